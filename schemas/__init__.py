@@ -1,0 +1,1 @@
+"""Data shipped with opgraph: JSON Schemas, protobuf descriptors and operator tables."""

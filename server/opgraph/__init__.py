@@ -1,0 +1,1 @@
+"""opgraph: a language server for neural-network graphs."""

@@ -1,0 +1,1 @@
+"""What follows from a graph: types, order, bindings, schedules and receptive fields."""

@@ -1,0 +1,52 @@
+"""ONNX: the textual syntax, textproto, JSON and binaries."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from opgraph.formats.format import Bytes, Format
+from opgraph.graph.conventions import Conventions
+from opgraph.graph.model import Model
+from opgraph.shapes.application import Rule
+
+
+class Onnx(Format):
+    name = "onnx"
+    suffixes = (".onnx", ".onnxtxt", ".onnxtext", ".onnxjson")
+
+    def text_syntax(self, text: str) -> str | None:
+        from opgraph.formats.onnx.recognition import text_syntax
+
+        return text_syntax(text)
+
+    def read_text(self, text: str, syntax: str, path: Path | None) -> Model:
+        if syntax == "text":
+            from opgraph.formats.onnx.textual.reader import read_textual
+
+            return read_textual(text, path)
+        from opgraph.formats.onnx.messages.reader import read_message_text
+
+        return read_message_text(text, syntax, path)
+
+    def is_binary_model(self, data: Bytes) -> bool:
+        from opgraph.formats.onnx.recognition import is_binary_model
+
+        return is_binary_model(data)
+
+    def read_binary(self, data: Bytes, path: Path) -> Model:
+        from opgraph.formats.onnx.messages.reader import read_binary
+
+        return read_binary(data, path)
+
+    def conventions(self, model: Model) -> Conventions:
+        from opgraph.formats.onnx.conventions import OnnxConventions
+
+        return OnnxConventions(model)
+
+    def rule(self, model: Model) -> Rule:
+        from opgraph.formats.onnx.operators import OnnxOperators
+
+        return OnnxOperators(model)
+
+
+FORMAT = Onnx()

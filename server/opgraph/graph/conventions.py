@@ -1,0 +1,126 @@
+"""What differs between frameworks in how a graph hangs together. Each format hands one to the shared code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from opgraph.graph.model import Graph, Model, Node, Value
+from opgraph.graph.operations import Operation
+from opgraph.graph.problems import Problem, Severity
+from opgraph.graph.types import TensorType
+
+
+class Link(NamedTuple):
+    """What one placeholder of a block is bound to."""
+
+    placeholder: Node
+    argument: int | None
+    """An index into the calling node's inputs."""
+    feedback: Node | None = None
+    """In a loop, the OUTPUT whose value it takes from the second turn on."""
+
+
+class Parameter(NamedTuple):
+    name: str
+    type: str = ""
+    optional: bool = False
+    variadic: bool = False
+    default: str = ""
+    description: str = ""
+
+
+class Signature(NamedTuple):
+    """An operator as hovers and completion show it. Plain text."""
+
+    name: str
+    inputs: Sequence[Parameter] = ()
+    outputs: Sequence[Parameter] = ()
+    attributes: Sequence[Parameter] = ()
+    summary: str = ""
+    version: str = ""
+    url: str = ""
+
+
+class Conventions:
+    """The defaults suit a format that addresses values by name and asks for nothing more."""
+
+    out_of_order: Severity | None = None
+    """How bad it is to use a value above its definition; None if the format allows it."""
+    duplicate_labels: Severity | None = None
+    reports_shadowing = False
+    reports_unused = False
+    shape_hint = "Give it one with --input, or with the `inputs` setting."
+    """Shown in the hover of an input whose shape the file leaves out."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def value_id(self, value: Value) -> str:
+        """A value's id in dumps and on the command line."""
+        return value.node.outputs[value.port]
+
+    def value_name(self, value: Value) -> str:
+        """What messages and hovers call it."""
+        return self.value_id(value)
+
+    def node_id(self, node: Node) -> str:
+        return node.label
+
+    def output_count(self, node: Node) -> int | None:
+        """How many results a statement has; None if that cannot be told."""
+        return len(node.outputs)
+
+    def port_number(self, producer: Node, port: str) -> int | None:
+        """The result that a named port stands for; None if the producer has no such port."""
+        return None
+
+    def unique_name(self, node: Node) -> str:
+        """A name besides its `outputs` that no other statement of the graph may have, or empty."""
+        return ""
+
+    def closes_loop(self, producer: Node, consumer: Node) -> bool:
+        """Whether a cycle through this edge is a legal loop. Only asked of edges on a cycle."""
+        return False
+
+    def callees(self, operation: Operation) -> Sequence[Graph]:
+        """The model's functions that an operation calls."""
+        return ()
+
+    def links(self, call: Node, block: Graph) -> Sequence[Link]:
+        """How a node binds the placeholders of one of its bodies or callees."""
+        return [Link(node, i if i < len(call.inputs) else None) for i, node in enumerate(block.inputs)]
+
+    def result_links(self, call: Node, block: Graph) -> Sequence[tuple[Node, int]]:
+        """Each OUTPUT of the block that leaves it, with the result of the call that it becomes."""
+        return [(node, i) for i, node in enumerate(block.outputs)]
+
+    def same_function(self, first: Graph, second: Graph) -> bool:
+        """Whether two functions with one name may stand together."""
+        return False
+
+    def spatial_axes(self, type_: TensorType, readers: Sequence[Node]) -> tuple[int, int] | None:
+        """Height and width of an image tensor whose roles do not tell them."""
+        return (2, 3) if type_.rank in (4, None) else None
+
+    def show_type(self, type_: TensorType) -> str:
+        return str(type_)
+
+    def legend(self, type_: TensorType) -> Sequence[str]:
+        """Lines that explain abbreviations in `show_type`."""
+        return ()
+
+    def reference_hint(self, value: Value) -> str:
+        """An inlay hint for each use of a value, where the text refers to it by a number."""
+        return ""
+
+    def signature(self, operation: Operation, graph: Graph) -> Signature | None:
+        return None
+
+    def operator_names(self, graph: Graph) -> Sequence[Operation]:
+        """The operators that a node of this graph may use."""
+        return ()
+
+    def model_problems(self) -> Iterable[tuple[Node | None, Problem]]:
+        """The format's rules that span several statements. Asked after every edit, so it must be quick."""
+        return ()

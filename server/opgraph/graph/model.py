@@ -1,0 +1,262 @@
+"""A model as its file states it: graphs of statements, each with its place in the text.
+
+Readers build these and judge nothing that takes more than one statement to see.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from pathlib import Path
+from typing import NamedTuple
+
+from opgraph.graph.operations import NO_OPERATION, Attribute, Operation, qualified_name
+from opgraph.graph.problems import Part, Problem
+from opgraph.graph.types import TensorType
+from opgraph.text.spans import Span
+
+
+class Kind(Enum):
+    NODE = "node"
+    """Applies an operation."""
+    INPUT = "input"
+    """Defines one name, which the graph's user or caller supplies. In a block, it is a placeholder."""
+    WEIGHT = "weight"
+    """Defines one name, with stored data. With an INPUT of the same name, it is that input's default."""
+    OUTPUT = "output"
+    """Reads one name, and makes it a result of the graph."""
+    DECLARATION = "declaration"
+    """States the type of the one name in its `inputs`, without using it."""
+    UNREADABLE = "unreadable"
+    """Text among the statements that is none; it only carries a syntax problem."""
+
+
+@dataclass(slots=True)
+class Layout:
+    """Where a statement's parts are, counted from its start. A name's span includes its quotes."""
+
+    label: Span | None = None
+    operator: Span | None = None
+    inputs: Sequence[Span] = ()
+    outputs: Sequence[Span] = ()
+    controls: Sequence[Span] = ()
+    attributes: Mapping[str, Span] = field(default_factory=dict)
+    """Each whole attribute, name and value."""
+    declared: Span | None = None
+
+    def find(self, part: Part) -> Span | None:
+        if part.kind == "attribute":
+            return self.attributes.get(str(part.key))
+        if part.kind in ("input", "output", "control"):
+            spans: Sequence[Span] = getattr(self, part.kind + "s")
+            return spans[int(part.key)] if int(part.key) < len(spans) else None
+        return {"label": self.label, "operator": self.operator, "declared": self.declared}.get(part.kind)
+
+
+class Storage(NamedTuple):
+    """A tensor's bytes in a file beside the model."""
+
+    location: str
+    offset: int
+    length: int | None
+
+
+class Note(NamedTuple):
+    """Something to show in a hover, such as what the exporter recorded. Plain text."""
+
+    title: str
+    text: str
+    file: str = ""
+    line: int = 0
+    """With `file`, the source line that it leads to, counted from 1."""
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Node:
+    """One statement of a graph. Formats address values in one of two ways.
+
+    By value: `outputs` has a name for each result, `ports` is empty, and an empty name is an omitted input or output.
+    By node: `outputs` has the node's one name, and `ports[i]` picks the result of the node that `inputs[i]` names.
+    """
+
+    kind: Kind
+    operation: Operation = NO_OPERATION
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    start: int = 0
+    """From the start of the text, at every depth."""
+    length: int = 0
+    label: str = ""
+    """The node's own name; its id in dumps."""
+    ports: tuple[int | str, ...] = ()
+    controls: tuple[str, ...] = ()
+    """Names that must be computed first, though no data flows."""
+    bodies: tuple[Graph, ...] = ()
+    declared: tuple[TensorType | None, ...] = ()
+    """The file's type for each result or, in an OUTPUT or DECLARATION, for the name. A weight's has its values."""
+    role: str = ""
+    """input, parameter, constant or placeholder, where the kind does not tell it."""
+    module: tuple[str, ...] = ()
+    """The source modules that the exporter says the node came from, outermost first."""
+    notes: tuple[Note, ...] = ()
+    storage: tuple[Storage, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    broken: bool = False
+    """A syntax error cut it short. It still defines the names that were read, and nothing else is judged."""
+    horizon: int = 0
+    """How far from `start` the parser looked, if beyond the next statement: an edit there may change this one."""
+    layout: Layout | None = None
+    """None until `Model.layout` asks, if the reader left it to `Model.locate`."""
+    graph: Graph = field(init=False)
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.start + self.length)
+
+    def __repr__(self) -> str:
+        return f"<{self.kind.value} {self.outputs} = {self.operation}{self.inputs} at {self.start}>"
+
+
+class Value(NamedTuple):
+    """One result of a statement."""
+
+    node: Node
+    port: int
+
+
+@dataclass(slots=True)
+class Run:
+    """A stretch of a top-level graph or a function that holds only statements, separators and comments.
+
+    `read(text, start, stop)` reparses part of it after an edit. `start` is the run's start or a statement's, and
+    `stop` is the run's end or a later statement's start. It gives the statements only if parsing the whole text would
+    give the same ones and reach `stop` in the state it had there before, with nothing outside them changed; else None.
+    """
+
+    span: Span
+    read: Callable[[str, int, int], list[Node] | None]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Graph:
+    """The top-level graph, a function, or the body of a node."""
+
+    name: str
+    statements: list[Node] = field(default_factory=list)
+    """In the order of the text. The order of the INPUTs, and of the OUTPUTs, is the graph's signature."""
+    span: Span = Span(0, 0)  # noqa: RUF009
+    name_span: Span | None = None
+    slot: str = ""
+    """For a body, the attribute that holds it."""
+    captures: bool = False
+    """Whether names that it does not define are looked up in the graph around it."""
+    domain: str = ""
+    overload: str = ""
+    imports: Mapping[str, int] = field(default_factory=dict)
+    """Operator set versions by domain. Bodies have none of their own."""
+    parameters: Mapping[str, Attribute | None] = field(default_factory=dict)
+    """A function's attributes, with their defaults."""
+    notes: tuple[Note, ...] = ()
+    runs: list[Run] = field(default_factory=list)
+    damaged: bool = False
+    """A syntax error outside its statements may have hidden some of them, so a missing name proves nothing."""
+    owner: Node | None = None
+
+    def of_kind(self, kind: Kind) -> list[Node]:
+        return [node for node in self.statements if node.kind is kind]
+
+    @property
+    def inputs(self) -> list[Node]:
+        return self.of_kind(Kind.INPUT)
+
+    @property
+    def outputs(self) -> list[Node]:
+        return self.of_kind(Kind.OUTPUT)
+
+    @property
+    def nodes(self) -> list[Node]:
+        return self.of_kind(Kind.NODE)
+
+    @property
+    def qualified_name(self) -> str:
+        return qualified_name(self.domain, self.name, self.overload)
+
+    @property
+    def root(self) -> Graph:
+        """The top-level graph or function that it stands in."""
+        graph = self
+        while graph.owner is not None:
+            graph = graph.owner.graph
+        return graph
+
+    def adopt(self, statements: Sequence[Node]) -> None:
+        """Point statements, and all within them, at what holds them."""
+        for node in statements:
+            node.graph = self
+            for body in node.bodies:
+                body.owner = node
+                body.adopt(body.statements)
+
+    def walk(self) -> Iterator[Graph]:
+        """This graph, then the bodies within it at every depth."""
+        yield self
+        for node in self.statements:
+            for body in node.bodies:
+                yield from body.walk()
+
+    def __repr__(self) -> str:
+        return f"<graph {self.name!r}>"
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Model:
+    syntax: str
+    """How it is stored: `text`, `textproto`, `json`, `binary`..."""
+    text: str
+    """The file's text or, for a binary, its listing."""
+    main: Graph
+    functions: list[Graph] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    """Those outside every statement."""
+    properties: dict[str, str] = field(default_factory=dict)
+    """The header's plain fields, such as `ir_version` and `producer_name`."""
+    landmarks: dict[str, Span] = field(default_factory=dict)
+    """Places outside the statements, under names of the format's choosing. They move with edits."""
+    locate: Callable[[str, Node], Layout] | None = None
+    """Finds a statement's layout in the text. Most are never needed, so readers may leave them out."""
+    path: Path | None = None
+    damaged: bool = False
+    """A syntax error may have hidden a function or an import."""
+
+    def __post_init__(self) -> None:
+        for graph in self.roots:
+            graph.adopt(graph.statements)
+
+    @property
+    def is_binary(self) -> bool:
+        return self.syntax == "binary"
+
+    @property
+    def roots(self) -> list[Graph]:
+        return [self.main, *self.functions]
+
+    def graphs(self) -> Iterator[Graph]:
+        """The top-level graph first, then every block."""
+        for root in self.roots:
+            yield from root.walk()
+
+    def layout(self, node: Node) -> Layout:
+        if node.layout is None:
+            node.layout = self.locate(self.text, node) if self.locate else Layout()
+        return node.layout
+
+    def span_of(self, node: Node, where: Part | Span) -> Span:
+        """A part's place in the text. If the text lacks it, the nearest thing that the text has."""
+        if isinstance(where, Span):
+            return where.moved(node.start)
+        if where.kind == "statement":
+            return node.span
+        layout = self.layout(node)
+        span = layout.find(where) or layout.operator or next(iter([*layout.outputs, *layout.inputs]), layout.label)
+        return span.moved(node.start) if span else node.span

@@ -1,0 +1,61 @@
+"""A fault as a reader or an operator's rule reports it, before it is tied to names and lines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+from opgraph.text.spans import Span
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    INFORMATION = "information"
+    HINT = "hint"
+
+
+class Part(NamedTuple):
+    """A piece of a statement. `key` is an index, or an attribute's name."""
+
+    kind: Literal["statement", "label", "operator", "input", "output", "control", "attribute", "declared"]
+    key: int | str = 0
+
+
+STATEMENT = Part("statement")
+LABEL = Part("label")
+OPERATOR = Part("operator")
+DECLARED = Part("declared")
+
+
+class Problem(NamedTuple):
+    code: str
+    message: str
+    """May hold `operand(i)`. Names from the model go through `quoted`."""
+    where: Part | Span = OPERATOR
+    """A span counts from the statement's start or, in `Model.problems`, from the text's."""
+    severity: Severity | None = None
+    """Where it differs from the rule's own."""
+    group: str = ""
+    """Problems with one code and one group have one cause: the first is marked, and links the others."""
+
+
+_OPERAND = re.compile(r"\0(\d+)\0")
+
+
+def operand(index: int) -> str:
+    """Stands for input `index` in a message: it becomes that value's name, with a link to its definition.
+
+    Rules cannot use the name itself, since one result serves every node with the same operation and input types.
+    """
+    return f"\0{index}\0"
+
+
+def name_operands(message: str, name_of: Callable[[int], str]) -> str:
+    return _OPERAND.sub(lambda match: name_of(int(match[1])), message)
+
+
+def operands_in(message: str) -> list[int]:
+    return list(dict.fromkeys(map(int, _OPERAND.findall(message))))

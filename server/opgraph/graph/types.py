@@ -1,0 +1,77 @@
+"""What is known of a value. Whatever is None is unknown."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, TypeAlias
+from weakref import WeakValueDictionary
+
+from opgraph.graph.dimensions import Dim, Expr, show_dim
+
+Shape: TypeAlias = tuple[Dim, ...]
+Element: TypeAlias = int | float | Expr | None
+
+
+class TensorType:
+    """Immutable and interned: equal types are one object, so inference compares and hashes them by identity."""
+
+    __slots__ = ("__weakref__", "container", "dtype", "dynamic_axes", "items", "roles", "shape", "values")
+    _interned: ClassVar[WeakValueDictionary[tuple[object, ...], TensorType]] = WeakValueDictionary()
+
+    dtype: str | None
+    """NumPy's name, or ml_dtypes's: float32, bfloat16, int4, bool; and `string`."""
+    shape: Shape | None
+    values: tuple[Element, ...] | None
+    """A small tensor's elements in row-major order. Booleans are 0 and 1."""
+    roles: tuple[str | None, ...] | None
+    """Each axis's meaning: batch, channel, depth, height, width or sequence."""
+    dynamic_axes: tuple[str, ...] | None
+    """Named axes that a framework keeps outside the shape."""
+    container: tuple[str, ...]
+    """What wraps the tensor, outermost first: `seq`, `optional`, `sparse_tensor`, `map:KEYTYPE`, `ref`..."""
+    items: tuple[TensorType, ...] | None
+    """A short sequence's members. The other fields then hold what they have in common."""
+
+    def __new__(
+        cls,
+        dtype: str | None = None,
+        shape: Shape | None = None,
+        values: tuple[Element, ...] | None = None,
+        *,
+        roles: tuple[str | None, ...] | None = None,
+        dynamic_axes: tuple[str, ...] | None = None,
+        container: tuple[str, ...] = (),
+        items: tuple[TensorType, ...] | None = None,
+    ) -> TensorType:
+        if roles is not None and (shape is None or len(roles) != len(shape) or not any(roles)):
+            roles = None
+        key = (dtype, shape, values, roles, dynamic_axes, container, items)
+        self = cls._interned.get(key)
+        if self is None:
+            self = super().__new__(cls)
+            self.dtype, self.shape, self.values, self.roles, self.dynamic_axes, self.container, self.items = key
+            self = cls._interned.setdefault(key, self)
+        return self
+
+    def replace(self, **changes: Any) -> TensorType:
+        return TensorType(**{field: getattr(self, field) for field in self.__slots__[1:]} | changes)
+
+    @property
+    def rank(self) -> int | None:
+        return None if self.shape is None else len(self.shape)
+
+    def __str__(self) -> str:
+        text = (self.dtype or "?") + show_shape(self.shape)
+        for wrapper in reversed(self.container):
+            name, _, key = wrapper.partition(":")
+            text = f"{name}({key}, {text})" if key else f"{name}({text})"
+        return text
+
+    def __repr__(self) -> str:
+        return f"<{self}>" if self.values is None else f"<{self} = {self.values}>"
+
+
+UNKNOWN = TensorType()
+
+
+def show_shape(shape: Shape | None) -> str:
+    return "[...]" if shape is None else f"[{', '.join(map(show_dim, shape))}]"

@@ -1,0 +1,17 @@
+"""Limits on what is read and computed. `docs/limits.md` gives each one's effect."""
+
+TEXT_BYTES = 256 * 2**20
+NODES = 1_000_000
+# Levels of brackets or messages. onnx's own parsers stop at 100 too.
+NESTING = 100
+# Blocks entered inside one another, through calls and bodies.
+CALL_DEPTH = 64
+# Different argument types under which one function is inferred.
+CALL_VARIANTS = 512
+# A tensor with more elements than this keeps its shape but not its values.
+TRACKED_ELEMENTS = 128
+# Symbols and operators in one dimension expression.
+EXPRESSION_SIZE = 200
+RANK = 64
+EDITOR_DIAGNOSTICS = 500
+EDITOR_SYMBOLS = 5_000

@@ -1,0 +1,1 @@
+"""The inference engine, and the shape arithmetic that all frameworks share."""

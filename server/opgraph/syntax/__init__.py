@@ -1,0 +1,1 @@
+"""Error-tolerant parsers and the protobuf wire walker."""

@@ -1,0 +1,1 @@
+"""An edited document: spans, lines and position encodings."""
