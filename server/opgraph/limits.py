@@ -6,8 +6,8 @@ NODES = 1_000_000
 NESTING = 100
 # Blocks entered inside one another, through calls and bodies.
 CALL_DEPTH = 64
-# Different argument types under which one function is inferred.
-CALL_VARIANTS = 512
+# Statements inferred inside the blocks of one top-level statement, beyond ten times the model's own.
+BLOCK_STEPS = 50_000
 # A tensor with more elements than this keeps its shape but not its values.
 TRACKED_ELEMENTS = 128
 # Symbols and operators in one dimension expression.

@@ -65,7 +65,7 @@ class Conventions:
         return self.value_id(value)
 
     def node_id(self, node: Node) -> str:
-        return node.label
+        return node.label or next(filter(None, node.outputs), "")
 
     def output_count(self, node: Node) -> int | None:
         """How many results a statement has; None if that cannot be told."""

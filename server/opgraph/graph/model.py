@@ -105,7 +105,10 @@ class Node:
     broken: bool = False
     """A syntax error cut it short. It still defines the names that were read, and nothing else is judged."""
     horizon: int = 0
-    """How far from `start` the parser looked, if beyond the next statement: an edit there may change this one."""
+    """How far from `start` the parser looked, if beyond the next statement: an edit there may change this one.
+
+    Only a top-level statement's counts, so it covers those in its bodies.
+    """
     layout: Layout | None = None
     """None until `Model.layout` asks, if the reader left it to `Model.locate`."""
     graph: Graph = field(init=False)
@@ -132,6 +135,7 @@ class Run:
     `read(text, start, stop)` reparses part of it after an edit. `start` is the run's start or a statement's, and
     `stop` is the run's end or a later statement's start. It gives the statements only if parsing the whole text would
     give the same ones and reach `stop` in the state it had there before, with nothing outside them changed; else None.
+    Statements that one piece of text gives rise to all have its start.
     """
 
     span: Span
@@ -162,6 +166,8 @@ class Graph:
     damaged: bool = False
     """A syntax error outside its statements may have hidden some of them, so a missing name proves nothing."""
     owner: Node | None = None
+    far_sighted: set[Node] = field(default_factory=set)
+    """The statements that have a `horizon`."""
 
     def of_kind(self, kind: Kind) -> list[Node]:
         return [node for node in self.statements if node.kind is kind]
@@ -194,6 +200,8 @@ class Graph:
         """Point statements, and all within them, at what holds them."""
         for node in statements:
             node.graph = self
+            if node.horizon:
+                self.far_sighted.add(node)
             for body in node.bodies:
                 body.owner = node
                 body.adopt(body.statements)

@@ -31,7 +31,7 @@ class Edit(NamedTuple):
 
     def carry(self, span: Span) -> Span:
         """Where a span is after the edit, if it lies before the edit, after it or around it."""
-        if span.start >= self.end and span.start > self.start:
+        if span.start >= self.end:
             return span.moved(self.growth)
         return Span(span.start, span.end + self.growth) if span.end > self.start else span
 

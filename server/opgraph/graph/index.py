@@ -1,0 +1,76 @@
+"""All that follows from a model's names alone: its scopes, their orders, and which functions call which."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from opgraph.graph.conventions import Conventions
+from opgraph.graph.model import Graph, Model, Node
+from opgraph.graph.ordering import Ordering
+from opgraph.graph.scope import Scope
+from opgraph.graph.splicing import START, Splice
+
+
+class Index:
+    def __init__(self, model: Model, conventions: Conventions) -> None:
+        self.model = model
+        self.conventions = conventions
+        self.roots = {graph: Scope(graph, conventions) for graph in model.roots}
+        self._orderings: dict[Graph, Ordering] = {}
+
+    def update(self, splice: Splice) -> None:
+        self.roots[splice.graph].update(splice.removed, splice.added)
+        self._orderings.clear()
+        self.__dict__.pop("calls", None)
+        if splice.graph is not self.model.main:
+            self.__dict__.pop("recursions", None)
+            self.__dict__.pop("recursive", None)
+
+    def scope(self, graph: Graph) -> Scope:
+        return self.roots[graph] if graph.owner is None else self.scope(graph.owner.graph).bodies[graph]
+
+    def scopes(self) -> Iterator[Scope]:
+        for root in self.roots.values():
+            yield from root.walk()
+
+    def ordering(self, scope: Scope) -> Ordering:
+        if scope.graph not in self._orderings:
+            self._orderings[scope.graph] = Ordering(scope)
+        return self._orderings[scope.graph]
+
+    def blocks(self, node: Node) -> Sequence[Graph]:
+        """A node's bodies, and the functions that it calls."""
+        return [*node.bodies, *self.conventions.callees(node.operation)]
+
+    @cached_property
+    def calls(self) -> dict[Graph, list[Node]]:
+        """The nodes that run each block, in the order of the text."""
+        calls: dict[Graph, list[Node]] = {}
+        for node in sorted((node for scope in self.scopes() for node in scope.callers), key=START):
+            for block in dict.fromkeys(self.blocks(node)):
+                calls.setdefault(block, []).append(node)
+        return calls
+
+    @cached_property
+    def recursions(self) -> list[list[Graph]]:
+        """Each set of functions that call one another."""
+        edges = [
+            (function, callee)
+            for function in self.model.functions
+            for scope in self.roots[function].walk()
+            for node in scope.callers
+            for callee in self.conventions.callees(node.operation)
+        ]
+        if not edges:
+            return []
+        import networkx as nx
+
+        graph: nx.DiGraph[Graph] = nx.DiGraph()
+        graph.add_edges_from(edges)
+        knots = (sorted(knot, key=lambda function: function.span) for knot in nx.strongly_connected_components(graph))
+        return [knot for knot in knots if len(knot) > 1 or graph.has_edge(knot[0], knot[0])]
+
+    @cached_property
+    def recursive(self) -> set[Graph]:
+        return {function for knot in self.recursions for function in knot}

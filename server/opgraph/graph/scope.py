@@ -1,0 +1,255 @@
+"""A graph's name tables: who defines each name and who reads it. An edit updates them in place.
+
+Beside the tables stand the few names and statements that may be at fault, so that no check has to scan the graph.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left, insort
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from opgraph.graph.conventions import Conventions
+from opgraph.graph.model import Graph, Kind, Node, Value
+from opgraph.graph.operations import Operation
+from opgraph.graph.problems import Part
+from opgraph.graph.splicing import START
+
+_NODE, _DECLARATION, _OUTPUT = Kind.NODE, Kind.DECLARATION, Kind.OUTPUT
+
+
+class Use(NamedTuple):
+    """One mention of a name: an input or a control input of a statement."""
+
+    node: Node
+    part: Part
+
+
+class NameTable:
+    """Names that should be unique."""
+
+    def __init__(self) -> None:
+        self.first: dict[str, Node] = {}
+        self.rivals: dict[str, list[Node]] = {}
+        """Every holder of a name that has several, in the order of the text."""
+
+    def add(self, name: str, node: Node) -> None:
+        if name not in self.first:
+            self.first[name] = node
+            return
+        rivals = self.rivals.setdefault(name, [self.first[name]])
+        insort(rivals, node, key=START)
+        self.first[name] = rivals[0]
+
+    def remove(self, name: str, node: Node) -> None:
+        rivals = self.rivals.get(name)
+        if rivals is None:
+            del self.first[name]
+            return
+        rivals.remove(node)
+        self.first[name] = rivals[0]
+        if len(rivals) == 1:
+            del self.rivals[name]
+
+    def holders(self, name: str) -> Sequence[Node]:
+        return self.rivals.get(name) or ([self.first[name]] if name in self.first else [])
+
+
+def without_default(rivals: Sequence[Node]) -> Sequence[Node]:
+    """A name's definitions, with an input and the weight that is its default counted as one: the weight."""
+    sources = {node.kind: node for node in reversed(rivals) if node.kind is not _NODE}
+    return [node for node in rivals if node is not sources[Kind.INPUT]] if len(sources) == 2 else rivals
+
+
+class Scope:
+    def __init__(self, graph: Graph, conventions: Conventions, parent: Scope | None = None) -> None:
+        self.graph = graph
+        self.conventions = conventions
+        self.outer = parent if graph.captures else None
+        self.definitions = NameTable()
+        self.labels = NameTable()
+        self.unique_names = NameTable()
+        self.users: dict[str, list[Node]] = {}
+        """One entry for each mention. A node also uses what its bodies capture."""
+        self.declarations: dict[str, list[Node]] = {}
+        self.bodies: dict[Graph, Scope] = {}
+        self.captures: dict[Node, tuple[str, ...]] = {}
+        self.callers: set[Node] = set()
+        """Nodes with a body or a callee."""
+        self.noted: set[Node] = set()
+        """Statements with problems of their own, or with external data."""
+        self.boundary: set[Node] = set()
+        """Inputs and outputs."""
+        self._calls: dict[Operation, bool] = {}
+        self._distinct: dict[str, Sequence[Node]] = {}
+        self._add(graph.statements)
+
+        defined, used = self.definitions.first, self.users
+        self.unresolved = used.keys() - defined.keys()
+        """Used here and not defined here."""
+        self.unread = defined.keys() - used.keys()
+        """Defined here and not used."""
+        # Each list of users is still in the order of the text, so its first entry rules out nearly every name.
+        suspects = (name for name, users in used.items() if name in defined and users[0].start <= defined[name].start)
+        self.backward = set(filter(self._is_backward, {*suspects, *(self.definitions.rivals.keys() & used.keys())}))
+        """Used by a node at or above the one that computes it. Every cycle passes through one of these."""
+
+    def update(self, removed: Sequence[Node], added: Sequence[Node]) -> None:
+        touched = {name for node in removed for name in (*node.outputs, *self.needs(node))}
+        self._calls.clear()
+        self._distinct.clear()
+        for node in removed:
+            self._remove(node)
+        self._add(added)
+        touched.update(name for node in added for name in (*node.outputs, *self.needs(node)))
+        for name in touched:
+            defined, used = name in self.definitions.first, name in self.users
+            _set_member(self.unresolved, name, used and not defined)
+            _set_member(self.unread, name, defined and not used)
+            _set_member(self.backward, name, defined and used and self._is_backward(name))
+
+    def _add(self, statements: Iterable[Node]) -> None:
+        users, define, calls = self.users, self.definitions.add, self._calls
+        conventions = self.conventions
+        labelled = conventions.duplicate_labels is not None
+        for node in statements:
+            if node.problems or node.storage:
+                self.noted.add(node)
+            if node.kind is _NODE:
+                calling = calls.get(node.operation)
+                if calling is None:
+                    calling = calls[node.operation] = bool(conventions.callees(node.operation))
+                if calling or node.bodies:
+                    self._add_caller(node)
+                if labelled and node.label:
+                    self.labels.add(node.label, node)
+            elif node.kind is _DECLARATION:
+                for name in node.inputs:
+                    self.declarations.setdefault(name, []).append(node)
+                continue
+            elif node.kind is not Kind.WEIGHT:
+                self.boundary.add(node)
+            for name in self.needs(node) if node.controls or node.bodies else node.inputs:
+                if name in users:
+                    users[name].append(node)
+                elif name:
+                    users[name] = [node]
+            for name in node.outputs:
+                if name:
+                    define(name, node)
+            if unique := conventions.unique_name(node):
+                self.unique_names.add(unique, node)
+
+    def _add_caller(self, node: Node) -> None:
+        self.callers.add(node)
+        captured: set[str] = set()
+        for body in node.bodies:
+            inner = self.bodies[body] = Scope(body, self.conventions, self)
+            if body.captures:
+                captured |= inner.unresolved
+        if captured:
+            self.captures[node] = tuple(sorted(captured))
+
+    def _remove(self, node: Node) -> None:
+        for members in (self.noted, self.callers, self.boundary):
+            members.discard(node)
+        table = self.declarations if node.kind is _DECLARATION else self.users
+        for name in self.needs(node):
+            if name in table:
+                table[name].remove(node)
+                if not table[name]:
+                    del table[name]
+        if node.kind is _DECLARATION:
+            return
+        for name in filter(None, node.outputs):
+            self.definitions.remove(name, node)
+        if node.kind is _NODE and node.label and self.conventions.duplicate_labels is not None:
+            self.labels.remove(node.label, node)
+        if unique := self.conventions.unique_name(node):
+            self.unique_names.remove(unique, node)
+        self.captures.pop(node, None)
+        for body in node.bodies:
+            del self.bodies[body]
+
+    def _is_backward(self, name: str) -> bool:
+        producer = self.distinct_definitions(name)[0]
+        return producer.kind is _NODE and any(
+            user.start <= producer.start and user.kind is _NODE for user in self.users[name]
+        )
+
+    def needs(self, node: Node) -> tuple[str, ...]:
+        """Every name that must be computed before a statement: inputs, control inputs and captures."""
+        return node.inputs + node.controls + self.captures.get(node, ())
+
+    def distinct_definitions(self, name: str) -> Sequence[Node]:
+        rivals = self.definitions.rivals.get(name)
+        if rivals is None:
+            return self.definitions.holders(name)
+        if name not in self._distinct:
+            self._distinct[name] = without_default(rivals)
+        return self._distinct[name]
+
+    def local_producer(self, name: str, reader: Node) -> Node | None:
+        """Of several definitions, a reader means the nearest above it."""
+        if name not in self.definitions.rivals:
+            return self.definitions.first.get(name)
+        candidates = self.distinct_definitions(name)
+        if reader.kind is not _NODE:
+            return candidates[-1]
+        return candidates[max(bisect_left(candidates, reader.start, key=START) - 1, 0)]
+
+    def producer(self, name: str, reader: Node) -> Node | None:
+        """The statement that defines a name for one of this graph's statements, here or further out."""
+        found = self.local_producer(name, reader)
+        if found is None and self.outer is not None and self.graph.owner is not None:
+            return self.outer.producer(name, self.graph.owner)
+        return found
+
+    def producers(self, node: Node) -> Iterator[Node]:
+        """The statements of this graph that a statement waits for."""
+        for name in self.needs(node):
+            if (found := self.local_producer(name, node)) is not None:
+                yield found
+
+    def port(self, reader: Node, index: int, producer: Node) -> int | None:
+        """Which of the producer's results an input means."""
+        if not reader.ports:
+            return producer.outputs.index(reader.inputs[index])
+        port = reader.ports[index]
+        return port if isinstance(port, int) else self.conventions.port_number(producer, port)
+
+    def operand(self, reader: Node, index: int) -> Value | None:
+        producer = self.producer(reader.inputs[index], reader) if index < len(reader.inputs) else None
+        if producer is None:
+            return None
+        port, count = self.port(reader, index, producer), self.conventions.output_count(producer)
+        return None if port is None or port < 0 or (count is not None and port >= count) else Value(producer, port)
+
+    def uses(self, name: str) -> list[Use]:
+        """Every mention of a name as this graph knows it, in the bodies that capture it too, in text order."""
+        found = [use for user in dict.fromkeys(self.users.get(name, ())) for use in self.uses_by(user, name)]
+        return sorted(found, key=lambda use: use.node.start)
+
+    def uses_by(self, user: Node, name: str) -> Iterator[Use]:
+        yield from (Use(user, Part("input", i)) for i, used in enumerate(user.inputs) if used == name)
+        yield from (Use(user, Part("control", i)) for i, used in enumerate(user.controls) if used == name)
+        for body in user.bodies:
+            if body.captures and name in self.bodies[body].unresolved:
+                yield from self.bodies[body].uses(name)
+
+    def declaring(self, name: str) -> list[Node]:
+        """The statements that state a name's type, its outputs first."""
+        outputs = [user for user in self.users.get(name, ()) if user.kind is _OUTPUT]
+        return sorted(outputs, key=START) + sorted(self.declarations.get(name, ()), key=START)
+
+    def walk(self) -> Iterator[Scope]:
+        yield self
+        for inner in self.bodies.values():
+            yield from inner.walk()
+
+
+def _set_member(members: set[str], name: str, present: bool) -> None:
+    if present:
+        members.add(name)
+    else:
+        members.discard(name)
