@@ -1,0 +1,266 @@
+"""Arithmetic on dimensions, with the simplifications that keep equal sizes looking equal."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
+from itertools import combinations
+from math import gcd
+from typing import Literal
+
+from opgraph import limits
+from opgraph.graph.dimensions.bounds import at_least
+from opgraph.graph.dimensions.terms import (
+    Atom,
+    Dim,
+    Expr,
+    Known,
+    combine,
+    common_factors,
+    divide_terms,
+    expand_product,
+    from_terms,
+    key_of,
+    of_atom,
+    size_of,
+    terms_of,
+    without,
+)
+
+# No framework counts further; without a cap, repeated squaring would fill the memory.
+_LARGEST_NUMBER = 2**64
+# Exporters write "no bound" as the largest or smallest int64.
+_UNBOUNDED = 2**62
+
+
+def _limited(value: Known) -> Dim:
+    if isinstance(value, int):
+        return value if abs(value) <= _LARGEST_NUMBER else None
+    fits = value.size <= limits.EXPRESSION_SIZE and max(map(abs, value.terms.values())) <= _LARGEST_NUMBER
+    return value if fits else None
+
+
+def add(*dims: Dim) -> Dim:
+    total: Dim = 0
+    for dim in dims:
+        if dim is None or total is None:
+            return None
+        total = _limited(total + dim) if isinstance(total, int) and isinstance(dim, int) else _sum(total, dim, 1)
+    return total
+
+
+def subtract(first: Dim, second: Dim) -> Dim:
+    if first is None or second is None:
+        return None
+    return _limited(first - second) if isinstance(first, int) and isinstance(second, int) else _sum(first, second, -1)
+
+
+def negate(dim: Dim) -> Dim:
+    return subtract(0, dim)
+
+
+@lru_cache(maxsize=8192)
+def _sum(first: Known, second: Known, sign: int) -> Dim:
+    total = combine((1, first), (sign, second))
+    choices = [
+        (factors[0], n)
+        for factors, n in terms_of(total).items()
+        if len(factors) == 1 and factors[0].kind in ("min", "max") and len(factors[0].arguments) == 2
+    ]
+    # The two parts of a cut axis, min(n, 4) and max(n - 4, 0), turn on one comparison and add up to n.
+    for (one, m), (other, n) in combinations(choices, 2):
+        a, b = one.arguments
+        for c, d in (other.arguments, other.arguments[::-1]):
+            if combine((1, a), (-1, b), (-1, c), (1, d)) == 0 and (m == -n if one.kind == other.kind else m == n):
+                settled = combine((m, a), (n, c if one.kind == other.kind else d))
+                return _limited(combine((1, total), (-m, of_atom(one)), (-n, of_atom(other)), (1, settled)))
+    return _limited(total)
+
+
+def multiply(*dims: Dim) -> Dim:
+    if 0 in dims:
+        return 0
+    total: Dim = 1
+    for dim in dims:
+        if dim is None or total is None:
+            return None
+        total = _limited(total * dim) if isinstance(total, int) and isinstance(dim, int) else _product(total, dim)
+    return total
+
+
+@lru_cache(maxsize=8192)
+def _product(first: Known, second: Known) -> Dim:
+    return _limited(expand_product(first, second))
+
+
+def floor_divide(top: Dim, bottom: Dim) -> Dim:
+    """A symbolic divisor is taken not to be zero."""
+    if top is None or bottom is None or bottom == 0:
+        return None
+    return top // bottom if isinstance(top, int) and isinstance(bottom, int) else _quotient(top, bottom)
+
+
+def ceil_divide(top: Dim, bottom: Dim) -> Dim:
+    if isinstance(bottom, Expr) and at_least(bottom, 0):
+        exact = None if top is None else _exact_quotient(top, bottom)
+        return floor_divide(add(top, bottom, -1), bottom) if exact is None else exact
+    return negate(floor_divide(negate(top), bottom))
+
+
+def truncating_divide(top: Dim, bottom: Dim) -> Dim:
+    """Rounds towards zero, as C does. Inputs are taken not to be empty: `(n - 1) / 2` is `(n - 1) // 2`."""
+    if not at_least(bottom, 0, nonempty=True):
+        return negate(truncating_divide(top, negate(bottom))) if at_least(0, bottom) else None
+    floor = floor_divide(top, bottom)
+    if at_least(top, 0, nonempty=True) or multiply(floor, bottom) == top:
+        return floor
+    return subtract(floor_divide(maximum(top, 0), bottom), floor_divide(maximum(negate(top), 0), bottom))
+
+
+def modulo(top: Dim, bottom: Dim) -> Dim:
+    """With the divisor's sign, as in Python. It is kept as a difference, so that padding to a multiple simplifies."""
+    return subtract(top, multiply(bottom, floor_divide(top, bottom)))
+
+
+@lru_cache(maxsize=8192)
+def _quotient(top: Known, bottom: Known) -> Dim:
+    if isinstance(bottom, int):
+        return _limited(_divide_by_number(top, bottom))
+    if (exact := _exact_quotient(top, bottom)) is not None:
+        return _limited(exact)
+    top, bottom = _cancel(top, bottom)
+    if isinstance(bottom, int):
+        return floor_divide(top, bottom)
+    return _limited(of_atom(Atom("//", (top, bottom))))
+
+
+def _cancel(top: Known, bottom: Known) -> tuple[Known, Known]:
+    upper, lower = terms_of(top), terms_of(bottom)
+    factors, number = common_factors([*upper, *lower]), gcd(*upper.values(), *lower.values())
+    return divide_terms(upper, factors, number), divide_terms(lower, factors, number)
+
+
+def _exact_quotient(top: Known, bottom: Expr) -> Known | None:
+    """Long division of polynomials; None if something is left over."""
+    leading, scale = next(iter(bottom.terms.items()))
+    quotient: Known = 0
+    for _ in range(limits.EXPRESSION_SIZE):
+        if top == 0:
+            return quotient
+        factors, n = next(iter(terms_of(top).items()))
+        rest = without(factors, leading)
+        if rest is None or n % scale:
+            break
+        step = from_terms({rest: n // scale})
+        quotient = combine((1, quotient), (1, step))
+        top = combine((1, top), (-1, expand_product(step, bottom)))
+    return None
+
+
+def _divide_by_number(top: Known, bottom: int) -> Known:
+    if isinstance(top, int):
+        return top // bottom
+    if bottom < 0:
+        return _divide_by_number(combine((-1, top)), -bottom)
+    whole = {factors: n // bottom for factors, n in top.terms.items() if not factors or n % bottom == 0}
+    outside = from_terms(whole)
+    inside = combine((1, top), (-bottom, outside))
+    if isinstance(inside, int):
+        return outside
+    return combine((1, outside), (1, _divide_remainder(inside, bottom)))
+
+
+def _divide_remainder(top: Expr, bottom: int) -> Known:
+    """No coefficient is a multiple of `bottom`, and the constant is below it and not negative."""
+    varying = {factors: n for factors, n in top.terms.items() if factors}
+    if (shared := gcd(bottom, *varying.values())) > 1:
+        return _divide_by_number(divide_terms(top.terms, (), shared), bottom // shared)
+    for factors, n in varying.items():
+        if len(factors) == 1 and abs(n) == 1 and factors[0].kind == "//":
+            inner, divisor = factors[0].arguments
+            if isinstance(divisor, int):
+                rest = combine((1, top), (-n, of_atom(factors[0])))
+                lifted = combine((n, inner), (divisor, rest), (divisor - 1, int(n < 0)))
+                return _divide_by_number(lifted, divisor * bottom)
+    if next(iter(varying.values())) < 0:
+        return combine((-1, _divide_by_number(combine((-1, top), (bottom - 1, 1)), bottom)))
+    if at_least(bottom - 1, top) and at_least(top, 0):
+        return 0
+    return of_atom(Atom("//", (top, bottom)))
+
+
+def ratio(top: Dim, bottom: Dim) -> Dim:
+    """A true quotient: an element of a floating-point tensor on its way to being rounded. It is never a size."""
+    if top is None or bottom is None or bottom == 0:
+        return None
+    if isinstance(bottom, Expr) and (exact := _exact_quotient(top, bottom)) is not None:
+        return _limited(exact)
+    top, bottom = _cancel(top, bottom)
+    return multiply(top, bottom) if bottom in (1, -1) else _limited(of_atom(Atom("/", (top, bottom))))
+
+
+def as_ratio(dim: Dim) -> tuple[Dim, Dim]:
+    """Undoes `ratio`."""
+    if isinstance(dim, Expr) and dim.atom and dim.atom.kind == "/":
+        return dim.atom.arguments[0], dim.atom.arguments[1]
+    return dim, 1
+
+
+def minimum(*dims: Dim) -> Dim:
+    return _extreme("min", dims)
+
+
+def maximum(*dims: Dim) -> Dim:
+    return _extreme("max", dims)
+
+
+@lru_cache(maxsize=8192)
+def _extreme(kind: Literal["min", "max"], dims: tuple[Dim, ...]) -> Dim:
+    if None in dims:
+        return None
+    sign = 1 if kind == "max" else -1
+
+    def beats(one: Known, other: Known) -> bool:
+        if isinstance(other, int) and isinstance(one, Expr) and sign * other <= -_UNBOUNDED:
+            return True
+        return at_least(one, other) if kind == "max" else at_least(other, one)
+
+    candidates = {each for dim in dims if dim is not None for each in _alternatives(kind, dim)}
+    kept: list[Known] = []
+    for candidate in sorted(candidates, key=lambda each: (size_of(each), key_of(each))):
+        if not any(beats(other, candidate) for other in kept):
+            kept = [*(other for other in kept if not beats(candidate, other)), candidate]
+            if sum(map(size_of, kept)) > limits.EXPRESSION_SIZE:
+                return None
+    return _limited(kept[0] if len(kept) == 1 else of_atom(Atom(kind, tuple(sorted(kept, key=key_of)))))
+
+
+def _alternatives(kind: Literal["min", "max"], value: Known) -> Iterator[Known]:
+    """Under a maximum, `max(a, b) + 1` stands for `a + 1` and `b + 1`."""
+    choices = [
+        (factors[0], n)
+        for factors, n in terms_of(value).items()
+        if len(factors) == 1 and factors[0].kind in ("min", "max")
+    ]
+    if len(choices) != 1 or (choices[0][0].kind == kind) != (choices[0][1] > 0):
+        yield value
+        return
+    atom, n = choices[0]
+    for argument in atom.arguments:
+        yield combine((1, value), (-n, of_atom(atom)), (n, argument))
+
+
+_REBUILD: Mapping[str, Callable[..., Dim]] = {"//": floor_divide, "/": ratio, "min": minimum, "max": maximum}
+
+
+def substitute(dim: Dim, sizes: Mapping[Expr, Dim]) -> Dim:
+    """With symbols replaced, and simplified again."""
+    if not isinstance(dim, Expr):
+        return dim
+
+    def replaced(atom: Atom) -> Dim:
+        if atom.kind == "symbol":
+            return sizes.get(bare := of_atom(atom), bare)
+        return _REBUILD[atom.kind](*(substitute(argument, sizes) for argument in atom.arguments))
+
+    return add(*(multiply(n, *map(replaced, factors)) for factors, n in dim.terms.items()))

@@ -1,0 +1,151 @@
+"""What can be proved of expressions from the fact that no symbol is negative."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+from math import gcd, inf
+
+from opgraph.graph.dimensions.terms import (
+    Atom,
+    Dim,
+    Expr,
+    Known,
+    Monomial,
+    atoms_of,
+    combine,
+    expand_product,
+    from_terms,
+    without,
+)
+
+# Case splits in one proof. Without a cap, k minima and maxima could cost 2^k.
+_PROOF_STEPS = 48
+
+Interval = tuple[float, float]
+
+
+def at_least(first: Dim, second: Dim, *, nonempty: bool = False) -> bool:
+    """Whether `first >= second` is certain. With `nonempty`, every input's size is taken to be 1 or more."""
+    if first is None or second is None:
+        return False
+    if isinstance(first, int) and isinstance(second, int):
+        return first >= second
+    return _never_negative(combine((1, first), (-1, second)), nonempty)
+
+
+def less(first: Dim, second: Dim) -> bool | None:
+    """None if it depends on the symbols."""
+    if first is None or second is None:
+        return None
+    if at_least(first, second):
+        return False
+    return _never_negative(combine((1, second), (-1, first), (-1, 1)), False) or None
+
+
+def equal(first: Dim, second: Dim) -> bool | None:
+    """None if it depends on the symbols."""
+    if first is None or second is None:
+        return None
+    if first == second or (isinstance(first, int) and isinstance(second, int)):
+        return first == second
+    gap = combine((1, first), (-1, second))
+    if isinstance(gap, int):
+        return gap == 0
+    if gap.terms.get((), 0) % gcd(*(n for factors, n in gap.terms.items() if factors)):
+        return False
+    below, above = less(first, second), less(second, first)
+    return False if below or above else True if below is False and above is False else None
+
+
+def differ(first: Dim, second: Dim) -> bool:
+    """Whether no sizes can make the two equal."""
+    return first != second and equal(first, second) is False
+
+
+@lru_cache(maxsize=8192)
+def _never_negative(value: Known, nonempty: bool) -> bool:
+    return _prove(value, nonempty, iter(range(_PROOF_STEPS)))
+
+
+def _prove(value: Known, nonempty: bool, steps: Iterator[int]) -> bool:
+    """Replace quotients, minima and maxima by what bounds them, until intervals settle the sign."""
+    low, high = _interval(value, nonempty)
+    if low >= 0 or high < 0 or isinstance(value, int) or next(steps, None) is None:
+        return low >= 0
+    for atom in sorted(atoms_of(value), key=lambda atom: -atom.size):
+        if atom.kind in ("symbol", "/") or (parts := _isolate(value, atom)) is None:
+            continue
+        weight, rest = parts
+        least, most = _interval(weight, nonempty)
+        if least < 0 < most:
+            continue
+        rising = least >= 0
+        if atom.kind == "//":
+            top, bottom = atom.arguments
+            if not isinstance(bottom, int):
+                continue
+            bound = combine((1, top), (1 - bottom, 1)) if rising else top
+            # The value is whole, so it is enough that it exceeds -1.
+            relaxed = combine((1, expand_product(weight, bound)), (bottom, rest), (bottom - 1, 1))
+            return _prove(relaxed, nonempty, steps)
+        cases = (
+            _prove(combine((1, expand_product(weight, case)), (1, rest)), nonempty, steps) for case in atom.arguments
+        )
+        if (atom.kind == "min") == rising:
+            return all(cases)
+        if any(cases):
+            return True
+    return False
+
+
+def _isolate(value: Expr, atom: Atom) -> tuple[Known, Known] | None:
+    """`weight` and `rest` such that the value is `weight * atom + rest`; None if the atom is squared."""
+    weight: dict[Monomial, int] = {}
+    rest: dict[Monomial, int] = {}
+    for factors, n in value.terms.items():
+        others = without(factors, (atom,))
+        if others is None:
+            rest[factors] = n
+        elif atom in others:
+            return None
+        else:
+            weight[others] = n
+    return from_terms(weight), from_terms(rest)
+
+
+@lru_cache(maxsize=8192)
+def _interval(value: Known, nonempty: bool) -> Interval:
+    if isinstance(value, int):
+        return value, value
+    low: float = 0
+    high: float = 0
+    for factors, n in value.terms.items():
+        ends: Interval = (n, n)
+        for atom in factors:
+            corners = [_times(a, b) for a in ends for b in _atom_interval(atom, nonempty)]
+            ends = min(corners), max(corners)
+        low, high = low + ends[0], high + ends[1]
+    return low, high
+
+
+def _times(first: float, second: float) -> float:
+    product = first * second if first and second else 0
+    # An int too large for a float cannot be added to infinity.
+    return product if abs(product) < 2**256 else inf if product > 0 else -inf
+
+
+@lru_cache(maxsize=8192)
+def _atom_interval(atom: Atom, nonempty: bool) -> Interval:
+    if atom.kind == "symbol":
+        return int(nonempty and atom.origin != "data"), inf
+    lows, highs = zip(*(_interval(argument, nonempty) for argument in atom.arguments), strict=True)
+    if atom.kind in ("min", "max"):
+        pick = min if atom.kind == "min" else max
+        return pick(lows), pick(highs)
+    low, high = lows[0], highs[0]
+    if low < 0 and _never_negative(atom.arguments[0], nonempty):
+        low = 0
+    if atom.kind == "//" and isinstance(bottom := atom.arguments[1], int):
+        return low if abs(low) == inf else low // bottom, high if abs(high) == inf else high // bottom
+    return (0, high) if low >= 0 and lows[1] >= 0 else (-inf, inf)

@@ -1,0 +1,103 @@
+"""Dimensions as a person would write them. An expression is also valid Python."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from keyword import iskeyword
+from math import gcd
+
+from opgraph.graph.dimensions.algebra import modulo
+from opgraph.graph.dimensions.terms import (
+    Atom,
+    Dim,
+    Expr,
+    Known,
+    Monomial,
+    atoms_of,
+    combine,
+    common_factors,
+    divide_terms,
+    of_atom,
+    symbols_of,
+)
+from opgraph.text.names import printable
+
+# How tightly a piece of text binds.
+_SUM, _QUOTIENT, _PRODUCT, _WORD = range(4)
+_Text = tuple[str, int]
+
+
+def show_dim(dim: Dim) -> str:
+    shown = dim_json(dim)
+    return "?" if shown is None else printable(str(shown))
+
+
+def dim_json(dim: Dim) -> int | str | None:
+    """None too for whatever involves a size that has no name."""
+    return _expr_json(dim) if isinstance(dim, Expr) else dim
+
+
+@lru_cache(maxsize=4096)
+def _expr_json(expr: Expr) -> str | None:
+    if any(each.origin == "unnamed" for each in symbols_of(expr)):
+        return None
+    return expr.name if expr.origin else _text(expr)[0]
+
+
+def _bracketed(text: _Text, binding: int) -> str:
+    return text[0] if text[1] >= binding else f"({text[0]})"
+
+
+def _text(value: Known) -> _Text:
+    if isinstance(value, int):
+        return str(value), _WORD if value >= 0 else _SUM
+    if len(value.terms) > 1 and (shorter := _as_one_operation(value) or _factored(value)):
+        return shorter
+    text, binding = "", _SUM
+    for factors, n in sorted(value.terms.items(), key=lambda term: term[1] < 0):
+        term = _term(factors, abs(n))
+        if text:
+            text, binding = f"{text} {'-' if n < 0 else '+'} {term[0]}", _SUM
+        else:
+            text, binding = (f"-{_bracketed(term, _PRODUCT)}", _SUM) if n < 0 else term
+    return text, binding
+
+
+def _as_one_operation(value: Expr) -> _Text | None:
+    """A remainder, or a quotient with the constant beside it moved in."""
+    for atom in atoms_of(value):
+        if atom.kind == "//":
+            top, bottom = atom.arguments
+            if modulo(top, bottom) is value:
+                return _division(top, "%", bottom)
+            offset = combine((1, value), (-1, of_atom(atom)))
+            if isinstance(offset, int) and isinstance(bottom, int) and offset < 0:
+                return _division(combine((1, top), (offset, bottom)), "//", bottom)
+    return None
+
+
+def _factored(value: Expr) -> _Text | None:
+    factors = common_factors(value.terms)
+    if not factors:
+        return None
+    number = gcd(*value.terms.values())
+    rest = _text(divide_terms(value.terms, factors, number))
+    return f"{_bracketed(_term(factors, number), _PRODUCT)} * {_bracketed(rest, _PRODUCT)}", _PRODUCT
+
+
+def _term(factors: Monomial, number: int) -> _Text:
+    parts = [_text(number)] * (number != 1 or not factors) + [_atom(atom) for atom in factors]
+    return parts[0] if len(parts) == 1 else (" * ".join(_bracketed(part, _PRODUCT) for part in parts), _PRODUCT)
+
+
+def _atom(atom: Atom) -> _Text:
+    if atom.kind == "symbol":
+        plain = atom.name.isascii() and atom.name.isidentifier() and not iskeyword(atom.name)
+        return atom.name if plain else repr(atom.name), _WORD
+    if atom.kind in ("min", "max"):
+        return f"{atom.kind}({', '.join(_text(argument)[0] for argument in atom.arguments)})", _WORD
+    return _division(atom.arguments[0], atom.kind, atom.arguments[1])
+
+
+def _division(top: Known, operator: str, bottom: Known) -> _Text:
+    return f"{_bracketed(_text(top), _PRODUCT)} {operator} {_bracketed(_text(bottom), _WORD)}", _QUOTIENT

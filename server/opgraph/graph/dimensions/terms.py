@@ -1,0 +1,171 @@
+"""The normal form: a polynomial with integer coefficients, over symbols, quotients, minima and maxima."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from operator import attrgetter
+from typing import ClassVar, Literal, TypeAlias
+from weakref import WeakValueDictionary
+
+Origin: TypeAlias = Literal["named", "unnamed", "data"]
+AtomKind: TypeAlias = Literal["symbol", "//", "/", "min", "max"]
+
+_KEY = attrgetter("key")
+
+
+class Atom:
+    """A factor that is no sum or product. Interned; `key` orders atoms the same way in every run."""
+
+    __slots__ = ("__weakref__", "arguments", "key", "kind", "name", "origin", "size")
+    _interned: ClassVar[WeakValueDictionary[str, Atom]] = WeakValueDictionary()
+
+    kind: AtomKind
+    arguments: tuple[Known, ...]
+    name: str
+    origin: Origin | None
+    key: str
+    size: int
+
+    def __new__(
+        cls, kind: AtomKind, arguments: tuple[Known, ...] = (), name: str = "", origin: Origin | None = None
+    ) -> Atom:
+        key = f"{name!r}{origin}" if origin else f"{kind}({','.join(map(key_of, arguments))})"
+        self = cls._interned.get(key)
+        if self is None:
+            self = super().__new__(cls)
+            self.kind, self.arguments, self.name, self.origin, self.key = kind, arguments, name, origin, key
+            self.size = 1 + sum(map(size_of, arguments))
+            self = cls._interned.setdefault(key, self)
+        return self
+
+
+Monomial: TypeAlias = tuple[Atom, ...]
+"""Sorted by key. The empty one stands for 1."""
+Terms: TypeAlias = Mapping[Monomial, int]
+
+
+class Expr:
+    """Immutable and interned, so it is compared and hashed by identity. Never a constant: that is an int."""
+
+    __slots__ = ("__weakref__", "atom", "key", "size", "terms")
+    _interned: ClassVar[WeakValueDictionary[str, Expr]] = WeakValueDictionary()
+
+    terms: Terms
+    """Highest degree first, so the constant is last."""
+    atom: Atom | None
+    """Set if the expression is that atom and nothing more."""
+    key: str
+    size: int
+    """Its symbols, numbers and operators."""
+
+    def __new__(cls, terms: Terms) -> Expr:
+        rows = sorted((-len(factors), "*".join(map(_KEY, factors)), factors) for factors in terms)
+        key = "+".join(f"{names}*{terms[factors]}" for _, names, factors in rows)
+        self = cls._interned.get(key)
+        if self is None:
+            self = super().__new__(cls)
+            self.terms = {factors: terms[factors] for _, _, factors in rows}
+            self.key = key
+            first = rows[0][2]
+            self.atom = first[0] if len(rows) == len(first) == terms[first] == 1 else None
+            self.size = sum(sum(atom.size + 1 for atom in factors) + (n != 1) for factors, n in terms.items())
+            self = cls._interned.setdefault(key, self)
+        return self
+
+    @property
+    def name(self) -> str:
+        """A bare symbol's name; empty for any other expression."""
+        return self.atom.name if self.atom else ""
+
+    @property
+    def origin(self) -> Origin | None:
+        """None unless this is a bare symbol."""
+        return self.atom.origin if self.atom else None
+
+    def __repr__(self) -> str:
+        return f"<{self.name or self.key}>"
+
+
+Known: TypeAlias = int | Expr
+Dim: TypeAlias = int | Expr | None
+
+
+def symbol(name: str, origin: Origin = "named") -> Expr:
+    """A size that the file names, one that an input leaves unnamed, or one that depends on data."""
+    return of_atom(Atom("symbol", name=name, origin=origin))
+
+
+def symbols_of(dim: Dim) -> frozenset[Expr]:
+    if not isinstance(dim, Expr):
+        return frozenset()
+    found: set[Expr] = set()
+    for atom in atoms_of(dim):
+        found.update([of_atom(atom)] if atom.origin else (each for part in atom.arguments for each in symbols_of(part)))
+    return frozenset(found)
+
+
+def atoms_of(expr: Expr) -> Iterable[Atom]:
+    return dict.fromkeys(atom for factors in expr.terms for atom in factors)
+
+
+def of_atom(atom: Atom) -> Expr:
+    return Expr({(atom,): 1})
+
+
+def key_of(value: Known) -> str:
+    return value.key if isinstance(value, Expr) else f"~{value}"
+
+
+def size_of(value: Known) -> int:
+    return value.size if isinstance(value, Expr) else 1
+
+
+def terms_of(value: Known) -> Terms:
+    return value.terms if isinstance(value, Expr) else {(): value} if value else {}
+
+
+def from_terms(terms: Terms) -> Known:
+    kept = {factors: n for factors, n in terms.items() if n}
+    return Expr(kept) if any(kept) else kept.get((), 0)
+
+
+def combine(*weighted: tuple[int, Known]) -> Known:
+    """The sum of each value times its weight."""
+    total: dict[Monomial, int] = {}
+    for weight, value in weighted:
+        for factors, n in terms_of(value).items():
+            total[factors] = total.get(factors, 0) + weight * n
+    return from_terms(total)
+
+
+def expand_product(first: Known, second: Known) -> Known:
+    total: dict[Monomial, int] = {}
+    for left, m in terms_of(first).items():
+        for right, n in terms_of(second).items():
+            factors = tuple(sorted(left + right, key=_KEY))
+            total[factors] = total.get(factors, 0) + m * n
+    return from_terms(total)
+
+
+def without(factors: Monomial, removed: Monomial) -> Monomial | None:
+    """One monomial divided by another, if that leaves no fraction."""
+    rest = list(factors)
+    for atom in removed:
+        if atom not in rest:
+            return None
+        rest.remove(atom)
+    return tuple(rest)
+
+
+def common_factors(monomials: Iterable[Monomial]) -> Monomial:
+    first, *others = monomials
+    shared: Monomial = ()
+    for atom in first:
+        if all(without(other, (*shared, atom)) is not None for other in others):
+            shared = (*shared, atom)
+    return shared
+
+
+def divide_terms(terms: Terms, factors: Monomial, number: int) -> Known:
+    """Divide by a monomial and a number that every term has."""
+    return from_terms({without(each, factors) or (): n // number for each, n in terms.items()})
