@@ -1,0 +1,90 @@
+"""How textproto and JSON spell the same things. A token is a whole scalar field, or one bracket with its key."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from opgraph.syntax import scalars
+from opgraph.syntax.schema import Spec
+
+CLOSERS = {"{": "}", "<": ">", "[": "]"}
+# A string of more characters than this is not copied out by the tokeniser.
+SHORT_STRING = 16_384
+
+
+class Dialect(NamedTuple):
+    is_json: bool
+    blank: re.Pattern[str]
+    token: re.Pattern[str]
+    """Groups: key, plain string, word, opener, closer, start and end of any other string, separator."""
+    key: re.Pattern[str]
+    """A key and its colon, for a field that is no whole token."""
+    foothold: re.Pattern[str]
+    """Where reading can go on after an error."""
+    word: Callable[[str, Spec | None], Any]
+    string: Callable[[str, Spec | None], Any]
+
+
+def _quoted(quote: str) -> str:
+    return rf"{quote}[^{quote}\\\n]*+(?:\\.[^{quote}\\\n]*+)*+{quote}"
+
+
+def _token(blank: str, key: str, string: str, after_string: str, word: str, brackets: str, separator: str) -> str:
+    return (
+        rf"(?:{key})?"
+        rf'(?:"([^"\\\n]{{0,{SHORT_STRING}}}+)"{after_string}|{word}|{brackets}|(){string}(){after_string})'
+        rf"{blank}(?:({separator}){blank})?"
+    )
+
+
+def _textproto() -> Dialect:
+    blank = r"\s*+(?:(?:#|//).*+\s*+)*+"
+    name = r"[A-Za-z_]\w*+|\[[ \t]*+[A-Za-z_][\w./%-]*+[ \t]*+\]"
+    piece = f"""(?:{_quoted('"')}|{_quoted("'")})"""
+    token = _token(
+        blank,
+        key=rf"({name}){blank}(?::{blank}|(?=[{{<\[]))",
+        string=rf"{piece}(?:{blank}{piece})*+",
+        # A word that touches a closing quote and is no key shows that this quote opens the next string.
+        after_string=rf"""(?![\w/]++(?!\s*+[:{{<\[])(?<!//)|{blank}{piece})""",
+        word=r"((?:-\s*+)?[\w.][\w.+-]*+)(?![ \t]*+[:{<])",
+        brackets=r"([{<\[])|([}>\]])",
+        separator="[,;]",
+    )
+    return Dialect(
+        False,
+        re.compile(blank),
+        re.compile(token),
+        re.compile(rf"({name})[ \t]*+(:?)[ \t]*+"),
+        re.compile(r"\n|(?<=[ \t,;{}])[a-z_]\w*+(?::[ \t\"]|[ \t]?\{)"),
+        scalars.textproto_word,
+        scalars.textproto_string,
+    )
+
+
+def _json() -> Dialect:
+    blank = r"\s*+(?://.*+\s*+)*+"
+    string = _quoted('"')
+    token = _token(
+        blank,
+        key=rf"({string}){blank}:{blank}",
+        string=string,
+        after_string=r'(?![\w"]|\s*+:)',
+        word=r"([\w.+-]++)(?![ \t]*+[:\"])",
+        brackets=r"([{\[])|([}\]])",
+        separator=",",
+    )
+    return Dialect(
+        True,
+        re.compile(blank),
+        re.compile(token),
+        re.compile(rf"({string}|[A-Za-z_]\w*+)[ \t]*+(:?)[ \t]*+"),
+        re.compile(r'\n|(?:\{\s?)?"\w++"[ \t]*+:'),
+        scalars.json_word,
+        scalars.json_string,
+    )
+
+
+DIALECTS = {"textproto": _textproto(), "json": _json()}

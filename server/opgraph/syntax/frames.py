@@ -1,0 +1,64 @@
+"""The brackets that a parser has open, and what the lines' indentation says of them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from opgraph.syntax.schema import Spec
+from opgraph.syntax.tree import Field, Message
+
+# A line that starts further back than this is minified, and its indentation says nothing.
+_LONGEST_LINE = 1000
+_INDENTATION = re.compile(r"[ \t]*+")
+_TAB_WIDTH = 4
+
+
+@dataclass(slots=True, eq=False)
+class Frame:
+    field: Field
+    message: Message
+    closer: str
+    specs: dict[str, Spec] | None
+    """The keys that it allows; None for any."""
+    element: Spec | None = None
+    """In a list, its elements' type; in a JSON map, its entries'."""
+    seen: int = 0
+    """The bits of the singular fields so far."""
+    broken: bool = False
+    """It has had a syntax error, which explains any more that it has."""
+    indent: int | None = None
+    """Its line's, where the field's offset may be out of date."""
+
+    def indentation(self, text: str) -> int:
+        return indentation(text, self.field.start) if self.indent is None else self.indent
+
+    def accepts(self, key: str | None, opener: str | None) -> bool:
+        """Whether a token belongs here, by its key and by whether it opens a message."""
+        if self.message.is_list or key is None:
+            return self.message.is_list and key is None
+        if self.specs is None:
+            return True
+        spec = self.specs.get(key)
+        return spec is not None and takes(spec, opener)
+
+
+def takes(spec: Spec, opener: str | None) -> bool:
+    return spec.repeated if opener == "[" else (spec.kind == "message") == bool(opener)
+
+
+def _line_start(text: str, offset: int) -> int | None:
+    newline = text.rfind("\n", max(0, offset - _LONGEST_LINE), offset)
+    return newline + 1 if newline >= 0 or offset <= _LONGEST_LINE else None
+
+
+def indentation(text: str, offset: int) -> int:
+    """That of the line that holds an offset."""
+    start = _line_start(text, offset)
+    match = None if start is None else _INDENTATION.match(text, start)
+    return len(match[0].expandtabs(_TAB_WIDTH)) if match else 0
+
+
+def begins_line(text: str, offset: int) -> bool:
+    start = _line_start(text, offset)
+    return start is not None and not text[start:offset].strip(" \t\ufeff")

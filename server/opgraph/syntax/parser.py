@@ -1,0 +1,257 @@
+"""Reads textproto or JSON into a message tree. It always gives a tree: faults are noted in it, and reading goes on.
+
+    root = parse(text, "textproto", load_schemas("onnx.binpb")["onnx.ModelProto"]).root
+    root.child("graph").all("node")[0].value.get("op_type"), root.all_faults()
+
+Without a schema, JSON gives what `json.loads` would, with objects and arrays as Messages.
+This module reads sound text; `recovery.py` takes over wherever a token is out of place.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+from opgraph import limits
+from opgraph.syntax.dialects import CLOSERS, DIALECTS, SHORT_STRING
+from opgraph.syntax.frames import Frame
+from opgraph.syntax.recovery import Recovery
+from opgraph.syntax.schema import Schema, Spec
+from opgraph.syntax.tree import Fault, Field, Message, Skipped
+from opgraph.text.names import quoted
+from opgraph.text.spans import Span
+
+# Numbers of one field beyond this many are skipped.
+_LONG_RUN = 2 * limits.TRACKED_ELEMENTS
+_LONGEST_DECODED = {"bytes": SHORT_STRING, "string": 2**20}
+_NUMBER = r"[-+\w.]++"
+_LIST_RUN = re.compile(rf'(?:(?:{_NUMBER}|"{_NUMBER}")\s*+,\s*+(?=[-\w"]))++')
+_RUN_ELEMENT = re.compile(rf'({_NUMBER}|"{_NUMBER}")(?![ \t]*+:)')
+
+
+class Parsed(NamedTuple):
+    root: Message
+    looks: list[Span]
+    """Each time that reading at `start` depended on text beyond the next token, up to `end`."""
+
+
+def parse(text: str, syntax: str, schema: Schema | None = None) -> Parsed:
+    """`syntax` is `textproto` or `json`."""
+    parser = Parser(text, syntax)
+    return Parsed(parser.read_document(schema), parser.looks)
+
+
+def parse_part(text: str, syntax: str, around: Sequence[Frame], start: int, stop: int) -> Parsed | None:
+    """The fields from `start` to `stop`, as `parse` reads them when it stands in the frames `around` at `start`.
+
+    None if it would not be in those frames at `stop`, before a token that is in its place.
+    """
+    parser = Parser(text, syntax)
+    parser.stack = [
+        replace(frame, field=replace(frame.field), message=Message([], frame.message.schema, frame.message.is_list))
+        for frame in around
+    ]
+    frame = parser.stack[-1]
+    if parser.read(start, stop) != stop or parser.stack[-1] is not frame or not parser.is_in_place(stop):
+        return None
+    return Parsed(frame.message, parser.looks)
+
+
+def frames_of(text: str, syntax: str, root: Message, path: Sequence[Field]) -> list[Frame]:
+    """The frames around what the last of `path` holds. They refer to no tree, and outlive edits within."""
+    parser = Parser(text, syntax)
+    parser.open_root(root.schema)
+    for field in path:
+        outer = parser.stack[-1]
+        spec = outer.specs.get(field.name) if outer.specs else outer.element
+        parser.open(replace(field), text[field.value_start], spec)
+    return [replace(frame, indent=frame.indentation(text)) for frame in parser.stack]
+
+
+@lru_cache(maxsize=64)
+def _field_run(key: str) -> re.Pattern[str]:
+    head = rf"{re.escape(key)}:"
+    return re.compile(rf"(?:{head}[ \t]*+{_NUMBER}\s++(?={head}))++")
+
+
+class Parser(Recovery):
+    def __init__(self, text: str, syntax: str) -> None:
+        super().__init__(text, DIALECTS[syntax])
+
+    def read_document(self, schema: Schema | None) -> Message:
+        root = self.open_root(schema)
+        position = self.read(self.skip_blank(root.field.start + len(root.closer)), len(self.text))
+        if root.message.faulty or not self.dialect.is_json:
+            return root.message
+        if self.stack:
+            message = "This bracket is never closed." if root.closer else "Expected '{' to begin the document."
+            root.message.add_fault(Fault("syntax", message, self.rest_of_line(root.field.start)))
+        elif position < len(self.text):
+            message = "The document has ended before this: a closing bracket above is one too many."
+            root.message.add_fault(Fault("syntax", message, self.rest_of_line(position)))
+        return root.message
+
+    def open_root(self, schema: Schema | None) -> Frame:
+        start = self.skip_blank(1 if self.text.startswith("\ufeff") else 0)
+        is_list = self.dialect.is_json and schema is None and self.text.startswith("[", start)
+        message = Message([], schema, is_list)
+        closer = "]" if is_list else "}" if self.dialect.is_json and self.text.startswith("{", start) else ""
+        frame = Frame(Field("", message, start, start, start), message, closer, self.specs_of(schema))
+        frame.indent = None if closer else -1
+        self.stack = [frame]
+        return frame
+
+    def read(self, position: int, stop: int) -> int:
+        """Read until `stop` is reached in the frame now open, or that frame closes."""
+        text, stack, match_token, is_json = self.text, self.stack, self.dialect.token.match, self.dialect.is_json
+        base, depth = stack[-1], len(stack)
+        while len(stack) >= depth and stack[depth - 1] is base:
+            frame = stack[-1]
+            if position >= stop and frame is base:
+                break
+            token = match_token(text, position)
+            if token is None:
+                position = self.unreadable(position)
+                continue
+            key, plain, word, opener, closer, _, _, separator = token.groups()
+            message = frame.message
+            if closer:
+                if key or closer != frame.closer or not self.is_aligned(frame, position):
+                    resumed = self.doubtful_closer(position, token)
+                    if resumed is not None:
+                        position = resumed
+                        continue
+                self.close(position + 1)
+                if stack and (is_json or stack[-1].message.is_list):
+                    self.check_separator(position + 1, separator, token.end(), frame)
+                position = token.end()
+                continue
+
+            name = self.key_name(key) if is_json and key else key
+            spec = frame.specs.get(name) if frame.specs is not None else None
+            if spec is None or (spec.kind == "message") is not (opener is not None) or opener == "[":
+                spec, resumed = self.place(position, token, name)
+                if resumed is not None:
+                    position = resumed
+                    continue
+            if spec is not None:
+                name = spec.name
+                if frame.seen & spec.bit:
+                    self.repeated(spec, Span(position, position + len(key)))
+                frame.seen |= spec.bit
+            if key is None:
+                key, name = "", frame.field.name
+
+            if opener:
+                start = token.start(4)
+                field = Field(name, None, position, start, start + 1, len(key))
+                position = token.start(8) if separator else token.end()
+                if len(stack) > limits.NESTING:
+                    position = self.too_deep(field)
+                else:
+                    self.open(field, opener, spec)
+                continue
+            if plain is not None and (spec is None or spec.kind == "string"):
+                end = token.end(2) + 1
+                message.fields.append(Field(name, plain, position, end - len(plain) - 2, end, len(key)))
+            else:
+                start, end = token.span(3) if word else _string_span(token)
+                self.add_scalar(Field(name, None, position, start, end, len(key)), word, spec)
+            position = token.end()
+            if is_json or message.is_list:
+                self.check_separator(end, separator, position, frame)
+            if len(message.fields) > _LONG_RUN and (word or (spec is not None and plain)):
+                position = self.skip_run(position, key, name, spec)
+        return position
+
+    def is_aligned(self, frame: Frame, closer: int) -> bool:
+        """A quick test that a closer is on its opener's line, or directly below its start."""
+        if frame.indent is not None:
+            return False
+        start = frame.field.start
+        newline = self.text.rfind("\n", start, closer)
+        return newline < 0 or self.text.endswith(self.text[newline:closer], 0, start)
+
+    def open(self, field: Field, opener: str, spec: Spec | None) -> None:
+        schema = None if spec is None else spec.message
+        outer = self.stack[-1]
+        outer.message.fields.append(field)
+        if opener == "[" or (self.dialect.is_json and schema is not None and schema.is_map_entry):
+            field.value = Message([], None, opener == "[")
+            self.stack.append(Frame(field, field.value, CLOSERS[opener], None, spec))
+        else:
+            field.value = Message([], schema)
+            self.stack.append(Frame(field, field.value, CLOSERS[opener], self.specs_of(schema)))
+
+    def close(self, end: int) -> None:
+        frame = self.stack.pop()
+        frame.field.end = end
+        if frame.element is not None and not frame.message.is_list:
+            self.normalise_map(frame.message, frame.element)
+        if frame.message.faulty and self.stack:
+            self.stack[-1].message.faulty = True
+
+    def normalise_map(self, message: Message, spec: Spec) -> None:
+        """Give a JSON map the form that it has elsewhere: a list of entries with a key and a value."""
+        assert spec.message is not None
+        entries = []
+        for field in message.fields:
+            key: Any = self.key_name(self.text[slice(*field.key_span)])
+            if spec.message.by_name["key"].kind != "string" and re.fullmatch(r"-?[0-9]{1,20}", key):
+                key = int(key)
+            entry = Message([Field("key", key, field.start, *field.key_span), field], spec.message)
+            entry.faulty = isinstance(field.value, Message) and field.value.faulty
+            entries.append(replace(field, name=spec.name, value=entry))
+        message.fields, message.is_list = entries, True
+
+    def add_scalar(self, field: Field, word: str | None, spec: Spec | None) -> None:
+        message, length = self.stack[-1].message, field.end - field.value_start
+        try:
+            if word:
+                field.value = self.dialect.word(word, spec)
+            elif length > _LONGEST_DECODED.get("string" if spec is None else spec.kind, length):
+                field.value = Skipped(None, partial(self.load_string, field.value_span, spec))
+            else:
+                field.value = self.dialect.string(self.text[field.value_start : field.end], spec)
+        except ValueError as error:
+            subject = quoted(field.name) if field.name else "This"
+            code = "syntax" if spec is None else "invalid-field"
+            self.report(code, f"{subject} takes {error}.", field.value_span)
+            return
+        if field.value is not None or spec is None:
+            message.fields.append(field)
+
+    def load_string(self, span: Span, spec: Spec | None) -> Any:
+        try:
+            return self.dialect.string(self.text[span.start : span.end], spec)
+        except ValueError:
+            return self.dialect.string('""', spec)
+
+    def skip_run(self, position: int, key: str, name: str, spec: Spec | None) -> int:
+        """Pass over more numbers of the same field, up to the last, which is read as usual."""
+        if spec is not None and (not spec.repeated or spec.kind in ("string", "bytes")):
+            return position
+        run = (_field_run(key) if key else _LIST_RUN).match(self.text, position)
+        if run is None:
+            return position
+        size = self.text.count(":" if key else ",", *run.span())
+        skipped = Skipped(size, partial(self.load_run, Span(*run.span()), spec), is_run=True)
+        self.stack[-1].message.fields.append(Field(name, skipped, position, position, run.end()))
+        return run.end()
+
+    def load_run(self, span: Span, spec: Spec | None) -> list[Any]:
+        values = []
+        for source in _RUN_ELEMENT.findall(self.text, *span):
+            convert: Callable[[str, Spec | None], Any] = self.dialect.string if source[0] == '"' else self.dialect.word
+            try:
+                values.append(convert(source, spec))
+            except ValueError:
+                values.append(0)
+        return values
+
+
+def _string_span(token: re.Match[str]) -> tuple[int, int]:
+    return (token.start(6), token.start(7)) if token[2] is None else (token.start(2) - 1, token.end(2) + 1)

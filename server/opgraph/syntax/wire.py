@@ -1,0 +1,194 @@
+"""Protobuf's wire format. Large payloads are located and never touched, so a mapped file stays on disk."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from functools import partial
+from mmap import mmap
+from typing import Any, NamedTuple, TypeAlias
+
+from opgraph import limits
+from opgraph.syntax.schema import Schema, Spec
+from opgraph.syntax.tree import Field, Message, Skipped
+
+Data: TypeAlias = bytes | mmap
+
+VARINT, FIXED64, DELIMITED, FIXED32 = 0, 1, 2, 5
+_FIXED_SIZES = {FIXED64: 8, FIXED32: 4}
+_FIXED_FORMATS = {"float": "f", "double": "d", "fixed32": "I", "sfixed32": "i", "fixed64": "Q", "sfixed64": "q"}
+_WIRE_TYPES = {"message": DELIMITED, "string": DELIMITED, "bytes": DELIMITED} | {
+    kind: FIXED32 if code in "fIi" else FIXED64 for kind, code in _FIXED_FORMATS.items()
+}
+# Room for the most elements that a tensor keeps, at the widest.
+LARGE_PAYLOAD = 16 * limits.TRACKED_ELEMENTS
+_HUGE_STRING = 2**20
+
+
+class WireError(Exception):
+    def __init__(self, problem: str, offset: int, *, truncated: bool = False, too_deep: bool = False) -> None:
+        super().__init__(f"{problem} at byte {offset:,}")
+        self.offset = offset
+        self.truncated = truncated
+        """The data ends before a field does."""
+        self.too_deep = too_deep
+        self.partial = Message([])
+        """What `decode` had read."""
+
+
+class Record(NamedTuple):
+    number: int
+    wire_type: int
+    value: int
+    """A varint, unsigned; for the other types, the payload's length."""
+    start: int
+    value_start: int
+    end: int
+
+
+def read_varint(data: Data, position: int, end: int) -> tuple[int, int]:
+    """The unsigned value, and the offset after it."""
+    value = 0
+    for index in range(position, min(position + 10, end)):
+        byte = data[index]
+        value |= (byte & 0x7F) << 7 * (index - position)
+        if byte < 0x80:
+            return value & 0xFFFF_FFFF_FFFF_FFFF, index + 1
+    raise WireError("a number has no end", position, truncated=position + 10 > end == len(data))
+
+
+def signed(value: int) -> int:
+    """A varint as an int32 or int64."""
+    return value - (1 << 64) if value >> 63 else value
+
+
+def read_record(data: Data, start: int, end: int) -> Record:
+    """One field's header. Its `end` is what the field claims, which may be beyond the data."""
+    tag, position = data[start], start + 1
+    if tag > 0x7F:
+        tag, position = read_varint(data, start, end)
+    wire_type = tag & 7
+    if not 8 <= tag < 1 << 32 or wire_type not in (VARINT, DELIMITED, FIXED32, FIXED64):
+        raise WireError("no field can begin", start)
+    if wire_type in _FIXED_SIZES:
+        size = _FIXED_SIZES[wire_type]
+        return Record(tag >> 3, wire_type, size, start, position, position + size)
+    value, after = data[position] if position < end else 0x80, position + 1
+    if value > 0x7F:
+        value, after = read_varint(data, position, end)
+    if wire_type == VARINT:
+        return Record(tag >> 3, VARINT, value, start, position, after)
+    return Record(tag >> 3, DELIMITED, value, start, after, after + value)
+
+
+def walk(data: Data, start: int = 0, end: int | None = None) -> Iterator[Record]:
+    """The fields of one message, without a schema. Raises WireError on reaching damage."""
+    end = len(data) if end is None else end
+    while start < end:
+        record = read_record(data, start, end)
+        if record.end > end:
+            raise _overrun(data, record, end)
+        yield record
+        start = record.end
+
+
+def _overrun(data: Data, record: Record, end: int) -> WireError:
+    if end >= len(data):
+        return WireError(f"{record.end - len(data):,} bytes are missing from the field", record.start, truncated=True)
+    return WireError("a field is longer than the message that holds it", record.start)
+
+
+def decode(data: Data, schema: Schema, start: int = 0, end: int | None = None) -> Message:
+    """A message's tree, without its unknown fields. Raises WireError, with the tree so far."""
+    root = Message([], schema)
+    try:
+        _decode(data, root, start, len(data) if end is None else end, 0)
+    except WireError as error:
+        error.partial = root
+        raise
+    return root
+
+
+def _decode(data: Data, message: Message, position: int, end: int, depth: int) -> None:
+    if depth > limits.NESTING:
+        raise WireError(f"messages are nested more than {limits.NESTING} deep", position, too_deep=True)
+    assert message.schema is not None
+    specs, fields, seen = message.schema.by_number, message.fields, 0
+    while position < end:
+        record = read_record(data, position, end)
+        number, wire_type, value, start, value_start, position = record
+        spec = specs.get(number)
+        if spec is not None and spec.message is not None and wire_type == DELIMITED:
+            # Protobuf merges the occurrences of a singular message.
+            child = message.get(spec.name) if seen & spec.bit else None
+            if child is None:
+                child = Message([], spec.message)
+                fields.append(Field(spec.name, child, start, value_start, position))
+            seen |= spec.bit
+            if position <= end or end >= len(data):
+                try:
+                    _decode(data, child, value_start, min(position, end), depth + 1)
+                except WireError as error:
+                    if position <= end or not error.truncated:
+                        raise
+        if position > end:
+            raise _overrun(data, record, end)
+        if spec is None or spec.kind == "message":
+            continue
+        if wire_type == _WIRE_TYPES.get(spec.kind, VARINT):
+            if wire_type == VARINT:
+                fields.append(Field(spec.name, _from_varint(value, spec), start, value_start, position))
+            else:
+                fields.append(Field(spec.name, _payload(data, record, spec), start, value_start, position))
+        elif wire_type == DELIMITED and spec.repeated:
+            fields.append(Field(spec.name, _packed(data, record, spec), start, value_start, position))
+
+
+def _payload(data: Data, record: Record, spec: Spec) -> Any:
+    if record.wire_type != DELIMITED:
+        return struct.unpack("<" + _FIXED_FORMATS[spec.kind], data[record.value_start : record.end])[0]
+    if record.value > (LARGE_PAYLOAD if spec.kind == "bytes" else _HUGE_STRING):
+        return Skipped(record.value, partial(_string, data, record, spec))
+    return _string(data, record, spec)
+
+
+def _string(data: Data, record: Record, spec: Spec) -> str | bytes:
+    payload = data[record.value_start : record.end]
+    return payload if spec.kind == "bytes" else payload.decode(errors="replace")
+
+
+def _from_varint(value: int, spec: Spec) -> Any:
+    kind = spec.kind
+    if kind == "int64":
+        return signed(value)
+    if kind in ("int32", "enum"):
+        value = (value & 0x7FFF_FFFF) - (value & 0x8000_0000)
+        return spec.members.get(value, value)
+    if kind.startswith("sint"):
+        return (value >> 1) ^ -(value & 1)
+    return bool(value) if kind == "bool" else value
+
+
+def _packed(data: Data, record: Record, spec: Spec) -> Skipped:
+    """Packed numbers have no places of their own, so they are one run however few."""
+    code = _FIXED_FORMATS.get(spec.kind)
+    if code is not None and record.value % struct.calcsize(code):
+        raise WireError("packed numbers end in the middle of one", record.start)
+    load = partial(_unpack, data, record, spec)
+    if code is not None:
+        return Skipped(record.value // struct.calcsize(code), load, is_run=True)
+    if record.value > LARGE_PAYLOAD:
+        return Skipped(None, load, is_run=True)
+    values = load()
+    return Skipped(len(values), values.copy, is_run=True)
+
+
+def _unpack(data: Data, record: Record, spec: Spec) -> list[Any]:
+    if code := _FIXED_FORMATS.get(spec.kind):
+        count = record.value // struct.calcsize(code)
+        return list(struct.unpack(f"<{count}{code}", data[record.value_start : record.end]))
+    values, position = [], record.value_start
+    while position < record.end:
+        value, position = read_varint(data, position, record.end)
+        values.append(_from_varint(value, spec))
+    return values
