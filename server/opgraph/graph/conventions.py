@@ -48,6 +48,7 @@ class Conventions:
     out_of_order: Severity | None = None
     """How bad it is to use a value above its definition; None if the format allows it."""
     duplicate_labels: Severity | None = None
+    recursion = Severity.ERROR
     reports_shadowing = False
     reports_unused = False
     shape_hint = "Give it one with --input, or with the `inputs` setting."

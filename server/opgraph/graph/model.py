@@ -5,9 +5,11 @@ Readers build these and judge nothing that takes more than one statement to see.
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +17,9 @@ from opgraph.graph.operations import NO_OPERATION, Attribute, Operation, qualifi
 from opgraph.graph.problems import Part, Problem
 from opgraph.graph.types import TensorType
 from opgraph.text.spans import Span
+
+START = attrgetter("start")
+"""Sorts statements into the order of the text."""
 
 
 class Kind(Enum):
@@ -253,6 +258,14 @@ class Model:
         """The top-level graph first, then every block."""
         for root in self.roots:
             yield from root.walk()
+
+    def holds(self, node: Node) -> bool:
+        """False for a statement that an edit has replaced."""
+        while node.graph.owner is not None:
+            node = node.graph.owner
+        statements = node.graph.statements
+        index = bisect_left(statements, node.start, key=START)
+        return node in statements[index : bisect_right(statements, node.start, key=START)]
 
     def layout(self, node: Node) -> Layout:
         if node.layout is None:

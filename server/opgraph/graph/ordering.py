@@ -6,9 +6,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
-from opgraph.graph.model import Kind, Node
+from opgraph.graph.model import START, Kind, Node
 from opgraph.graph.scope import Scope
-from opgraph.graph.splicing import START
 
 Edge: TypeAlias = tuple[Node, Node]
 """Producer, then consumer."""

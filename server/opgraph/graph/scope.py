@@ -10,10 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from opgraph.graph.conventions import Conventions
-from opgraph.graph.model import Graph, Kind, Node, Value
+from opgraph.graph.model import START, Graph, Kind, Node, Value
 from opgraph.graph.operations import Operation
 from opgraph.graph.problems import Part
-from opgraph.graph.splicing import START
 
 _NODE, _DECLARATION, _OUTPUT = Kind.NODE, Kind.DECLARATION, Kind.OUTPUT
 

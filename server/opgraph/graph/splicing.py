@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from operator import attrgetter
 from typing import NamedTuple
 
-from opgraph.graph.model import Graph, Model, Node, Run
+from opgraph.graph.model import START, Graph, Model, Node, Run
 from opgraph.text.spans import Edit, Span
 
-START = attrgetter("start")
 # How many untouched statements after the edit to reparse, on each try, before the rest of the run.
 _MARGINS = (1, 16, 256)
 

@@ -1,0 +1,217 @@
+"""One model and all that is known of it: what checks, editor features and commands ask their questions of.
+
+It is changed in place by edits, so it belongs to one thread at a time. Questions about names are always up to date;
+those about types are once `complete` holds.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from functools import reduce
+from math import inf
+from time import perf_counter
+from typing import Any, NamedTuple, TypeVar
+
+from opgraph.graph.conventions import Conventions
+from opgraph.graph.index import Index
+from opgraph.graph.model import START, Graph, Kind, Model, Node, Value
+from opgraph.graph.scope import Scope, Use
+from opgraph.graph.splicing import reparse
+from opgraph.graph.types import UNKNOWN, TensorType
+from opgraph.shapes.application import Rule
+from opgraph.shapes.arithmetic.merging import join
+from opgraph.shapes.engine import Engine
+from opgraph.shapes.frames import Frame
+from opgraph.shapes.geometry import Geometry
+from opgraph.shapes.overrides import Overrides
+from opgraph.shapes.results import NOTHING, OMITTED
+from opgraph.text.spans import Edit
+
+T = TypeVar("T")
+
+
+class Visit(NamedTuple):
+    """A block as one call runs it."""
+
+    call: Node
+    caller: Frame
+    frame: Frame
+
+
+class Analysis:
+    def __init__(
+        self, format_name: str, model: Model, conventions: Conventions, rule: Rule, overrides: Overrides | None = None
+    ) -> None:
+        self.format_name = format_name
+        self.model = model
+        self.conventions = conventions
+        self.overrides = overrides or Overrides()
+        self.index = Index(model, conventions)
+        self.engine = Engine(self.index, rule, self.overrides)
+        self._derived: dict[Callable[[Analysis], Any], Any] = {}
+
+    def edit(self, edit: Edit, text: str | None = None) -> bool:
+        """False, with nothing changed, if the edited text must be read afresh."""
+        splice = reparse(self.model, edit, text)
+        if splice is None:
+            return False
+        self.index.update(splice)
+        self.engine.splice(splice)
+        self._derived.clear()
+        return True
+
+    @property
+    def complete(self) -> bool:
+        return self.engine.complete
+
+    def advance(self, seconds: float = inf) -> bool:
+        """Infer for about that long. True once all is inferred."""
+        return self.engine.advance(perf_counter() + seconds)
+
+    def derived(self, compute: Callable[[Analysis], T]) -> T:
+        """`compute(self)`, remembered until the next edit. If it needs types, ask only once they are complete."""
+        if compute not in self._derived:
+            self._derived[compute] = compute(self)
+        found: T = self._derived[compute]
+        return found
+
+    def scope(self, graph: Graph) -> Scope:
+        return self.index.scope(graph)
+
+    def graph_at(self, offset: int) -> Graph:
+        """The innermost graph around an offset."""
+        graph = next((root for root in self.model.functions if root.span.touches(offset)), self.model.main)
+        while (node := _statement_in(graph, offset)) is not None:
+            body = next((body for body in node.bodies if body.span.touches(offset)), None)
+            if body is None:
+                break
+            graph = body
+        return graph
+
+    def statement_at(self, offset: int) -> Node | None:
+        """The innermost statement around an offset; None between the statements of a body."""
+        return _statement_in(self.graph_at(offset), offset)
+
+    def operand(self, node: Node, index: int) -> Value | None:
+        """None if the input is omitted or undefined."""
+        return self.scope(node.graph).operand(node, index)
+
+    def operands(self, node: Node) -> list[Value | None]:
+        scope = self.scope(node.graph)
+        return [scope.operand(node, index) for index in range(len(node.inputs))]
+
+    def results(self, node: Node) -> list[Value]:
+        """The values that a statement defines, without those it omits."""
+        if not node.outputs:
+            return []
+        count = self.conventions.output_count(node)
+        if count is None:
+            ports = (value.port for use in self.uses(node) if (value := self._used(use)))
+            count = max(len(self._any_frame(node.graph).results.get(node, NOTHING).types), max(ports, default=0) + 1)
+        return [Value(node, port) for port in range(count) if port >= len(node.outputs) or node.outputs[port]]
+
+    def values(self, graph: Graph) -> Iterator[Value]:
+        """A graph's inputs, weights and computed values. An input with a default appears once, as the weight."""
+        scope = self.scope(graph)
+        for node in graph.statements:
+            if node.kind is not Kind.INPUT or any(node in scope.distinct_definitions(name) for name in node.outputs):
+                yield from self.results(node)
+
+    def find_value(self, value_id: str) -> Value | None:
+        """A value of the top-level graph by its id or name, or by its node's id."""
+        conventions = self.conventions
+        names: list[Callable[[Value], str]] = [
+            conventions.value_id,
+            conventions.value_name,
+            lambda value: conventions.node_id(value.node),
+        ]
+        values = list(self.values(self.model.main))
+        return next((value for name in names for value in values if name(value) == value_id), None)
+
+    def uses(self, node: Node) -> list[Use]:
+        """Every mention of any of a statement's results, control inputs and captures included."""
+        scope = self.scope(node.graph)
+        return [
+            use
+            for name in dict.fromkeys(filter(None, node.outputs))
+            for use in scope.uses(name)
+            if node not in scope.distinct_definitions(name)
+            or name not in scope.definitions.rivals
+            or self.scope(use.node.graph).producer(name, use.node) is node
+        ]
+
+    def consumers(self, value: Value) -> list[Use]:
+        """The inputs that take one value, graph outputs included."""
+        scope, node = self.scope(value.node.graph), value.node
+        name = node.outputs[min(value.port, len(node.outputs) - 1)]
+        if node not in scope.distinct_definitions(name):
+            value = Value(scope.distinct_definitions(name)[0], 0)
+        return [use for use in scope.uses(name) if self._used(use) == value]
+
+    def _used(self, use: Use) -> Value | None:
+        return self.operand(use.node, int(use.part.key)) if use.part.kind == "input" else None
+
+    def visits(self, block: Graph) -> list[Visit]:
+        """Each way in which the top-level graph comes to run a block."""
+        return self.derived(_visits).get(block, []) if self.complete else []
+
+    def type_of(self, value: Value, frame: Frame | None = None) -> TensorType:
+        """In one frame or, by default, what holds in every call of the value's graph."""
+        if frame is not None:
+            type_ = frame.results.get(value.node, NOTHING).type(value.port)
+            return UNKNOWN if type_ is OMITTED else type_
+        graph = value.node.graph
+        if graph is self.model.main:
+            return self.type_of(value, self.engine.main)
+        frames = dict.fromkeys(visit.frame for visit in self.visits(graph)) or [self._any_frame(graph)]
+        return reduce(join, dict.fromkeys(self.type_of(value, frame) for frame in frames))
+
+    def input_type(self, node: Node, index: int) -> TensorType:
+        value = self.operand(node, index)
+        return UNKNOWN if value is None else self.type_of(value)
+
+    def declared_type(self, value: Value) -> TensorType | None:
+        """What the file says of a value, wherever it says it."""
+        node, port = value
+        if port < len(node.declared):
+            return node.declared[port]
+        declarations = self.scope(node.graph).declaring(node.outputs[port]) if port < len(node.outputs) else []
+        return next((type_ for declaration in declarations for type_ in declaration.declared if type_), None)
+
+    def geometry(self, node: Node) -> Geometry | None:
+        return self._any_frame(node.graph).results.get(node, NOTHING).geometry
+
+    def _any_frame(self, graph: Graph) -> Frame:
+        if graph is not self.model.main and (visits := self.visits(graph)):
+            return visits[0].frame
+        if graph.owner is None:
+            return self.engine.roots[graph]
+        outer = self._any_frame(graph.owner.graph)
+        blocks = outer.results.get(graph.owner, NOTHING).blocks
+        return next((frame for frame, _ in blocks if frame.scope.graph is graph), outer)
+
+    def overridden(self) -> dict[str, Value]:
+        """The values that the user's shapes apply to, by the name that the user gave."""
+        feeds = self.engine.main.feeds
+        if feeds is None:
+            return {}
+        return {name: Value(node, port) for node in self.model.main.statements for port, name in feeds.matches(node)}
+
+
+def _statement_in(graph: Graph, offset: int) -> Node | None:
+    index = bisect_right(graph.statements, offset, key=START) - 1
+    return graph.statements[index] if index >= 0 and graph.statements[index].span.touches(offset) else None
+
+
+def _visits(analysis: Analysis) -> dict[Graph, list[Visit]]:
+    visits: dict[Graph, list[Visit]] = {}
+    frames, seen = [analysis.engine.main], set()
+    for caller in frames:
+        for call in sorted(caller.scope.callers, key=START):
+            for frame, _ in caller.results.get(call, NOTHING).blocks:
+                visits.setdefault(frame.scope.graph, []).append(Visit(call, caller, frame))
+                if frame not in seen:
+                    seen.add(frame)
+                    frames.append(frame)
+    return visits

@@ -1,0 +1,91 @@
+"""`duplicate-name`, `duplicate-node-name` and `shadowed-name`. Each repeat is marked, and links the first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.checks.findings import Draft, Place, place_of_name
+from opgraph.graph.model import Graph, Kind, Node
+from opgraph.graph.problems import LABEL, Part, Severity
+from opgraph.graph.scope import Scope
+from opgraph.text.names import quoted
+from opgraph.text.spans import Span
+
+_AS_WHAT = {Kind.INPUT: ", as an input", Kind.WEIGHT: ", as a weight"}
+
+
+def duplicate_names(analysis: Analysis) -> Iterator[Draft]:
+    conventions = analysis.conventions
+    for scope in analysis.index.scopes():
+        for name in scope.definitions.rivals:
+            nodes = scope.distinct_definitions(name)
+            places, what = list(_definitions(nodes, name)), _AS_WHAT.get(nodes[0].kind, "")
+            yield from _repeats("duplicate-name", f"{quoted(name)} is already defined{what}.", name, places)
+        for name, nodes in scope.unique_names.rivals.items():
+            places = [Place(node, LABEL) for node in nodes]
+            yield from _repeats("duplicate-name", f"{quoted(name)} is already defined.", name, places)
+        for name, nodes in scope.labels.rivals.items():
+            places = [Place(node, LABEL) for node in nodes]
+            message = f"Another node is already named {quoted(name)}."
+            yield from _repeats("duplicate-node-name", message, name, places, conventions.duplicate_labels)
+    yield from _duplicate_functions(analysis)
+
+
+def _definitions(nodes: Sequence[Node], name: str) -> Iterator[Place]:
+    for node, _ in groupby(nodes):
+        yield from (Place(node, Part("output", i)) for i, output in enumerate(node.outputs) if output == name)
+
+
+def _repeats(
+    code: str, message: str, name: str, places: Sequence[Place], severity: Severity | None = None
+) -> Iterator[Draft]:
+    related = [(f"The first {quoted(name)} is here.", places[0])]
+    for place in places[1:]:
+        yield Draft(code, message, place, related, severity, subject=name)
+
+
+def _duplicate_functions(analysis: Analysis) -> Iterator[Draft]:
+    by_name: dict[tuple[str, str, str], list[Graph]] = {}
+    for function in analysis.model.functions:
+        if function.name:
+            by_name.setdefault((function.domain, function.name, function.overload), []).append(function)
+    for first, *repeats in by_name.values():
+        if rivals := [repeat for repeat in repeats if not analysis.conventions.same_function(first, repeat)]:
+            message = f"The function {quoted(first.qualified_name)} is already defined."
+            yield from _repeats("duplicate-name", message, first.name, [*map(place_of_graph, [first, *rivals])])
+
+
+def place_of_graph(graph: Graph) -> Place:
+    return Place(None, graph.name_span or Span(graph.span.start, graph.span.start + 1))
+
+
+def shadowed_definition(scope: Scope, name: str) -> Node | None:
+    """An outer definition of a name that is already there when this body runs."""
+    while scope.outer is not None and (owner := scope.graph.owner) is not None:
+        scope = scope.outer
+        for node in scope.definitions.holders(name)[:2]:
+            if node.kind is not Kind.NODE or node.start < owner.start:
+                return node
+    return None
+
+
+def shadowed_names(analysis: Analysis) -> Iterator[Draft]:
+    if not analysis.conventions.reports_shadowing:
+        return
+    for scope in analysis.index.scopes():
+        shared: set[str] = set()
+        outer = scope.outer
+        while outer is not None:
+            shared |= scope.definitions.first.keys() & outer.definitions.first.keys()
+            outer = outer.outer
+        for name in shared:
+            if (hidden := shadowed_definition(scope, name)) is not None:
+                yield Draft(
+                    "shadowed-name",
+                    f"{quoted(name)} hides a value of the same name in {quoted(hidden.graph.name or 'the outer graph')}.",
+                    place_of_name(scope.definitions.first[name], name),
+                    [(f"The outer {quoted(name)} is here.", place_of_name(hidden, name))],
+                    subject=name,
+                )

@@ -1,0 +1,118 @@
+"""The problems that operators' rules found, tied to their nodes, operands and calls."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.checks.findings import MOST_RELATED, Draft, Place, draft_of, place_of_value
+from opgraph.graph.model import START, Kind, Node
+from opgraph.graph.problems import DECLARED, OPERATOR, Problem, Severity, name_operands, operands_in
+from opgraph.shapes.application import Reach
+from opgraph.shapes.frames import Frame
+from opgraph.text.names import quoted
+
+# Found only when the node runs; the rest keep a model from loading.
+_AT_RUN_TIME = frozenset({"shape-mismatch", "fixed-dynamic-axis", "declared-shape-mismatch", "unseeded-random"})
+# With more alike than this, they have one cause: a shared operand, or a change that outdated the declarations.
+_MOST_ALIKE = 3
+
+
+class _Sighting(NamedTuple):
+    problem: Problem
+    frame: Frame
+    reach: Reach
+    calls: tuple[Node, ...]
+    """The function calls that lead to it, outermost first."""
+
+
+def inferred_problems(analysis: Analysis) -> Iterator[Draft]:
+    sightings: dict[tuple[Node, str, object], list[_Sighting]] = defaultdict(list)
+    for node, sighting in _sightings(analysis):
+        sightings[node, sighting.problem.code, sighting.problem.where].append(sighting)
+    drafts = [draft for (node, *_), found in sightings.items() for draft in _drafts(analysis, node, found)]
+    return _grouped(drafts)
+
+
+def _sightings(analysis: Analysis) -> Iterator[tuple[Node, _Sighting]]:
+    queue: list[tuple[Frame, Reach, tuple[Node, ...]]]
+    queue = [(frame, Reach.ALWAYS, ()) for frame in analysis.engine.roots.values()]
+    seen = set()
+    for frame, reach, calls in queue:
+        for node in sorted(frame.troubled, key=START):
+            result = frame.results[node]
+            for problem in result.problems:
+                if reach is not Reach.NEVER or problem.code not in _AT_RUN_TIME:
+                    yield node, _Sighting(problem, frame, reach, calls)
+            for block, block_reach in result.blocks:
+                inner_reach = min(reach, block_reach)
+                if block.troubled and (block, inner_reach) not in seen and _is_current(analysis, block):
+                    seen.add((block, inner_reach))
+                    queue.append((block, inner_reach, calls if block.scope.graph.owner else (*calls, node)))
+
+
+def _is_current(analysis: Analysis, frame: Frame) -> bool:
+    """A result that waits to be checked again may hold statements that an edit has since removed."""
+    return analysis.complete or all(map(analysis.model.holds, frame.troubled))
+
+
+def _drafts(analysis: Analysis, node: Node, sightings: Sequence[_Sighting]) -> Iterator[Draft]:
+    """Seen without any call, a problem is the node's own. Otherwise it belongs to the calls that cause it."""
+    own = [sighting for sighting in sightings if not sighting.calls]
+    for sighting in own or [max(sightings, key=lambda sighting: sighting.reach)]:
+        draft = _with_operands(analysis, node, sighting)
+        if sighting.reach is Reach.MAYBE and draft.code == "shape-mismatch":
+            draft = draft._replace(message=f"{draft.message} It fails if this block runs.", severity=Severity.WARNING)
+        yield draft if own else _with_calls(analysis, draft, sighting.calls, sightings)
+
+
+def _with_operands(analysis: Analysis, node: Node, sighting: _Sighting) -> Draft:
+    problem = sighting.problem
+    values = {index: analysis.operand(node, index) for index in operands_in(problem.message)}
+
+    def name_of(index: int) -> str:
+        if (value := values[index]) is not None:
+            return quoted(analysis.conventions.value_name(value))
+        return quoted(node.inputs[index]) if index < len(node.inputs) and node.inputs[index] else f"input {index}"
+
+    related = []
+    for index, value in values.items():
+        if value is not None:
+            shown = analysis.conventions.show_type(sighting.frame.input_type(node, index) or analysis.type_of(value))
+            related.append((f"{name_of(index)} is {shown}, from here.", place_of_value(value)))
+    return draft_of(node, problem)._replace(message=name_operands(problem.message, name_of), related=related)
+
+
+def _with_calls(analysis: Analysis, draft: Draft, calls: Sequence[Node], sightings: Sequence[_Sighting]) -> Draft:
+    def name(call: Node) -> str:
+        return quoted(analysis.conventions.node_id(call))
+
+    related = [(f"Through the call {name(call)}.", Place(call, OPERATOR)) for call in calls]
+    others = dict.fromkeys(other.calls[0] for other in sightings if other.calls[0] is not calls[0])
+    related += [(f"Also through the call {name(call)}.", Place(call, OPERATOR)) for call in others]
+    path = " -> ".join(map(name, calls))
+    message = f"{draft.message} This comes of the call {path} of {quoted(str(calls[-1].operation))}."
+    return draft._replace(message=message, related=[*related[:MOST_RELATED], *draft.related])
+
+
+def _grouped(drafts: list[Draft]) -> Iterator[Draft]:
+    """Give a group to each crowd of drafts that have one cause."""
+    causes = [[] if draft.group else _possible_causes(draft) for draft in drafts]
+    crowds: dict[object, int] = defaultdict(int)
+    for possible in causes:
+        for cause in possible:
+            crowds[cause] += 1
+    for draft, possible in zip(drafts, causes, strict=True):
+        cause = max(possible, key=crowds.__getitem__, default=None)
+        yield draft._replace(group=repr(cause)) if crowds[cause] > _MOST_ALIKE else draft
+
+
+def _possible_causes(draft: Draft) -> list[object]:
+    node = draft.place.node
+    if draft.place.where == DECLARED:
+        return [(draft.code, "declarations")]
+    if node is None or node.kind is not Kind.NODE:
+        return []
+    return list(dict.fromkeys((draft.code, node.operation.name, place) for _, place in draft.related))

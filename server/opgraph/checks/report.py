@@ -1,0 +1,111 @@
+"""All of a model's findings: each cause once, as the user's settings want them, in the order of the text."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple, TypeAlias
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.checks.catalogue import SEVERITIES
+from opgraph.checks.duplicates import duplicate_names, shadowed_names
+from opgraph.checks.findings import MOST_RELATED, Draft, Finding, Place, Related, draft_of
+from opgraph.checks.flow import cycles, early_uses, recursive_blocks
+from opgraph.checks.inferred import inferred_problems
+from opgraph.checks.silencing import Silencer
+from opgraph.checks.storage import missing_data
+from opgraph.checks.undefined import undefined_names
+from opgraph.checks.unused import unused
+from opgraph.graph.model import Model
+from opgraph.graph.problems import Severity
+from opgraph.text.names import counted
+from opgraph.text.spans import Span
+
+logger = logging.getLogger(__name__)
+
+Check: TypeAlias = Callable[[Analysis], Iterable[Draft]]
+Severities: TypeAlias = Mapping[str, Severity | None]
+"""The user's choices by code; None turns a rule off."""
+
+_GRAVITY = {severity: rank for rank, severity in enumerate(Severity)}
+
+
+class Report(NamedTuple):
+    findings: list[Finding]
+    left_out: int = 0
+
+
+def report(analysis: Analysis, severities: Severities | None = None, limit: int | None = None) -> Report:
+    """What has been found so far: all of it once the analysis is complete. Past the limit, the gravest are kept."""
+    chosen = severities or {}
+    drafts = [*analysis.derived(_drafts_from_names), *_run(analysis, (inferred_problems, missing_data))]
+    drafts = [draft for draft in drafts if chosen.get(draft.code, True) is not None]
+
+    def severity_of(draft: Draft) -> Severity:
+        return chosen.get(draft.code) or draft.severity or SEVERITIES[draft.code]
+
+    drafts.sort(key=lambda draft: (draft.place.rough_offset, draft.code, draft.message))
+    drafts = sorted(_merged(drafts), key=lambda draft: _GRAVITY[severity_of(draft)])
+    model, silencer = analysis.model, Silencer(analysis.model.text)
+    findings = []
+    for draft in drafts[:limit]:
+        span = _span(model, draft.place)
+        if not silencer.silences(draft.code, span.start):
+            related = tuple(Related(message, _span(model, place)) for message, place in draft.related)
+            details = (related, draft.place.node, draft.subject, draft.suggestion)
+            findings.append(Finding(draft.code, severity_of(draft), draft.message, span, *details))
+    findings.sort(key=lambda finding: (finding.span, finding.code, finding.message))
+    return Report(findings, 0 if limit is None else max(len(drafts) - limit, 0))
+
+
+def _read_problems(analysis: Analysis) -> Iterator[Draft]:
+    yield from (draft_of(None, problem) for problem in analysis.model.problems)
+    for scope in analysis.index.scopes():
+        yield from (draft_of(node, problem) for node in scope.noted for problem in node.problems)
+
+
+def _format_problems(analysis: Analysis) -> Iterator[Draft]:
+    return (draft_of(node, problem) for node, problem in analysis.conventions.model_problems())
+
+
+def _drafts_from_names(analysis: Analysis) -> list[Draft]:
+    """All that needs no types."""
+    checks = (undefined_names, duplicate_names, shadowed_names, early_uses, cycles, recursive_blocks, unused)
+    return _run(analysis, (_read_problems, _format_problems, *checks))
+
+
+def _run(analysis: Analysis, checks: Iterable[Check]) -> list[Draft]:
+    drafts: list[Draft] = []
+    for check in checks:
+        try:
+            drafts += check(analysis)
+        except Exception:
+            logger.exception("The check %s failed on %s", check.__name__, analysis.model.path)
+    return drafts
+
+
+def _merged(drafts: list[Draft]) -> Iterator[Draft]:
+    groups: dict[tuple[str, str], list[Draft]] = {}
+    for draft in drafts:
+        if draft.group:
+            groups.setdefault((draft.code, draft.group), []).append(draft)
+    for draft in drafts:
+        members = groups[draft.code, draft.group] if draft.group else [draft]
+        if len(members) == 1:
+            yield draft
+        elif draft is members[0]:
+            others = [
+                ("Also here." if other.message == draft.message else other.message, other.place)
+                for other in members[1 : 1 + MOST_RELATED]
+            ]
+            severity = min((member.severity or SEVERITIES[draft.code] for member in members), key=_GRAVITY.__getitem__)
+            message = f"{draft.message} Likewise in {counted(len(members) - 1, 'more place')}."
+            yield draft._replace(message=message, related=[*draft.related, *others], severity=severity)
+
+
+def _span(model: Model, place: Place) -> Span:
+    if place.node is not None:
+        return model.span_of(place.node, place.where)
+    if isinstance(place.where, Span):
+        return place.where
+    return model.main.name_span or Span(model.main.span.start, model.main.span.start + 1)

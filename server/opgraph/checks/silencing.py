@@ -1,0 +1,25 @@
+"""`# opgraph: ignore[code, code]` silences its own line or, standing alone, the next."""
+
+from __future__ import annotations
+
+import re
+
+_DIRECTIVE = re.compile(r"(?:#|//)[ \t]*opgraph:[ \t]*ignore[ \t]*\[([^\]\n]{0,500})\]", re.IGNORECASE)
+
+
+class Silencer:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._line = (0, -1)
+        self._codes: set[str] = set()
+
+    def silences(self, code: str, offset: int) -> bool:
+        """Quickest when asked in the order of the text."""
+        text = self._text
+        if not self._line[0] <= offset <= self._line[1]:
+            start, end = text.rfind("\n", 0, offset) + 1, text.find("\n", offset)
+            self._line = (start, len(text) if end < 0 else end)
+            above = text[text.rfind("\n", 0, max(start - 1, 0)) + 1 : start]
+            directives = [_DIRECTIVE.search(text, *self._line), _DIRECTIVE.match(above.lstrip())]
+            self._codes = {code.strip().lower() for found in directives if found for code in found[1].split(",")}
+        return code in self._codes

@@ -1,0 +1,62 @@
+"""`unused-node` and `unused-value`: what no output depends on."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.checks.findings import Draft, Place, place_of_name
+from opgraph.graph.model import Kind, Node
+from opgraph.graph.problems import STATEMENT
+from opgraph.graph.scope import Scope
+from opgraph.text.names import quoted
+
+
+def unused(analysis: Analysis) -> Iterator[Draft]:
+    if not analysis.conventions.reports_unused:
+        return
+    for root in analysis.index.roots.values():
+        # A mistyped name orphans all that is upstream of it, and that is one fault, not thousands.
+        if not root.unresolved and all(_is_sound(scope) for scope in root.walk()):
+            for scope in root.walk():
+                yield from _unused_in(analysis, scope)
+
+
+def _is_sound(scope: Scope) -> bool:
+    return not (
+        scope.graph.damaged
+        or any(node.broken or node.kind is Kind.UNREADABLE for node in scope.noted)
+        or any(len(scope.distinct_definitions(name)) > 1 for name in scope.definitions.rivals)
+        or not any(node.kind is Kind.OUTPUT for node in scope.boundary)
+    )
+
+
+def dead_nodes(scope: Scope) -> list[Node]:
+    """The nodes that reach no output. The work is in proportion to their number."""
+
+    def is_dead(node: Node) -> bool:
+        return node.kind is Kind.NODE and all(dead_uses[name] == len(scope.users.get(name, ())) for name in node.outputs)
+
+    dead_uses = Counter[str]()
+    dead = [node for node in {scope.definitions.first[name] for name in scope.unread} if is_dead(node)]
+    seen = set(dead)
+    for node in dead:
+        dead_uses.update(filter(None, scope.needs(node)))
+        for producer in scope.producers(node):
+            if producer not in seen and is_dead(producer):
+                seen.add(producer)
+                dead.append(producer)
+    return dead
+
+
+def _unused_in(analysis: Analysis, scope: Scope) -> Iterator[Draft]:
+    for node in dead_nodes(scope):
+        name = quoted(analysis.conventions.node_id(node))
+        yield Draft("unused-node", f"No output depends on {name}.", Place(node, STATEMENT))
+    for name in scope.unread:
+        node = scope.distinct_definitions(name)[0]
+        # A body's inputs are dictated by its operator.
+        if node.kind is Kind.WEIGHT or (node.kind is Kind.INPUT and scope.graph.owner is None):
+            message = f"The {node.kind.value} {quoted(name)} is never used."
+            yield Draft("unused-value", message, place_of_name(node, name), subject=name)

@@ -1,0 +1,31 @@
+"""The symbols within a whole type."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from opgraph.graph.dimensions import Dim, Expr, substitute, symbol, symbols_of
+from opgraph.graph.types import TensorType
+
+
+def symbols_in(type_: TensorType) -> set[Expr]:
+    parts = (*(type_.shape or ()), *(type_.values or ()))
+    own = {found for part in parts if isinstance(part, Expr) for found in symbols_of(part)}
+    return own.union(*map(symbols_in, type_.items or ()))
+
+
+def substituted(type_: TensorType, sizes: Mapping[Expr, Dim]) -> TensorType:
+    return type_.replace(
+        shape=type_.shape and tuple(substitute(dim, sizes) for dim in type_.shape),
+        values=type_.values and tuple(substitute(v, sizes) if isinstance(v, Expr) else v for v in type_.values),
+        items=type_.items and tuple(substituted(item, sizes) for item in type_.items),
+    )
+
+
+def with_unnamed_symbols(type_: TensorType, name: str) -> TensorType:
+    """Give each unknown size of an input a symbol, so that what follows from it stays related."""
+    # The members of a sequence need not agree, so no symbol can stand for their size.
+    if type_.shape is None or None not in type_.shape or "seq" in type_.container:
+        return type_
+    shape = (symbol(f"{name}.shape[{i}]", "unnamed") if dim is None else dim for i, dim in enumerate(type_.shape))
+    return type_.replace(shape=tuple(shape))

@@ -1,0 +1,100 @@
+"""A text that is being edited, with its lines, and positions as editors count them."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from typing import Literal, NamedTuple, TypeAlias
+
+from opgraph.text.spans import Edit, Span
+
+Encoding: TypeAlias = Literal["utf-8", "utf-16", "utf-32"]
+"""What a column counts: bytes, UTF-16 units or code points."""
+
+# The only line ends that editors know. `str.splitlines` also splits at form feeds and the like.
+_LINE_END = re.compile(r"\r\n?|\n")
+_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2)}
+
+
+class Position(NamedTuple):
+    """Both count from 0."""
+
+    line: int
+    column: int
+
+
+class TextDocument:
+    def __init__(self, text: str, encoding: Encoding = "utf-32") -> None:
+        self.text = text
+        self.encoding = encoding
+        self._starts = [0, *(found.end() for found in _LINE_END.finditer(text))]
+        # The entries from `_stale_from` on are short by `_lag`, so an edit mends only the lines since the last one.
+        self._stale_from = len(self._starts)
+        self._lag = 0
+        self._last_measured = (0, 0, 0)
+
+    @property
+    def line_count(self) -> int:
+        return len(self._starts)
+
+    def line_start(self, line: int) -> int:
+        return self._starts[line] + (self._lag if line >= self._stale_from else 0)
+
+    def line_of(self, offset: int) -> int:
+        return bisect_right(range(self.line_count), offset, key=self.line_start) - 1
+
+    def line_span(self, line: int) -> Span:
+        """Without its line end."""
+        start = self.line_start(line)
+        if line + 1 == self.line_count:
+            return Span(start, len(self.text))
+        end = self.line_start(line + 1)
+        return Span(start, end - (2 if self.text.endswith("\r\n", start, end) else 1))
+
+    def offset(self, line: int, column: int) -> int:
+        """A position past the end of its line, or of the text, means that end."""
+        if line >= self.line_count:
+            return len(self.text)
+        start, end = self.line_span(line)
+        end = min(end, start + column)
+        if self.encoding == "utf-32" or self.text.isascii():
+            return end
+        # Each character takes at least one unit, so the answer is at most `column` characters in.
+        return start + bisect_right(range(start, end + 1), column, key=lambda stop: self._width(start, stop)) - 1
+
+    def position(self, offset: int) -> Position:
+        offset = min(offset, len(self.text))
+        line = self.line_of(offset)
+        start = self.line_start(line)
+        if self.encoding == "utf-32" or self.text.isascii():
+            return Position(line, offset - start)
+        # Positions come in runs along one line, and a minified file is one line: count on from the last.
+        measured_line, measured, column = self._last_measured
+        if measured_line != line:
+            measured, column = start, 0
+        column += self._width(measured, offset) - self._width(offset, measured)
+        self._last_measured = (line, offset, column)
+        return Position(line, column)
+
+    def _width(self, start: int, end: int) -> int:
+        codec, size = _UNITS[self.encoding]
+        return len(self.text[start:end].encode(codec, "surrogatepass")) // size
+
+    def apply(self, edit: Edit) -> None:
+        # One character more on each side, since an edit can join or part a CR and its LF.
+        first, last = self.line_of(max(edit.start - 1, 0)) + 1, self.line_of(edit.end) + 1
+        scan_from, scan_to = max(edit.start - 1, 0), edit.start + len(edit.text)
+        self._move_lag(last)
+        self.text = text = self.text[: edit.start] + edit.text + self.text[edit.end :]
+        fresh = [found.end() for found in _LINE_END.finditer(text, scan_from, scan_to + 1) if found.end() <= scan_to]
+        self._starts[first:last] = fresh
+        self._stale_from = first + len(fresh)
+        self._lag += edit.growth
+        self._last_measured = (0, 0, 0)
+
+    def _move_lag(self, line: int) -> None:
+        low, high = sorted((line, self._stale_from))
+        if self._lag:
+            by = self._lag if line > self._stale_from else -self._lag
+            self._starts[low:high] = [start + by for start in self._starts[low:high]]
+        self._stale_from = line

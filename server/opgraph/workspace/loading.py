@@ -1,0 +1,119 @@
+"""From a file or a text to its analysis. The format is told by content."""
+
+from __future__ import annotations
+
+import gc
+import mmap
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from stat import S_ISREG
+from typing import NamedTuple
+
+from opgraph import limits
+from opgraph.analysis.analysis import Analysis
+from opgraph.formats.format import Bytes, Format, UnreadableError
+from opgraph.formats.registry import formats
+from opgraph.graph.model import Model
+from opgraph.shapes.overrides import Overrides
+from opgraph.workspace.lookalikes import describe
+
+# Recognition sees this much of a text file first, so that a large unrelated one is never read whole.
+_HEAD_BYTES = 256 * 1024
+
+
+class NotAModelError(UnreadableError):
+    """The file is none of ours. Unless the user named it, or its suffix promises a model, nothing is said."""
+
+
+class Syntax(NamedTuple):
+    format: Format
+    name: str
+
+
+class Source(NamedTuple):
+    """A model as read, before any analysis."""
+
+    format: Format
+    model: Model
+
+    def analysis(self, overrides: Overrides | None = None) -> Analysis:
+        """With names resolved, and types still to be inferred by `advance`."""
+        with collector_paused():
+            conventions, rule = self.format.conventions(self.model), self.format.rule(self.model)
+            return Analysis(self.format.name, self.model, conventions, rule, overrides)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Building a graph makes many objects and no garbage; collecting meanwhile doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def promises_model(path: Path) -> bool:
+    return any(path.name.lower().endswith(format_.suffixes) for format_ in formats())
+
+
+def recognise(text: str) -> Syntax | None:
+    return next((Syntax(format_, name) for format_ in formats() if (name := format_.text_syntax(text))), None)
+
+
+def read_text(text: str, path: Path | None = None, syntax: Syntax | None = None) -> Source:
+    """`syntax` is what the text was when last recognised: half-way through an edit it may look like nothing."""
+    syntax = recognise(text) or syntax
+    if syntax is None:
+        raise NotAModelError(describe(text[:_HEAD_BYTES].encode(errors="replace")))
+    _refuse_long_text(len(text))
+    with collector_paused():
+        return _within_limits(syntax.format, syntax.format.read_text(text, syntax.name, path))
+
+
+def read_file(path: Path) -> Source:
+    """Raises OSError, or UnreadableError. Nothing stays open or mapped: exporters overwrite their files."""
+    if not S_ISREG(path.stat().st_mode):
+        raise NotAModelError("This is not a regular file.")
+    with path.open("rb") as file:
+        head, size = file.read(_HEAD_BYTES), os.fstat(file.fileno()).st_size
+        if b"\0" not in head[:1024] and recognise(head.decode("utf-8-sig", "replace")):
+            _refuse_long_text(size)
+            return read_text((head + file.read()).decode("utf-8-sig", "replace"), path)
+        if len(head) < _HEAD_BYTES:
+            return _read_binary(head, path)
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+            return _read_binary(mapped, path)
+
+
+def _read_binary(data: Bytes, path: Path) -> Source:
+    format_ = next((format_ for format_ in formats() if data and format_.is_binary_model(data)), None)
+    if format_ is None:
+        raise NotAModelError(describe(data[:_HEAD_BYTES]))
+    with collector_paused():
+        return _within_limits(format_, format_.read_binary(data, path))
+
+
+def _refuse_long_text(size: int) -> None:
+    if size > limits.TEXT_BYTES:
+        message = f"This text is {size >> 20:,} MiB long, and the limit is {limits.TEXT_BYTES >> 20} MiB."
+        raise UnreadableError(f"{message} Check the model's binary form, which may be of any size.", "too-large")
+
+
+def _within_limits(format_: Format, model: Model) -> Source:
+    count = sum(len(graph.statements) for graph in model.graphs())
+    if count > limits.NODES:
+        raise UnreadableError(f"This model has {count:,} statements, and the limit is {limits.NODES:,}.", "too-large")
+    return Source(format_, model)
+
+
+def analyse(source: Source, overrides: Overrides | None = None) -> Analysis:
+    """A complete analysis."""
+    analysis = source.analysis(overrides)
+    with collector_paused():
+        analysis.advance()
+    return analysis
