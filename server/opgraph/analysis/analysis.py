@@ -20,10 +20,10 @@ from opgraph.graph.scope import Scope, Use
 from opgraph.graph.splicing import reparse
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.shapes.application import Rule
-from opgraph.shapes.arithmetic.merging import join
 from opgraph.shapes.engine import Engine
 from opgraph.shapes.frames import Frame
 from opgraph.shapes.geometry import Geometry
+from opgraph.shapes.joining import join
 from opgraph.shapes.overrides import Overrides
 from opgraph.shapes.results import NOTHING, OMITTED
 from opgraph.text.spans import Edit
@@ -68,6 +68,12 @@ class Analysis:
     def advance(self, seconds: float = inf) -> bool:
         """Infer for about that long. True once all is inferred."""
         return self.engine.advance(perf_counter() + seconds)
+
+    def warm_up(self) -> None:
+        """Infer as far as the first node, whose rule loads whatever its format needs."""
+        first = next((node for node in self.model.main.statements if node.kind is Kind.NODE), None)
+        while first in self.engine.main.pending:
+            self.advance(0)
 
     def derived(self, compute: Callable[[Analysis], T]) -> T:
         """`compute(self)`, remembered until the next edit. If it needs types, ask only once they are complete."""
@@ -197,6 +203,9 @@ class Analysis:
         if feeds is None:
             return {}
         return {name: Value(node, port) for node in self.model.main.statements for port, name in feeds.matches(node)}
+
+    def unmatched_overrides(self) -> list[str]:
+        return sorted({*self.overrides.inputs, *self.overrides.resolutions} - self.overridden().keys())
 
 
 def _statement_in(graph: Graph, offset: int) -> Node | None:

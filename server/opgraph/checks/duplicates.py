@@ -84,7 +84,7 @@ def shadowed_names(analysis: Analysis) -> Iterator[Draft]:
             if (hidden := shadowed_definition(scope, name)) is not None:
                 yield Draft(
                     "shadowed-name",
-                    f"{quoted(name)} hides a value of the same name in {quoted(hidden.graph.name or 'the outer graph')}.",
+                    f"{quoted(name)} hides a value of the same name in an outer graph.",
                     place_of_name(scope.definitions.first[name], name),
                     [(f"The outer {quoted(name)} is here.", place_of_name(hidden, name))],
                     subject=name,

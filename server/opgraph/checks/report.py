@@ -58,6 +58,12 @@ def report(analysis: Analysis, severities: Severities | None = None, limit: int 
     return Report(findings, 0 if limit is None else max(len(drafts) - limit, 0))
 
 
+def refusal(code: str, message: str, severities: Severities | None = None) -> Report:
+    """The report on a file from which no graph could be read."""
+    severity = (severities or {}).get(code, SEVERITIES[code])
+    return Report([Finding(code, severity, message, Span(0, 0))] if severity else [])
+
+
 def _read_problems(analysis: Analysis) -> Iterator[Draft]:
     yield from (draft_of(None, problem) for problem in analysis.model.problems)
     for scope in analysis.index.scopes():

@@ -36,7 +36,9 @@ def dead_nodes(scope: Scope) -> list[Node]:
     """The nodes that reach no output. The work is in proportion to their number."""
 
     def is_dead(node: Node) -> bool:
-        return node.kind is Kind.NODE and all(dead_uses[name] == len(scope.users.get(name, ())) for name in node.outputs)
+        return node.kind is Kind.NODE and all(
+            dead_uses[name] == len(scope.users.get(name, ())) for name in node.outputs
+        )
 
     dead_uses = Counter[str]()
     dead = [node for node in {scope.definitions.first[name] for name in scope.unread} if is_dead(node)]

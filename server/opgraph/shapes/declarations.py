@@ -29,7 +29,9 @@ def contradiction(subject: str, declared: TensorType, inferred: TensorType, *, s
     if len(declared.shape) != len(inferred.shape):
         difference = f"rank {len(inferred.shape)}, not {len(declared.shape)}"
     else:
-        axis = next((i for i, pair in enumerate(zip(declared.shape, inferred.shape, strict=True)) if _differ(*pair)), -1)
+        axis = next(
+            (i for i, pair in enumerate(zip(declared.shape, inferred.shape, strict=True)) if _differ(*pair)), -1
+        )
         if axis < 0:
             return None
         difference = f"they differ on axis {axis}"

@@ -138,7 +138,9 @@ class Engine:
             frame = Frame(self, self.index.roots[block], bound, attributes)
         else:
             bound = {node: type_ for node, type_ in given.items() if type_ is not None}
-            frame = Frame(self, caller.scope.bodies[block], bound, caller.attributes, caller if block.captures else None)
+            frame = Frame(
+                self, caller.scope.bodies[block], bound, caller.attributes, caller if block.captures else None
+            )
         self._depth += 1
         try:
             frame.advance()

@@ -204,7 +204,9 @@ class Frame:
             count = conventions.output_count(producer)
             if count is not None and self.scope.operand(node, index) is None:
                 shown = quoted(port) if isinstance(port, str) else port
-                message = f"{quoted(conventions.node_id(producer))} has no output {shown}: it has {counted(count, 'output')}."
+                message = (
+                    f"{quoted(conventions.node_id(producer))} has no output {shown}: it has {counted(count, 'output')}."
+                )
                 result = result.with_problem(Problem("undefined-name", message, Part("input", index)))
         return result
 

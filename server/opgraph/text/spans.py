@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 
@@ -43,3 +44,23 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
         pieces += [text[done : edit.start], edit.text]
         done = edit.end
     return "".join([*pieces, text[done:]])
+
+
+def covering_edit(edits: Sequence[Edit], result: str) -> Edit:
+    """One edit that does what a series did, each to the outcome of the one before. `result` is their outcome."""
+    start, end, growth = edits[0].start, edits[0].start, 0
+    for edit in edits:
+        start, end, growth = min(start, edit.start), max(end, edit.end) + edit.growth, growth + edit.growth
+    return Edit(start, end - growth, result[start:end])
+
+
+def minimal_edit(text: str, edit: Edit) -> Edit:
+    """The same change, less what it leaves as it was at either end. Some editors send the whole text each time."""
+    old, new = text[edit.start : edit.end], edit.text
+    head = _common_length(old, new)
+    tail = _common_length(old[head:][::-1], new[head:][::-1])
+    return Edit(edit.start + head, edit.end - tail, new[head : len(new) - tail])
+
+
+def _common_length(first: str, second: str) -> int:
+    return bisect_left(range(1, min(len(first), len(second)) + 1), True, key=lambda n: first[:n] != second[:n])

@@ -38,6 +38,10 @@ class Source(NamedTuple):
     format: Format
     model: Model
 
+    @property
+    def syntax(self) -> Syntax:
+        return Syntax(self.format, self.model.syntax)
+
     def analysis(self, overrides: Overrides | None = None) -> Analysis:
         """With names resolved, and types still to be inferred by `advance`."""
         with collector_paused():

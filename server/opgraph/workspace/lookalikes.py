@@ -25,7 +25,10 @@ _SIGNATURES = (
     (rb"\x89HDF", "This is an HDF5 file, such as a Keras .h5, which opgraph does not read."),
     (rb"\x93NUMPY", "This is a NumPy array, not a model."),
     (rb'.{4}\0{4}\{"', "This is a safetensors file, which holds weights but no graph."),
-    (rb"\x80[\x02-\x05]", "This is a Python pickle, perhaps from PyTorch. opgraph never runs one: export it as a graph."),
+    (
+        rb"\x80[\x02-\x05]",
+        "This is a Python pickle, perhaps from PyTorch. opgraph never runs one: export it as a graph.",
+    ),
     (rb"\s*<(?i:!doctype html|html)", "This is a web page, not the model: the download probably failed."),
 )
 

@@ -1,0 +1,92 @@
+"""Check one file on disk. The outcome is plain data, so it can come back from another process."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from opgraph.checks.findings import Finding
+from opgraph.checks.report import Report, refusal, report
+from opgraph.formats.format import UnreadableError
+from opgraph.graph.problems import Severity
+from opgraph.text.document import Encoding, Position, TextDocument
+from opgraph.text.spans import Span
+from opgraph.workspace import loading
+from opgraph.workspace.loading import NotAModelError, Source
+from opgraph.workspace.settings import FileSettings
+
+# Of a long line, this much is kept on each side of where a mark starts.
+_EXCERPT_REACH = 100
+
+
+class Range(NamedTuple):
+    start: Position
+    end: Position
+
+
+class Excerpt(NamedTuple):
+    """The line that a mark starts on, and the part of it to underline."""
+
+    text: str
+    marked: Span
+
+
+class Diagnostic(NamedTuple):
+    code: str
+    severity: Severity
+    message: str
+    range: Range
+    related: tuple[tuple[str, Range], ...]
+    excerpt: Excerpt
+
+
+class FileReport(NamedTuple):
+    path: Path
+    format: str | None
+    diagnostics: list[Diagnostic]
+    left_out: int = 0
+    is_binary: bool = False
+    """The positions are then in its listing."""
+    unmatched: tuple[str, ...] = ()
+    """Names given shapes by the user that the model does not have."""
+
+
+def check_file(
+    path: Path, settings: FileSettings, named: bool, encoding: Encoding = "utf-32", limit: int | None = None
+) -> FileReport | None:
+    """None for a file that is no model, unless the user `named` it. Raises OSError."""
+    try:
+        source = loading.read_file(path)
+    except UnreadableError as error:
+        if isinstance(error, NotAModelError) and not (named or loading.promises_model(path)):
+            return None
+        return FileReport(
+            path, None, positioned(refusal(error.code, str(error), settings.severities), TextDocument(""))
+        )
+    return check_source(path, source, settings, encoding, limit)
+
+
+def check_source(
+    path: Path, source: Source, settings: FileSettings, encoding: Encoding = "utf-32", limit: int | None = None
+) -> FileReport:
+    analysis = loading.analyse(source, settings.overrides)
+    found = report(analysis, settings.severities, limit)
+    diagnostics = positioned(found, TextDocument(source.model.text, encoding)) if found.findings else []
+    unmatched = tuple(analysis.unmatched_overrides())
+    return FileReport(path, source.format.name, diagnostics, found.left_out, source.model.is_binary, unmatched)
+
+
+def positioned(found: Report, document: TextDocument) -> list[Diagnostic]:
+    return [_diagnostic(finding, document) for finding in found.findings]
+
+
+def _diagnostic(finding: Finding, document: TextDocument) -> Diagnostic:
+    def range_of(span: Span) -> Range:
+        return Range(document.position(span.start), document.position(span.end))
+
+    span, marked = finding.span, range_of(finding.span)
+    line = document.line_span(marked.start.line)
+    start, end = max(line.start, span.start - _EXCERPT_REACH), min(line.end, span.start + _EXCERPT_REACH)
+    excerpt = Excerpt(document.text[start:end], Span(span.start, min(span.end, end)).moved(-start))
+    related = tuple((link.message, range_of(link.span)) for link in finding.related)
+    return Diagnostic(finding.code, finding.severity, finding.message, marked, related, excerpt)

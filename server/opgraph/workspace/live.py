@@ -1,0 +1,202 @@
+"""A model that is open in an editor, kept analysed as it changes without ever holding up the event loop."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from time import perf_counter
+
+from opgraph import limits
+from opgraph.analysis.analysis import Analysis
+from opgraph.checks.report import Report, refusal, report
+from opgraph.formats.format import UnreadableError
+from opgraph.text.document import TextDocument
+from opgraph.text.spans import Edit, covering_edit, minimal_edit
+from opgraph.workspace import loading
+from opgraph.workspace.loading import NotAModelError, Source
+from opgraph.workspace.settings import FileSettings
+
+logger = logging.getLogger(__name__)
+
+_SLICE_SECONDS = 0.002
+# The first slice after an edit is all that its marks usually need; it is short so that they go out at once.
+_FIRST_SLICE_SECONDS = 0.001
+# Larger changes are reread off the loop, and more edits than this are merged into one.
+_LARGEST_SPLICE = 200_000
+_MOST_SEPARATE_EDITS = 8
+# Reports of unfinished work may take this share of the time.
+_REPORTING_SHARE = 0.2
+
+
+class LiveModel:
+    """Create and use it on the event loop.
+
+    `publish` gets reports whose spans are in `document` as it is at that moment. The last for a version is complete.
+    """
+
+    def __init__(
+        self,
+        document: TextDocument,
+        path: Path | None,
+        settings: FileSettings,
+        publish: Callable[[Report], None],
+        source: Source | None = None,
+    ) -> None:
+        """With `source`, the document is that model's listing, and is not edited."""
+        self.document = document
+        self.path = path
+        self._settings = settings
+        self._publish = publish
+        self._source = source
+        self._analysis: Analysis | None = None
+        self._edits: list[Edit] = []
+        """From the text that `_source` has to the document."""
+        self._must_analyse = True
+        self._published: Report | None = None
+        self._has_marked = False
+        self._progress = asyncio.Event()
+        self._worker: asyncio.Task[None] | None = None
+        self._start()
+
+    def edit(self, edit: Edit) -> None:
+        """Edits that arrive while it is busy are taken together."""
+        if len(edit.text) > _LARGEST_SPLICE or edit.end - edit.start == len(self.document.text):
+            edit = minimal_edit(self.document.text, edit)
+        self.document.apply(edit)
+        self._edits.append(edit)
+        self._published = None
+        self._start()
+
+    def configure(self, settings: FileSettings) -> None:
+        """Also checks again what lies outside the text, such as files of weights."""
+        self._must_analyse |= settings.overrides != self._settings.overrides
+        self._settings = settings
+        self._start()
+
+    def reread(self) -> None:
+        """For when a file that the reader looks at, beside the text, has changed."""
+        if self._source is not None and not self._source.model.is_binary:
+            self._edits.append(Edit(0, len(self.document.text), self.document.text))
+            self._analysis = None
+            self._start()
+
+    def close(self) -> None:
+        if self._worker is not None:
+            self._worker.cancel()
+        self._worker = self._source = self._analysis = None
+        self._progress.set()
+
+    async def names(self) -> Analysis | None:
+        """The analysis of the document as it is now, perhaps with types still to come; None if it is no model.
+
+        It stays true only until the caller next awaits anything.
+        """
+        while self._worker is not None and (self._edits or self._must_analyse):
+            await self._progress.wait()
+        return self._analysis
+
+    async def types(self) -> Analysis | None:
+        """As `names`, but complete."""
+        while self._worker is not None:
+            await self._progress.wait()
+        return self._analysis
+
+    def _start(self) -> None:
+        if self._worker is None:
+            self._worker = asyncio.create_task(self._work())
+
+    async def _work(self) -> None:
+        try:
+            while not await self._catch_up():
+                pass
+        except Exception:
+            logger.exception("Analysis of %s failed", self.path)
+            self._analysis, self._must_analyse = None, True
+            self._emit(Report([]))
+        finally:
+            self._worker = None
+            self._announce()
+
+    def _announce(self) -> None:
+        self._progress.set()
+        self._progress = asyncio.Event()
+
+    async def _catch_up(self) -> bool:
+        """False if it was overtaken by a change, and must go round again."""
+        self._splice()
+        if self._edits or self._must_analyse:
+            return await self._analyse_afresh()
+        if self._analysis is None:
+            return True
+        return await self._infer(self._analysis, partial_reports=True)
+
+    def _splice(self) -> None:
+        if self._analysis is None or self._must_analyse or not self._edits:
+            return
+        if len(self._edits) > _MOST_SEPARATE_EDITS:
+            self._edits = [covering_edit(self._edits, self.document.text)]
+        while self._edits:
+            edit = self._edits[0]
+            text = self.document.text if len(self._edits) == 1 else None
+            if edit.end - edit.start + len(edit.text) > _LARGEST_SPLICE or not self._analysis.edit(edit, text):
+                return
+            del self._edits[0]
+
+    async def _analyse_afresh(self) -> bool:
+        text, overrides, taken = self.document.text, self._settings.overrides, len(self._edits)
+        previous = self._source
+        reusable = previous if not taken else None
+        self._analysis = None
+
+        def prepare() -> tuple[Source, Analysis]:
+            source = reusable or loading.read_text(text, self.path, previous.syntax if previous else None)
+            analysis = source.analysis(overrides)
+            # The first rule to run imports its framework's tables, which must not happen on the loop.
+            analysis.warm_up()
+            return source, analysis
+
+        failure = None
+        try:
+            self._source, self._analysis = await asyncio.to_thread(prepare)
+        except UnreadableError as error:
+            self._source, failure = None, error
+        del self._edits[:taken]
+        self._must_analyse = overrides != self._settings.overrides
+        if self._edits or self._must_analyse:
+            return False
+        if self._analysis is not None:
+            # Marks of types that are on show stay there, as the editor moves them, until the new ones are all known.
+            return await self._infer(self._analysis, partial_reports=not self._has_marked)
+        promised = self.path is not None and loading.promises_model(self.path) and not text.isspace() and text
+        if failure is not None and (promised or not isinstance(failure, NotAModelError)):
+            self._emit(refusal(failure.code, str(failure), self._settings.severities))
+        elif self._has_marked:
+            self._emit(Report([]))
+        return True
+
+    async def _infer(self, analysis: Analysis, partial_reports: bool) -> bool:
+        self._announce()
+        complete = analysis.advance(_FIRST_SLICE_SECONDS)
+        reported, next_report = -1, 0.0
+        while not complete:
+            if partial_reports and reported != analysis.engine.trouble_revision and perf_counter() >= next_report:
+                reported, began = analysis.engine.trouble_revision, perf_counter()
+                self._emit(self._report(analysis))
+                next_report = began + (perf_counter() - began) / _REPORTING_SHARE
+            await asyncio.sleep(0)
+            if self._edits or self._must_analyse:
+                return False
+            with loading.collector_paused():
+                complete = analysis.advance(_SLICE_SECONDS)
+        self._emit(self._report(analysis))
+        return True
+
+    def _report(self, analysis: Analysis) -> Report:
+        return report(analysis, self._settings.severities, limits.EDITOR_DIAGNOSTICS)
+
+    def _emit(self, found: Report) -> None:
+        if found != self._published:
+            self._published, self._has_marked = found, bool(found.findings)
+            self._publish(found)
