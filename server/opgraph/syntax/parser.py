@@ -57,7 +57,29 @@ def parse_part(text: str, syntax: str, around: Sequence[Frame], start: int, stop
     frame = parser.stack[-1]
     if parser.read(start, stop) != stop or parser.stack[-1] is not frame or not parser.is_in_place(stop):
         return None
+    if text[stop : stop + 1] == frame.closer != "" and parser.doubts_closer(stop):
+        return None
     return Parsed(frame.message, parser.looks)
+
+
+def parse_value(text: str, syntax: str, schema: Schema, start: int) -> Field:
+    """The sound message field, or list element, that begins at `start`."""
+    parser = Parser(text, syntax)
+    parser.open_root(None)
+    token = parser.dialect.token.match(text, start)
+    if token is None or not token[4]:
+        return Field("", Message([], schema), start, start, start)
+    field = Field("", None, start, token.start(4), token.end(4), len(token[1] or ""))
+    parser.open(field, token[4], Spec("", 0, "message", message=schema))
+    parser.read(token.end(), len(text))
+    return field
+
+
+def begins_field(text: str, syntax: str, around: Sequence[Frame], position: int) -> bool:
+    """Whether a token stands exactly there, and belongs in the innermost frame."""
+    parser = Parser(text, syntax)
+    parser.stack = list(around)
+    return parser.is_in_place(position)
 
 
 def frames_of(text: str, syntax: str, root: Message, path: Sequence[Field]) -> list[Frame]:
@@ -84,6 +106,7 @@ class Parser(Recovery):
     def read_document(self, schema: Schema | None) -> Message:
         root = self.open_root(schema)
         position = self.read(self.skip_blank(root.field.start + len(root.closer)), len(self.text))
+        root.message.is_open = self.dialect.is_json and (bool(self.stack) or position < len(self.text))
         if root.message.faulty or not self.dialect.is_json:
             return root.message
         if self.stack:
@@ -125,7 +148,7 @@ class Parser(Recovery):
                         position = resumed
                         continue
                 self.close(position + 1)
-                if stack and (is_json or stack[-1].message.is_list):
+                if len(stack) >= depth and (is_json or stack[-1].message.is_list):
                     self.check_separator(position + 1, separator, token.end(), frame)
                 position = token.end()
                 continue

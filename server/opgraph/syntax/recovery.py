@@ -104,10 +104,10 @@ class Recovery(ABC):
     def check_separator(self, end: int, separator: str | None, following: int, last: Frame) -> None:
         """Commas, in JSON and in lists. `last` is the frame that the value closed, or else the one it is in."""
         at_end = self.text[following : following + 1] in "}]>"
-        if separator == (None if at_end else ",") or (last.message.faulty and last is not self.stack[-1]):
+        if separator == (None if at_end else ",") or (last.broken and not last.message.is_list):
             return
         # Where the next token is itself at fault, that is the one slip.
-        if not self.is_in_place(following) or (at_end and not self.closer_agrees(following)):
+        if not self.is_in_place(following) or (at_end and self.doubts_closer(following)):
             return
         message = "Remove the comma after this last element." if at_end else "Expected a comma after this."
         self.stack[-1].message.add_fault(Fault("syntax", message, Span(end - 1, end)))
@@ -115,6 +115,9 @@ class Recovery(ABC):
     def closer_agrees(self, position: int) -> bool:
         frame = self.stack[-1]
         return not begins_line(self.text, position) or indentation(self.text, position) == frame.indentation(self.text)
+
+    def doubts_closer(self, position: int) -> bool:
+        return not self.closer_agrees(position) and not self.brackets_hold(position, self.stack)
 
     def too_deep(self, field: Field) -> int:
         message = f"Brackets are nested more than {limits.NESTING} deep here; what lies deeper is not read."
@@ -226,7 +229,7 @@ class Recovery(ABC):
         text, message = self.text, previous.value
         specs = self.specs_of(message.schema)
         frame = Frame(previous, message, text[previous.end - 1], specs)
-        if specs is None or message.faulty or frame.closer not in "}>" or not frame.accepts(name, opener):
+        if specs is None or message.is_open or frame.closer not in "}>" or not frame.accepts(name, opener):
             return False
         for field in message.fields:
             frame.seen |= specs[field.name].bit if field.name in specs else 0
@@ -307,19 +310,24 @@ class Recovery(ABC):
         if closer == frame.closer and (offset == 0 or self.brackets_hold(position, self.stack)):
             return None
         is_outer = any(outer.closer == closer for outer in self.stack[:-1])
-        if is_outer and (offset < 0 or (offset == 0 and not self.brackets_hold(token.end(), self.stack))):
+        if is_outer and (offset < 0 or (offset == 0 and not self.brackets_hold(position, self.stack, skip=True))):
             return self.close_missing(position)
         if closer == frame.closer and offset < 0:
             return None
-        if frame.closer and offset == 0 and self.brackets_hold(token.end(), self.stack[:-1]):
+        if frame.closer and offset == 0 and self.brackets_hold(position, self.stack[:-1], skip=True):
             self.report("syntax", f"Expected '{frame.closer}', not '{closer}'.", Span(position, position + 1))
             return None
         self.report_extra(position)
         return token.end()
 
-    def brackets_hold(self, start: int, stack: list[Frame], patient: bool = False) -> bool:
-        """Whether the next few tokens are in their places if brackets alone decide."""
+    def brackets_hold(self, start: int, stack: list[Frame], *, skip: bool = False, patient: bool = False) -> bool:
+        """Whether the next few tokens are in their places if brackets alone decide.
+
+        `skip` leaves out the closer at `start`. Unless `patient`, one message that opens in its place is proof enough.
+        """
         frames, known, position, budget, holds = list(stack), list(self.stack), start, _TOKENS_AHEAD, True
+        if skip:
+            position = self.after_closer(start)
         while budget and holds and (token := self.dialect.token.match(self.text, position)):
             position, name, opener = token.end(), token[1] and self.key_name(token[1]), token[4]
             if token[5] or not frames:
