@@ -1,0 +1,109 @@
+-- :Opgraph and its subcommands.
+local listing = require("opgraph.listing")
+local server = require("opgraph.server")
+
+local M = {}
+
+local function execute(buffer, command, argument, done)
+  local client = vim.lsp.get_clients({ bufnr = buffer, name = "opgraph" })[1]
+  if not client then
+    return server.report("No graph is being served in this buffer. See :help opgraph-files.")
+  end
+  argument.uri = vim.uri_from_bufnr(buffer)
+  local parameters = { command = "opgraph.server." .. command, arguments = { argument } }
+  client:request("workspace/executeCommand", parameters, function(error, result)
+    if error then
+      return server.report(error.message)
+    end
+    if done then
+      done(vim.uri_to_fname(result.uri))
+    end
+    for _, note in ipairs(result and result.notes or {}) do
+      server.report(note, vim.log.levels.WARN)
+    end
+  end, buffer)
+end
+
+local function write(call, command, argument, output, done)
+  local path = vim.fs.abspath(vim.fs.normalize(output))
+  if vim.uv.fs_stat(path) and not call.bang then
+    return server.report(("%s exists. Name another file, or use :Opgraph! to replace it."):format(path))
+  end
+  argument.output = vim.uri_from_fname(path)
+  execute(vim.api.nvim_get_current_buf(), command, argument, function(written)
+    server.report("Wrote " .. written, vim.log.levels.INFO)
+    if done then
+      done(written)
+    end
+  end)
+end
+
+function M.edit(buffer)
+  execute(buffer, "editAsText", {}, function(path)
+    vim.cmd.edit(vim.fn.fnameescape(path))
+  end)
+end
+
+local subcommands = {}
+
+function subcommands.listing(_, words)
+  listing.open(words[1] and vim.fs.normalize(words[1]) or listing.file_of(vim.api.nvim_buf_get_name(0)))
+end
+
+function subcommands.edit()
+  M.edit(vim.api.nvim_get_current_buf())
+end
+
+function subcommands.build(call, words)
+  write(call, "build", {}, words[1] or vim.fn.expand("%:p:r") .. ".onnx")
+end
+
+function subcommands.input(_, words)
+  execute(vim.api.nvim_get_current_buf(), "setInput", { text = table.concat(words, " ") })
+end
+
+function subcommands.draw(call, words)
+  local argument, output = {}, nil
+  for _, word in ipairs(words) do
+    if word:find("^depth=%d+$") then
+      argument.depth = tonumber(word:match("%d+"))
+    elseif word:find("^around=") then
+      argument.around = word:match("=(.*)")
+    elseif word:find("^depth=") then
+      return server.report("The depth is a whole number, as in depth=2.")
+    else
+      output = word
+    end
+  end
+  if output then
+    return write(call, "draw", argument, output)
+  end
+  write(call, "draw", argument, vim.fn.tempname() .. ".svg", function(path)
+    local _, failure = vim.ui.open(path)
+    if failure then
+      server.report("No program opens SVG files here. Give :Opgraph draw a file to keep.", vim.log.levels.WARN)
+    end
+  end)
+end
+
+local NAMES = vim.tbl_keys(subcommands)
+table.sort(NAMES)
+
+function M.run(call)
+  local subcommand = subcommands[call.fargs[1]]
+  if not subcommand then
+    return server.report(("'%s' is not one of: %s."):format(call.fargs[1], table.concat(NAMES, ", ")))
+  end
+  subcommand(call, vim.list_slice(call.fargs, 2))
+end
+
+function M.complete(lead, line)
+  if line:find("Opgraph!?%s+%S+%s") then
+    return vim.fn.getcompletion(lead, "file")
+  end
+  return vim.tbl_filter(function(name)
+    return vim.startswith(name, lead)
+  end, NAMES)
+end
+
+return M
