@@ -1,0 +1,80 @@
+import path from "node:path";
+import * as vscode from "vscode";
+import { openListing } from "./listings";
+import { showFailure, withoutLinks } from "./messages";
+import { fileOf, type Written } from "./protocol";
+import type { Server } from "./server";
+
+type Target = vscode.Uri | string | undefined;
+
+/** Menus pass a URI, the server's code actions its text, and the palette nothing. */
+function documentAt(target: Target): Thenable<vscode.TextDocument> {
+  const uri = typeof target === "string" ? vscode.Uri.parse(target) : target;
+  const chosen = uri ?? vscode.window.activeTextEditor?.document.uri;
+  if (!chosen) {
+    throw new Error("Open a graph first.");
+  }
+  return vscode.workspace.openTextDocument(chosen);
+}
+
+function showNotes({ notes = [] }: Written): void {
+  if (notes.length > 0) {
+    void vscode.window.showWarningMessage(withoutLinks(notes.join(" ")));
+  }
+}
+
+async function chooseListing(target: Target): Promise<void> {
+  const model = target instanceof vscode.Uri ? target : (await vscode.window.showOpenDialog({ title: "Model" }))?.[0];
+  if (model) {
+    await openListing(model);
+  }
+}
+
+async function editAsText(server: Server, document: vscode.TextDocument): Promise<void> {
+  const written = await server.execute<Written>("editAsText", document.uri);
+  await vscode.window.showTextDocument(vscode.Uri.parse(written.uri), { preview: false });
+  showNotes(written);
+}
+
+async function build(server: Server, document: vscode.TextDocument): Promise<void> {
+  const { dir, name } = path.parse(fileOf(document.uri).fsPath);
+  const defaultUri = document.isUntitled ? undefined : vscode.Uri.file(path.join(dir, `${name}.built.onnx`));
+  const output = await vscode.window.showSaveDialog({ defaultUri, filters: { ONNX: ["onnx"] }, saveLabel: "Build" });
+  if (output) {
+    const progress = { location: vscode.ProgressLocation.Notification, title: "Building the model" };
+    const building = () => server.execute<Written>("build", document.uri, { output: output.toString() });
+    showNotes(await vscode.window.withProgress(progress, building));
+    void vscode.window.showInformationMessage(withoutLinks(`Wrote ${output.fsPath}.`));
+  }
+}
+
+async function setInput(server: Server, document: vscode.TextDocument): Promise<void> {
+  const first = (await server.status(document))?.inputs[0];
+  const value = first ? `${first.name}=` : "";
+  const text = await vscode.window.showInputBox({
+    title: "Set an input's shape",
+    prompt: "NAME=1,3,224,224 sets a shape, and NAME=224x224 a height and width. An empty line clears them.",
+    value,
+    valueSelection: [value.length, value.length],
+  });
+  if (text !== undefined) {
+    await server.execute("setInput", document.uri, { text });
+  }
+}
+
+export function registerCommands(server: Server): vscode.Disposable[] {
+  const commands: Record<string, (target: Target) => unknown> = {
+    openListing: chooseListing,
+    editAsText: async (target) => editAsText(server, await documentAt(target)),
+    build: async (target) => build(server, await documentAt(target)),
+    setInput: async (target) => setInput(server, await documentAt(target)),
+    restart: () => server.restart(),
+    showLog: () => server.log.show(),
+    installServer: () => server.install(),
+  };
+  return Object.entries(commands).map(([name, run]) =>
+    vscode.commands.registerCommand(`opgraph.${name}`, (target: Target) =>
+      Promise.resolve(target).then(run).catch(showFailure),
+    ),
+  );
+}

@@ -1,0 +1,30 @@
+// What the server and this client agree on beyond the Language Server Protocol.
+import type * as vscode from "vscode";
+import { RequestType } from "vscode-languageclient/node";
+
+export const LISTING_SCHEME = "opgraph";
+const LISTING_ENDING = ".listing";
+
+export function listingOf(model: vscode.Uri): vscode.Uri {
+  return model.with({ scheme: LISTING_SCHEME, path: model.path + LISTING_ENDING });
+}
+
+/** The file behind a document: for a listing, its model. */
+export function fileOf(uri: vscode.Uri): vscode.Uri {
+  const isListing = uri.scheme === LISTING_SCHEME;
+  return isListing ? uri.with({ scheme: "file", path: uri.path.slice(0, -LISTING_ENDING.length) }) : uri;
+}
+
+export interface Status {
+  format: string;
+  syntax: string;
+  nodes: number;
+  inputs: { name: string; type: string }[];
+}
+
+export const StatusRequest = new RequestType<{ uri: string }, Status | null, void>("opgraph/status");
+
+export interface Written {
+  uri: string;
+  notes?: string[];
+}
