@@ -12,7 +12,7 @@ class Binding(NamedTuple):
     call: Node
     block: Graph
     placeholder: Node
-    index: int | None
+    position: int | None
     """The argument's place among the call's inputs; None if the call supplies the value itself, or omits it."""
     argument: Value | None
     """None also where the call names something undefined."""

@@ -36,3 +36,8 @@ FADED = frozenset({"unused-node", "unused-value"})
 def reference_page(code: str) -> Path:
     """The page is installed with the package, so the link in a diagnostic works offline and matches the version."""
     return Path(__file__).with_name("reference") / f"{code}.md"
+
+
+def summary(code: str) -> str:
+    """The paragraph under the page's title."""
+    return " ".join(reference_page(code).read_text("utf-8").split("\n\n")[1].split())

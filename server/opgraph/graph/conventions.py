@@ -107,6 +107,10 @@ class Conventions:
     def show_type(self, type_: TensorType) -> str:
         return str(type_)
 
+    def dynamic_axes(self, type_: TensorType) -> list[str] | None:
+        """As dumps give them; None if the format has such axes and this value's are unknown."""
+        return list(type_.dynamic_axes or ())
+
     def legend(self, type_: TensorType) -> Sequence[str]:
         """Lines that explain abbreviations in `show_type`."""
         return ()

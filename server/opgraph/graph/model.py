@@ -122,6 +122,15 @@ class Node:
     def span(self) -> Span:
         return Span(self.start, self.start + self.length)
 
+    @property
+    def value_role(self) -> str:
+        """What its results are: input, placeholder, weight, parameter, constant, or output if they are computed."""
+        if self.role:
+            return self.role
+        if self.kind is Kind.INPUT:
+            return "placeholder" if self.graph.is_block else "input"
+        return "weight" if self.kind is Kind.WEIGHT else "output"
+
     def __repr__(self) -> str:
         return f"<{self.kind.value} {self.outputs} = {self.operation}{self.inputs} at {self.start}>"
 
@@ -171,6 +180,8 @@ class Graph:
     damaged: bool = False
     """A syntax error outside its statements may have hidden some of them, so a missing name proves nothing."""
     owner: Node | None = None
+    is_block: bool = True
+    """False for the top-level graph alone."""
     far_sighted: set[Node] = field(default_factory=set)
     """The statements that have a `horizon`."""
 
@@ -243,6 +254,7 @@ class Model:
     """A syntax error may have hidden a function or an import."""
 
     def __post_init__(self) -> None:
+        self.main.is_block = False
         for graph in self.roots:
             graph.adopt(graph.statements)
 

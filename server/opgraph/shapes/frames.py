@@ -176,9 +176,10 @@ class Frame:
         name, frame, user = reader.inputs[index], self, reader
         definitions = self.scope.definitions
         while name not in definitions.first:
-            if frame.outer is None or frame.scope.graph.owner is None:
+            owner = frame.scope.graph.owner
+            if frame.outer is None or owner is None:
                 return UNKNOWN
-            frame, user = frame.outer, frame.scope.graph.owner
+            frame, user = frame.outer, owner
             definitions = frame.scope.definitions
         producer = definitions.first[name]
         if name in definitions.rivals:
@@ -204,9 +205,8 @@ class Frame:
             count = conventions.output_count(producer)
             if count is not None and self.scope.operand(node, index) is None:
                 shown = quoted(port) if isinstance(port, str) else port
-                message = (
-                    f"{quoted(conventions.node_id(producer))} has no output {shown}: it has {counted(count, 'output')}."
-                )
+                producer_id = quoted(conventions.node_id(producer))
+                message = f"{producer_id} has no output {shown}: it has {counted(count, 'output')}."
                 result = result.with_problem(Problem("undefined-name", message, Part("input", index)))
         return result
 

@@ -50,6 +50,11 @@ class FileReport(NamedTuple):
     unmatched: tuple[str, ...] = ()
     """Names given shapes by the user that the model does not have."""
 
+    def standalone_message(self, diagnostic: Diagnostic) -> str:
+        """For where a mark can only be put on the whole of a binary file."""
+        where = f" (Line {diagnostic.range.start.line + 1} of `opgraph view`.)" if self.is_binary else ""
+        return diagnostic.message + where
+
 
 def check_file(
     path: Path, settings: FileSettings, named: bool, encoding: Encoding = "utf-32", limit: int | None = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,53 +13,10 @@ from opgraph.workspace.settings import Configuration, patterns
 
 _SKIPPED_FOLDERS = frozenset({".git", ".hg", ".svn", "node_modules", "__pycache__", "site-packages"})
 # Models are told by content, but opening every source file and picture of a large project would be wasted work.
-_NEVER_MODELS = frozenset(
-    [
-        ".py",
-        ".pyc",
-        ".pyi",
-        ".ipynb",
-        ".c",
-        ".cc",
-        ".cpp",
-        ".h",
-        ".hpp",
-        ".cu",
-        ".rs",
-        ".go",
-        ".java",
-        ".class",
-        ".js",
-        ".ts",
-        ".map",
-        ".css",
-        ".html",
-        ".md",
-        ".rst",
-        ".lua",
-        ".sh",
-        ".toml",
-        ".yaml",
-        ".yml",
-        ".xml",
-        ".lock",
-        ".csv",
-        ".png",
-        ".jpg",
-        ".jpeg",
-        ".gif",
-        ".svg",
-        ".pdf",
-        ".wav",
-        ".mp3",
-        ".mp4",
-        ".so",
-        ".o",
-        ".a",
-        ".dll",
-        ".npy",
-        ".npz",
-    ]
+_NEVER_MODELS = re.compile(
+    r"\.(py[ci]?|ipynb|c|cc|cpp|h|hpp|cu|rs|go|java|class|js|ts|map|css|html|md|rst|lua|sh|toml|ya?ml|xml|lock|csv"
+    r"|png|jpe?g|gif|svg|pdf|wav|mp[34]|so|o|a|dll|np[yz])",
+    re.IGNORECASE,
 )
 
 
@@ -88,7 +46,7 @@ class Discovery:
     def _admits(self, path: Path, is_folder: bool) -> bool:
         if path == self.root:
             return True
-        if path.name in _SKIPPED_FOLDERS if is_folder else path.suffix.lower() in _NEVER_MODELS:
+        if path.name in _SKIPPED_FOLDERS if is_folder else _NEVER_MODELS.fullmatch(path.suffix):
             return False
         return not (self._git_ignores(path, is_folder) or self._configuration.excludes(path, is_folder))
 

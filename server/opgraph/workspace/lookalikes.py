@@ -27,7 +27,7 @@ _SIGNATURES = (
     (rb'.{4}\0{4}\{"', "This is a safetensors file, which holds weights but no graph."),
     (
         rb"\x80[\x02-\x05]",
-        "This is a Python pickle, perhaps from PyTorch. opgraph never runs one: export it as a graph.",
+        "This is a Python pickle, perhaps from PyTorch. Export the model as a graph first.",
     ),
     (rb"\s*<(?i:!doctype html|html)", "This is a web page, not the model: the download probably failed."),
 )

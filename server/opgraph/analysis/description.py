@@ -1,0 +1,82 @@
+"""A model's nodes, values and bindings as plain data, as `schemas/dump.schema.json` describes it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.bindings import all_bindings
+from opgraph.analysis.order import compute_order
+from opgraph.graph.dimensions import dim_json
+from opgraph.graph.model import Graph, Node, Value
+from opgraph.graph.types import Shape
+
+
+def describe(analysis: Analysis) -> dict[str, Any]:
+    conventions = analysis.conventions
+    return {
+        "format": analysis.format_name,
+        "graphs": [_graph(analysis, graph) for graph in analysis.model.graphs()],
+        "bindings": [
+            {
+                "call": conventions.node_id(binding.call),
+                "block": binding.block.name,
+                "placeholder": conventions.value_id(Value(binding.placeholder, 0)),
+                "argument": _input_id(analysis, binding.call, binding.position),
+            }
+            for binding in all_bindings(analysis)
+            if binding.position is not None and binding.placeholder.outputs
+        ],
+    }
+
+
+def operator_nodes(graph: Graph) -> list[Node]:
+    """In some formats an input or a weight is a node, with an operator of its own."""
+    return [node for node in graph.statements if node.operation.name]
+
+
+def _graph(analysis: Analysis, graph: Graph) -> dict[str, Any]:
+    return {
+        "name": graph.name,
+        "nodes": [_node(analysis, node) for node in operator_nodes(graph)],
+        "values": [_value(analysis, value) for value in analysis.values(graph)],
+    }
+
+
+def _node(analysis: Analysis, node: Node) -> dict[str, Any]:
+    conventions = analysis.conventions
+    outputs = {value.port: conventions.value_id(value) for value in analysis.results(node)}
+    return {
+        "id": conventions.node_id(node),
+        "op": node.operation.name,
+        "domain": node.operation.domain,
+        "inputs": [_input_id(analysis, node, index) for index in range(len(node.inputs))],
+        "outputs": [outputs.get(port, "") for port in range(max(outputs, default=-1) + 1)],
+        "controls": list(node.controls),
+        "order": compute_order(analysis, node),
+    }
+
+
+def _input_id(analysis: Analysis, node: Node, index: int) -> str:
+    value = analysis.operand(node, index)
+    return node.inputs[index] if value is None else analysis.conventions.value_id(value)
+
+
+def _value(analysis: Analysis, value: Value) -> dict[str, Any]:
+    type_, declared = analysis.type_of(value), analysis.declared_type(value)
+    # A sequence or a map has no shape of its own.
+    is_tensor = not any(wrapper.startswith(("seq", "map")) for wrapper in type_.container)
+    return {
+        "id": analysis.conventions.value_id(value),
+        "name": analysis.conventions.value_name(value),
+        "kind": value.node.value_role,
+        "type": analysis.conventions.show_type(type_),
+        "dtype": type_.dtype if is_tensor else None,
+        "shape": _shape(type_.shape) if is_tensor else None,
+        "declared_shape": declared and _shape(declared.shape),
+        "dynamic_axes": analysis.conventions.dynamic_axes(type_),
+    }
+
+
+def _shape(shape: Shape | None) -> list[int | str | None] | None:
+    return None if shape is None else [dim_json(dim) for dim in shape]

@@ -1,0 +1,47 @@
+"""`opgraph check`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from opgraph.cli.batch import check_all, find_jobs
+from opgraph.cli.common import InputOption, ResolutionOption, Status, overrides_from, refuse_unmatched, tell
+from opgraph.cli.reports import ReportFormat, print_reports
+from opgraph.graph.problems import Severity
+from opgraph.workspace.checking import FileReport
+from opgraph.workspace.settings import Configuration
+
+
+class FailOn(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+def check(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Models, or folders to search for them.")],
+    report_format: Annotated[ReportFormat, typer.Option("--format", help="How to report.")] = ReportFormat.TEXT,
+    fail_on: Annotated[FailOn, typer.Option(help="The mildest finding that gives exit status 1.")] = FailOn.WARNING,
+    inputs: InputOption = None,
+    resolutions: ResolutionOption = None,
+) -> None:
+    """Report every fault in models, each on its line."""
+    overrides = overrides_from(inputs, resolutions)
+    configuration = Configuration()
+    reports, failures = check_all(find_jobs(paths, configuration, overrides))
+    if models := [set(report.unmatched) for report in reports if report.format]:
+        refuse_unmatched(overrides, sorted(set.intersection(*models)), "the models")
+    print_reports(reports, report_format)
+    for failure in (*configuration.complaints, *failures):
+        tell(failure)
+    raise typer.Exit(Status.MISUSE if failures or configuration.complaints else _verdict(reports, fail_on))
+
+
+def _verdict(reports: Sequence[FileReport], fail_on: FailOn) -> Status:
+    failing = {Severity.ERROR, Severity(fail_on)}
+    failed = any(diagnostic.severity in failing for report in reports for diagnostic in report.diagnostics)
+    return Status.FAULTS if failed else Status.CLEAN

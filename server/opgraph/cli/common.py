@@ -1,0 +1,102 @@
+"""What the commands share: options, opening a model, and ending with a message."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.formats.format import UnreadableError
+from opgraph.shapes.overrides import Overrides, parse_input, parse_resolution
+from opgraph.text.names import printable, quoted
+from opgraph.workspace import loading
+from opgraph.workspace.loading import Source
+from opgraph.workspace.settings import Configuration
+
+
+class Status(IntEnum):
+    CLEAN = 0
+    FAULTS = 1
+    MISUSE = 2
+
+
+ModelArgument = Annotated[Path, typer.Argument(metavar="FILE", help="A model, text or binary.", show_default=False)]
+InputOption = Annotated[
+    list[str] | None,
+    typer.Option("--input", metavar="NAME=1,3,224,224", help="Set an input's shape. Repeatable.", show_default=False),
+]
+ResolutionOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--resolution",
+        metavar="NAME=224x224",
+        help="Set the height and width of an input or a node. Repeatable.",
+        show_default=False,
+    ),
+]
+
+
+def tell(message: str) -> None:
+    """A remark for the person, apart from the output."""
+    print(f"opgraph: {printable(message)}", file=sys.stderr)
+
+
+def fail(message: str, status: Status = Status.MISUSE) -> NoReturn:
+    tell(message)
+    raise typer.Exit(status)
+
+
+def explain(path: Path, error: OSError) -> str:
+    return f"{error.filename or path}: {error.strerror or error}."
+
+
+@contextmanager
+def refusals(path: Path) -> Iterator[None]:
+    """End the command with a plain message if a file cannot be read or written."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        fail(explain(path, error))
+    except UnreadableError as error:
+        fail(f"{path}: {error.code}: {error}", Status.FAULTS)
+
+
+def overrides_from(inputs: Sequence[str] | None, resolutions: Sequence[str] | None) -> Overrides:
+    overrides = Overrides()
+    try:
+        for given in (*map(parse_input, inputs or ()), *map(parse_resolution, resolutions or ())):
+            overrides |= given
+    except ValueError as error:
+        fail(str(error))
+    return overrides
+
+
+def read_source(path: Path) -> Source:
+    if path.is_dir():
+        fail(f"{path} is a folder: name the model file in it.")
+    with refusals(path):
+        return loading.read_file(path)
+
+
+def analyse_file(path: Path, inputs: Sequence[str] | None = None, resolutions: Sequence[str] | None = None) -> Analysis:
+    """A complete analysis, under the settings that apply to the file and then the flags."""
+    given = overrides_from(inputs, resolutions)
+    source, configuration = read_source(path), Configuration()
+    analysis = loading.analyse(source, configuration.for_file(path.absolute()).with_overrides(given).overrides)
+    for complaint in configuration.complaints:
+        tell(complaint)
+    refuse_unmatched(given, analysis.unmatched_overrides(), str(path))
+    return analysis
+
+
+def refuse_unmatched(given: Overrides, unmatched: Sequence[str], where: str) -> None:
+    if names := [name for name in unmatched if name in given.inputs or name in given.resolutions]:
+        fail(f"Nothing in {where} is named {', '.join(map(quoted, names))}. `opgraph dump` lists the names.")

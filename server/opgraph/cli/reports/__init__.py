@@ -1,0 +1,33 @@
+"""The formats in which `opgraph check` reports."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from enum import StrEnum
+
+from opgraph.cli.reports.github import annotations_of
+from opgraph.cli.reports.plain_json import json_report
+from opgraph.cli.reports.sarif import sarif_log
+from opgraph.cli.reports.terminal import print_for_people
+from opgraph.workspace.checking import FileReport
+
+
+class ReportFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    SARIF = "sarif"
+    GITHUB = "github"
+
+
+def print_reports(reports: Sequence[FileReport], report_format: ReportFormat) -> None:
+    match report_format:
+        case ReportFormat.TEXT:
+            print_for_people(reports)
+        case ReportFormat.JSON:
+            print(json.dumps(json_report(reports), indent=2))
+        case ReportFormat.SARIF:
+            print(json.dumps(sarif_log(reports), indent=2))
+        case ReportFormat.GITHUB:
+            for annotation in annotations_of(reports):
+                print(annotation)

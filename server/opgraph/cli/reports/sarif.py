@@ -1,0 +1,77 @@
+"""`--format sarif`: SARIF 2.1.0, for code-scanning services."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from opgraph.checks.catalogue import SEVERITIES, reference_page, summary
+from opgraph.graph.problems import Severity
+from opgraph.workspace.checking import Diagnostic, FileReport, Range
+
+_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFORMATION: "note", Severity.HINT: "note"}
+# In SARIF's plain text, square brackets can make a link, and braces a placeholder.
+_AS_TEXT = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
+
+
+def sarif_log(reports: Sequence[FileReport]) -> dict[str, Any]:
+    driver = {"name": "opgraph", "version": version("opgraph"), "rules": [*map(_rule, SEVERITIES)]}
+    results = [_result(report, diagnostic) for report in reports for diagnostic in report.diagnostics]
+    return {
+        "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}],
+    }
+
+
+def _rule(code: str) -> dict[str, Any]:
+    page = reference_page(code).read_text("utf-8").replace("{", "{{").replace("}", "}}")
+    return {
+        "id": code,
+        "shortDescription": {"text": summary(code)},
+        "help": {"text": page, "markdown": page},
+        "defaultConfiguration": {"level": _LEVELS[SEVERITIES[code]]},
+    }
+
+
+def _result(report: FileReport, diagnostic: Diagnostic) -> dict[str, Any]:
+    related = [
+        {"id": i, "message": _message(message), **_location(report, where)}
+        for i, (message, where) in enumerate(diagnostic.related)
+    ]
+    return {
+        "ruleId": diagnostic.code,
+        "level": _LEVELS[diagnostic.severity],
+        "message": _message(report.standalone_message(diagnostic)),
+        "locations": [_location(report, diagnostic.range)],
+        "relatedLocations": related,
+    }
+
+
+def _message(text: str) -> dict[str, str]:
+    # Shapes are full of brackets, so they are escaped only where they could be taken for a link.
+    return {"text": text.translate(_AS_TEXT) if "](" in text else text.replace("{", "{{").replace("}", "}}")}
+
+
+def _location(report: FileReport, where: Range) -> dict[str, Any]:
+    start, end = where
+    region = {
+        "startLine": start.line + 1,
+        "startColumn": start.column + 1,
+        "endLine": end.line + 1,
+        "endColumn": end.column + 1,
+    }
+    # A listing's lines are not the file's.
+    location = {"artifactLocation": {"uri": _uri(report.path)}} | ({} if report.is_binary else {"region": region})
+    return {"physicalLocation": location}
+
+
+def _uri(path: Path) -> str:
+    """Relative where it can be, since services match results to a checkout by that."""
+    if path.is_relative_to(Path.cwd()):
+        path = path.relative_to(Path.cwd())
+    return path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))

@@ -1,0 +1,58 @@
+"""`--format text`: each finding with its source line underlined."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import typer
+from rich.cells import cell_len
+
+from opgraph.graph.problems import Severity
+from opgraph.text.names import counted, printable
+from opgraph.workspace.checking import Diagnostic, FileReport
+
+_COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.INFORMATION: "blue", Severity.HINT: "cyan"}
+_NOUNS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFORMATION: "note", Severity.HINT: "hint"}
+# Hints and notes must not bury the faults. The other formats give them all.
+_MOST_OF_A_MILD_RULE = 5
+_MOST_RELATED = 6
+
+
+def print_for_people(reports: Sequence[FileReport]) -> None:
+    for report in reports:
+        for block in _blocks(report):
+            typer.echo(block + "\n")
+    counts = Counter(diagnostic.severity for report in reports for diagnostic in report.diagnostics)
+    found = ", ".join(counted(counts[severity], noun) for severity, noun in _NOUNS.items() if counts[severity])
+    typer.echo(f"Checked {counted(len(reports), 'file')}: {found or 'no faults'}.")
+
+
+def _blocks(report: FileReport) -> Iterator[str]:
+    path = printable(str(report.path))
+    mild = Counter[str]()
+    for diagnostic in report.diagnostics:
+        mild[diagnostic.code] += diagnostic.severity in (Severity.INFORMATION, Severity.HINT)
+        if mild[diagnostic.code] <= _MOST_OF_A_MILD_RULE:
+            yield "\n".join(_lines(path, diagnostic))
+    for code, count in mild.items():
+        if count > _MOST_OF_A_MILD_RULE:
+            yield f"{path}: {count - _MOST_OF_A_MILD_RULE:,} more of {code}; --format json lists them all."
+    if report.is_binary and report.diagnostics:
+        yield f"{path}: these lines are in its listing, which `opgraph view` prints."
+
+
+def _lines(path: str, diagnostic: Diagnostic) -> Iterator[str]:
+    start, colour = diagnostic.range.start, _COLOURS[diagnostic.severity]
+    label = typer.style(f"{diagnostic.severity}[{diagnostic.code}]", colour, bold=True)
+    yield f"{path}:{start.line + 1}:{start.column + 1}: {label}: {printable(diagnostic.message)}"
+    text, marked = diagnostic.excerpt
+    number = f"{start.line + 1:>5}"
+    gutter = " " * len(number)
+    if text.strip():
+        pieces = (text[: marked.start], text[marked.start : marked.end], text[marked.end :])
+        before, within, after = (printable(piece.replace("\t", "    ")) for piece in pieces)
+        yield f"{number} | {before}{within}{after}"
+        yield f"{gutter} | {' ' * cell_len(before)}{typer.style('^' * max(cell_len(within), 1), colour, bold=True)}"
+    for message, where in diagnostic.related[:_MOST_RELATED]:
+        yield f"{gutter} = line {where.start.line + 1}: {printable(message)}"
