@@ -49,6 +49,11 @@ class Field:
     key_length: int = 0
 
     @property
+    def loaded(self) -> Any:
+        """The value, read now if it was skipped."""
+        return self.value.load() if type(self.value) is Skipped else self.value
+
+    @property
     def span(self) -> Span:
         return Span(self.start, self.end)
 
@@ -117,7 +122,7 @@ class Message:
         """A singular field's value, loaded if it was skipped."""
         for field in reversed(self.fields):
             if field.name == name:
-                return field.value.load() if type(field.value) is Skipped else field.value
+                return field.loaded
         return default
 
     def child(self, name: str) -> Message:

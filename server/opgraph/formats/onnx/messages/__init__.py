@@ -1,0 +1,1 @@
+"""ONNX as protobuf messages: textproto, JSON and binary."""

@@ -1,0 +1,140 @@
+"""A ModelProto, in any of its three forms, to a Model: the header, the main graph and the functions."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from opgraph.formats.format import Bytes, UnreadableError
+from opgraph.formats.message_graphs import Source
+from opgraph.formats.onnx.messages.complaints import Complaints
+from opgraph.formats.onnx.messages.layouts import node_layout
+from opgraph.formats.onnx.messages.statements import Extras, Statements, domain_of, named_graph, notes_of
+from opgraph.graph.model import Graph, Model
+from opgraph.graph.operations import Attribute
+from opgraph.graph.problems import Problem
+from opgraph.syntax.schema import Schema, load_schemas
+from opgraph.syntax.tree import Field, Message
+from opgraph.text.names import quoted
+from opgraph.text.spans import Span
+
+_PROPERTIES = ("ir_version", "producer_name", "producer_version", "domain", "model_version", "doc_string")
+_NEWEST_IR_VERSION = 14
+_FIRST_IR_VERSION_WITH_IMPORTS = 3
+
+
+def _schema(name: str) -> Schema:
+    return load_schemas("onnx.binpb")[f"onnx.{name}"]
+
+
+def read_message_text(text: str, syntax: str, path: Path | None) -> Model:
+    source = Source.of_text(text, syntax, _schema("ModelProto"))
+    model = _read_model(source, path)
+    model.locate = source.locator(_schema("NodeProto"), node_layout)
+    return model
+
+
+def read_binary(data: Bytes, path: Path | None) -> Model:
+    from opgraph.formats.listing import list_model
+
+    source = Source.of_binary(data, _schema("ModelProto"), "ONNX model")
+    if source.root.field("graph") is None:
+        raise UnreadableError("This ONNX model has no graph. It may be half written or partly downloaded.")
+    model = _read_model(source, path)
+    del source
+    list_model(model)
+    return model
+
+
+def _read_model(source: Source, path: Path | None) -> Model:
+    root, problems = source.root, list[Problem]()
+    ir_version = root.get("ir_version", 0)
+    graph = root.field("graph")
+    main = named_graph(root.child("graph"), imports=_imports(root))
+    main.notes += notes_of(root)
+    if graph is not None:
+        source.fill(main, [graph], Statements(ir_version, is_main=True).graph_builders())
+    landmarks = _import_landmark("opset_import", root)
+    if version := root.field("ir_version"):
+        landmarks["ir_version"] = version.span
+    functions = []
+    for field in root.all("functions"):
+        functions.append(_read_function(source, field, ir_version, problems))
+        landmarks |= _import_landmark(f"opset_import:{functions[-1].qualified_name}", field.value)
+    _check_header(source, problems)
+    properties = {name: str(root.get(name)) for name in _PROPERTIES if root.field(name)}
+    model = Model(source.syntax, source.text, main, functions, [], properties, landmarks, path=path)
+    source.finish(model)
+    # A field that the header seems to lack may be in the text that could not be read.
+    if not model.problems:
+        model.problems = problems
+    model.damaged |= bool(root.faults) or any(field.value.faulty for field in root.all("opset_import"))
+    return model
+
+
+def _imports(message: Message) -> dict[str, int]:
+    return {domain_of(entry): entry.get("version", 0) for entry in message.values("opset_import")}
+
+
+def _import_landmark(name: str, message: Message) -> dict[str, Span]:
+    return {name: entry.span for entry in message.all("opset_import")[-1:]}
+
+
+def _head(source: Source, field: Field | None) -> Span:
+    """A field's key or opening bracket: a place for a mark that no edit among the statements touches."""
+    if field is None or source.is_binary:
+        return Span(0, 0)
+    return field.key_span if field.key_length else Span(field.start, field.start + 1)
+
+
+def _read_function(source: Source, field: Field, ir_version: int, problems: list[Problem]) -> Graph:
+    message: Message = field.value
+    function = named_graph(
+        message, domain=domain_of(message), overload=message.get("overload", ""), imports=_imports(message)
+    )
+    subject = f"Function {quoted(function.name)}" if function.name else "This function"
+    complain = Complaints(problems, subject, _head(source, message.field("name") or field))
+    if not function.name:
+        complain.warning("has no 'name'")
+    if message.field("domain") is None:
+        complain.warning("has no 'domain'")
+
+    extras = Extras()
+    # The bodies of defaults belong to no node, so their faults must stay with the model.
+    aside = Source(source.text, source.syntax, Message([]))
+    sound = [each for each in message.values("attribute_proto") if not each.faulty]
+    defaults = [Statements(ir_version).attribute(aside, each, extras) for each in sound]
+    problems += [problem._replace(where=complain.where) for problem in extras.problems]
+    declared: list[tuple[str, Attribute | None]] = [(name, None) for name in message.values("attribute")]
+    declared += [(default.name, default) for default in defaults]
+    for name in _repeats(name for name, _ in declared):
+        complain.warning(f"declares the attribute {quoted(name)} more than once")
+    function.parameters = dict(declared)
+
+    builders = Statements(ir_version, parameters=function.parameters).function_builders()
+    source.fill(function, source.path_to(field), builders)
+    return function
+
+
+def _repeats(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
+
+
+def _check_header(source: Source, problems: list[Problem]) -> None:
+    root = source.root
+    version, graph = root.field("ir_version"), root.field("graph")
+    complain = Complaints(problems, "The model", _head(source, version or next(iter(root.fields), None)))
+    if version is None:
+        complain.error("has no 'ir_version'")
+    elif not 0 < version.value <= _NEWEST_IR_VERSION:
+        complain.warning(f"has ir_version {version.value}; the known versions are 1 to {_NEWEST_IR_VERSION}")
+    elif version.value < _FIRST_IR_VERSION_WITH_IMPORTS and root.all("opset_import"):
+        complain.warning(f"has an 'opset_import', which needs ir_version 3, not {version.value}")
+    if graph is None:
+        complain.error("has no 'graph'")
+    elif not graph.value.get("name"):
+        Complaints(problems, "The graph", _head(source, graph)).warning("has no 'name'; onnx's checker requires one")
+    for key in _repeats(entry.get("key", "") for entry in root.values("metadata_props")):
+        where = _head(source, root.field("metadata_props"))
+        complain._replace(where=where).warning(f"has the metadata key {quoted(key)} more than once")
