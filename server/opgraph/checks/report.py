@@ -39,7 +39,7 @@ def report(analysis: Analysis, severities: Severities | None = None, limit: int 
     """What has been found so far: all of it once the analysis is complete. Past the limit, the gravest are kept."""
     chosen = severities or {}
     drafts = [*analysis.derived(_drafts_from_names), *_run(analysis, (inferred_problems, missing_data))]
-    drafts = [draft for draft in drafts if chosen.get(draft.code, True) is not None]
+    drafts = [_softened(analysis, draft) for draft in drafts if chosen.get(draft.code, True) is not None]
 
     def severity_of(draft: Draft) -> Severity:
         return chosen.get(draft.code) or draft.severity or SEVERITIES[draft.code]
@@ -88,6 +88,16 @@ def _run(analysis: Analysis, checks: Iterable[Check]) -> list[Draft]:
         except Exception:
             logger.exception("The check %s failed on %s", check.__name__, analysis.model.path)
     return drafts
+
+
+def _softened(analysis: Analysis, draft: Draft) -> Draft:
+    """A model runs whatever is wrong in a function that nothing calls, as long as it parses."""
+    node = draft.place.node
+    if node is None or (root := node.graph.root) is analysis.model.main or draft.code in ("syntax", "recursive-block"):
+        return draft
+    if (draft.severity or SEVERITIES[draft.code]) is not Severity.ERROR or root in analysis.index.reachable:
+        return draft
+    return draft._replace(severity=Severity.WARNING)
 
 
 def _merged(drafts: list[Draft]) -> Iterator[Draft]:

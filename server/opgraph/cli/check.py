@@ -26,13 +26,19 @@ def check(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Models, or folders to search for them.")],
     report_format: Annotated[ReportFormat, typer.Option("--format", help="How to report.")] = ReportFormat.TEXT,
     fail_on: Annotated[FailOn, typer.Option(help="The mildest finding that gives exit status 1.")] = FailOn.WARNING,
+    skip_unrecognised: Annotated[
+        bool, typer.Option("--skip-unrecognised", help="Treat named files as if found in a folder, for hooks.")
+    ] = False,
     inputs: InputOption = None,
     resolutions: ResolutionOption = None,
 ) -> None:
     """Report every fault in models, each on its line."""
     overrides = overrides_from(inputs, resolutions)
     configuration = Configuration()
-    reports, failures = check_all(find_jobs(paths, configuration, overrides))
+    jobs = find_jobs(paths, configuration, overrides)
+    if skip_unrecognised:
+        jobs = [job._replace(named=False) for job in jobs if not configuration.excludes(job.path.absolute())]
+    reports, failures = check_all(jobs)
     if models := [set(report.unmatched) for report in reports if report.format]:
         refuse_unmatched(overrides, sorted(set.intersection(*models)), "the models")
     print_reports(reports, report_format)

@@ -23,6 +23,7 @@ class Index:
         self.roots[splice.graph].update(splice.removed, splice.added)
         self._orderings.clear()
         self.__dict__.pop("calls", None)
+        self.__dict__.pop("reachable", None)
         if splice.graph is not self.model.main:
             self.__dict__.pop("recursions", None)
             self.__dict__.pop("recursive", None)
@@ -52,16 +53,26 @@ class Index:
                 calls.setdefault(block, []).append(node)
         return calls
 
+    def callees(self, root: Graph) -> Iterator[Graph]:
+        """The functions that a top-level graph or a function calls, from its bodies too."""
+        for scope in self.roots[root].walk():
+            for node in scope.callers:
+                yield from self.conventions.callees(node.operation)
+
+    @cached_property
+    def reachable(self) -> set[Graph]:
+        """The top-level graph, and the functions that running it may call."""
+        roots, seen = [self.model.main], {self.model.main}
+        for root in roots:
+            fresh = set(self.callees(root)) - seen
+            seen |= fresh
+            roots += fresh
+        return seen
+
     @cached_property
     def recursions(self) -> list[list[Graph]]:
         """Each set of functions that call one another."""
-        edges = [
-            (function, callee)
-            for function in self.model.functions
-            for scope in self.roots[function].walk()
-            for node in scope.callers
-            for callee in self.conventions.callees(node.operation)
-        ]
+        edges = [(function, callee) for function in self.model.functions for callee in self.callees(function)]
         if not edges:
             return []
         import networkx as nx

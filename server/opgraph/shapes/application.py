@@ -39,6 +39,8 @@ class Outcome(NamedTuple):
     outputs: tuple[TensorType, ...]
     inputs: tuple[TensorType, ...]
     """The placeholders' types, with whatever the block implied of them."""
+    faulty: bool = False
+    """A misfit was found in it. A loop that ran it again with unknown types would hide that."""
 
 
 class Surroundings(Protocol):

@@ -13,7 +13,7 @@ from opgraph.graph.dimensions import Dim, Expr, symbol
 from opgraph.graph.index import Index
 from opgraph.graph.model import Graph, Kind, Node, Value
 from opgraph.graph.operations import Attribute, Operation
-from opgraph.graph.problems import Problem
+from opgraph.graph.problems import DECLARED, Problem
 from opgraph.graph.splicing import Splice
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.shapes.application import Application, Outcome, Reach, Rule, ShapeError, UndecidedError
@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 Memo: TypeAlias = dict[Hashable, Result]
 # Results remembered beyond one for each statement; past that, those of earlier versions of the text are dropped.
 _SPARE_MEMO_ENTRIES = 5_000
+_MISFITS = frozenset({"shape-mismatch", "type-mismatch", "bad-arity", "bad-attribute"})
 
 
 class _TooLargeError(Exception):
@@ -199,4 +200,16 @@ class _Place:
         if escaping := frame.created and frame.created.intersection(set().union(*map(symbols_in, outputs))):
             renamed: dict[Expr, Dim] = {inner: self._symbol(inner.name) for inner in escaping}
             outputs = [substituted(type_, renamed) for type_ in outputs]
-        return Outcome(tuple(outputs), tuple(types_of(Kind.INPUT)))
+        return Outcome(tuple(outputs), tuple(types_of(Kind.INPUT)), _has_misfit(frame))
+
+
+def _has_misfit(frame: Frame) -> bool:
+    frames, seen = [frame], {frame}
+    for current in frames:
+        for result in map(current.results.__getitem__, current.troubled):
+            if any(problem.code in _MISFITS and problem.where != DECLARED for problem in result.problems):
+                return True
+            inner = {block for block, reach in result.blocks if reach is not Reach.NEVER} - seen
+            seen |= inner
+            frames += inner
+    return False
