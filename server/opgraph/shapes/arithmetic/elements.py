@@ -1,0 +1,245 @@
+"""Arithmetic on single elements of small tensors, as the hardware would do it. What is not certain is None.
+
+In a floating-point tensor an expression stands for a whole number or a ratio. Sizes are taken to be below 2^24,
+where float32 holds them exactly.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+import re
+import struct
+from collections.abc import Callable
+from functools import cache
+
+from opgraph.graph import dimensions
+from opgraph.graph.dimensions import Dim, Expr
+from opgraph.graph.types import Element
+
+_FLOAT_CODES = {"float16": "e", "float32": "f", "float64": "d"}
+_HOLDS_SIZES = frozenset({"int32", "int64", "uint32", "uint64", "float32", "float64"})
+# Multiplying a size by a fraction with a finer denominator than this could round.
+_FINEST_EXACT = 1024
+
+
+@cache
+def _integer_range(dtype: str) -> range | None:
+    if dtype == "bool":
+        return range(2)
+    match = re.fullmatch(r"(u?)int(\d\d?)", dtype)
+    if match is None:
+        return None
+    bits = int(match[2])
+    return range(2**bits) if match[1] else range(-(2 ** (bits - 1)), 2 ** (bits - 1))
+
+
+def is_integer_type(dtype: str | None) -> bool:
+    return dtype is not None and _integer_range(dtype) is not None
+
+
+def cast(element: Element, dtype: str | None) -> Element:
+    """Also what makes any result fit its type: rounded, truncated, or None where it would overflow."""
+    if element is None or dtype is None:
+        return None
+    if dtype == "bool":
+        return logical_not(equal(element, 0))
+    whole = _integer_range(dtype)
+    if isinstance(element, Expr):
+        if dtype not in _HOLDS_SIZES or (whole and whole.start == 0 and not dimensions.at_least(element, 0)):
+            return None
+        return element if whole is None else truncate(element)
+    try:
+        if whole is not None:
+            return int(element) if int(element) in whole else None
+        code = _FLOAT_CODES[dtype]
+        return float(struct.unpack(code, struct.pack(code, float(element)))[0])
+    except (KeyError, OverflowError, ValueError):
+        return None
+
+
+def _fraction(element: Element) -> tuple[Dim, Dim]:
+    if not isinstance(element, float):
+        return dimensions.as_ratio(element)
+    top, bottom = element.as_integer_ratio() if math.isfinite(element) else (None, 1)
+    return (top, bottom) if top is not None and bottom <= _FINEST_EXACT and abs(top) < 2**24 else (None, 1)
+
+
+def _exact_fraction(element: Element) -> tuple[Dim, Dim]:
+    """A third of a size has been rounded, so multiplying it by three need not give the size back."""
+    top, bottom = _fraction(element)
+    return (top, bottom) if isinstance(bottom, int) and bottom > 0 and bottom.bit_count() == 1 else (None, 1)
+
+
+def _ratio(top: Dim, bottom: Dim) -> Element:
+    if bottom == 1:
+        return top
+    if isinstance(top, int) and isinstance(bottom, int):
+        return top / bottom if bottom else None
+    return dimensions.ratio(top, bottom)
+
+
+def add(first: Element, second: Element) -> Element:
+    if isinstance(first, int | float) and isinstance(second, int | float):
+        return first + second
+    (a, b), (c, d) = _fraction(first), _fraction(second)
+    if b == d == 1:
+        return dimensions.add(a, c)
+    if 1 not in (b, d):
+        (a, b), (c, d) = _exact_fraction(first), _exact_fraction(second)
+    top, bottom = dimensions.add(dimensions.multiply(a, d), dimensions.multiply(c, b)), dimensions.multiply(b, d)
+    return _ratio(top, bottom)
+
+
+def negate(element: Element) -> Element:
+    if isinstance(element, int | float):
+        return -element
+    top, bottom = _fraction(element)
+    return _ratio(dimensions.negate(top), bottom)
+
+
+def subtract(first: Element, second: Element) -> Element:
+    return add(first, negate(second))
+
+
+def multiply(first: Element, second: Element) -> Element:
+    if first is None or second is None:
+        return None
+    if isinstance(first, int | float) and isinstance(second, int | float):
+        return first * second
+    (a, b), (c, d) = _exact_fraction(first), _exact_fraction(second)
+    return _ratio(dimensions.multiply(a, c), dimensions.multiply(b, d))
+
+
+def true_divide(first: Element, second: Element) -> Element:
+    if isinstance(first, int | float) and isinstance(second, int | float):
+        return first / second if second else None
+    (a, b), (c, d) = _exact_fraction(first), _exact_fraction(second)
+    return _ratio(dimensions.multiply(a, d), dimensions.multiply(b, c))
+
+
+def _whole(element: Element) -> Dim:
+    top, bottom = _fraction(element)
+    return top if bottom == 1 else None
+
+
+def truncating_divide(first: Element, second: Element) -> Element:
+    """Of integers, as in C."""
+    return dimensions.truncating_divide(_whole(first), _whole(second))
+
+
+def floor_divide(first: Element, second: Element) -> Element:
+    return dimensions.floor_divide(_whole(first), _whole(second))
+
+
+def modulo(first: Element, second: Element) -> Element:
+    """With the divisor's sign."""
+    return dimensions.modulo(_whole(first), _whole(second))
+
+
+def remainder(first: Element, second: Element) -> Element:
+    """With the dividend's sign."""
+    return subtract(first, multiply(second, truncating_divide(first, second)))
+
+
+def power(base: Element, exponent: Element) -> Element:
+    if isinstance(exponent, int | float) and exponent in range(9) and not isinstance(base, float):
+        return dimensions.multiply(*[_whole(base)] * int(exponent))
+    if isinstance(base, int | float) and isinstance(exponent, int | float):
+        # Libraries differ in the last bit, unless the result is exact.
+        try:
+            result = math.pow(base, exponent)
+        except (OverflowError, ValueError):
+            return None
+        return None if _fraction(result)[0] is None else result
+    return None
+
+
+def square_root(element: Element) -> Element:
+    return math.sqrt(element) if isinstance(element, int | float) and element >= 0 else None
+
+
+def _rounding(plain: Callable[[float], int], divide: Callable[[Dim, Dim], Dim]) -> Callable[[Element], Element]:
+    def rounded(element: Element) -> Element:
+        if isinstance(element, int | float):
+            return plain(element) if math.isfinite(element) else element
+        top, bottom = _fraction(element)
+        return top if bottom == 1 else divide(top, bottom)
+
+    return rounded
+
+
+floor = _rounding(math.floor, dimensions.floor_divide)
+ceiling = _rounding(math.ceil, dimensions.ceil_divide)
+truncate = _rounding(math.trunc, dimensions.truncating_divide)
+nearest = _rounding(round, lambda top, bottom: None)
+
+
+def _extreme(plain: Callable[[float, float], float], symbolic: Callable[..., Dim]) -> Callable[..., Element]:
+    def chosen(first: Element, second: Element) -> Element:
+        if isinstance(first, int | float) and isinstance(second, int | float):
+            return None if math.isnan(first) or math.isnan(second) else plain(first, second)
+        return symbolic(_whole(first), _whole(second))
+
+    return chosen
+
+
+minimum = _extreme(min, dimensions.minimum)
+maximum = _extreme(max, dimensions.maximum)
+
+
+def absolute(element: Element) -> Element:
+    return maximum(element, negate(element))
+
+
+def sign(element: Element) -> Element:
+    return (
+        minimum(maximum(element, -1), 1) if isinstance(element, Expr) else subtract(less(0, element), less(element, 0))
+    )
+
+
+def _comparison(
+    plain: Callable[[float, float], bool], symbolic: Callable[[Dim, Dim], bool | None]
+) -> Callable[[Element, Element], Element]:
+    def compared(first: Element, second: Element) -> Element:
+        if isinstance(first, int | float) and isinstance(second, int | float):
+            return int(plain(first, second))
+        verdict = symbolic(_whole(first), _whole(second))
+        return None if verdict is None else int(verdict)
+
+    return compared
+
+
+equal = _comparison(operator.eq, dimensions.equal)
+less = _comparison(operator.lt, dimensions.less)
+less_or_equal = _comparison(operator.le, lambda first, second: dimensions.less(first, dimensions.add(second, 1)))
+
+
+def greater(first: Element, second: Element) -> Element:
+    return less(second, first)
+
+
+def greater_or_equal(first: Element, second: Element) -> Element:
+    return less_or_equal(second, first)
+
+
+def logical_not(element: Element) -> Element:
+    return None if element is None else int(not element)
+
+
+def logical_and(first: Element, second: Element) -> Element:
+    return 0 if first == 0 or second == 0 else None if first is None or second is None else 1
+
+
+def logical_or(first: Element, second: Element) -> Element:
+    return logical_not(logical_and(logical_not(first), logical_not(second)))
+
+
+def logical_xor(first: Element, second: Element) -> Element:
+    return logical_not(equal(first, second))
+
+
+def select(condition: Element, chosen: Element, otherwise: Element) -> Element:
+    if condition is None:
+        return chosen if chosen == otherwise else None
+    return chosen if condition else otherwise

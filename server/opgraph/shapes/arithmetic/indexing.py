@@ -1,0 +1,130 @@
+"""Slicing and gathering."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from opgraph.graph.dimensions import (
+    Dim,
+    add,
+    at_least,
+    ceil_divide,
+    less,
+    maximum,
+    minimum,
+    multiply,
+    negate,
+    show_dim,
+    subtract,
+)
+from opgraph.graph.problems import operand
+from opgraph.graph.types import TensorType
+from opgraph.shapes.application import ShapeError
+from opgraph.shapes.arithmetic.axes import described, misfit, normal_axis, require_rank, roles_of, same_size
+from opgraph.shapes.arithmetic.tensors import as_dim, dims_of, picked, tensor_of, tracked_shape
+
+# Exporters write "to the end" as the largest int32 or int64. No axis is taken to be that long.
+END = 2**31 - 1
+
+
+class Cut(NamedTuple):
+    """As a Python slice, but None is unknown: an open bound is END or -END."""
+
+    start: Dim = 0
+    stop: Dim = END
+    step: Dim = 1
+
+
+def _position(index: Dim, size: Dim) -> Dim:
+    """An index counted from the front. An axis that is indexed by its own size is taken not to be empty."""
+    if at_least(index, 0, nonempty=True):
+        return index
+    if at_least(-1, index, nonempty=True):
+        return add(index, size)
+    return add(index, multiply(size, minimum(maximum(negate(index), 0), 1)))
+
+
+def cut_length(size: Dim, cut: Cut) -> Dim:
+    if cut.step == 0:
+        raise ShapeError("A slice's step cannot be 0.")
+    if cut.start is None or cut.stop is None or size is None:
+        return None
+    if at_least(cut.step, 0):
+        low, high, shift, step = cut.start, cut.stop, 0, cut.step
+    elif at_least(0, cut.step):
+        low, high, shift, step = cut.stop, cut.start, 1, negate(cut.step)
+    else:
+        return None
+    if at_least(low, END) or at_least(-END, high):
+        return 0
+    lows = [0] if at_least(-END, low) else [0, add(_position(low, size), shift)]
+    highs = [size] if at_least(high, END) else [size, add(_position(high, size), shift)]
+    length = ceil_divide(maximum(minimum(*(subtract(top, bottom) for top in highs for bottom in lows)), 0), step)
+    # The first or last element of an axis is there unless the input is empty.
+    return 1 if at_least(1, length) and at_least(length, 1, nonempty=True) else length
+
+
+def _as_slice(cut: Cut) -> slice:
+    return slice(cut.start, cut.stop, cut.step)
+
+
+def slice_axes(tensor: TensorType, cuts: Mapping[int, Cut]) -> TensorType:
+    """The axes must be normal already."""
+    if tensor.shape is None:
+        return TensorType(tensor.dtype)
+    shape = [cut_length(size, cuts[axis]) if axis in cuts else size for axis, size in enumerate(tensor.shape)]
+    values = None
+    if tensor.values and all(isinstance(bound, int) for cut in cuts.values() for bound in cut):
+        sizes = tracked_shape(tensor.shape) or ()
+        values = picked(tensor, [range(size)[_as_slice(cuts.get(axis, Cut()))] for axis, size in enumerate(sizes)])
+    return tensor_of(tensor.dtype, shape, values, tensor.roles)
+
+
+def gather(
+    tensor: TensorType, indices: TensorType, axis: int = 0, batch_axes: int = 0, at: Sequence[int] = (0, 1)
+) -> TensorType:
+    """Negative indices count from the end. The first `batch_axes` axes are shared by the two."""
+    if tensor.shape is None:
+        return TensorType(tensor.dtype)
+    axis = normal_axis(axis, tensor, at[0])
+    if indices.shape is None:
+        return TensorType(tensor.dtype)
+    size = tensor.shape[axis]
+    for index in dict.fromkeys(map(as_dim, indices.values or ())):
+        if at_least(index, size) or less(add(index, size), 0):
+            raise misfit(
+                f"Index {show_dim(index)} in {operand(at[1])} is out of range for axis {axis} of "
+                f"{described(at[0], tensor)}.",
+                at[1],
+            )
+    values = None
+    if (sizes := tracked_shape(tensor.shape)) and tensor.values and indices.values and not batch_axes:
+        positions: list[Sequence[int | None]] = [range(each) for each in sizes]
+        positions[axis] = [each % sizes[axis] if isinstance(each, int) else None for each in dims_of(indices) or ()]
+        values = picked(tensor, positions)
+    roles = roles_of(tensor)
+    return tensor_of(
+        tensor.dtype,
+        (*tensor.shape[:axis], *indices.shape[batch_axes:], *tensor.shape[axis + 1 :]),
+        values,
+        (*roles[:axis], *roles_of(indices)[batch_axes:], *roles[axis + 1 :]),
+    )
+
+
+def gather_nd(tensor: TensorType, indices: TensorType, batch_axes: int = 0, at: Sequence[int] = (0, 1)) -> TensorType:
+    """The last axis of `indices` holds coordinates."""
+    if batch_axes < 0:
+        raise ShapeError(f"The number of batch axes cannot be negative, as {batch_axes} is.", "bad-attribute")
+    require_rank(tensor, batch_axes, at[0])
+    require_rank(indices, batch_axes + 1, at[1])
+    if tensor.shape is None or indices.shape is None or not isinstance(depth := indices.shape[-1], int):
+        return TensorType(tensor.dtype)
+    if batch_axes + depth > len(tensor.shape):
+        raise misfit(
+            f"{described(at[1], indices)} has {depth} coordinates on its last axis, but "
+            f"{described(at[0], tensor)} has only {len(tensor.shape) - batch_axes} axes to index.",
+            at[1],
+        )
+    batch = [same_size(tensor, axis, indices, axis, at) for axis in range(batch_axes)]
+    return tensor_of(tensor.dtype, (*batch, *indices.shape[batch_axes:-1], *tensor.shape[batch_axes + depth :]))

@@ -1,0 +1,58 @@
+"""Finding dynamic axes that can have only one size, since something fixed must match them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from opgraph.graph.dimensions import Dim, Expr, floor_divide, show_dim, subtract, symbols_of
+from opgraph.graph.problems import Part, operand
+from opgraph.graph.types import show_shape
+from opgraph.shapes.application import Application
+from opgraph.shapes.arithmetic.axes import described
+from opgraph.shapes.arithmetic.reshaping import uncommon_counts
+from opgraph.shapes.arithmetic.tensors import dims_of
+
+
+def pinned(first: Dim, second: Dim) -> tuple[Expr, int] | None:
+    """If two sizes are equal only where an input's size, or a product of such sizes, has one value: it, and that.
+
+    Rounded sizes are left alone, since a whole range of inputs gives each of their values.
+    """
+    gap = subtract(first, second)
+    if not isinstance(gap, Expr) or len(gap.terms) != 2 or () not in gap.terms:
+        return None
+    (factors, weight), (_, constant) = gap.terms.items()
+    if any(atom.origin not in ("named", "unnamed") for atom in factors) or constant % weight or constant * weight > 0:
+        return None
+    sizes = floor_divide(subtract(gap, constant), weight)
+    return (sizes, -constant // weight) if isinstance(sizes, Expr) else None
+
+
+def report_pinned(app: Application, dynamic: Dim, fixed: Dim, at: int, cause: int, *, or_one: bool = False) -> None:
+    """Warn if a size of input `at` must equal one that the input `cause` fixes."""
+    found = pinned(dynamic, fixed)
+    if found is None:
+        return
+    sizes, value = found
+    named = all(each.origin == "named" for each in symbols_of(sizes))
+    subject = f"'{show_dim(sizes)}'" if named else f"The dynamic size in {described(at, app.input(at))}"
+    source = app.input(cause)
+    listed = dims_of(source) if source.rank == 1 and source.values and source.dtype in ("int32", "int64") else None
+    if listed is None:
+        reason = f"because {operand(cause)} has the fixed shape {show_shape(source.shape)}"
+    else:
+        reason = f"because of the constant {operand(cause)} = {show_shape(listed)}"
+    app.report(
+        "fixed-dynamic-axis",
+        f"{subject} can only be {value}{' (or 1)' * or_one} here, {reason}. "
+        "Compute that from the input's shape, or declare the axis as fixed.",
+        Part("input", cause),
+        group=sizes.key,
+    )
+
+
+def report_pinned_count(app: Application, before: Sequence[Dim], after: Sequence[Dim], at: int, cause: int) -> None:
+    """For a reshape to a target without -1."""
+    had, given = uncommon_counts(before, after)
+    if isinstance(given, int):
+        report_pinned(app, had, given, at, cause)
