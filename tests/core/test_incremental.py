@@ -1,0 +1,140 @@
+"""After any edits, a model that was kept up to date says what a fresh analysis says."""
+
+import random
+import re
+
+import onnx
+import pytest
+from google.protobuf import json_format, text_format
+
+from opgraph.analysis.description import describe
+from opgraph.text.spans import Edit, apply_edits
+from opgraph.workspace import loading
+from tests.support import analyse, findings, onnx_text
+
+MODEL = onnx_text("""
+    net (float[N, S, 8] x, bool flag, int64 turns) => (float[N, S, 8] y, int64[3, ?] found)
+    <float[8] bias = {1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0}, int64[4] heads = {0, 0, 2, 4}, float[N, S, 8] sum>
+    {
+      [first] sum = Add (x, bias)
+      size = Shape (sum)
+      split = Reshape (sum, heads)
+      soft = Softmax <axis = -1> (split)
+      "/joined/0" = Reshape (soft, size)
+      [call] gated = local.Gate <alpha = 0.5> ("/joined/0", x)
+      picked = If (flag) <
+        then_branch = yes () => (float[N, S, 8] left) {
+          left = Mul (gated, sum)
+        },
+        else_branch = no () => (float[N, S, 8] right) {
+          right = local.Gate (sum, gated)
+        }
+      >
+      last = Loop (turns, flag, picked) <
+        body = step (int64 turn, bool go, float[N, S, 8] state) => (bool on, float[N, S, 8] next) {
+          on = Identity (go)
+          next = Add (state, bias)
+        }
+      >
+      found = NonZero (last)
+      [final] y = Add (last, x)
+    }
+    <domain: "local", opset_import: ["" : 20]>
+    Gate <alpha: float = 1.0> (a, b) => (out)
+    {
+      gate = LeakyRelu <alpha: float = @alpha> (a)
+      out = Mul (gate, b)
+    }
+    """)
+NAMES = ["x", "bias", "heads", "sum", "size", "split", "soft", "gated", "picked", "last", "state", "gate", "y", "a"]
+NAME = re.compile(rf"\b({'|'.join(NAMES)})\b")
+TEXTS = {
+    "text": lambda: MODEL,
+    "textproto": lambda: text_format.MessageToString(onnx.parser.parse_model(MODEL)),
+    "json": lambda: json_format.MessageToJson(onnx.parser.parse_model(MODEL)),
+}
+
+
+def random_edits(rng, text):
+    """One action of a user's, as edits that each apply to the outcome of the one before."""
+    at = rng.randrange(len(text))
+    names = list(NAME.finditer(text))
+    lines = list(re.finditer(r".*\n", text))
+    match rng.choice(["type", "delete", "misname", "misname", "rename", "number", "paste", "cut"]):
+        case "type":
+            return [Edit(at, at, rng.choice('{}()<>[]",=#\n z'))]
+        case "delete":
+            return [Edit(at, min(at + rng.choice([1, 1, 5, 40]), len(text)), "")]
+        case "misname":
+            return [Edit(*rng.choice(names).span(), rng.choice(NAMES))]
+        case "rename":
+            old, new = rng.choice(names)[0], rng.choice([*NAMES, "fresh"])
+            return [Edit(*found.span(), new) for found in reversed(names) if found[0] == old]
+        case "number":
+            return [Edit(*rng.choice(list(re.finditer(r"\d", text))).span(), str(rng.randrange(9)))]
+        case "paste":
+            first, target = rng.randrange(len(lines)), rng.choice(lines).start()
+            return [Edit(target, target, "".join(line[0] for line in lines[first : first + rng.choice([1, 1, 6])]))]
+        case _:
+            return [Edit(*rng.choice(lines).span(), "")]
+
+
+def everything(analysis):
+    return [finding._replace(node=None) for finding in findings(analysis)], describe(analysis)
+
+
+@pytest.mark.parametrize("syntax", TEXTS)
+@pytest.mark.parametrize("seed", range(8))
+def test_incremental_equals_from_scratch(syntax, seed):
+    rng, text = random.Random(seed), TEXTS[syntax]()
+    source = loading.read_text(text)
+    analysis, undo, spliced = loading.analyse(source), [], 0
+    for _ in range(30):
+        undoing = undo and rng.random() < 0.25 * len(undo)
+        edits, inverse = undo.pop() if undoing else random_edits(rng, text), []
+        for edit in edits:
+            inverse.insert(0, Edit(edit.start, edit.start + len(edit.text), text[edit.start : edit.end]))
+            text = apply_edits(text, [edit])
+            if analysis.edit(edit):
+                spliced += 1
+            else:
+                analysis = loading.Source(source.format, source.format.read_text(text, syntax, None)).analysis()
+            # An edit may arrive at any point of the inference, and a report be asked for at any point too.
+            for _ in range(rng.randrange(4)):
+                analysis.advance(0)
+            findings(analysis)
+        undo += [] if undoing else [inverse]
+        analysis.advance()
+        fresh = loading.analyse(loading.Source(source.format, source.format.read_text(text, syntax, None)))
+        assert everything(analysis) == everything(fresh), text
+    assert spliced > 10
+
+
+def chain(count):
+    nodes = "".join(f"  v{i + 1} = Add (v{i}, w)\n" for i in range(count))
+    return onnx_text(f"net (float[N, 4] v0, float[4] w, float[5] w5) => (float[N, 4] v{count}) {{\n{nodes}}}")
+
+
+def steps_after(analysis, old, new):
+    start = analysis.model.text.index(old)
+    assert analysis.edit(Edit(start, start + len(old), new))
+    steps = 1
+    while not analysis.advance(0):
+        steps += 1
+    return steps
+
+
+def test_inference_stops_where_a_type_comes_out_the_same():
+    assert steps_after(analyse(chain(500)), "Add (v10,", "Mul (v10,") == 2
+
+
+def test_inference_runs_only_downstream():
+    assert steps_after(analyse(chain(500)), "(v490, w)", "(v490, w5)") <= 11
+
+
+def test_a_mark_stays_while_its_node_waits_to_be_checked_again():
+    analysis = analyse(chain(20).replace("(v10, w)", "(v10, w5)"))
+    start = analysis.model.text.index("Add (v10")
+    assert analysis.edit(Edit(start, start + 3, "Mul"))
+    assert not analysis.complete
+    assert [finding.code for finding in findings(analysis)] == ["shape-mismatch"]
