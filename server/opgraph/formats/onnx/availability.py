@@ -1,0 +1,72 @@
+"""Whether an operator exists in the operator sets that a graph imports and, if not, where it is to be had."""
+
+from __future__ import annotations
+
+from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, Schema, history, operators_at, show_opset
+from opgraph.formats.onnx.wording import suggestion
+from opgraph.graph.operations import Operation, qualified_name
+from opgraph.graph.problems import Problem, Severity
+from opgraph.text.names import quoted
+
+# onnxruntime runs these in the default domain, at any opset.
+_RUNTIME_EXTRAS = {"SimplifiedLayerNormalization", "MemcpyFromHost", "MemcpyToHost"}
+# It had these before the standard did.
+_RUNTIME_EARLY = {"LayerNormalization", "MeanVarianceNormalization", "ThresholdedRelu"}
+# Once experimental: onnx's checker and onnxruntime still take them below opset 10.
+_EXPERIMENTAL = {
+    *("Affine", "ATen", "ConstantFill", "Crop", "DynamicSlice", "GivenTensorFill", "GRUUnit", "ImageScaler"),
+    *("ParametricSoftplus", "Scale", "ScaledTanh"),
+}
+_EXPERIMENTS_END = 10
+_SUCCESSORS = {
+    "Upsample": "Resize",
+    "Scatter": "ScatterElements",
+    "TreeEnsembleClassifier": "TreeEnsemble",
+    "TreeEnsembleRegressor": "TreeEnsemble",
+}
+
+
+def missing_import(domain: str, importer: str, severity: Severity) -> Problem:
+    subject = f"the domain {quoted(domain)}" if domain else "the default domain"
+    message = f"The {importer} imports no opset for {subject}. Add one to its opset_import."
+    return Problem("missing-opset", message, severity=severity, group=f"{importer} {domain}")
+
+
+def unknown_operator(operation: Operation, version: int) -> Problem:
+    """For a standard domain whose operator set has no such operator."""
+    name, domain = operation.name, operation.domain
+    opset, severity = show_opset(domain, version), Severity.ERROR
+    versions = history(domain, name)
+    homes = [each for each in sorted(STANDARD_DOMAINS) if history(each, name)]
+    if versions:
+        first = next((schema for schema in versions if not schema.native.deprecated), versions[0])
+        message = f"{name} is not in {opset}, which is imported here. It needs opset {first.since} or later."
+        if name in _RUNTIME_EARLY:
+            message, severity = f"{message} onnxruntime runs it all the same.", Severity.WARNING
+    elif not domain and name in _RUNTIME_EXTRAS:
+        message, severity = f"{name} is no standard operator: only onnxruntime has it.", Severity.WARNING
+    elif not domain and name.endswith("_TRT"):
+        message, severity = f"{quoted(name)} is no standard operator: it needs a TensorRT plugin.", Severity.WARNING
+    elif not domain and name in _EXPERIMENTAL:
+        message = f"{name} was experimental, and is no longer a standard operator."
+        severity = Severity.WARNING if version < _EXPERIMENTS_END else severity
+    elif homes:
+        home = f"the domain {quoted(homes[0])}" if homes[0] else "the default domain"
+        message = f"{name} is not in {opset}. It belongs to {home}: use {quoted(qualified_name(homes[0], name))}."
+    else:
+        advice = suggestion(name, (schema.name for schema in operators_at(domain, version)))
+        advice = advice or " A custom operator needs a domain of its own."
+        message = f"There is no operator {quoted(name)} in {opset}.{advice}"
+    return Problem("unknown-op", message, severity=severity, group=qualified_name(domain, name))
+
+
+def deprecation(schema: Schema) -> Problem:
+    later = [each.since for each in history(schema.domain, schema.name) if each.since > schema.since]
+    message = f"{schema.name} is deprecated from {show_opset(schema.domain, schema.since)}."
+    if later:
+        message = f"{schema.name} is deprecated in opsets {schema.since} to {later[0] - 1}. Use opset {later[0]}."
+    elif schema.name in _SUCCESSORS:
+        message += f" Use {_SUCCESSORS[schema.name]}."
+    # onnxruntime still runs the versions that were withdrawn only to be redefined.
+    severity = Severity.WARNING if later else Severity.ERROR
+    return Problem("unknown-op", message, severity=severity, group=qualified_name(schema.domain, schema.name))

@@ -1,0 +1,78 @@
+"""How an ONNX graph hangs together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from opgraph.formats.onnx import bodies
+from opgraph.formats.onnx.functions import Library
+from opgraph.formats.onnx.model_rules import model_problems
+from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, history, newest_version, operators_at, schema_at
+from opgraph.formats.onnx.signatures import function_signature, operator_signature
+from opgraph.graph.conventions import Conventions, Link, Signature
+from opgraph.graph.model import Graph, Model, Node
+from opgraph.graph.operations import Operation
+from opgraph.graph.problems import Problem, Severity
+from opgraph.graph.types import TensorType
+
+_CHANNEL_COUNTS = (1, 3, 4)
+
+
+class OnnxConventions(Conventions):
+    # onnxruntime sorts the nodes itself, but refuses two of one name.
+    out_of_order = Severity.WARNING
+    duplicate_labels = Severity.ERROR
+    reports_shadowing = True
+    reports_unused = True
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._library = Library(model)
+
+    def callees(self, operation: Operation) -> Sequence[Graph]:
+        return self._library.callees(operation)
+
+    def links(self, call: Node, block: Graph) -> Sequence[Link]:
+        return bodies.links(call, block)
+
+    def result_links(self, call: Node, block: Graph) -> Sequence[tuple[Node, int]]:
+        return bodies.result_links(call, block)
+
+    def spatial_axes(self, type_: TensorType, readers: Sequence[Node]) -> tuple[int, int] | None:
+        """Operators take channels first, but a converted model takes them last and starts with a Transpose."""
+        if type_.rank not in (4, None):
+            return None
+        for reader in readers:
+            if reader.operation.name.startswith("Conv") or reader.operation.name.endswith("Pool"):
+                return 2, 3
+            perm = reader.operation.by_name.get("perm") if reader.operation.name == "Transpose" else None
+            if perm is not None and perm.value == (0, 3, 1, 2):
+                return 1, 2
+        shape = type_.shape or (None,) * 4
+        return (1, 2) if shape[3] in _CHANNEL_COUNTS and shape[1] not in _CHANNEL_COUNTS else (2, 3)
+
+    def signature(self, operation: Operation, graph: Graph) -> Signature | None:
+        if callees := self.callees(operation):
+            return function_signature(callees[0])
+        versions = history(operation.domain, operation.name)
+        if not versions:
+            return None
+        # An operator that is too new for the graph is shown as it first appears.
+        schema = schema_at(operation.domain, operation.name, _version(graph, operation.domain))
+        return operator_signature(schema or versions[0])
+
+    def operator_names(self, graph: Graph) -> Sequence[Operation]:
+        domains = sorted({"", *graph.root.imports} & STANDARD_DOMAINS)
+        schemas = (schema for domain in domains for schema in operators_at(domain, _version(graph, domain)))
+        functions = (function for function in self.model.functions if function is not graph.root)
+        return [
+            *(Operation(schema.name, domain=schema.domain) for schema in schemas),
+            *dict.fromkeys(Operation(each.name, domain=each.domain, overload=each.overload) for each in functions),
+        ]
+
+    def model_problems(self) -> Iterable[tuple[Node | None, Problem]]:
+        return model_problems(self.model)
+
+
+def _version(graph: Graph, domain: str) -> int:
+    return graph.root.imports.get(domain) or newest_version(domain)

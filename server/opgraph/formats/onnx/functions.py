@@ -1,0 +1,77 @@
+"""The model's local functions: which one a node calls, and what the call gives."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from opgraph.formats.onnx.attributes import repeated_attributes
+from opgraph.formats.onnx.schemas import history
+from opgraph.formats.onnx.wording import listed, suggestion
+from opgraph.graph.model import Graph, Model
+from opgraph.graph.operations import Operation
+from opgraph.graph.problems import Part, Problem, Severity
+from opgraph.graph.types import TensorType
+from opgraph.shapes.application import Application
+from opgraph.text.names import counted, quoted
+
+
+class Library:
+    def __init__(self, model: Model) -> None:
+        self._functions: dict[tuple[str, str, str], list[Graph]] = {}
+        for function in model.functions:
+            self._functions.setdefault((function.domain, function.name, function.overload), []).append(function)
+
+    def callees(self, operation: Operation) -> Sequence[Graph]:
+        """Several only where a definition is repeated. A standard operator wins over a function of its name."""
+        found = self._functions.get((operation.domain, operation.name, operation.overload), ())
+        return () if found and history(operation.domain, operation.name) else found
+
+    def near_miss(self, operation: Operation) -> Problem | None:
+        """An operator of a custom domain is no fault, unless it looks like a slip for one of the functions."""
+        if not self._functions:
+            return None
+        firsts = [found[0] for found in self._functions.values()]
+        if namesakes := [each for each in firsts if (each.domain, each.name) == (operation.domain, operation.name)]:
+            advice = f" Did you mean {quoted(namesakes[0].qualified_name)}?"
+        else:
+            advice = suggestion(operation.name, (each.name for each in firsts if each.domain == operation.domain))
+        message = f"The model defines no function {quoted(str(operation))}.{advice}"
+        return Problem("unknown-op", message, severity=Severity.WARNING, group=str(operation)) if advice else None
+
+    def misplaced(self, operation: Operation) -> Problem | None:
+        """For an operator that its domain lacks: a function of that name in another domain."""
+        for domain, name, overload in self._functions:
+            if (name, overload) == (operation.name, operation.overload):
+                meant = self._functions[domain, name, overload][0].qualified_name
+                message = f"There is no operator {quoted(str(operation))}. Did you mean {quoted(meant)}?"
+                return Problem("unknown-op", message, group=str(operation))
+        return None
+
+
+def call(app: Application, function: Graph) -> Sequence[TensorType]:
+    name = quoted(function.name)
+    app.problems.extend(repeated_attributes(app.operation))
+    supplied = {key: default for key, default in function.parameters.items() if default is not None}
+    for key, attribute in app.operation.by_name.items():
+        supplied[key] = attribute
+        if key not in function.parameters and not (key.startswith("__") or function.damaged):
+            known = listed([*map(quoted, list(function.parameters)[:10])], "and") or "none"
+            advice = suggestion(key, function.parameters) or f" It takes {known}."
+            message = f"The function {name} has no attribute {quoted(key)}.{advice}"
+            app.report("bad-attribute", message, Part("attribute", key), Severity.WARNING)
+    if function.damaged:
+        # Its parameters may be among what is lost, and would then be taken for omitted.
+        app.run(function, [TensorType()] * len(function.inputs), supplied)
+        return ()
+
+    inputs, outputs = len(function.inputs), len(function.outputs)
+    if len(app.inputs) > inputs:
+        message = f"The function {name} takes {counted(inputs, 'input')}, but is given {len(app.inputs)}."
+        app.report("bad-arity", message, Part("input", inputs))
+        return ()
+    if len(app.outputs) != outputs:
+        message = f"The function {name} gives {counted(outputs, 'output')}, but the call has {len(app.outputs)}."
+        # The format lets a call leave trailing outputs off, though onnx's inference and onnxruntime stumble on it.
+        severity = Severity.WARNING if len(app.outputs) < outputs else None
+        app.report("bad-arity", message, Part("output", outputs), severity)
+    return app.run(function, app.inputs, supplied).outputs
