@@ -33,7 +33,9 @@ def links(call: Node, body: Graph) -> Sequence[Link]:
         first = first_scan_operand(call.graph.root.imports.get("", 9))
         scanned = call.operation.by_name.get("num_scan_inputs")
         states = len(call.inputs) - first - scanned.value if scanned and isinstance(scanned.value, int) else 0
-        return [Link(node, argument(first + i), result(i) if i < states else None) for i, node in enumerate(placeholders)]
+        return [
+            Link(node, argument(first + i), result(i) if i < states else None) for i, node in enumerate(placeholders)
+        ]
     by_position = name == "SequenceMap" or body.owner is None
     return [Link(node, argument(i) if by_position else None) for i, node in enumerate(placeholders)]
 

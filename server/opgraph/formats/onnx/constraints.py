@@ -38,7 +38,9 @@ def operand_problem(schema: Schema, version: int, inputs: Sequence[TensorType | 
     return None
 
 
-def result_problem(schema: Schema, version: int, results: Sequence[TensorType], named: Sequence[bool]) -> Problem | None:
+def result_problem(
+    schema: Schema, version: int, results: Sequence[TensorType], named: Sequence[bool]
+) -> Problem | None:
     for index, (type_, present) in enumerate(zip(results, named, strict=False)):
         formal, element = schema.output(index), element_of(type_)
         if present and type_.dtype is not None and element not in formal.allowed:

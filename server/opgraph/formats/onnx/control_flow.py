@@ -70,7 +70,9 @@ def _check_placeholders(body: Graph, arguments: Sequence[TensorType]) -> None:
             raise ShapeError(message, "type-mismatch", _BODY)
 
 
-def _check_carried(body: Graph, initial: Sequence[TensorType], outcome: Outcome, *, operands: int, results: int) -> None:
+def _check_carried(
+    body: Graph, initial: Sequence[TensorType], outcome: Outcome, *, operands: int, results: int
+) -> None:
     """`operands` and `results` are where the carried values start among the node's inputs and the body's outputs."""
     for i, before in enumerate(initial):
         if _clash(before, after := outcome.outputs[results + i]):
@@ -140,14 +142,16 @@ def _loop(app: Application) -> Sequence[TensorType]:
     if len(app.outputs) < count:
         raise ShapeError(f"Loop has {values}, but only {counted(len(app.outputs), 'output')}.", "bad-arity")
     why_outputs = f"the condition, then the node's {counted(len(app.outputs), 'output')}"
-    body = _body(app, "body", LOOP_HEAD + count, 1 + len(app.outputs), f"the turn, the condition and {values}", why_outputs)
+    body = _body(
+        app, "body", LOOP_HEAD + count, 1 + len(app.outputs), f"the turn, the condition and {values}", why_outputs
+    )
     limit = _single(app, 0, "trip count")
     most = maximum(limit, 0) if isinstance(limit, int | Expr) else None
     starts = _truth(_single(app, 1, "condition")) if app.has_input(1) else True
     reach = Reach.ALWAYS if starts and (not app.has_input(0) or at_least(most, 1)) else Reach.MAYBE
     reach = Reach.NEVER if starts is False or most == 0 else reach
 
-    # The body chooses between scalars and one-element vectors by what it declares. It runs only while the condition holds.
+    # The body's declarations choose between scalars and one-element vectors. Whenever it runs, the condition is true.
     shapes = [(1,) if _declared(body, index).rank == 1 else () for index in range(LOOP_HEAD)]
     head = [TensorType("int64", shapes[0], (app.fresh("turn"),)), TensorType("bool", shapes[1], (1,))]
     _check_placeholders(body, [*head, *initial])

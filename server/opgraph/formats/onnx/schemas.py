@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from opgraph.formats.onnx.dtypes import BY_KEYWORD
 from opgraph.graph.types import TensorType
@@ -58,7 +58,7 @@ class Schema:
     @cached_property
     def attributes(self) -> dict[str, str]:
         """Each attribute's kind."""
-        return {name: found.type.name.lower() for name, found in sorted(self.native.attributes.items())}
+        return {name: _word(found.type) for name, found in sorted(self.native.attributes.items())}
 
     @cached_property
     def required_attributes(self) -> list[str]:
@@ -77,11 +77,16 @@ class Schema:
                 each.name,
                 each.type_str if each.is_homogeneous and each.type_str in constraints else "",
                 [_parse_element(text) for text in constraints.get(each.type_str, [each.type_str])],
-                optional=each.option.name == "Optional",
-                variadic=each.option.name == "Variadic",
+                optional=_word(each.option) == "optional",
+                variadic=_word(each.option) == "variadic",
             )
             for each in parameters
         ]
+
+
+def _word(member: Any) -> str:
+    """Of one of onnx's native enumerations."""
+    return str(member.name).lower()
 
 
 @cache
