@@ -1,0 +1,1 @@
+"""ONNX's textual syntax, read with positions and past its errors."""
