@@ -13,5 +13,7 @@ TRACKED_ELEMENTS = 128
 # Symbols and operators in one dimension expression.
 EXPRESSION_SIZE = 200
 RANK = 64
+# Nodes that are scheduled by the exact partial-order sort, whose cost is quadratic.
+EXACT_SCHEDULE = 2_500
 EDITOR_DIAGNOSTICS = 500
 EDITOR_SYMBOLS = 5_000

@@ -107,6 +107,11 @@ class Analysis:
         scope = self.scope(node.graph)
         return [scope.operand(node, index) for index in range(len(node.inputs))]
 
+    def input_id(self, node: Node, index: int) -> str:
+        """The id of the value that an input takes or, if there is none, the name as it is written."""
+        value = self.operand(node, index)
+        return node.inputs[index] if value is None else self.conventions.value_id(value)
+
     def results(self, node: Node) -> list[Value]:
         """The values that a statement defines, without those it omits."""
         if not node.outputs:

@@ -22,7 +22,7 @@ def describe(analysis: Analysis) -> dict[str, Any]:
                 "call": conventions.node_id(binding.call),
                 "block": binding.block.name,
                 "placeholder": conventions.value_id(Value(binding.placeholder, 0)),
-                "argument": _input_id(analysis, binding.call, binding.position),
+                "argument": analysis.input_id(binding.call, binding.position),
             }
             for binding in all_bindings(analysis)
             if binding.position is not None and binding.placeholder.outputs
@@ -50,16 +50,11 @@ def _node(analysis: Analysis, node: Node) -> dict[str, Any]:
         "id": conventions.node_id(node),
         "op": node.operation.name,
         "domain": node.operation.domain,
-        "inputs": [_input_id(analysis, node, index) for index in range(len(node.inputs))],
+        "inputs": [analysis.input_id(node, index) for index in range(len(node.inputs))],
         "outputs": [outputs.get(port, "") for port in range(max(outputs, default=-1) + 1)],
         "controls": list(node.controls),
         "order": compute_order(analysis, node),
     }
-
-
-def _input_id(analysis: Analysis, node: Node, index: int) -> str:
-    value = analysis.operand(node, index)
-    return node.inputs[index] if value is None else analysis.conventions.value_id(value)
 
 
 def _value(analysis: Analysis, value: Value) -> dict[str, Any]:

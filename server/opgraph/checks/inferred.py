@@ -14,8 +14,14 @@ from opgraph.shapes.application import Reach
 from opgraph.shapes.frames import Frame
 from opgraph.text.names import quoted
 
-# Found only when the node runs; the rest keep a model from loading.
-_AT_RUN_TIME = frozenset({"shape-mismatch", "fixed-dynamic-axis", "declared-shape-mismatch", "unseeded-random"})
+# These matter only if the node runs; the rest keep a model from loading.
+_LEAST_REACH = {
+    "shape-mismatch": Reach.MAYBE,
+    "declared-shape-mismatch": Reach.MAYBE,
+    "unseeded-random": Reach.MAYBE,
+    # A branch may be taken only at the very size that it needs.
+    "fixed-dynamic-axis": Reach.ALWAYS,
+}
 # With more alike than this, they have one cause: a shared operand, or a change that outdated the declarations.
 _MOST_ALIKE = 3
 
@@ -44,7 +50,7 @@ def _sightings(analysis: Analysis) -> Iterator[tuple[Node, _Sighting]]:
         for node in sorted(frame.troubled, key=START):
             result = frame.results[node]
             for problem in result.problems:
-                if reach is not Reach.NEVER or problem.code not in _AT_RUN_TIME:
+                if reach >= _LEAST_REACH.get(problem.code, Reach.NEVER):
                     yield node, _Sighting(problem, frame, reach, calls)
             for block, block_reach in result.blocks:
                 inner_reach = min(reach, block_reach)

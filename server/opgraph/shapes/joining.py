@@ -14,6 +14,9 @@ def join(first: TensorType, second: TensorType) -> TensorType:
         return first
     if first.container != second.container:
         return TensorType(_agreed(first.dtype, second.dtype))
+    # An empty sequence has no members to disagree.
+    if () in (first.items, second.items):
+        return (second if first.items == () else first).replace(items=None)
     items = None
     if first.items is not None and second.items is not None and len(first.items) == len(second.items):
         items = tuple(map(join, first.items, second.items))

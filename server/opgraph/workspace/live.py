@@ -148,10 +148,13 @@ class LiveModel:
         text, overrides, taken = self.document.text, self._settings.overrides, len(self._edits)
         previous = self._source
         reusable = previous if not taken else None
+        # Half-way through an edit a model may look like nothing, but one that was mostly replaced is gone.
+        replaced = sum(edit.end - edit.start for edit in self._edits)
+        syntax = previous.syntax if previous and 2 * replaced < len(previous.model.text) else None
         self._analysis = None
 
         def prepare() -> tuple[Source, Analysis]:
-            source = reusable or loading.read_text(text, self.path, previous.syntax if previous else None)
+            source = reusable or loading.read_text(text, self.path, syntax)
             analysis = source.analysis(overrides)
             # The first rule to run imports its framework's tables, which must not happen on the loop.
             analysis.warm_up()

@@ -1,0 +1,51 @@
+"""Which of a graph's nodes must be computed before which."""
+
+from __future__ import annotations
+
+import networkx as nx
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.graph.model import Graph, Node
+
+
+class CycleError(ValueError):
+    """No order of the nodes can run."""
+
+
+class Dependence:
+    """Through data, control inputs and what bodies capture. The back edges of legal loops do not count."""
+
+    def __init__(self, analysis: Analysis, graph: Graph) -> None:
+        scope = analysis.scope(graph)
+        ordering = analysis.index.ordering(scope)
+        self.nodes = graph.nodes
+        self.position = {node: i for i, node in enumerate(self.nodes)}
+        self._has_cycle = bool(ordering.cycles)
+        self.edges: nx.DiGraph[Node] = nx.DiGraph()
+        """From each producer to its consumers."""
+        self.edges.add_nodes_from(self.nodes)
+        self.edges.add_edges_from(
+            (producer, node)
+            for node in self.nodes
+            for producer in scope.producers(node)
+            if producer in self.position and ((producer, node) not in ordering.cut or node in ordering.knots)
+        )
+
+    def depends(self, node: Node, other: Node) -> bool:
+        """Whether `node` needs `other`, through any chain. Only on a cycle does a node need itself."""
+        if node is other:
+            return any(nx.has_path(self.edges, after, node) for after in self.edges.successors(node))
+        return nx.has_path(self.edges, other, node)
+
+    def require_order(self) -> None:
+        if self._has_cycle:
+            raise CycleError("The graph has a cycle, so no order of its nodes can run.")
+
+    def followers(self) -> list[int]:
+        """For each node, all that depend on it, as the bits of their positions."""
+        self.require_order()
+        after = [0] * len(self.nodes)
+        for node in reversed(list(nx.topological_sort(self.edges))):
+            for j in map(self.position.__getitem__, self.edges.successors(node)):
+                after[self.position[node]] |= after[j] | 1 << j
+        return after

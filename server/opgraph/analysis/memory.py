@@ -1,0 +1,105 @@
+"""How many bytes of tensors are alive at once under a schedule, and a schedule that keeps them few."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+import networkx as nx
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.dependence import Dependence
+from opgraph.graph.dimensions import substitute, symbols_of
+from opgraph.graph.model import Graph, Kind, Node, Value
+from opgraph.graph.types import TensorType
+
+_STORED = ("weight", "parameter", "constant")
+
+
+class Size(NamedTuple):
+    bytes: int
+    exact: bool
+    """False if a dynamic axis was counted as 1."""
+
+
+def size_of(type_: TensorType) -> Size | None:
+    bits = 8 if type_.dtype == "bool" else int(width[0]) if (width := re.search(r"\d+", type_.dtype or "")) else 0
+    if not bits or type_.shape is None or "seq" in type_.container:
+        return None
+    dims = [substitute(dim, dict.fromkeys(symbols_of(dim), 1)) for dim in type_.shape]
+    numbers = [max(dim, 0) for dim in dims if isinstance(dim, int)]
+    return Size(-(-prod(numbers) * bits // 8), dims == list(type_.shape)) if len(numbers) == len(dims) else None
+
+
+class Liveness:
+    """An input or a computed value lives from when it is made until its last use, and an output to the end.
+
+    Weights are there throughout, whatever the order, so they are left out.
+    """
+
+    def __init__(self, analysis: Analysis, graph: Graph) -> None:
+        values = [value for value in analysis.values(graph) if value.node.value_role not in _STORED]
+        sizes = {value: size_of(analysis.type_of(value)) for value in values}
+        self.unknown = sum(size is None for size in sizes.values())
+        """How many values count as empty because their size is not known."""
+        self.exact = all(size.exact for size in sizes.values() if size)
+        self._bytes = {value: size.bytes for value, size in sizes.items() if size}
+        self._made: dict[Node, list[Value]] = {node: [] for node in graph.statements}
+        for value in self._bytes:
+            self._made[value.node].append(value)
+        self._read = {node: _read_by(analysis, node) & self._bytes.keys() for node in graph.statements}
+        self._readers = Counter(value for values in self._read.values() for value in values)
+
+    def profile(self, schedule: Sequence[Node]) -> list[int]:
+        """The bytes alive while each node runs."""
+        readers, profile = self._readers.copy(), []
+        alive = sum(size for value, size in self._bytes.items() if value.node.kind is Kind.INPUT)
+        for node in schedule:
+            alive += self._total(self._made[node])
+            profile.append(alive)
+            readers.subtract(self._read[node])
+            alive -= self._total([value for value in {*self._read[node], *self._made[node]} if not readers[value]])
+        return profile
+
+    def peak(self, schedule: Sequence[Node]) -> int:
+        return max(self.profile(schedule), default=0)
+
+    def growth(self, node: Node) -> int:
+        """What running a node adds, if it frees only the values that it alone reads."""
+        return self._total(self._made[node]) - self._total([v for v in self._read[node] if self._readers[v] == 1])
+
+    def _total(self, values: Sequence[Value]) -> int:
+        return sum(map(self._bytes.__getitem__, values))
+
+
+def _read_by(analysis: Analysis, node: Node) -> set[Value]:
+    if node.kind is Kind.DECLARATION:
+        return set()
+    scope = analysis.scope(node.graph)
+    captured = (use for name in scope.captures.get(node, ()) for use in scope.uses_by(node, name))
+    inner = (analysis.operand(use.node, int(use.part.key)) for use in captured if use.part.kind == "input")
+    return {value for value in (*analysis.operands(node), *inner) if value is not None}
+
+
+def frugal_schedule(dependence: Dependence, liveness: Liveness) -> list[Node]:
+    """The best of three heuristics, as the true minimum is NP-hard. The text's own order is one of them."""
+    dependence.require_order()
+    edges, position = dependence.edges, dependence.position
+    candidates = [
+        list(nx.lexicographical_topological_sort(edges, position.__getitem__)),
+        list(nx.lexicographical_topological_sort(edges, lambda node: (liveness.growth(node), position[node]))),
+        _on_demand(dependence),
+    ]
+    return min(candidates, key=liveness.peak)
+
+
+def _on_demand(dependence: Dependence) -> list[Node]:
+    """Each node just before the first that needs it."""
+    needs: nx.DiGraph[Node | str] = nx.DiGraph()
+    needs.add_node("end")
+    needs.add_edges_from(("end", node) for node in dependence.nodes if not dependence.edges.out_degree(node))
+    needs.add_edges_from((node, before) for node in dependence.nodes for before in dependence.edges.predecessors(node))
+    return [node for node in nx.dfs_postorder_nodes(needs, "end") if isinstance(node, Node)]

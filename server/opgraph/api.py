@@ -1,0 +1,161 @@
+"""The Python API. Its types are views, so that the inner ones stay free to change."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.order import compute_order
+from opgraph.analysis.partial_order import Comparator
+from opgraph.checks.report import Severities, report
+from opgraph.graph import model as graph
+from opgraph.graph.dimensions import dim_json
+from opgraph.shapes.overrides import Overrides, to_shape
+from opgraph.text.document import TextDocument
+from opgraph.workspace import checking, loading
+from opgraph.workspace.settings import Configuration, FileSettings
+
+if TYPE_CHECKING:
+    from opgraph.analysis.dependence import Dependence
+
+Shapes = Mapping[str, Sequence[int | str | None]]
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """Lines and columns count from 1. For a binary they are its listing's."""
+
+    code: str
+    severity: str
+    message: str
+    line: int
+    column: int
+
+
+@dataclass(frozen=True)
+class Value:
+    """None is unknown. A dimension is a number, a name or an expression, as in `opgraph dump --style json`."""
+
+    id: str
+    dtype: str | None
+    shape: tuple[int | str | None, ...] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    id: str
+    op: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    order: int | None
+    _model: Model = field(repr=False)
+    _statement: graph.Node = field(repr=False)
+
+
+class Model:
+    """A model's top-level graph, analysed. Get one from `load`."""
+
+    def __init__(self, analysis: Analysis, severities: Severities) -> None:
+        self._analysis = analysis
+        self._severities = severities
+
+    @property
+    def format(self) -> str:
+        return self._analysis.format_name
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        """In the order of the file."""
+        return tuple(map(self._view, self._analysis.model.main.nodes))
+
+    @cached_property
+    def values(self) -> Mapping[str, Value]:
+        """By id: inputs, weights and computed values."""
+        analysis, values = self._analysis, {}
+        for value in analysis.values(analysis.model.main):
+            name, type_ = analysis.conventions.value_id(value), analysis.type_of(value)
+            values[name] = Value(name, type_.dtype, None if type_.shape is None else tuple(map(dim_json, type_.shape)))
+        return values
+
+    @cached_property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        found = report(self._analysis, self._severities)
+        return tuple(map(_diagnostic, checking.positioned(found, TextDocument(self._analysis.model.text))))
+
+    @cached_property
+    def _dependence(self) -> Dependence:
+        from opgraph.analysis.dependence import Dependence
+
+        return Dependence(self._analysis, self._analysis.model.main)
+
+    def _view(self, node: graph.Node) -> Node:
+        analysis = self._analysis
+        inputs = tuple(analysis.input_id(node, index) for index in range(len(node.inputs)))
+        outputs = tuple(map(analysis.conventions.value_id, analysis.results(node)))
+        node_id = analysis.conventions.node_id(node)
+        return Node(node_id, node.operation.name, inputs, outputs, compute_order(analysis, node), self, node)
+
+
+def load(path: str | os.PathLike[str], *, inputs: Shapes | None = None) -> Model:
+    """Read and analyse a model of any format, under the settings that apply to its file.
+
+    Raises OSError, UnreadableError if the file is no model, and ValueError if `inputs` names nothing in it.
+    """
+    file = Path(path).absolute()
+    settings = _settings(file, inputs)
+    analysis = loading.analyse(loading.read_file(file), settings.overrides)
+    _refuse_unmatched(inputs, analysis.unmatched_overrides())
+    return Model(analysis, settings.severities)
+
+
+def check(path: str | os.PathLike[str], *, inputs: Shapes | None = None) -> list[Diagnostic]:
+    """What `opgraph check` finds in one file. As `load`, but a file that is no model gets a diagnostic."""
+    file = Path(path).absolute()
+    found = checking.check_file(file, _settings(file, inputs), named=True)
+    assert found is not None
+    _refuse_unmatched(inputs, found.unmatched)
+    return list(map(_diagnostic, found.diagnostics))
+
+
+def depends(a: Node, b: Node) -> bool:
+    """Whether `a` needs `b` to have run, through any chain of data, control inputs and captured values."""
+    return a._model is b._model and a._model._dependence.depends(a._statement, b._statement)
+
+
+def schedule_function(*comparators: Comparator[Node]) -> Callable[[Model], list[Node]]:
+    """A function that orders a model's nodes: dependence first, then each comparator's wishes in turn.
+
+    It raises ValueError for a graph with a cycle.
+    """
+
+    def ordered(model: Model) -> list[Node]:
+        from opgraph.analysis.scheduling import schedule
+
+        views = {node._statement: node for node in model.nodes}
+
+        def on_statements(compare: Comparator[Node]) -> Comparator[graph.Node]:
+            return lambda first, second: compare(views[first], views[second])
+
+        return [views[node] for node in schedule(model._dependence, [*map(on_statements, comparators)])]
+
+    return ordered
+
+
+def _settings(file: Path, inputs: Shapes | None) -> FileSettings:
+    given = Overrides({name: to_shape(dims) for name, dims in (inputs or {}).items()})
+    return Configuration().for_file(file).with_overrides(given)
+
+
+def _refuse_unmatched(inputs: Shapes | None, unmatched: Sequence[str]) -> None:
+    if names := [name for name in unmatched if name in (inputs or ())]:
+        raise ValueError(f"Nothing in the model is named {', '.join(map(repr, names))}.")
+
+
+def _diagnostic(found: checking.Diagnostic) -> Diagnostic:
+    start = found.range.start
+    return Diagnostic(found.code, found.severity.value, found.message, start.line + 1, start.column + 1)
