@@ -43,7 +43,7 @@ def test_of_equally_near_names_the_one_without_a_reader_is_suggested():
 
 
 def test_an_output_that_nothing_computes():
-    assert [finding.message for finding in findings(net("z = Relu (x)"))][0].startswith("Nothing computes the output")
+    assert findings(net("z = Relu (x)"))[0].message.startswith("Nothing computes the output")
 
 
 def test_a_name_in_a_body_is_not_visible_outside():
@@ -124,7 +124,9 @@ def test_a_half_typed_line_costs_one_mark():
 def test_a_comment_silences_one_line():
     assert marks(net("y = Neg (h)  # opgraph: ignore[cycle, out-of-order]", "h = Relu (x)"), loud=True) == []
     assert marks(net("# opgraph: ignore[out-of-order]", "y = Neg (h)", "h = Relu (x)"), loud=True) == []
-    analysis = net("a = Abs (x) # opgraph: ignore[out-of-order]", "y = Add (a, h) # opgraph: ignore[cycle]", "h = Neg (x)")
+    analysis = net(
+        "a = Abs (x) # opgraph: ignore[out-of-order]", "y = Add (a, h) # opgraph: ignore[cycle]", "h = Neg (x)"
+    )
     assert marks(analysis, loud=True) == [("out-of-order", 4)]
 
 

@@ -9,7 +9,7 @@ from tests.support import onnx_text, type_of
 
 COUNT = 3000
 CHAIN = onnx_text(
-    f"net (float[N, 4] v0, float[4] w, float[5] w5) => (float[N, 4] y) {{\n"
+    "net (float[N, 4] v0, float[4] w, float[5] w5) => (float[N, 4] y) {\n"
     + "".join(f"  v{i + 1} = Add (v{i}, w)\n" for i in range(COUNT))
     + f"  y = Add (v{COUNT}, w5)\n}}"
 )
