@@ -61,6 +61,8 @@ def _report(app: Application, schema: Schema, reason: str) -> None:
     except _RefusedError as refusal:
         if str(refusal) == reason:
             raise ShapeError(f"{schema.name} is not valid as written. onnx says: {reason}", "bad-attribute") from None
+    except UndecidedError:
+        pass
     shapes = [f"{operand(i)} {show_shape(each.shape)}" for i, each in enumerate(app.inputs) if each]
     message = f"{schema.name} does not fit {', '.join(shapes[:_MOST_OPERANDS_SHOWN])}. onnx says: {reason}"
     app.report("shape-mismatch", message, severity=Severity.WARNING)
