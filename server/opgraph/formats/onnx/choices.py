@@ -80,7 +80,7 @@ _BY_OPERATOR = {
     ("TfIdfVectorizer", "mode"): _choices("TF IDF TFIDF"),
     ("Upsample", "mode"): _choices("nearest linear:7 bilinear:0:7", enforced=False),
 }
-_ELEMENT_TYPE_ATTRIBUTES = ("to", "dtype")
+_ELEMENT_TYPE_ATTRIBUTES = ("to", "dtype", "output_datatype")
 
 
 def choices_for(schema: Schema, attribute: str, version: int) -> list[str]:
