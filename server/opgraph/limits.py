@@ -17,3 +17,7 @@ RANK = 64
 EXACT_SCHEDULE = 2_500
 EDITOR_DIAGNOSTICS = 500
 EDITOR_SYMBOLS = 5_000
+# Inlay hints, and statements coloured, in one answer.
+EDITOR_HINTS = 20_000
+# Boxes in one picture. Past it, the rest stays folded.
+PICTURE_BOXES = 2_000

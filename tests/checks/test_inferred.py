@@ -33,7 +33,7 @@ def test_a_fault_in_a_function_names_the_call_that_causes_it():
         + PROJECT
     )
     assert marks(analysis) == [("shape-mismatch", 8)]
-    assert findings(analysis)[0].message.endswith("This comes of the call 'bad' of 'local.Project'.")
+    assert findings(analysis)[0].message.endswith("It happens when 'local.Project' is called by 'bad'.")
 
 
 def test_one_wrong_weight_used_in_many_places_is_one_mark():

@@ -65,6 +65,10 @@ class Analysis:
     def complete(self) -> bool:
         return self.engine.complete
 
+    def is_settled(self, node: Node) -> bool:
+        """Whether a statement's types are final, though inference may still be running downstream."""
+        return self.complete or (node.graph is self.model.main and self.engine.main.is_settled(node))
+
     def advance(self, seconds: float = inf) -> bool:
         """Infer for about that long. True once all is inferred."""
         return self.engine.advance(perf_counter() + seconds)

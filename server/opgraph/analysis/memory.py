@@ -2,36 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from math import prod
-from typing import NamedTuple
 
 import networkx as nx
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.dependence import Dependence
-from opgraph.graph.dimensions import substitute, symbols_of
 from opgraph.graph.model import Graph, Kind, Node, Value
-from opgraph.graph.types import TensorType
+from opgraph.graph.sizes import size_of
 
 _STORED = ("weight", "parameter", "constant")
-
-
-class Size(NamedTuple):
-    bytes: int
-    exact: bool
-    """False if a dynamic axis was counted as 1."""
-
-
-def size_of(type_: TensorType) -> Size | None:
-    bits = 8 if type_.dtype == "bool" else int(width[0]) if (width := re.search(r"\d+", type_.dtype or "")) else 0
-    if not bits or type_.shape is None or "seq" in type_.container:
-        return None
-    dims = [substitute(dim, dict.fromkeys(symbols_of(dim), 1)) for dim in type_.shape]
-    numbers = [max(dim, 0) for dim in dims if isinstance(dim, int)]
-    return Size(-(-prod(numbers) * bits // 8), dims == list(type_.shape)) if len(numbers) == len(dims) else None
 
 
 class Liveness:

@@ -99,7 +99,8 @@ def _with_calls(analysis: Analysis, draft: Draft, calls: Sequence[Node], sightin
     others = dict.fromkeys(other.calls[0] for other in sightings if other.calls[0] is not calls[0])
     related += [(f"Also through the call {name(call)}.", Place(call, OPERATOR)) for call in others]
     path = " -> ".join(map(name, calls))
-    message = f"{draft.message} This comes of the call {path} of {quoted(str(calls[-1].operation))}."
+    function = quoted(sightings[0].frame.scope.graph.root.qualified_name)
+    message = f"{draft.message} It happens when {function} is called by {path}."
     return draft._replace(message=message, related=[*related[:MOST_RELATED], *draft.related])
 
 

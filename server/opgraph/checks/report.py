@@ -67,7 +67,10 @@ def refusal(code: str, message: str, severities: Severities | None = None) -> Re
 def _read_problems(analysis: Analysis) -> Iterator[Draft]:
     yield from (draft_of(None, problem) for problem in analysis.model.problems)
     for scope in analysis.index.scopes():
-        yield from (draft_of(node, problem) for node in scope.noted for problem in node.problems)
+        for node in scope.noted:
+            for problem in node.problems:
+                harmless = problem.only_if_used and scope.users.keys().isdisjoint(node.outputs)
+                yield draft_of(node, problem._replace(severity=Severity.WARNING) if harmless else problem)
 
 
 def _format_problems(analysis: Analysis) -> Iterator[Draft]:

@@ -11,6 +11,7 @@ import typer
 
 from opgraph.cli.check import check
 from opgraph.cli.dump import dump
+from opgraph.cli.order import order
 
 app = typer.Typer(
     name="opgraph",
@@ -19,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (check, dump):
+for command in (check, dump, order):
     app.command()(command)
 
 

@@ -9,6 +9,7 @@ from opgraph.graph.model import Graph, Model, Node, Value
 from opgraph.graph.operations import Operation
 from opgraph.graph.problems import Problem, Severity
 from opgraph.graph.types import TensorType
+from opgraph.text.names import counted, quoted
 
 
 class Link(NamedTuple):
@@ -75,6 +76,11 @@ class Conventions:
     def port_number(self, producer: Node, port: str) -> int | None:
         """The result that a named port stands for; None if the producer has no such port."""
         return None
+
+    def missing_port(self, producer: Node, port: int | str) -> str:
+        """The message for an input that asks a node for a result that it does not have."""
+        shown, count = quoted(port) if isinstance(port, str) else port, self.output_count(producer) or 0
+        return f"{quoted(self.node_id(producer))} has no output {shown}: it has {counted(count, 'output')}."
 
     def unique_name(self, node: Node) -> str:
         """A name besides its `outputs` that no other statement of the graph may have, or empty."""

@@ -250,6 +250,8 @@ class Model:
     locate: Callable[[str, Node], Layout] | None = None
     """Finds a statement's layout in the text. Most are never needed, so readers may leave them out."""
     path: Path | None = None
+    companions: tuple[str, ...] = ()
+    """Glob patterns of the files beside it that the reader looked for. It is read again when one of them changes."""
     damaged: bool = False
     """A syntax error may have hidden a function or an import."""
 

@@ -40,6 +40,8 @@ class Problem(NamedTuple):
     """Where it differs from the rule's own."""
     group: str = ""
     """Problems with one code and one group have one cause: the first is marked, and links the others."""
+    only_if_used: bool = False
+    """Runtimes notice it only if something reads the statement's results. If nothing does, it is a mere warning."""
 
 
 _OPERAND = re.compile(r"\0(\d+)\0")

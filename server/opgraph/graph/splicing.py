@@ -114,8 +114,13 @@ def _move_graph(graph: Graph, by: int) -> None:
 
 def _move_surroundings(model: Model, graph: Graph, edited: Run, edit: Edit) -> None:
     for root in model.roots:
-        if root is not graph and root.span.start > graph.span.start:
-            _move_graph(root, edit.growth)
+        # In some formats the top-level graph's text holds the functions, so another root may lie around the edit.
+        if root is not graph and root.span.end > edit.start:
+            root.span = edit.carry(root.span)
+            root.name_span = root.name_span and edit.carry(root.name_span)
+            for run in root.runs:
+                run.span = edit.carry(run.span)
+            _move_statements(root.statements[bisect_left(root.statements, edit.end, key=START) :], edit.growth)
     graph.span = Span(graph.span.start, graph.span.end + edit.growth)
     graph.name_span = graph.name_span and edit.carry(graph.name_span)
     for run in graph.runs:

@@ -23,7 +23,7 @@ from opgraph.shapes.declarations import contradiction, filled
 from opgraph.shapes.feeds import Feeds
 from opgraph.shapes.results import NOTHING, OMITTED, Result
 from opgraph.shapes.symbols import with_unnamed_symbols
-from opgraph.text.names import counted, quoted
+from opgraph.text.names import quoted
 
 if TYPE_CHECKING:
     from opgraph.shapes.engine import Engine
@@ -112,6 +112,12 @@ class Frame:
             if perf_counter() > deadline:
                 break
         return not queue
+
+    def is_settled(self, node: Node) -> bool:
+        """Whether all up to a statement has been inferred. What is implied backwards may still be added."""
+        if not self.pending or not self._queue:
+            return not self.pending
+        return self._queue[0][0] > self.engine.index.ordering(self.scope).rank(node)
 
     def _readers(self, node: Node) -> list[Node]:
         users, declarations = self.scope.users, self.scope.declarations
@@ -202,11 +208,10 @@ class Frame:
             producer = self.scope.producer(name, node)
             if producer is None or producer.broken or name in self.scope.definitions.rivals:
                 continue
-            count = conventions.output_count(producer)
-            if count is not None and self.scope.operand(node, index) is None:
-                shown = quoted(port) if isinstance(port, str) else port
-                producer_id = quoted(conventions.node_id(producer))
-                message = f"{producer_id} has no output {shown}: it has {counted(count, 'output')}."
+            if port == 0 and self.results.get(producer, NOTHING).types:
+                continue
+            if conventions.output_count(producer) is not None and self.scope.operand(node, index) is None:
+                message = conventions.missing_port(producer, port)
                 result = result.with_problem(Problem("undefined-name", message, Part("input", index)))
         return result
 

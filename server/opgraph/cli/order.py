@@ -1,0 +1,63 @@
+"""`opgraph order`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.cli.common import InputOption, ModelArgument, ResolutionOption, Status, analyse_file, fail
+from opgraph.cli.tables import table
+from opgraph.graph.model import Node
+from opgraph.graph.sizes import show_bytes
+from opgraph.text.names import counted
+
+
+def order(
+    file: ModelArgument,
+    prefer: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY",
+            help="source, depth, name, op, op:NAME or memory. Repeatable; earlier ones win.",
+            show_default=False,
+        ),
+    ] = None,
+    inputs: InputOption = None,
+    resolutions: ResolutionOption = None,
+) -> None:
+    """Schedule a model's nodes: dependence first, then your preferences."""
+    from opgraph.analysis.dependence import CycleError
+    from opgraph.analysis.scheduling import preferred_schedule
+
+    analysis = analyse_file(file, inputs, resolutions)
+    try:
+        schedule = preferred_schedule(analysis, analysis.model.main, prefer or ())
+    except ValueError as error:
+        fail(str(error), Status.FAULTS if isinstance(error, CycleError) else Status.MISUSE)
+    print(_schedule_table(analysis, schedule))
+
+
+def _schedule_table(analysis: Analysis, schedule: list[Node]) -> str:
+    from opgraph.analysis.memory import Liveness
+    from opgraph.analysis.scheduling import preferred_schedule
+
+    main = analysis.model.main
+    liveness = Liveness(analysis, main)
+    rows = [
+        (step + 1, analysis.conventions.node_id(node), node.operation, f"{alive:,}")
+        for step, (node, alive) in enumerate(zip(schedule, liveness.profile(schedule), strict=True))
+    ]
+    before, after = liveness.peak(preferred_schedule(analysis, main, ())), liveness.peak(schedule)
+    lines = [
+        table(("step", "node", "operator", "live bytes"), rows),
+        "",
+        f"Peak of live tensor bytes, without weights: {before:,} ({show_bytes(before)}) before, "
+        f"{after:,} ({show_bytes(after)}) after.",
+    ]
+    if not liveness.exact:
+        lines.append("Dynamic axes count as 1; set them with --input.")
+    if liveness.unknown:
+        lines.append(f"Not counted, for want of a size: {counted(liveness.unknown, 'value')}.")
+    return "\n".join(lines)
