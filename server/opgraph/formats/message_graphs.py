@@ -241,7 +241,7 @@ def _problem(fault: Fault, origin: int) -> Problem:
 
 def _add_faults(node: Node, faults: Sequence[Fault]) -> None:
     if faults:
-        kept = node.problems if node.broken else ()
+        kept = [problem for problem in node.problems if node.broken and isinstance(problem.where, Span)]
         node.problems = (*kept, *(_problem(fault, node.start) for fault in faults))
         node.broken = True
 

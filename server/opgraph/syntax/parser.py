@@ -105,12 +105,17 @@ class Parser(Recovery):
 
     def read_document(self, schema: Schema | None) -> Message:
         root = self.open_root(schema)
-        position = self.read(self.skip_blank(root.field.start + len(root.closer)), len(self.text))
+        start = root.field.start
+        if self.dialect.is_json and not self.text.startswith("[" if root.message.is_list else "{", start):
+            self.report("syntax", "Expected '{' to begin the document.", self.rest_of_line(start))
+        elif self.dialect.is_json:
+            start = self.skip_blank(start + 1)
+        position = self.read(start, len(self.text))
         root.message.is_open = self.dialect.is_json and (bool(self.stack) or position < len(self.text))
         if root.message.faulty or not self.dialect.is_json:
             return root.message
         if self.stack:
-            message = "This bracket is never closed." if root.closer else "Expected '{' to begin the document."
+            message = f"This bracket is never closed: add '{root.closer}'."
             root.message.add_fault(Fault("syntax", message, self.rest_of_line(root.field.start)))
         elif position < len(self.text):
             message = "The document has ended before this: a closing bracket above is one too many."
@@ -121,9 +126,9 @@ class Parser(Recovery):
         start = self.skip_blank(1 if self.text.startswith("\ufeff") else 0)
         is_list = self.dialect.is_json and schema is None and self.text.startswith("[", start)
         message = Message([], schema, is_list)
-        closer = "]" if is_list else "}" if self.dialect.is_json and self.text.startswith("{", start) else ""
+        closer = "]" if is_list else "}" if self.dialect.is_json else ""
         frame = Frame(Field("", message, start, start, start), message, closer, self.specs_of(schema))
-        frame.indent = None if closer else -1
+        frame.indent = 0 if closer else -1
         self.stack = [frame]
         return frame
 
@@ -161,6 +166,9 @@ class Parser(Recovery):
                     position = resumed
                     continue
             if spec is not None:
+                if is_json and spec.repeated and key and _lacks_list(spec, opener, word):
+                    position = self.supply_list(position, key, spec)
+                    continue
                 name = spec.name
                 if frame.seen & spec.bit:
                     self.repeated(spec, Span(position, position + len(key)))
@@ -274,6 +282,10 @@ class Parser(Recovery):
             except ValueError:
                 values.append(0)
         return values
+
+
+def _lacks_list(spec: Spec, opener: str | None, word: str | None) -> bool:
+    return opener != "[" and word != "null" and not (spec.message is not None and spec.message.is_map_entry)
 
 
 def _string_span(token: re.Match[str]) -> tuple[int, int]:

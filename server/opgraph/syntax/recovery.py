@@ -109,6 +109,9 @@ class Recovery(ABC):
         # Where the next token is itself at fault, that is the one slip.
         if not self.is_in_place(following) or (at_end and self.doubts_closer(following)):
             return
+        faults = self.stack[-1].message.faults
+        if faults and faults[-1].span.end == end:
+            return
         message = "Remove the comma after this last element." if at_end else "Expected a comma after this."
         self.stack[-1].message.add_fault(Fault("syntax", message, Span(end - 1, end)))
 
@@ -186,26 +189,26 @@ class Recovery(ABC):
     def repair_brackets(self, position: int, name: str | None, opener: str | None) -> int | None:
         """Try a missing closer, a missing opener or an extra closer as the reason why a token is out of place."""
         text, frame = self.text, self.stack[-1]
-        if name is None and not opener:
-            return None
         first_on_line, indent = begins_line(text, position), indentation(text, position)
         is_dedented = first_on_line and indent <= frame.indentation(text)
         known_outside = any(
             outer.accepts(name, opener) and (outer.specs is not None or is_dedented or self.dialect.is_json)
             for outer in self.stack[:-1]
         )
-        if known_outside and (is_dedented or not first_on_line):
+        # A value with no key is more likely a half-typed key than an element of a list further out.
+        is_telling = name is not None or opener or (is_dedented and frame.broken and not frame.message.fields)
+        if known_outside and is_telling and (is_dedented or not first_on_line):
             return self.close_missing(position)
-        if name is None:
-            return None
         block = self.block_below(position, indent) if first_on_line else None
+        if name is None:
+            return position if block is not None and self.open_missing_list(position, opener, block[1]) else None
         previous = frame.message.fields[-1] if frame.message.fields else None
         if previous is not None and type(previous.value) is Message and self.reopen(previous, name, opener, block):
             return position
         if block is not None and len(self.stack) <= limits.NESTING and self.open_missing(position, name, opener):
             self.stack[-1].indent = block[1]
             return position
-        return self.close_missing(position) if known_outside and opener else None
+        return None
 
     def block_below(self, position: int, indent: int) -> tuple[list[str], int] | None:
         """The keys of the lines from here down to a closer that has no opener, and that closer's indentation."""
@@ -219,7 +222,7 @@ class Recovery(ABC):
                 keys.append(line[1])
             elif depth < indent:
                 self.looks.append(Span(position, line.end() + 1))
-                is_orphan = text[line.end() : line.end() + 1] in "}>" and depth > self.stack[-1].indentation(text)
+                is_orphan = text.startswith(("}", ">", "]"), line.end()) and depth > self.stack[-1].indentation(text)
                 return (keys, depth) if is_orphan else None
         self.looks.append(Span(position, min(reach, len(text))))
         return None
@@ -262,6 +265,27 @@ class Recovery(ABC):
                 self.report("syntax", f"Expected '{missing}' before this line.", self.rest_of_line(position))
                 return True
         return False
+
+    def open_missing_list(self, position: int, opener: str | None, indent: int) -> bool:
+        frame = self.stack[-1]
+        if not self.dialect.is_json or frame.message.is_list or len(self.stack) > limits.NESTING:
+            return False
+        given = {field.name for field in frame.message.fields}
+        fitting = (spec for spec in (frame.specs or {}).values() if spec.repeated and takes(spec, opener))
+        spec = next((spec for spec in fitting if spec.name not in given), None)
+        self.open(Field(spec.name if spec else "", None, position, position, position), "[", spec)
+        self.stack[-1].indent = indent
+        self.report("syntax", "Expected a key and '[' before this line.", self.rest_of_line(position))
+        return True
+
+    def supply_list(self, position: int, key: str, spec: Spec) -> int:
+        """JSON gives a repeated field as a list, however few its values."""
+        end = position + len(key)
+        resume = self.skip_blank(self.skip_blank(end) + 1)
+        if len(self.stack) <= limits.NESTING:
+            self.open(Field(spec.name, None, position, position, end, len(key)), "[", spec)
+        self.report("syntax", f"Expected '[' after {quoted(self.key_name(key))}.", Span(position, end))
+        return resume
 
     def close_missing(self, position: int) -> int:
         """Close a frame that the text leaves open, giving back the lines at its end that are not indented under it."""
@@ -323,9 +347,10 @@ class Recovery(ABC):
     def brackets_hold(self, start: int, stack: list[Frame], *, skip: bool = False, patient: bool = False) -> bool:
         """Whether the next few tokens are in their places if brackets alone decide.
 
-        `skip` leaves out the closer at `start`. Unless `patient`, one message that opens in its place is proof enough.
+        `skip` leaves out the closer at `start`. Unless `patient`, the next message that opens in its place is proof.
         """
         frames, known, position, budget, holds = list(stack), list(self.stack), start, _TOKENS_AHEAD, True
+        depth = self.stack[-1].indentation(self.text)
         if skip:
             position = self.after_closer(start)
         while budget and holds and (token := self.dialect.token.match(self.text, position)):
@@ -342,7 +367,7 @@ class Recovery(ABC):
                 )
                 break
             spec = frame.element if frame.specs is None else frame.specs[name or ""]
-            if opener and frame.specs is not None and not patient:
+            if opener and frame.specs is not None and not patient and indentation(self.text, token.start()) <= depth:
                 break
             if opener:
                 specs = None if spec is None or opener == "[" else self.specs_of(spec.message)

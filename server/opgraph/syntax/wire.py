@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from collections.abc import Iterator
 from functools import partial
@@ -23,6 +24,7 @@ _WIRE_TYPES = {"message": DELIMITED, "string": DELIMITED, "bytes": DELIMITED} | 
 # Room for the most elements that a tensor keeps, at the widest.
 LARGE_PAYLOAD = 16 * limits.TRACKED_ELEMENTS
 _HUGE_STRING = 2**20
+_LONG_RUN = 2 * limits.TRACKED_ELEMENTS
 
 
 class WireError(Exception):
@@ -135,7 +137,11 @@ def _decode(data: Data, message: Message, position: int, end: int, depth: int) -
             raise _overrun(data, record, end)
         if spec is None or spec.kind == "message":
             continue
-        if wire_type == _WIRE_TYPES.get(spec.kind, VARINT):
+        if wire_type != DELIMITED and spec.repeated and len(fields) > _LONG_RUN and number < 16:
+            if wire_type == _WIRE_TYPES.get(spec.kind, VARINT):
+                fields.append(_unpacked_run(data, record, end, spec))
+                position = fields[-1].end
+        elif wire_type == _WIRE_TYPES.get(spec.kind, VARINT):
             if wire_type == VARINT:
                 fields.append(Field(spec.name, _from_varint(value, spec), start, value_start, position))
             else:
@@ -167,6 +173,22 @@ def _from_varint(value: int, spec: Spec) -> Any:
     if kind.startswith("sint"):
         return (value >> 1) ^ -(value & 1)
     return bool(value) if kind == "bool" else value
+
+
+def _unpacked_run(data: Data, first: Record, end: int, spec: Spec) -> Field:
+    """Numbers that repeat one single-byte tag, as proto2 writes them."""
+    size = _FIXED_SIZES.get(first.wire_type)
+    value = b".{%d}" % size if size else rb"[\x80-\xff]{0,9}+[\x00-\x7f]"
+    run = re.compile(b"(?:%s%s)*+" % (re.escape(data[first.start : first.start + 1]), value), re.DOTALL)
+    match = run.match(data, first.end, end)
+    stop = match.end() if match else first.end
+
+    def load() -> list[Any]:
+        records = walk(data, first.start, stop)
+        return [_payload(data, each, spec) if size else _from_varint(each.value, spec) for each in records]
+
+    count = (stop - first.start) // (size + 1) if size else None
+    return Field(spec.name, Skipped(count, load, is_run=True), first.start, first.value_start, stop)
 
 
 def _packed(data: Data, record: Record, spec: Spec) -> Skipped:

@@ -20,8 +20,6 @@ from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
 _PROPERTIES = ("ir_version", "producer_name", "producer_version", "domain", "model_version", "doc_string")
-_NEWEST_IR_VERSION = 14
-_FIRST_IR_VERSION_WITH_IMPORTS = 3
 
 
 def _schema(name: str) -> Schema:
@@ -53,11 +51,15 @@ def _read_model(source: Source, path: Path | None) -> Model:
     graph = root.field("graph")
     main = named_graph(root.child("graph"), imports=_imports(root))
     main.notes += notes_of(root)
-    if graph is not None:
-        source.fill(main, [graph], Statements(ir_version, is_main=True).graph_builders())
+    if graph is None:
+        main.damaged = True
+    else:
+        source.fill(main, [graph], Statements(ir_version).graph_builders())
     landmarks = _import_landmark("opset_import", root)
     if version := root.field("ir_version"):
         landmarks["ir_version"] = version.span
+    if root.fields:
+        landmarks["header"] = _head(source, root.fields[0])
     functions = []
     for field in root.all("functions"):
         functions.append(_read_function(source, field, ir_version, problems))
@@ -112,7 +114,7 @@ def _read_function(source: Source, field: Field, ir_version: int, problems: list
         complain.warning(f"declares the attribute {quoted(name)} more than once")
     function.parameters = dict(declared)
 
-    builders = Statements(ir_version, parameters=function.parameters).function_builders()
+    builders = Statements(ir_version, in_function=True).function_builders()
     source.fill(function, source.path_to(field), builders)
     return function
 
@@ -123,18 +125,9 @@ def _repeats(names: Iterable[str]) -> list[str]:
 
 def _check_header(source: Source, problems: list[Problem]) -> None:
     root = source.root
-    version, graph = root.field("ir_version"), root.field("graph")
-    complain = Complaints(problems, "The model", _head(source, version or next(iter(root.fields), None)))
-    if version is None:
-        complain.error("has no 'ir_version'")
-    elif not 0 < version.value <= _NEWEST_IR_VERSION:
-        complain.warning(f"has ir_version {version.value}; the known versions are 1 to {_NEWEST_IR_VERSION}")
-    elif version.value < _FIRST_IR_VERSION_WITH_IMPORTS and root.all("opset_import"):
-        complain.warning(f"has an 'opset_import', which needs ir_version 3, not {version.value}")
-    if graph is None:
+    complain = Complaints(problems, "The model", _head(source, next(iter(root.fields), None)))
+    if root.field("graph") is None:
         complain.error("has no 'graph'")
-    elif not graph.value.get("name"):
-        Complaints(problems, "The graph", _head(source, graph)).warning("has no 'name'; onnx's checker requires one")
     for key in _repeats(entry.get("key", "") for entry in root.values("metadata_props")):
         where = _head(source, root.field("metadata_props"))
         complain._replace(where=where).warning(f"has the metadata key {quoted(key)} more than once")

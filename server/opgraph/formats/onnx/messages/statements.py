@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from functools import partial
 from sys import intern
 from typing import Any
@@ -57,9 +57,7 @@ class Statements:
     """Holds all that a statement depends on besides its own text."""
 
     ir_version: int
-    is_main: bool = False
-    parameters: Collection[str] | None = None
-    """In a function, the names of its attributes."""
+    in_function: bool = False
 
     def graph_builders(self) -> Builders:
         return {
@@ -140,11 +138,11 @@ class Statements:
         if not name:
             complain.error("has no 'name'")
         if reference:
-            if self.parameters is None:
+            if not self.in_function:
                 complain.warning(f"refers to {quoted(reference)}, but only a node in a function can refer to one")
             elif used:
                 complain.warning("has both a value and a 'ref_attr_name'")
-            if self.parameters is not None or not used:
+            if self.in_function or not used:
                 return Attribute(name, kind, None, reference)
         if len(used) > 1:
             complain.error(f"has more than one value: {', '.join(map(quoted, used))}")
@@ -180,10 +178,8 @@ class Statements:
             return read_type(value.value, complain) or UNKNOWN
         if kind == "graph":
             body = named_graph(value.value, slot=slot, captures=True)
-            source.fill_body(body, value, replace(self, is_main=False).graph_builders())
+            source.fill_body(body, value, self.graph_builders())
             extras.bodies.append(body)
-            if not body.name:
-                complain.warning("holds a graph that has no 'name'", "graph name")
             return None
         tensor = (read_tensor if kind == "tensor" else read_sparse_tensor)(value.value, complain)
         extras.storage += tensor.storage
@@ -202,12 +198,6 @@ class Statements:
         message: Message = statement.value
         node, complain = self._named(kind, source, statement, message, message.field("type"))
         declared = read_type(message.child("type"), complain)
-        if self.is_main and kind is not Kind.DECLARATION:
-            if declared is None:
-                # onnxruntime infers an output's type, and takes an input's from an initializer if it has one.
-                complain.warning("has no 'type'", f"{kind.value} type")
-            elif declared.shape is None and declared.dtype and not declared.container:
-                complain.warning("has no 'shape'; onnx's checker requires at least its rank", "shape")
         node.declared, node.problems = (None if message.faulty else declared,), tuple(complain.problems)
         return node
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import struct
 from itertools import pairwise
-from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from opgraph import limits
@@ -126,8 +125,6 @@ def _storage(message: Message, element: ElementType, count: int, complain: Compl
         return ()
     if not element.bits:
         complain.error("holds strings, which cannot be stored externally")
-    if PureWindowsPath(location).anchor:
-        complain.warning(f"has the absolute location {quoted(location)}; it must be relative to the model", location)
     for key in ("offset", "length"):
         number = entries.get(key, "0")
         if not (number.isascii() and number.isdigit() and len(number) <= 20):
