@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from mmap import mmap
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
@@ -27,6 +27,19 @@ class UnreadableError(Exception):
     def __init__(self, message: str, code: str = "unsupported-format") -> None:
         super().__init__(message)
         self.code = code
+
+
+class RefusalError(Exception):
+    """A model cannot be turned into editable text, or built. Nothing was written. The message says why."""
+
+
+class EditableText(NamedTuple):
+    text: str
+    """Refers to the binary by its bare name, so it belongs in the binary's folder."""
+    suffix: str
+    """For the name of a file that holds it."""
+    notes: tuple[str, ...]
+    """Sentences for the user, on what the text does not carry."""
 
 
 class Format(ABC):
@@ -53,6 +66,18 @@ class Format(ABC):
     def read_binary(self, data: Bytes, path: Path) -> Model:
         """A model whose text is its listing. Weights stay unread, and nothing may keep a view of `data`."""
         raise NotImplementedError
+
+    def editable_text(self, path: Path) -> EditableText:
+        """A binary as text that `build` turns back into it. Raises RefusalError or OSError."""
+        raise RefusalError(f"Models in the {self.name} format can be listed, but not edited as text.")
+
+    def build(self, text: str, syntax: str, folder: Path, output: Path, *, in_place: bool = False) -> tuple[str, ...]:
+        """Write a text as a binary, atomically, and give notes for the user. Raises RefusalError or OSError.
+
+        `folder` is what the text's references to files count from. `output` may be none of those files, except
+        that with `in_place` it may be the binary that `editable_text` was given, whose other files are then kept.
+        """
+        raise RefusalError(f"Models in the {self.name} format cannot be built from text.")
 
     @abstractmethod
     def conventions(self, model: Model) -> Conventions: ...

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from opgraph.formats.format import Bytes, Format
+from opgraph.formats.format import Bytes, EditableText, Format
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
 from opgraph.shapes.application import Rule
@@ -37,6 +37,16 @@ class Onnx(Format):
         from opgraph.formats.onnx.messages.reader import read_binary
 
         return read_binary(data, path)
+
+    def editable_text(self, path: Path) -> EditableText:
+        from opgraph.formats.onnx.editing.editable import editable_text
+
+        return editable_text(path)
+
+    def build(self, text: str, syntax: str, folder: Path, output: Path, *, in_place: bool = False) -> tuple[str, ...]:
+        from opgraph.formats.onnx.editing.build import build
+
+        return build(text, syntax, folder, output, in_place=in_place)
 
     def conventions(self, model: Model) -> Conventions:
         from opgraph.formats.onnx.conventions import OnnxConventions

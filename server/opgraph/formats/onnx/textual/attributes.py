@@ -83,6 +83,7 @@ def _read_value(cursor: Cursor, draft: Draft, name: str, wanted: str, read_body:
             _warn_of_name(draft, "graph", body.name_span)
     elif cursor.at('"'):
         kind, value = "string", cursor.string()
+        cursor.take(ELIDED)
     else:
         raise _no_value(cursor)
     if wanted and wanted != kind:

@@ -20,6 +20,9 @@ _DEFINITION = re.compile(rf"<|{WORD}[ \t]*+:|(?:{WORD}|{LINE_STRING}){SPACE}(?:[
 _NEXT_DEFINITION = re.compile(
     rf"{recovery.FUNCTION_START.pattern}|<\s*+ir_version|(?<![^\r\n])(?:{WORD}|{LINE_STRING})[ \t]*+\("
 )
+_NO_HEADER = (
+    'The graph has no header, which a model needs. Add one above it: <ir_version: 10, opset_import: ["" : 21]>.'
+)
 
 
 def read_textual(text: str, path: Path | None = None) -> Model:
@@ -44,8 +47,8 @@ def _read_model(text: str, path: Path | None) -> Model:
     landmarks = {name: header.spans[name] for name in ("ir_version", "opset_import") if name in header.spans}
     if header.span:
         landmarks["header"] = header.span
-    if not reader.problems:
-        reader.problems += _omissions(header, main)
+    if header.span is None and not reader.problems:
+        reader.problems.append(Problem("invalid-field", _NO_HEADER, main.name_span or main.span, Severity.WARNING))
 
     functions = []
     while not cursor.at_end:
@@ -102,22 +105,6 @@ def _skip_stray_text(reader: GraphReader, wanted: str) -> bool:
     cursor.looked_at(cursor.position)
     reader.unsettled = cursor.furthest
     return True
-
-
-def _omissions(header: Header, main: Graph) -> list[Problem]:
-    where = main.name_span or main.span
-    problems = []
-    if header.span is None:
-        message = (
-            'The graph has no header, which a model needs. Add one above it: <ir_version: 10, opset_import: ["" : 21]>.'
-        )
-        problems.append(Problem("invalid-field", message, where, Severity.WARNING))
-    elif "ir_version" not in header.fields:
-        problems.append(Problem("invalid-field", "The header needs an ir_version, such as 10.", header.span))
-    if not main.name:
-        message = "The graph's name is empty. onnxruntime allows that, but onnx's checker does not."
-        problems.append(Problem("invalid-field", message, where, Severity.WARNING))
-    return problems
 
 
 def _locate(text: str, node: Node) -> Layout:
