@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from opgraph.graph.dimensions import Dim, at_least, differ, maximum, show_dim
-from opgraph.graph.types import Element, Shape, TensorType
+from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.shapes.application import ShapeError
 from opgraph.shapes.arithmetic import elements
 from opgraph.shapes.arithmetic.axes import Roles, clearer, described, misfit
@@ -106,14 +106,14 @@ def expand(tensor: TensorType, target: Shape | None, at: Sequence[int] = (0, 1))
     return tensor_of(tensor.dtype, shape, stretched(tensor, shape), broadcast_roles([tensor], len(shape or ())))
 
 
-def require_stretches(tensor: TensorType, onto: TensorType, at: Sequence[int]) -> None:
-    """One-way broadcasting: the first tensor must stretch to the second's shape."""
-    if tensor.shape is None or onto.shape is None:
+def require_stretches(tensor: TensorType, at: int, shape: Shape | None, what: str) -> None:
+    """One-way broadcasting. `what` names the shape in the message."""
+    if tensor.shape is None or shape is None:
         return
-    problem = f"Cannot broadcast {described(at[0], tensor)} to the shape of {described(at[1], onto)}"
-    if any(differ(size, 1) for size in tensor.shape[: max(len(tensor.shape) - len(onto.shape), 0)]):
-        raise misfit(f"{problem}: it has more axes.", at[0])
-    for back, (size, needed) in enumerate(zip(tensor.shape[::-1], onto.shape[::-1], strict=False), 1):
+    problem = f"Cannot broadcast {described(at, tensor)} to {what} {show_shape(shape)}"
+    if any(differ(size, 1) for size in tensor.shape[: max(len(tensor.shape) - len(shape), 0)]):
+        raise misfit(f"{problem}: it has more axes.", at)
+    for back, (size, needed) in enumerate(zip(tensor.shape[::-1], shape[::-1], strict=False), 1):
         if differ(size, needed) and differ(size, 1):
-            axis = len(onto.shape) - back
-            raise misfit(f"{problem}: on axis {axis}, {show_dim(size)} is neither {show_dim(needed)} nor 1.", at[0])
+            axis = len(shape) - back
+            raise misfit(f"{problem}: on axis {axis}, {show_dim(size)} is neither {show_dim(needed)} nor 1.", at)

@@ -1,0 +1,55 @@
+"""Shape rules of ONNX's operators, by family. Each is thin: it reads the node, and calls `shapes.arithmetic`.
+
+A standard operator's signature has been checked before its rule runs. A runtime's own operator has no schema, so its
+rule may meet any inputs and attributes. Operators without a rule are left to onnx's inference.
+"""
+
+from __future__ import annotations
+
+from opgraph.formats.onnx.rules import (
+    assembling,
+    attention,
+    creation,
+    elementwise,
+    indexing,
+    microsoft,
+    microsoft_attention,
+    normalisation,
+    products,
+    recurrent,
+    reductions,
+    resampling,
+    reshaping,
+    sequences,
+    signals,
+    windows,
+)
+from opgraph.shapes.application import Rule
+
+_STANDARD_FAMILIES = (
+    assembling,
+    attention,
+    creation,
+    elementwise,
+    indexing,
+    normalisation,
+    products,
+    recurrent,
+    reductions,
+    resampling,
+    reshaping,
+    sequences,
+    signals,
+    windows,
+)
+_RULES: dict[str, dict[str, Rule]] = {
+    "": {name: rule for family in _STANDARD_FAMILIES for name, rule in family.RULES.items()},
+    "com.microsoft": microsoft.RULES | microsoft_attention.RULES,
+}
+
+
+def rule_for(domain: str, name: str, version: int) -> Rule | None:
+    # Before opset 7, operands were lined up by attributes that later runtimes never implemented.
+    if domain == "" and version < 7 and name in elementwise.ONCE_ALIGNED_BY_ATTRIBUTE:
+        return elementwise.aligned_by_attribute
+    return _RULES.get(domain, {}).get(name)

@@ -1,0 +1,73 @@
+"""Normalisation layers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from opgraph.formats.onnx.rules.reading import Results, element_type, integer, opset, positive
+from opgraph.graph.dimensions import at_least, differ, modulo, multiply, show_dim
+from opgraph.graph.problems import operand
+from opgraph.graph.types import TensorType
+from opgraph.shapes.application import Application, Rule
+from opgraph.shapes.arithmetic.axes import described, misfit, normal_axis, require_rank, roles_of, with_shape
+from opgraph.shapes.arithmetic.elementwise import require_stretches
+from opgraph.shapes.arithmetic.tensors import like
+from opgraph.shapes.geometry import POINTWISE
+
+
+def _per_channel(app: Application, parameters: Iterable[int]) -> TensorType:
+    app.geometry = POINTWISE
+    tensor = app.input(0)
+    if tensor.shape is None or len(tensor.shape) < 2:
+        return like(tensor)
+    for index in parameters:
+        with_shape(app.input(index), tensor.shape[1:2], index, f"for the channels on axis 1 of {described(0, tensor)}")
+    roles = tensor.roles or ("batch", "channel", *roles_of(tensor)[2:])
+    return TensorType(tensor.dtype, tensor.shape, roles=roles)
+
+
+def _batch_normalization(app: Application) -> Results:
+    # Without `spatial` each position has statistics of its own.
+    result = _per_channel(app, range(1, 5) if integer(app, "spatial", 1) else ())
+    return [result, *[like(app.input(3))] * 4]
+
+
+def _instance_normalization(app: Application) -> Results:
+    require_rank(app.input(0), 2)
+    return [_per_channel(app, (1, 2))]
+
+
+def _group_normalization(app: Application) -> Results:
+    tensor, groups = app.input(0), positive(app, "num_groups")
+    require_rank(tensor, 2)
+    if tensor.shape and at_least(modulo(tensor.shape[1], groups), 1):
+        channels = show_dim(tensor.shape[1])
+        raise misfit(f"The {channels} channels of {described(0, tensor)} do not divide into {groups} groups.", 0)
+    return [_per_channel(app, (1, 2) if opset(app) >= 21 else ())]
+
+
+def _layer_normalization(app: Application) -> Results:
+    app.geometry = POINTWISE
+    tensor, stash = app.input(0), element_type(app, "stash_type", "float32")
+    dtype = tensor.dtype if app.operation.name == "LayerNormalization" else app.input(1).dtype
+    if tensor.shape is None:
+        return [TensorType(dtype), TensorType(stash), TensorType(stash)]
+    axis = normal_axis(integer(app, "axis", -1), tensor)
+    for index in (1, 2):
+        # onnxruntime takes any shape with the right number of elements.
+        shape = app.input(index).shape
+        if shape is not None and differ(multiply(*shape), multiply(*tensor.shape[axis:])):
+            require_stretches(app.input(index), index, tensor.shape, operand(0))
+    statistics = TensorType(stash, (*tensor.shape[:axis], *[1] * (len(tensor.shape) - axis)))
+    return [like(tensor, dtype), statistics, statistics]
+
+
+RULES: dict[str, Rule] = {
+    "BatchNormalization": _batch_normalization,
+    "GroupNormalization": _group_normalization,
+    "InstanceNormalization": _instance_normalization,
+    "LayerNormalization": _layer_normalization,
+    "MeanVarianceNormalization": lambda app: [_per_channel(app, ())],
+    "RMSNormalization": _layer_normalization,
+    "SimplifiedLayerNormalization": _layer_normalization,
+}
