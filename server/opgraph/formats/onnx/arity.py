@@ -9,6 +9,9 @@ from opgraph.formats.onnx.wording import listed
 from opgraph.graph.problems import OPERATOR, Part, Problem
 from opgraph.text.names import counted, quoted
 
+# After their rate and step, optimisers take so many inputs for each tensor, and give one output fewer.
+_INPUTS_PER_TENSOR = {"Adagrad": 3, "Momentum": 3, "Adam": 4}
+
 
 def arity_problems(schema: Schema, version: int, inputs: Sequence[bool], outputs: Sequence[bool]) -> Iterator[Problem]:
     """`inputs` and `outputs` tell, for each place, whether it has a name."""
@@ -22,7 +25,7 @@ def arity_problems(schema: Schema, version: int, inputs: Sequence[bool], outputs
         message = f"{subject} needs its input {quoted(schema.input(index).name)}, which is left out."
         yield Problem("bad-arity", message, Part("input", index))
 
-    counts = _output_counts(schema)
+    counts = _output_counts(schema, len(inputs))
     if len(outputs) not in counts:
         message = f"{subject} gives {_expectation(counts, schema.outputs, 'output')}, but the node has {len(outputs)}."
         yield Problem("bad-arity", message, Part("output", counts[-1]) if len(outputs) > counts[-1] else OPERATOR)
@@ -31,8 +34,11 @@ def arity_problems(schema: Schema, version: int, inputs: Sequence[bool], outputs
         yield Problem("bad-arity", message, Part("output", index))
 
 
-def _output_counts(schema: Schema) -> Sequence[int]:
-    # Its training outputs come all together or not at all, which onnx's Python interface does not tell.
+def _output_counts(schema: Schema, inputs: int) -> Sequence[int]:
+    """With the constraints that onnx's Python interface does not tell."""
+    if each := _INPUTS_PER_TENSOR.get(schema.name):
+        return (max((inputs - 2) // each, 1) * (each - 1),)
+    # Its training outputs come all together or not at all.
     return (1, len(schema.outputs)) if schema.name == "BatchNormalization" else schema.output_counts
 
 
@@ -48,7 +54,7 @@ def _expectation(counts: Sequence[int], formals: Sequence[Formal], noun: str) ->
     if not formals:
         return f"no {noun}s"
     names = ", ".join(formal.name + ("..." if formal.variadic else "") for formal in formals)
-    if formals[-1].variadic:
+    if formals[-1].variadic and len(counts) > 1:
         return f"at least {counted(counts[0], noun)} ({names})"
     if len(counts) == 1:
         return f"{counted(counts[0], noun)} ({names})"

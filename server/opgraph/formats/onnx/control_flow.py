@@ -10,9 +10,10 @@ from opgraph.formats.onnx.bodies import LOOP_HEAD, first_scan_operand
 from opgraph.formats.onnx.schemas import Schema, element_of, show_element
 from opgraph.graph.dimensions import Dim, Expr, at_least, differ, maximum, show_dim
 from opgraph.graph.model import Graph, Kind
-from opgraph.graph.problems import Part, operand
+from opgraph.graph.problems import Part, Severity, operand
 from opgraph.graph.types import UNKNOWN, TensorType, show_shape
 from opgraph.shapes.application import Application, Outcome, Reach, Rule, ShapeError, UndecidedError
+from opgraph.shapes.declarations import contradiction
 from opgraph.shapes.joining import join
 from opgraph.shapes.loops import Turns
 from opgraph.text.names import counted, quoted
@@ -43,6 +44,9 @@ def _body(app: Application, slot: str, inputs: int, outputs: int, why_inputs: st
         why = why_outputs or "one for each output of the node"
         message = f"{subject} has {counted(len(body.outputs), 'output')}, but needs {outputs}: {why}."
         raise ShapeError(message, "bad-arity", where)
+    if not body.name:
+        message = f"{subject} has no name. onnxruntime allows that, but onnx's checker does not."
+        app.report("invalid-field", message, where, Severity.WARNING, group="nameless bodies")
     if inputs != len(body.inputs) and required != body.inputs[:inputs]:
         raise UndecidedError
     return body
@@ -68,6 +72,15 @@ def _check_placeholders(body: Graph, arguments: Sequence[TensorType]) -> None:
             name = quoted("".join(placeholder.outputs))
             message = f"The body declares its input {name} as {_element(declared)}, but is given {_element(argument)}."
             raise ShapeError(message, "type-mismatch", _BODY)
+
+
+def _check_slices(app: Application, body: Graph, arguments: Sequence[TensorType]) -> None:
+    """Unlike a Loop's, a Scan's body must declare the ranks that it is given."""
+    for index, (placeholder, argument) in enumerate(zip(body.inputs, arguments, strict=False)):
+        declared = _declared(body, index)
+        subject = f"The body's input {quoted(''.join(placeholder.outputs))}"
+        if declared.rank != argument.rank and (problem := contradiction(subject, declared, argument)):
+            app.problems.append(problem._replace(where=_BODY))
 
 
 def _check_carried(
@@ -246,6 +259,7 @@ def _scan(app: Application, first: int) -> Sequence[TensorType]:
     length = _take_axis(app, slices, _per_scan(app, "scan_input_axes", scanned, "scanned input"))
     initial = list(operands.values())[:count]
     _check_placeholders(body, [*initial, *slices.values()])
+    _check_slices(app, body, [*initial, *slices.values()])
     turns, reach = Turns(app), Reach.NEVER if length == 0 else Reach.ALWAYS
     carried, outcome = turns.settle(initial, lambda types: app.run(body, [*types, *slices.values()], reach=reach))
     _check_carried(body, initial, outcome, operands=first, results=0)

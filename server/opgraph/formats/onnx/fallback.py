@@ -103,7 +103,10 @@ def _ask_onnx(app: Application, schema: Schema, inputs: Sequence[TensorType | No
     except (checker.ValidationError, ValueError, TypeError, IndexError, RuntimeError, OverflowError):
         # A value that no message can hold, or an exception of the C++ library that names no fault.
         raise UndecidedError from None
-    return [translator.from_proto(found[name]) if name in found else UNKNOWN for name in node.output]
+    results = [translator.from_proto(found[name]) if name in found else UNKNOWN for name in node.output]
+    if translator.saw_negative_size:
+        raise _RefusedError("The result has a negative size.")
+    return results
 
 
 def _readable(text: str) -> str:

@@ -17,6 +17,9 @@ Found: TypeAlias = Iterator[tuple[Node | None, Problem]]
 
 _FIRST_IR_WITH_OPSETS = 3
 _FIRST_IR_WITH_CONSTANT_WEIGHTS = 4
+# Every onnx that we accept knows these, so most headers are judged without the time it takes to import it.
+_SURELY_KNOWN_IR = 14
+_SURELY_KNOWN_OPSETS = {"": 29, "ai.onnx.ml": 5}
 
 
 def model_problems(model: Model) -> Found:
@@ -52,7 +55,7 @@ def _ir_problems(model: Model) -> Iterator[Problem]:
     elif version < _FIRST_IR_WITH_OPSETS:
         if model.main.imports:
             yield _warning(f"IR version {version} has no opset imports. Use {_FIRST_IR_WITH_OPSETS} or later.", where)
-    elif version > newest_ir_version():
+    elif version > _SURELY_KNOWN_IR and version > newest_ir_version():
         message = f"IR version {version} is newer than {newest_ir_version()}, the newest that the installed onnx knows."
         yield _warning(message, where)
 
@@ -63,13 +66,15 @@ def _opset_problems(model: Model) -> Iterator[Problem]:
     if not model.main.imports and not any(node.kind is Kind.NODE for node in model.main.statements):
         yield missing_import("", "model", Severity.ERROR)._replace(where=where)
     for domain, version in model.main.imports.items():
-        if domain in STANDARD_DOMAINS and version > newest_version(domain):
+        if domain not in STANDARD_DOMAINS:
+            continue
+        if version > _SURELY_KNOWN_OPSETS.get(domain, 1) and version > newest_version(domain):
             message = (
                 f"The model imports {show_opset(domain, version)}, but the installed onnx knows only those up to "
                 f"{newest_version(domain)}. Operators that do not fit that one are left unchecked."
             )
             yield _warning(message, where)
-        elif domain in STANDARD_DOMAINS and version < 1:
+        elif version < 1:
             yield _warning(f"There is no {show_opset(domain, version)}: versions start at 1.", where)
 
 
@@ -77,6 +82,12 @@ def _function_problems(model: Model, function: Graph) -> Found:
     if not function.domain and not function.damaged:
         message = f"The function {quoted(function.name)} needs a domain: in the default one, runtimes do not find it."
         yield None, _warning(message, _name_span(function))
+    returned: set[tuple[str, ...]] = set()
+    for output in function.outputs:
+        if output.inputs in returned:
+            message = f"The function {quoted(function.name)} gives {quoted(''.join(output.inputs))} twice."
+            yield output, _warning(f"{message} Copy it with Identity.", Part("input", 0))
+        returned.add(output.inputs)
     for domain, own in function.imports.items():
         outer = model.main.imports.get(domain, own)
         if own == outer or domain not in STANDARD_DOMAINS:

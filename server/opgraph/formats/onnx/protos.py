@@ -23,6 +23,7 @@ class Translator:
 
     def __init__(self) -> None:
         self._names: dict[Expr, str] = {}
+        self.saw_negative_size = False
 
     def to_proto(self, type_: TensorType) -> TypeProto:
         container, dtype = element_of(type_)
@@ -52,6 +53,7 @@ class Translator:
         tensor, shape = proto.tensor_type, None
         if tensor.HasField("shape") and len(tensor.shape.dim) <= limits.RANK:
             sizes = {name: dim for dim, name in self._names.items()}
+            self.saw_negative_size |= any(dim.dim_value < 0 for dim in tensor.shape.dim)
             shape = tuple(
                 dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else sizes.get(dim.dim_param)
                 for dim in tensor.shape.dim
