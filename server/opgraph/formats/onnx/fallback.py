@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from opgraph.formats.onnx.constraints import bound_variables
-from opgraph.formats.onnx.hazards import is_safe
+from opgraph.formats.onnx.hazards import are_safe
 from opgraph.formats.onnx.schemas import Schema, history
 from opgraph.graph.problems import Severity, operand
 from opgraph.graph.types import UNKNOWN, TensorType, show_shape
@@ -85,7 +85,7 @@ def _ask_onnx(app: Application, schema: Schema, inputs: Sequence[TensorType | No
 
     asked = _inferring_version(schema)
     attributes = [each for each in app.operation.attributes if each.name in asked.attributes]
-    if not is_safe(asked, attributes, inputs, len(app.outputs)):
+    if not are_safe(attributes):
         raise UndecidedError
     translator = Translator()
     named = {f"input{index}": each for index, each in enumerate(inputs) if each}

@@ -1,13 +1,33 @@
-"""Nodes that must not reach onnx's native inference, because it may crash, hang or exhaust memory on them."""
+"""What is kept from onnx's native inference, which loops, allocates and divides by numbers that a file states."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from opgraph.formats.onnx.schemas import Schema
+from opgraph import limits
+from opgraph.graph.dimensions import Dim
 from opgraph.graph.operations import Attribute
 from opgraph.graph.types import TensorType
 
+_LARGEST = 2**24
+# onnx only counts these, or never reads them.
+_INERT_ATTRIBUTES = ("seed", "keys_", "values_", "default_", "cats_", "classlabels_", "pool_", "int64_vocabulary")
 
-def is_safe(schema: Schema, attributes: Sequence[Attribute], inputs: Sequence[TensorType | None], outputs: int) -> bool:
-    return True
+
+def is_modest(number: object) -> bool:
+    """False for what is no number, and for NaN."""
+    return isinstance(number, int | float) and abs(number) <= _LARGEST
+
+
+def are_safe(attributes: Sequence[Attribute]) -> bool:
+    return all(
+        all(map(is_modest, each.value if isinstance(each.value, tuple) else [each.value]))
+        for each in attributes
+        if each.kind in ("int", "ints") and not each.name.startswith(_INERT_ATTRIBUTES)
+    )
+
+
+def may_show(type_: TensorType, size: Dim) -> bool:
+    """Whether onnx may see a size as a number. It gives a result one axis for each element of a shape vector."""
+    most = limits.RANK if type_.rank == 1 and type_.dtype in ("int32", "int64") else _LARGEST
+    return isinstance(size, int) and 0 <= size <= most

@@ -12,19 +12,13 @@ from opgraph.formats.onnx.availability import deprecation, missing_import, unkno
 from opgraph.formats.onnx.constraints import completed, operand_problem, result_problem
 from opgraph.formats.onnx.functions import Library, call
 from opgraph.formats.onnx.randomness import report_unseeded
+from opgraph.formats.onnx.rules import rule_for
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, Schema, newest_version, schema_at
 from opgraph.graph.model import Model
 from opgraph.graph.problems import OPERATOR, Part, Problem, Severity
 from opgraph.graph.types import TensorType
 from opgraph.shapes.application import Application, UndecidedError
 from opgraph.text.names import quoted
-
-try:
-    from opgraph.formats.onnx.rules import rule_for
-except ImportError:
-
-    def rule_for(domain, name, version):  # type: ignore[no-untyped-def]
-        return None
 
 
 class OnnxOperators:

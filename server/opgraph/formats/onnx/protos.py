@@ -8,8 +8,9 @@ from onnx import AttributeProto, TensorProto, TypeProto, helper
 
 from opgraph import limits
 from opgraph.formats.onnx.dtypes import BY_DTYPE, BY_NUMBER
+from opgraph.formats.onnx.hazards import is_modest, may_show
 from opgraph.formats.onnx.schemas import element_of
-from opgraph.graph.dimensions import Dim, Expr
+from opgraph.graph.dimensions import Dim
 from opgraph.graph.operations import Attribute
 from opgraph.graph.types import TensorType
 from opgraph.shapes.application import UndecidedError
@@ -19,15 +20,15 @@ _READ_DTYPES = {"int32": int, "int64": int, "float32": float, "float64": float}
 
 
 class Translator:
-    """Gives each symbolic size an opaque name, and knows it again. Names that onnx invents are unknown sizes."""
+    """Gives each symbolic or dangerous size an opaque name, and knows it again. Names that onnx invents are unknown sizes."""
 
     def __init__(self) -> None:
-        self._names: dict[Expr, str] = {}
+        self._names: dict[Dim, str] = {}
         self.saw_negative_size = False
 
     def to_proto(self, type_: TensorType) -> TypeProto:
         container, dtype = element_of(type_)
-        shape = type_.shape and [self._name(dim) for dim in type_.shape]
+        shape: Any = type_.shape and [dim if may_show(type_, dim) else self._name(dim) for dim in type_.shape]
         proto = helper.make_tensor_type_proto(_number(dtype), shape)
         for wrapper in reversed(container):
             if wrapper == "seq":
@@ -38,8 +39,8 @@ class Translator:
                 proto = helper.make_map_type_proto(_number(wrapper.removeprefix("map:")), proto)
         return proto
 
-    def _name(self, dim: Dim) -> int | str | None:
-        return self._names.setdefault(dim, f"size{len(self._names)}") if isinstance(dim, Expr) else dim
+    def _name(self, dim: Dim) -> str | None:
+        return None if dim is None else self._names.setdefault(dim, f"size{len(self._names)}")
 
     def from_proto(self, proto: TypeProto) -> TensorType:
         container = []
@@ -76,7 +77,7 @@ class Translator:
 def tensor_data(type_: TensorType) -> TensorProto | None:
     """None unless every element is known."""
     convert = _READ_DTYPES.get(type_.dtype or "")
-    values = [value for value in type_.values or () if isinstance(value, int | float)]
+    values = [value for value in type_.values or () if isinstance(value, int | float) and is_modest(value)]
     if convert is None or type_.container or type_.values is None or len(values) != len(type_.values):
         return None
     header = _tensor_header(type_)
