@@ -1,0 +1,126 @@
+"""The words on boxes and arrows."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import islice
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.graph.model import Kind, Node, Value
+from opgraph.graph.types import UNKNOWN, TensorType
+from opgraph.picture.folding import Item
+from opgraph.picture.wiring import Flow
+from opgraph.text.names import counted, printable
+
+_WIDTH = 36
+_STEP = re.compile(r"[./]")
+_LABEL_WIDTH = 56
+_MOST_LINES = 5
+_MOST_VALUES = 12
+_MOST_ELEMENTS = 6
+# Labels leave this element type out, since nearly every edge has it.
+_USUAL_DTYPE = "float32"
+
+
+def clipped(text: str, width: int = _WIDTH) -> str:
+    """Names differ at their ends, so a long one loses its start."""
+    if len(text) <= width:
+        return printable(text)
+    end = text[1 - width :]
+    step = _STEP.search(end, 0, width // 2)
+    return printable("…" + end[step.end() if step else 0 :])
+
+
+def _at_most(lines: Sequence[str], total: int, most: int) -> list[str]:
+    return list(lines) if total <= most else [*lines[: most - 1], f"and {total - most + 1:,} more"]
+
+
+class Captions:
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self.legend: dict[str, None] = {}
+
+    def heading(self, item: Item) -> tuple[str, str]:
+        """A box's title, and its whole name."""
+        if item.kind in ("module", "stretch", "body"):
+            return clipped(item.title), printable("/".join(item.module) if item.kind == "module" else item.title)
+        node = item.nodes[0]
+        if node.kind is Kind.NODE and item.kind != "weight":
+            return clipped(node.operation.name or "?"), printable(self._name(node))
+        return clipped(self._name(node)), printable(self._name(node))
+
+    def lines(self, item: Item, weights: Collection[Flow]) -> list[str]:
+        if item.kind in ("module", "stretch", "body"):
+            return [] if item.is_open else self._contents(item.nodes)
+        node = item.nodes[0]
+        lines = [clipped(self._name(node))] if item.kind in ("node", "block") else []
+        if item.parent is not None and item.parent.nodes is item.nodes:
+            # The operator of an open block, whose heading has the name already.
+            lines = []
+        if item.kind == "weight":
+            lines += [self._label(Flow(value, item.instance)) for value in self._analysis.results(node)[:1]]
+        shown = [self._weight(flow) for flow in islice(weights, _MOST_LINES)]
+        return list(filter(None, lines)) + _at_most(shown, len(weights), _MOST_LINES)
+
+    def label(self, flows: Collection[Flow]) -> str:
+        return counted(len(flows), "value") if len(flows) > 1 else "".join(map(self._label, flows))
+
+    def values(self, flows: Collection[Flow]) -> list[str]:
+        conventions = self._analysis.conventions
+        lines = [
+            printable(f"{conventions.value_name(flow.value)}: {conventions.show_type(self._type(flow))}")
+            for flow in islice(flows, _MOST_VALUES)
+        ]
+        return _at_most(lines, len(flows), _MOST_VALUES)
+
+    def _name(self, node: Node) -> str:
+        conventions = self._analysis.conventions
+        if node.kind is Kind.OUTPUT:
+            value = self._analysis.operand(node, 0)
+            return conventions.value_name(value) if value else "".join(node.inputs)
+        if node.label and node.label not in node.outputs and not node.ports:
+            return node.label
+        named = next((Value(node, port) for port, name in enumerate(node.outputs) if name), None)
+        return conventions.value_name(named) if named else node.label
+
+    def _contents(self, nodes: Sequence[Node]) -> list[str]:
+        operators = Counter(node.operation.name for node in nodes if node.kind is Kind.NODE)
+        common = ", ".join(name for name, _ in operators.most_common(3)) + (", …" if len(operators) > 3 else "")
+        size = counted(operators.total(), "node") if operators else counted(len(nodes), "value")
+        return [size, _cut(common)] if common else [size]
+
+    def _weight(self, flow: Flow) -> str:
+        label = self._label(flow)
+        if _elements(self._type(flow)):
+            return label
+        name = self._analysis.conventions.value_name(flow.value)
+        return f"{clipped(name, max(_WIDTH - len(label), 12))} {label}".rstrip()
+
+    def _label(self, flow: Flow) -> str:
+        type_ = self._type(flow)
+        if type_ is UNKNOWN:
+            return ""
+        if elements := _elements(type_):
+            return _cut(f"= {elements}", _LABEL_WIDTH)
+        self.legend.update(dict.fromkeys(self._analysis.conventions.legend(type_)))
+        shown = self._analysis.conventions.show_type(type_)
+        if type_.shape:
+            shown = shown.removeprefix(_USUAL_DTYPE).removeprefix("?").strip()
+        return _cut(shown, _LABEL_WIDTH)
+
+    def _type(self, flow: Flow) -> TensorType:
+        return self._analysis.type_of(flow.value, flow.instance.frame)
+
+
+def _elements(type_: TensorType) -> str:
+    """A short list's known elements, which say more than its shape."""
+    if not type_.values or len(type_.values) > _MOST_ELEMENTS or (type_.rank or 0) > 1 or None in type_.values:
+        return ""
+    listed = ", ".join(f"{each:g}" if isinstance(each, float) else str(each) for each in type_.values)
+    return f"{{{listed}}}" if type_.rank else listed
+
+
+def _cut(text: str, width: int = _WIDTH) -> str:
+    return printable(text if len(text) <= width else text[: width - 1] + "…")

@@ -1,0 +1,87 @@
+"""What a picture holds, without any geometry. `schemas/picture.schema.json` describes its JSON form."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from opgraph.graph.problems import Severity
+from opgraph.text.document import TextDocument
+from opgraph.text.spans import Span
+
+BoxKind: TypeAlias = Literal[
+    "input", "output", "weight", "placeholder", "result", "node", "block", "body", "module", "stretch"
+]
+ArrowKind: TypeAlias = Literal["data", "control", "loop", "cycle"]
+
+
+class PictureError(Exception):
+    """The picture cannot be made. The message says why."""
+
+
+class Fault(NamedTuple):
+    severity: Severity
+    message: str
+
+
+class Box(NamedTuple):
+    id: str
+    """Made of names, so that it outlasts edits elsewhere."""
+    parent: str | None
+    kind: BoxKind
+    title: str
+    name: str
+    lines: Sequence[str]
+    """Short lines to show under the title."""
+    open: bool | None
+    """None if it holds nothing."""
+    faults: Sequence[Fault]
+    """The gravest first. A closed box has those of all that it holds."""
+    place: Span
+    """Where a click leads."""
+    extent: Sequence[Span]
+    """The text that it stands for."""
+
+
+class Arrow(NamedTuple):
+    """Neither end is an open box."""
+
+    source: str
+    target: str
+    kind: ArrowKind
+    label: str
+    values: Sequence[str]
+    """The names and types of what it carries."""
+
+
+class Centre(NamedTuple):
+    """The value that a neighbourhood is drawn around."""
+
+    value: str
+    graph: int | None = None
+    """Its graph's place in `Model.graphs()`; None for the first that has such a value."""
+
+
+class Picture(NamedTuple):
+    title: str
+    boxes: Sequence[Box]
+    """Each after its parent."""
+    arrows: Sequence[Arrow]
+    notes: Sequence[str]
+    """What is hidden, and what abbreviations mean."""
+    centre: Centre | None
+
+
+def as_json(picture: Picture, document: TextDocument) -> dict[str, Any]:
+    def range_of(span: Span) -> list[int]:
+        return [*document.position(span.start), *document.position(span.end)]
+
+    def box_json(box: Box) -> dict[str, Any]:
+        faults = [fault._asdict() for fault in box.faults]
+        return box._asdict() | {"faults": faults, "place": range_of(box.place), "extent": [*map(range_of, box.extent)]}
+
+    return picture._asdict() | {
+        "boxes": [box_json(box) for box in picture.boxes],
+        "arrows": [arrow._asdict() for arrow in picture.arrows],
+        "centre": picture.centre and picture.centre._asdict(),
+    }

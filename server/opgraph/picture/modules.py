@@ -1,0 +1,39 @@
+"""The module that each statement is drawn in. Optimisers leave nodes without one, and those join their neighbours."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+from opgraph.graph.model import Kind, Node
+from opgraph.graph.scope import Scope
+from opgraph.picture.weights import is_stored
+
+Module: TypeAlias = tuple[str, ...]
+
+_DEEPEST = 16
+
+
+def shared(modules: Iterable[Module]) -> Module:
+    """The innermost module around all of them."""
+    distinct = set(modules) or {()}
+    first, last = min(distinct), max(distinct)
+    return next((first[:depth] for depth, step in enumerate(first) if step != last[depth]), first)
+
+
+def modules_of(scope: Scope, statements: Sequence[Node]) -> dict[Node, Module]:
+    """For statements in compute order. A node without a module is put in one only if its data never leaves it."""
+    inner = [node for node in statements if node.kind is Kind.NODE or is_stored(node)]
+    modules = {node: node.module[:_DEEPEST] for node in inner if node.module}
+    if not modules:
+        return modules
+    strays = [node for node in inner if not node.module]
+    # What is computed from weights alone comes from nowhere in particular, and has no entry.
+    upstream = dict.fromkeys(scope.boundary.difference(inner), Module()) | modules
+    for node in strays:
+        if sources := [upstream[source] for source in scope.producers(node) if source in upstream]:
+            upstream[node] = shared(sources)
+    for node in reversed(strays):
+        around = [modules.get(user, ()) for name in node.outputs for user in scope.users.get(name, ())]
+        modules[node] = shared([*around, upstream[node]] if node in upstream else around)
+    return modules

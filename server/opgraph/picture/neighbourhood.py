@@ -1,0 +1,66 @@
+"""The statements near one value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from rapidfuzz import process
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.graph.model import Kind, Node, Value
+from opgraph.picture.description import Centre, PictureError
+from opgraph.picture.weights import is_stored
+from opgraph.text.names import quoted
+
+_NEIGHBOURS = 30
+
+
+def centre_at(analysis: Analysis, offset: int) -> Centre:
+    """The value computed at a place in the text, or nearest to it."""
+    graph = analysis.graph_at(offset)
+    node = analysis.statement_at(offset)
+    value = analysis.operand(node, 0) if node is not None and not node.outputs else None
+    value = value or min(analysis.values(graph), key=lambda value: _distance(value, offset), default=None)
+    if value is None:
+        raise PictureError("There is no value here to draw around.")
+    return Centre(analysis.conventions.value_id(value), list(analysis.model.graphs()).index(value.node.graph))
+
+
+def _distance(value: Value, offset: int) -> int:
+    return max(value.node.start - offset, offset - value.node.span.end, 0)
+
+
+def find(analysis: Analysis, centre: Centre) -> Node:
+    conventions = analysis.conventions
+    graphs = [graph for index, graph in enumerate(analysis.model.graphs()) if centre.graph in (None, index)]
+    names: dict[str, Node] = {}
+    for graph in graphs:
+        values = list(analysis.values(graph))
+        for name_of in (conventions.value_id, conventions.value_name, lambda value: conventions.node_id(value.node)):
+            names = {name_of(value): value.node for value in reversed(values)} | names
+            if centre.value in names:
+                return names[centre.value]
+    nearest = process.extractOne(centre.value, list(names), score_cutoff=80)
+    advice = f" Did you mean {quoted(nearest[0])}?" if nearest else ""
+    raise PictureError(f"The graph has no value {quoted(centre.value)} to draw around.{advice}")
+
+
+def neighbours(analysis: Analysis, node: Node) -> Iterator[Node]:
+    """The statements of its graph that feed a statement, then those that it feeds."""
+    scope = analysis.scope(node.graph)
+    yield from scope.producers(node)
+    for name in node.outputs:
+        yield from (user for user in scope.users.get(name, ()) if scope.local_producer(name, user) is node)
+
+
+def neighbourhood(analysis: Analysis, centre: Node, is_drawn: Callable[[Node], bool]) -> set[Node]:
+    """The nearest statements first. Nothing is reached through a weight, which unrelated nodes may share."""
+    queue, found = [centre], {centre}
+    for node in queue:
+        if node is centre or (node.kind is not Kind.OUTPUT and not is_stored(node)):
+            fresh = (other for other in neighbours(analysis, node) if other not in found and is_drawn(other))
+            for other in islice(fresh, _NEIGHBOURS - len(found)):
+                found.add(other)
+                queue.append(other)
+    return found
