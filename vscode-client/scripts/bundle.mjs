@@ -38,5 +38,7 @@ fs.rmSync("dist", { recursive: true, force: true });
 const common = { bundle: true, minify: true, metafile: true, outdir: "dist", target: "es2022" };
 writeLicences([
   await build({ ...common, entryPoints: ["src/extension.ts"], platform: "node", external: ["vscode"] }),
+  await build({ ...common, entryPoints: ["webview/main.ts", "webview/style.css"] }),
+  await build({ ...common, entryPoints: { "layout-worker": "elkjs/lib/elk-worker.min.js" }, format: "iife" }),
 ]);
 buildWheel();

@@ -2,6 +2,7 @@ import path from "node:path";
 import * as vscode from "vscode";
 import { openListing } from "./listings";
 import { showFailure, withoutLinks } from "./messages";
+import { PicturePanel } from "./picture/panel";
 import { fileOf, type Written } from "./protocol";
 import type { Server } from "./server";
 
@@ -58,16 +59,17 @@ async function setInput(server: Server, document: vscode.TextDocument): Promise<
     valueSelection: [value.length, value.length],
   });
   if (text !== undefined) {
-    await server.execute("setInput", document.uri, { text });
+    await server.setInput(document.uri, text);
   }
 }
 
-export function registerCommands(server: Server): vscode.Disposable[] {
+export function registerCommands(server: Server, extension: vscode.Uri): vscode.Disposable[] {
   const commands: Record<string, (target: Target) => unknown> = {
     openListing: chooseListing,
     editAsText: async (target) => editAsText(server, await documentAt(target)),
     build: async (target) => build(server, await documentAt(target)),
     setInput: async (target) => setInput(server, await documentAt(target)),
+    showGraph: async (target) => PicturePanel.show(server, extension, (await documentAt(target)).uri),
     restart: () => server.restart(),
     showLog: () => server.log.show(),
     installServer: () => server.install(),

@@ -12,7 +12,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     new Listings(server),
     new StatusItem(server),
-    ...registerCommands(server),
+    ...registerCommands(server, context.extensionUri),
     ...watchForGraphs(server),
   );
 }

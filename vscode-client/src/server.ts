@@ -19,6 +19,10 @@ export class Server {
   private readonly phaseChanged = new vscode.EventEmitter<Phase>();
   readonly onDidChangePhase = this.phaseChanged.event;
 
+  private readonly shapesChanged = new vscode.EventEmitter<void>();
+  /** Shapes may differ though no text does. */
+  readonly onDidChangeShapes = this.shapesChanged.event;
+
   private readonly environment: PrivateEnvironment;
   private readonly problems = new ClosedModelProblems();
   private launch: Promise<LanguageClient | undefined> | undefined;
@@ -32,8 +36,15 @@ export class Server {
       this.log,
       this.problems,
       this.phaseChanged,
+      this.shapesChanged,
       vscode.workspace.onDidGrantWorkspaceTrust(lookAgain),
-      vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration("opgraph.server") && lookAgain()),
+      vscode.workspace.onDidChangeConfiguration((change) => {
+        if (change.affectsConfiguration("opgraph.server")) {
+          lookAgain();
+        } else if (change.affectsConfiguration("opgraph")) {
+          this.shapesChanged.fire();
+        }
+      }),
     );
   }
 
@@ -75,6 +86,11 @@ export class Server {
     return (await (await this.running()).sendRequest(ExecuteCommandRequest.type, parameters)) as Result;
   }
 
+  async setInput(uri: vscode.Uri, text: string): Promise<void> {
+    await this.execute("setInput", uri, { text });
+    this.shapesChanged.fire();
+  }
+
   async restart(): Promise<void> {
     this.offered = false;
     this.launch = this.stop().then(() => this.connect());
@@ -114,6 +130,9 @@ export class Server {
   private enter(phase: Phase): void {
     this.phase = phase;
     this.phaseChanged.fire(phase);
+    if (phase === "running") {
+      this.shapesChanged.fire();
+    }
   }
 
   private async connect(): Promise<LanguageClient | undefined> {

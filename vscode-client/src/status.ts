@@ -34,6 +34,7 @@ export class StatusItem {
     const isActive = (uri: vscode.Uri) => uri.toString() === vscode.window.activeTextEditor?.document.uri.toString();
     this.listeners = [
       server.onDidChangePhase(() => soon(0)),
+      server.onDidChangeShapes(() => soon(SETTLING_MS)),
       vscode.window.onDidChangeActiveTextEditor(() => soon(0)),
       vscode.workspace.onDidOpenTextDocument(({ uri }) => isActive(uri) && soon(SETTLING_MS)),
       vscode.workspace.onDidChangeTextDocument(({ document }) => isActive(document.uri) && soon(SETTLING_MS)),
