@@ -1,5 +1,6 @@
 """Shortcuts for tests that analyse a model given as text."""
 
+from pathlib import Path
 from textwrap import dedent
 
 from opgraph.checks.report import report
@@ -7,6 +8,7 @@ from opgraph.graph.problems import Severity
 from opgraph.text.document import TextDocument
 from opgraph.workspace import loading
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
 HEADER = '<ir_version: 10, opset_import: ["" : 20, "local" : 1]>\n'
 
 

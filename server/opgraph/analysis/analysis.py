@@ -91,7 +91,8 @@ class Analysis:
 
     def graph_at(self, offset: int) -> Graph:
         """The innermost graph around an offset."""
-        graph = next((root for root in self.model.functions if root.span.touches(offset)), self.model.main)
+        around = (f for f in self.model.functions if any(span.touches(offset) for span in (f.span, *f.annexes)))
+        graph = next(around, self.model.main)
         while (node := _statement_in(graph, offset)) is not None:
             body = next((body for body in node.bodies if body.span.touches(offset)), None)
             if body is None:

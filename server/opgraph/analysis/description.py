@@ -7,6 +7,8 @@ from typing import Any
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.bindings import all_bindings
 from opgraph.analysis.order import compute_order
+from opgraph.analysis.receptive_field import receptive_fields
+from opgraph.analysis.resolution import input_size, output_size
 from opgraph.graph.dimensions import dim_json
 from opgraph.graph.model import Graph, Node, Value
 from opgraph.graph.types import Shape
@@ -45,6 +47,7 @@ def _graph(analysis: Analysis, graph: Graph) -> dict[str, Any]:
 
 def _node(analysis: Analysis, node: Node) -> dict[str, Any]:
     conventions = analysis.conventions
+    field = receptive_fields(analysis).get(node)
     outputs = {value.port: conventions.value_id(value) for value in analysis.results(node)}
     return {
         "id": conventions.node_id(node),
@@ -54,6 +57,9 @@ def _node(analysis: Analysis, node: Node) -> dict[str, Any]:
         "outputs": [outputs.get(port, "") for port in range(max(outputs, default=-1) + 1)],
         "controls": list(node.controls),
         "order": compute_order(analysis, node),
+        "input_size": _shape(input_size(analysis, node)),
+        "output_size": _shape(output_size(analysis, node)),
+        "receptive_field": field and {key: list(pair) for key, pair in field._asdict().items()},
     }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.resolution import given_images
 from opgraph.graph.model import Graph, Kind, Node
 
 
@@ -22,7 +23,7 @@ def _orders(analysis: Analysis, graph: Graph) -> dict[Node, int]:
     scope = analysis.scope(graph)
     ordering = analysis.index.ordering(scope)
     # The node that --resolution names is where the image enters.
-    restarts = {value.node for name, value in analysis.overridden().items() if name in analysis.overrides.resolutions}
+    restarts = {value.node for value in given_images(analysis)}
     orders: dict[Node, int] = {}
     for node in ordering.statements():
         if node.kind is not Kind.NODE or node in restarts:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from rapidfuzz import process
@@ -10,12 +11,13 @@ from rapidfuzz.distance import OSA
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import MOST_RELATED, Draft, place_of_name, place_of_use
-from opgraph.graph.model import Graph, Kind, Node
+from opgraph.graph.model import START, Graph, Kind, Node
 from opgraph.graph.scope import Scope, Use
 from opgraph.text.names import quoted
 
 # Each suggestion compares against every name in scope.
 _MOST_SUGGESTIONS = 20
+_NEIGHBOURS = 200
 _WORD = re.compile(r'"((?:[^"\\\n]|\\.)*+)"|([\w/.:]+)')
 
 
@@ -71,20 +73,26 @@ def _out_of_reach(analysis: Analysis, scope: Scope, name: str) -> Node | None:
     return min(filter(None, found), key=lambda node: node.start, default=None)
 
 
-def _nearest(scope: Scope | None, name: str, reader: Node) -> tuple[str, Node] | None:
+def _nearest(scope: Scope, name: str, reader: Node) -> tuple[str, Node] | None:
     if name.isdigit():
         return None
-    candidates = []
-    while scope is not None:
-        definitions = scope.definitions.first
-        cutoff = min(max(len(name) // 3, 1), 8)
-        for candidate, distance, _ in process.extract(
-            name, list(definitions), scorer=OSA.distance, score_cutoff=cutoff, limit=None
-        ):
-            node = definitions[candidate]
-            if node is not reader:
-                # Of equally near names, one that has lost its reader is the likeliest.
-                rank = (distance, candidate not in scope.unread, abs(reader.start - node.start), candidate)
-                candidates.append((rank, candidate, node))
-        scope = scope.outer
+    statements = scope.graph.statements
+    index = bisect_left(statements, reader.start, key=START)
+    around = statements[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS]
+    # Most typos are one slip from a name close by, or from one that has lost its reader: no need to try all the others.
+    likely = [*scope.unread, *(output for node in around for output in node.outputs if output)]
+    candidates = list(_candidates(scope, name, reader, likely, 1))
+    outer: Scope | None = None if candidates else scope
+    while outer is not None:
+        candidates += _candidates(outer, name, reader, list(outer.definitions.first), min(max(len(name) // 3, 1), 8))
+        outer = outer.outer
     return min(candidates, key=lambda entry: entry[0])[1:] if candidates else None
+
+
+def _candidates(
+    scope: Scope, name: str, reader: Node, names: list[str], most_slips: int
+) -> Iterator[tuple[tuple[object, ...], str, Node]]:
+    for candidate, slips, _ in process.extract(name, names, scorer=OSA.distance, score_cutoff=most_slips, limit=None):
+        node = scope.definitions.first[candidate]
+        if node is not reader:
+            yield (slips, candidate not in scope.unread, abs(reader.start - node.start), candidate), candidate, node

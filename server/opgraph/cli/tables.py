@@ -7,6 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.bindings import all_bindings
 from opgraph.analysis.order import compute_order
+from opgraph.analysis.receptive_field import receptive_fields
+from opgraph.analysis.resolution import input_size, output_size
+from opgraph.graph.dimensions import Dim, show_dim
 from opgraph.graph.model import Graph, Kind, Value
 from opgraph.text.names import printable
 
@@ -21,7 +24,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def tables(analysis: Analysis) -> str:
-    headers = ("order", "node", "operator", "inputs", "result", "type")
+    headers = ("order", "node", "operator", "inputs", "result", "type", "in", "out", "field", "stride", "padding")
     parts = [
         f"{'Graph' if graph is analysis.model.main else 'Block'} {printable(graph.qualified_name or graph.slot)}\n\n"
         + table(headers, _rows(analysis, graph))
@@ -65,5 +68,12 @@ def _rows(analysis: Analysis, graph: Graph) -> Iterator[Sequence[object]]:
             (conventions.value_name(value), conventions.show_type(analysis.type_of(value)))
             for value in analysis.results(node)
         ]
-        for i, result in enumerate(results or [("", "")]):
-            yield (*(head if i == 0 else [None] * len(head)), *result)
+        field = receptive_fields(analysis).get(node) or (None, None, None)
+        tail = [*map(_show_pair, (input_size(analysis, node), output_size(analysis, node), *field))]
+        first, *others = results or [("", "")]
+        yield (*head, *first, *tail)
+        yield from ((*[None] * len(head), *other, *[None] * len(tail)) for other in others)
+
+
+def _show_pair(pair: tuple[Dim, Dim] | None) -> str | None:
+    return pair and " x ".join(map(show_dim, pair))

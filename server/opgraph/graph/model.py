@@ -164,6 +164,8 @@ class Graph:
     statements: list[Node] = field(default_factory=list)
     """In the order of the text. The order of the INPUTs, and of the OUTPUTs, is the graph's signature."""
     span: Span = Span(0, 0)  # noqa: RUF009
+    annexes: list[Span] = field(default_factory=list)
+    """Further stretches of text that hold statements of a function. Only a model without runs may have them."""
     name_span: Span | None = None
     slot: str = ""
     """For a body, the attribute that holds it."""

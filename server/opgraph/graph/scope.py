@@ -84,9 +84,10 @@ class Scope:
         self._add(graph.statements)
 
         defined, used = self.definitions.first, self.users
-        self.unresolved = used.keys() - defined.keys()
+        # Not by set difference, whose result keeps the large table that it started with, and is slow to go through.
+        self.unresolved = {name for name in used if name not in defined}
         """Used here and not defined here."""
-        self.unread = defined.keys() - used.keys()
+        self.unread = {name for name in defined if name not in used}
         """Defined here and not used."""
         # Each list of users is still in the order of the text, so its first entry rules out nearly every name.
         suspects = (name for name, users in used.items() if name in defined and users[0].start <= defined[name].start)

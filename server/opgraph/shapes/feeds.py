@@ -38,8 +38,10 @@ class Feeds:
         if (name := conventions.node_id(node)) in self._names:
             yield 0, name
         for port in range(conventions.output_count(node) or 1):
-            if (value_id := conventions.value_id(Value(node, port))) != name and value_id in self._names:
-                yield port, value_id
+            value = Value(node, port)
+            for alias in dict.fromkeys((conventions.value_id(value), conventions.value_name(value))):
+                if alias != name and alias in self._names:
+                    yield port, alias
 
     def applied(self, node: Node, result: Result) -> Result:
         if node.kind is Kind.INPUT and self._sizes:

@@ -1,0 +1,11 @@
+import pytest
+from typer.testing import CliRunner
+
+from opgraph.cli.main import app
+
+
+@pytest.fixture
+def opgraph(tmp_path, monkeypatch):
+    """Runs the command in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    return lambda *words: CliRunner().invoke(app, [*map(str, words)], catch_exceptions=False)
