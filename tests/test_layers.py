@@ -10,7 +10,10 @@ import opgraph
 from opgraph.formats.registry import formats
 
 SOURCE = Path(opgraph.__file__).parent
-LAYERS = "limits files text syntax graph shapes analysis checks formats workspace edits picture ide api lsp cli".split()
+LAYERS = [
+    *("limits", "files", "text", "syntax", "graph", "shapes", "analysis", "checks", "formats"),
+    *("workspace", "edits", "picture", "ide", "api", "lsp", "cli"),
+]
 FRAMEWORKS = [format_.name for format_ in formats()]
 
 
@@ -27,7 +30,9 @@ def imports_in(node):
 
 
 TREES = {
-    ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts).removesuffix(".__init__"): ast.parse(path.read_bytes())
+    ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
+        path.read_bytes()
+    )
     for path in SOURCE.rglob("*.py")
 }
 IMPORTS = [(module, imported) for module, tree in TREES.items() for imported in imports_in(tree)]

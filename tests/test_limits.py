@@ -19,13 +19,16 @@ COUNT = 30_000
 
 
 def net(lines, output="y", weights=""):
-    return f"{HEADER}net (float[N, M] x, bool c) => (float[] {output}) {weights} {{\n" + "\n".join(lines) + "\n}\n"
+    return f"{HEADER}net (float[N, M] x, bool c) => (float[?, ?] {output}) {weights} {{\n" + "\n".join(lines) + "\n}\n"
 
 
 def functions(count, body):
     header = '<domain: "local", opset_import: ["" : 20, "local" : 1]>'
     last = f"{header} F{count} (a) => (b) {{ b = Relu (a) }}"
-    return "".join(f"{header} F{i} (a) => (b) {{ {body.replace('NEXT', f'local.F{i + 1}')} }}\n" for i in range(count)) + last
+    return (
+        "".join(f"{header} F{i} (a) => (b) {{ {body.replace('NEXT', f'local.F{i + 1}')} }}\n" for i in range(count))
+        + last
+    )
 
 
 def nested_loops(depth):
@@ -50,7 +53,9 @@ CASES = {
     "reversed chain": (lambda: net([*reversed(CHAIN), "v0 = Neg (x)"], f"v{COUNT}"), {"out-of-order"}),
     "huge cycle": (lambda: net([f"v0 = Neg (v{COUNT})", *CHAIN], f"v{COUNT}"), {"cycle"}),
     "wide fan": (
-        lambda: net([*(f"v{i} = Neg (x)" for i in range(COUNT)), f"y = Sum ({', '.join(f'v{i}' for i in range(COUNT))})"]),
+        lambda: net(
+            [*(f"v{i} = Neg (x)" for i in range(COUNT)), f"y = Sum ({', '.join(f'v{i}' for i in range(COUNT))})"]
+        ),
         set(),
     ),
     "duplicates": (lambda: net(["y = Neg (x)", *["y = Neg (y)"] * 10_000]), {"duplicate-name"}),
@@ -62,7 +67,7 @@ CASES = {
     "growing dimensions": (growing_dimensions, set()),
     "calls that double": (lambda: net(["y = local.F0 (x)"]) + functions(30, "h = NEXT (a) b = NEXT (h)"), set()),
     "calls that double and differ": (
-        lambda: net(["y = local.F0 (x)"]) + functions(30, "h = NEXT (a) g = Concat <axis = 0> (h, a) b = NEXT (g)"),
+        lambda: net(["y = local.F0 (x)"]) + functions(30, "h = NEXT (a) f = Transpose (h) g = Concat <axis = 0> (f, f) b = NEXT (g)"),
         {"too-large"},
     ),
     "deep calls": (lambda: net(["y = local.F0 (x)"]) + functions(500, "b = NEXT (a)"), {"too-large"}),

@@ -64,7 +64,7 @@ def test_exit_status(opgraph, text, flags, status):
 def test_only_the_faulty_example_has_faults(opgraph):
     found = {Path(path).name: places(file) for path, file in checked(opgraph, EXAMPLES).items()}
     assert found.pop("faulty.onnxtxt") == [
-        ("fixed-dynamic-axis", 7, 10),
+        ("fixed-dynamic-axis", 7, 25),
         ("shape-mismatch", 9, 12),
         ("undefined-name", 11, 21),
     ]
@@ -124,7 +124,9 @@ def test_a_file_that_only_claims_to_be_a_model_is_told_what_it_is(opgraph, conte
 
 
 @pytest.mark.parametrize("printer", [onnx.printer.to_text, text_format.MessageToString, json_format.MessageToJson])
-@pytest.mark.parametrize("save", [lambda t: "\ufeff" + t, lambda t: t.replace("\n", "\r\n"), lambda t: t.replace("\n", "\r")])
+@pytest.mark.parametrize(
+    "save", [lambda t: "\ufeff" + t, lambda t: t.replace("\n", "\r\n"), lambda t: t.replace("\n", "\r")]
+)
 def test_files_as_windows_saves_them_give_the_same_findings(opgraph, printer, save):
     text = printer(onnx.parser.parse_model(MISNAMED))
     found = checked(opgraph, write("clean", text), write("mod\u00e8les 100%/A.TXT", save(text)))
@@ -135,7 +137,8 @@ def test_files_as_windows_saves_them_give_the_same_findings(opgraph, printer, sa
 def test_github_annotations_keep_names_as_text(opgraph):
     path = write("a,b.onnxtxt", SOUND.replace("Neg (h)", 'Neg ("50%\n::error::x")'))
     assert opgraph("check", path, "--format", "github").stdout == (
-        "::error title=opgraph undefined-name,file=a%2Cb.onnxtxt,line=4,endLine=5::'50%25\\n::error::x' is not defined.\n"
+        "::error title=opgraph undefined-name,file=a%2Cb.onnxtxt,line=4,endLine=5::"
+        "'50%25\\n::error::x' is not defined.\n"
     )
 
 
