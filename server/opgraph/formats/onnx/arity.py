@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from opgraph.formats.onnx.schemas import Formal, Schema, history, show_opset
-from opgraph.formats.onnx.wording import listed
 from opgraph.graph.problems import OPERATOR, Part, Problem
 from opgraph.text.names import counted, quoted
+from opgraph.text.wording import listed
 
 # After their rate and step, optimisers take so many inputs for each tensor, and give one output fewer.
 _INPUTS_PER_TENSOR = {"Adagrad": 3, "Momentum": 3, "Adam": 4}

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from opgraph.formats.onnx.choices import choice_problem
 from opgraph.formats.onnx.schemas import Schema, history, show_opset
-from opgraph.formats.onnx.wording import listed, suggestion
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.problems import Part, Problem, Severity
 from opgraph.text.names import quoted
+from opgraph.text.wording import listed, suggestion
 
 # Their schemas let any attribute through.
 _TAKE_ANY_ATTRIBUTE = {"LayerNormalization", "RMSNormalization"}

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, Schema, history, operators_at, show_opset
-from opgraph.formats.onnx.wording import suggestion
 from opgraph.graph.operations import Operation, qualified_name
 from opgraph.graph.problems import Problem, Severity
 from opgraph.text.names import quoted
+from opgraph.text.wording import suggestion
 
 # onnxruntime runs these in the default domain, at any opset.
 _RUNTIME_EXTRAS = {"SimplifiedLayerNormalization", "MemcpyFromHost", "MemcpyToHost"}

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from opgraph.formats.onnx.dtypes import BY_NUMBER
 from opgraph.formats.onnx.schemas import Schema
-from opgraph.formats.onnx.wording import listed
 from opgraph.graph.operations import Attribute
 from opgraph.graph.problems import Part, Problem, Severity
 from opgraph.text.names import quoted
+from opgraph.text.wording import listed
 
 _FOR_EVER = 2**63
 

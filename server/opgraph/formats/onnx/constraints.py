@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from opgraph.formats.onnx.schemas import Element, Formal, Schema, element_of, history, show_element, show_opset
-from opgraph.formats.onnx.wording import listed
 from opgraph.graph.problems import Part, Problem, operand
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.text.names import quoted
+from opgraph.text.wording import listed
 
 _MOST_TYPES_LISTED = 6
 

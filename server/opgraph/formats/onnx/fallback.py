@@ -1,4 +1,4 @@
-"""onnx's own inference, one node at a time, for what no rule of ours decides."""
+"""onnx's own inference, one node at a time, for what no rule of ours decides and as a second opinion."""
 
 from __future__ import annotations
 

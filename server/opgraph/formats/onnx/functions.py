@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from opgraph.formats.onnx.attributes import repeated_attributes
 from opgraph.formats.onnx.schemas import history
-from opgraph.formats.onnx.wording import listed, suggestion
 from opgraph.graph.model import Graph, Model
 from opgraph.graph.operations import Operation
 from opgraph.graph.problems import Part, Problem, Severity
 from opgraph.graph.types import TensorType
 from opgraph.shapes.application import Application
 from opgraph.text.names import counted, quoted
+from opgraph.text.wording import listed, suggestion
 
 
 class Library:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
-from opgraph.formats.onnx import control_flow, fallback
+from opgraph.formats.onnx import classical, control_flow, fallback
 from opgraph.formats.onnx.arity import arity_problems
 from opgraph.formats.onnx.attributes import attribute_problems
 from opgraph.formats.onnx.availability import deprecation, missing_import, unknown_operator
@@ -19,6 +19,40 @@ from opgraph.graph.problems import OPERATOR, Part, Problem, Severity
 from opgraph.graph.types import TensorType
 from opgraph.shapes.application import Application, UndecidedError
 from opgraph.text.names import quoted
+
+# The rules of other operators give shapes, but leave rarer faults for onnx to find. These are too common to ask twice.
+_CHECKED_IN_FULL = frozenset(
+    [
+        "Add",
+        "Cast",
+        "Concat",
+        "Constant",
+        "Conv",
+        "Div",
+        "Equal",
+        "Erf",
+        "Gather",
+        "Identity",
+        "MatMul",
+        "Mul",
+        "Neg",
+        "Pow",
+        "ReduceMean",
+        "Relu",
+        "Reshape",
+        "Shape",
+        "Sigmoid",
+        "Slice",
+        "Softmax",
+        "Sqrt",
+        "Squeeze",
+        "Sub",
+        "Tanh",
+        "Transpose",
+        "Unsqueeze",
+        "Where",
+    ]
+)
 
 
 class OnnxOperators:
@@ -120,9 +154,14 @@ def _signature_problems(app: Application, schema: Schema, version: int) -> list[
 
 
 def _infer(app: Application, schema: Schema, version: int) -> Sequence[TensorType]:
-    if rule := control_flow.rule_for(schema) or rule_for(schema.domain, schema.name, version):
+    own = control_flow.rule_for(schema) or classical.RULES.get(schema.name)
+    if rule := own or rule_for(schema.domain, schema.name, version):
         with suppress(UndecidedError):
-            return rule(app)
+            reported = len(app.problems)
+            results = rule(app)
+            if own is None and len(app.problems) == reported and schema.name not in _CHECKED_IN_FULL:
+                fallback.infer(app, schema)
+            return results
     app.trusts_declared = True
     return fallback.infer(app, schema)
 

@@ -1,4 +1,4 @@
-"""Phrases that the messages about operators share."""
+"""Phrases that messages share."""
 
 from __future__ import annotations
 
