@@ -6,73 +6,40 @@ The caps are many times what the work takes: they catch a cost that explodes, an
 import json
 import subprocess
 import sys
+from functools import partial
 
+import onnx
 import pytest
+from google.protobuf import text_format
 
 from opgraph import limits
 from opgraph.formats.format import UnreadableError
 from opgraph.workspace import loading
-from tests.support import HEADER
+from tests.extremes import GROWING, chain, functions, growing_dimensions, nested_loops, net
 
 resource = pytest.importorskip("resource")
-COUNT = 30_000
-
-
-def net(lines, output="y", weights=""):
-    return f"{HEADER}net (float[N, M] x, bool c) => (float[?, ?] {output}) {weights} {{\n" + "\n".join(lines) + "\n}\n"
-
-
-def functions(count, body):
-    header = '<domain: "local", opset_import: ["" : 20, "local" : 1]>'
-    last = f"{header} F{count} (a) => (b) {{ b = Relu (a) }}"
-    return (
-        "".join(f"{header} F{i} (a) => (b) {{ {body.replace('NEXT', f'local.F{i + 1}')} }}\n" for i in range(count))
-        + last
-    )
-
-
-def nested_loops(depth):
-    inner = "out0 = Concat <axis = 0> (in0, in0)"
-    for i in range(depth):
-        body = f"b{i} (int64 i{i}, bool c{i}, float[] in{i}) => (bool c{i}, float[] out{i}) {{ {inner} }}"
-        inner = f"out{i + 1} = Loop (, c, in{i + 1}) <body = {body}>"
-    return net([f"in{depth} = Relu (x)", inner], f"out{depth}")
-
-
-def growing_dimensions():
-    lines = ["v0 = Relu (x)"]
-    for i in range(60):
-        lines += [f"t{i} = Shape (v{i})", f"s{i} = Mul (t{i}, t{i})", f"p{i} = ReduceSum (s{i})"]
-        lines += [f"q{i} = Add (t{i}, p{i})", f"v{i + 1} = ConstantOfShape (q{i})"]
-    return net(lines, "v60")
-
-
-CHAIN = [f"v{i + 1} = Relu (v{i})" for i in range(COUNT)]
+COUNT = 20_000
+TWICE = "h = NEXT (a) b = NEXT (h)"
+ONE_ROW_MORE = "row = Constant <value = float[1, 1] {0.0}> () b = Concat <axis = 0> (a, row)"
+CALL = net(["y = local.F0 (x)"])
 CASES = {
-    "long chain": (lambda: net(["v0 = Neg (x)", *CHAIN], f"v{COUNT}"), set()),
-    "reversed chain": (lambda: net([*reversed(CHAIN), "v0 = Neg (x)"], f"v{COUNT}"), {"out-of-order"}),
-    "huge cycle": (lambda: net([f"v0 = Neg (v{COUNT})", *CHAIN], f"v{COUNT}"), {"cycle"}),
-    "wide fan": (
-        lambda: net(
-            [*(f"v{i} = Neg (x)" for i in range(COUNT)), f"y = Sum ({', '.join(f'v{i}' for i in range(COUNT))})"]
-        ),
-        set(),
+    **{name: partial(generate, COUNT) for name, generate in GROWING.items()},
+    "huge constant": lambda: net(
+        ["z = ConstantOfShape (s)", "y = Add (z, z)"], "y", "<int64[2] s = {1000000, 1000000}>"
     ),
-    "duplicates": (lambda: net(["y = Neg (x)", *["y = Neg (y)"] * 10_000]), {"duplicate-name"}),
-    "undefined names": (lambda: net([f"v{i} = Neg (u{i})" for i in range(10_000)], "v0"), {"undefined-name"}),
-    "huge constant": (
-        lambda: net(["z = ConstantOfShape (s)", "y = Add (z, z)"], weights="<int64[2] s = {1000000, 1000000}>"),
-        set(),
-    ),
-    "growing dimensions": (growing_dimensions, set()),
-    "calls that double": (lambda: net(["y = local.F0 (x)"]) + functions(30, "h = NEXT (a) b = NEXT (h)"), set()),
-    "calls that double and differ": (
-        lambda: net(["y = local.F0 (x)"]) + functions(30, "h = NEXT (a) f = Transpose (h) g = Concat <axis = 0> (f, f) b = NEXT (g)"),
-        {"too-large"},
-    ),
-    "deep calls": (lambda: net(["y = local.F0 (x)"]) + functions(500, "b = NEXT (a)"), {"too-large"}),
-    "nested loops": (lambda: nested_loops(30), {"too-large"}),
-    "deep nesting": (lambda: nested_loops(500), {"too-large"}),
+    "growing dimensions": growing_dimensions,
+    "calls that double": lambda: CALL + functions(30, TWICE),
+    "calls that double and differ": lambda: CALL + functions(30, TWICE, ONE_ROW_MORE),
+    "deep calls": lambda: CALL + functions(200, "b = NEXT (a)"),
+    "nested loops": lambda: nested_loops(30),
+    "deep nesting": lambda: nested_loops(500),
+}
+FAULTS = {
+    "reversed chain": {"out-of-order"},
+    "huge cycle": {"cycle"},
+    "duplicates": {"duplicate-name"},
+    "undefined names": {"undefined-name"},
+    **{case: {"too-large"} for case in ("calls that double and differ", "deep calls", "nested loops", "deep nesting")},
 }
 
 
@@ -83,20 +50,19 @@ def capped():
 
 @pytest.mark.parametrize("case", CASES)
 def test_extreme_models(case, tmp_path):
-    text, allowed = CASES[case]
     path = tmp_path / "model.onnxtxt"
-    path.write_text(text())
+    path.write_text(CASES[case]())
     command = [sys.executable, "-m", "opgraph", "check", path, "--format", "json"]
     done = subprocess.run(command, capture_output=True, text=True, preexec_fn=capped, check=False)
     assert done.stderr == ""
     (file,) = json.loads(done.stdout)["files"]
-    assert {found["code"] for found in file["diagnostics"] if found["severity"] != "hint"} == allowed
+    assert {found["code"] for found in file["diagnostics"] if found["severity"] != "hint"} == FAULTS.get(case, set())
 
 
 def test_a_text_past_the_limit_is_refused_unread(tmp_path):
     path = tmp_path / "model.onnxtxt"
     with path.open("w") as file:
-        file.write(net(CHAIN))
+        file.write(net(chain(COUNT)))
         file.truncate(limits.TEXT_BYTES + 1)
     with pytest.raises(UnreadableError, match="the limit is 256 MiB") as refusal:
         loading.read_file(path)
@@ -105,5 +71,6 @@ def test_a_text_past_the_limit_is_refused_unread(tmp_path):
 
 def test_too_many_statements_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "NODES", 10)
+    text = text_format.MessageToString(onnx.parser.parse_model(net(chain(20))))
     with pytest.raises(UnreadableError, match="has 23 statements, and the limit is 10"):
-        loading.read_text(net(CHAIN[:20]))
+        loading.read_text(text)

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from opgraph.cli.check import check
+from opgraph.cli.draw import draw
 from opgraph.cli.dump import dump
 from opgraph.cli.order import order
 
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (check, dump, order):
+for command in (check, dump, order, draw):
     app.command()(command)
 
 
