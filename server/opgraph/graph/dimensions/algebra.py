@@ -119,7 +119,7 @@ def truncating_divide(top: Dim, bottom: Dim) -> Dim:
 
 def modulo(top: Dim, bottom: Dim) -> Dim:
     """With the divisor's sign, as in Python. It is kept as a difference, so that padding to a multiple simplifies."""
-    return subtract(top, multiply(bottom, floor_divide(top, bottom)))
+    return None if bottom == 0 else subtract(top, multiply(bottom, floor_divide(top, bottom)))
 
 
 @lru_cache(maxsize=8192)

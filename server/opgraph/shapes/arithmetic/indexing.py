@@ -23,6 +23,7 @@ from opgraph.graph.types import TensorType
 from opgraph.shapes.application import ShapeError
 from opgraph.shapes.arithmetic.axes import described, misfit, normal_axis, require_rank, roles_of, same_size
 from opgraph.shapes.arithmetic.tensors import as_dim, dims_of, picked, tensor_of, tracked_shape
+from opgraph.shapes.geometry import Geometry
 
 # Exporters write "to the end" as the largest int32 or int64. No axis is taken to be that long.
 END = 2**31 - 1
@@ -79,6 +80,16 @@ def slice_axes(tensor: TensorType, cuts: Mapping[int, Cut]) -> TensorType:
         sizes = tracked_shape(tensor.shape) or ()
         values = picked(tensor, [range(size)[_as_slice(cuts.get(axis, Cut()))] for axis, size in enumerate(sizes)])
     return tensor_of(tensor.dtype, shape, values, tensor.roles)
+
+
+def slice_geometry(tensor: TensorType, cuts: Mapping[int, Cut]) -> Geometry:
+    """A slice of the node's first input, for the receptive field: a crop, on the axes where it takes every element."""
+    offsets = []
+    for axis, size in enumerate(tensor.shape or ()):
+        start = cuts.get(axis, Cut()).start
+        skipped = 0 if at_least(-END, start) else maximum(_position(start, size), 0)
+        offsets.append(-skipped if isinstance(skipped, int) else None)
+    return Geometry(inputs=(0,), offsets=tuple(offsets), along=tuple(axis for axis in cuts if cuts[axis].step != 1))
 
 
 def gather(

@@ -19,6 +19,7 @@ from opgraph.graph.dimensions import (
     multiply,
     show_dim,
     subtract,
+    symbol,
 )
 from opgraph.graph.types import TensorType
 from opgraph.shapes.application import ShapeError
@@ -180,8 +181,11 @@ def convolve_transposed(
 def padding_before(size: Dim, window: Window) -> int | None:
     if not isinstance(window.padding, str):
         return window.padding[0]
+    if size is None:
+        # Many windows are padded alike at every size.
+        size = symbol("size", "unnamed")
     covered = add(multiply(subtract(ceil_divide(size, window.stride), 1), window.stride), window.reach)
-    total = maximum(subtract(window.reach, 1) if window.stride == 1 else subtract(covered, size), 0)
+    total = maximum(subtract(covered, size), 0)
     before = floor_divide(total, 2) if window.padding == "same_upper" else ceil_divide(total, 2)
     return before if isinstance(before, int) else None
 

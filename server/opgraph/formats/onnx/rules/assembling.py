@@ -14,19 +14,15 @@ from opgraph.formats.onnx.rules.reading import (
     opset,
     sized_by_data,
 )
-from opgraph.graph.dimensions import Dim, add, ceil_divide, less, multiply, subtract
+from opgraph.graph.dimensions import add, ceil_divide, less, multiply, subtract
 from opgraph.graph.types import TensorType, show_shape
 from opgraph.shapes.application import Application, Rule, ShapeError, UndecidedError
 from opgraph.shapes.arithmetic import assembling
-from opgraph.shapes.arithmetic.axes import described, normal_axes, normal_axis, resized, roles_of, unknown_shape
+from opgraph.shapes.arithmetic.axes import described, normal_axes, normal_axis, resized, unknown_shape
 from opgraph.shapes.arithmetic.pinning import report_pinned
 from opgraph.shapes.arithmetic.tensors import dims_of, ints_of, scalar_of
-from opgraph.shapes.geometry import POINTWISE, Geometry
+from opgraph.shapes.geometry import Geometry
 from opgraph.text.names import counted
-
-
-def _is_channel_axis(tensor: TensorType, axis: int) -> bool:
-    return tensor.roles[axis] == "channel" if tensor.roles else tensor.rank == 4 and axis in (1, -3)
 
 
 def concatenated(app: Application, at: Sequence[int]) -> TensorType:
@@ -34,8 +30,7 @@ def concatenated(app: Application, at: Sequence[int]) -> TensorType:
     result = assembling.concat([app.input(index) for index in at], axis, at)
     if not result.shape:
         return result
-    if _is_channel_axis(result, axis):
-        app.geometry = POINTWISE
+    app.geometry = Geometry(along=(axis % len(result.shape),))
     shapes = [(index, shape) for index in at if (shape := app.input(index).shape)]
     for shared, fixed in enumerate(result.shape):
         if isinstance(fixed, int) and shared != axis % len(result.shape):
@@ -50,8 +45,7 @@ def _split(app: Application) -> Results:
     if tensor.shape is None:
         return [TensorType(tensor.dtype)] * count
     axis = normal_axis(axis, tensor)
-    if _is_channel_axis(tensor, axis):
-        app.geometry = POINTWISE
+    app.geometry = Geometry(inputs=(0,), along=(axis,))
     size, sizes = tensor.shape[axis], listed(app, "split", 1)
     if is_given(app, "split", 1) and sizes != ():
         if sizes is not None and len(sizes) != count:
@@ -100,21 +94,9 @@ def pad(app: Application) -> Results:
     margins = {axis: (amounts[i], amounts[i + len(axes)]) for i, axis in enumerate(axes)}
     fill = scalar_of(app.input(2)) if app.has_input(2) else app.attribute("value", 0)
     result = assembling.pad(tensor, margins, fill if app.attribute("mode", "constant") == "constant" else None)
-    app.geometry = _padding_geometry(tensor, margins)
+    befores = (margins.get(axis, (0, 0))[0] for axis in range(len(tensor.shape)))
+    app.geometry = Geometry(inputs=(0,), offsets=tuple(each if isinstance(each, int) else None for each in befores))
     return [sized_by_data(app, result, 1, axes=axes)]
-
-
-def _padding_geometry(tensor: TensorType, margins: dict[int, tuple[Dim, Dim]]) -> Geometry | None:
-    padded = {axis for axis, margin in margins.items() if margin != (0, 0)}
-    roles = roles_of(tensor)
-    if "height" in roles and "width" in roles:
-        axes = roles.index("height"), roles.index("width")
-    elif tensor.rank == 4 and padded in ({1, 2}, {2, 3}, {3}):
-        axes = (1, 2) if 1 in padded else (2, 3)
-    else:
-        return None if padded else POINTWISE
-    top, left = (before if isinstance(before := margins.get(axis, (0, 0))[0], int) else None for axis in axes)
-    return Geometry(padding=(top, left), inputs=(0,), axes=axes)
 
 
 RULES: dict[str, Rule] = {

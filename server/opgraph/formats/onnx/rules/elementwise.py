@@ -14,7 +14,7 @@ from opgraph.shapes.arithmetic.axes import described, normal_axis, with_shape
 from opgraph.shapes.arithmetic.elementwise import broadcast, cast
 from opgraph.shapes.arithmetic.pinning import report_pinned_broadcast
 from opgraph.shapes.arithmetic.tensors import like, scalar_of, tensor_of
-from opgraph.shapes.geometry import POINTWISE
+from opgraph.shapes.geometry import POINTWISE, Geometry
 
 Compute = Callable[..., Element]
 
@@ -85,13 +85,13 @@ def _cast(app: Application) -> Results:
 
 
 def _cast_like(app: Application) -> Results:
-    app.geometry = POINTWISE._replace(inputs=(0,))
+    app.geometry = Geometry(inputs=(0,))
     return [cast(app.input(0), app.input(1).dtype)]
 
 
 def retyped(app: Application, dtype: str | None) -> TensorType:
     """The first input's shape, with a dtype that does not follow from that input's."""
-    app.geometry = POINTWISE._replace(inputs=(0,))
+    app.geometry = Geometry(inputs=(0,))
     return TensorType(dtype, app.input(0).shape, roles=app.input(0).roles)
 
 
@@ -108,10 +108,9 @@ def _along_axis(app: Application) -> Results:
     """Softmax and its kin."""
     tensor = app.input(0)
     if tensor.shape is not None:
-        axis = integer(app, "axis", 1 if opset(app) < 13 and "max" in app.operation.name else -1)
-        axis = normal_axis(axis, tensor)
-        if tensor.roles and tensor.roles[axis] == "channel" and opset(app) >= 13:
-            app.geometry = POINTWISE
+        flattens = opset(app) < 13 and "max" in app.operation.name
+        axis = normal_axis(integer(app, "axis", 1 if flattens else -1), tensor)
+        app.geometry = Geometry(along=tuple(range(axis, len(tensor.shape))) if flattens else (axis,))
     return [like(tensor)]
 
 

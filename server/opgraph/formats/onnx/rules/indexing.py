@@ -19,7 +19,6 @@ from opgraph.shapes.arithmetic.axes import (
 from opgraph.shapes.arithmetic.creation import require_sizes
 from opgraph.shapes.arithmetic.indexing import END, Cut
 from opgraph.shapes.arithmetic.tensors import as_dim, elements_of, ints_of, like, scalar_of, tensor_of
-from opgraph.shapes.geometry import POINTWISE
 
 
 def _slice(app: Application) -> Results:
@@ -41,8 +40,7 @@ def _slice(app: Application) -> Results:
     steps = known.get("steps", unknown if app.has_input(4) and lists["steps"] is None else (1,) * len(axes))
     bounds = zip(axes, known.get("starts", unknown), known.get("ends", unknown), steps, strict=True)
     cuts = {axis: _cut(tensor.shape[axis], start, stop, step) for axis, start, stop, step in bounds}
-    if tensor.roles and all(tensor.roles[axis] in ("batch", "channel") for axis in axes):
-        app.geometry = POINTWISE._replace(inputs=(0,))
+    app.geometry = indexing.slice_geometry(tensor, cuts)
     return [sized_by_data(app, indexing.slice_axes(tensor, cuts), 1, 2, 4, axes=axes)]
 
 

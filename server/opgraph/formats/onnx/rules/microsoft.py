@@ -101,11 +101,13 @@ def _channels_last(app: Application) -> bool:
     return bool(app.attribute("channels_last"))
 
 
-_SAME_SHAPE = "Gelu QuickGelu QLinearLeakyRelu QLinearSigmoid GroupNorm BiasAdd MoE QMoE"
+_SAME_SHAPE = "Gelu QuickGelu QLinearLeakyRelu QLinearSigmoid BiasAdd"
 
 RULES: dict[str, Rule] = {
     **dict.fromkeys(_SAME_SHAPE.split(), same_shape),
-    **dict.fromkeys(("BiasSoftmax", "QLinearSoftmax", "Inverse"), lambda app: [like(app.input(0))]),
+    **dict.fromkeys(
+        ("BiasSoftmax", "QLinearSoftmax", "Inverse", "GroupNorm", "MoE", "QMoE"), lambda app: [like(app.input(0))]
+    ),
     **dict.fromkeys(("BiasGelu", "FastGelu"), _biased),
     **dict.fromkeys(("FusedMatMul", "FusedMatMulActivation", "TransposeMatMul", "GemmFastGelu"), _fused_matmul),
     **dict.fromkeys(("MatMulNBits", "MatMulBnb4"), _packed_matmul),
@@ -135,6 +137,6 @@ RULES: dict[str, Rule] = {
     "QLinearGlobalAveragePool": lambda app: windows.global_pool(app, _channels_last(app)),
     "QLinearWhere": lambda app: [combined(app, at=(1, 4, 0))],
     "Range": creation.arange,
-    "SkipGroupNorm": lambda app: [*same_shape(app)] * 2,
+    "SkipGroupNorm": lambda app: [like(app.input(0))] * 2,
     "Trilu": indexing.matrices,
 }

@@ -12,11 +12,10 @@ from opgraph.shapes.application import Application, Rule
 from opgraph.shapes.arithmetic.axes import described, misfit, normal_axis, require_rank, roles_of, with_shape
 from opgraph.shapes.arithmetic.elementwise import require_stretches
 from opgraph.shapes.arithmetic.tensors import like
-from opgraph.shapes.geometry import POINTWISE
+from opgraph.shapes.geometry import Geometry
 
 
 def _per_channel(app: Application, parameters: Iterable[int]) -> TensorType:
-    app.geometry = POINTWISE
     tensor = app.input(0)
     if tensor.shape is None or len(tensor.shape) < 2:
         return like(tensor)
@@ -27,6 +26,8 @@ def _per_channel(app: Application, parameters: Iterable[int]) -> TensorType:
 
 
 def _batch_normalization(app: Application) -> Results:
+    if not app.attribute("training_mode"):
+        app.geometry = Geometry(inputs=(0,))
     # Without `spatial` each position has statistics of its own.
     result = _per_channel(app, range(1, 5) if integer(app, "spatial", 1) else ())
     return [result, *[like(app.input(3))] * 4]
@@ -47,7 +48,6 @@ def _group_normalization(app: Application) -> Results:
 
 
 def _layer_normalization(app: Application) -> Results:
-    app.geometry = POINTWISE
     tensor, stash = app.input(0), element_type(app, "stash_type", "float32")
     dtype = tensor.dtype if app.operation.name == "LayerNormalization" else app.input(1).dtype
     if tensor.shape is None:
@@ -58,6 +58,7 @@ def _layer_normalization(app: Application) -> Results:
         shape = app.input(index).shape
         if shape is not None and differ(multiply(*shape), multiply(*tensor.shape[axis:])):
             require_stretches(app.input(index), index, tensor.shape, operand(0))
+    app.geometry = Geometry(inputs=(0,), along=tuple(range(axis, len(tensor.shape))))
     statistics = TensorType(stash, (*tensor.shape[:axis], *[1] * (len(tensor.shape) - axis)))
     return [like(tensor, dtype), statistics, statistics]
 

@@ -9,7 +9,7 @@ from opgraph.shapes.arithmetic import elements
 from opgraph.shapes.arithmetic.axes import described, require_rank, with_shape
 from opgraph.shapes.arithmetic.reductions import Combine, reduce, reduce_unknown_axes
 from opgraph.shapes.arithmetic.tensors import like
-from opgraph.shapes.geometry import POINTWISE
+from opgraph.shapes.geometry import Geometry
 
 
 def _reducing(combine: Combine | None = None) -> Rule:
@@ -22,8 +22,8 @@ def _reducing(combine: Combine | None = None) -> Rule:
             return [reduce_unknown_axes(tensor, None if given is None else len(given), keep)]
         # onnxruntime lets a scalar be reduced over axis 0 or -1, as PyTorch does.
         result = reduce(tensor, () if tensor.rank == 0 and axes in ([0], [-1]) else axes, keep, combine)
-        if keep and tensor.roles and all(tensor.roles[axis] == "channel" for axis in axes):
-            app.geometry = POINTWISE._replace(inputs=(0,))
+        if keep and tensor.rank:
+            app.geometry = Geometry(inputs=(0,), along=tuple(axis % tensor.rank for axis in axes))
         return [result]
 
     return rule

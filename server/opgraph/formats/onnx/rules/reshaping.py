@@ -22,6 +22,7 @@ from opgraph.shapes.arithmetic.elementwise import expand
 from opgraph.shapes.arithmetic.pinning import report_pinned, report_pinned_count
 from opgraph.shapes.arithmetic.tensors import dims_of
 from opgraph.shapes.arithmetic.windows import image, image_parts
+from opgraph.shapes.geometry import Geometry
 
 
 def _reshape(app: Application) -> Results:
@@ -68,6 +69,14 @@ def unsqueeze(app: Application) -> Results:
     return [TensorType(tensor.dtype, unknown_shape(rank))]
 
 
+def _transpose(app: Application) -> Results:
+    order = integers(app, "perm") or None
+    result = reshaping.transpose(app.input(0), order)
+    if rank := result.rank:
+        app.geometry = Geometry(permutation=tuple(axis % rank for axis in order or range(rank)[::-1]))
+    return [result]
+
+
 def _expand(app: Application) -> Results:
     target = dims_of(app.input(1))
     require_sizes(target)
@@ -101,6 +110,6 @@ RULES: dict[str, Rule] = {
     "Reshape": _reshape,
     "SpaceToDepth": _space_to_depth,
     "Squeeze": _squeeze,
-    "Transpose": lambda app: [reshaping.transpose(app.input(0), integers(app, "perm") or None)],
+    "Transpose": _transpose,
     "Unsqueeze": unsqueeze,
 }
