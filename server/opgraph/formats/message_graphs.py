@@ -30,7 +30,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from opgraph import limits
 from opgraph.formats.format import Bytes, UnreadableError
@@ -72,6 +72,8 @@ class Source:
         self.text = text
         self.syntax = syntax
         self.root = root
+        self.memo: dict[Message, Any] = {}
+        """For builders to keep what they made of a message that `placeless` fields share."""
         self._looks = looks
         self._stretches: list[_Stretch] = []
 

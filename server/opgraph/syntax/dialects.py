@@ -17,6 +17,8 @@ SHORT_STRING = 16_384
 class Dialect(NamedTuple):
     is_json: bool
     blank: re.Pattern[str]
+    gap: re.Pattern[str]
+    """All that may stand between a value and the next token."""
     token: re.Pattern[str]
     """Groups: key, plain string, word, opener, closer, start and end of any other string, separator."""
     key: re.Pattern[str]
@@ -56,6 +58,7 @@ def _textproto() -> Dialect:
     return Dialect(
         False,
         re.compile(blank),
+        re.compile(f"{blank}(?:[,;]{blank})?"),
         re.compile(token),
         re.compile(rf"({name})[ \t]*+(:?)[ \t]*+"),
         re.compile(r"\n|(?<=[ \t,;{}])[a-z_]\w*+(?::[ \t\"]|[ \t]?\{)"),
@@ -79,6 +82,7 @@ def _json() -> Dialect:
     return Dialect(
         True,
         re.compile(blank),
+        re.compile(f"{blank}(?:,{blank})?"),
         re.compile(token),
         re.compile(rf"({string}|[A-Za-z_]\w*+)[ \t]*+(:?)[ \t]*+"),
         re.compile(r'\n|(?:\{\s?)?"\w++"[ \t]*+:'),

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from opgraph import limits
 from opgraph.syntax.dialects import CLOSERS, DIALECTS, SHORT_STRING
 from opgraph.syntax.frames import Frame
+from opgraph.syntax.printed import PrintedMessages
 from opgraph.syntax.recovery import Recovery
 from opgraph.syntax.schema import Schema, Spec
 from opgraph.syntax.tree import Fault, Field, Message, Skipped
@@ -93,6 +94,11 @@ def frames_of(text: str, syntax: str, root: Message, path: Sequence[Field]) -> l
     return [replace(frame, indent=frame.indentation(text)) for frame in parser.stack]
 
 
+def _parse_sound(text: str, schema: Schema) -> Message | None:
+    root, looks = parse(text, "textproto", schema)
+    return None if root.faulty or looks or text.count("{") > limits.NESTING // 2 else root
+
+
 @lru_cache(maxsize=64)
 def _field_run(key: str) -> re.Pattern[str]:
     head = rf"{re.escape(key)}:"
@@ -102,6 +108,7 @@ def _field_run(key: str) -> re.Pattern[str]:
 class Parser(Recovery):
     def __init__(self, text: str, syntax: str) -> None:
         super().__init__(text, DIALECTS[syntax])
+        self.printed = PrintedMessages(text, _parse_sound)
 
     def read_document(self, schema: Schema | None) -> Message:
         root = self.open_root(schema)
@@ -179,6 +186,11 @@ class Parser(Recovery):
             if opener:
                 start = token.start(4)
                 field = Field(name, None, position, start, start + 1, len(key))
+                if spec is not None and spec.placeless and key and opener == "{" and not is_json:
+                    resumed = self.read_printed(field, spec, stop)
+                    if resumed is not None:
+                        position = resumed
+                        continue
                 position = token.start(8) if separator else token.end()
                 if len(stack) > limits.NESTING:
                     position = self.too_deep(field)
@@ -197,6 +209,27 @@ class Parser(Recovery):
             if len(message.fields) > _LONG_RUN and (word or (spec is not None and plain)):
                 position = self.skip_run(position, key, name, spec)
         return position
+
+    def read_printed(self, field: Field, spec: Spec, stop: int) -> int | None:
+        """Read this field by the fast path, and as many of its kind after it as that can read."""
+        if spec.message is None or len(self.stack) > limits.NESTING // 2:
+            return None
+        text, fields, read, position = self.text, self.stack[-1].message.fields, self.printed.read, None
+        name, head, start, opener = field.name, field.name + " {", field.start, field.value_start
+        while found := read(start, opener, spec.message):
+            fields.append(Field(name, found[0], start, opener, found[1], len(name)))
+            start = position = self.after_closer(found[1] - 1)
+            if start >= stop or not spec.repeated or not text.startswith(head, start):
+                break
+            opener = start + len(head) - 1
+        return position
+
+    def with_places(self, field: Field) -> Message:
+        message: Message = field.value
+        if message.schema is None or not message.fields or message.fields[0].start > field.start or message.faulty:
+            return message
+        placed: Message = parse_value(self.text, "textproto", message.schema, field.start).value
+        return placed
 
     def is_aligned(self, frame: Frame, closer: int) -> bool:
         """A quick test that a closer is on its opener's line, or directly below its start."""

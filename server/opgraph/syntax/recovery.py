@@ -48,6 +48,10 @@ class Recovery(ABC):
     @abstractmethod
     def close(self, end: int) -> None: ...
 
+    @abstractmethod
+    def with_places(self, field: Field) -> Message:
+        """A field's message, read again if its own fields' offsets were left out."""
+
     def specs_of(self, schema: Schema | None) -> dict[str, Spec] | None:
         return None if schema is None else schema.by_json_name if self.dialect.is_json else schema.by_name
 
@@ -135,8 +139,8 @@ class Recovery(ABC):
         return len(self.text)
 
     def after_closer(self, position: int) -> int:
-        position = self.skip_blank(position + 1)
-        return self.skip_blank(position + 1) if self.text.startswith((",", ";"), position) else position
+        match = self.dialect.gap.match(self.text, position + 1)
+        return match.end() if match else position + 1
 
     def place(self, position: int, token: re.Match[str], name: str | None) -> tuple[Spec | None, int | None]:
         """The spec to read a token by, where its key alone does not give one; or else where to go on."""
@@ -241,6 +245,7 @@ class Recovery(ABC):
             return False
         if block is None and not self.closer_is_spare(frame, self.after_closer(previous.end - 1)):
             return False
+        frame.message = previous.value = self.with_places(previous)
         self.stack.append(frame)
         self.report_extra(previous.end - 1)
         return True
@@ -317,7 +322,7 @@ class Recovery(ABC):
     def forget(self, frame: Frame, start: int, reach: int) -> None:
         message = frame.message
         message.faults = [fault for fault in message.faults if fault.span.start < start]
-        frame.broken &= bool(message.faults)
+        frame.broken &= bool(message.faults) or not frame.field.name
         message.faulty = bool(message.faults) or any(
             type(f.value) is Message and f.value.faulty for f in message.fields
         )

@@ -29,6 +29,11 @@ class Spec:
     """Fields of one message that share a bit exclude one another. 0 for a repeated field."""
     open_enum: bool = False
     """Whether a number that is no member is allowed."""
+    placeless: bool = False
+    """Set by a reader that needs no offsets inside this field's sound messages, which are then read much faster.
+
+    Equal messages inside them may be one object. `parse_value` gives the offsets when they are wanted.
+    """
 
 
 @dataclass(slots=True, eq=False, repr=False)

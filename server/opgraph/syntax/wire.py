@@ -14,6 +14,7 @@ from opgraph.syntax.schema import Schema, Spec
 from opgraph.syntax.tree import Field, Message, Skipped
 
 Data: TypeAlias = bytes | mmap
+_Known: TypeAlias = dict[tuple[Spec, bytes], Message]
 
 VARINT, FIXED64, DELIMITED, FIXED32 = 0, 1, 2, 5
 _FIXED_SIZES = {FIXED64: 8, FIXED32: 4}
@@ -24,6 +25,7 @@ _WIRE_TYPES = {"message": DELIMITED, "string": DELIMITED, "bytes": DELIMITED} | 
 # Room for the most elements that a tensor keeps, at the widest.
 LARGE_PAYLOAD = 16 * limits.TRACKED_ELEMENTS
 _HUGE_STRING = 2**20
+_LONGEST_SHARED = 256
 _LONG_RUN = 2 * limits.TRACKED_ELEMENTS
 
 
@@ -104,23 +106,41 @@ def decode(data: Data, schema: Schema, start: int = 0, end: int | None = None) -
     """A message's tree, without its unknown fields. Raises WireError, with the tree so far."""
     root = Message([], schema)
     try:
-        _decode(data, root, start, len(data) if end is None else end, 0)
+        _decode(data, root, start, len(data) if end is None else end, 0, {})
     except WireError as error:
         error.partial = root
         raise
     return root
 
 
-def _decode(data: Data, message: Message, position: int, end: int, depth: int) -> None:
+def _decode(
+    data: Data, message: Message, position: int, end: int, depth: int, known: _Known, placeless: bool = False
+) -> None:
     if depth > limits.NESTING:
         raise WireError(f"messages are nested more than {limits.NESTING} deep", position, too_deep=True)
     assert message.schema is not None
     specs, fields, seen = message.schema.by_number, message.fields, 0
     while position < end:
-        record = read_record(data, position, end)
-        number, wire_type, value, start, value_start, position = record
+        tag, start = data[position], position
+        spec = specs.get(tag >> 3)
+        # Most fields are short strings.
+        if spec is not None and tag & 0x87 == DELIMITED and spec.kind == "string" and start + 1 < end:
+            position = start + 2 + data[start + 1]
+            if position - start < 0x82 and position <= end:
+                value = data[start + 2 : position].decode(errors="replace")
+                fields.append(Field(spec.name, value, start, start + 2, position))
+                continue
+        record = read_record(data, start, end)
+        number, wire_type, size, _, value_start, position = record
         spec = specs.get(number)
         if spec is not None and spec.message is not None and wire_type == DELIMITED:
+            if placeless and spec.repeated and size <= _LONGEST_SHARED and position <= end:
+                key = (spec, data[value_start:position])
+                if key not in known:
+                    known[key] = Message([], spec.message)
+                    _decode(data, known[key], value_start, position, depth + 1, known)
+                fields.append(Field(spec.name, known[key], start, value_start, position))
+                continue
             # Protobuf merges the occurrences of a singular message.
             child = message.get(spec.name) if seen & spec.bit else None
             if child is None:
@@ -129,7 +149,7 @@ def _decode(data: Data, message: Message, position: int, end: int, depth: int) -
             seen |= spec.bit
             if position <= end or end >= len(data):
                 try:
-                    _decode(data, child, value_start, min(position, end), depth + 1)
+                    _decode(data, child, value_start, min(position, end), depth + 1, known, spec.placeless)
                 except WireError as error:
                     if position <= end or not error.truncated:
                         raise
@@ -143,7 +163,7 @@ def _decode(data: Data, message: Message, position: int, end: int, depth: int) -
                 position = fields[-1].end
         elif wire_type == _WIRE_TYPES.get(spec.kind, VARINT):
             if wire_type == VARINT:
-                fields.append(Field(spec.name, _from_varint(value, spec), start, value_start, position))
+                fields.append(Field(spec.name, _from_varint(size, spec), start, value_start, position))
             else:
                 fields.append(Field(spec.name, _payload(data, record, spec), start, value_start, position))
         elif wire_type == DELIMITED and spec.repeated:

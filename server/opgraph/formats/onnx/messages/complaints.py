@@ -23,6 +23,11 @@ class Complaints(NamedTuple):
     def error(self, predicate: str, group: str = "") -> None:
         self._add(predicate, Severity.ERROR, group)
 
+    def data_error(self, predicate: str, group: str = "") -> None:
+        """onnxruntime looks at a tensor's data only if something reads the tensor."""
+        self.error(predicate, group)
+        self.problems[-1] = self.problems[-1]._replace(only_if_used=True)
+
     def warning(self, predicate: str, group: str = "") -> None:
         self._add(predicate, Severity.WARNING, group)
 

@@ -23,7 +23,10 @@ _PROPERTIES = ("ir_version", "producer_name", "producer_version", "domain", "mod
 
 
 def _schema(name: str) -> Schema:
-    return load_schemas("onnx.binpb")[f"onnx.{name}"]
+    schemas = load_schemas("onnx.binpb")
+    for holder in ("onnx.GraphProto", "onnx.FunctionProto"):
+        schemas[holder].by_name["node"].placeless = True
+    return schemas[f"onnx.{name}"]
 
 
 def read_message_text(text: str, syntax: str, path: Path | None) -> Model:

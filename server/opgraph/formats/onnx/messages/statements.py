@@ -92,7 +92,7 @@ class Statements:
                 operator = value
             elif name == "name":
                 label = value
-            else:
+            elif value:
                 is_plain = False
         if is_plain and operator and outputs:
             module = read_module(label, {}) if label else ()
@@ -106,7 +106,11 @@ class Statements:
             if each.name in repeated:
                 repeated[each.name].append(each.loaded)
         extras = Extras()
-        attributes = tuple(self.attribute(source, each, extras) for each in repeated["attribute"])
+        attributes = tuple(
+            source.memo.get(each) or self.attribute(source, each, extras) for each in repeated["attribute"]
+        )
+        if not (extras.problems or extras.bodies or extras.storage or any(each.reference for each in attributes)):
+            source.memo.update(zip(repeated["attribute"], attributes, strict=True))
         metadata = {entry.get("key", ""): entry.get("value", "") for entry in repeated["metadata_props"]}
         complain = Complaints(extras.problems, "This node", OPERATOR)
         if not operator:

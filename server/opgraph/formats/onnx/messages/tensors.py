@@ -45,7 +45,7 @@ def read_tensor(message: Message, complain: Complaints) -> Tensor:
         return Tensor(TensorType(dtype))
     dims = tuple(message.values("dims"))
     if any(dim < 0 for dim in dims):
-        complain.error(f"has a negative size in its dims, {show_shape(dims)}")
+        complain.data_error(f"has a negative size in its dims, {show_shape(dims)}")
         return Tensor(TensorType(dtype, tuple(dim if dim >= 0 else None for dim in dims)))
     plain = TensorType(dtype, dims)
     if element is None:
@@ -72,7 +72,7 @@ def _inline_values(
     typed = _TYPED_FIELDS.get(element.dtype, "int32_data")
     if not present:
         if count:
-            complain.error(f"has no data, though {plain} has {counted(count, 'element')}", _NO_DATA)
+            complain.data_error(f"has no data, though {plain} has {counted(count, 'element')}", _NO_DATA)
         return None if count else ()
     if len(present) > 1:
         complain.warning(f"has its data in more than one field: {', '.join(map(quoted, sorted(present)))}")
@@ -83,10 +83,10 @@ def _inline_values(
         needed = _byte_count(element, count) if element.bits in (2, 4) else count * (1 + ("complex" in element.dtype))
         size, name, unit = message.count(typed), typed, "value"
     else:
-        complain.error(f"is {element.keyword}, so its data belongs in '{typed}', not in '{min(present)}'")
+        complain.data_error(f"is {element.keyword}, so its data belongs in '{typed}', not in '{min(present)}'")
         return None
     if size is not None and size != needed:
-        complain.error(f"has {counted(size, unit)} in '{name}', but {plain} needs {needed:,}")
+        complain.data_error(f"has {counted(size, unit)} in '{name}', but {plain} needs {needed:,}", f"{name} size")
     if size != needed or count > limits.TRACKED_ELEMENTS or element.dtype not in _STRUCT_CODES:
         return None
     if name == "raw_data":
@@ -133,7 +133,7 @@ def _storage(message: Message, element: ElementType, count: int, complain: Compl
     needed = _byte_count(element, count)
     length = int(entries["length"]) if "length" in entries else None
     if length and length != needed and element.bits:
-        complain.error(f"has the external length {length:,}, but its type and dims need {counted(needed, 'byte')}")
+        complain.data_error(f"has the external length {length:,}, but its type and dims need {counted(needed, 'byte')}")
     return (Storage(location, int(entries.get("offset", 0)), length),)
 
 
