@@ -66,6 +66,10 @@ class LiveModel:
             edit = minimal_edit(self.document.text, edit)
         self.document.apply(edit)
         self._edits.append(edit)
+        self.publish_again()
+
+    def publish_again(self) -> None:
+        """Even if the report is the same as the last."""
         self._published = None
         self._start()
 

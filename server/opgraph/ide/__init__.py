@@ -1,0 +1,1 @@
+"""Editor features, one to a file: an analysis and an offset in, plain data out."""

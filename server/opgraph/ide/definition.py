@@ -1,0 +1,68 @@
+"""Go to definition.
+
+A use leads to its definition, in an outer graph if need be, and a call to its function. A placeholder leads on to the
+argument of every call and, in a loop, to the result that it takes from the second turn on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.bindings import bindings_of_placeholder
+from opgraph.graph.model import Graph, Kind, Node
+from opgraph.graph.problems import OPERATOR, Part
+from opgraph.ide.cursor import Cursor, name_span, title_span
+from opgraph.text.spans import Span
+
+
+class Target(NamedTuple):
+    name: Span
+    whole: Span
+    """The statement or function around it."""
+
+
+def definitions(analysis: Analysis, cursor: Cursor) -> Iterator[Target]:
+    node, definer = cursor.node, cursor.definer
+    if node is None:
+        yield graph_target(cursor.graph)
+    elif cursor.part == OPERATOR:
+        yield from map(graph_target, analysis.index.blocks(node))
+    elif cursor.part.kind == "attribute":
+        attribute = node.operation.by_name.get(str(cursor.part.key))
+        if attribute is not None and attribute.reference:
+            yield graph_target(node.graph.root)
+        elif attribute is not None and attribute.value is not None:
+            yield from (
+                graph_target(f) for f in analysis.conventions.callees(node.operation) if f.name == attribute.value
+            )
+    elif definer is node and cursor.part.kind == "output" and node.kind is Kind.INPUT and node.graph.is_block:
+        yield from _arguments(analysis, node)
+    elif definer is not None:
+        yield _target(definer, name_span(analysis.model, definer, cursor.name))
+
+
+def _arguments(analysis: Analysis, placeholder: Node) -> Iterator[Target]:
+    model, feedback = analysis.model, []
+    for binding in bindings_of_placeholder(analysis, placeholder):
+        # What the call supplies itself, such as a loop's turn number, comes from the operator.
+        part = OPERATOR if binding.position is None else Part("input", binding.position)
+        if binding.position is not None or binding.feedback is None:
+            yield _target(binding.call, model.span_of(binding.call, part))
+        if binding.feedback is not None and binding.feedback not in feedback:
+            feedback.append(binding.feedback)
+    for output in feedback:
+        yield _target(output, model.span_of(output, Part("input")))
+
+
+def graph_target(graph: Graph) -> Target:
+    return _around(title_span(graph), graph.span)
+
+
+def _target(node: Node, name: Span) -> Target:
+    return _around(name, node.span)
+
+
+def _around(name: Span, whole: Span) -> Target:
+    return Target(name, Span(min(name.start, whole.start), max(name.end, whole.end)))

@@ -1,0 +1,35 @@
+"""The resolution and the receptive field of a value that is an image."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from opgraph.analysis import resolution
+from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.receptive_field import receptive_fields
+from opgraph.graph.dimensions import Dim, show_dim
+from opgraph.graph.model import Kind, Value
+from opgraph.ide.markup import Code, Line
+
+
+def image_lines(analysis: Analysis, value: Value) -> Iterator[Line]:
+    size = resolution.size_of(analysis, value) if value.node.kind is not Kind.WEIGHT else None
+    before = size and resolution.input_size(analysis, value.node)
+    if size and before and before != size:
+        yield ["Resolution: ", Code(_pair(size)), ", from ", Code(_pair(before))]
+    elif size:
+        yield ["Resolution: ", Code(_pair(size))]
+    field = receptive_fields(analysis).get(value.node) if value.node.kind is Kind.NODE else None
+    if field is not None:
+        parts = (
+            Code(_pair(field.size)),
+            ", stride ",
+            Code(_pair(field.stride)),
+            ", padding ",
+            Code(_pair(field.padding)),
+        )
+        yield ["Receptive field: ", *parts]
+
+
+def _pair(sizes: tuple[Dim, Dim]) -> str:
+    return " \N{MULTIPLICATION SIGN} ".join(f"({shown})" if " " in shown else shown for shown in map(show_dim, sizes))

@@ -1,0 +1,163 @@
+"""The hovers of an operator, a node, an attribute and a graph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.graph.conventions import Parameter, Signature
+from opgraph.graph.model import Graph, Node, Value
+from opgraph.graph.operations import Attribute
+from opgraph.graph.types import TensorType
+from opgraph.ide.hover.images import image_lines
+from opgraph.ide.hover.phrases import MOST_LISTED, mention, order_phrase, provenance, show_values, typed_name, with_more
+from opgraph.ide.markup import Block, Bullets, Code, CodeBlock, Line, Link, Paragraph, listed
+from opgraph.text.names import counted
+
+_MOST_OPERANDS = 12
+_WIDEST_SIGNATURE = 80
+
+
+def operator_blocks(analysis: Analysis, node: Node) -> list[Block]:
+    signature = analysis.conventions.signature(node.operation, node.graph)
+    if signature is None:
+        callee = next(iter(analysis.conventions.callees(node.operation)), None)
+        signature = Signature(str(node.operation)) if callee is None else _graph_signature(analysis, callee)
+    blocks: list[Block] = [CodeBlock(_signature_lines(signature))]
+    if signature.summary:
+        blocks.append(Paragraph([" ".join(signature.summary.split())]))
+    blocks += _application(analysis, node, signature)
+    reference: list[Line] = [[signature.version]] if signature.version else []
+    reference += [[Link("Documentation", signature.url)]] if signature.url else []
+    return [*blocks, Paragraph(listed(reference, " · "))]
+
+
+def node_blocks(analysis: Analysis, node: Node) -> list[Block]:
+    signature = analysis.conventions.signature(node.operation, node.graph) or Signature("")
+    return [
+        Paragraph(["Node ", *mention(analysis, node), f"{order_phrase(analysis, node)}."]),
+        *_application(analysis, node, signature),
+        *provenance(analysis, node.notes, node.module),
+    ]
+
+
+def _signature_lines(signature: Signature) -> list[str]:
+    def names(parameters: Sequence[Parameter]) -> str:
+        return ", ".join(p.name + ("..." if p.variadic else "?" if p.optional else "") for p in parameters)
+
+    if not (signature.inputs or signature.outputs):
+        return [signature.name]
+    lines = [f"{signature.name}({names(signature.inputs)}) -> {names(signature.outputs) or '()'}"]
+    for attribute in map(_attribute_heading, signature.attributes):
+        if len(lines) > 1 and len(lines[-1]) + len(attribute) < _WIDEST_SIGNATURE:
+            lines[-1] += f", {attribute}"
+        else:
+            lines.append(f"  {attribute}")
+    return lines
+
+
+def _attribute_heading(parameter: Parameter) -> str:
+    name = parameter.name + "?" * (parameter.optional and not parameter.default)
+    return name + f": {parameter.type}" * bool(parameter.type) + f" = {parameter.default}" * bool(parameter.default)
+
+
+def _application(analysis: Analysis, node: Node, signature: Signature) -> list[Block]:
+    """This node's operands and results, beside the parameters that they stand for."""
+    rows = []
+    for index, name in enumerate(node.inputs[:_MOST_OPERANDS]):
+        if name:
+            value = analysis.operand(node, index)
+            rows.append(("in ", _parameter_name(signature.inputs, index), _row(analysis, value) if value else name))
+    if len(node.inputs) > _MOST_OPERANDS:
+        rows.append(("in ", "", f"and {len(node.inputs) - _MOST_OPERANDS:,} more"))
+    results = analysis.results(node)
+    rows += [("out", _parameter_name(signature.outputs, v.port), _row(analysis, v)) for v in results[:MOST_LISTED]]
+    if len(results) > MOST_LISTED:
+        rows.append(("out", "", f"and {len(results) - MOST_LISTED:,} more"))
+    width = max((len(parameter) for _, parameter, _ in rows), default=0)
+    lines = ["  ".join(filter(None, (side, parameter.ljust(width), shown))) for side, parameter, shown in rows]
+    images = [line for value in results[:1] for line in image_lines(analysis, value)]
+    return [CodeBlock(lines), Bullets(images)] if lines else []
+
+
+def _parameter_name(parameters: Sequence[Parameter], index: int) -> str:
+    """Past a variadic parameter that is not the last, which one is meant cannot be told."""
+    if any(parameter.variadic for parameter in parameters[:-1][: index + 1]):
+        return ""
+    if index < len(parameters):
+        return parameters[index].name
+    return parameters[-1].name if parameters and parameters[-1].variadic else ""
+
+
+def _row(analysis: Analysis, value: Value) -> str:
+    values = show_values(analysis.type_of(value))
+    return typed_name(analysis, value) + f" = {values}" * bool(values)
+
+
+def attribute_blocks(analysis: Analysis, node: Node, name: str) -> list[Block]:
+    signature = analysis.conventions.signature(node.operation, node.graph)
+    attribute = node.operation.by_name.get(name)
+    parameter = next((found for found in signature.attributes if found.name == name), None) if signature else None
+    if parameter is None and attribute is None:
+        return []
+    parameter = parameter or Parameter(name, attribute.kind if attribute else "")
+    blocks: list[Block] = [CodeBlock([_attribute_heading(parameter._replace(default="", optional=False))])]
+    default: Line = [", by default ", Code(parameter.default)] if parameter.default else []
+    blocks.append(Paragraph(["Attribute of ", Code(str(node.operation)), *default, "."]))
+    blocks.append(Paragraph([" ".join(parameter.description.split())]))
+    if attribute is not None and attribute.reference:
+        blocks.append(Bullets(_supplied(analysis, node.graph.root, attribute.reference)))
+    elif attribute is not None and isinstance(attribute.value, TensorType):
+        blocks.append(Paragraph(["Here: ", Code(_show_attribute(analysis, attribute))]))
+    return blocks
+
+
+def _supplied(analysis: Analysis, function: Graph, name: str) -> list[Line]:
+    calls = analysis.index.calls.get(function, [])
+
+    def lines() -> Iterator[Line]:
+        for call in calls[:MOST_LISTED]:
+            given = call.operation.by_name.get(name) or function.parameters.get(name)
+            yield [
+                "In ",
+                *mention(analysis, call),
+                ": ",
+                Code(_show_attribute(analysis, given)) if given else "omitted",
+            ]
+
+    return with_more(list(lines()), len(calls))
+
+
+def _show_attribute(analysis: Analysis, attribute: Attribute) -> str:
+    value = attribute.value
+    if attribute.reference:
+        return f"@{attribute.reference}"
+    if isinstance(value, TensorType):
+        return " = ".join(filter(None, (analysis.conventions.show_type(value), show_values(value))))
+    return f"{value:.7g}" if isinstance(value, float) else str(list(value) if isinstance(value, tuple) else value)
+
+
+def graph_blocks(analysis: Analysis, graph: Graph) -> list[Block]:
+    kind = "Body" if graph.owner else "Function" if graph.is_block else "Graph"
+    introduction: Line = [f"{kind} ", Code(graph.qualified_name), f", with {counted(len(graph.nodes), 'node')}."]
+    inputs = [Value(node, 0) for node in graph.inputs if node.outputs]
+    outputs = [value for node in graph.outputs if (value := analysis.operand(node, 0))]
+    rows = []
+    for side, values in (("in ", inputs), ("out", outputs)):
+        rows += [f"{side}  {typed_name(analysis, value)}" for value in values[:MOST_LISTED]]
+        rows += [f"{side}  and {len(values) - MOST_LISTED:,} more"] * (len(values) > MOST_LISTED)
+    blocks: list[Block] = [Paragraph(introduction), *([CodeBlock(rows)] if rows else [])]
+    if calls := analysis.index.calls.get(graph):
+        callers = with_more([mention(analysis, call) for call in calls[:MOST_LISTED]], len(calls))
+        blocks.append(Paragraph(["Called by ", *listed(callers), "."]))
+    return [*blocks, *provenance(analysis, graph.notes)]
+
+
+def _graph_signature(analysis: Analysis, function: Graph) -> Signature:
+    inputs = [Parameter(analysis.conventions.node_id(node)) for node in function.inputs]
+    outputs = [Parameter(name) for node in function.outputs for name in node.inputs]
+    attributes = [
+        Parameter(name, default=_show_attribute(analysis, given) if given else "")
+        for name, given in function.parameters.items()
+    ]
+    return Signature(function.qualified_name, inputs, outputs, attributes)

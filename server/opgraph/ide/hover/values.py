@@ -1,0 +1,125 @@
+"""The hover of a value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.bindings import Binding, bindings_of_placeholder
+from opgraph.graph.dimensions import ceil_divide, multiply, show_dim
+from opgraph.graph.model import Kind, Value
+from opgraph.graph.sizes import show_bytes, size_of
+from opgraph.graph.types import UNKNOWN, TensorType
+from opgraph.ide.hover.axes import axis_lines, is_unknown, unknown_shape_line
+from opgraph.ide.hover.images import image_lines
+from opgraph.ide.hover.phrases import MOST_LISTED, mention, order_phrase, provenance, show_values, typed_name, with_more
+from opgraph.ide.markup import Block, Bullets, Code, CodeBlock, Line, Paragraph, listed
+from opgraph.text.names import counted
+
+# Past this many readers, they are counted but not looked up.
+_MOST_CONSUMERS = 300
+
+
+def value_blocks(analysis: Analysis, value: Value) -> list[Block]:
+    node, type_ = value.node, analysis.type_of(value)
+    return [
+        CodeBlock([typed_name(analysis, value, type_)]),
+        Paragraph(_introduction(analysis, value)),
+        Bullets([*_call_lines(analysis, value), *_facts(analysis, value, type_), _consumers(analysis, value)]),
+        *provenance(analysis, node.notes, node.module),
+    ]
+
+
+def _introduction(analysis: Analysis, value: Value) -> Line:
+    node, role = value.node, value.node.value_role
+    if node.kind is Kind.NODE:
+        several = len(node.outputs) > 1 or value.port > 0
+        subject = role.capitalize() + ", from" if node.role else f"Output {value.port} of" if several else "Output of"
+        is_named = node.label and node.label != analysis.conventions.value_name(value)
+        producer = mention(analysis, node) if is_named else [Code(str(node.operation))]
+        return [f"{subject} ", *producer, f"{order_phrase(analysis, node)}."]
+    holders = analysis.scope(node.graph).definitions.holders(node.outputs[0])
+    if {holder.kind for holder in holders} == {Kind.INPUT, Kind.WEIGHT}:
+        return ["Input, with a stored default."]
+    if node.graph.is_block and node.graph.name:
+        return [f"{role.capitalize()} of ", Code(node.graph.name), "."]
+    return [f"{role.capitalize()}."]
+
+
+def _call_lines(analysis: Analysis, value: Value) -> list[Line]:
+    """A placeholder's argument in each call; or any other value's type in each call, if they differ."""
+    node = value.node
+    if not node.graph.is_block:
+        return []
+    if node.kind is Kind.INPUT:
+        bindings = bindings_of_placeholder(analysis, node)
+        lines = [_binding_line(analysis, binding) for binding in bindings[:MOST_LISTED]]
+        return with_more(lines, len(bindings)) or [["Nothing calls this block."]]
+    calls = {analysis.type_of(value, visit.frame): visit.call for visit in reversed(analysis.visits(node.graph))}
+    if len(calls) < 2:
+        return []
+    in_order = sorted(calls.items(), key=lambda pair: pair[1].start)[:MOST_LISTED]
+    show = analysis.conventions.show_type
+    return with_more(
+        [["In ", *mention(analysis, call), ": ", Code(show(type_))] for type_, call in in_order], len(calls)
+    )
+
+
+def _binding_line(analysis: Analysis, binding: Binding) -> Line:
+    call = binding.call
+    given: Line
+    if binding.argument is not None:
+        given = [Code(typed_name(analysis, binding.argument))]
+    elif binding.position is not None:
+        given = ["the undefined ", Code(call.inputs[binding.position])]
+    else:
+        given = ["omitted" if binding.block.owner is None else "supplied by the operator"]
+    if binding.feedback is None or (result := analysis.operand(binding.feedback, 0)) is None:
+        return ["In ", *mention(analysis, call), ": ", *given]
+    return ["In ", *mention(analysis, call), ": ", *given, " at first, then ", Code(typed_name(analysis, result))]
+
+
+def _facts(analysis: Analysis, value: Value, type_: TensorType) -> Iterator[Line]:
+    conventions = analysis.conventions
+    if values := show_values(type_):
+        yield ["Value: ", Code(values)]
+    declared = analysis.declared_type(value)
+    if declared not in (None, UNKNOWN) and declared and conventions.show_type(declared) != conventions.show_type(type_):
+        yield ["Declared as ", Code(conventions.show_type(declared))]
+    yield from ([line] for line in conventions.legend(type_))
+    yield from axis_lines(analysis, value, type_)
+    in_calls = {analysis.type_of(value, visit.frame) for visit in analysis.visits(value.node.graph)} or {type_}
+    if is_unknown(type_) and any(map(is_unknown, in_calls)):
+        yield unknown_shape_line(analysis, value)
+    yield from image_lines(analysis, value)
+    if size := _size(type_):
+        yield size
+    for storage in value.node.storage[:1]:
+        yield ["Stored in ", Code(storage.location), f", from byte {storage.offset:,}"]
+
+
+def _size(type_: TensorType) -> Line:
+    size, count = size_of(type_), multiply(*type_.shape or ())
+    if size is None or count is None or type_.shape is None:
+        return []
+    each = " at each position of its dynamic axes" if type_.dynamic_axes else ""
+    if isinstance(count, int):
+        return [f"Size: {show_bytes(size.bytes)} in {counted(count, 'element')}{each}"]
+    # Of eight elements, since some types take less than a byte.
+    eight = size_of(type_.replace(shape=(8,), values=None))
+    total = ceil_divide(multiply(count, eight and eight.bytes), 8)
+    return [] if total is None else ["Size: ", Code(show_dim(total)), f" bytes{each}"]
+
+
+def _consumers(analysis: Analysis, value: Value) -> Line:
+    node = value.node
+    mentions = analysis.scope(node.graph).users.get(node.outputs[min(value.port, len(node.outputs) - 1)], ())
+    if len(mentions) > _MOST_CONSUMERS:
+        return [f"Its name is used in {len(mentions):,} places"]
+    readers = list(dict.fromkeys(use.node for use in analysis.consumers(value)))
+    if not readers:
+        return ["Nothing reads it"]
+    return [
+        "Used by ",
+        *listed(with_more([mention(analysis, reader) for reader in readers[:MOST_LISTED]], len(readers))),
+    ]

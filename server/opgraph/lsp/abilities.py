@@ -1,0 +1,52 @@
+"""What the client can do, resolved once."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from lsprotocol import types
+
+
+class Abilities(NamedTuple):
+    markdown: bool = False
+    definition_links: bool = False
+    nested_symbols: bool = False
+    folding_limit: int | None = None
+    related_information: bool = False
+    diagnostic_tags: bool = False
+    rule_links: bool = False
+    progress: bool = False
+    configuration: bool = False
+    configuration_registration: bool = False
+    watching: bool = False
+    hint_refresh: bool = False
+    token_refresh: bool = False
+
+
+def abilities_of(capabilities: types.ClientCapabilities) -> Abilities:
+    def stated(path: str) -> Any:
+        found: Any = capabilities
+        for name in path.split("."):
+            found = getattr(found, name, None)
+        return found
+
+    def has(path: str) -> bool:
+        return bool(stated(path))
+
+    formats = stated("text_document.hover.content_format") or ()
+    tags = stated("text_document.publish_diagnostics.tag_support.value_set") or ()
+    return Abilities(
+        markdown=next(iter(formats), None) == types.MarkupKind.Markdown,
+        definition_links=has("text_document.definition.link_support"),
+        nested_symbols=has("text_document.document_symbol.hierarchical_document_symbol_support"),
+        folding_limit=stated("text_document.folding_range.range_limit"),
+        related_information=has("text_document.publish_diagnostics.related_information"),
+        diagnostic_tags=types.DiagnosticTag.Unnecessary in tags,
+        rule_links=has("text_document.publish_diagnostics.code_description_support"),
+        progress=has("window.work_done_progress"),
+        configuration=has("workspace.configuration"),
+        configuration_registration=has("workspace.did_change_configuration.dynamic_registration"),
+        watching=has("workspace.did_change_watched_files.dynamic_registration"),
+        hint_refresh=has("workspace.inlay_hint.refresh_support"),
+        token_refresh=has("workspace.semantic_tokens.refresh_support"),
+    )

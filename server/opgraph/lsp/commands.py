@@ -1,0 +1,70 @@
+"""The commands on one model, and `opgraph/status`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pygls.exceptions import JsonRpcInvalidParams
+
+from opgraph.graph.model import Value
+from opgraph.lsp import uris
+from opgraph.lsp.protocol import Json, RefusalError, text_argument
+from opgraph.lsp.session import Session
+from opgraph.shapes.overrides import Overrides, parse_override
+from opgraph.text.names import quoted
+
+_NAMES_SUGGESTED = 10
+
+
+def register(session: Session) -> None:
+    session.feature("opgraph/status")(status)
+    session.command("opgraph.server.setInput")(set_input)
+
+
+async def status(ls: Session, params: Any) -> Json | None:
+    uri = getattr(params, "uri", None)
+    if not isinstance(uri, str):
+        raise JsonRpcInvalidParams("The request needs 'uri', a string.")
+    try:
+        analysis = (await ls.model(uri)).analysis
+    except RefusalError:
+        return None
+    conventions, model = analysis.conventions, analysis.model
+    inputs = [Value(node, 0) for node in model.main.inputs if node.outputs]
+    return {
+        "format": analysis.format_name,
+        "syntax": model.syntax,
+        "nodes": sum(len(graph.nodes) for graph in model.graphs()),
+        "inputs": [
+            {"name": conventions.value_name(value), "type": conventions.show_type(analysis.type_of(value))}
+            for value in inputs
+        ],
+    }
+
+
+async def set_input(ls: Session, arguments: Json) -> None:
+    uri, text = text_argument(arguments, "uri"), text_argument(arguments, "text").strip()
+    key = uris.path_of(uri) or uri
+    if text:
+        ls.given_inputs[key] = ls.given_inputs.get(key, Overrides()) | await _checked_override(ls, uri, text)
+    else:
+        ls.given_inputs.pop(key, None)
+    ls.apply_settings()
+
+
+async def _checked_override(session: Session, uri: str, text: str) -> Overrides:
+    try:
+        given = parse_override(text)
+    except ValueError as error:
+        raise RefusalError(str(error)) from error
+    analysis = (await session.model(uri)).analysis
+    (name,) = (*given.inputs, *given.resolutions)
+    value = analysis.find_value(name)
+    if value is None:
+        inputs = [quoted(analysis.conventions.node_id(node)) for node in analysis.model.main.inputs[:_NAMES_SUGGESTED]]
+        hint = f" Its inputs include {', '.join(inputs)}." if inputs else ""
+        raise RefusalError(f"Nothing in this model is named {quoted(name)}.{hint}")
+    value_id = analysis.conventions.value_id(value)
+    if given.inputs:
+        return Overrides(inputs={value_id: given.inputs[name]})
+    return Overrides(resolutions={value_id: given.resolutions[name]})

@@ -1,0 +1,89 @@
+"""An open document, and the view of it that a request is answered from."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+from typing import TypeVar
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcContentModified
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.lsp.protocol import Json
+from opgraph.text.document import Position, TextDocument
+from opgraph.text.spans import Span
+from opgraph.workspace.listings import Listing
+from opgraph.workspace.live import LiveModel
+
+T = TypeVar("T")
+
+_SLICE_SECONDS = 0.002
+
+
+@dataclass(eq=False)
+class Document:
+    uri: str
+    """As the client spells it."""
+    path: Path | None
+    version: int
+    live: LiveModel | None = None
+    """None for a listing that is still being read, or of a file that holds no model."""
+    has_marks: bool = False
+    listing: Listing | None = None
+    """What a listing shows."""
+    loading: asyncio.Task[None] | None = None
+    """Reads a listing's file. Requests wait for it."""
+
+    def stop(self) -> None:
+        if self.live is not None:
+            self.live.close()
+            self.live = None
+
+
+class View:
+    """A model with its text. It is true until the request next awaits anything but `collect`."""
+
+    def __init__(self, uri: str, analysis: Analysis, text: TextDocument, version: int | None = None) -> None:
+        self.uri = uri
+        self.analysis = analysis
+        self.text = text
+        self.version = version
+
+    def offset(self, position: types.Position) -> int:
+        return self.text.offset(position.line, position.character)
+
+    def span(self, range_: types.Range) -> Span:
+        return span_in(self.text, range_)
+
+    def position(self, offset: int) -> Json:
+        return position_json(self.text.position(offset))
+
+    def range(self, span: Span) -> Json:
+        return {"start": self.position(span.start), "end": self.position(span.end)}
+
+    def location(self, span: Span) -> Json:
+        return {"uri": self.uri, "range": self.range(span)}
+
+    async def collect(self, items: Iterable[T]) -> list[T]:
+        """Run a long lazy computation in slices. If an edit comes between them, the client is told to ask again."""
+        text, collected, pause = self.text.text, [], perf_counter() + _SLICE_SECONDS
+        for item in items:
+            collected.append(item)
+            if perf_counter() > pause:
+                await asyncio.sleep(0)
+                if self.text.text is not text:
+                    raise JsonRpcContentModified("The document has changed.")
+                pause = perf_counter() + _SLICE_SECONDS
+        return collected
+
+
+def position_json(position: Position) -> Json:
+    return {"line": position.line, "character": position.column}
+
+
+def span_in(text: TextDocument, range_: types.Range) -> Span:
+    return Span(*sorted(text.offset(at.line, at.character) for at in (range_.start, range_.end)))

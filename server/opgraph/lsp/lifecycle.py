@@ -1,0 +1,60 @@
+"""The start of a session, and its end: on `exit`, or when the client has gone."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Generator
+from typing import Any
+
+from lsprotocol import types
+
+from opgraph.lsp import uris
+from opgraph.lsp.abilities import abilities_of
+from opgraph.lsp.session import Session
+
+_CLIENT_POLL_SECONDS = 1.0
+
+
+def register(session: Session) -> None:
+    negotiate = session.protocol.lsp_initialize
+
+    def initialize(params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:
+        result = yield from negotiate(params)
+        capabilities = result.capabilities
+        session.abilities = abilities_of(params.capabilities)
+        session.encoding = types.PositionEncodingKind(capabilities.position_encoding).value
+        # pygls serves this request, but never advertises it.
+        if capabilities.workspace is not None:
+            capabilities.workspace.text_document_content = types.TextDocumentContentOptions([uris.LISTING_SCHEME])
+        # A client in another container has a process id that means nothing here.
+        if params.process_id and _is_running(params.process_id):
+            session.spawn(_end_with(session, params.process_id))
+        return result
+
+    session.protocol.fm.add_builtin_feature(types.INITIALIZE, initialize)
+    session.feature(types.EXIT)(end)
+
+
+def end(ls: Session, _: None) -> None:
+    ls.ended.set()
+
+
+async def _end_with(session: Session, process_id: int) -> None:
+    """Standard input may outlive the client, in the hands of another of its children."""
+    while _is_running(process_id):
+        await asyncio.sleep(_CLIENT_POLL_SECONDS)
+    session.ended.set()
+
+
+def _is_running(process_id: int) -> bool:
+    # On Windows, signal 0 is no question but a Ctrl-C.
+    if os.name != "posix" or process_id < 0:
+        return False
+    try:
+        os.kill(process_id, 0)
+    except PermissionError:
+        return True
+    except OSError:
+        return False
+    return True

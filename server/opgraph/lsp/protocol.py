@@ -1,0 +1,138 @@
+"""pygls's protocol, mended so that every request gets an answer and nothing piles up."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeAlias
+
+from lsprotocol import types
+from pygls.exceptions import (
+    JsonRpcException,
+    JsonRpcInvalidParams,
+    JsonRpcInvalidRequest,
+    JsonRpcMethodNotFound,
+    JsonRpcParseError,
+    JsonRpcServerNotInitialized,
+)
+from pygls.protocol import LanguageServerProtocol, lsp_method
+
+from opgraph.text.names import quoted
+
+logger = logging.getLogger(__name__)
+
+Json: TypeAlias = dict[str, Any]
+"""Answers are built as plain JSON, which costs a fraction of what lsprotocol's classes do."""
+
+# pygls would keep a copy of each document in its own class, which is slow and miscounts lines.
+_REPLACED = (types.TEXT_DOCUMENT_DID_OPEN, types.TEXT_DOCUMENT_DID_CHANGE, types.TEXT_DOCUMENT_DID_CLOSE, types.EXIT)
+
+
+class RefusalError(JsonRpcException):
+    """A request that cannot be met, with a message fit to show."""
+
+    CODE = types.LSPErrorCodes.RequestFailed.value
+
+
+def text_argument(arguments: Json, key: str) -> str:
+    value = arguments.get(key)
+    if not isinstance(value, str):
+        raise JsonRpcInvalidParams(f"The command needs {quoted(key)}, a string.")
+    return value
+
+
+class Protocol(LanguageServerProtocol):
+    def _register_builtin_features(self) -> None:
+        super()._register_builtin_features()  # type: ignore[no-untyped-call]
+        for method in _REPLACED:
+            del self.fm.builtin_features[method]
+
+    @property
+    def is_shut_down(self) -> bool:
+        return self._shutdown
+
+    def receive(self, body: bytes) -> None:
+        message: Json = {}
+        try:
+            message = _parsed(body)
+            if self._admits(message):
+                self.handle_message(self.structure_message(message))  # type: ignore[arg-type,unused-ignore]
+        except JsonRpcException as error:
+            logger.warning("A message was refused: %s", error.message)
+            # Notifications and responses are never answered; what may have been a request is.
+            if not message or ("id" in message and "method" in message):
+                self._send_data({"jsonrpc": self.VERSION, "id": message.get("id"), "error": error.to_response_error()})
+
+    def _admits(self, message: Json) -> bool:
+        """False for a notification to pass over. Raises for a request that must be refused."""
+        method = message.get("method")
+        if message.get("jsonrpc") != self.VERSION or not isinstance(message.get("method", ""), str):
+            raise JsonRpcInvalidRequest
+        if method is None:
+            return "id" in message
+        if method == types.EXIT:
+            return True
+        if self._shutdown:
+            raise JsonRpcInvalidRequest("The server has been shut down.")
+        if hasattr(self, "server_capabilities") == (method == types.INITIALIZE):
+            raise JsonRpcInvalidRequest if method == types.INITIALIZE else JsonRpcServerNotInitialized
+        known = method in self.fm.features or method in self.fm.builtin_features or method == types.CANCEL_REQUEST
+        if not known and "id" in message:
+            raise JsonRpcMethodNotFound.of(method)
+        return known
+
+    def _execute_handler(
+        self,
+        msg_id: int | str,
+        handler: Callable[[Any], Any],
+        callback: Callable[[Future[Any]], None],
+        args: tuple[Any, ...] | None = None,
+        kwargs: Json | None = None,
+    ) -> None:
+        def finish(future: Future[Any]) -> None:
+            # pygls forgets the futures of requests, but not those of notifications.
+            self._request_futures.pop(msg_id, None)
+            callback(future)
+
+        super()._execute_handler(msg_id, handler, finish, args, kwargs)
+
+    def _send_handler_result(self, future: Future[Any], *, msg_id: int | str) -> None:
+        error = None if future.cancelled() else future.exception()
+        if isinstance(error, JsonRpcException):
+            self._send_response(msg_id, error=error.to_response_error())
+        else:
+            super()._send_handler_result(future, msg_id=msg_id)
+
+    def _check_handler_result(self, future: Future[Any]) -> None:
+        if not future.cancelled() and future.exception() is not None:
+            logger.error("A notification failed", exc_info=future.exception())
+
+    def _send_response(self, msg_id: int | str, result: Any = None, error: types.ResponseError | None = None) -> None:
+        outcome = {"result": result} if error is None else {"error": error}
+        self._send_data({"jsonrpc": self.VERSION, "id": msg_id, **outcome})
+
+    def notify(self, method: str, params: Any = None) -> None:
+        self._send_data({"jsonrpc": self.VERSION, "method": method, "params": params})
+
+    @lsp_method(types.WORKSPACE_EXECUTE_COMMAND)
+    async def lsp_workspace__execute_command(self, params: types.ExecuteCommandParams) -> Any:  # type: ignore[override]
+        """Each command is a coroutine that takes one object."""
+        command = self.fm.commands.get(params.command)
+        if command is None:
+            raise JsonRpcInvalidParams(f"There is no command {quoted(params.command)}.")
+        match params.arguments:
+            case [dict() as arguments]:
+                return await command(arguments)
+        raise JsonRpcInvalidParams(f"{params.command} takes one argument, an object.")
+
+
+def _parsed(body: bytes) -> Json:
+    try:
+        message = json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise JsonRpcParseError from error
+    if not isinstance(message, dict) or not isinstance(message.get("id"), int | str | None):
+        raise JsonRpcInvalidRequest
+    return message

@@ -1,0 +1,51 @@
+"""Put the server together, and run it."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import multiprocessing
+import os
+from typing import BinaryIO, NoReturn
+
+from pygls.io_ import StdoutWriter
+
+from opgraph.lsp import commands, hover, lifecycle, listings, navigation, synchronisation, transport
+from opgraph.lsp.session import Session
+
+_FEATURES = (
+    lifecycle,
+    synchronisation,
+    listings,
+    commands,
+    hover,
+    navigation,
+)
+
+
+def create_session() -> Session:
+    session = Session()
+    for feature in _FEATURES:
+        feature.register(session)
+    return session
+
+
+def serve() -> None:
+    """Serve one client on standard input and output, then end the process."""
+    logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
+    # pygls warns of what is ordinary, such as a cancellation that comes after the answer.
+    logging.getLogger("pygls").setLevel(logging.ERROR)
+    asyncio.run(_run(*transport.claim_stdio()))
+
+
+async def _run(incoming: BinaryIO, outgoing: BinaryIO) -> NoReturn:
+    session = create_session()
+    session.protocol.set_writer(StdoutWriter(outgoing))
+    transport.start_reading(incoming, session.protocol.receive, session.ended.set)
+    try:
+        await session.ended.wait()
+    finally:
+        for worker in multiprocessing.active_children():
+            worker.kill()
+        # An ordinary exit would wait for any thread that is still reading a large model.
+        os._exit(0 if session.protocol.is_shut_down else 1)

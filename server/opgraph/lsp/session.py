@@ -1,0 +1,165 @@
+"""What the server knows of one client: its abilities, settings and open documents."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+
+from opgraph.checks.report import Report
+from opgraph.lsp import uris
+from opgraph.lsp.abilities import Abilities
+from opgraph.lsp.diagnostics import diagnostics_json
+from opgraph.lsp.documents import Document, View
+from opgraph.lsp.protocol import Json, Protocol, RefusalError
+from opgraph.shapes.overrides import Overrides
+from opgraph.text.document import Encoding, TextDocument
+from opgraph.text.names import quoted
+from opgraph.workspace import loading
+from opgraph.workspace.checking import positioned
+from opgraph.workspace.listings import Listings
+from opgraph.workspace.live import LiveModel
+from opgraph.workspace.loading import Source
+from opgraph.workspace.settings import Configuration, FileSettings, Settings
+
+logger = logging.getLogger(__name__)
+
+
+class Session(LanguageServer):
+    protocol: Protocol
+
+    def __init__(self) -> None:
+        super().__init__("opgraph", version("opgraph"), protocol_cls=Protocol)
+        self.abilities = Abilities()
+        self.encoding: Encoding = "utf-16"
+        self.documents: dict[str, Document] = {}
+        self.listings = Listings()
+        self.editor_settings: list[Settings] = []
+        self.given_inputs: dict[Path | str, Overrides] = {}
+        """From the `setInput` command: by file or, for an unsaved buffer, by URI."""
+        self.on_open_or_close: Callable[[], None] = lambda: None
+        self.ended = asyncio.Event()
+        self._complaints: set[str] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Run something in the background. If it fails, that is logged."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._finished)
+        return task
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and task.exception() is not None:
+            logger.error("Background work failed", exc_info=task.exception())
+
+    def report_server_error(self, error: Exception, source: Any) -> None:
+        """pygls has logged it already; a pop-up on each keystroke would help nobody."""
+
+    def ask(self, method: str, params: Any = None) -> None:
+        """Send a request whose answer does not matter, not even if the client lacks the method."""
+
+        async def send() -> None:
+            try:
+                await self.protocol.send_request_async(method, params)
+            except JsonRpcException as error:
+                logger.info("The client declined %s: %s", method, error)
+
+        self.spawn(send())
+
+    def refresh_decorations(self) -> None:
+        """For when shapes have changed though the text has not."""
+        if self.abilities.hint_refresh:
+            self.ask(types.WORKSPACE_INLAY_HINT_REFRESH)
+        if self.abilities.token_refresh:
+            self.ask(types.WORKSPACE_SEMANTIC_TOKENS_REFRESH)
+
+    def complain(self, complaint: str) -> None:
+        """Each is shown once, until the settings change."""
+        if complaint not in self._complaints:
+            self._complaints.add(complaint)
+            self.window_show_message(types.ShowMessageParams(types.MessageType.Warning, f"opgraph: {complaint}"))
+
+    def settings_for(self, uri: str) -> FileSettings:
+        path, configuration = uris.path_of(uri), Configuration(self.editor_settings)
+        settings = configuration.for_file(path)
+        for complaint in configuration.complaints:
+            self.complain(complaint)
+        return settings.with_overrides(self.given_inputs.get(path or uri, Overrides()))
+
+    def apply_settings(self) -> None:
+        self._complaints.clear()
+        for document in self.documents.values():
+            if document.live is not None:
+                document.live.configure(self.settings_for(document.uri))
+        self.refresh_decorations()
+
+    def analyse(self, document: Document, text: str, source: Source | None = None) -> None:
+        """Start afresh on a document's text."""
+        document.stop()
+        lines = TextDocument(text, self.encoding)
+        publish = partial(self.publish_report, document, lines)
+        document.live = LiveModel(lines, document.path, self.settings_for(document.uri), publish, source)
+
+    def publish_report(self, document: Document, text: TextDocument, found: Report) -> None:
+        shown = diagnostics_json(positioned(found, text), found.left_out, document.uri, self.abilities)
+        document.has_marks = bool(shown)
+        self.publish(document.uri, shown, document.version)
+
+    def publish(self, uri: str, diagnostics: list[Json], version: int | None = None) -> None:
+        versioned = {} if version is None else {"version": version}
+        params = {"uri": uri, **versioned, "diagnostics": diagnostics}
+        self.protocol.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
+
+    def document(self, uri: str) -> Document | None:
+        """Clients differ, even within themselves, in how they spell a file's URI."""
+        if uri in self.documents:
+            return self.documents[uri]
+        path, listed = uris.path_of(uri), uris.is_listing(uri)
+        same = (found for found in self.documents.values() if path and found.path == path)
+        return next((found for found in same if uris.is_listing(found.uri) == listed), None)
+
+    async def view(self, uri: str, types_needed: bool = True) -> View | None:
+        """An open document as it is now; None if it is not open, or no model."""
+        while (document := self.document(uri)) is not None:
+            if document.loading is not None and not document.loading.done():
+                await asyncio.wait([document.loading])
+                continue
+            if (live := document.live) is None:
+                break
+            analysis = await (live.types() if types_needed else live.names())
+            if document.live is live:
+                return None if analysis is None else View(document.uri, analysis, live.document, document.version)
+        return None
+
+    async def model(self, uri: str) -> View:
+        """A complete analysis of a document, open or not. Raises RefusalError if it is no model."""
+        if (view := await self.view(uri)) is not None:
+            return view
+        path = uris.path_of(uri)
+        if path is None or (self.document(uri) is not None and not uris.is_listing(uri)):
+            raise RefusalError(f"{quoted(uri)} is not a model in any format that opgraph reads.")
+        source = await self.source(path)
+        analysis = await asyncio.to_thread(loading.analyse, source, self.settings_for(uri).overrides)
+        return View(uri, analysis, TextDocument(source.model.text, self.encoding))
+
+    async def source(self, path: Path) -> Source:
+        """The model that a file holds now. Raises RefusalError if it holds none."""
+        self.forget_listings(but=path)
+        content = (await self.listings.current(path)).content
+        if not isinstance(content, Source):
+            raise RefusalError(str(content))
+        return content
+
+    def forget_listings(self, but: Path | None = None) -> None:
+        """Keep those that are open, and one that is about to be."""
+        self.listings.keep_only({but, *(found.path for uri, found in self.documents.items() if uris.is_listing(uri))})

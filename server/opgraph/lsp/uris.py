@@ -1,0 +1,29 @@
+"""The URIs of files and of their listings: file:///a/m.onnx is listed as opgraph:///a/m.onnx.listing."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from pygls.uris import to_fs_path
+
+LISTING_SCHEME = "opgraph"
+_LISTING_SUFFIX = ".listing"
+
+
+def is_listing(uri: str) -> bool:
+    return uri.lower().startswith(f"{LISTING_SCHEME}:")
+
+
+def path_of(uri: str) -> Path | None:
+    """The file that a URI names or lists; None for any other URI, such as an unsaved buffer's."""
+    if is_listing(uri):
+        uri = "file" + uri[len(LISTING_SCHEME) :].removesuffix(_LISTING_SUFFIX)
+    try:
+        name = to_fs_path(uri.replace("file://localhost/", "file:///", 1))
+    except ValueError:
+        return None
+    return Path(name).absolute() if name and "\0" not in name else None
+
+
+def listing_uri(path: Path) -> str:
+    return LISTING_SCHEME + path.as_uri().removeprefix("file") + _LISTING_SUFFIX

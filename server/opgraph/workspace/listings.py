@@ -1,0 +1,59 @@
+"""Models on disk, read for showing as listings, and read again when their files change."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from opgraph.formats.format import UnreadableError
+from opgraph.text.names import printable
+from opgraph.workspace import loading
+from opgraph.workspace.loading import Source
+from opgraph.workspace.stamps import Stamp, stamp_of
+
+logger = logging.getLogger(__name__)
+
+
+class Listing(NamedTuple):
+    stamp: Stamp | None
+    content: Source | UnreadableError
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, Source):
+            return self.content.model.text
+        return f"# {printable(str(self.content))}\n"
+
+
+class Listings:
+    """Use it on the event loop. Those who ask for a file at the same time share one reading of it."""
+
+    def __init__(self) -> None:
+        self._readings: dict[Path, tuple[Stamp | None, asyncio.Future[Listing]]] = {}
+
+    async def current(self, path: Path) -> Listing:
+        stamp = stamp_of(path)
+        if path not in self._readings or self._readings[path][0] != stamp:
+            self._readings[path] = (stamp, asyncio.ensure_future(asyncio.to_thread(_read, path, stamp)))
+        return await asyncio.shield(self._readings[path][1])
+
+    def forget(self, path: Path) -> None:
+        self._readings.pop(path, None)
+
+    def keep_only(self, paths: Collection[Path | None]) -> None:
+        self._readings = {path: reading for path, reading in self._readings.items() if path in paths}
+
+
+def _read(path: Path, stamp: Stamp | None) -> Listing:
+    try:
+        return Listing(stamp, loading.read_file(path))
+    except UnreadableError as error:
+        return Listing(stamp, UnreadableError(str(error), error.code))
+    except OSError as error:
+        return Listing(stamp, UnreadableError(f"{path.name} cannot be read: {error.strerror or error}."))
+    except Exception:
+        logger.exception("Reading %s failed", path)
+        return Listing(stamp, UnreadableError(f"Reading {path.name} failed. The server's log has the details."))
