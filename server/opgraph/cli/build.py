@@ -1,0 +1,31 @@
+"""`opgraph build`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from opgraph.cli.common import Status, fail, read_source, refusals, tell
+
+
+def build(
+    text: Annotated[Path, typer.Argument(metavar="TEXT", help="A model as text.", show_default=False)],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="MODEL", help="The binary to write.", show_default=False)
+    ],
+) -> None:
+    """Turn a model's text into a binary, with the weights that it refers to."""
+    source = read_source(text)
+    if source.model.is_binary:
+        fail(f"{text} is a binary already. `opgraph view --editable` gives its text.")
+    if output.exists() and output.samefile(text):
+        fail(f"{output} is the text itself. Give the binary another name.")
+    with refusals(text):
+        try:
+            content = text.read_bytes().decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            fail(f"{text} is not UTF-8 at byte {error.start:,}. Save it as UTF-8.", Status.FAULTS)
+        for note in source.format.build(content, source.model.syntax, text.parent, output):
+            tell(note)

@@ -1,0 +1,86 @@
+"""The files that weights are read from: inside one folder, opened once, and watched for changes."""
+
+from __future__ import annotations
+
+import os
+from contextlib import ExitStack
+from pathlib import Path, PureWindowsPath
+from typing import BinaryIO, NamedTuple
+
+from opgraph.formats.format import RefusalError
+from opgraph.text.names import quoted
+
+_CHUNK = 4 * 2**20
+
+
+class Stretch(NamedTuple):
+    """Bytes of a file that are copied without being held in memory."""
+
+    path: Path
+    offset: int
+    length: int
+
+
+def _state(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def read_at(file: BinaryIO, offset: int, length: int) -> bytes:
+    file.seek(offset)
+    return file.read(length)
+
+
+class Sources(ExitStack):
+    """Only the file in use is open: some models have a file for each of thousands of tensors."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.folder = Path(os.path.realpath(folder))
+        self._states: dict[Path, tuple[int, int, int]] = {}
+        self._open: dict[Path, BinaryIO] = {}
+
+    def resolve(self, location: str) -> Path:
+        if not location or "\0" in location:
+            raise RefusalError(f"The data location {quoted(location)} is not the name of a file.")
+        path = Path(os.path.realpath(self.folder / location))
+        if PureWindowsPath(location).anchor or not path.is_relative_to(self.folder):
+            raise RefusalError(
+                f"The data location {quoted(location)} leads outside the model's folder. "
+                "Copy the file into the folder, and refer to it by a relative name."
+            )
+        return path
+
+    def find(self, location: str) -> Path:
+        path = self.resolve(location)
+        if path not in self._states:
+            if not path.is_file():
+                raise RefusalError(f"The text refers to {quoted(location)}, but there is no such file beside it.")
+            self._states[path] = _state(path.stat())
+        return path
+
+    def size(self, path: Path) -> int:
+        return self._states[path][1]
+
+    def includes(self, path: Path) -> bool:
+        return path.exists() and any(path.samefile(source) for source in self._states)
+
+    def open(self, path: Path) -> BinaryIO:
+        if path not in self._open:
+            self.release()
+            self._open[path] = self.enter_context(path.open("rb"))
+        return self._open[path]
+
+    def release(self) -> None:
+        self.close()
+        self._open.clear()
+
+    def copy(self, stretch: Stretch, target: BinaryIO) -> None:
+        file, end = self.open(stretch.path), stretch.offset + stretch.length
+        for offset in range(stretch.offset, end, _CHUNK):
+            target.write(read_at(file, offset, min(_CHUNK, end - offset)))
+
+    def confirm_unchanged(self) -> None:
+        self.release()
+        for path, state in self._states.items():
+            if _state(path.stat()) != state:
+                raise RefusalError(f"{quoted(path.name)} changed while it was being read. Try again.")
