@@ -9,7 +9,7 @@ import typer
 
 from opgraph.checks.report import report
 from opgraph.cli.common import InputOption, ModelArgument, ResolutionOption, analyse_file, fail, refusals, tell
-from opgraph.picture.composing import View, compose
+from opgraph.picture.composing import Selection, compose
 from opgraph.picture.description import Centre, PictureError
 from opgraph.picture.writing import FILE_BUDGET, check_output, write_picture
 from opgraph.workspace.settings import Configuration
@@ -27,12 +27,14 @@ def draw(
     resolutions: ResolutionOption = None,
 ) -> None:
     """Draw a model, with its shapes and faults, as DOT or, through Graphviz, as SVG."""
-    view = View(depth=depth, centre=None if around is None else Centre(around), weights=weights, budget=FILE_BUDGET)
+    selection = Selection(
+        depth=depth, centre=None if around is None else Centre(around), weights=weights, budget=FILE_BUDGET
+    )
     try:
         check_output(output)
         analysis = analyse_file(file, inputs, resolutions)
         findings = report(analysis, Configuration().for_file(file.absolute()).severities).findings
-        picture = compose(analysis, findings, view)
+        picture = compose(analysis, findings, selection)
         with refusals(output):
             write_picture(picture, output)
     except PictureError as error:

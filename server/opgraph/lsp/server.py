@@ -10,7 +10,7 @@ from typing import BinaryIO, NoReturn
 
 from pygls.io_ import StdoutWriter
 
-from opgraph.lsp import commands, hover, lifecycle, listings, navigation, synchronisation, transport
+from opgraph.lsp import commands, hover, lifecycle, listings, navigation, picture, synchronisation, transport
 from opgraph.lsp.session import Session
 
 _FEATURES = (
@@ -20,6 +20,7 @@ _FEATURES = (
     commands,
     hover,
     navigation,
+    picture,
 )
 
 

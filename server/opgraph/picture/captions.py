@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from itertools import islice
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.graph.dimensions import show_dim
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.picture.folding import Item
@@ -55,10 +56,11 @@ class Captions:
         if item.kind in ("module", "stretch", "body"):
             return [] if item.is_open else self._contents(item.nodes)
         node = item.nodes[0]
-        lines = [clipped(self._name(node))] if item.kind in ("node", "block") else []
-        if item.parent is not None and item.parent.nodes is item.nodes:
-            # The operator of an open block, whose heading has the name already.
-            lines = []
+        # An open block's heading has the name of its operator already, and an open module that of the module.
+        is_operator = item.parent is not None and item.parent.nodes is item.nodes
+        around = "".join(f"{step}/" for step in item.parent.module) if item.parent else ""
+        name = self._name(node).removeprefix(f"/{around}" if around else "").removeprefix(around)
+        lines = [clipped(name)] if item.kind in ("node", "block") and not is_operator else []
         if item.kind == "weight":
             lines += [self._label(Flow(value, item.instance)) for value in self._analysis.results(node)[:1]]
         shown = [self._weight(flow) for flow in islice(weights, _MOST_LINES)]
@@ -118,7 +120,7 @@ def _elements(type_: TensorType) -> str:
     """A short list's known elements, which say more than its shape."""
     if not type_.values or len(type_.values) > _MOST_ELEMENTS or (type_.rank or 0) > 1 or None in type_.values:
         return ""
-    listed = ", ".join(f"{each:g}" if isinstance(each, float) else str(each) for each in type_.values)
+    listed = ", ".join(f"{each:g}" if isinstance(each, float) else show_dim(each) for each in type_.values)
     return f"{{{listed}}}" if type_.rank else listed
 
 

@@ -30,7 +30,7 @@ _MOST_LABELS = 3
 _SEPARATORS = re.compile(r"[\s,]*")
 
 
-class View(NamedTuple):
+class Selection(NamedTuple):
     """What to show. Without `open` or `depth`, modules are opened for as long as the boxes fit the budget."""
 
     open: Collection[str] | None = None
@@ -40,18 +40,18 @@ class View(NamedTuple):
     budget: int = 80
 
 
-def compose(analysis: Analysis, findings: Sequence[Finding], view: View) -> Picture:
+def compose(analysis: Analysis, findings: Sequence[Finding], selection: Selection) -> Picture:
     """The analysis must be complete. Raises PictureError."""
-    return _Composer(analysis, findings, view).picture()
+    return _Composer(analysis, findings, selection).picture()
 
 
 class _Composer:
-    def __init__(self, analysis: Analysis, findings: Sequence[Finding], view: View) -> None:
+    def __init__(self, analysis: Analysis, findings: Sequence[Finding], selection: Selection) -> None:
         self._analysis = analysis
-        self._view = view
+        self._selection = selection
         self._faults = Faults(analysis, findings)
         self._captions = Captions(analysis)
-        self._centre = find(analysis, view.centre) if view.centre else None
+        self._centre = find(analysis, selection.centre) if selection.centre else None
         self._near = neighbourhood(analysis, self._centre, self._is_drawn) if self._centre else None
         self._graph = self._centre.graph if self._centre else analysis.model.main
 
@@ -59,19 +59,19 @@ class _Composer:
         frame = analysis.engine.main if self._graph is analysis.model.main else None
         top = folder.top(Instance(self._graph, frame, None, ""), self._near)
         self._opener = Opener(folder, top)
-        if (chosen := view.open) is not None:
+        if (chosen := selection.open) is not None:
             self._opener.open_where(lambda item: item.id in chosen)
-        elif (depth := view.depth) is not None:
+        elif (depth := selection.depth) is not None:
             self._opener.open_where(lambda item: item.kind == "stretch" or item.level < depth)
         else:
-            self._opener.open_within(view.budget)
+            self._opener.open_within(selection.budget)
         self._items = list(visible(top))
         self._wiring = Wiring(analysis, self._items)
 
     def picture(self) -> Picture:
         boxes = [self._box(item) for item in (*self._items, *self._wiring.operators.values())]
         arrows = list(self._arrows())
-        return Picture(printable(self._graph.name), boxes, arrows, list(self._notes()), self._view.centre)
+        return Picture(printable(self._graph.name), boxes, arrows, list(self._notes()), self._selection.centre)
 
     def _is_drawn(self, node: Node) -> bool:
         if node.kind in (Kind.DECLARATION, Kind.UNREADABLE):
@@ -83,7 +83,7 @@ class _Composer:
             holders = self._analysis.scope(node.graph).distinct_definitions(node.outputs[0])
             if holders and node not in holders:
                 return False
-        return self._view.weights or stored_behind(self._analysis, node) is None
+        return self._selection.weights or stored_behind(self._analysis, node) is None
 
     def _box(self, item: Item) -> Box:
         lines = self._captions.lines(item, self._wiring.weights.get(item, ()))
@@ -137,10 +137,10 @@ class _Composer:
             yield Arrow(source.id, target.id, kind, label, self._captions.values(flows))
 
     def _notes(self) -> Iterator[str]:
-        if self._near is not None and self._view.centre is not None:
+        if self._near is not None and self._selection.centre is not None:
             shown = sum(node.kind is Kind.NODE for node in self._near)
             total = sum(map(self._is_drawn, self._graph.nodes))
-            yield f"Around {quoted(clipped(self._view.centre.value))}: {shown} of {counted(total, 'node')}."
+            yield f"Around {quoted(clipped(self._selection.centre.value))}: {shown} of {counted(total, 'node')}."
         closed = [item for item in self._items if item.folds and not item.is_open]
         if groups := [item for item in closed if item.kind != "block"]:
             count = sum(node.kind is Kind.NODE for item in groups for node in item.nodes)

@@ -1,0 +1,87 @@
+"""The request `opgraph/picture`, and the command that draws into a file."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import Any, TypeVar
+
+from pygls.exceptions import JsonRpcInvalidParams
+
+from opgraph import limits
+from opgraph.checks.report import report
+from opgraph.lsp import uris
+from opgraph.lsp.documents import View
+from opgraph.lsp.protocol import Json, RefusalError, text_argument
+from opgraph.lsp.session import Session
+from opgraph.picture.composing import Selection, compose
+from opgraph.picture.description import Centre, Picture, PictureError, as_json
+from opgraph.picture.neighbourhood import centre_at
+from opgraph.picture.writing import FILE_BUDGET, write_picture
+from opgraph.text.names import quoted
+from opgraph.workspace.loading import collector_paused
+
+T = TypeVar("T")
+
+
+def register(session: Session) -> None:
+    session.feature("opgraph/picture")(picture)
+    session.command("opgraph.server.draw")(draw)
+
+
+async def picture(ls: Session, params: Any) -> Json:
+    fields = _fields(params)
+    view = await ls.model(text_argument(fields, "uri"))
+    chosen = _optional(fields, "open", list)
+    try:
+        selection = Selection(
+            open=None if chosen is None else set(map(str, chosen)),
+            centre=_centre(view, fields),
+            weights=bool(fields.get("weights")),
+        )
+        return as_json(_composed(ls, view, selection), view.text)
+    except PictureError as error:
+        raise RefusalError(str(error)) from error
+
+
+async def draw(ls: Session, arguments: Json) -> Json:
+    output = text_argument(arguments, "output")
+    path = uris.path_of(output)
+    if path is None or uris.is_listing(output):
+        raise RefusalError(f"{quoted(output)} is not a file's URI.")
+    around, depth = _optional(arguments, "around", str), _optional(arguments, "depth", int)
+    selection = Selection(depth=depth, centre=Centre(around) if around else None, budget=FILE_BUDGET)
+    view = await ls.model(text_argument(arguments, "uri"))
+    try:
+        drawn = _composed(ls, view, selection)
+        await asyncio.to_thread(write_picture, drawn, path)
+    except PictureError as error:
+        raise RefusalError(str(error)) from error
+    except OSError as error:
+        raise RefusalError(f"{path} cannot be written: {error.strerror}.") from error
+    return {"uri": output, "notes": drawn.notes}
+
+
+def _composed(session: Session, view: View, selection: Selection) -> Picture:
+    found = report(view.analysis, session.settings_for(view.uri).severities, limits.EDITOR_DIAGNOSTICS)
+    with collector_paused():
+        return compose(view.analysis, found.findings, selection)
+
+
+def _centre(view: View, fields: Json) -> Centre | None:
+    if near := _fields(fields.get("near")):
+        line, column = (max(_optional(near, key, int) or 0, 0) for key in ("line", "character"))
+        return centre_at(view.analysis, view.text.offset(line, column))
+    centre = _fields(fields.get("centre"))
+    return Centre(text_argument(centre, "value"), _optional(centre, "graph", int)) if centre else None
+
+
+def _fields(params: Any) -> Json:
+    """pygls gives the objects of a request that it does not know as named tuples."""
+    return dict(params._asdict()) if hasattr(params, "_asdict") else {}
+
+
+def _optional(fields: Json, key: str, kind: type[T]) -> T | None:
+    value = fields.get(key)
+    if value is not None and not isinstance(value, kind):
+        raise JsonRpcInvalidParams(f"{quoted(key)} has the wrong type.")
+    return value
