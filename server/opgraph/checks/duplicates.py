@@ -29,7 +29,7 @@ def duplicate_names(analysis: Analysis) -> Iterator[Draft]:
         for name, nodes in scope.labels.rivals.items():
             places = [Place(node, LABEL) for node in nodes]
             message = f"Another node is already named {quoted(name)}."
-            yield from _repeats("duplicate-node-name", message, name, places, conventions.duplicate_labels)
+            yield from _repeats("duplicate-node-name", message, name, places, conventions.label_clash_severity(nodes))
     yield from _duplicate_functions(analysis)
 
 

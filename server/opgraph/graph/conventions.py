@@ -86,6 +86,10 @@ class Conventions:
         """A name besides its `outputs` that no other statement of the graph may have, or empty."""
         return ""
 
+    def label_clash_severity(self, nodes: Sequence[Node]) -> Severity | None:
+        """How bad it is that these nodes have one label."""
+        return self.duplicate_labels
+
     def closes_loop(self, producer: Node, consumer: Node) -> bool:
         """Whether a cycle through this edge is a legal loop. Only asked of edges on a cycle."""
         return False

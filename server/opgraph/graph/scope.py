@@ -81,6 +81,7 @@ class Scope:
         """Inputs and outputs."""
         self._calls: dict[Operation, bool] = {}
         self._distinct: dict[str, Sequence[Node]] = {}
+        self._ports: dict[Node, dict[str, int]] = {}
         self._add(graph.statements)
 
         defined, used = self.definitions.first, self.users
@@ -98,6 +99,7 @@ class Scope:
         touched = {name for node in removed for name in (*node.outputs, *self.needs(node))}
         self._calls.clear()
         self._distinct.clear()
+        self._ports.clear()
         for node in removed:
             self._remove(node)
         self._add(added)
@@ -214,7 +216,11 @@ class Scope:
     def port(self, reader: Node, index: int, producer: Node) -> int | None:
         """Which of the producer's results an input means."""
         if not reader.ports:
-            return producer.outputs.index(reader.inputs[index])
+            if len(producer.outputs) == 1:
+                return 0
+            if producer not in self._ports:
+                self._ports[producer] = {name: port for port, name in reversed(list(enumerate(producer.outputs)))}
+            return self._ports[producer][reader.inputs[index]]
         port = reader.ports[index]
         return port if isinstance(port, int) else self.conventions.port_number(producer, port)
 
