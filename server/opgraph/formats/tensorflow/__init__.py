@@ -1,0 +1,51 @@
+"""TensorFlow: GraphDef, MetaGraphDef and SavedModel, as textproto and as binaries."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from opgraph.formats.format import Bytes, Format
+from opgraph.graph.conventions import Conventions
+from opgraph.graph.model import Model
+from opgraph.shapes.application import Rule
+
+
+class TensorFlow(Format):
+    name = "tensorflow"
+
+    def text_syntax(self, text: str) -> str | None:
+        from opgraph.formats.tensorflow.recognition import text_container
+
+        return text_container(text) and "textproto"
+
+    def read_text(self, text: str, syntax: str, path: Path | None) -> Model:
+        from opgraph.formats.tensorflow.reader import read_text
+
+        return read_text(text, path)
+
+    def is_binary_model(self, data: Bytes) -> bool:
+        from opgraph.formats.tensorflow.recognition import binary_container
+
+        return binary_container(data) is not None
+
+    def read_binary(self, data: Bytes, path: Path) -> Model:
+        from opgraph.formats.listing import list_model
+        from opgraph.formats.tensorflow.reader import read_binary
+        from opgraph.formats.tensorflow.spelling import TensorFlowSpelling
+
+        model = read_binary(data, path)
+        list_model(model, TensorFlowSpelling())
+        return model
+
+    def conventions(self, model: Model) -> Conventions:
+        from opgraph.formats.tensorflow.conventions import TensorFlowConventions
+
+        return TensorFlowConventions(model)
+
+    def rule(self, model: Model) -> Rule:
+        from opgraph.formats.tensorflow.operators import TensorFlowOperators
+
+        return TensorFlowOperators(model)
+
+
+FORMAT = TensorFlow()

@@ -1,0 +1,163 @@
+"""How operators hand their inputs to functions, and the types that come back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+
+from opgraph.formats.tensorflow.library import Function, Library, Meaning, function_names
+from opgraph.formats.tensorflow.rules.site import Site
+from opgraph.graph.operations import Attribute, Operation
+from opgraph.graph.problems import OPERATOR, Part, operand
+from opgraph.graph.types import UNKNOWN, TensorType
+from opgraph.shapes.application import Reach, ShapeError, UndecidedError
+from opgraph.shapes.arithmetic.tensors import scalar_of
+from opgraph.shapes.declarations import filled
+from opgraph.shapes.joining import join
+from opgraph.text.names import counted, quoted
+
+CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall", "TPUPartitionedCall", "XlaLaunch", "XlaLaunchV2"})
+IFS = frozenset({"If", "StatelessIf", "_If", "XlaIf"})
+CASES = frozenset({"Case", "StatelessCase"})
+WHILES = frozenset({"While", "StatelessWhile", "_While", "XlaWhile"})
+# Operators whose first inputs steer them, with how many; the rest are the function's last arguments.
+_STEERING_INPUTS = {**dict.fromkeys(IFS | CASES, 1), "For": 3, "RemoteCall": 1, "BatchFunction": 0}
+_STEERING_INPUTS |= dict.fromkeys(CALLS | WHILES, 0)
+_MOST_TURNS = 6
+
+
+def passed_inputs(library: Library, operation: Operation, count: int, function: Function) -> Sequence[int | None]:
+    """For each argument of the function, the input that it gets, out of `count`."""
+    wanted = len(function.signature.inputs)
+    if library.named_by(operation) is function or operation.name in _STEERING_INPUTS:
+        given: list[int | None] = [None] * (operation.name == "For")
+        given += range(_STEERING_INPUTS.get(operation.name, 0), count - (operation.name == "TPUPartitionedCall"))
+        return [*given, *[None] * wanted][:wanted]
+    # A dataset supplies its elements, and then what the function captured.
+    meaning = library.meaning(operation)
+    slots = [slot for slot, name in function_names(operation) if library.find(name) is function]
+    lists = ("other_arguments", *(f"{slot}_other_{word}" for slot in slots for word in ("args", "arguments")))
+    captured = [i for i, port in enumerate((meaning and meaning.inputs) or ()) if port.argument.name in lists]
+    return [*[None] * (wanted - len(captured)), *captured][:wanted]
+
+
+def passes_results(library: Library, operation: Operation, function: Function) -> bool:
+    """Whether the function's results are the node's."""
+    if operation.name in WHILES:
+        return any(slot == "body" and library.find(name) is function for slot, name in function_names(operation))
+    return library.named_by(operation) is function or operation.name in _STEERING_INPUTS
+
+
+class Call:
+    """Infers the functions of one node."""
+
+    def __init__(self, site: Site, meaning: Meaning, library: Library) -> None:
+        self._site = site
+        self._app = site.app
+        self._meaning = meaning
+        self._library = library
+
+    def results(self) -> Sequence[TensorType] | None:
+        """None for an operator whose use of its functions is not known."""
+        app, inputs, name = self._app, self._site.inputs, self._site.name
+        if function := self._library.named_by(app.operation):
+            return self._enter(function, OPERATOR, app.operation.by_name, inputs)
+        if name in CALLS:
+            slot = "f" if self._site.option("f") else "function"
+            return self._run(slot, inputs[: len(inputs) - (name == "TPUPartitionedCall")])
+        if name in IFS:
+            truth = scalar_of(inputs[0]) if inputs[0].rank == 0 else None
+            branches = [("then_branch", 0), ("else_branch", 0)]
+            return self._choose(branches, int(not truth) if isinstance(truth, int | float) else None, inputs[1:])
+        if name in CASES:
+            branches, index = (
+                [("branches", i) for i in range(len(self._site.attribute("branches")))],
+                scalar_of(inputs[0]),
+            )
+            taken = None if not isinstance(index, int) else index if 0 <= index < len(branches) else len(branches) - 1
+            return self._choose(branches, taken, inputs[1:])
+        return self._loop(inputs) if name in WHILES else None
+
+    def _choose(
+        self, branches: Sequence[tuple[str, int]], taken: int | None, inputs: Sequence[TensorType]
+    ) -> list[TensorType]:
+
+        outcomes = [
+            self._run(
+                slot, inputs, Reach.MAYBE if taken is None else Reach.ALWAYS if i == taken else Reach.NEVER, member
+            )
+            for i, (slot, member) in enumerate(branches)
+        ]
+        possible = outcomes if taken is None else [outcomes[taken]]
+        return self._with_stated_shapes([reduce(join, column) for column in zip(*possible, strict=False)])
+
+    def _loop(self, state: Sequence[TensorType]) -> list[TensorType]:
+        for turn in range(_MOST_TURNS + 1):
+            if turn == _MOST_TURNS:
+                state = [TensorType(type_.dtype) for type_ in state]
+            after = self._run("body", state, Reach.MAYBE)
+            state, before = [*map(join, state, after)], state
+            if state == before:
+                break
+        self._run("cond", state, results=1)
+        return self._with_stated_shapes(state)
+
+    def _with_stated_shapes(self, types: Sequence[TensorType]) -> list[TensorType]:
+        stated = self._site.option("output_shapes", ())
+        return [*map(filled, types, stated)] if len(stated) == len(types) else [*types]
+
+    def _run(
+        self,
+        slot: str,
+        arguments: Sequence[TensorType],
+        reach: Reach = Reach.ALWAYS,
+        member: int = 0,
+        results: int | None = None,
+    ) -> list[TensorType]:
+        names = [name for each, name in function_names(self._app.operation) if each == slot]
+        function = self._library.find(names[member]) if member < len(names) else None
+        if function is None:
+            raise UndecidedError
+        attributes = {attribute.name: attribute for attribute in names[member].attributes}
+        return self._enter(function, Part("attribute", slot), attributes, arguments, reach, results)
+
+    def _enter(
+        self,
+        function: Function,
+        where: Part,
+        attributes: Mapping[str, Attribute],
+        arguments: Sequence[TensorType],
+        reach: Reach = Reach.ALWAYS,
+        results: int | None = None,
+    ) -> list[TensorType]:
+        signature = function.signature
+        if function.damaged or any(argument.is_list for argument in (*signature.inputs, *signature.outputs)):
+            raise UndecidedError
+        if not any(node.broken for node in function.inputs):
+            self._check_fit(function, where, arguments, results)
+        defaults = {name: default for name, default in function.parameters.items() if default is not None}
+        outputs = self._app.run(function, arguments, {**defaults, **attributes}, reach).outputs
+        types, returned = dict(zip(function.outputs, outputs, strict=True)), function.returned()
+        return [types[returned[each.name]] if each.name in returned else UNKNOWN for each in signature.outputs]
+
+    def _check_fit(self, function: Function, where: Part, arguments: Sequence[TensorType], results: int | None) -> None:
+        signature, name, ports = function.signature, quoted(function.name), self._meaning.outputs or ()
+        if len(arguments) != len(signature.inputs):
+            message = f"{name} takes {counted(len(signature.inputs), 'argument')}, but is given {len(arguments)}."
+            raise ShapeError(message, "bad-arity", where)
+        needed = len(ports) if results is None else results
+        if len(signature.outputs) != needed:
+            message = f"{name} has {counted(len(signature.outputs), 'result')}, but this node needs {needed}."
+            raise ShapeError(message, "bad-arity", where)
+        first = _STEERING_INPUTS.get(self._app.operation.name, 0)
+        for index, (type_, argument) in enumerate(zip(arguments, signature.inputs, strict=True), first):
+            if type_.dtype and argument.dtype and type_.dtype != argument.dtype:
+                wanted = f"the argument {quoted(argument.name)} of {name} is {argument.dtype}"
+                message = f"{operand(index)} is {type_.dtype}, but {wanted}."
+                raise ShapeError(message, "type-mismatch", Part("input", index))
+        for port, result in zip(ports if results is None else (), signature.outputs, strict=False):
+            if port.dtype and result.dtype and port.dtype != result.dtype:
+                message = (
+                    f"The result {quoted(result.name)} of {name} is {result.dtype}, but this node needs {port.dtype}."
+                )
+                raise ShapeError(message, "type-mismatch", where)

@@ -1,0 +1,196 @@
+"""How a TensorFlow graph hangs together: ports, legal loops, calls, and the rules that span statements."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from opgraph.formats.tensorflow import dtypes, opencv
+from opgraph.formats.tensorflow.attributes import show_value
+from opgraph.formats.tensorflow.calls import WHILES, passed_inputs, passes_results
+from opgraph.formats.tensorflow.library import Function, Library, Port
+from opgraph.formats.tensorflow.references import is_index
+from opgraph.formats.tensorflow.registry import Argument, Setting, registry
+from opgraph.formats.tensorflow.statements import COLOCATION
+from opgraph.graph.conventions import Conventions, Link, Parameter, Signature
+from opgraph.graph.model import Graph, Kind, Model, Node, Value
+from opgraph.graph.operations import Operation
+from opgraph.graph.problems import LABEL, Part, Problem, Severity
+from opgraph.graph.types import TensorType
+from opgraph.text.names import counted, quoted
+from opgraph.text.spans import Span
+
+_MOST_CHOICES_SHOWN = 8
+
+
+class TensorFlowConventions(Conventions):
+    # A function may call itself behind a condition.
+    recursion = Severity.WARNING
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self.library = Library(model)
+        self._is_opencv = opencv.is_opencv(model)
+
+    def value_id(self, value: Value) -> str:
+        return f"{value.node.label}:{value.port}"
+
+    def value_name(self, value: Value) -> str:
+        return self.value_id(value) if value.port else value.node.label
+
+    def _output_ports(self, node: Node) -> Sequence[Port] | None:
+        meaning = self.library.meaning(node.operation)
+        return None if meaning is None or node.broken else meaning.outputs
+
+    def output_count(self, node: Node) -> int | None:
+        if node.kind is not Kind.NODE:
+            return None if _is_list_argument(node) else len(node.outputs)
+        ports = self._output_ports(node)
+        return None if ports is None else len(ports)
+
+    def port_number(self, producer: Node, port: str) -> int | None:
+        if producer.kind is not Kind.NODE:
+            return int(port or 0) if not port or is_index(port) else None
+        name, _, member = port.partition(":")
+        if member and not is_index(member):
+            return None
+        ports = self._output_ports(producer)
+        if ports is None:
+            # Without a signature the place of the named output is not known, and the first is the likeliest.
+            return int(member or 0)
+        wanted = (name, int(member or 0))
+        return next((i for i, each in enumerate(ports) if (each.argument.name, each.member) == wanted), None)
+
+    def missing_port(self, producer: Node, port: int | str) -> str:
+        ports, name = self._output_ports(producer), producer.label
+        if isinstance(port, int) and ports is not None and not ports:
+            return f"{quoted(name)} has no outputs. To wait for it, write {quoted('^' + name)}."
+        if isinstance(port, int) or not ports:
+            return super().missing_port(producer, port)
+        spellings = [quoted(f"{name}:{each.argument.name}:{each.member}") for each in ports[:_MOST_CHOICES_SHOWN]]
+        written = quoted(f"{name}:{port}".removesuffix(":"))
+        has = f"{quoted(name)} has {counted(len(ports), 'output')}"
+        return f"{written} names no output. In a function, {has}: {', '.join(spellings)}."
+
+    def closes_loop(self, producer: Node, consumer: Node) -> bool:
+        return producer.operation.name.endswith("NextIteration") and consumer.operation.name.endswith("Merge")
+
+    def callees(self, operation: Operation) -> Sequence[Graph]:
+        return self.library.callees(operation)
+
+    def links(self, call: Node, block: Graph) -> Sequence[Link]:
+        assert isinstance(block, Function)
+        inputs = passed_inputs(self.library, call.operation, len(call.inputs), block)
+        feedback: dict[int, Node] = {}
+        for body in self.library.callees(call.operation) if call.operation.name in WHILES else ():
+            feedback |= {index: node for node, index in self.result_links(call, body)}
+        return [
+            Link(node, index, feedback.get(i))
+            for i, (node, index) in enumerate(zip(block.inputs, inputs, strict=False))
+        ]
+
+    def result_links(self, call: Node, block: Graph) -> Sequence[tuple[Node, int]]:
+        if not isinstance(block, Function) or not passes_results(self.library, call.operation, block):
+            return []
+        returned = block.returned()
+        return [(returned[each.name], i) for i, each in enumerate(block.signature.outputs) if each.name in returned]
+
+    def same_function(self, first: Graph, second: Graph) -> bool:
+        return _essence(first) == _essence(second)
+
+    def spatial_axes(self, type_: TensorType, readers: Sequence[Node]) -> tuple[int, int] | None:
+        """As the `data_format` of its readers has them or, failing that, of the graph's first node that has one."""
+        if type_.rank not in (4, None):
+            return None
+        channels_last = type_.shape is not None and type_.shape[3] in (1, 3) and type_.shape[1] not in (1, 3)
+        for node in readers if channels_last else (*readers, *self.model.main.statements):
+            if node.operation.name == "Transpose" and node in readers:
+                break
+            if (layout := node.operation.by_name.get("data_format")) and layout.value in ("NCHW", "NHWC"):
+                return (2, 3) if layout.value == "NCHW" else (1, 2)
+        channels_first = type_.shape is not None and type_.shape[1] in (1, 3) and type_.shape[3] not in (1, 3)
+        return (2, 3) if channels_first else (1, 2)
+
+    def show_type(self, type_: TensorType) -> str:
+        return dtypes.show_type(type_)
+
+    def signature(self, operation: Operation, graph: Graph) -> Signature | None:
+        meaning = self.library.meaning(operation)
+        if meaning is None:
+            return None
+        operator, is_registered = meaning.operator, self.library.named_by(operation) is None
+        return Signature(
+            operator.name,
+            [*map(_argument_parameter, operator.inputs)],
+            [*map(_argument_parameter, operator.outputs)],
+            [_setting_parameter(name, setting) for name, setting in operator.attributes.items()],
+            f"Removed in GraphDef version {operator.removed_in}." if operator.removed_in else "",
+            f"TensorFlow {registry().release}" if is_registered else "",
+            operator.url if is_registered else "",
+        )
+
+    def operator_names(self, graph: Graph) -> Sequence[Operation]:
+        names = [*registry().documented(), *(opencv.OPERATORS if self._is_opencv else ())]
+        return [*map(Operation, names), *(Operation(name, (), domain) for domain, name in self.library.functions)]
+
+    def model_problems(self) -> Iterable[tuple[Node | None, Problem]]:
+        for graph in self.model.roots:
+            if graph.damaged:
+                continue
+            if isinstance(graph, Function):
+                yield from _result_problems(graph)
+            elif not self._is_opencv:
+                yield from _colocation_problems(graph)
+
+
+def _is_list_argument(node: Node) -> bool:
+    arguments = node.graph.signature.inputs if isinstance(node.graph, Function) else ()
+    return any(argument.is_list and argument.name == node.label for argument in arguments)
+
+
+def _essence(graph: Graph) -> tuple[object, ...]:
+    signature = (graph.signature.inputs, graph.signature.outputs) if isinstance(graph, Function) else ()
+    statements = {
+        (node.kind, node.label, node.operation.name, frozenset(node.operation.attributes), node.inputs, node.ports)
+        for node in graph.statements
+    }
+    return signature, statements
+
+
+def _argument_parameter(argument: Argument) -> Parameter:
+    type_ = argument.dtype or argument.type_attribute
+    type_ = f"{argument.count_attribute} x {type_}" if argument.count_attribute else type_
+    return Parameter(argument.name, f"ref({type_})" if argument.is_reference else type_, variadic=argument.is_list)
+
+
+def _setting_parameter(name: str, setting: Setting) -> Parameter:
+    default = "" if setting.default is None else show_value(setting.default.value)
+    choices = f"One of {', '.join(setting.allowed)}." if setting.allowed else ""
+    return Parameter(name, setting.kind, setting.default is not None, default=default, description=choices)
+
+
+def _result_problems(function: Function) -> Iterator[tuple[Node | None, Problem]]:
+    if any(node.broken for node in function.statements):
+        return
+    returned, name = function.returned(), quoted(function.name)
+    for result in function.signature.outputs:
+        if result.name not in returned:
+            message = f"Nothing computes the result {quoted(result.name)} of {name}: it needs an entry in 'ret'."
+            yield None, Problem("undefined-name", message, function.name_span or Span(0, 0), group=function.name)
+        elif not returned[result.name].inputs:
+            message = f"The result {quoted(result.name)} has no 'value'."
+            yield returned[result.name], Problem("invalid-field", message, LABEL)
+
+
+def _colocation_problems(graph: Graph) -> Iterator[tuple[Node | None, Problem]]:
+    wanted = [(node, note.text) for node in graph.statements for note in node.notes if note.title == COLOCATION]
+    defined = {node.label for node in graph.statements if node.outputs} if wanted else set()
+    missing = [(node, name) for node, name in wanted if name not in defined]
+    if missing and not any(node.broken for node in graph.statements):
+        # A name that is an input too is marked there.
+        used = {name for node in graph.statements for name in node.inputs}
+        for node, name in missing:
+            if name not in used:
+                message = (
+                    f"This node is colocated with {quoted(name)}, which is not defined. Remove that from '_class'."
+                )
+                yield node, Problem("undefined-name", message, Part("attribute", "_class"), group="colocation")

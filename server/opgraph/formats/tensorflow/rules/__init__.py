@@ -1,0 +1,19 @@
+"""Shape rules by operator name. A rule gives shapes and small values; the signature supplies the dtypes."""
+
+from opgraph.formats.tensorflow.rules import (
+    convolutions,
+    elementwise,
+    flow,
+    images,
+    indexing,
+    layers,
+    layout,
+    lists,
+    reductions,
+    sources,
+    state,
+)
+from opgraph.formats.tensorflow.rules.site import ShapeRule
+
+_MODULES = (convolutions, elementwise, flow, images, indexing, layers, layout, lists, reductions, sources, state)
+RULES: dict[str, ShapeRule] = {name: rule for module in _MODULES for name, rule in module.rule.table.items()}

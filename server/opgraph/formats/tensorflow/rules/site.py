@@ -1,0 +1,111 @@
+"""What a shape rule sees of a node."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+from opgraph.formats.tensorflow.library import Meaning
+from opgraph.graph.dimensions import Dim
+from opgraph.graph.types import UNKNOWN, Shape, TensorType
+from opgraph.shapes.application import Application, UndecidedError
+from opgraph.shapes.arithmetic.axes import with_rank
+from opgraph.shapes.arithmetic.tensors import as_dim, dims_of, scalar_of, tensor_of
+
+SCALAR = TensorType(None, ())
+T = TypeVar("T")
+
+
+class Site:
+    """A node that fits its signature."""
+
+    def __init__(self, app: Application, inputs: Sequence[TensorType], meaning: Meaning, producer: int) -> None:
+        self.app = app
+        self.inputs = inputs
+        self.producer = producer
+        """The GraphDef version that the graph was written in."""
+        self.name = meaning.operator.name
+        self._meaning = meaning
+
+    def __getitem__(self, index: int) -> TensorType:
+        return self.inputs[index]
+
+    def place(self, argument: str) -> int:
+        """The index of the input that the signature calls so."""
+        return next(i for i, port in enumerate(self._meaning.inputs or ()) if port.argument.name == argument)
+
+    def attribute(self, name: str) -> Any:
+        return known(self._meaning.settings.get(name))
+
+    def option(self, name: str, default: Any = None) -> Any:
+        """An attribute that only some of a rule's operators have."""
+        return self._meaning.settings.get(name, default)
+
+    @property
+    def output_count(self) -> int:
+        return len(known(self._meaning.outputs))
+
+    @property
+    def dtype(self) -> str | None:
+        """Of the first result."""
+        return (self._meaning.outputs and self._meaning.outputs[0].dtype) or None
+
+    @property
+    def channels_last(self) -> bool:
+        layout: str = self.option("data_format", "NHWC")
+        if "VECT" in layout:
+            raise UndecidedError
+        return not layout.startswith("NC")
+
+    def size(self, index: int) -> Dim:
+        """An input's only element, as a size."""
+        return as_dim(scalar_of(self[index]))
+
+    def number(self, index: int) -> int | None:
+        size = self.size(index)
+        return size if isinstance(size, int) else None
+
+    def sizes(self, index: int, count: int) -> Shape:
+        """An input that holds so many sizes."""
+        sizes = dims_of(self[index])
+        return sizes if sizes is not None and len(sizes) == count else (None,) * count
+
+    def shape_in(self, index: int) -> Shape | None:
+        """An input that holds a shape, in which -1 is an unknown size, and a scalar -1 an unknown rank."""
+        sizes = dims_of(self[index]) if self[index].rank == 1 else None
+        return sizes and tuple(None if size == -1 else size for size in sizes)
+
+    def ranked(self, index: int, rank: int) -> Shape:
+        return with_rank(self[index], rank, index)
+
+    def as_declared(self) -> TensorType:
+        """For a result of which the graph says nothing but in `_output_shapes`."""
+        self.app.trusts_declared = True
+        return UNKNOWN
+
+
+ShapeRule: TypeAlias = Callable[[Site], TensorType | Sequence[TensorType]]
+
+
+class Rules:
+    """A module's rules. `@rule("A B")` adds one for the operators A and B."""
+
+    def __init__(self) -> None:
+        self.table: dict[str, ShapeRule] = {}
+
+    def __call__(self, names: str) -> Callable[[ShapeRule], ShapeRule]:
+        def add(rule: ShapeRule) -> ShapeRule:
+            self.table |= dict.fromkeys(names.split(), rule)
+            return rule
+
+        return add
+
+
+def known(value: T | None) -> T:
+    if value is None:
+        raise UndecidedError
+    return value
+
+
+def shaped(*sizes: Dim) -> TensorType:
+    return tensor_of(None, sizes)
