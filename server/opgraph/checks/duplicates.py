@@ -24,8 +24,9 @@ def duplicate_names(analysis: Analysis) -> Iterator[Draft]:
             places, what = list(_definitions(nodes, name)), _AS_WHAT.get(nodes[0].kind, "")
             yield from _repeats("duplicate-name", f"{quoted(name)} is already defined{what}.", name, places)
         for name, nodes in scope.unique_names.rivals.items():
-            places = [Place(node, LABEL) for node in nodes]
-            yield from _repeats("duplicate-name", f"{quoted(name)} is already defined.", name, places)
+            clash = conventions.name_clash(name)
+            places = [Place(node, clash.where) for node in nodes]
+            yield from _repeats(clash.code, clash.message, name, places, clash.severity)
         for name, nodes in scope.labels.rivals.items():
             places = [Place(node, LABEL) for node in nodes]
             message = f"Another node is already named {quoted(name)}."

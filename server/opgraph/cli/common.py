@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.formats.format import UnreadableError
+from opgraph.formats.format import RefusalError, UnreadableError
 from opgraph.shapes.overrides import Overrides, parse_input, parse_resolution
 from opgraph.text.names import printable, quoted
 from opgraph.workspace import loading
@@ -65,6 +65,8 @@ def refusals(path: Path) -> Iterator[None]:
         raise
     except OSError as error:
         fail(explain(path, error))
+    except RefusalError as error:
+        fail(f"{path}: {error}", Status.FAULTS)
     except UnreadableError as error:
         fail(f"{path}: {error.code}: {error}", Status.FAULTS)
 

@@ -9,10 +9,13 @@ from typing import Annotated
 
 import typer
 
+from opgraph.cli.build import build
 from opgraph.cli.check import check
 from opgraph.cli.draw import draw
 from opgraph.cli.dump import dump
 from opgraph.cli.order import order
+from opgraph.cli.serve import serve
+from opgraph.cli.view import view
 
 app = typer.Typer(
     name="opgraph",
@@ -21,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (check, dump, order, draw):
+for command in (serve, check, dump, view, build, order, draw):
     app.command()(command)
 
 

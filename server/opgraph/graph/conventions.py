@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from opgraph.graph.model import Graph, Model, Node, Value
 from opgraph.graph.operations import Operation
-from opgraph.graph.problems import Problem, Severity
+from opgraph.graph.problems import LABEL, Problem, Severity
 from opgraph.graph.types import TensorType
 from opgraph.text.names import counted, quoted
 
@@ -85,6 +85,10 @@ class Conventions:
     def unique_name(self, node: Node) -> str:
         """A name besides its `outputs` that no other statement of the graph may have, or empty."""
         return ""
+
+    def name_clash(self, name: str) -> Problem:
+        """What to say at each repeat of a `unique_name`."""
+        return Problem("duplicate-name", f"{quoted(name)} is already defined.", LABEL)
 
     def label_clash_severity(self, nodes: Sequence[Node]) -> Severity | None:
         """How bad it is that these nodes have one label."""
