@@ -41,8 +41,9 @@ def attribute_problems(schema: Schema, version: int, operation: Operation) -> It
         elif kind and not attribute.reference and (problem := choice_problem(schema, version, attribute)):
             yield problem
     missing = [name for name in schema.required_attributes if name not in operation.by_name]
-    # A misspelt attribute is one fault, not two.
-    missing = [name for name in missing if not (unknown and suggestion(name, unknown))]
+    # An attribute that is misspelt, or named as in another opset, is one fault and not two.
+    renamed = any(name in other.attributes for name in unknown for other in history(schema.domain, schema.name))
+    missing = [name for name in missing if not (renamed or (unknown and suggestion(name, unknown)))]
     if missing:
         names = listed([quoted(name) for name in missing], "and")
         yield Problem("bad-attribute", f"{subject} needs the attribute{'s' if len(missing) > 1 else ''} {names}.")

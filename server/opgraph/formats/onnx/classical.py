@@ -19,8 +19,8 @@ def _rows(app: Application, columns: Dim) -> Sequence[TensorType]:
     return [TensorType(shape=(None if not shape else shape[0] if len(shape) > 1 else 1, columns))]
 
 
-def _linear_regressor(app: Application) -> Sequence[TensorType]:
-    targets = app.attribute("targets", 1)
+def _regressor(app: Application) -> Sequence[TensorType]:
+    targets = app.attribute("targets", app.attribute("n_targets", 1))
     return _rows(app, targets if targets > 0 else None)
 
 
@@ -38,8 +38,9 @@ RULES: dict[str, Rule] = {
     "FeatureVectorizer": _feature_vectorizer,
     "Gradient": _gradient,
     "Imputer": _same_shape,
-    "LinearRegressor": _linear_regressor,
+    "LinearRegressor": _regressor,
     "Normalizer": _same_shape,
     "Scaler": _same_shape,
-    "SVMRegressor": lambda app: _rows(app, 1),
+    "SVMRegressor": _regressor,
+    "TreeEnsembleRegressor": _regressor,
 }

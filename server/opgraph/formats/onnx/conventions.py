@@ -29,6 +29,10 @@ class OnnxConventions(Conventions):
         super().__init__(model)
         self._library = Library(model)
 
+    def label_clash_severity(self, nodes: Sequence[Node]) -> Severity:
+        """onnxruntime has turned Constants into weights by the time it compares names."""
+        return Severity.ERROR if sum(node.operation.name != "Constant" for node in nodes) > 1 else Severity.WARNING
+
     def callees(self, operation: Operation) -> Sequence[Graph]:
         return self._library.callees(operation)
 

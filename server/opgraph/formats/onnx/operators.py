@@ -20,39 +20,12 @@ from opgraph.graph.types import TensorType
 from opgraph.shapes.application import Application, UndecidedError
 from opgraph.text.names import quoted
 
-# The rules of other operators give shapes, but leave rarer faults for onnx to find. These are too common to ask twice.
-_CHECKED_IN_FULL = frozenset(
-    [
-        "Add",
-        "Cast",
-        "Concat",
-        "Constant",
-        "Conv",
-        "Div",
-        "Equal",
-        "Erf",
-        "Gather",
-        "Identity",
-        "MatMul",
-        "Mul",
-        "Neg",
-        "Pow",
-        "ReduceMean",
-        "Relu",
-        "Reshape",
-        "Shape",
-        "Sigmoid",
-        "Slice",
-        "Softmax",
-        "Sqrt",
-        "Squeeze",
-        "Sub",
-        "Tanh",
-        "Transpose",
-        "Unsqueeze",
-        "Where",
-    ]
-)
+# Rules leave the rarer faults for onnx to find, but these operators are too common to judge twice.
+_CHECKED_IN_FULL = {
+    *("Add", "Sub", "Mul", "Div", "Pow", "Neg", "Sqrt", "Erf", "Equal", "Where", "Cast", "Constant", "Identity"),
+    *("Concat", "Gather", "Range", "Reshape", "Shape", "Slice", "Squeeze", "Transpose", "Unsqueeze"),
+    *("Conv", "MatMul", "ReduceMean", "Relu", "Sigmoid", "Softmax", "Tanh"),
+}
 
 
 class OnnxOperators:

@@ -20,7 +20,7 @@ _READ_DTYPES = {"int32": int, "int64": int, "float32": float, "float64": float}
 
 
 class Translator:
-    """Gives each symbolic or dangerous size an opaque name, and knows it again. Names that onnx invents are unknown sizes."""
+    """Gives each symbolic or dangerous size an opaque name, and knows it again. Any other name is an unknown size."""
 
     def __init__(self) -> None:
         self._names: dict[Dim, str] = {}
