@@ -46,7 +46,11 @@ GROW = "next = Concat <axis = 0> (h, five)"
         (loop("next = Relu (x)", inputs="int64 i, bool go"), "bad-arity", "has 2 inputs, but needs 3"),
         (loop("next = Relu (h)", results="next"), "bad-arity", "has 1 output, but needs 2"),
         (loop("next = Relu (h)", inputs="int32 i, bool go, float[] h"), "type-mismatch", "'i' as int32"),
-        (loop("next = Relu (h) f = Cast <to = 1> (go)", "y = Loop (three, , x)", results="f, next"), "type-mismatch", "must be bool"),
+        (
+            loop("next = Relu (h) f = Cast <to = 1> (go)", "y = Loop (three, , x)", results="f, next"),
+            "type-mismatch",
+            "must be bool",
+        ),
         (loop("next = Add (h, five)", "y = Loop (three, , x)"), "shape-mismatch", "[5]"),
         (
             "y = Scan <num_scan_inputs = 2, body = b (float p, float q) => (r) {r = Add (p, q)}> (x, five)",

@@ -58,7 +58,8 @@ def test_classical_operators(node, expected):
 
 
 def test_a_refusal_at_any_shape_is_an_error():
-    assert_one_mark(model("y, z = Split (x)", "(float[2] x) => (float[1] y)"), "bad-attribute", "num_outputs")
+    text = model("y = BitCast <to = 7> (x)", "(float[2] x) => (int64[2] y)", '"" : 26')
+    assert_one_mark(text, "bad-attribute", "same bit-width")
 
 
 def test_a_refusal_of_these_shapes_is_a_warning():

@@ -12,8 +12,8 @@ from opgraph.graph.problems import Part, Problem, Severity
 from opgraph.text.names import quoted
 from opgraph.text.wording import listed, suggestion
 
-# Their schemas let any attribute through.
-_TAKE_ANY_ATTRIBUTE = {"LayerNormalization", "RMSNormalization"}
+# Its schema lets any attribute through.
+_TAKES_ANY_ATTRIBUTE = "LayerNormalization"
 _KINDS = {
     "int": "an integer",
     "float": "a float",
@@ -32,7 +32,7 @@ def attribute_problems(schema: Schema, version: int, operation: Operation) -> It
     unknown = [name for name in operation.by_name if name not in schema.attributes and not name.startswith("__")]
     for name in unknown:
         message = f"{subject} has no attribute {quoted(name)}.{_advice(schema, name)}"
-        severity = Severity.WARNING if schema.name in _TAKE_ANY_ATTRIBUTE else None
+        severity = Severity.WARNING if schema.name == _TAKES_ANY_ATTRIBUTE else None
         yield Problem("bad-attribute", message, Part("attribute", name), severity)
     for name, attribute in operation.by_name.items():
         kind = schema.attributes.get(name)

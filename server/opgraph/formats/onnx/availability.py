@@ -38,6 +38,8 @@ def unknown_operator(operation: Operation, version: int) -> Problem:
     opset, severity = show_opset(domain, version), Severity.ERROR
     versions = history(domain, name)
     homes = [each for each in sorted(STANDARD_DOMAINS) if history(each, name)]
+    if version < 1:
+        return Problem("unknown-op", f"There is no {opset}, which is imported here: they start at 1.", group=opset)
     if versions:
         first = next((schema for schema in versions if not schema.native.deprecated), versions[0])
         message = f"{name} is not in {opset}, which is imported here. It needs opset {first.since} or later."

@@ -66,16 +66,16 @@ def _opset_problems(model: Model) -> Iterator[Problem]:
     if not model.main.imports and not any(node.kind is Kind.NODE for node in model.main.statements):
         yield missing_import("", "model", Severity.ERROR)._replace(where=where)
     for domain, version in model.main.imports.items():
-        if domain not in STANDARD_DOMAINS:
-            continue
-        if version > _SURELY_KNOWN_OPSETS.get(domain, 1) and version > newest_version(domain):
+        if (
+            domain in STANDARD_DOMAINS
+            and version > _SURELY_KNOWN_OPSETS.get(domain, 1)
+            and version > newest_version(domain)
+        ):
             message = (
                 f"The model imports {show_opset(domain, version)}, but the installed onnx knows only those up to "
                 f"{newest_version(domain)}. Operators that do not fit that one are left unchecked."
             )
             yield _warning(message, where)
-        elif version < 1:
-            yield _warning(f"There is no {show_opset(domain, version)}: versions start at 1.", where)
 
 
 def _function_problems(model: Model, function: Graph) -> Found:

@@ -54,7 +54,7 @@ class OnnxOperators:
         """onnxruntime imports for itself every domain that it has operators of, but not on behalf of a function."""
         domain = app.operation.domain
         in_function = app.imports != self._model.main.imports
-        refused = not app.imports or (domain in STANDARD_DOMAINS if in_function else calls_function)
+        refused = not app.imports or in_function or calls_function
         severity = Severity.ERROR if refused else Severity.WARNING
         return missing_import(domain, "function" if in_function else "model", severity)
 
