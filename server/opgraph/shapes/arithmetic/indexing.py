@@ -37,7 +37,7 @@ class Cut(NamedTuple):
     step: Dim = 1
 
 
-def _position(index: Dim, size: Dim) -> Dim:
+def position_of(index: Dim, size: Dim) -> Dim:
     """An index counted from the front. An axis that is indexed by its own size is taken not to be empty."""
     if at_least(index, 0, nonempty=True):
         return index
@@ -59,8 +59,8 @@ def cut_length(size: Dim, cut: Cut) -> Dim:
         return None
     if at_least(low, END) or at_least(-END, high):
         return 0
-    lows = [0] if at_least(-END, low) else [0, add(_position(low, size), shift)]
-    highs = [size] if at_least(high, END) else [size, add(_position(high, size), shift)]
+    lows = [0] if at_least(-END, low) else [0, add(position_of(low, size), shift)]
+    highs = [size] if at_least(high, END) else [size, add(position_of(high, size), shift)]
     length = ceil_divide(maximum(minimum(*(subtract(top, bottom) for top in highs for bottom in lows)), 0), step)
     # The first or last element of an axis is there unless the input is empty.
     return 1 if at_least(1, length) and at_least(length, 1, nonempty=True) else length
@@ -87,7 +87,7 @@ def slice_geometry(tensor: TensorType, cuts: Mapping[int, Cut]) -> Geometry:
     offsets = []
     for axis, size in enumerate(tensor.shape or ()):
         start = cuts.get(axis, Cut()).start
-        skipped = 0 if at_least(-END, start) else maximum(_position(start, size), 0)
+        skipped = 0 if at_least(-END, start) else maximum(position_of(start, size), 0)
         offsets.append(-skipped if isinstance(skipped, int) else None)
     return Geometry(inputs=(0,), offsets=tuple(offsets), along=tuple(axis for axis in cuts if cuts[axis].step != 1))
 

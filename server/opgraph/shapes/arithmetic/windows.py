@@ -96,24 +96,24 @@ def slide_transposed(size: Dim, window: Window, extra: int = 0) -> Dim:
 
 
 def pool(tensor: TensorType, windows: Sequence[Window], channels_last: bool = False, at: int = 0) -> TensorType:
-    """Frameworks differ on a window that overhangs its input by less than two strides, so that size is unknown."""
+    """Some runtimes let a window overhang its input by less than two strides, each with its own result."""
     batch, channels, sizes = image_parts(tensor, len(windows), channels_last, at)
-    places = _places(tensor, sizes, windows, 0, channels_last, at)
-    return image(tensor.dtype, batch, channels, [None if size == 0 else size for size in places], channels_last)
+    _require_fit(tensor, windows, 2, channels_last, at)
+    places = [None if less(count := slide(*pair), 1) else count for pair in zip(sizes, windows, strict=True)]
+    return image(tensor.dtype, batch, channels, places, channels_last)
 
 
-def _places(
-    tensor: TensorType, sizes: Sequence[Dim], windows: Sequence[Window], least: int, channels_last: bool, at: int
-) -> list[Dim]:
-    places = [slide(size, window) for size, window in zip(sizes, windows, strict=True)]
-    for axis, (size, window, count) in enumerate(zip(sizes, windows, places, strict=True), 1 if channels_last else 2):
-        if less(count, least) and not isinstance(window.padding, str):
+def _require_fit(tensor: TensorType, windows: Sequence[Window], spare_strides: int, last: bool, at: int) -> None:
+    _, _, sizes = image_parts(tensor, len(windows), last, at)
+    for axis, (size, window) in enumerate(zip(sizes, windows, strict=True), 1 if last else 2):
+        _check(window)
+        padded = None if isinstance(window.padding, str) else add(size, *window.padding)
+        if at_least(subtract(window.reach, padded), max(spare_strides * window.stride, 1)):
             raise misfit(
                 f"A window of {show_dim(window.reach)} does not fit on axis {axis} of {described(at, tensor)}, "
-                f"which is {show_dim(add(size, *window.padding))} with its padding.",
+                f"which is {show_dim(padded)} with its padding.",
                 at,
             )
-    return places
 
 
 class Filters(NamedTuple):
@@ -158,7 +158,8 @@ def convolve(
 ) -> TensorType:
     batch, channels, sizes = image_parts(tensor, len(windows), channels_last, at[0])
     _check_channels(tensor, channels, filters, channels_last, at)
-    places = _places(tensor, sizes, windows, 1, channels_last, at[0])
+    _require_fit(tensor, windows, 0, channels_last, at[0])
+    places = list(map(slide, sizes, windows))
     return image(tensor.dtype or filters.weight.dtype, batch, filters.outputs, places, channels_last)
 
 

@@ -12,7 +12,6 @@ from opgraph.formats.onnx.rules import (
     creation,
     elementwise,
     indexing,
-    machine_learning,
     microsoft,
     microsoft_attention,
     normalisation,
@@ -45,7 +44,6 @@ _STANDARD_FAMILIES = (
 )
 _RULES: dict[str, dict[str, Rule]] = {
     "": {name: rule for family in _STANDARD_FAMILIES for name, rule in family.RULES.items()},
-    "ai.onnx.ml": machine_learning.RULES,
     "com.microsoft": microsoft.RULES | microsoft_attention.RULES,
 }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from opgraph.formats.onnx.rules.reading import Results, integer, is_given, listed, numbers, sized_by_data
-from opgraph.graph.dimensions import Dim, add, at_least, less, maximum, multiply, show_dim
+from opgraph.graph.dimensions import Dim, at_least, less, maximum, multiply, show_dim
 from opgraph.graph.types import TensorType, show_shape
 from opgraph.shapes.application import Application, Rule, ShapeError
 from opgraph.shapes.arithmetic import elements, indexing
@@ -51,8 +51,8 @@ def _cut(size: Dim, start: Dim, stop: Dim, step: Dim) -> Cut:
     if at_least(stop, END):
         return Cut(start, None, step)
     # Unlike Python, ONNX moves a start that lies before the first element onto it.
-    if isinstance(start, int) and start < -1:
-        start = maximum(add(start, size), 0)
+    if not at_least(start, -1):
+        start = maximum(indexing.position_of(start, size), 0)
     return Cut(start, stop, step)
 
 

@@ -44,7 +44,11 @@ def _group_normalization(app: Application) -> Results:
     if tensor.shape and at_least(modulo(tensor.shape[1], groups), 1):
         channels = show_dim(tensor.shape[1])
         raise misfit(f"The {channels} channels of {described(0, tensor)} do not divide into {groups} groups.", 0)
-    return [_per_channel(app, (1, 2) if opset(app) >= 21 else ())]
+    for index in (1, 2):
+        # onnxruntime reshapes these, so any shape with one element for each channel will do.
+        if opset(app) >= 21 and app.input(index).rank == 1:
+            _per_channel(app, [index])
+    return [_per_channel(app, ())]
 
 
 def _layer_normalization(app: Application) -> Results:

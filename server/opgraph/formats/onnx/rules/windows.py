@@ -9,7 +9,7 @@ from opgraph.graph.dimensions import Dim, add, differ, floor_divide, less, multi
 from opgraph.graph.types import TensorType, show_shape
 from opgraph.shapes.application import Application, Rule, UndecidedError
 from opgraph.shapes.arithmetic import windows
-from opgraph.shapes.arithmetic.axes import described, misfit, require_rank, with_rank, with_shape
+from opgraph.shapes.arithmetic.axes import described, misfit, require_rank, resized, with_rank, with_shape
 from opgraph.shapes.arithmetic.creation import fill, require_sizes
 from opgraph.shapes.arithmetic.tensors import dims_of, like
 from opgraph.shapes.arithmetic.windows import Filters, Padding, Window, image, image_parts, window_geometry
@@ -119,6 +119,11 @@ def pool(app: Application, channels_last: bool = False) -> Results:
     tensor, sliding = app.input(0), _pool_windows(app)
     result = windows.pool(tensor, sliding, channels_last)
     app.geometry = window_geometry(tensor, sliding, channels_last)
+    # onnxruntime leaves dilation out when it works out SAME padding, against the specification.
+    axes = enumerate(sliding, 1 if channels_last else 2)
+    result = resized(
+        result, {i: None for i, each in axes if isinstance(each.padding, str) and each.reach != each.kernel}
+    )
     return [result, like(result, "int64")]
 
 
