@@ -29,11 +29,16 @@ def check(
     skip_unrecognised: Annotated[
         bool, typer.Option("--skip-unrecognised", help="Treat named files as if found in a folder, for hooks.")
     ] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep running, and check models again as they change.")] = False,
     inputs: InputOption = None,
     resolutions: ResolutionOption = None,
 ) -> None:
     """Report every fault in models, each on its line."""
     overrides = overrides_from(inputs, resolutions)
+    if watch:
+        from opgraph.cli.watch import watch as keep_watching
+
+        keep_watching(paths, overrides, report_format)
     configuration = Configuration()
     jobs = find_jobs(paths, configuration, overrides)
     if skip_unrecognised:
