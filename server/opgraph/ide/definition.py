@@ -40,7 +40,7 @@ def definitions(analysis: Analysis, cursor: Cursor) -> Iterator[Target]:
     elif definer is node and cursor.part.kind == "output" and node.kind is Kind.INPUT and node.graph.is_block:
         yield from _arguments(analysis, node)
     elif definer is not None:
-        yield _target(definer, name_span(analysis.model, definer, cursor.name))
+        yield statement_target(definer, name_span(analysis.model, definer, cursor.name))
 
 
 def _arguments(analysis: Analysis, placeholder: Node) -> Iterator[Target]:
@@ -49,18 +49,18 @@ def _arguments(analysis: Analysis, placeholder: Node) -> Iterator[Target]:
         # What the call supplies itself, such as a loop's turn number, comes from the operator.
         part = OPERATOR if binding.position is None else Part("input", binding.position)
         if binding.position is not None or binding.feedback is None:
-            yield _target(binding.call, model.span_of(binding.call, part))
+            yield statement_target(binding.call, model.span_of(binding.call, part))
         if binding.feedback is not None and binding.feedback not in feedback:
             feedback.append(binding.feedback)
     for output in feedback:
-        yield _target(output, model.span_of(output, Part("input")))
+        yield statement_target(output, model.span_of(output, Part("input")))
 
 
 def graph_target(graph: Graph) -> Target:
     return _around(title_span(graph), graph.span)
 
 
-def _target(node: Node, name: Span) -> Target:
+def statement_target(node: Node, name: Span) -> Target:
     return _around(name, node.span)
 
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from pygls.exceptions import JsonRpcInvalidParams
 
+from opgraph.formats.format import RefusalError
 from opgraph.graph.model import Value
 from opgraph.lsp import uris
-from opgraph.lsp.protocol import Json, RefusalError, text_argument
+from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.session import Session
 from opgraph.shapes.overrides import Overrides, parse_override
 from opgraph.text.names import quoted
@@ -50,6 +52,7 @@ async def set_input(ls: Session, arguments: Json) -> None:
     else:
         ls.given_inputs.pop(key, None)
     ls.apply_settings()
+    ls.survey.amend(ls.terms(), [key] if isinstance(key, Path) else [])
 
 
 async def _checked_override(session: Session, uri: str, text: str) -> Overrides:

@@ -36,7 +36,7 @@ class Document:
     listing: Listing | None = None
     """What a listing shows."""
     loading: asyncio.Task[None] | None = None
-    """Reads a listing's file. Requests wait for it."""
+    """Reads a listing's file. Requests wait for the first reading."""
 
     def stop(self) -> None:
         if self.live is not None:
@@ -68,11 +68,18 @@ class View:
     def location(self, span: Span) -> Json:
         return {"uri": self.uri, "range": self.range(span)}
 
-    async def collect(self, items: Iterable[T]) -> list[T]:
-        """Run a long lazy computation in slices. If an edit comes between them, the client is told to ask again."""
-        text, collected, pause = self.text.text, [], perf_counter() + _SLICE_SECONDS
+    async def collect(self, items: Iterable[T | None], limit: int | None = None) -> list[T]:
+        """Run a long lazy computation in slices. If an edit comes between them, the client is told to ask again.
+
+        A None is no item, but a chance to pause.
+        """
+        text, pause = self.text.text, perf_counter() + _SLICE_SECONDS
+        collected: list[T] = []
         for item in items:
-            collected.append(item)
+            if item is not None:
+                collected.append(item)
+                if len(collected) == limit:
+                    break
             if perf_counter() > pause:
                 await asyncio.sleep(0)
                 if self.text.text is not text:

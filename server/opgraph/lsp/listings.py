@@ -7,14 +7,16 @@ import re
 from lsprotocol import types
 
 from opgraph.checks.report import refusal
+from opgraph.formats.format import RefusalError
 from opgraph.lsp import uris
 from opgraph.lsp.documents import Document
-from opgraph.lsp.protocol import Json, RefusalError
+from opgraph.lsp.protocol import Json
 from opgraph.lsp.session import Session
 from opgraph.text.document import TextDocument
 from opgraph.text.names import quoted
 from opgraph.workspace.listings import Listing
 from opgraph.workspace.loading import Source
+from opgraph.workspace.stamps import settled
 
 
 def register(session: Session) -> None:
@@ -42,6 +44,8 @@ def follow(session: Session, document: Document, shown_text: str | None = None) 
 async def _follow(session: Session, document: Document, shown_text: str | None) -> None:
     if document.path is None:
         return
+    if shown_text is None:
+        await settled(document.path)
     listing = await session.listings.current(document.path)
     if shown_text is None and document.listing is not None:
         shown_text = document.listing.text

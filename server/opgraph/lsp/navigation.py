@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import islice
-
 from lsprotocol import types
 
 from opgraph import limits
@@ -54,6 +52,9 @@ async def highlights(ls: Session, params: types.DocumentHighlightParams) -> list
         return None
     kind = types.DocumentHighlightKind
     return await view.collect(
-        {"range": view.range(found.span), "kind": kind.Write if found.defines else kind.Read}
-        for found in islice(references(view.analysis, cursor), limits.EDITOR_SYMBOLS)
+        (
+            {"range": view.range(found.span), "kind": kind.Write if found.defines else kind.Read}
+            for found in references(view.analysis, cursor)
+        ),
+        limits.EDITOR_SYMBOLS,
     )

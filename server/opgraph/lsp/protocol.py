@@ -19,6 +19,7 @@ from pygls.exceptions import (
 )
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
+from opgraph.formats.format import RefusalError
 from opgraph.text.names import quoted
 
 logger = logging.getLogger(__name__)
@@ -28,12 +29,6 @@ Json: TypeAlias = dict[str, Any]
 
 # pygls would keep a copy of each document in its own class, which is slow and miscounts lines.
 _REPLACED = (types.TEXT_DOCUMENT_DID_OPEN, types.TEXT_DOCUMENT_DID_CHANGE, types.TEXT_DOCUMENT_DID_CLOSE, types.EXIT)
-
-
-class RefusalError(JsonRpcException):
-    """A request that cannot be met, with a message fit to show."""
-
-    CODE = types.LSPErrorCodes.RequestFailed.value
 
 
 def text_argument(arguments: Json, key: str) -> str:
@@ -100,6 +95,8 @@ class Protocol(LanguageServerProtocol):
 
     def _send_handler_result(self, future: Future[Any], *, msg_id: int | str) -> None:
         error = None if future.cancelled() else future.exception()
+        if isinstance(error, RefusalError | OSError):
+            error = JsonRpcException(_explained(error), types.LSPErrorCodes.RequestFailed.value)
         if isinstance(error, JsonRpcException):
             self._send_response(msg_id, error=error.to_response_error())
         else:
@@ -126,6 +123,13 @@ class Protocol(LanguageServerProtocol):
             case [dict() as arguments]:
                 return await command(arguments)
         raise JsonRpcInvalidParams(f"{params.command} takes one argument, an object.")
+
+
+def _explained(error: RefusalError | OSError) -> str:
+    """A message fit to show."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)
 
 
 def _parsed(body: bytes) -> Json:

@@ -10,16 +10,37 @@ from typing import BinaryIO, NoReturn
 
 from pygls.io_ import StdoutWriter
 
-from opgraph.lsp import commands, hover, lifecycle, listings, navigation, picture, synchronisation, transport
+from opgraph.lsp import (
+    background,
+    binaries,
+    commands,
+    configuration,
+    decorations,
+    hierarchy,
+    hover,
+    lifecycle,
+    listings,
+    navigation,
+    outline,
+    picture,
+    synchronisation,
+    transport,
+)
 from opgraph.lsp.session import Session
 
 _FEATURES = (
     lifecycle,
+    configuration,
+    background,
     synchronisation,
     listings,
+    binaries,
     commands,
     hover,
     navigation,
+    outline,
+    decorations,
+    hierarchy,
     picture,
 )
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -14,21 +15,26 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
+from opgraph import limits
 from opgraph.checks.report import Report
+from opgraph.formats.format import RefusalError
+from opgraph.ide.directory import Directory, directory_of
 from opgraph.lsp import uris
 from opgraph.lsp.abilities import Abilities
 from opgraph.lsp.diagnostics import diagnostics_json
 from opgraph.lsp.documents import Document, View
-from opgraph.lsp.protocol import Json, Protocol, RefusalError
+from opgraph.lsp.protocol import Json, Protocol
 from opgraph.shapes.overrides import Overrides
 from opgraph.text.document import Encoding, TextDocument
 from opgraph.text.names import quoted
 from opgraph.workspace import loading
 from opgraph.workspace.checking import positioned
+from opgraph.workspace.inspection import Terms
 from opgraph.workspace.listings import Listings
 from opgraph.workspace.live import LiveModel
 from opgraph.workspace.loading import Source
 from opgraph.workspace.settings import Configuration, FileSettings, Settings
+from opgraph.workspace.survey import Survey
 
 logger = logging.getLogger(__name__)
 
@@ -40,14 +46,17 @@ class Session(LanguageServer):
         super().__init__("opgraph", version("opgraph"), protocol_cls=Protocol)
         self.abilities = Abilities()
         self.encoding: Encoding = "utf-16"
+        self.has_folders = False
+        """Whether the client has workspace folders, rather than one root."""
         self.documents: dict[str, Document] = {}
         self.listings = Listings()
         self.editor_settings: list[Settings] = []
         self.given_inputs: dict[Path | str, Overrides] = {}
         """From the `setInput` command: by file or, for an unsaved buffer, by URI."""
-        self.on_open_or_close: Callable[[], None] = lambda: None
+        self.survey: Survey[Directory] = Survey()
         self.ended = asyncio.Event()
         self._complaints: set[str] = set()
+        self._marked_files: set[Path] = set()
         self._tasks: set[asyncio.Task[None]] = set()
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -64,6 +73,16 @@ class Session(LanguageServer):
 
     def report_server_error(self, error: Exception, source: Any) -> None:
         """pygls has logged it already; a pop-up on each keystroke would help nobody."""
+
+    async def subscribe(self, method: str, options: Any) -> bool:
+        """Ask the client to send a notification. False if it declines."""
+        registration = types.Registration(method, method, options)
+        try:
+            await self.client_register_capability_async(types.RegistrationParams([registration]))
+        except JsonRpcException as error:
+            logger.warning("The client declined to send %s: %s", method, error)
+            return False
+        return True
 
     def ask(self, method: str, params: Any = None) -> None:
         """Send a request whose answer does not matter, not even if the client lacks the method."""
@@ -98,10 +117,43 @@ class Session(LanguageServer):
 
     def apply_settings(self) -> None:
         self._complaints.clear()
+        for complaint in Configuration(self.editor_settings).complaints:
+            self.complain(complaint)
         for document in self.documents.values():
             if document.live is not None:
                 document.live.configure(self.settings_for(document.uri))
         self.refresh_decorations()
+
+    @property
+    def folders(self) -> list[Path]:
+        given = list(self.workspace.folders) if self.has_folders else [self.workspace.root_uri or ""]
+        return list(filter(None, map(uris.path_of, given)))
+
+    @property
+    def open_paths(self) -> set[Path]:
+        return {document.path for document in self.documents.values() if document.path is not None}
+
+    def terms(self) -> Terms[Directory]:
+        given: dict[Path | None, Overrides] = {k: v for k, v in self.given_inputs.items() if isinstance(k, Path)}
+        # Copies, without the compiled patterns that they keep.
+        settings = [replace(source) for source in self.editor_settings]
+        return Terms(tuple(self.folders), settings, given, self.encoding, limits.EDITOR_DIAGNOSTICS, directory_of)
+
+    def survey_afresh(self) -> None:
+        self.survey.start_over(self.terms())
+
+    def hold_open_files(self) -> None:
+        """An open document speaks for its file, until it is closed."""
+        paths = self.open_paths
+        self.survey.hold(paths)
+        for path in paths & self._marked_files:
+            self._marked_files.remove(path)
+            self.publish(path.as_uri(), [])
+
+    def publish_for_file(self, path: Path, diagnostics: list[Json]) -> None:
+        if path not in self.open_paths and (diagnostics or path in self._marked_files):
+            (self._marked_files.add if diagnostics else self._marked_files.remove)(path)
+            self.publish(path.as_uri(), diagnostics)
 
     def analyse(self, document: Document, text: str, source: Source | None = None) -> None:
         """Start afresh on a document's text."""
@@ -131,7 +183,7 @@ class Session(LanguageServer):
     async def view(self, uri: str, types_needed: bool = True) -> View | None:
         """An open document as it is now; None if it is not open, or no model."""
         while (document := self.document(uri)) is not None:
-            if document.loading is not None and not document.loading.done():
+            if document.listing is None and document.loading is not None and not document.loading.done():
                 await asyncio.wait([document.loading])
                 continue
             if (live := document.live) is None:

@@ -30,7 +30,7 @@ def did_open(ls: Session, params: types.DidOpenTextDocumentParams) -> None:
     if not listed and _BINARY.search(item.text, 0, _SNIFFED) and not recognise(item.text):
         return
     document = ls.documents[item.uri] = Document(item.uri, uris.path_of(item.uri), item.version)
-    ls.on_open_or_close()
+    ls.hold_open_files()
     if listed:
         listings.follow(ls, document, item.text)
     else:
@@ -57,7 +57,7 @@ def did_change(ls: Session, params: types.DidChangeTextDocumentParams) -> None:
 def did_close(ls: Session, params: types.DidCloseTextDocumentParams) -> None:
     _close(ls, params.text_document.uri)
     ls.forget_listings()
-    ls.on_open_or_close()
+    ls.hold_open_files()
 
 
 def _close(session: Session, uri: str) -> None:

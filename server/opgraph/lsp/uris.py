@@ -18,11 +18,16 @@ def path_of(uri: str) -> Path | None:
     """The file that a URI names or lists; None for any other URI, such as an unsaved buffer's."""
     if is_listing(uri):
         uri = "file" + uri[len(LISTING_SCHEME) :].removesuffix(_LISTING_SUFFIX)
+    name = file_name(uri)
+    return Path(name).absolute() if name else None
+
+
+def file_name(uri: str) -> str | None:
     try:
         name = to_fs_path(uri.replace("file://localhost/", "file:///", 1))
     except ValueError:
         return None
-    return Path(name).absolute() if name and "\0" not in name else None
+    return name if name and "\0" not in name else None
 
 
 def listing_uri(path: Path) -> str:

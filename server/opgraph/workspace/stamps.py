@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 from pathlib import Path
+from time import time_ns
 from typing import NamedTuple
+
+# A file this fresh is probably still being written.
+_SETTLING_SECONDS = 0.25
 
 
 class Stamp(NamedTuple):
@@ -13,6 +18,10 @@ class Stamp(NamedTuple):
     size: int
     inode: int
 
+    @property
+    def is_fresh(self) -> bool:
+        return abs(time_ns() - self.modified_ns) < _SETTLING_SECONDS * 1e9
+
 
 def stamp_of(path: Path) -> Stamp | None:
     """None if there is no such file."""
@@ -21,3 +30,9 @@ def stamp_of(path: Path) -> Stamp | None:
     except (OSError, ValueError):
         return None
     return Stamp(status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
+
+
+async def settled(path: Path) -> None:
+    """Wait until nothing seems to be writing a file."""
+    while (stamp := stamp_of(path)) is not None and stamp.is_fresh:
+        await asyncio.sleep(_SETTLING_SECONDS / 2)

@@ -1,0 +1,81 @@
+"""`opgraph check --watch`: report again whenever a model changes."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import sys
+from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from time import strftime
+
+from rich.console import Console
+
+from opgraph.cli.common import Status, fail, refusals, tell
+from opgraph.cli.reports import ReportFormat, print_reports
+from opgraph.shapes.overrides import Overrides
+from opgraph.workspace.inspection import Checked, Terms
+from opgraph.workspace.survey import Listener, Survey
+from opgraph.workspace.watching import WatchError, changes
+
+
+def watch(paths: Sequence[Path], overrides: Overrides, report_format: ReportFormat) -> None:
+    """Until it is interrupted."""
+    for path in paths:
+        with refusals(path):
+            path.stat()
+    roots = {Path(os.path.normpath(path.absolute())): path for path in paths}
+    try:
+        with suppress(KeyboardInterrupt):
+            asyncio.run(_watch(roots, overrides, report_format))
+    except WatchError as error:
+        fail(f"The files cannot be watched: {error}.", Status.MISUSE)
+
+
+async def _watch(roots: dict[Path, Path], overrides: Overrides, report_format: ReportFormat) -> None:
+    survey: Survey[None] = Survey()
+    folders = tuple(root for root in roots if root.is_dir())
+    # A file is watched through its folder, since editors and exporters replace it with another.
+    parents = tuple({root.parent for root in roots if root not in folders})
+    feeds = [changes(watched, deep) for watched, deep in ((folders, True), (parents, False)) if watched]
+    await asyncio.gather(*map(anext, feeds))
+    survey.start_over(Terms(tuple(roots), overrides={None: overrides}))
+
+    async def relay(feed: AsyncIterator[list[str]]) -> None:
+        async for batch in feed:
+            survey.changed(batch)
+
+    await asyncio.gather(survey.run(_Printer(survey, roots, report_format)), *map(relay, feeds))
+
+
+class _Printer(Listener[None]):
+    def __init__(self, survey: Survey[None], roots: dict[Path, Path], report_format: ReportFormat) -> None:
+        self._survey = survey
+        self._roots = roots
+        self._format = report_format
+        self._is_stale = True
+        self._complaints: dict[str, None] = {}
+        self._told: dict[str, None] = {}
+
+    def checked(self, path: Path, result: Checked[None] | None) -> None:
+        self._is_stale = True
+
+    def complained(self, complaint: str) -> None:
+        self._complaints[complaint] = None
+
+    def progressed(self, done: int, total: int) -> None:
+        if done < total or not (self._is_stale or self._complaints.keys() - self._told.keys()):
+            return
+        if self._format is ReportFormat.TEXT:
+            Console().clear()
+        results = sorted(self._survey.results.items())
+        print_reports([result.report._replace(path=self._as_given(path)) for path, result in results], self._format)
+        sys.stdout.flush()
+        for complaint in self._complaints:
+            tell(complaint)
+        tell(f"Checked at {strftime('%H:%M:%S')}. Watching for changes; Ctrl-C ends.")
+        self._is_stale, self._told, self._complaints = False, self._complaints, {}
+
+    def _as_given(self, path: Path) -> Path:
+        return next(given / path.relative_to(root) for root, given in self._roots.items() if path.is_relative_to(root))

@@ -1,0 +1,68 @@
+"""Find a name in any model of the workspace, such as a node's name from a runtime's error."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.graph.model import Kind
+from opgraph.ide.cursor import title_span
+from opgraph.ide.symbols import STATEMENT_KINDS, SymbolKind, graph_kind, graph_name
+from opgraph.text.document import Position, TextDocument
+from opgraph.text.names import printable
+
+
+class Entry(NamedTuple):
+    name: str
+    kind: SymbolKind
+    position: Position
+    """Where its statement starts."""
+
+
+def entries(analysis: Analysis, text: TextDocument) -> Iterator[Entry]:
+    for graph in analysis.model.graphs():
+        if graph.name:
+            yield Entry(graph_name(graph), graph_kind(graph), text.position(title_span(graph).start))
+        for node in graph.statements:
+            if node.kind in STATEMENT_KINDS:
+                position, kind = text.position(node.start), STATEMENT_KINDS[node.kind]
+                names = dict.fromkeys(node.outputs, SymbolKind.VALUE if node.kind is Kind.NODE else kind)
+                names[node.label] = kind
+                yield from (Entry(printable(name), kind, position) for name, kind in names.items() if name.strip())
+
+
+class Directory(NamedTuple):
+    """One model's entries, packed: it is kept for every model, and comes whole from another process."""
+
+    names: str
+    """Each between line ends."""
+    kinds: bytes
+    positions: array[int]
+
+    @classmethod
+    def packed(cls, found: list[Entry]) -> Directory:
+        names = "".join(f"\n{entry.name}" for entry in found) + "\n"
+        positions = array("I", [number for entry in found for number in entry.position])
+        return cls(names, bytes(entry.kind for entry in found), positions)
+
+    def search(self, query: str, exact: bool) -> Iterator[Entry]:
+        """The entries of just that name; or the others that hold it, whatever its case."""
+        wanted = printable(query.strip().strip("'\"`"))
+        # Lower case has another length for one letter, the dotted capital I.
+        names = self.names if exact else self.names.replace("\u0130", "i").lower()
+        needle = f"\n{wanted}\n" if exact else wanted.replace("\u0130", "i").lower()
+        line, counted_to, at = -1, 0, names.find(needle, 0 if exact else 1)
+        while 0 <= at < len(names) - 1:
+            start = at + 1 if exact else names.rfind("\n", 0, at) + 1
+            end = names.index("\n", start)
+            line, counted_to = line + names.count("\n", counted_to, start), start
+            if exact or self.names[start:end] != wanted:
+                position = Position(*self.positions[2 * line : 2 * line + 2])
+                yield Entry(self.names[start:end], SymbolKind(self.kinds[line]), position)
+            at = names.find(needle, end if exact else end + 1)
+
+
+def directory_of(analysis: Analysis, text: TextDocument) -> Directory:
+    return Directory.packed(list(entries(analysis, text)))

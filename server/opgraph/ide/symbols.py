@@ -1,0 +1,90 @@
+"""The outline of a document: its graphs, and the statements in each that define something."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from opgraph import limits
+from opgraph.analysis.analysis import Analysis
+from opgraph.graph.model import Graph, Kind, Node
+from opgraph.graph.problems import LABEL, Part
+from opgraph.ide.definition import Target, graph_target, statement_target
+from opgraph.text.names import counted, printable
+from opgraph.text.spans import Span
+
+
+class SymbolKind(IntEnum):
+    GRAPH = 0
+    FUNCTION = 1
+    INPUT = 2
+    WEIGHT = 3
+    NODE = 4
+    VALUE = 5
+    REMARK = 6
+
+
+class Symbol(NamedTuple):
+    name: str
+    kind: SymbolKind
+    detail: str
+    target: Target
+    depth: int
+
+
+STATEMENT_KINDS = {Kind.INPUT: SymbolKind.INPUT, Kind.WEIGHT: SymbolKind.WEIGHT, Kind.NODE: SymbolKind.NODE}
+
+
+def document_symbols(analysis: Analysis, limit: int = limits.EDITOR_SYMBOLS) -> Iterator[Symbol]:
+    """Each before those within it. Past the limit, the largest graphs are cut short, and say so."""
+    roots = sorted(analysis.model.roots, key=lambda graph: len(graph.statements))
+    shown, shares, left = roots[:limit], {}, max(limit - len(roots), 0)
+    for done, graph in enumerate(shown):
+        size = sum(len(inner.statements) + 1 for inner in graph.walk())
+        shares[graph] = min(size, left // (len(shown) - done))
+        left -= shares[graph]
+    for graph in sorted(shown, key=lambda graph: graph.span):
+        yield from _Outline(analysis, shares[graph]).of_graph(graph, 0)
+    if len(roots) > limit:
+        yield _remark(counted(len(roots) - limit, "more graph"), roots[limit].span.start, 0)
+
+
+class _Outline:
+    def __init__(self, analysis: Analysis, room: int) -> None:
+        self._analysis = analysis
+        self._room = room
+
+    def of_graph(self, graph: Graph, depth: int) -> Iterator[Symbol]:
+        yield Symbol(graph_name(graph), graph_kind(graph), graph.slot, graph_target(graph), depth)
+        statements = [node for node in graph.statements if node.kind in STATEMENT_KINDS]
+        for done, node in enumerate(statements):
+            if self._room <= 0:
+                yield _remark(counted(len(statements) - done, "more statement"), node.start, depth + 1)
+                return
+            self._room -= 1 + len(node.bodies)
+            yield self._of_statement(node, depth + 1)
+            for body in node.bodies:
+                yield from self.of_graph(body, depth + 2)
+
+    def _of_statement(self, node: Node, depth: int) -> Symbol:
+        model, operator = self._analysis.model, str(node.operation)
+        name = self._analysis.conventions.node_id(node).strip() or operator.strip() or "(unnamed)"
+        part = LABEL if node.label and model.layout(node).label else Part("output")
+        detail = operator if node.kind is Kind.NODE else node.value_role
+        target = statement_target(node, model.span_of(node, part))
+        return Symbol(printable(name), STATEMENT_KINDS[node.kind], printable(detail), target, depth)
+
+
+def graph_name(graph: Graph) -> str:
+    """Never blank, which editors refuse."""
+    return printable(graph.qualified_name.strip() or graph.slot or "(graph)")
+
+
+def graph_kind(graph: Graph) -> SymbolKind:
+    return SymbolKind.FUNCTION if graph.is_block else SymbolKind.GRAPH
+
+
+def _remark(what: str, offset: int, depth: int) -> Symbol:
+    here = Span(offset, offset)
+    return Symbol(f"{what} left out", SymbolKind.REMARK, "workspace symbols has them all", Target(here, here), depth)

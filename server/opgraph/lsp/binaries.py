@@ -1,0 +1,74 @@
+"""The commands that turn a binary into editable text, and text into a binary."""
+
+from __future__ import annotations
+
+import asyncio
+from pathlib import Path
+
+from opgraph.files import atomic_write
+from opgraph.formats.format import Format, RefusalError
+from opgraph.formats.registry import format_named
+from opgraph.lsp import uris
+from opgraph.lsp.protocol import Json, text_argument
+from opgraph.lsp.session import Session
+from opgraph.text.names import quoted
+
+
+def register(session: Session) -> None:
+    session.command("opgraph.server.editAsText")(edit_as_text)
+    session.command("opgraph.server.build")(build)
+
+
+async def edit_as_text(ls: Session, arguments: Json) -> Json:
+    path = file_argument(arguments, "uri")
+    source = await ls.source(path)
+    if not source.model.is_binary:
+        raise RefusalError(f"{path.name} is text already.")
+    written, notes = await asyncio.to_thread(_write_text, source.format, path)
+    return {"uri": written.as_uri(), "notes": notes}
+
+
+def _write_text(format_: Format, binary: Path) -> tuple[Path, list[str]]:
+    editable = format_.editable_text(binary)
+    path = _claim(binary, editable.suffix)
+    try:
+        with atomic_write(path) as file:
+            file.write(editable.text.encode())
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+    return path, list(editable.notes)
+
+
+def _claim(binary: Path, suffix: str) -> Path:
+    """A new, empty file beside the binary: m.onnxtxt, or else m-2.onnxtxt..."""
+    number = 1
+    while True:
+        path = binary.with_name(f"{binary.stem}{f'-{number}' * (number > 1)}{suffix}")
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            number += 1
+        else:
+            return path
+
+
+async def build(ls: Session, arguments: Json) -> Json:
+    uri, output = text_argument(arguments, "uri"), file_argument(arguments, "output")
+    analysis = (await ls.model(uri)).analysis
+    model = analysis.model
+    if model.is_binary:
+        raise RefusalError("A listing has no weights to build from. Edit the model as text, and build that.")
+    if model.path is not None and output.exists() and model.path.exists() and output.samefile(model.path):
+        raise RefusalError("The binary would overwrite the text that it is built from. Choose another name.")
+    folder = (model.path or output).parent
+    notes = await asyncio.to_thread(format_named(analysis.format_name).build, model.text, model.syntax, folder, output)
+    return {"uri": output.as_uri(), "notes": list(notes)}
+
+
+def file_argument(arguments: Json, key: str) -> Path:
+    uri = text_argument(arguments, key)
+    path = uris.path_of(uri)
+    if path is None:
+        raise RefusalError(f"{quoted(uri)} is not a file on this machine.")
+    return path

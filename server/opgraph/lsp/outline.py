@@ -1,0 +1,116 @@
+"""Symbols of a document and of the workspace, and folding."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from lsprotocol import types
+
+from opgraph import limits
+from opgraph.analysis.analysis import Analysis
+from opgraph.ide.directory import Directory, entries
+from opgraph.ide.folding import folds
+from opgraph.ide.symbols import Symbol, SymbolKind, document_symbols
+from opgraph.lsp import uris
+from opgraph.lsp.documents import View, position_json
+from opgraph.lsp.protocol import Json
+from opgraph.lsp.session import Session
+
+# All among the kinds that every client knows.
+SYMBOL_KINDS = {
+    SymbolKind.GRAPH: types.SymbolKind.Module,
+    SymbolKind.FUNCTION: types.SymbolKind.Class,
+    SymbolKind.INPUT: types.SymbolKind.Field,
+    SymbolKind.WEIGHT: types.SymbolKind.Constant,
+    SymbolKind.NODE: types.SymbolKind.Function,
+    SymbolKind.VALUE: types.SymbolKind.Variable,
+    SymbolKind.REMARK: types.SymbolKind.String,
+}
+_MOST_MATCHES = 200
+
+
+def register(session: Session) -> None:
+    session.feature(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)(outline)
+    session.feature(types.WORKSPACE_SYMBOL)(search)
+    session.feature(types.TEXT_DOCUMENT_FOLDING_RANGE)(folding)
+
+
+async def outline(ls: Session, params: types.DocumentSymbolParams) -> list[Json] | None:
+    view = await ls.view(params.text_document.uri, types_needed=False)
+    if view is None:
+        return None
+    to_json = _nested if ls.abilities.nested_symbols else _flat
+    top: Json = {"children": []}
+    around = [top]
+    for depth, shown in await view.collect(
+        (found.depth, to_json(view, found)) for found in document_symbols(view.analysis)
+    ):
+        del around[depth + 1 :]
+        if not ls.abilities.nested_symbols and depth:
+            shown["containerName"] = around[-1]["name"]
+        (around[-1] if ls.abilities.nested_symbols else top).setdefault("children", []).append(shown)
+        around.append(shown)
+    return list(top["children"])
+
+
+def _nested(view: View, symbol: Symbol) -> Json:
+    return {
+        "name": symbol.name,
+        "kind": SYMBOL_KINDS[symbol.kind],
+        "detail": symbol.detail,
+        "range": view.range(symbol.target.whole),
+        "selectionRange": view.range(symbol.target.name),
+    }
+
+
+def _flat(view: View, symbol: Symbol) -> Json:
+    return {"name": symbol.name, "kind": SYMBOL_KINDS[symbol.kind], "location": view.location(symbol.target.whole)}
+
+
+async def search(ls: Session, params: types.WorkspaceSymbolParams) -> list[Json]:
+    """Whole names come first; and of each sort, those in open documents."""
+    directories: dict[str, Directory] = {}
+    for uri in list(ls.documents):
+        if (view := await ls.view(uri, types_needed=False)) is not None:
+            directories[uri] = await _directory(view)
+    open_paths = ls.open_paths
+    for path, checked in ls.survey.results.items():
+        if checked.summary is not None and path not in open_paths:
+            directories[uris.listing_uri(path) if checked.report.is_binary else path.as_uri()] = checked.summary
+    matches = (
+        (uri, entry)
+        for exact in (True, False)
+        for uri, directory in directories.items()
+        for entry in directory.search(params.query, exact)
+    )
+    found = []
+    for uri, entry in islice(matches, _MOST_MATCHES):
+        at, file = position_json(entry.position), uris.path_of(uri)
+        location = {"uri": uri, "range": {"start": at, "end": at}}
+        container = file.name if file else uri
+        found.append(
+            {"name": entry.name, "kind": SYMBOL_KINDS[entry.kind], "location": location, "containerName": container}
+        )
+    return found
+
+
+async def _directory(view: View) -> Directory:
+    """A query comes for each letter typed, so it is kept until the next edit."""
+    kept = view.analysis.derived(_directory_slot)
+    if not kept:
+        kept.append(Directory.packed(await view.collect(entries(view.analysis, view.text))))
+    return kept[0]
+
+
+def _directory_slot(analysis: Analysis) -> list[Directory]:
+    return []
+
+
+async def folding(ls: Session, params: types.FoldingRangeParams) -> list[Json] | None:
+    view = await ls.view(params.text_document.uri, types_needed=False)
+    if view is None:
+        return None
+    found = await view.collect(
+        folds(view.analysis.model, view.text), ls.abilities.folding_limit or limits.EDITOR_SYMBOLS
+    )
+    return [{"startLine": first, "endLine": last} for first, last in sorted(found)]

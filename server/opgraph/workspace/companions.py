@@ -1,0 +1,36 @@
+"""The files beside a model that bear on it: its external data, and those that its reader looks at."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Collection
+from fnmatch import filter as matching
+from pathlib import Path
+from typing import NamedTuple
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.checks.storage import stored_tensors
+
+
+class Companions(NamedTuple):
+    data: frozenset[str] = frozenset()
+    """Absolute paths of external data, and of the folders that lead from the model's to it."""
+    patterns: tuple[str, ...] = ()
+
+    def data_among(self, changed: Collection[str]) -> bool:
+        return not self.data.isdisjoint(changed)
+
+    def read_among(self, changed: Collection[str]) -> bool:
+        return any(matching(changed, pattern) for pattern in self.patterns)
+
+
+def companions_of(analysis: Analysis) -> Companions:
+    model = analysis.model
+    if model.path is None:
+        return Companions()
+    folder = model.path.absolute().parent
+    files = [Path(os.path.normpath(folder / location)) for location in analysis.derived(stored_tensors)]
+    data = {str(path) for file in files for path in (file, *file.parents) if folder in path.parents}
+    escaped = Path(glob.escape(str(folder)))
+    return Companions(frozenset(data), tuple(str(escaped / pattern) for pattern in model.companions))

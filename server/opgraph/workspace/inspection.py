@@ -1,0 +1,128 @@
+"""The part of a survey that touches the disk. It runs in the survey's worker, so all that passes is plain data."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from time import monotonic
+from typing import Generic, NamedTuple, TypeVar
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.checks.report import refusal
+from opgraph.formats.format import UnreadableError
+from opgraph.shapes.overrides import Overrides
+from opgraph.text.document import Encoding, TextDocument
+from opgraph.workspace import loading
+from opgraph.workspace.checking import FileReport, check_source, positioned
+from opgraph.workspace.companions import Companions, companions_of
+from opgraph.workspace.discovery import Discovery
+from opgraph.workspace.settings import Configuration, FileSettings, Settings
+from opgraph.workspace.stamps import stamp_of
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_BATCH_SECONDS = 0.1
+
+
+class Terms(NamedTuple, Generic[T]):
+    """What to survey, and how."""
+
+    roots: tuple[Path, ...] = ()
+    """Absolute. A file among them is reported on even if it is no model."""
+    editor_settings: Sequence[Settings] = ()
+    overrides: Mapping[Path | None, Overrides] = {}
+    """By file; those under None are for all."""
+    encoding: Encoding = "utf-32"
+    limit: int | None = None
+    summarise: Callable[[Analysis, TextDocument], T] | None = None
+    """What else to keep of each model."""
+
+
+class Checked(NamedTuple, Generic[T]):
+    report: FileReport
+    summary: T | None = None
+    companions: Companions = Companions()
+
+
+class Batch(NamedTuple, Generic[T]):
+    done: int
+    """How many of the files it got through."""
+    models: dict[str, Checked[T]]
+    unsettled: list[str]
+    complaints: list[str]
+
+
+def find_files(terms: Terms[T], changed: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The files to check among some paths and under them, the likeliest models first; and complaints of settings."""
+    configuration = Configuration(terms.editor_settings)
+    discoveries = [Discovery(root, configuration) for root in terms.roots if os.path.isdir(root)]  # noqa: PTH112
+    found: dict[Path, None] = {}
+    for path in map(Path, sorted(changed)):
+        is_folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises where it may not look
+        if not is_folder and path in terms.roots and os.path.lexists(path):
+            found[path] = None
+        for discovery in discoveries:
+            if not discovery.includes(path, is_folder):
+                continue
+            if not is_folder:
+                found[path] = None
+            elif path == discovery.root or not path.is_symlink():
+                found.update(dict.fromkeys(discovery.files(path)))
+    ordered = sorted(found, key=lambda path: not loading.promises_model(path))
+    return list(map(str, ordered)), configuration.complaints
+
+
+def check_files(terms: Terms[T], names: Sequence[str]) -> Batch[T]:
+    """As many as fit in a moment, and at least one."""
+    configuration, deadline = Configuration(terms.editor_settings), monotonic() + _BATCH_SECONDS
+    models, unsettled, done = {}, [], 0
+    for name in names:
+        path = Path(name)
+        stamp, checked = stamp_of(path), None
+        is_fresh = stamp is not None and stamp.is_fresh
+        if not is_fresh:
+            checked = _check(path, terms, configuration)
+        if is_fresh or stamp_of(path) != stamp:
+            unsettled.append(name)
+        elif checked is not None:
+            models[name] = checked
+        done += 1
+        if monotonic() > deadline:
+            break
+    return Batch(done, models, unsettled, configuration.complaints)
+
+
+def _check(path: Path, terms: Terms[T], configuration: Configuration) -> Checked[T] | None:
+    def settings() -> FileSettings:
+        given = terms.overrides.get(None, Overrides()) | terms.overrides.get(path, Overrides())
+        return configuration.for_file(path).with_overrides(given)
+
+    try:
+        source = loading.read_file(path)
+        analysis = source.analysis()
+        text = TextDocument(source.model.text, terms.encoding)
+        summary = terms.summarise(analysis, text) if terms.summarise else None
+        return Checked(
+            check_source(path, source, settings(), terms.encoding, terms.limit), summary, companions_of(analysis)
+        )
+    except UnreadableError as error:
+        if isinstance(error, loading.NotAModelError) and not (path in terms.roots or loading.promises_model(path)):
+            return None
+        return _refused(path, error, settings())
+    except OSError as error:
+        # A dangling link or a locked file is no concern of ours, unless it claims to be a model.
+        if not os.path.lexists(path) or not (path in terms.roots or loading.promises_model(path)):
+            return None
+        return _refused(path, UnreadableError(f"This file cannot be read: {error.strerror or error}."), settings())
+    except Exception:
+        logger.exception("Checking %s failed", path)
+        return None
+
+
+def _refused(path: Path, error: UnreadableError, settings: FileSettings) -> Checked[T]:
+    found = refusal(error.code, str(error), settings.severities)
+    return Checked(FileReport(path, None, positioned(found, TextDocument(""))))
