@@ -105,6 +105,9 @@ class Builder:
             return self.node("Cast", value, to=TensorProto.INT64)
         operator = self.pick(["Add", "Sub", "Mul", "Div", "Mod", "Min", "Max", "Neg", "Abs", "Sign"])
         if operator in ("Div", "Mod"):
+            # Dividing `size - kernel` is read as a window's formula, where that is not negative.
+            if operator == "Div" and any(run[first] < 0 for run in self.runs):
+                first = self.node("Sub", first, self.constant([40]))
             fmod = self.pick([0, 1]) if operator == "Mod" else None
             return self.node(operator, first, self.constant([self.pick([2, 3, 4, -2])]), fmod=fmod)
         return self.node(operator, first, *([] if operator in ("Neg", "Abs", "Sign") else [self.size(depth - 1)]))

@@ -1,5 +1,6 @@
 import ast
 import operator
+import pickle
 import random
 
 import pytest
@@ -27,6 +28,8 @@ def halved(size, times):
         (multiply(batch, add(past, seq), 12), "12 * batch * (past + seq)"),
         (floor_divide(multiply(batch, add(past, seq), 768), multiply(add(past, seq), 64)), "12 * batch"),
         (floor_divide(multiply(batch, seq, 6), multiply(batch, 4)), "3 * seq // 2"),
+        (multiply(batch, subtract(height, 2), add(seq, 1)), "batch * (height - 2) * (seq + 1)"),
+        (modulo(-2, multiply(4, seq)), "4 * seq - 2"),
         (modulo(height, 7), "height % 7"),
         (add(height, modulo(subtract(7, modulo(height, 7)), 7)), "7 * ((height + 6) // 7)"),
         (minimum(add(past, seq), 2**63 - 1), "past + seq"),
@@ -48,6 +51,10 @@ def test_constant_results_are_ints():
     assert subtract(add(seq, 3), seq) == 3
     assert modulo(multiply(seq, 4), 2) == 0
     assert d.substitute(halved(height, 5), {height: 224}) == 7
+
+
+def test_an_expression_survives_pickling():
+    assert pickle.loads(pickle.dumps(halved(height, 2))) is halved(height, 2)
 
 
 def test_comparisons():

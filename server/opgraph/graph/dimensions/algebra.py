@@ -18,13 +18,13 @@ from opgraph.graph.dimensions.terms import (
     combine,
     common_factors,
     divide_terms,
+    exact_quotient,
     expand_product,
     from_terms,
     key_of,
     of_atom,
     size_of,
     terms_of,
-    without,
 )
 
 # No framework counts further; without a cap, repeated squaring would fill the memory.
@@ -102,7 +102,7 @@ def floor_divide(top: Dim, bottom: Dim) -> Dim:
 
 def ceil_divide(top: Dim, bottom: Dim) -> Dim:
     if isinstance(bottom, Expr) and at_least(bottom, 0):
-        exact = None if top is None else _exact_quotient(top, bottom)
+        exact = None if top is None else exact_quotient(top, bottom)
         return floor_divide(add(top, bottom, -1), bottom) if exact is None else exact
     return negate(floor_divide(negate(top), bottom))
 
@@ -126,11 +126,20 @@ def modulo(top: Dim, bottom: Dim) -> Dim:
 def _quotient(top: Known, bottom: Known) -> Dim:
     if isinstance(bottom, int):
         return _limited(_divide_by_number(top, bottom))
-    if (exact := _exact_quotient(top, bottom)) is not None:
+    if (exact := exact_quotient(top, bottom)) is not None:
         return _limited(exact)
     top, bottom = _cancel(top, bottom)
     if isinstance(bottom, int):
         return floor_divide(top, bottom)
+    if at_least(bottom, 0):
+        # The divisor is not zero, so it is at least the number that divides all of its terms.
+        least = gcd(*bottom.terms.values())
+        for whole in (0, 1, -1):
+            rest = combine((1, top), (-whole, bottom))
+            if at_least(rest, 0) and (at_least(least - 1, rest) or at_least(subtract(bottom, 1), rest)):
+                return whole
+            if isinstance(rest, int) and -least <= rest < 0:
+                return whole - 1
     return _limited(of_atom(Atom("//", (top, bottom))))
 
 
@@ -138,23 +147,6 @@ def _cancel(top: Known, bottom: Known) -> tuple[Known, Known]:
     upper, lower = terms_of(top), terms_of(bottom)
     factors, number = common_factors([*upper, *lower]), gcd(*upper.values(), *lower.values())
     return divide_terms(upper, factors, number), divide_terms(lower, factors, number)
-
-
-def _exact_quotient(top: Known, bottom: Expr) -> Known | None:
-    """Long division of polynomials; None if something is left over."""
-    leading, scale = next(iter(bottom.terms.items()))
-    quotient: Known = 0
-    for _ in range(limits.EXPRESSION_SIZE):
-        if top == 0:
-            return quotient
-        factors, n = next(iter(terms_of(top).items()))
-        rest = without(factors, leading)
-        if rest is None or n % scale:
-            break
-        step = from_terms({rest: n // scale})
-        quotient = combine((1, quotient), (1, step))
-        top = combine((1, top), (-1, expand_product(step, bottom)))
-    return None
 
 
 def _divide_by_number(top: Known, bottom: int) -> Known:
@@ -193,7 +185,7 @@ def ratio(top: Dim, bottom: Dim) -> Dim:
     """A true quotient: an element of a floating-point tensor on its way to being rounded. It is never a size."""
     if top is None or bottom is None or bottom == 0:
         return None
-    if isinstance(bottom, Expr) and (exact := _exact_quotient(top, bottom)) is not None:
+    if isinstance(bottom, Expr) and (exact := exact_quotient(top, bottom)) is not None:
         return _limited(exact)
     top, bottom = _cancel(top, bottom)
     return multiply(top, bottom) if bottom in (1, -1) else _limited(of_atom(Atom("/", (top, bottom))))

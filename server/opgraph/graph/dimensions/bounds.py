@@ -9,14 +9,11 @@ from math import gcd, inf
 from opgraph.graph.dimensions.terms import (
     Atom,
     Dim,
-    Expr,
     Known,
-    Monomial,
     atoms_of,
     combine,
     expand_product,
-    from_terms,
-    without,
+    isolate,
 )
 
 # Case splits in one proof. Without a cap, k minima and maxima could cost 2^k.
@@ -74,7 +71,7 @@ def _prove(value: Known, nonempty: bool, steps: Iterator[int]) -> bool:
     if low >= 0 or high < 0 or isinstance(value, int) or next(steps, None) is None:
         return low >= 0
     for atom in sorted(atoms_of(value), key=lambda atom: -atom.size):
-        if atom.kind in ("symbol", "/") or (parts := _isolate(value, atom)) is None:
+        if atom.kind in ("symbol", "/") or (parts := isolate(value, atom)) is None:
             continue
         weight, rest = parts
         least, most = _interval(weight, nonempty)
@@ -97,21 +94,6 @@ def _prove(value: Known, nonempty: bool, steps: Iterator[int]) -> bool:
         if any(cases):
             return True
     return False
-
-
-def _isolate(value: Expr, atom: Atom) -> tuple[Known, Known] | None:
-    """`weight` and `rest` such that the value is `weight * atom + rest`; None if the atom is squared."""
-    weight: dict[Monomial, int] = {}
-    rest: dict[Monomial, int] = {}
-    for factors, n in value.terms.items():
-        others = without(factors, (atom,))
-        if others is None:
-            rest[factors] = n
-        elif atom in others:
-            return None
-        else:
-            weight[others] = n
-    return from_terms(weight), from_terms(rest)
 
 
 @lru_cache(maxsize=8192)

@@ -17,6 +17,8 @@ from opgraph.graph.dimensions.terms import (
     combine,
     common_factors,
     divide_terms,
+    exact_quotient,
+    isolate,
     of_atom,
     symbols_of,
 )
@@ -77,17 +79,25 @@ def _as_one_operation(value: Expr) -> _Text | None:
 
 
 def _factored(value: Expr) -> _Text | None:
-    factors = common_factors(value.terms)
-    if not factors:
-        return None
-    number = gcd(*value.terms.values())
-    rest = _text(divide_terms(value.terms, factors, number))
-    return f"{_bracketed(_term(factors, number), _PRODUCT)} * {_bracketed(rest, _PRODUCT)}", _PRODUCT
+    """As a product, where the normal form has multiplied one out."""
+    if factors := common_factors(value.terms):
+        number = gcd(*value.terms.values())
+        return _product([_term(factors, number), _text(divide_terms(value.terms, factors, number))])
+    for atom in atoms_of(value):
+        weight, _ = isolate(value, atom) or (0, 0)
+        if isinstance(weight, Expr):
+            factor = divide_terms(weight.terms, (), gcd(*weight.terms.values()))
+            if isinstance(factor, Expr) and (other := exact_quotient(value, factor)) is not None:
+                return _product([_text(other), _text(factor)])
+    return None
+
+
+def _product(parts: list[_Text]) -> _Text:
+    return parts[0] if len(parts) == 1 else (" * ".join(_bracketed(part, _PRODUCT) for part in parts), _PRODUCT)
 
 
 def _term(factors: Monomial, number: int) -> _Text:
-    parts = [_text(number)] * (number != 1 or not factors) + [_atom(atom) for atom in factors]
-    return parts[0] if len(parts) == 1 else (" * ".join(_bracketed(part, _PRODUCT) for part in parts), _PRODUCT)
+    return _product([_text(number)] * (number != 1 or not factors) + [_atom(atom) for atom in factors])
 
 
 def _atom(atom: Atom) -> _Text:

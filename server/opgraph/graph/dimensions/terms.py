@@ -7,6 +7,8 @@ from operator import attrgetter
 from typing import ClassVar, Literal, TypeAlias
 from weakref import WeakValueDictionary
 
+from opgraph import limits
+
 Origin: TypeAlias = Literal["named", "unnamed", "data"]
 AtomKind: TypeAlias = Literal["symbol", "//", "/", "min", "max"]
 
@@ -37,6 +39,9 @@ class Atom:
             self.size = 1 + sum(map(size_of, arguments))
             self = cls._interned.setdefault(key, self)
         return self
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Atom, (self.kind, self.arguments, self.name, self.origin)
 
 
 Monomial: TypeAlias = tuple[Atom, ...]
@@ -81,6 +86,9 @@ class Expr:
     def origin(self) -> Origin | None:
         """None unless this is a bare symbol."""
         return self.atom.origin if self.atom else None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Expr, (self.terms,)
 
     def __repr__(self) -> str:
         return f"<{self.name or self.key}>"
@@ -169,3 +177,35 @@ def common_factors(monomials: Iterable[Monomial]) -> Monomial:
 def divide_terms(terms: Terms, factors: Monomial, number: int) -> Known:
     """Divide by a monomial and a number that every term has."""
     return from_terms({without(each, factors) or (): n // number for each, n in terms.items()})
+
+
+def isolate(value: Expr, atom: Atom) -> tuple[Known, Known] | None:
+    """`weight` and `rest` such that the value is `weight * atom + rest`; None if the atom is squared."""
+    weight: dict[Monomial, int] = {}
+    rest: dict[Monomial, int] = {}
+    for factors, n in value.terms.items():
+        others = without(factors, (atom,))
+        if others is None:
+            rest[factors] = n
+        elif atom in others:
+            return None
+        else:
+            weight[others] = n
+    return from_terms(weight), from_terms(rest)
+
+
+def exact_quotient(top: Known, bottom: Expr) -> Known | None:
+    """Long division of polynomials; None if something is left over."""
+    leading, scale = next(iter(bottom.terms.items()))
+    quotient: Known = 0
+    for _ in range(limits.EXPRESSION_SIZE):
+        if top == 0:
+            return quotient
+        factors, n = next(iter(terms_of(top).items()))
+        rest = without(factors, leading)
+        if rest is None or n % scale:
+            break
+        step = from_terms({rest: n // scale})
+        quotient = combine((1, quotient), (1, step))
+        top = combine((1, top), (-1, expand_product(step, bottom)))
+    return None

@@ -21,6 +21,7 @@ _FLOAT_CODES = {"float16": "e", "float32": "f", "float64": "d"}
 _HOLDS_SIZES = frozenset({"int32", "int64", "uint32", "uint64", "float32", "float64"})
 # Multiplying a size by a fraction with a finer denominator than this could round.
 _FINEST_EXACT = 1024
+_LARGEST_KERNEL = 32
 
 
 @cache
@@ -124,8 +125,13 @@ def _whole(element: Element) -> Dim:
 
 
 def truncating_divide(first: Element, second: Element) -> Element:
-    """Of integers, as in C."""
-    return dimensions.truncating_divide(_whole(first), _whole(second))
+    """Of integers, as in C. Exporters restate a window's `(size - kernel) / stride`, and a window is taken to fit."""
+    top, bottom = _whole(first), _whole(second)
+    if isinstance(top, Expr) and isinstance(bottom, int) and bottom > 0:
+        growing = all(n > 0 for factors, n in top.terms.items() if factors)
+        if growing and dimensions.at_least(top, -_LARGEST_KERNEL) and not dimensions.at_least(_LARGEST_KERNEL, top):
+            return dimensions.floor_divide(top, bottom)
+    return dimensions.truncating_divide(top, bottom)
 
 
 def floor_divide(first: Element, second: Element) -> Element:
@@ -139,7 +145,7 @@ def modulo(first: Element, second: Element) -> Element:
 
 def remainder(first: Element, second: Element) -> Element:
     """With the dividend's sign."""
-    return subtract(first, multiply(second, truncating_divide(first, second)))
+    return subtract(first, multiply(second, dimensions.truncating_divide(_whole(first), _whole(second))))
 
 
 def power(base: Element, exponent: Element) -> Element:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from opgraph.graph.dimensions import (
     Dim,
+    Expr,
     add,
     at_least,
     ceil_divide,
@@ -16,7 +17,9 @@ from opgraph.graph.dimensions import (
     multiply,
     negate,
     show_dim,
+    substitute,
     subtract,
+    symbols_of,
 )
 from opgraph.graph.problems import operand
 from opgraph.graph.types import TensorType
@@ -61,9 +64,22 @@ def cut_length(size: Dim, cut: Cut) -> Dim:
         return 0
     lows = [0] if at_least(-END, low) else [0, add(position_of(low, size), shift)]
     highs = [size] if at_least(high, END) else [size, add(position_of(high, size), shift)]
-    length = ceil_divide(maximum(minimum(*(subtract(top, bottom) for top in highs for bottom in lows)), 0), step)
+    spans = [subtract(top, bottom) for top in highs for bottom in lows]
+    length = ceil_divide(_shortest(spans), step)
     # The first or last element of an axis is there unless the input is empty.
     return 1 if at_least(1, length) and at_least(length, 1, nonempty=True) else length
+
+
+def _shortest(spans: Sequence[Dim]) -> Dim:
+    """The least of them, or 0 if that is negative."""
+    exact = maximum(minimum(*spans), 0)
+    if len(symbols := frozenset().union(*map(symbols_of, spans))) == 1:
+        # One span may be the least for every size but 0, and right there too: n beside 2 * n - 1.
+        empty: dict[Expr, Dim] = dict.fromkeys(symbols, 0)
+        for span in spans:
+            if all(at_least(other, span, nonempty=True) for other in spans) and at_least(span, 0):
+                return span if substitute(span, empty) == substitute(exact, empty) else exact
+    return exact
 
 
 def _as_slice(cut: Cut) -> slice:

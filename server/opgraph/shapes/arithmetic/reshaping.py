@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from opgraph.graph.dimensions import Dim, add, at_least, differ, floor_divide, less, multiply, show_dim
+from opgraph.graph.dimensions import Dim, Expr, as_ratio, differ, floor_divide, less, multiply, ratio, show_dim
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.shapes.application import ShapeError
 from opgraph.shapes.arithmetic.axes import Roles, described, misfit, normal_axes, normal_axis, roles_of, unknown_shape
@@ -49,10 +49,9 @@ def reshape(tensor: TensorType, target: Sequence[Dim] | None, at: int = 0) -> Te
 
 
 def _never_equal(first: Dim, second: Dim) -> bool:
-    def exceeds(one: Dim, other: Dim) -> bool:
-        return other != 0 and at_least(one, add(other, 1), nonempty=True) and at_least(one, other)
-
-    return differ(first, second) or exceeds(first, second) or exceeds(second, first)
+    """Counts in a fixed proportion, such as 3 * n and 4 * n, are equal only for empty tensors."""
+    top, bottom = as_ratio(ratio(first, second)) if isinstance(first, Expr) else (None, None)
+    return differ(first, second) or (isinstance(top, int) and isinstance(bottom, int) and top != bottom)
 
 
 def _count(sizes: Iterable[Dim]) -> str:
