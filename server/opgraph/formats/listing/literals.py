@@ -16,10 +16,10 @@ HALF_FLOATS = ("float16", "bfloat16")
 # Longer runs of floats are learnt weights: they would only clutter a diff.
 _SHOWN_FLOATS = 16
 _LONGEST_STRING = 2000
-_KEYWORDS = {"float32": "float", "float64": "double", "float4_e2m1fn": "float4e2m1", "float8_e8m0fnu": "float8e8m0"} | {
-    "float6_e2m3fn": "float6e2m3",
-    "float6_e3m2fn": "float6e3m2",
-}
+_KEYWORDS = {
+    "float32": "float", "float64": "double", "float8_e8m0fnu": "float8e8m0",
+    "float4_e2m1fn": "float4e2m1", "float6_e2m3fn": "float6e2m3", "float6_e3m2fn": "float6e3m2",
+}  # fmt: skip
 _TYPE_WORD = r"(?:b?float|u?int|complex)(?:\d\w*)?|double|string|bool|seq|map|optional|sparse_tensor|opaque"
 _BARE = re.compile(rf"(?!(?:{_TYPE_WORD})\Z)[A-Za-z_]\w*", re.ASCII)
 _OPERATOR = re.compile(r"[\w.:]+", re.ASCII)

@@ -130,7 +130,10 @@ class _Printer:
         if node.outputs:
             layout.outputs = self._names(self._outputs(node), origin)
         else:
-            layout.inputs = self._names(self._inputs(node), origin)
+            if node.label:
+                layout.label = self.write(literals.name(node.label), origin)
+                self.write(" = ")
+            self._write_operands(node, layout, origin)
         if node.kind is Kind.WEIGHT:
             self.write(f" = {_weight_data(node)}")
         return layout
@@ -151,9 +154,7 @@ class _Printer:
         if not node.bodies:
             self._write_attributes(node, spans, origin, indent)
         self.write(" (")
-        controls = ["^" + literals.name(name) for name in node.controls]
-        places = self._names(self._inputs(node) + controls, origin)
-        layout.inputs, layout.controls = places[: len(node.inputs)], places[len(node.inputs) :]
+        self._write_operands(node, layout, origin)
         self.write(")")
         if node.bodies:
             self._write_attributes(node, spans, origin, indent)
@@ -162,12 +163,13 @@ class _Printer:
     def _outputs(self, node: Node) -> list[str]:
         return [literals.name(self.spelling.output(node, index)) for index in range(len(node.outputs))]
 
-    def _inputs(self, node: Node) -> list[str]:
+    def _write_operands(self, node: Node, layout: Layout, origin: int) -> None:
         names = []
         for index in range(len(node.inputs)):
             name, port = literals.name(self.spelling.input(node, index)), self.spelling.port(node, index)
             names.append(f"{name}:{literals.operator(port)}" if port else name)
-        return names
+        places = self._names(names + ["^" + literals.name(name) for name in node.controls], origin)
+        layout.inputs, layout.controls = places[: len(names)], places[len(names) :]
 
     def _names(self, names: list[str], origin: int) -> list[Span]:
         spans, start = [], self.offset - origin

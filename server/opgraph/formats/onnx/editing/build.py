@@ -108,8 +108,9 @@ def _restore(model: ModelProto, stamp: Stamp, sources: Sources) -> list[str]:
 
 
 def _is_raw_reference(message: object) -> bool:
-    external = isinstance(message, TensorProto) and message.data_location == TensorProto.EXTERNAL
-    return external and isinstance(message, TensorProto) and ENCODING not in reference_of(message)
+    if not isinstance(message, TensorProto):
+        return False
+    return message.data_location == TensorProto.EXTERNAL and ENCODING not in reference_of(message)
 
 
 def _stretch_of(tensor: TensorProto, sources: Sources) -> Stretch:

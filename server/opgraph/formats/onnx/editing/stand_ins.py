@@ -197,5 +197,5 @@ def _restore_tensor(tensor: TensorProto, originals: Originals) -> SparseTensorPr
 
 def _refuse_unknown(message: TensorProto | AttributeProto) -> None:
     key = message.ref_attr_name if isinstance(message, AttributeProto) else reference_of(message).get(ENCODING, "")
-    if key.startswith(_MARK) and STAND_IN.fullmatch(key) and "_" in key.removeprefix(_MARK):
+    if key.startswith((f"{_MARK}tensor_", f"{_MARK}attribute_")):
         raise RefusalError(f"The original has nothing that {quoted(key)} stands for.")

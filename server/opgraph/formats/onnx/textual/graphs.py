@@ -10,14 +10,14 @@ from opgraph.formats.onnx.textual.attributes import read_attribute
 from opgraph.formats.onnx.textual.draft import Draft
 from opgraph.formats.onnx.textual.nodes import NodeReader, TooManyNodesError
 from opgraph.formats.onnx.textual.tokens import COMMENT, LINE_STRING, Cursor, ParseError
-from opgraph.formats.onnx.textual.types import TYPE_WORD, TYPE_WORDS
+from opgraph.formats.onnx.textual.types import TYPE_WORDS
 from opgraph.formats.onnx.textual.values import FUNCTION_LISTS, GRAPH_LISTS, ValueList, ValueReader
 from opgraph.graph.model import Graph, Kind, Node, Run
 from opgraph.graph.operations import Attribute
 from opgraph.graph.problems import Problem
 from opgraph.text.spans import Span
 
-_LANDMARK = re.compile(rf"{LINE_STRING}|{COMMENT}|(?P<mark>=>|[(<{{]|{TYPE_WORD})|(?P<line>[\r\n][ \t]*+)|\w++")
+_LANDMARK = re.compile(rf"{LINE_STRING}|{COMMENT}|(?P<mark>=>|[(<{{])|(?P<line>[\r\n][ \t]*+)|\w++")
 _UNTYPED_LIST = re.compile(r'[\w"][^()<>{}=\r\n]*+\)')
 _PARAMETERS_END = re.compile(r"(?<!=)>|(?=\()|\Z")
 _PURPOSES = {Kind.INPUT: "the inputs", Kind.OUTPUT: "the outputs", Kind.DECLARATION: "the initializers"}
@@ -81,16 +81,17 @@ class GraphReader:
         if graph.name_span and graph.name_span.end == cursor.position and not graph.statements:
             error = recovery.explain(cursor.text, error, Span(graph.name_span.start, cursor.position + 200))
         self._complain(graph, error)
-        if not cursor.sees(recovery.NODE_START) and not (token == "(" and cursor.sees(_UNTYPED_LIST)):
-            cursor.move(self._landmark((token, *later), types=token != "{"))
+        at_values = token != "{" and (cursor.peek_word() in TYPE_WORDS or cursor.sees(_UNTYPED_LIST))
+        if not at_values and not cursor.sees(recovery.NODE_START):
+            cursor.move(self._landmark((token, *later)))
         cursor.looked_at(cursor.position)
         self.unsettled = cursor.furthest
         return cursor.at(token)
 
-    def _landmark(self, tokens: tuple[str, ...], *, types: bool) -> int:
+    def _landmark(self, tokens: tuple[str, ...]) -> int:
         text = self.cursor.text
         for found in _LANDMARK.finditer(text, self.cursor.position):
-            if found["mark"] in tokens or (types and found["mark"] in TYPE_WORDS):
+            if found["mark"] in tokens:
                 return found.start()
             if found["line"] and recovery.NODE_START.match(text, found.end()):
                 return found.end()

@@ -50,6 +50,7 @@ class NodeReader:
         self._faulty: dict[int, int] = {}
         """Where the statement at an offset was found to end. Without it, retries would double with each nesting."""
         self._owner_indent: int | None = None
+        self._recovering = False
         self._count = 0
 
     def read_list(self, stop: int | None = None) -> list[Node]:
@@ -123,6 +124,8 @@ class NodeReader:
         """None, where what stands here shows that the list's closing brace is missing."""
         cursor = self.cursor
         start, last, furthest, outer_indent = cursor.position, cursor.last, cursor.furthest, self._owner_indent
+        if not cursor.depth:
+            self._faulty.clear()
         cursor.furthest, self._owner_indent = 0, indent_at(cursor.text, start)
         try:
             node = None if start in self._faulty else self._attempt(start)
@@ -143,6 +146,9 @@ class NodeReader:
         except ParseError:
             self.cursor.looked_at(self.cursor.position)
             return None
+        # A body that lacks its brace takes that of the body around it, and the error shows only in the outer node.
+        if self._recovering and node.bodies and recovery.node_end(self.cursor, start) < node.span.end:
+            return None
         return node
 
     def _recover(self, start: int) -> Node:
@@ -153,12 +159,14 @@ class NodeReader:
         span = Span(start, recovery.trimmed(cursor.text, start, min(self._faulty[start], cursor.end)))
         span = Span(start, max(span.end, start + 1))
         node = Node(Kind.NODE, start=start)
+        was_recovering, self._recovering = self._recovering, True
         with cursor.confined(*span):
             try:
                 self.read_into(node)
             except ParseError as error:
                 _mark_broken(node, cursor.text, error, span)
                 cursor.move(span.end)
+        self._recovering = was_recovering
         return node
 
     def read_into(self, node: Node) -> None:

@@ -40,8 +40,6 @@ def _read_model(text: str, path: Path | None) -> Model:
     damaged = _NEXT_DEFINITION.search(text) is not None and _skip_stray_text(reader, "the model's header")
     header = _read_header(reader, MODEL_FIELDS)
     damaged |= bool(header.problems)
-    if cursor.at(">"):
-        _skip_stray_text(reader, "the graph's name")
     main = _read_definition(reader, header, function=False)
     main.notes = (*main.notes, *(Note(key, value) for key, value in header.metadata.items()))
     landmarks = {name: header.spans[name] for name in ("ir_version", "opset_import") if name in header.spans}
@@ -76,6 +74,8 @@ def _read_header(reader: GraphReader, allowed: tuple[str, ...]) -> Header:
     if header.problems:
         reader.problems += header.problems
         reader.unsettled = reader.cursor.furthest
+    if reader.cursor.at(">"):
+        _skip_stray_text(reader, "a name")
     return header
 
 

@@ -39,12 +39,17 @@ NEXT_ATTRIBUTE = re.compile(
 )
 """What follows a body, and so shows that its closing brace is missing."""
 
-_NUMBERS = r"(?:[-+0-9.eE, \t]++|inf|nan)*+"
-_SKIPPED = rf"{LINE_STRING}|{COMMENT}|\{{\s*+[-0-9](?:[-+0-9.eE,\s]++|inf|nan)*+\}}|[-0-9]{_NUMBERS}\}}?|\w++"
-_NODE_MARKS = re.compile(rf"{_SKIPPED}|(?P<mark>=>|[{{}}]|[\r\n)>;]{_BLANK})")
-_VALUE_MARKS = re.compile(rf"{LINE_STRING}|{COMMENT}|\{{[-+0-9.eE,\s]*+\}}|(?P<mark>=>|[\r\n,]\s*+|[][(){{}}<>])")
+_ON_ONE_LINE = r"(?:[-+0-9.eE, \t]++|inf|nan)*+"
+_NODE_MARKS = re.compile(
+    rf"{LINE_STRING}|{COMMENT}|[-0-9]{_ON_ONE_LINE}\}}?|\w++|(?P<mark>=>|[{{}}]|[\r\n)>;]{_BLANK})"
+)
+_VALUE_MARKS = re.compile(
+    rf"{LINE_STRING}|{COMMENT}|\{{[-+0-9.eE,\s]*+\}}|(?P<mark>map\(++\w*+,++|=>?|[\r\n,]\s*+|[][(){{}}<>])"
+)
+_BODY_LINE = re.compile(r"[^\r\n]*?(?:=>|\{[ \t]*+[\r\n])")
 _TYPE_START = re.compile(TYPE_WORD)
-DATA_START = re.compile(r"\{\s*+(?:[-0-9.]|inf\b|nan\b)")
+DATA_START = re.compile(r'\{++(?:"|\s*+(?:[-0-9.]|inf\b|nan\b))')
+_LAST_NAME = re.compile(rf"(?:{WORD}|{LINE_STRING})(?:\)|,{_BLANK}{TYPE_WORD})")
 _AFTER_BODY = re.compile(r"\}\s*+[>,]")
 _QUOTES = re.compile(rf'{LINE_STRING}|{COMMENT}|(?P<open>"[^\r\n]*+)')
 _UNQUOTED_NAME = re.compile(rf"{LINE_STRING}|(?P<name>[^\s,=()<>\[\]{{}}\"';#@?]++)")
@@ -57,17 +62,18 @@ def node_end(cursor: Cursor, start: int) -> int:
     """Where the next statement, or the end of the graph, seems to be."""
     text, indent = cursor.text, indent_at(cursor.text, start)
     open_bodies = 0
-    body_due = in_data = False
+    has_body = body_due = in_data = False
     for found in _NODE_MARKS.finditer(text, start, cursor.end):
         mark, at, after = found["mark"], found.start(), found.end()
         if mark is None:
             in_data = in_data and not found[0].endswith("}")
         elif mark == "=>":
-            body_due = True
+            has_body = body_due = True
         elif mark == "{":
-            in_data = not body_due or text[max(at - 2, 0) : at].strip() == "="
+            before = text[max(at - 2, start) : at].strip()
+            in_data = before == "=" or not (body_due or before in (")", ">"))
             if not in_data:
-                open_bodies, body_due = open_bodies + 1, False
+                open_bodies, has_body, body_due = open_bodies + 1, True, False
         elif mark == "}":
             own_indent = indent_at(text, at)
             outdented = indent is not None and own_indent is not None and own_indent < indent
@@ -77,25 +83,29 @@ def node_end(cursor: Cursor, start: int) -> int:
                 open_bodies -= 1
             elif at > start and (outdented or not _continues_statement(cursor, at, own_indent, indent)):
                 return _noted(cursor, at, at + 1)
-        elif mark[0] in "\r\n":
-            level = indent is not None and (indent_at(text, after) or 0) <= indent
-            sibling = not open_bodies or (level and bool(indent))
-            if sibling and NODE_START.match(text, after, cursor.end):
+        elif mark[0] not in "\r\n":
+            if not open_bodies and text[after : after + 1] != "," and NODE_START.match(text, after, cursor.end):
                 return _noted(cursor, after)
-            if level and indent and not open_bodies and _ASSIGNMENT.match(text, after, cursor.end):
+        elif FUNCTION_START.match(text, after, cursor.end):
+            return _noted(cursor, after, after + 1)
+        elif indent and (indent_at(text, after) or 0) <= indent:
+            # Indentation outranks braces, since one of those may be what is missing.
+            half_typed = _ASSIGNMENT.match(text, after, cursor.end) and not NEXT_ATTRIBUTE.match(text, after)
+            if NODE_START.match(text, after, cursor.end) or (half_typed and not open_bodies):
                 return _noted(cursor, after)
-            if FUNCTION_START.match(text, after, cursor.end):
-                return _noted(cursor, after, after + 1)
-        elif not open_bodies and text[after : after + 1] != "," and NODE_START.match(text, after, cursor.end):
-            return _noted(cursor, after)
+        elif not open_bodies and not (indent and has_body) and NODE_START.match(text, after, cursor.end):
+            if not (indent and _BODY_LINE.match(text, after, cursor.end)):
+                return _noted(cursor, after)
     return _noted(cursor, cursor.end)
 
 
 def _continues_statement(cursor: Cursor, brace: int, own_indent: int | None, indent: int | None) -> bool:
     """Whether an unmatched closing brace belongs to the faulty statement, and not to the graph around it."""
+    if indent is None:
+        return False
     if own_indent is None:
-        return indent is not None and bool(cursor.text[brace + 1 : line_end(cursor.text, brace)].strip())
-    return own_indent == indent != 0 and bool(_AFTER_BODY.match(cursor.text, brace, cursor.end))
+        return cursor.text[brace - 1] == "}" or bool(cursor.text[brace + 1 : line_end(cursor.text, brace)].strip())
+    return own_indent > indent or (indent > 0 and bool(_AFTER_BODY.match(cursor.text, brace, cursor.end)))
 
 
 def _noted(cursor: Cursor, end: int, looked_past: int | None = None) -> int:
@@ -107,25 +117,24 @@ def value_end(cursor: Cursor, start: int, closer: str) -> int:
     """Where the comma after a faulty input, output or initializer is, or else what follows it."""
     text = cursor.text
     brackets = parentheses = 0
+    in_data = False
     for found in _VALUE_MARKS.finditer(text, start, cursor.end):
-        mark, at, after = (found["mark"] or " ")[0], found.start(), found.end()
-        if mark == ",":
-            if not (brackets or parentheses) or _TYPE_START.match(text, after):
+        mark, at, after = found["mark"] or " ", found.start(), found.end()
+        if mark[0] == ",":
+            if not (brackets or parentheses or in_data) or _TYPE_START.match(text, after):
                 return _noted(cursor, at, after)
-        elif mark in "\r\n":
+        elif mark[0] in "\r\n":
             if _TYPE_START.match(text, after) or NODE_START.match(text, after, cursor.end):
                 return _noted(cursor, after)
-        elif mark == "(":
+        elif "(" in mark:
             parentheses += 1
         elif mark == ")" and parentheses:
             parentheses -= 1
-        elif mark == "[" or (mark == "{" and (DATA_START.match(text, at) or text[start:at].rstrip().endswith("="))):
-            brackets += 1
-        elif mark in "]}":
-            brackets = max(brackets - 1, 0)
-        elif mark in "={" and (at > start or mark == "="):
-            return _noted(cursor, at, at + 1)
-        elif mark == closer and closes_list(cursor, at, closer):
+        elif mark in ("[", "]"):
+            brackets = brackets + 1 if mark == "[" else max(brackets - 1, 0)
+        elif mark == "=" or (mark == "{" and (DATA_START.match(text, at) or "=" in text[max(at - 2, start) : at])):
+            in_data = True
+        elif mark == "=>" or (mark == "{" and at > start) or (mark == closer and closes_list(cursor, at, closer)):
             return _noted(cursor, at, at + 1)
     return _noted(cursor, cursor.end)
 
@@ -135,7 +144,7 @@ def closes_list(cursor: Cursor, offset: int, closer: str) -> bool:
     if not cursor.text.startswith(closer, offset, cursor.end):
         return False
     following = Cursor(cursor.text, offset + 1)
-    return not following.at((",", closer)) or following.position >= cursor.end
+    return not (following.at((",", closer)) or following.sees(_LAST_NAME)) or following.position >= cursor.end
 
 
 def trimmed(text: str, start: int, end: int) -> int:
