@@ -232,9 +232,10 @@ def unreadable(error: wire.WireError, what: str) -> UnreadableError:
     """Says what is wrong with a binary, and what to do."""
     if error.too_deep:
         return UnreadableError(f"This {what} nests messages more than {limits.NESTING} deep.", "too-large")
+    reason = f"{error}, in {error.place()}" if error.place() else str(error)
     if error.truncated:
-        return UnreadableError(f"This {what} is cut short: {error}. It may be half written or partly downloaded.")
-    return UnreadableError(f"This {what} is damaged: {error}. Export or download it again.")
+        return UnreadableError(f"This {what} is cut short: {reason}. It may be half written or partly downloaded.")
+    return UnreadableError(f"This {what} is damaged: {reason}. Export or download it again.")
 
 
 def _problem(fault: Fault, origin: int) -> Problem:

@@ -56,7 +56,8 @@ def load_schemas(resource: str) -> dict[str, Schema]:
 def read_schemas(descriptor_set: bytes) -> dict[str, Schema]:
     from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
-    messages, enums = {}, {}
+    messages: dict[str, tuple[DescriptorProto, bool]] = {}
+    enums: dict[str, dict[int, str]] = {}
     for file in FileDescriptorSet.FromString(descriptor_set).file:
         # These have JSON forms of their own, and no graph needs what they hold.
         if file.package == "google.protobuf":

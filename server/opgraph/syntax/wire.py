@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 from opgraph import limits
 from opgraph.syntax.schema import Schema, Spec
 from opgraph.syntax.tree import Field, Message, Skipped
+from opgraph.text.names import counted
 
 Data: TypeAlias = bytes | mmap
 _Known: TypeAlias = dict[tuple[Spec, bytes], Message]
@@ -25,6 +26,7 @@ _WIRE_TYPES = {"message": DELIMITED, "string": DELIMITED, "bytes": DELIMITED} | 
 # Room for the most elements that a tensor keeps, at the widest.
 LARGE_PAYLOAD = 16 * limits.TRACKED_ELEMENTS
 _HUGE_STRING = 2**20
+_MOST_STEPS_SHOWN = 6
 _LONGEST_SHARED = 256
 _LONG_RUN = 2 * limits.TRACKED_ELEMENTS
 
@@ -38,6 +40,18 @@ class WireError(Exception):
         self.too_deep = too_deep
         self.partial = Message([])
         """What `decode` had read."""
+
+    def place(self) -> str:
+        """The fields that `decode` was inside, such as `graph.node[12]`; empty at the top."""
+        steps, message = [], self.partial
+        while message.fields and message.schema is not None:
+            last = message.fields[-1]
+            if type(last.value) is not Message or last.end <= self.offset:
+                break
+            is_repeated = message.schema.by_name[last.name].repeated
+            steps.append(f"{last.name}[{len(message.all(last.name)) - 1}]" if is_repeated else last.name)
+            message = last.value
+        return ".".join(steps[:_MOST_STEPS_SHOWN])
 
 
 class Record(NamedTuple):
@@ -98,7 +112,8 @@ def walk(data: Data, start: int = 0, end: int | None = None) -> Iterator[Record]
 
 def _overrun(data: Data, record: Record, end: int) -> WireError:
     if end >= len(data):
-        return WireError(f"{record.end - len(data):,} bytes are missing from the field", record.start, truncated=True)
+        missing = counted(record.end - len(data), "byte")
+        return WireError(f"it lacks at least {missing}, having stopped", len(data), truncated=True)
     return WireError("a field is longer than the message that holds it", record.start)
 
 

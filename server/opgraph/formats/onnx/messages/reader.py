@@ -83,7 +83,8 @@ def _imports(message: Message) -> dict[str, int]:
 
 
 def _import_landmark(name: str, message: Message) -> dict[str, Span]:
-    return {name: entry.span for entry in message.all("opset_import")[-1:]}
+    entries = message.all("opset_import")
+    return {name: entries[-1].span} if entries else {}
 
 
 def _head(source: Source, field: Field | None) -> Span:

@@ -24,7 +24,8 @@ from opgraph.text.names import quoted
 _KIND_OF_FIELD = {
     "f": "float", "i": "int", "s": "string", "t": "tensor", "g": "graph", "tp": "type_proto",
     "sparse_tensor": "sparse_tensor",
-} | {plural: plural for plural in ("floats", "ints", "strings", "tensors", "graphs", "type_protos", "sparse_tensors")}  # fmt: skip
+}  # fmt: skip
+_KIND_OF_FIELD |= {kind + "s": kind + "s" for kind in _KIND_OF_FIELD.values()}
 _FIELD_OF_KIND = {kind: name for name, kind in _KIND_OF_FIELD.items()}
 _DEFAULTS: dict[str, Hashable] = {"float": 0.0, "int": 0, "string": ""}
 _NOUNS = {Kind.INPUT: "Input", Kind.OUTPUT: "Output", Kind.DECLARATION: "The value_info", Kind.WEIGHT: "Initializer"}
@@ -128,7 +129,7 @@ class Statements:
             notes=read_notes(message.get("doc_string", ""), metadata),
             storage=tuple(extras.storage),
             problems=tuple(extras.problems),
-            broken=not operator or any(not each.kind and not each.reference or not each.name for each in attributes),
+            broken=not operator or any(not (each.name and (each.kind or each.reference)) for each in attributes),
             layout=node_layout(statement) if message.faulty else None,
         )
 
@@ -236,4 +237,6 @@ def _naming(kind: Kind, name: str) -> Node:
 def named_graph(message: Message, **properties: Any) -> Graph:
     """A graph or function that has no statements yet."""
     name = message.field("name")
-    return Graph(message.get("name", ""), name_span=name and name.value_span, notes=notes_of(message), **properties)
+    return Graph(
+        message.get("name", ""), name_span=name.value_span if name else None, notes=notes_of(message), **properties
+    )

@@ -26,9 +26,9 @@ def read_type(message: Message, complain: Complaints) -> TensorType | None:
             container.append(f"map:{key.dtype}" if key else "map")
             message = field.value.child("value_type")
         else:
-            if field.name == "opaque_type" and not field.value.get("name"):
+            if not field.value.get("name"):
                 complain.warning("has an opaque type with no 'name'")
-            return TensorType()
+            return TensorType(container=(*container, "opaque"))
     if not container:
         return None
     complain.warning(f"does not say what its {container[-1].partition(':')[0]} holds")
