@@ -1,31 +1,21 @@
-"""What the parser does with a token that is out of place, so that one slip costs one mark.
-
-Indentation never overrules brackets by itself: only where following the brackets leads to an error nearby.
-Each decision that looks beyond the next token is noted in `looks`, so that edits there can be followed.
-"""
+"""What the parser does with a token that is out of place, or with text that is no token."""
 
 from __future__ import annotations
 
-import json
 import re
-from abc import ABC, abstractmethod
 from difflib import get_close_matches
 from functools import lru_cache
 
 from opgraph import limits
-from opgraph.syntax.dialects import CLOSERS, Dialect
+from opgraph.syntax.brackets import BracketRepairs
 from opgraph.syntax.frames import Frame, begins_line, indentation, takes
 from opgraph.syntax.scalars import expected
-from opgraph.syntax.schema import Schema, Spec
-from opgraph.syntax.tree import Fault, Field, Message
+from opgraph.syntax.schema import Spec
+from opgraph.syntax.tree import Fault, Field
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
-_TOKENS_AHEAD = 24
-_CHARACTERS_AHEAD = 4000
-_LONGEST_MARK = 120
 _BRACKET = re.compile(r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"|([{<\[])|([}>\]])')
-_LINE_HEAD = re.compile(r'\n[ \t]*+(?=[^\s#/])"?(\w*+)')
 
 
 @lru_cache(maxsize=256)
@@ -33,61 +23,7 @@ def _nearest(key: str, candidates: tuple[str, ...]) -> str | None:
     return next(iter(get_close_matches(key[:64], candidates, n=1, cutoff=0.75)), None)
 
 
-class Recovery(ABC):
-    """A method that returns an offset has dealt with the text up to there."""
-
-    def __init__(self, text: str, dialect: Dialect) -> None:
-        self.text = text
-        self.dialect = dialect
-        self.stack: list[Frame] = []
-        self.looks: list[Span] = []
-
-    @abstractmethod
-    def open(self, field: Field, opener: str, spec: Spec | None) -> None: ...
-
-    @abstractmethod
-    def close(self, end: int) -> None: ...
-
-    @abstractmethod
-    def with_places(self, field: Field) -> Message:
-        """A field's message, read again if its own fields' offsets were left out."""
-
-    def specs_of(self, schema: Schema | None) -> dict[str, Spec] | None:
-        return None if schema is None else schema.by_json_name if self.dialect.is_json else schema.by_name
-
-    def key_name(self, key: str) -> str:
-        if not key.startswith('"'):
-            return key
-        try:
-            return str(json.loads(key, strict=False)) if "\\" in key else key[1:-1]
-        except ValueError:
-            return key[1:-1]
-
-    def skip_blank(self, position: int) -> int:
-        match = self.dialect.blank.match(self.text, position)
-        return match.end() if match else position
-
-    def rest_of_line(self, start: int) -> Span:
-        return Span(start, start + len(self.text[start : start + _LONGEST_MARK].partition("\n")[0].rstrip()))
-
-    def report(self, code: str, message: str, span: Span) -> None:
-        frame = self.stack[-1]
-        faults = frame.message.faults
-        follows_fault = bool(faults) and faults[-1].code == "syntax" and self.is_near(faults[-1].span.start, span.start)
-        if not follows_fault:
-            frame.message.add_fault(Fault(code, message, span))
-        frame.broken |= code == "syntax"
-
-    def is_near(self, earlier: int, later: int) -> bool:
-        """Whether no sound field, and in a broken frame no line end either, lies between two offsets."""
-        fields = self.stack[-1].message.fields
-        if not fields or fields[-1].start <= earlier:
-            return True
-        return later - earlier < _LONGEST_MARK and self.is_leaf() and "\n" not in self.text[earlier:later]
-
-    def is_leaf(self) -> bool:
-        return type(self.stack[-1].message.fields[-1].value) is not Message and len(self.stack) > 1
-
+class Recovery(BracketRepairs):
     def is_in_place(self, position: int) -> bool:
         token = self.dialect.token.match(self.text, position)
         if token is None:
@@ -138,10 +74,6 @@ class Recovery(ABC):
             frame.broken = True
         return len(self.text)
 
-    def after_closer(self, position: int) -> int:
-        match = self.dialect.gap.match(self.text, position + 1)
-        return match.end() if match else position + 1
-
     def place(self, position: int, token: re.Match[str], name: str | None) -> tuple[Spec | None, int | None]:
         """The spec to read a token by, where its key alone does not give one; or else where to go on."""
         frame, opener = self.stack[-1], token[4]
@@ -189,199 +121,6 @@ class Recovery(ABC):
             self.open(Field("", None, position, token.start(4), token.end(4)), token[4], None)
             self.stack[-1].broken = True
         return token.end()
-
-    def repair_brackets(self, position: int, name: str | None, opener: str | None) -> int | None:
-        """Try a missing closer, a missing opener or an extra closer as the reason why a token is out of place."""
-        text, frame = self.text, self.stack[-1]
-        first_on_line, indent = begins_line(text, position), indentation(text, position)
-        is_dedented = first_on_line and indent <= frame.indentation(text)
-        known_outside = any(
-            outer.accepts(name, opener) and (outer.specs is not None or is_dedented or self.dialect.is_json)
-            for outer in self.stack[:-1]
-        )
-        # A value with no key is more likely a half-typed key than an element of a list further out.
-        is_telling = name is not None or opener or (is_dedented and frame.broken and not frame.message.fields)
-        if known_outside and is_telling and (is_dedented or not first_on_line):
-            return self.close_missing(position)
-        block = self.block_below(position, indent) if first_on_line else None
-        if name is None:
-            return position if block is not None and self.open_missing_list(position, opener, block[1]) else None
-        previous = frame.message.fields[-1] if frame.message.fields else None
-        if previous is not None and type(previous.value) is Message and self.reopen(previous, name, opener, block):
-            return position
-        if block is not None and len(self.stack) <= limits.NESTING and self.open_missing(position, name, opener):
-            self.stack[-1].indent = block[1]
-            return position
-        return None
-
-    def block_below(self, position: int, indent: int) -> tuple[list[str], int] | None:
-        """The keys of the lines from here down to a closer that has no opener, and that closer's indentation."""
-        text, keys = self.text, []
-        if indent <= self.stack[-1].indentation(text) + 1:
-            return None
-        reach = position + _CHARACTERS_AHEAD
-        for line in _LINE_HEAD.finditer(text, text.rfind("\n", 0, position), reach):
-            depth = indentation(text, line.end())
-            if depth == indent:
-                keys.append(line[1])
-            elif depth < indent:
-                self.looks.append(Span(position, line.end() + 1))
-                is_orphan = text.startswith(("}", ">", "]"), line.end()) and depth > self.stack[-1].indentation(text)
-                return (keys, depth) if is_orphan else None
-        self.looks.append(Span(position, min(reach, len(text))))
-        return None
-
-    def reopen(self, previous: Field, name: str, opener: str | None, block: tuple[list[str], int] | None) -> bool:
-        """Go back into the message just closed, if its closer was one too many."""
-        text, message = self.text, previous.value
-        specs = self.specs_of(message.schema)
-        frame = Frame(previous, message, text[previous.end - 1], specs)
-        if specs is None or message.is_open or frame.closer not in "}>" or not frame.accepts(name, opener):
-            return False
-        for field in message.fields:
-            frame.seen |= specs[field.name].bit if field.name in specs else 0
-        keys = [name] if block is None else block[0]
-        if any(key in specs and frame.seen & specs[key].bit for key in keys):
-            return False
-        if block is None and not self.closer_is_spare(frame, self.after_closer(previous.end - 1)):
-            return False
-        frame.message = previous.value = self.with_places(previous)
-        self.stack.append(frame)
-        self.report_extra(previous.end - 1)
-        return True
-
-    def closer_is_spare(self, frame: Frame, position: int) -> bool:
-        if begins_line(self.text, position) and indentation(self.text, position) > frame.indentation(self.text):
-            return True
-        spare = self.brackets_hold(position, [*self.stack, frame])
-        return spare and not self.brackets_hold(position, self.stack, patient=True) and len(self.stack) == 1
-
-    def report_extra(self, position: int) -> None:
-        self.report("syntax", f"This '{self.text[position]}' is one too many.", Span(position, position + 1))
-
-    def open_missing(self, position: int, name: str, opener: str | None) -> bool:
-        frame = self.stack[-1]
-        specs = [frame.element] if frame.message.is_list else list((frame.specs or {}).values())
-        for spec in specs:
-            inner = None if spec is None else self.specs_of(spec.message)
-            if spec is None or (inner and name in inner and takes(inner[name], opener) and not frame.seen & spec.bit):
-                self.open(Field(frame.field.name if spec is None else spec.name, None, *[position] * 3), "{", spec)
-                missing = "{" if spec is None or frame.message.is_list else spec.name + " {"
-                self.report("syntax", f"Expected '{missing}' before this line.", self.rest_of_line(position))
-                return True
-        return False
-
-    def open_missing_list(self, position: int, opener: str | None, indent: int) -> bool:
-        frame = self.stack[-1]
-        if not self.dialect.is_json or frame.message.is_list or len(self.stack) > limits.NESTING:
-            return False
-        given = {field.name for field in frame.message.fields}
-        fitting = (spec for spec in (frame.specs or {}).values() if spec.repeated and takes(spec, opener))
-        spec = next((spec for spec in fitting if spec.name not in given), None)
-        self.open(Field(spec.name if spec else "", None, position, position, position), "[", spec)
-        self.stack[-1].indent = indent
-        self.report("syntax", "Expected a key and '[' before this line.", self.rest_of_line(position))
-        return True
-
-    def supply_list(self, position: int, key: str, spec: Spec) -> int:
-        """JSON gives a repeated field as a list, however few its values."""
-        end = position + len(key)
-        resume = self.skip_blank(self.skip_blank(end) + 1)
-        if len(self.stack) <= limits.NESTING:
-            self.open(Field(spec.name, None, position, position, end, len(key)), "[", spec)
-        self.report("syntax", f"Expected '[' after {quoted(self.key_name(key))}.", Span(position, end))
-        return resume
-
-    def close_missing(self, position: int) -> int:
-        """Close a frame that the text leaves open, giving back the lines at its end that are not indented under it."""
-        text, frame = self.text, self.stack[-1]
-        fields, indent, resume = frame.message.fields, frame.indentation(text), position
-        is_indented = indent > max(0, self.stack[-2].indentation(text))
-        if is_indented or (fields and indentation(text, fields[0].start) > indent):
-            for index, field in enumerate(fields):
-                if begins_line(text, field.start) and indentation(text, field.start) <= indent:
-                    resume = field.start
-                    del fields[index:]
-                    self.forget(frame, resume, position)
-                    break
-        if not frame.broken and not self.ends_in_fault(frame.message):
-            opener = text[frame.field.value_start]
-            subject = f"This '{opener}'" + f" of {quoted(frame.field.name)}" * bool(frame.field.name)
-            span = Span(frame.field.start, frame.field.value_start + 1)
-            frame.message.add_fault(Fault("syntax", f"{subject} is never closed: add '{frame.closer}'.", span))
-        ends = [frame.field.end, *(field.end for field in fields[-1:]), *(f.span.end for f in frame.message.faults)]
-        frame.message.is_open = True
-        self.close(min(max(ends), resume))
-        return resume
-
-    @staticmethod
-    def ends_in_fault(message: Message) -> bool:
-        last = message.fields[-1].value if message.fields else None
-        return type(last) is Message and last.is_open and last.faulty
-
-    def forget(self, frame: Frame, start: int, reach: int) -> None:
-        message = frame.message
-        message.faults = [fault for fault in message.faults if fault.span.start < start]
-        frame.broken &= bool(message.faults) or not frame.field.name
-        message.faulty = bool(message.faults) or any(
-            type(f.value) is Message and f.value.faulty for f in message.fields
-        )
-        while self.looks and self.looks[-1].start >= start:
-            reach = max(reach, self.looks.pop().end)
-        self.looks.append(Span(start - 1, self.rest_of_line(reach).end))
-
-    def doubtful_closer(self, position: int, token: re.Match[str]) -> int | None:
-        """None if the closer does close the open frame."""
-        text, frame, closer = self.text, self.stack[-1], token[5]
-        if token[1]:
-            return self.unreadable(position)
-        offset = indentation(text, position) - frame.indentation(text)
-        if closer == frame.closer and (offset == 0 or self.brackets_hold(position, self.stack)):
-            return None
-        is_outer = any(outer.closer == closer for outer in self.stack[:-1])
-        if is_outer and (offset < 0 or (offset == 0 and not self.brackets_hold(position, self.stack, skip=True))):
-            return self.close_missing(position)
-        if closer == frame.closer and offset < 0:
-            return None
-        if frame.closer and offset == 0 and self.brackets_hold(position, self.stack[:-1], skip=True):
-            self.report("syntax", f"Expected '{frame.closer}', not '{closer}'.", Span(position, position + 1))
-            return None
-        self.report_extra(position)
-        return token.end()
-
-    def brackets_hold(self, start: int, stack: list[Frame], *, skip: bool = False, patient: bool = False) -> bool:
-        """Whether the next few tokens are in their places if brackets alone decide.
-
-        `skip` leaves out the closer at `start`. Unless `patient`, the next message that opens in its place is proof.
-        """
-        frames, known, position, budget, holds = list(stack), list(self.stack), start, _TOKENS_AHEAD, True
-        depth = self.stack[-1].indentation(self.text)
-        if skip:
-            position = self.after_closer(start)
-        while budget and holds and (token := self.dialect.token.match(self.text, position)):
-            position, name, opener = token.end(), token[1] and self.key_name(token[1]), token[4]
-            if token[5] or not frames:
-                holds = bool(frames) and frames.pop().closer == token[5]
-                continue
-            frame, budget = frames[-1], budget - 1
-            if not frame.accepts(name, opener):
-                holds = (
-                    frame.specs is not None
-                    and name is not None
-                    and not any(other.specs is not None and other.accepts(name, opener) for other in known)
-                )
-                break
-            spec = frame.element if frame.specs is None else frame.specs[name or ""]
-            if opener and frame.specs is not None and not patient and indentation(self.text, token.start()) <= depth:
-                break
-            if opener:
-                specs = None if spec is None or opener == "[" else self.specs_of(spec.message)
-                frames.append(Frame(frame.field, Message([], None, opener == "["), CLOSERS[opener], specs, spec))
-        else:
-            if holds and position == len(self.text):
-                holds = not frames or not frames[-1].closer
-        self.looks.append(Span(start, self.rest_of_line(position).end))
-        return holds
 
     def unreadable(self, position: int) -> int:
         """Mark text that is no token, keep what can be kept of it, and follow the brackets in it."""
