@@ -1,0 +1,65 @@
+"""How a CNTK model hangs together. People see the listing's names; dumps have the stored uids."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from opgraph.formats.cntk.loops import loop_edges
+from opgraph.formats.cntk.notation import AxisNames
+from opgraph.formats.cntk.operators import SIGNATURES
+from opgraph.formats.cntk.reader import CntkModel
+from opgraph.graph.conventions import Conventions, Link, Signature
+from opgraph.graph.model import Graph, Kind, Model, Node, Value
+from opgraph.graph.operations import Operation
+from opgraph.graph.ordering import Edge
+from opgraph.graph.problems import Part, Problem, Severity
+from opgraph.graph.types import TensorType
+from opgraph.text.names import quoted
+
+
+class CntkConventions(Conventions):
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        assert isinstance(model, CntkModel)
+        self._model = model
+        self._axes = AxisNames(model)
+        self._loop_edges: dict[Graph, set[Edge]] = {}
+
+    def value_id(self, value: Value) -> str:
+        return self._model.uids[self.value_name(value)]
+
+    def value_name(self, value: Value) -> str:
+        return value.node.outputs[value.port]
+
+    def node_id(self, node: Node) -> str:
+        return self._model.function_uids.get(node) or (self.value_id(Value(node, 0)) if node.outputs else "")
+
+    def unique_name(self, node: Node) -> str:
+        return node.label if node.kind is Kind.INPUT and not node.role else ""
+
+    def name_clash(self, name: str) -> Problem:
+        message = f"Another input is also named {quoted(name)}. CNTK loads the model, but cannot feed either by name."
+        return Problem("duplicate-name", message, Part("output"), Severity.WARNING)
+
+    def closes_loop(self, producer: Node, consumer: Node) -> bool:
+        if consumer.graph not in self._loop_edges:
+            self._loop_edges[consumer.graph] = loop_edges(consumer.graph)
+        return (producer, consumer) in self._loop_edges[consumer.graph]
+
+    def links(self, call: Node, block: Graph) -> Sequence[Link]:
+        return [Link(placeholder, self._model.positions.get(placeholder)) for placeholder in block.inputs]
+
+    def spatial_axes(self, type_: TensorType, readers: Sequence[Node]) -> tuple[int, int] | None:
+        return (type_.rank - 2, type_.rank - 1) if type_.rank in (2, 3) and type_.rank else None
+
+    def show_type(self, type_: TensorType) -> str:
+        return self._axes.show_type(type_)
+
+    def legend(self, type_: TensorType) -> Sequence[str]:
+        return self._axes.legend(type_.dynamic_axes)
+
+    def dynamic_axes(self, type_: TensorType) -> list[str] | None:
+        return None if type_.dynamic_axes is None else list(type_.dynamic_axes)
+
+    def signature(self, operation: Operation, graph: Graph) -> Signature | None:
+        return None if operation.domain else SIGNATURES.get(operation.name)

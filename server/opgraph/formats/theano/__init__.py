@@ -1,0 +1,38 @@
+"""The text that Theano's `debugprint` and PyTensor's `dprint` write."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from opgraph.formats.format import Format
+from opgraph.graph.conventions import Conventions
+from opgraph.graph.model import Model
+from opgraph.shapes.application import Rule
+
+
+class Theano(Format):
+    name = "theano"
+
+    def text_syntax(self, text: str) -> str | None:
+        from opgraph.formats.theano.recognition import is_dump
+
+        return "dump" if is_dump(text) else None
+
+    def read_text(self, text: str, syntax: str, path: Path | None) -> Model:
+        from opgraph.formats.theano.reader import read_dump
+
+        return read_dump(text, path)
+
+    def conventions(self, model: Model) -> Conventions:
+        from opgraph.formats.theano.conventions import TheanoConventions
+
+        return TheanoConventions(model)
+
+    def rule(self, model: Model) -> Rule:
+        from opgraph.formats.theano.conventions import TheanoConventions
+        from opgraph.formats.theano.rules import TheanoRule
+
+        return TheanoRule(TheanoConventions(model))
+
+
+FORMAT = Theano()

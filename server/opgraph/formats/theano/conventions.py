@@ -1,0 +1,51 @@
+"""How a dump hangs together: an id names a node, and an inner graph's inputs are bound section by section."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from opgraph.formats.theano.reader import INNER_GRAPH, Dump
+from opgraph.graph.conventions import Conventions, Link
+from opgraph.graph.model import Graph, Kind, Model, Node, Value
+from opgraph.graph.operations import Operation
+
+
+class TheanoConventions(Conventions):
+    shape_hint = "Print the graph with print_type=True, or give a shape with --input or the `inputs` setting."
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._positions = model.positions if isinstance(model, Dump) else {}
+        self._functions = {function.name: function for function in reversed(model.functions)}
+
+    def value_id(self, value: Value) -> str:
+        return value.node.outputs[0]
+
+    def value_name(self, value: Value) -> str:
+        node = value.node
+        if len(node.declared) > 1 or value.port:
+            return f"{node.outputs[0]}.{value.port}"
+        is_named = node.label and node.kind is not Kind.WEIGHT and not node.label.startswith("<")
+        return node.label if is_named else node.outputs[0]
+
+    def node_id(self, node: Node) -> str:
+        return next(iter(node.outputs), "")
+
+    def output_count(self, node: Node) -> int | None:
+        """Outputs that nothing uses are not printed."""
+        return None if node.kind is Kind.NODE else len(node.outputs)
+
+    def callees(self, operation: Operation) -> Sequence[Graph]:
+        attribute = operation.by_name.get(INNER_GRAPH)
+        return [self._functions[str(attribute.value)]] if attribute else []
+
+    def same_function(self, first: Graph, second: Graph) -> bool:
+        return True
+
+    def links(self, call: Node, block: Graph) -> Sequence[Link]:
+        links = []
+        for placeholder in block.inputs:
+            positions = [position for position in self._positions.get(placeholder, ()) if position < len(call.inputs)]
+            agreed = len({call.inputs[position] for position in positions}) == 1
+            links.append(Link(placeholder, positions[0] if agreed else None))
+        return links
