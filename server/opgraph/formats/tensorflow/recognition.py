@@ -41,9 +41,10 @@ def text_container(text: str) -> str | None:
 _IDENTIFIER = re.compile(rb"[A-Za-z_][\w.>-]{0,200}")
 _NAME, _OP, _ATTR, _LAST_NODE_FIELD = 1, 2, 5, 7
 _NODES, _LIBRARY, _LAST_GRAPH_FIELD = 1, 2, 5
-_META_INFO, _GRAPH_DEF, _OP_LIST = 1, 2, 2
+_META_INFO, _GRAPH_DEF, _LAST_META_FIELD = 1, 2, 7
+_OP_LIST = 2
 _SCHEMA_VERSION, _META_GRAPHS = 1, 2
-_FIELDS_TRIED = 16
+_FIELDS_TRIED = 64
 
 
 def binary_container(data: Bytes) -> str | None:
@@ -108,7 +109,9 @@ def _is_argument(data: Bytes, argument: wire.Record | None) -> bool:
 
 
 def _is_meta_graph(data: Bytes, meta: wire.Record) -> bool:
-    for field in islice(_fields(data, meta), 2):
+    for field in _fields(data, meta):
+        if field.number > _LAST_META_FIELD or field.wire_type != wire.DELIMITED:
+            return False
         if field.number == _GRAPH_DEF:
             return _is_graph(data, field)
         if field.number == _META_INFO and field.end >= len(data):
