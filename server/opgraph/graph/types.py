@@ -14,7 +14,7 @@ Element: TypeAlias = int | float | Expr | None
 class TensorType:
     """Immutable and interned: equal types are one object, so inference compares and hashes them by identity."""
 
-    __slots__ = ("__weakref__", "container", "dtype", "dynamic_axes", "items", "roles", "shape", "values")
+    __slots__ = ("__weakref__", "container", "dtype", "dynamic_axes", "items", "length", "roles", "shape", "values")
     _interned: ClassVar[WeakValueDictionary[tuple[object, ...], TensorType]] = WeakValueDictionary()
 
     dtype: str | None
@@ -30,6 +30,8 @@ class TensorType:
     """What wraps the tensor, outermost first: `seq`, `optional`, `sparse_tensor`, `map:KEYTYPE`, `ref`..."""
     items: tuple[TensorType, ...] | None
     """A short sequence's members. The other fields then hold what they have in common."""
+    length: Dim
+    """How many members a sequence has."""
 
     def __new__(
         cls,
@@ -41,14 +43,17 @@ class TensorType:
         dynamic_axes: tuple[str, ...] | None = None,
         container: tuple[str, ...] = (),
         items: tuple[TensorType, ...] | None = None,
+        length: Dim = None,
     ) -> TensorType:
         if roles is not None and (shape is None or len(roles) != len(shape) or not any(roles)):
             roles = None
-        key = (dtype, shape, values, roles, dynamic_axes, container, items)
+        length = None if not container or container[0] != "seq" else length if items is None else len(items)
+        key = (dtype, shape, values, roles, dynamic_axes, container, items, length)
         self = cls._interned.get(key)
         if self is None:
             self = super().__new__(cls)
-            self.dtype, self.shape, self.values, self.roles, self.dynamic_axes, self.container, self.items = key
+            self.dtype, self.shape, self.values, self.roles, self.dynamic_axes = key[:5]
+            self.container, self.items, self.length = key[5:]
             self = cls._interned.setdefault(key, self)
         return self
 

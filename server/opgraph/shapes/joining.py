@@ -16,7 +16,7 @@ def join(first: TensorType, second: TensorType) -> TensorType:
         return TensorType(_agreed(first.dtype, second.dtype))
     # An empty sequence has no members to disagree.
     if () in (first.items, second.items):
-        return (second if first.items == () else first).replace(items=None)
+        return (second if first.items == () else first).replace(items=None, length=None)
     items = None
     if first.items is not None and second.items is not None and len(first.items) == len(second.items):
         items = tuple(map(join, first.items, second.items))
@@ -29,6 +29,7 @@ def join(first: TensorType, second: TensorType) -> TensorType:
         dynamic_axes=_agreed(first.dynamic_axes, second.dynamic_axes),
         container=first.container,
         items=items,
+        length=_agreed(first.length, second.length),
     )
 
 

@@ -9,7 +9,7 @@ from opgraph.graph.types import TensorType
 
 
 def symbols_in(type_: TensorType) -> set[Expr]:
-    parts = (*(type_.shape or ()), *(type_.values or ()))
+    parts = (*(type_.shape or ()), *(type_.values or ()), type_.length)
     own = {found for part in parts if isinstance(part, Expr) for found in symbols_of(part)}
     return own.union(*map(symbols_in, type_.items or ()))
 
@@ -19,6 +19,7 @@ def substituted(type_: TensorType, sizes: Mapping[Expr, Dim]) -> TensorType:
         shape=type_.shape and tuple(substitute(dim, sizes) for dim in type_.shape),
         values=type_.values and tuple(substitute(v, sizes) if isinstance(v, Expr) else v for v in type_.values),
         items=type_.items and tuple(substituted(item, sizes) for item in type_.items),
+        length=substitute(type_.length, sizes),
     )
 
 
