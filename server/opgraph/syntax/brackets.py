@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import re
 from abc import ABC, abstractmethod
+from itertools import islice
 
 from opgraph import limits
 from opgraph.syntax.dialects import CLOSERS, Dialect
@@ -19,6 +20,7 @@ from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
 _TOKENS_AHEAD = 24
+_LINES_AHEAD = 64
 _CHARACTERS_AHEAD = 4000
 _LONGEST_MARK = 120
 _LINE_HEAD = re.compile(r'\n[ \t]*+(?=[^\s#/])"?(\w*+)')
@@ -45,6 +47,9 @@ class BracketRepairs(ABC):
     @abstractmethod
     def with_places(self, field: Field) -> Message:
         """A field's message, read again if its own fields' offsets were left out."""
+
+    @abstractmethod
+    def unreadable(self, position: int) -> int: ...
 
     def specs_of(self, schema: Schema | None) -> dict[str, Spec] | None:
         return None if schema is None else schema.by_json_name if self.dialect.is_json else schema.by_name
@@ -99,7 +104,7 @@ class BracketRepairs(ABC):
         is_telling = name is not None or opener or (is_dedented and frame.broken and not frame.message.fields)
         if known_outside and is_telling and (is_dedented or not first_on_line):
             return self.close_missing(position)
-        if position in self._opened_at:
+        if position in self._opened_at or (name is None and not self.dialect.is_json):
             return None
         self._opened_at.add(position)
         block = self.block_below(position, indent) if first_on_line else None
@@ -119,7 +124,7 @@ class BracketRepairs(ABC):
         if indent <= self.stack[-1].indentation(text) + 1:
             return None
         reach = position + _CHARACTERS_AHEAD
-        for line in _LINE_HEAD.finditer(text, text.rfind("\n", 0, position), reach):
+        for line in islice(_LINE_HEAD.finditer(text, text.rfind("\n", 0, position), reach), _LINES_AHEAD):
             depth = indentation(text, line.end())
             if depth == indent:
                 keys.append(line[1])
