@@ -113,7 +113,8 @@ function M.show(buffer)
   local path = M.file_of(vim.api.nvim_buf_get_name(buffer))
   local options = vim.bo[buffer]
   options.buftype, options.swapfile, options.undolevels, options.modeline = "nowrite", false, -1, false
-  options.fileformat, options.fileencoding, options.endofline, options.readonly = "unix", "utf-8", true, false
+  options.modifiable, options.readonly = true, false
+  options.fileformat, options.fileencoding, options.endofline = "unix", "utf-8", true
   take_name(buffer, listing_uri(path))
   if not listings[buffer] then
     watch(buffer, path)
