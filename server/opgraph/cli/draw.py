@@ -9,8 +9,9 @@ import typer
 
 from opgraph.checks.report import report
 from opgraph.cli.common import InputOption, ModelArgument, ResolutionOption, analyse_file, fail, refusals, tell
+from opgraph.formats.format import RefusalError
 from opgraph.picture.composing import Selection, compose
-from opgraph.picture.description import Centre, PictureError
+from opgraph.picture.description import Centre
 from opgraph.picture.writing import FILE_BUDGET, check_output, write_picture
 from opgraph.workspace.settings import Configuration
 
@@ -30,14 +31,14 @@ def draw(
     selection = Selection(
         depth=depth, centre=None if around is None else Centre(around), weights=weights, budget=FILE_BUDGET
     )
-    try:
-        check_output(output)
-        analysis = analyse_file(file, inputs, resolutions)
-        findings = report(analysis, Configuration().for_file(file.absolute()).severities).findings
-        picture = compose(analysis, findings, selection)
-        with refusals(output):
+    with refusals(output):
+        try:
+            check_output(output)
+            analysis = analyse_file(file, inputs, resolutions)
+            findings = report(analysis, Configuration().for_file(file.absolute()).severities).findings
+            picture = compose(analysis, findings, selection)
             write_picture(picture, output)
-    except PictureError as error:
-        fail(str(error))
+        except RefusalError as error:
+            fail(str(error))
     for note in picture.notes:
         tell(note)

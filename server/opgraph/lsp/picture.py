@@ -9,12 +9,12 @@ from pygls.exceptions import JsonRpcInvalidParams
 
 from opgraph import limits
 from opgraph.checks.report import report
-from opgraph.lsp import uris
+from opgraph.lsp.binaries import file_argument
 from opgraph.lsp.documents import View
-from opgraph.lsp.protocol import Json, RefusalError, text_argument
+from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.session import Session
 from opgraph.picture.composing import Selection, compose
-from opgraph.picture.description import Centre, Picture, PictureError, as_json
+from opgraph.picture.description import Centre, Picture, as_json
 from opgraph.picture.neighbourhood import centre_at
 from opgraph.picture.writing import FILE_BUDGET, write_picture
 from opgraph.text.names import quoted
@@ -32,33 +32,21 @@ async def picture(ls: Session, params: Any) -> Json:
     fields = _fields(params)
     view = await ls.model(text_argument(fields, "uri"))
     chosen = _optional(fields, "open", list)
-    try:
-        selection = Selection(
-            open=None if chosen is None else set(map(str, chosen)),
-            centre=_centre(view, fields),
-            weights=bool(fields.get("weights")),
-        )
-        return as_json(_composed(ls, view, selection), view.text)
-    except PictureError as error:
-        raise RefusalError(str(error)) from error
+    selection = Selection(
+        open=None if chosen is None else set(map(str, chosen)),
+        centre=_centre(view, fields),
+        weights=bool(fields.get("weights")),
+    )
+    return as_json(_composed(ls, view, selection), view.text)
 
 
 async def draw(ls: Session, arguments: Json) -> Json:
-    output = text_argument(arguments, "output")
-    path = uris.path_of(output)
-    if path is None or uris.is_listing(output):
-        raise RefusalError(f"{quoted(output)} is not a file's URI.")
+    output = file_argument(arguments, "output")
     around, depth = _optional(arguments, "around", str), _optional(arguments, "depth", int)
     selection = Selection(depth=depth, centre=Centre(around) if around else None, budget=FILE_BUDGET)
-    view = await ls.model(text_argument(arguments, "uri"))
-    try:
-        drawn = _composed(ls, view, selection)
-        await asyncio.to_thread(write_picture, drawn, path)
-    except PictureError as error:
-        raise RefusalError(str(error)) from error
-    except OSError as error:
-        raise RefusalError(f"{path} cannot be written: {error.strerror}.") from error
-    return {"uri": output, "notes": drawn.notes}
+    drawn = _composed(ls, await ls.model(text_argument(arguments, "uri")), selection)
+    await asyncio.to_thread(write_picture, drawn, output)
+    return {"uri": output.as_uri(), "notes": drawn.notes}
 
 
 def _composed(session: Session, view: View, selection: Selection) -> Picture:

@@ -41,7 +41,7 @@ class Selection(NamedTuple):
 
 
 def compose(analysis: Analysis, findings: Sequence[Finding], selection: Selection) -> Picture:
-    """The analysis must be complete. Raises PictureError."""
+    """The analysis must be complete. Raises RefusalError."""
     return _Composer(analysis, findings, selection).picture()
 
 

@@ -15,10 +15,6 @@ BoxKind: TypeAlias = Literal[
 ArrowKind: TypeAlias = Literal["data", "control", "loop", "cycle"]
 
 
-class PictureError(Exception):
-    """The picture cannot be made. The message says why."""
-
-
 class Fault(NamedTuple):
     severity: Severity
     message: str

@@ -35,5 +35,5 @@ def modules_of(scope: Scope, statements: Sequence[Node]) -> dict[Node, Module]:
             upstream[node] = shared(sources)
     for node in reversed(strays):
         around = [modules.get(user, ()) for name in node.outputs for user in scope.users.get(name, ())]
-        modules[node] = shared([*around, upstream[node]] if node in upstream else around)
+        modules[node] = shared([*around, upstream[node]] if around and node in upstream else around)
     return modules

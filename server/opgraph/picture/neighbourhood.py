@@ -8,8 +8,9 @@ from itertools import islice
 from rapidfuzz import process
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.formats.format import RefusalError
 from opgraph.graph.model import Kind, Node, Value
-from opgraph.picture.description import Centre, PictureError
+from opgraph.picture.description import Centre
 from opgraph.picture.weights import is_stored
 from opgraph.text.names import quoted
 
@@ -23,7 +24,7 @@ def centre_at(analysis: Analysis, offset: int) -> Centre:
     value = analysis.operand(node, 0) if node is not None and not node.outputs else None
     value = value or min(analysis.values(graph), key=lambda value: _distance(value, offset), default=None)
     if value is None:
-        raise PictureError("There is no value here to draw around.")
+        raise RefusalError("There is no value here to draw around.")
     return Centre(analysis.conventions.value_id(value), list(analysis.model.graphs()).index(value.node.graph))
 
 
@@ -43,7 +44,7 @@ def find(analysis: Analysis, centre: Centre) -> Node:
                 return names[centre.value]
     nearest = process.extractOne(centre.value, list(names), score_cutoff=80)
     advice = f" Did you mean {quoted(nearest[0])}?" if nearest else ""
-    raise PictureError(f"The graph has no value {quoted(centre.value)} to draw around.{advice}")
+    raise RefusalError(f"The graph has no value {quoted(centre.value)} to draw around.{advice}")
 
 
 def neighbours(analysis: Analysis, node: Node) -> Iterator[Node]:

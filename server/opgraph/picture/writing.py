@@ -7,7 +7,8 @@ import subprocess
 from pathlib import Path
 
 from opgraph.files import atomic_write
-from opgraph.picture.description import Picture, PictureError
+from opgraph.formats.format import RefusalError
+from opgraph.picture.description import Picture
 from opgraph.picture.dot import to_dot
 
 # A file cannot be opened further, so it shows more at once than a panel does.
@@ -17,18 +18,18 @@ _LESS = "Draw less of the graph, with a smaller depth or around one value."
 
 
 def check_output(output: Path) -> None:
-    """Raises PictureError unless a picture of that kind can be made here."""
+    """Raises RefusalError unless a picture of that kind can be made here."""
     if output.suffix.lower() not in (".svg", ".dot"):
-        raise PictureError(f"{output.name} must end in .svg or .dot.")
+        raise RefusalError(f"{output.name} must end in .svg or .dot.")
     if output.suffix.lower() == ".svg" and shutil.which("dot") is None:
-        raise PictureError(
+        raise RefusalError(
             "SVG needs Graphviz, and its `dot` command is not on PATH. "
             "Install Graphviz (https://graphviz.org/download/), or write a .dot file instead."
         )
 
 
 def write_picture(picture: Picture, output: Path) -> None:
-    """Raises PictureError or OSError."""
+    """Raises RefusalError or OSError."""
     check_output(output)
     content = to_dot(picture).encode()
     if output.suffix.lower() == ".svg":
@@ -41,8 +42,8 @@ def _laid_out(source: bytes) -> bytes:
     try:
         done = subprocess.run(["dot", "-Tsvg"], input=source, capture_output=True, timeout=_LAYOUT_SECONDS, check=True)
     except subprocess.TimeoutExpired:
-        raise PictureError(f"Graphviz found no layout in {_LAYOUT_SECONDS} seconds. {_LESS}") from None
+        raise RefusalError(f"Graphviz found no layout in {_LAYOUT_SECONDS} seconds. {_LESS}") from None
     except subprocess.CalledProcessError as error:
         reason = error.stderr.decode(errors="replace").strip()[-300:] or f"status {error.returncode}"
-        raise PictureError(f"Graphviz failed ({reason}). {_LESS}") from None
+        raise RefusalError(f"Graphviz failed ({reason}). {_LESS}") from None
     return done.stdout

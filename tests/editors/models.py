@@ -1,0 +1,56 @@
+"""The graphs that both editors are tried on."""
+
+from tests.support import onnx_text
+
+MISSPELT = onnx_text("""
+    scale (float[N, 4] image) => (float[N, 4] y)
+    {
+      hidden = Relu (image)
+      y = Neg (hiden)
+    }
+""")
+
+# The arguments are bound crosswise: `right` to `first`, and `left` to `second`.
+CROSSWISE = onnx_text("""
+    pair (float[2, 3] left, float[5, 2] right) => (float[5, 3] y)
+    {
+      [mix] product = local.Mix (right, left)
+      [finish] y = Relu (product)
+    }
+
+    <domain: "local", opset_import: ["" : 20]>
+    Mix (first, second) => (mixed)
+    {
+      [inner] mixed = MatMul (first, second)
+    }
+""")
+
+UNRELATED = {
+    "package.json": '{"name": "site", "nodes": [1, 2]}\n',
+    "label_map.pbtxt": 'item {\n  id: 1\n  name: "cat"\n}\n',
+    "notes.txt": "Nothing about graphs.\n",
+}
+
+TEXTPROTO = """\
+node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+node { name: "y" op: "Relu" input: "nowhere" attr { key: "T" value { type: DT_FLOAT } } }
+"""
+
+
+def write_binary(path, operator="Relu", width=4):
+    """A binary ONNX model with a real weight. Any `width` but 4 is a shape mismatch."""
+    import numpy as np
+    import onnx
+
+    model = onnx.parser.parse_model(
+        onnx_text(f"net (float[N, 4] x) => (float[N, 300] y) {{ h = MatMul (x, w)  y = {operator} (h) }}")
+    )
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones((width, 300), np.float32), "w"))
+    onnx.save(model, path)
+    return path
+
+
+def place_of(text, word, after=""):
+    """Line and column, from 1, of the first `word` that follows `after`."""
+    before = text[: text.index(word, text.index(after))]
+    return before.count("\n") + 1, len(before) - before.rfind("\n")
