@@ -8,7 +8,7 @@ from opgraph import limits
 from opgraph.picture.folding import Folder, Item, visible
 
 # A picture of fewer boxes than this shows too little, so its largest modules are opened whatever they hold.
-_SPARSE = 8
+_SPARSE = 5
 
 
 class Opener:
