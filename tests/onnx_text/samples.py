@@ -86,10 +86,15 @@ def meaning(model):
 
 
 def placement(model):
-    return [
-        (
-            (graph.span, graph.name_span, graph.damaged),
-            [(node.span, node.broken, node.problems, model.layout(node)) for node in graph.statements],
-        )
-        for graph in model.graphs()
-    ], model.problems, model.landmarks, model.damaged
+    return (
+        [
+            (
+                (graph.span, graph.name_span, graph.damaged),
+                [(node.span, node.broken, node.problems, model.layout(node)) for node in graph.statements],
+            )
+            for graph in model.graphs()
+        ],
+        model.problems,
+        model.landmarks,
+        model.damaged,
+    )

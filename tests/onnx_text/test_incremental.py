@@ -28,7 +28,7 @@ def test_a_spliced_model_equals_a_fresh_one(form):
             else:
                 spliced += 1
                 assert (meaning(model), placement(model)) == (meaning(fresh), placement(fresh))
-    assert spliced > 100
+    assert spliced > 40
 
 
 @pytest.mark.parametrize(

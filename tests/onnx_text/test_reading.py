@@ -63,7 +63,12 @@ def test_any_valid_nodes_read_as_onnx_reads_them(statements):
 
 @pytest.mark.parametrize(
     "saved",
-    ["\ufeff" + RICH, RICH.replace("\n", "\r\n"), RICH.replace("  ", "\t"), "// RUN: a tool\n" + RICH.replace("#", "//")],
+    [
+        "\ufeff" + RICH,
+        RICH.replace("\n", "\r\n"),
+        RICH.replace("  ", "\t"),
+        "// RUN: a tool\n" + RICH.replace("#", "//"),
+    ],
 )
 def test_files_as_people_save_them(saved):
     model = read_textual(saved)
@@ -112,7 +117,10 @@ def test_tensor_values(declaration, values):
 @pytest.mark.parametrize("given", [2, limits.TRACKED_ELEMENTS + 1, 1000])
 def test_a_wrong_count_of_elements_is_a_warning(given):
     (problem,) = weight(f"int64[3] w = {{{', '.join('1' * given)}}}").problems
-    assert (problem.severity, problem.message) == (Severity.WARNING, f"int64[3] needs 3 values, but {given:,} are given.")
+    assert (problem.severity, problem.message) == (
+        Severity.WARNING,
+        f"int64[3] needs 3 values, but {given:,} are given.",
+    )
 
 
 def test_external_data():

@@ -96,7 +96,11 @@ def test_messages_say_what_to_do_and_the_rest_is_still_checked(line, advice):
 
 def test_recovery_on_one_long_line():
     model = read_textual(onnx_text("g (float x) => (float y) { a = Relu (x) b = Add (a x) y = Relu (b) }"))
-    assert [(node.outputs, node.broken) for node in model.main.nodes] == [(("a",), False), (("b",), True), (("y",), False)]
+    assert [(node.outputs, node.broken) for node in model.main.nodes] == [
+        (("a",), False),
+        (("b",), True),
+        (("y",), False),
+    ]
     assert model.problems == []
 
 

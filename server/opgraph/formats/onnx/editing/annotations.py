@@ -40,6 +40,17 @@ def strip_annotations(model: ModelProto) -> Counter[str]:
     return counts
 
 
+def discard_unknown_fields(model: ModelProto) -> int:
+    """Gives the number of bytes that they took."""
+    size = model.ByteSize()
+    model.DiscardUnknownFields()
+    return size - model.ByteSize()
+
+
+def list_counts(counts: Counter[str]) -> str:
+    return ", ".join(f"{name} ({count:,})" for name, count in sorted(counts.items()) if count)
+
+
 def restore_annotations(model: ModelProto, original: ModelProto) -> None:
     _copy(model, original)
     _restore_block(model.graph, original.graph)

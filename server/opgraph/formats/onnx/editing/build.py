@@ -12,13 +12,19 @@ from onnx import ModelProto, TensorProto
 
 from opgraph.files import atomic_write
 from opgraph.formats.format import RefusalError
-from opgraph.formats.onnx.editing.annotations import restore_annotations, strip_annotations
+from opgraph.formats.onnx.editing.annotations import (
+    discard_unknown_fields,
+    list_counts,
+    restore_annotations,
+    strip_annotations,
+)
 from opgraph.formats.onnx.editing.literals import raw_size, tensor_type_text
 from opgraph.formats.onnx.editing.parsing import parse
 from opgraph.formats.onnx.editing.payloads import (
     ENCODING,
     PROTOBUF,
     Piece,
+    encoded_tensors,
     load_without_weights,
     reference_of,
     set_reference,
@@ -51,6 +57,8 @@ def build(text: str, syntax: str, folder: Path, output: Path, *, in_place: bool 
         elif stand_in := STAND_IN.search(text):
             message = f"{quoted(stand_in[0])} stands for part of a binary, but the '# opgraph-editable' line is gone."
             raise RefusalError(message)
+        elif f'"{PROTOBUF}"' in text and any(encoded_tensors(model)):
+            raise RefusalError("The text refers to encoded tensors, but the '# opgraph-editable' line is gone.")
 
         def find(tensor: TensorProto) -> Stretch | None:
             kept = replaced is not None and sources.resolve(reference_of(tensor).get("location", "")) != replaced
@@ -92,19 +100,25 @@ def _restore(model: ModelProto, stamp: Stamp, sources: Sources) -> list[str]:
             "bytes. Put the old file back, or make the text again with `opgraph view --editable`."
         )
     original = load_without_weights(file, stamp.source)
-    size = original.ByteSize()
-    original.DiscardUnknownFields()
     notes = []
-    if lost := size - original.ByteSize():
+    if lost := discard_unknown_fields(original):
         notes.append(f"Left out: {counted(lost, 'byte')} of fields that the installed onnx does not know.")
     stripped = copy_of(original)
     annotations = strip_annotations(stripped)
     undisguise(model, disguise(stripped, stamp.source))
     restore_annotations(model, original)
     if annotations and (orphans := annotations - strip_annotations(copy_of(model))):
-        fields = ", ".join(f"{name} ({number:,})" for name, number in sorted(orphans.items()))
-        notes.append(f"Left out, as what they described was removed, renamed or retyped: {fields}.")
+        notes.append(f"Left out, as what they described was removed, renamed or retyped: {list_counts(orphans)}.")
+    _refuse_altered_references(model, original)
     return notes
+
+
+def _refuse_altered_references(model: ModelProto, original: ModelProto) -> None:
+    """Encoded bytes go into the binary unread, so any others would corrupt it."""
+    known = [(each.data_type, each.dims, each.external_data) for each in encoded_tensors(original)]
+    for tensor in encoded_tensors(model):
+        if (tensor.data_type, tensor.dims, tensor.external_data) not in known:
+            raise RefusalError(f"The type and the reference of {quoted(tensor.name)} must stay as they were made.")
 
 
 def _is_raw_reference(message: object) -> bool:

@@ -13,6 +13,7 @@ from onnx import ModelProto, TensorProto
 from opgraph import limits
 from opgraph.formats.format import RefusalError
 from opgraph.formats.onnx.editing.sources import Stretch
+from opgraph.formats.onnx.editing.traversal import messages_in
 from opgraph.syntax.schema import Schema, load_schemas
 from opgraph.syntax.wire import DELIMITED, Data, Record, WireError, walk
 
@@ -111,6 +112,12 @@ def _refer(data: Data, tensor: Record, location: str) -> list[Piece]:
 
 def reference_of(tensor: TensorProto) -> dict[str, str]:
     return {entry.key: entry.value for entry in tensor.external_data}
+
+
+def encoded_tensors(model: ModelProto) -> Iterator[TensorProto]:
+    for message in messages_in(model):
+        if isinstance(message, TensorProto) and reference_of(message).get(ENCODING) == PROTOBUF:
+            yield message
 
 
 def set_reference(tensor: TensorProto, location: str, offset: int, length: int) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from contextlib import ExitStack
+from io import BufferedReader
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO, NamedTuple
 
@@ -25,11 +26,6 @@ def _state(status: os.stat_result) -> tuple[int, int, int]:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def read_at(file: BinaryIO, offset: int, length: int) -> bytes:
-    file.seek(offset)
-    return file.read(length)
-
-
 class Sources(ExitStack):
     """Only the file in use is open: some models have a file for each of thousands of tensors."""
 
@@ -37,7 +33,7 @@ class Sources(ExitStack):
         super().__init__()
         self.folder = Path(os.path.realpath(folder))
         self._states: dict[Path, tuple[int, int, int]] = {}
-        self._open: dict[Path, BinaryIO] = {}
+        self._open: dict[Path, BufferedReader] = {}
 
     def resolve(self, location: str) -> Path:
         if not location or "\0" in location:
@@ -64,7 +60,7 @@ class Sources(ExitStack):
     def includes(self, path: Path) -> bool:
         return path.exists() and any(path.samefile(source) for source in self._states)
 
-    def open(self, path: Path) -> BinaryIO:
+    def open(self, path: Path) -> BufferedReader:
         if path not in self._open:
             self.release()
             self._open[path] = self.enter_context(path.open("rb"))
@@ -76,8 +72,9 @@ class Sources(ExitStack):
 
     def copy(self, stretch: Stretch, target: BinaryIO) -> None:
         file, end = self.open(stretch.path), stretch.offset + stretch.length
+        file.seek(stretch.offset)
         for offset in range(stretch.offset, end, _CHUNK):
-            target.write(read_at(file, offset, min(_CHUNK, end - offset)))
+            target.write(file.read(min(_CHUNK, end - offset)))
 
     def confirm_unchanged(self) -> None:
         self.release()

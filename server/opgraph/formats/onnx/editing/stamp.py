@@ -1,10 +1,11 @@
-"""The comment that ties an editable text to the binary that it was made from. Users keep such texts, so it is versioned."""
+"""The comment that ties an editable text to its binary. Users keep such texts, so it has a version."""
 
 from __future__ import annotations
 
 import hashlib
 import re
-from typing import BinaryIO, NamedTuple
+from io import BufferedReader
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from opgraph.formats.format import RefusalError
@@ -22,9 +23,9 @@ class Stamp(NamedTuple):
         return f"# opgraph-editable {_VERSION} source={quote(self.source)} sha256={self.digest}"
 
 
-def digest_of(file: BinaryIO) -> str:
+def digest_of(file: BufferedReader) -> str:
     file.seek(0)
-    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def find_stamp(text: str) -> Stamp | None:

@@ -33,8 +33,8 @@ _OVERLOAD = re.compile(rf"(?:{WORD})?")
 # In an attribute, onnx's parser takes these for the start of a type or a number.
 _BODY_NAME = re.compile(rf"(?!{TYPE_WORD}|(?i:infinity|inf|nan)(?![A-Za-z0-9])){WORD}")
 _UNQUOTABLE = {
-    "onnx.NodeProto.op_type": _WORD, "onnx.FunctionProto.name": _WORD,
-    "onnx.AttributeProto.name": _WORD, "onnx.AttributeProto.ref_attr_name": _WORD, "onnx.FunctionProto.attribute": _WORD,
+    "onnx.NodeProto.op_type": _WORD, "onnx.FunctionProto.name": _WORD, "onnx.FunctionProto.attribute": _WORD,
+    "onnx.AttributeProto.name": _WORD, "onnx.AttributeProto.ref_attr_name": _WORD,
     "onnx.NodeProto.domain": _DOMAIN, "onnx.FunctionProto.domain": _DOMAIN, "onnx.OperatorSetIdProto.domain": _DOMAIN,
     "onnx.NodeProto.overload": _OVERLOAD, "onnx.FunctionProto.overload": _OVERLOAD,
 }  # fmt: skip

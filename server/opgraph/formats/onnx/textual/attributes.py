@@ -54,7 +54,7 @@ def read_attribute(cursor: Cursor, draft: Draft, name: str, read_body: BodyReade
         kind, value = _read_value(cursor, draft, name, kind, read_body)
         return Attribute(name, kind, value)
 
-    values = []
+    values: list[Hashable] = []
     while not cursor.take("]"):
         if values:
             cursor.expect(",", "',' or ']'")

@@ -42,7 +42,7 @@ def _read_model(text: str, path: Path | None) -> Model:
     damaged |= bool(header.problems)
     main = _read_definition(reader, header, function=False)
     main.notes = (*main.notes, *(Note(key, value) for key, value in header.metadata.items()))
-    landmarks = {name: header.spans[name] for name in ("ir_version", "opset_import") if name in header.spans}
+    landmarks = {name: span for name, span in header.spans.items() if name in ("ir_version", "opset_import")}
     if header.span:
         landmarks["header"] = header.span
     if header.span is None and not reader.problems:
@@ -66,7 +66,9 @@ def _read_model(text: str, path: Path | None) -> Model:
             cursor.move(start + 1)
     # Without a header, nothing says which operator sets are meant.
     damaged |= header.span is None
-    return Model("text", text, main, functions, reader.problems, header.fields, landmarks, _locate, path, damaged)
+    model = Model("text", text, main, functions, reader.problems, path=path, damaged=damaged)
+    model.properties, model.landmarks, model.locate = header.fields, landmarks, _locate
+    return model
 
 
 def _read_header(reader: GraphReader, allowed: tuple[str, ...]) -> Header:

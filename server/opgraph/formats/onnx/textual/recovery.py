@@ -94,7 +94,8 @@ def node_end(cursor: Cursor, start: int) -> int:
             if NODE_START.match(text, after, cursor.end) or (half_typed and not open_bodies):
                 return _noted(cursor, after)
         elif not open_bodies and not (indent and has_body) and NODE_START.match(text, after, cursor.end):
-            if not (indent and _BODY_LINE.match(text, after, cursor.end)):
+            has_body = bool(indent and _BODY_LINE.match(text, after, cursor.end))
+            if not has_body:
                 return _noted(cursor, after)
     return _noted(cursor, cursor.end)
 
