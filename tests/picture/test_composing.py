@@ -138,7 +138,7 @@ def test_modules_fold_and_take_in_nodes_that_lost_theirs():
         f'node {{ name: "{label}" op_type: "Relu" input: "v{i}" output: "v{i + 1}" }}' for i, label in enumerate(labels)
     )
     ends = 'input { name: "v0" } output { name: "v120" }'
-    text = "\n".join(["ir_version: 10 opset_import { version: 20 } graph {", *nodes, ends, "}"])
+    text = "\n".join(["ir_version: 10 opset_import { version: 20 } graph { name: 'g'", *nodes, ends, "}"])
     drawn = Drawn(text)
     assert [box.title for box in drawn.picture.boxes] == ["v0", "layer0", "layer1", "layer2", "v120"]
     assert drawn.notes == "120 nodes folded into 3 groups."
