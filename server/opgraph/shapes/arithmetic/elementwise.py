@@ -24,7 +24,10 @@ def broadcast_size(first: Dim, second: Dim) -> Dim:
     if first == 1:
         return second
     certain = [size for size in (first, second) if size == 0 or at_least(size, 2)]
-    return clearer(certain[0], certain[-1]) if certain else maximum(first, second)
+    if certain:
+        return clearer(certain[0], certain[-1])
+    # Both are sizes, so a bound at 0 says nothing.
+    return clearer(first, second) if maximum(first, 0) == maximum(second, 0) else maximum(first, second)
 
 
 def broadcast_shape(tensors: Sequence[TensorType], at: Sequence[int] | None = None, *, spared: int = 0) -> Shape | None:

@@ -42,7 +42,7 @@ _STANDARD_FAMILIES = (
     signals,
     windows,
 )
-_RULES: dict[str, dict[str, Rule]] = {
+RULES: dict[str, dict[str, Rule]] = {
     "": {name: rule for family in _STANDARD_FAMILIES for name, rule in family.RULES.items()},
     "com.microsoft": microsoft.RULES | microsoft_attention.RULES,
 }
@@ -52,4 +52,4 @@ def rule_for(domain: str, name: str, version: int) -> Rule | None:
     # Before opset 7, operands were lined up by attributes that later runtimes never implemented.
     if domain == "" and version < 7 and name in elementwise.ONCE_ALIGNED_BY_ATTRIBUTE:
         return elementwise.aligned_by_attribute
-    return _RULES.get(domain, {}).get(name)
+    return RULES.get(domain, {}).get(name)

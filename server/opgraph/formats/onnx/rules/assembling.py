@@ -55,6 +55,8 @@ def _split(app: Application) -> Results:
             report_pinned(app, size, add(*sizes), 0, 1)
         return [sized_by_data(app, part, 1, axes=[axis]) for part in parts]
     if "num_outputs" not in app.operation.by_name:
+        if opset(app) >= 18 and not app.has_input(1):
+            raise ShapeError("From opset 18, Split needs the input 'split' or 'num_outputs'.", "bad-attribute")
         return assembling.split_evenly(tensor, axis, count)
     if integer(app, "num_outputs") != count:
         raise UndecidedError

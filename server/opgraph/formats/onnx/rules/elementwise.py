@@ -30,41 +30,41 @@ def _identity(app: Application) -> Results:
 
 
 def combined(
-    app: Application, compute: Compute | None = None, dtype: str | None = None, at: Sequence[int] | None = None
+    app: Application, at: Sequence[int], compute: Compute | None = None, dtype: str | None = None
 ) -> TensorType:
-    """The broadcast of the inputs `at`, or of all."""
+    """The broadcast of some inputs."""
     app.geometry = POINTWISE
-    at = at or range(len(app.inputs))
     result = broadcast([app.input(index) for index in at], compute, dtype, at)
     report_pinned_broadcast(app, at)
     return result
 
 
-def _mapping(compute: Compute | None = None, dtype: str | None = None) -> Rule:
-    return lambda app: [combined(app, compute, dtype)]
+def _mapping(arity: int, compute: Compute | None = None, dtype: str | None = None) -> Rule:
+    return lambda app: [combined(app, range(arity), compute, dtype)]
 
 
-def _folding(combine: Compute) -> Rule:
-    return _mapping(lambda *row: functools.reduce(combine, row))
+def _folding(combine: Compute | None) -> Rule:
+    fold = combine and (lambda *row: functools.reduce(combine, row))
+    return lambda app: [combined(app, range(len(app.inputs)), fold)]
 
 
 def _divide(app: Application) -> Results:
     whole = elements.is_integer_type(app.input(0).dtype)
-    return [combined(app, elements.truncating_divide if whole else elements.true_divide)]
+    return [combined(app, (0, 1), elements.truncating_divide if whole else elements.true_divide)]
 
 
 def _modulo(app: Application) -> Results:
-    return [combined(app, elements.remainder if app.attribute("fmod") else elements.modulo)]
+    return [combined(app, (0, 1), elements.remainder if app.attribute("fmod") else elements.modulo)]
 
 
 def _power(app: Application) -> Results:
-    result = combined(app, elements.power)
+    result = combined(app, (0, 1), elements.power)
     return [result if app.input(0).dtype else TensorType(None, result.shape, roles=result.roles)]
 
 
 def _where(app: Application) -> Results:
     dtype = app.input(1).dtype or app.input(2).dtype
-    result = combined(app, elements.select, dtype)
+    result = combined(app, (0, 1, 2), elements.select, dtype)
     return [result if dtype else TensorType(None, result.shape, roles=result.roles)]
 
 
@@ -101,7 +101,7 @@ def _dropout(app: Application) -> Results:
 
 def _prelu(app: Application) -> Results:
     # onnxruntime broadcasts both ways, though the specification stretches only the slope.
-    return [combined(app)] if opset(app) >= 7 else same_shape(app)
+    return [combined(app, (0, 1))] if opset(app) >= 7 else same_shape(app)
 
 
 def _along_axis(app: Application) -> Results:
@@ -164,47 +164,41 @@ def aligned_by_attribute(app: Application) -> Results:
 
 _SAME_SHAPE = """Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 Gelu HardSigmoid HardSwish
     LeakyRelu Log Log1p LRN Mish Selu Shrink Sigmoid Sin Sinh Softplus Softsign Swish Tan Tanh ThresholdedRelu"""
-_ELEMENT_FUNCTIONS: dict[str, Compute | None] = {
+_UNARY: dict[str, Compute] = {
     "Abs": elements.absolute,
-    "Add": elements.add,
-    "BitShift": None,
-    "BitwiseAnd": None,
-    "BitwiseOr": None,
-    "BitwiseXor": None,
     "Ceil": elements.ceiling,
     "Floor": elements.floor,
-    "GeGLU": None,
-    "Mean": None,
-    "Mul": elements.multiply,
     "Neg": elements.negate,
+    "Not": elements.logical_not,
     "Reciprocal": lambda element: elements.true_divide(1.0, element),
     "Relu": lambda element: elements.maximum(element, 0),
     "Round": elements.nearest,
     "Sign": elements.sign,
     "Sqrt": elements.square_root,
-    "StringConcat": None,
-    "Sub": elements.subtract,
-    "SwiGLU": None,
 }
-_PREDICATES: dict[str, Compute | None] = {
+_BINARY: dict[str, Compute | None] = {
+    **dict.fromkeys(("BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "GeGLU", "StringConcat", "SwiGLU")),
+    "Add": elements.add,
+    "Mul": elements.multiply,
+    "Sub": elements.subtract,
+}
+_RELATIONS: dict[str, Compute] = {
     "And": elements.logical_and,
     "Equal": elements.equal,
     "Greater": elements.greater,
     "GreaterOrEqual": elements.greater_or_equal,
-    "IsInf": None,
-    "IsNaN": None,
     "Less": elements.less,
     "LessOrEqual": elements.less_or_equal,
-    "Not": elements.logical_not,
     "Or": elements.logical_or,
-    "RegexFullMatch": None,
     "Xor": elements.logical_xor,
 }
 
 RULES: dict[str, Rule] = {
     **dict.fromkeys(_SAME_SHAPE.split(), same_shape),
-    **{name: _mapping(compute) for name, compute in _ELEMENT_FUNCTIONS.items()},
-    **{name: _mapping(compute, "bool") for name, compute in _PREDICATES.items()},
+    **{name: _mapping(1, compute) for name, compute in _UNARY.items()},
+    **{name: _mapping(2, compute) for name, compute in _BINARY.items()},
+    **{name: _mapping(2, compute, "bool") for name, compute in _RELATIONS.items()},
+    **dict.fromkeys(("IsInf", "IsNaN", "RegexFullMatch"), _mapping(1, dtype="bool")),
     **dict.fromkeys(("Softmax", "LogSoftmax", "Hardmax", "LpNormalization", "LogCumSumExp"), _along_axis),
     "BitCast": lambda app: [retyped(app, element_type(app, "to"))],
     "Cast": _cast,
@@ -218,6 +212,7 @@ RULES: dict[str, Rule] = {
     "DynamicQuantizeLinear": _dynamic_quantize,
     "Identity": _identity,
     "Max": _folding(elements.maximum),
+    "Mean": _folding(None),
     "Min": _folding(elements.minimum),
     "Mod": _modulo,
     "PRelu": _prelu,

@@ -32,10 +32,10 @@ _SIMPLE_DENOMINATOR = 1000
 
 def _scaled(size: Dim, scale: Element) -> Dim:
     """floor(size * scale), where that is the same in single and double precision."""
+    if isinstance(scale, int | float) and scale <= 0:
+        raise ShapeError(f"A scale must be above 0, not {scale:g}.")
     if not isinstance(scale, float) or not math.isfinite(scale):
         return as_dim(elements.floor(elements.multiply(size, scale)))
-    if scale <= 0:
-        raise ShapeError(f"A scale must be above 0, not {scale:g}.")
     if isinstance(size, int):
         return as_dim(elements.floor(elements.cast(size * scale, "float32")))
     # The float32 nearest to a simple fraction rounds as the fraction does, unless it lies below it.

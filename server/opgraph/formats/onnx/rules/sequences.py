@@ -13,7 +13,7 @@ from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.shapes.application import Application, Rule
 from opgraph.shapes.arithmetic import assembling
 from opgraph.shapes.arithmetic.axes import misfit, normal_axis, resized
-from opgraph.shapes.arithmetic.creation import scalar
+from opgraph.shapes.arithmetic.creation import require_sizes, scalar
 from opgraph.shapes.arithmetic.reshaping import squeeze, unsqueeze
 from opgraph.shapes.arithmetic.tensors import as_dim, dims_of, like, scalar_of
 from opgraph.shapes.joining import join
@@ -70,6 +70,7 @@ def _split(app: Application) -> Results:
     axis = normal_axis(integer(app, "axis", 0), tensor)
     size = tensor.shape[axis]
     each = (as_dim(scalar_of(split)) if split.rank == 0 else None) if app.has_input(1) else 1
+    require_sizes([each])
     sizes = dims_of(split) if split.rank == 1 else _chunks(size, each)
     if sizes is None:
         parts = [resized(tensor, {axis: each if modulo(size, each) == 0 else None})]

@@ -7,7 +7,7 @@ from opgraph.graph.dimensions import Dim, add, floor_divide, less, multiply, sub
 from opgraph.graph.types import TensorType
 from opgraph.shapes.application import Application, Rule
 from opgraph.shapes.arithmetic.axes import normal_axis, require_rank, resized
-from opgraph.shapes.arithmetic.creation import fill
+from opgraph.shapes.arithmetic.creation import fill, require_sizes
 from opgraph.shapes.arithmetic.tensors import as_dim, scalar_of
 
 
@@ -36,6 +36,7 @@ def _dft(app: Application) -> Results:
         length = _number(app, 1)
     elif onesided and inverse:
         length = multiply(subtract(length, 1), 2)
+    require_sizes([length])
     result = resized(tensor, {axis: _one_sided(length) if onesided and not inverse else length} | parts)
     return [sized_by_data(app, result, 1, axes=[axis])]
 
@@ -48,6 +49,7 @@ def _stft(app: Application) -> Results:
     length = _number(app, 3)
     if length is None and window.shape:
         length = window.shape[0]
+    require_sizes([length])
     frames = add(floor_divide(subtract(samples, length), _number(app, 1)), 1)
     bins = _one_sided(length) if integer(app, "onesided", 1) else length
     result = TensorType(signal.dtype, (batch, None if less(frames, 1) else frames, bins, 2))

@@ -142,7 +142,9 @@ def _unpool(app: Application) -> Results:
     if app.has_input(2):
         return [sized_by_data(app, fill(tensor.dtype, dims_of(app.input(2))), 2)]
     batch, channels, sizes = image_parts(tensor, len(sliding))
-    return [image(tensor.dtype, batch, channels, list(map(windows.slide_transposed, sizes, sliding)))]
+    sizes = list(map(windows.slide_transposed, sizes, sliding))
+    require_sizes(sizes)
+    return [image(tensor.dtype, batch, channels, sizes)]
 
 
 def _column_to_image(app: Application) -> Results:
@@ -151,6 +153,7 @@ def _column_to_image(app: Application) -> Results:
     if sizes is None:
         return [TensorType(tensor.dtype)]
     require_sizes(sizes)
+    require_sizes(block)
     channels = None if block is None else floor_divide(columns, multiply(*block))
     return [sized_by_data(app, image(tensor.dtype, batch, channels, sizes), 1, 2)]
 
