@@ -6,8 +6,10 @@ from collections.abc import Hashable
 
 from opgraph.formats.listing import Spelling, literals
 from opgraph.formats.tensorflow.attributes import EMPTY_LIST, FunctionName, show_value
+from opgraph.formats.tensorflow.dtypes import show_type
 from opgraph.graph.model import Kind, Node
 from opgraph.graph.operations import Attribute
+from opgraph.graph.types import TensorType
 
 
 class TensorFlowSpelling(Spelling):
@@ -15,7 +17,7 @@ class TensorFlowSpelling(Spelling):
         return ""
 
     def declared(self, node: Node) -> str:
-        return super().declared(node) if any(type_ and type_.dtype for type_ in node.declared) else ""
+        return next((show_type(type_) for type_ in node.declared if type_ and type_.dtype), "")
 
     def attribute(self, attribute: Attribute) -> str | None:
         """Those that begin with `_` are hints to the runtime, such as a serialised session configuration."""
@@ -26,9 +28,9 @@ class TensorFlowSpelling(Spelling):
     def value(self, kind: str, value: Hashable) -> str:
         if isinstance(value, FunctionName):
             return literals.name(value.name)
+        if kind == "tensor" and isinstance(value, TensorType):
+            return f"{value} {literals.tensor_data(value)}"
         return show_value(value) if kind in ("bool", "type", "shape") else super().value(kind, value)
 
     def comment(self, node: Node) -> str:
-        if node.kind in (Kind.OUTPUT, Kind.DECLARATION):
-            return ": ".join([*(note.text for note in node.notes), node.label])
-        return super().comment(node)
+        return " ".join(note.text for note in node.notes) if node.kind is not Kind.NODE else super().comment(node)

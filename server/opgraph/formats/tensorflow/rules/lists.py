@@ -30,7 +30,9 @@ def _member(site: Site, stated: Shape | None = None) -> Shape | None:
 
 
 def _stacked(site: Site, outer: Shape, member: Shape | None) -> TensorType:
-    return site.as_declared() if member is None else shaped(*outer, *member)
+    """Often only the writes tell the members' shape, and the exporter's declaration is all that is left of that."""
+    declared = site.as_declared()
+    return declared if member is None else shaped(*outer, *member)
 
 
 @rule("TensorListReserve")

@@ -149,7 +149,14 @@ def broadcast_arguments(site: Site) -> TensorType:
 
 @rule("BroadcastGradientArgs")
 def broadcast_gradient_arguments(site: Site) -> list[TensorType]:
-    return [shaped(None)] * 2
+    """The axes along which each of two shapes is stretched to meet the other."""
+    first, second = ints_of(site[0]), ints_of(site[1])
+    if first is None or second is None:
+        return [shaped(None)] * 2
+    rank = max(len(first), len(second))
+    padded = [(1,) * (rank - len(shape)) + shape for shape in (first, second)]
+    stretched = [[axis for axis, size in enumerate(shape) if size == 1 and first != second] for shape in padded]
+    return [creation.vector(axes, known(site.dtype)) for axes in stretched]
 
 
 @rule("ConcatOffset")
