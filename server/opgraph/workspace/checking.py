@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
+from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
 from opgraph.checks.report import Report, refusal, report
 from opgraph.formats.format import UnreadableError
@@ -56,29 +57,38 @@ class FileReport(NamedTuple):
         return diagnostic.message + where
 
 
-def check_file(
-    path: Path, settings: FileSettings, named: bool, encoding: Encoding = "utf-32", limit: int | None = None
-) -> FileReport | None:
+def check_file(path: Path, settings: FileSettings, named: bool) -> FileReport | None:
     """None for a file that is no model, unless the user `named` it. Raises OSError."""
     try:
         source = loading.read_file(path)
     except UnreadableError as error:
-        if isinstance(error, NotAModelError) and not (named or loading.promises_model(path)):
-            return None
-        return FileReport(
-            path, None, positioned(refusal(error.code, str(error), settings.severities), TextDocument(""))
-        )
-    return check_source(path, source, settings, encoding, limit)
+        return check_refused(path, error, settings) if named or is_worth_telling(path, error) else None
+    return check_analysis(path, loading.analyse(source, settings.overrides), settings)
 
 
-def check_source(
-    path: Path, source: Source, settings: FileSettings, encoding: Encoding = "utf-32", limit: int | None = None
+def is_worth_telling(path: Path, error: UnreadableError | OSError) -> bool:
+    """Of a file that the user did not name. A stray file or a dangling link matters only if it claims to be a model."""
+    return not isinstance(error, NotAModelError | OSError) or loading.promises_model(path)
+
+
+def as_unreadable(error: UnreadableError | OSError) -> UnreadableError:
+    """A new one, which keeps no traceback, and so no view of the file."""
+    if isinstance(error, OSError):
+        return UnreadableError(f"The file cannot be read: {error.strerror or error}.")
+    return UnreadableError(str(error), error.code)
+
+
+def check_refused(path: Path, error: UnreadableError, settings: FileSettings) -> FileReport:
+    return FileReport(path, None, positioned(refusal(error.code, str(error), settings.severities), TextDocument("")))
+
+
+def check_analysis(
+    path: Path, analysis: Analysis, settings: FileSettings, encoding: Encoding = "utf-32", limit: int | None = None
 ) -> FileReport:
-    analysis = loading.analyse(source, settings.overrides)
-    found = report(analysis, settings.severities, limit)
-    diagnostics = positioned(found, TextDocument(source.model.text, encoding)) if found.findings else []
+    found, model = report(analysis, settings.severities, limit), analysis.model
+    diagnostics = positioned(found, TextDocument(model.text, encoding)) if found.findings else []
     unmatched = tuple(analysis.unmatched_overrides())
-    return FileReport(path, source.format.name, diagnostics, found.left_out, source.model.is_binary, unmatched)
+    return FileReport(path, analysis.format_name, diagnostics, found.left_out, model.is_binary, unmatched)
 
 
 def positioned(found: Report, document: TextDocument) -> list[Diagnostic]:

@@ -10,12 +10,11 @@ from time import monotonic
 from typing import Generic, NamedTuple, TypeVar
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.checks.report import refusal
 from opgraph.formats.format import UnreadableError
 from opgraph.shapes.overrides import Overrides
 from opgraph.text.document import Encoding, TextDocument
 from opgraph.workspace import loading
-from opgraph.workspace.checking import FileReport, check_source, positioned
+from opgraph.workspace.checking import FileReport, as_unreadable, check_analysis, check_refused, is_worth_telling
 from opgraph.workspace.companions import Companions, companions_of
 from opgraph.workspace.discovery import Discovery
 from opgraph.workspace.settings import Configuration, FileSettings, Settings
@@ -85,7 +84,10 @@ def check_files(terms: Terms[T], names: Sequence[str]) -> Batch[T]:
         stamp, checked = stamp_of(path), None
         is_fresh = stamp is not None and stamp.is_fresh
         if not is_fresh:
-            checked = _check(path, terms, configuration)
+            try:
+                checked = _check(path, terms, configuration)
+            except Exception:
+                logger.exception("Checking %s failed", path)
         if is_fresh or stamp_of(path) != stamp:
             unsettled.append(name)
         elif checked is not None:
@@ -97,32 +99,19 @@ def check_files(terms: Terms[T], names: Sequence[str]) -> Batch[T]:
 
 
 def _check(path: Path, terms: Terms[T], configuration: Configuration) -> Checked[T] | None:
-    def settings() -> FileSettings:
-        given = terms.overrides.get(None, Overrides()) | terms.overrides.get(path, Overrides())
-        return configuration.for_file(path).with_overrides(given)
-
     try:
         source = loading.read_file(path)
-        analysis = source.analysis()
-        text = TextDocument(source.model.text, terms.encoding)
-        summary = terms.summarise(analysis, text) if terms.summarise else None
-        return Checked(
-            check_source(path, source, settings(), terms.encoding, terms.limit), summary, companions_of(analysis)
-        )
-    except UnreadableError as error:
-        if isinstance(error, loading.NotAModelError) and not (path in terms.roots or loading.promises_model(path)):
+    except (UnreadableError, OSError) as error:
+        if not ((path in terms.roots or is_worth_telling(path, error)) and os.path.lexists(path)):
             return None
-        return _refused(path, error, settings())
-    except OSError as error:
-        # A dangling link or a locked file is no concern of ours, unless it claims to be a model.
-        if not os.path.lexists(path) or not (path in terms.roots or loading.promises_model(path)):
-            return None
-        return _refused(path, UnreadableError(f"This file cannot be read: {error.strerror or error}."), settings())
-    except Exception:
-        logger.exception("Checking %s failed", path)
-        return None
+        return Checked(check_refused(path, as_unreadable(error), _settings(path, terms, configuration)))
+    settings = _settings(path, terms, configuration)
+    analysis = loading.analyse(source, settings.overrides)
+    summary = terms.summarise(analysis, TextDocument(source.model.text, terms.encoding)) if terms.summarise else None
+    found = check_analysis(path, analysis, settings, terms.encoding, terms.limit)
+    return Checked(found, summary, companions_of(analysis))
 
 
-def _refused(path: Path, error: UnreadableError, settings: FileSettings) -> Checked[T]:
-    found = refusal(error.code, str(error), settings.severities)
-    return Checked(FileReport(path, None, positioned(found, TextDocument(""))))
+def _settings(path: Path, terms: Terms[T], configuration: Configuration) -> FileSettings:
+    given = terms.overrides.get(None, Overrides()) | terms.overrides.get(path, Overrides())
+    return configuration.for_file(path).with_overrides(given)

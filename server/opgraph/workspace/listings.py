@@ -11,6 +11,7 @@ from typing import NamedTuple
 from opgraph.formats.format import UnreadableError
 from opgraph.text.names import printable
 from opgraph.workspace import loading
+from opgraph.workspace.checking import as_unreadable
 from opgraph.workspace.loading import Source
 from opgraph.workspace.stamps import Stamp, stamp_of
 
@@ -50,10 +51,8 @@ class Listings:
 def _read(path: Path, stamp: Stamp | None) -> Listing:
     try:
         return Listing(stamp, loading.read_file(path))
-    except UnreadableError as error:
-        return Listing(stamp, UnreadableError(str(error), error.code))
-    except OSError as error:
-        return Listing(stamp, UnreadableError(f"{path.name} cannot be read: {error.strerror or error}."))
+    except (UnreadableError, OSError) as error:
+        return Listing(stamp, as_unreadable(error))
     except Exception:
         logger.exception("Reading %s failed", path)
         return Listing(stamp, UnreadableError(f"Reading {path.name} failed. The server's log has the details."))

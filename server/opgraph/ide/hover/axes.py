@@ -28,7 +28,7 @@ def axis_lines(analysis: Analysis, value: Value, type_: TensorType) -> Iterator[
 def _origin(analysis: Analysis, value: Value, symbol: Expr) -> Line:
     if symbol.origin == "data":
         source = _upstream(analysis, value, lambda type_: symbol in symbols_in(type_))
-        return [" depends on the data, from ", *mention(analysis, source.node), " on"]
+        return [" depends on the data, and is set by ", *mention(analysis, source.node)]
     source_axis = analysis.derived(_input_axes).get(symbol)
     if source_axis is None:
         return []
@@ -59,16 +59,10 @@ def unknown_shape_line(analysis: Analysis, value: Value) -> Line:
     node, conventions = last.node, analysis.conventions
     subject: Line = ["The shape is unknown: " if analysis.type_of(value).shape is None else "Some sizes are unknown: "]
     if node.kind is not Kind.NODE:
-        named: Line = ["it"] if last == value else [f"the {node.value_role} ", Code(conventions.value_name(last))]
+        named: Line = [f"the {node.value_role} ", Code(conventions.value_name(last))]
         if node.kind is Kind.INPUT and node.graph.is_block:
-            return [*subject, "no call gives ", *named, " one shape."]
-        return [
-            *subject,
-            "the file does not state it" if last == value else "the file leaves out that of ",
-            *named[last == value :],
-            ". ",
-            conventions.shape_hint,
-        ]
+            return [*subject, "no one shape is known for ", *named, " in all its calls."]
+        return [*subject, "the file leaves out that of ", *named, ". ", conventions.shape_hint]
     where: Line = ["this node"] if node is value.node else mention(analysis, node)
     return [*subject, "inference stopped at ", *where, *_obstacle(analysis, last), "."]
 

@@ -14,7 +14,6 @@ from opgraph.ide.hover.axes import axis_lines, is_unknown, unknown_shape_line
 from opgraph.ide.hover.images import image_lines
 from opgraph.ide.hover.phrases import MOST_LISTED, mention, order_phrase, provenance, show_values, typed_name, with_more
 from opgraph.ide.markup import Block, Bullets, Code, CodeBlock, Line, Paragraph, listed
-from opgraph.text.names import counted
 
 # Past this many readers, they are counted but not looked up.
 _MOST_CONSUMERS = 300
@@ -38,12 +37,19 @@ def _introduction(analysis: Analysis, value: Value) -> Line:
         is_named = node.label and node.label != analysis.conventions.value_name(value)
         producer = mention(analysis, node) if is_named else [Code(str(node.operation))]
         return [f"{subject} ", *producer, f"{order_phrase(analysis, node)}."]
-    holders = analysis.scope(node.graph).definitions.holders(node.outputs[0])
-    if {holder.kind for holder in holders} == {Kind.INPUT, Kind.WEIGHT}:
+    if _default(analysis, value) is not None:
         return ["Input, with a stored default."]
     if node.graph.is_block and node.graph.name:
         return [f"{role.capitalize()} of ", Code(node.graph.name), "."]
     return [f"{role.capitalize()}."]
+
+
+def _default(analysis: Analysis, value: Value) -> TensorType | None:
+    """What is stored for an input that need not be given."""
+    holders = {node.kind: node for node in analysis.scope(value.node.graph).definitions.holders(value.node.outputs[0])}
+    if holders.keys() != {Kind.INPUT, Kind.WEIGHT}:
+        return None
+    return next(iter(holders[Kind.WEIGHT].declared), None) or UNKNOWN
 
 
 def _call_lines(analysis: Analysis, value: Value) -> list[Line]:
@@ -83,6 +89,8 @@ def _facts(analysis: Analysis, value: Value, type_: TensorType) -> Iterator[Line
     conventions = analysis.conventions
     if values := show_values(type_):
         yield ["Value: ", Code(values)]
+    elif values := show_values(_default(analysis, value) or UNKNOWN):
+        yield ["Default: ", Code(values)]
     declared = analysis.declared_type(value)
     if declared not in (None, UNKNOWN) and declared and conventions.show_type(declared) != conventions.show_type(type_):
         yield ["Declared as ", Code(conventions.show_type(declared))]
@@ -104,7 +112,7 @@ def _size(type_: TensorType) -> Line:
         return []
     each = " at each position of its dynamic axes" if type_.dynamic_axes else ""
     if isinstance(count, int):
-        return [f"Size: {show_bytes(size.bytes)} in {counted(count, 'element')}{each}"]
+        return [f"Size: {show_bytes(size.bytes)}", f" in {count:,} elements" * (count > 1), each]
     # Of eight elements, since some types take less than a byte.
     eight = size_of(type_.replace(shape=(8,), values=None))
     total = ceil_divide(multiply(count, eight and eight.bytes), 8)
