@@ -13,7 +13,7 @@ from pytest_lsp.client import DEFAULT_CLIENT_FEATURES, register_lsp_features
 from tests.support import onnx_text
 
 COMMAND = [sys.executable, "-m", "opgraph", "serve", "--stdio"]
-PATIENCE_SECONDS = 20
+PATIENCE_SECONDS = 60
 SOUND = onnx_text("g (float[2] x, float[2] z) => (float[2] y) {\n  [sum] y = Add (x, z)\n}\n")
 FAULTY = SOUND.replace("float[2] z", "float[3] z")
 

@@ -23,7 +23,7 @@ async def test_a_listing_has_the_features_and_follows_its_file(editor, folder):
     assert await editor.marks(uri, "shape-mismatch") == on_disk
     await editor.file_marks(model)
     at = on_disk[0]["range"]["start"]
-    assert text.splitlines()[at["line"]][at["character"] :].startswith("Add")
+    assert text.splitlines()[at["line"]][at["character"] :] == "z)"
     assert "float32[3]" in (await editor.ask_at("hover", uri, **at))["contents"]["value"]
 
     model.write_bytes(binary(SOUND))

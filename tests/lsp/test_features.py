@@ -98,7 +98,7 @@ async def test_semantic_tokens(editor):
     ]
     legend = editor.initialized_as.capabilities.semantic_tokens_provider.legend.token_types
     rows = [(*data[i : i + 3], legend[data[i + 3]]) for i in range(0, len(data), 5)]
-    assert rows[-4:] == [(1, 8, 1, "variable"), (0, 4, 3, "function"), (0, 5, 1, "parameter"), (0, 3, 1, "parameter")]
+    assert rows == [(2, 8, 1, "variable"), (0, 4, 3, "function"), (0, 5, 1, "parameter"), (0, 3, 1, "parameter")]
     assert len((await editor.ask("textDocument/semanticTokens/full", textDocument=document))["data"]) == 7 * 5
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+
 from lsprotocol import types
 
 from opgraph.ide.hover import hover_at, is_ready
@@ -16,8 +18,10 @@ def register(session: Session) -> None:
 
 async def hover(ls: Session, params: types.HoverParams) -> Json | None:
     view = await ls.view(params.text_document.uri, types_needed=False)
-    if view is not None and not is_ready(view.analysis, view.offset(params.position)):
-        view = await ls.view(params.text_document.uri)
+    while view is not None and not is_ready(view.analysis, view.offset(params.position)):
+        # Each turn of the loop runs another slice of inference.
+        await asyncio.sleep(0)
+        view = await ls.view(params.text_document.uri, types_needed=False)
     if view is None or (found := hover_at(view.analysis, view.offset(params.position))) is None:
         return None
     if ls.abilities.markdown:

@@ -38,6 +38,9 @@ from opgraph.workspace.survey import Survey
 
 logger = logging.getLogger(__name__)
 
+# Below the editor, but not so low that a training run on every core starves it.
+_BACKGROUND_NICENESS = 5
+
 
 class Session(LanguageServer):
     protocol: Protocol
@@ -53,7 +56,7 @@ class Session(LanguageServer):
         self.editor_settings: list[Settings] = []
         self.given_inputs: dict[Path | str, Overrides] = {}
         """From the `setInput` command: by file or, for an unsaved buffer, by URI."""
-        self.survey: Survey[Directory] = Survey()
+        self.survey: Survey[Directory] = Survey(_BACKGROUND_NICENESS)
         self.ended = asyncio.Event()
         self._complaints: set[str] = set()
         self._marked_files: set[Path] = set()

@@ -16,7 +16,6 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_LOWEST_PRIORITY = 19
 # One save or export is several events.
 _GATHER_SECONDS = 0.1
 _BATCH_FILES = 500
@@ -37,13 +36,13 @@ class Listener(Generic[T]):
 class Survey(Generic[T]):
     """Use it on the event loop, with `run` as a task. Whoever watches the folders calls `changed`."""
 
-    def __init__(self) -> None:
+    def __init__(self, niceness: int = 0) -> None:
         self.results: dict[Path, Checked[T]] = {}
         self._terms: Terms[T] = Terms()
         self._held: set[Path] = set()
         self._dirty: set[str] = set()
         self._wake = asyncio.Event()
-        self._worker = Worker(_LOWEST_PRIORITY)
+        self._worker = Worker(niceness)
 
     def start_over(self, terms: Terms[T]) -> None:
         self._terms = terms
