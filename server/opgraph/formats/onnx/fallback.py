@@ -95,7 +95,7 @@ def _ask_onnx(app: Application, schema: Schema, inputs: Sequence[TensorType | No
     try:
         node.attribute.extend(translator.attribute(each, asked.attributes[each.name]) for each in attributes)
         types = {name: translator.to_proto(each) for name, each in named.items()}
-        data = {name: found for name, each in named.items() if (found := tensor_data(each)) is not None}
+        data = {name: tensor for name, each in named.items() if (tensor := tensor_data(each)) is not None}
         imports = [helper.make_opsetid(asked.domain, asked.since)]
         found = shape_inference.infer_node_outputs(asked.native, node, types, data, opset_imports=imports)
     except shape_inference.InferenceError as error:
