@@ -42,11 +42,16 @@ class _Dump:
         )
         results = [_annotation(analysis.input_type(output, 0)) for output in model.main.outputs]
         result = results[0] if len(results) == 1 else f"Tuple[{', '.join(results)}]"
-        return f"{name}{': ' * bool(name)}Composite({', '.join(arguments)}) -> {result}"
+        nodes = model.main.nodes
+        operator = nodes[0].operation.name if len(nodes) == 1 and nodes[0].operation.domain == BLOCK else "Composite"
+        return f"{name}{': ' * bool(name)}{operator}({', '.join(arguments)}) -> {result}"
 
     def _graph(self, graph: Graph) -> Iterator[str]:
         """The root first."""
         analysis = self._analysis
+        if isinstance(analysis.model, CntkModel) and graph in analysis.model.combined:
+            results = ", ".join(self._typed(value) for node in graph.outputs if (value := analysis.operand(node, 0)))
+            yield f"  {'Combine':20} {graph.name:30} ({results}) -> ({results})"
         sources = {value.node for value in analysis.values(graph)}
         for node in reversed(analysis.index.ordering(analysis.scope(graph)).statements()):
             if node.kind is Kind.NODE and node.value_role == "output":

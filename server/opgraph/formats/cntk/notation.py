@@ -8,7 +8,7 @@ from opgraph.formats.listing import Spelling
 from opgraph.graph.dimensions import Dim, show_dim
 from opgraph.graph.model import Kind, Model, Node
 from opgraph.graph.types import Shape, TensorType
-from opgraph.text.names import printable
+from opgraph.text.names import quoted
 
 BATCH_AXIS = "defaultBatchAxis"
 SEQUENCE_AXIS = "defaultDynamicAxis"
@@ -45,7 +45,7 @@ class AxisNames:
         if axes is None:
             return ["?: the dynamic axes are unknown"]
         return [
-            f"{self.short(axis)}: the {'batch axis' if axis == BATCH_AXIS else f'sequence axis {printable(axis)}'}"
+            f"{self.short(axis)}: the {'batch axis' if axis == BATCH_AXIS else f'sequence axis {quoted(axis)}'}"
             for axis in axes
         ]
 

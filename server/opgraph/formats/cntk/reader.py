@@ -32,6 +32,8 @@ class CntkModel(Model):
     function_uids: dict[Node, str] = field(default_factory=dict)
     positions: dict[Node, int] = field(default_factory=dict)
     """For each placeholder, the input of its block that the argument map binds it to."""
+    combined: set[Graph] = field(default_factory=set)
+    """The graphs whose root is a Combine."""
     function_name: str = ""
 
 
@@ -57,6 +59,7 @@ class _Reader:
                     self._ports_used[producer.uid] = max(self._ports_used.get(producer.uid, 0), ports)
         self._function_uids: dict[Node, str] = {}
         self._positions: dict[Node, int] = {}
+        self._combined: set[Graph] = set()
         # Only a damaged file has blocks that share a body, and those could multiply without end.
         self._room = limits.BLOCK_STEPS + 10 * len(self._functions)
 
@@ -74,7 +77,7 @@ class _Reader:
         sources = (variable.uid for variable in self._variables.values() if variable.role != "placeholder")
         main.statements[:0] = map(self._source, sources)
         model = CntkModel("binary", "", main, path=path, function_uids=self._function_uids, positions=self._positions)
-        model.function_name = name
+        model.function_name, model.combined = name, self._combined
         self._rename(model)
         return model
 
@@ -88,7 +91,10 @@ class _Reader:
         results = root.inputs if _is_combine(root) else nodes[-1].outputs
         statements = [*self._placeholders(functions, block), *nodes]
         statements += (Node(Kind.OUTPUT, inputs=(uid,)) for uid in results)
-        return Graph(name, statements, slot="body" if block else "", captures=block is not None)
+        graph = Graph(name, statements, slot="body" if block else "", captures=block is not None)
+        if _is_combine(root):
+            self._combined.add(graph)
+        return graph
 
     def _reached(self, root: Function) -> Iterator[Function]:
         """Producers first, except round a loop; the root last."""

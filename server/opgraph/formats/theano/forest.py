@@ -82,6 +82,13 @@ def _section(header: Line, end: int) -> Section:
     return Section(header, body, Span(header.span.start, end))
 
 
+def _doubt(path: list[Line]) -> None:
+    for line in reversed(path):
+        if line.is_unsure:
+            break
+        line.is_unsure = True
+
+
 def _trees(lines: list[Line], faulty: list[Line]) -> list[Line]:
     roots: list[Line] = []
     path: list[Line] = []
@@ -90,10 +97,9 @@ def _trees(lines: list[Line], faulty: list[Line]) -> list[Line]:
         if line.fault:
             if not (index and lines[index - 1].fault):
                 faulty.append(line)
-                for ancestor in path:
-                    ancestor.is_unsure = True
             lost_track = True
             if not line.depth and index + 1 < len(lines) and lines[index + 1].depth > 1:
+                _doubt(path)
                 continue
         while path and path[-1].depth >= line.depth:
             path.pop()
@@ -104,6 +110,7 @@ def _trees(lines: list[Line], faulty: list[Line]) -> list[Line]:
             lost_track = True
             (path[-1].children if path else roots).append(gap)
             path.append(gap)
+            _doubt(path)
         if line.marker == "cut" and path:
             path[-1].is_cut = True
         elif line.marker != "cut":

@@ -20,7 +20,7 @@ _OTHER_OPERATORS = frozenset({"Alloc", "Join", "ScalarFromTensor", "Shape", "Spe
 _OPERATOR_WITH_PARAMETERS = re.compile(r"(?!\w*Constant)\w+\{")
 _PORT = re.compile(r"\.(\d{1,3})\Z")
 _NUMBER = re.compile(r"[-+]?(?:\d++\.?\d*+(?:e[-+]?\d++)?|inf|nan)|True|False")
-_CONSTANT = re.compile(r"\w*Constant\{(.*)\}|(?:\[|NoneConst|\w++\{[-\d\[]).*", re.DOTALL)
+_CONSTANT = re.compile(r"\w*Constant\{(.*)\}|(?:\[|NoneConst|[a-z_]\w*+\{[-\d\[]).*", re.DOTALL)
 _INNER_INPUT = re.compile(r"i(\d{1,6})|\*(\d{1,6})-<.*")
 _SCAN = re.compile(r"(?:Scan|for|forall_inplace|do_while|do_whileall_inplace)\b")
 

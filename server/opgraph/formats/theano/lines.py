@@ -13,21 +13,22 @@ _ARROW = re.compile(r"-> " + ID.pattern)
 _LINE = re.compile(r"[^\r\n]+")
 _PREFIX = re.compile(r"[ \t|>│├└─←→]*")
 _WELL_FORMED_PREFIX = re.compile(r"(?: >)?(?: [ |])*(?<! )|(?: [ │] )* [├└]─ | ← | ?→ ")
-_ANNOTATIONS = (
+_ANNOTATIONS = re.compile(
     r"(?:\s++<(?P<type>(?:[^<>]|<[^<>]*+>)*+)>)?"
     r"(?:\s++shape=(?P<shape>\([^()]*+\)))?"
     r"(?:\s++a=\{[^{}]*+\})?"
-    r"(?>\s++'(?P<name>.*?)'(?!\S))?"
+    r"(?:\s++'(?P<name>.*?)'(?!\S))?"
+    r"(?:\s++[dv]=\{[^{}]*+\}){0,2}"
+    r"(?:\s++(?P<order>\d{1,9})(?!\S))?"
 )
-# Destroy and view maps, the place in the execution order, a binding, roles in a Scan, then storage, clients or timing.
-_EXTRAS = (
-    r"(?:\s++(?:[dv]=\{[^{}]*+\}|(?P<order>\d{1,9})(?!\S)|-> \[(?:id |@)\w++\]|\([\w-]++\)))*+"
-    r"(?:\s++(?:\[(?!id\b)|clients:|-->|->\s*+\Z(?#without ids)|#).*+)?\s*+"
+# A binding and roles in a Scan; then storage, clients, timing or a comment, which run to the end.
+_EXTRAS = re.compile(
+    r"(?:\s++->(?: \[(?:id |@)\w++\])?)?(?:\s++\([\w-]++\)){0,3}(?:\s++(?:\[(?!id\b)|clients:|-->|#).*)?", re.DOTALL
 )
-_TAIL = re.compile(_ANNOTATIONS + _EXTRAS, re.DOTALL)
 _TAIL_WITHOUT_ID = re.compile(r" ++(?:[<'(]|shape=|[dv]=\{|\d++ *+\Z)|->")
 _PREAMBLE = re.compile(r"\s*+Timing Info\s++-++\s.{0,1000}?is very low\.", re.DOTALL)
 _HEADING = re.compile(r"Inner graphs(?: of the scan ops)?:\s*")
+_BRANCHES = "|>│├└←→"
 _CUT = "···"
 _LONGEST_TAIL_SEARCH = 10_000
 
@@ -58,7 +59,7 @@ class Line:
     children: list[Line] = field(default_factory=list)
     is_cut: bool = False
     is_unsure: bool = False
-    """A damaged line nearby may have been one of its inputs."""
+    """Lines below it have lost their place in the tree, so its children may not be its inputs."""
 
 
 def read_lines(text: str, *, with_ids: bool) -> Iterator[Line]:
@@ -68,7 +69,7 @@ def read_lines(text: str, *, with_ids: bool) -> Iterator[Line]:
         content = line.lstrip()
         if content and not content.startswith("#"):
             if margin is None:
-                margin = line[: len(line) - len(content)]
+                margin = "" if content[0] in _BRANCHES else line[: len(line) - len(content)]
             skipped = len(margin) if line.startswith(margin) else 0
             yield _read_line(text, start + skipped, start + len(line.rstrip()), with_ids)
 
@@ -81,7 +82,7 @@ def _logical_lines(text: str) -> Iterator[Span]:
     for found in _LINE.finditer(text, preamble.end() if preamble else first):
         line = found[0]
         opened = line.count("[") - line.count("]")
-        if current and unclosed > 0 and line[0] in " \t" and line.lstrip()[:1] not in "|>│├└←→":
+        if current and unclosed > 0 and line.startswith((" ", "\t", "..")) and line.lstrip()[:1] not in _BRANCHES:
             current, unclosed = Span(current.start, found.end()), unclosed + opened
             continue
         if current:
@@ -123,14 +124,15 @@ def _read_content(line: Line, text: str, start: int, end: int, with_ids: bool) -
         found = _TAIL_WITHOUT_ID.search(text, start + 1, min(end, start + _LONGEST_TAIL_SEARCH))
         label_end = tail_start = found.start() if found else end
     line.label = text[start:label_end].rstrip()
-    tail = _TAIL.fullmatch(text, tail_start, end)
-    if tail is None:
+    tail = _ANNOTATIONS.match(text, tail_start, end)
+    if tail is None or not _EXTRAS.fullmatch(text, tail.end(), end):
         if with_ids:
             line.fault = "Expected a type such as `<Vector(float64, shape=(4,))>`, a quoted name or `-> [id X]`."
         return
     if not line.label:
         line.fault = "Expected an operator or a variable before the id."
-    line.type, line.shape, line.name, line.order = tail["type"] or "", tail["shape"] or "", tail["name"], tail["order"]
+    line.type, line.shape, line.order = (tail[group] or "" for group in ("type", "shape", "order"))
+    line.name = tail["name"]
     if line.type or line.shape:
         line.type_span = Span(*tail.span("type" if line.type else "shape"))
     if arrow := _ARROW.search(text, tail_start, end):

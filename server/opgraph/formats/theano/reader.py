@@ -127,7 +127,7 @@ class _Reader:
     def _bind_by_arrow(self, placeholder: Node, line: Line, call: Line, positions: Sequence[int]) -> None:
         # A Scan's first input is its number of steps.
         self._positions[placeholder] = [position for position in positions if position] or positions
-        if not positions and line.arrow_span and not any(child.fault for child in call.children):
+        if not positions and line.arrow_span and not self._forest.faulty:
             message = f"{quoted(line.label)} is bound to {quoted(line.arrow)}, which is no input of {quoted(call.id)}."
             self._problems.append(Problem("undefined-name", message, line.arrow_span, group=f"{call.id} {line.arrow}"))
 
@@ -135,7 +135,7 @@ class _Reader:
         number = inner_input_number(placeholder.label)
         if number is not None and number < len(call.children):
             self._positions[placeholder] = [number]
-        elif number is not None:
+        elif number is not None and not self._forest.faulty:
             message = (
                 f"{quoted(placeholder.label)} stands for input {number} of {quoted(call.id)}, "
                 f"which has only {counted(len(call.children), 'input')}."

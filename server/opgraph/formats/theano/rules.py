@@ -43,6 +43,9 @@ class TheanoRule:
 
     def _call(self, app: Application) -> Sequence[TensorType]:
         for block in self._conventions.callees(app.operation):
+            # A half-typed line may have been one of its outputs.
+            if any(node.broken for node in block.statements):
+                raise UndecidedError
             arguments = [
                 filled(UNKNOWN if position is None else app.input(position), placeholder.declared[0])
                 for placeholder, position, _ in self._conventions.links(app.node, block)

@@ -15,7 +15,7 @@ from opgraph.text.spans import Span
 
 def operator_of(line: Line) -> tuple[str, int]:
     """A line's label without the number of the output, and that number."""
-    return (line.label, 0) if is_constant(line.label) else split_port(line.label)
+    return (line.label, 0) if is_constant(line.label) and not is_node(line) else split_port(line.label)
 
 
 def statements_of(roots: Sequence[Line], borrowed: Sequence[Line] = ()) -> list[Node]:
@@ -42,30 +42,33 @@ def _defining(lines: Sequence[Line]) -> Mapping[Line, Sequence[Line]]:
         by_operator.setdefault(operator_of(line)[0], []).append(line)
     defining: dict[Line, Sequence[Line]] = {}
     for alike in by_operator.values():
-        by_inputs = {tuple(child.id for child in line.children): line for line in reversed(alike) if line.children}
+        listing = (line for line in reversed(alike) if line.children and not line.is_unsure)
+        by_inputs = {tuple(child.id for child in line.children): line for line in listing}
         defining |= dict.fromkeys(by_inputs.values() or alike[:1], alike)
     return defining
 
 
 def _definition(line: Line, alike: Sequence[Line]) -> Node:
     start = line.span.start
-    label = Span(0, len(line.label))
     layout = Layout(outputs=[_id_span(line, start)], declared=line.type_span and line.type_span.moved(-start))
     node = Node(Kind.NODE, outputs=(line.id,), start=start, length=line.span.end - start, layout=layout)
     node.broken = bool(line.fault)
     if is_node(line) or line.fault:
         operator = operator_of(line)[0]
         node.operation, layout.operator = Operation(operator), Span(0, len(operator))
-        node.inputs = tuple(child.id for child in line.children)
-        node.ports = tuple(operator_of(child)[1] for child in line.children)
-        layout.inputs = [_id_span(child, start) for child in line.children]
+        children = [] if line.is_unsure else line.children
+        node.inputs = tuple(child.id for child in children)
+        node.ports = tuple(operator_of(child)[1] for child in children)
+        layout.inputs = [_id_span(child, start) for child in children]
         node.declared = _declared(alike)
         node.label = line.name or ""
         if line.order:
             node.notes = (Note("Place in the execution order", line.order),)
     else:
         node.kind, node.role = (Kind.WEIGHT, "constant") if is_constant(line.label) else (Kind.INPUT, "")
-        node.declared, node.label, layout.label = (type_of_leaf(line),), line.label, label
+        node.declared, node.label, layout.label = (type_of_leaf(line),), line.label, Span(0, len(line.label))
+        if line.arrow_span:
+            layout.attributes = {"outer": line.arrow_span.moved(-start)}
     return node
 
 
