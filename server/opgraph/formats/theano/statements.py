@@ -42,10 +42,14 @@ def _defining(lines: Sequence[Line]) -> Mapping[Line, Sequence[Line]]:
         by_operator.setdefault(operator_of(line)[0], []).append(line)
     defining: dict[Line, Sequence[Line]] = {}
     for alike in by_operator.values():
-        listing = (line for line in reversed(alike) if line.children and not line.is_unsure)
+        listing = (line for line in reversed(alike) if line.children and not _is_damaged(line))
         by_inputs = {tuple(child.id for child in line.children): line for line in listing}
         defining |= dict.fromkeys(by_inputs.values() or alike[:1], alike)
     return defining
+
+
+def _is_damaged(line: Line) -> bool:
+    return line.is_unsure or any(child.fault for child in line.children)
 
 
 def _definition(line: Line, alike: Sequence[Line]) -> Node:
