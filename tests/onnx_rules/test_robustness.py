@@ -24,7 +24,10 @@ KINDS = {
     "STRING": lambda rng: rng.choice(["", "NOTSET", "SAME_LOWER", "none", "not_larger", "...ij,jk->...ik", "ii", "->"]),
     "STRINGS": lambda rng: ("a",),
 }
-RUNTIME_ATTRIBUTES = ["axis", "axes", "K", "N", "bits", "num_heads", "kv_num_heads", "qkv_hidden_sizes", "transA", "transB", "transBatchA", "group", "pads", "strides", "kernel_shape", "auto_pad", "channels_last", "hidden_size", "gather_axis", "value", "mode", "stash_type", "output_dtype"]
+RUNTIME_ATTRIBUTES = [
+    *("axis", "axes", "K", "N", "bits", "num_heads", "kv_num_heads", "qkv_hidden_sizes", "transA", "transBatchA"),
+    *("group", "pads", "strides", "kernel_shape", "auto_pad", "channels_last", "hidden_size", "gather_axis", "value"),
+]
 
 
 class Anywhere:

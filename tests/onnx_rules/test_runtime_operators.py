@@ -71,7 +71,8 @@ CASES = {
     "quantised products": (
         f"{X}, uint8[s, 16] a, uint8[16, 6] w, float scale, uint8 zero",
         "y = MS.DynamicQuantizeMatMul(x, w, scale) z = MS.MatMulIntegerToFloat(a, w, scale, scale) "
-        'real = MS.QGemm(a, scale, zero, w, scale, zero) whole = MS.QGemm(a, scale, zero, w, scale, zero, "", scale, zero)',
+        "real = MS.QGemm(a, scale, zero, w, scale, zero) "
+        'whole = MS.QGemm(a, scale, zero, w, scale, zero, "", scale, zero)',
     ),
     "FusedMatMul": (
         f"{X}, float[t, n, 16] z",
@@ -85,7 +86,8 @@ CASES = {
     ),
     "quantised elementwise": (
         f"{Q}, bool[t] c",
-        "a = MS.QLinearAdd(q, scale, zero, q, scale, zero, scale, zero) b = MS.QLinearSigmoid(q, scale, zero, scale, zero) "
+        "a = MS.QLinearAdd(q, scale, zero, q, scale, zero, scale, zero) "
+        "b = MS.QLinearSigmoid(q, scale, zero, scale, zero) "
         "d = MS.QLinearSoftmax<opset = 13>(q, scale, zero, scale, zero) "
         "e = MS.QLinearConcat<axis = 2>(scale, zero, q, scale, zero, q, scale, zero) "
         "f = MS.QLinearWhere(c, q, scale, zero, q, scale, zero, scale, zero) "

@@ -14,6 +14,7 @@ from opgraph.formats.onnx.rules import (
     indexing,
     microsoft,
     microsoft_attention,
+    microsoft_blocked,
     normalisation,
     products,
     recurrent,
@@ -45,6 +46,7 @@ _STANDARD_FAMILIES = (
 RULES: dict[str, dict[str, Rule]] = {
     "": {name: rule for family in _STANDARD_FAMILIES for name, rule in family.RULES.items()},
     "com.microsoft": microsoft.RULES | microsoft_attention.RULES,
+    "com.microsoft.nchwc": microsoft_blocked.RULES,
 }
 
 

@@ -13,6 +13,7 @@ from opgraph.formats.onnx.rules.reading import (
     numbers,
     opset,
     sized_by_data,
+    tolerated,
 )
 from opgraph.graph.dimensions import add, ceil_divide, less, multiply, subtract
 from opgraph.graph.types import TensorType, show_shape
@@ -25,9 +26,19 @@ from opgraph.shapes.geometry import Geometry
 from opgraph.text.names import counted
 
 
+def _adds_nothing(tensor: TensorType, axis: int) -> bool:
+    shape = tensor.shape or ()
+    return shape == (0,) or (-len(shape) <= axis < len(shape) and shape[axis] == 0)
+
+
 def concatenated(app: Application, at: Sequence[int]) -> TensorType:
     axis = integer(app, "axis", 1)
+    # onnxruntime passes over empty operands, such as the cache before a decoder's first step.
+    every, at = at, [index for index in at if not _adds_nothing(app.input(index), axis)] or at
     result = assembling.concat([app.input(index) for index in at], axis, at)
+    if len(at) < len(every):
+        with tolerated(app):
+            assembling.concat([app.input(index) for index in every], axis, every)
     if not result.shape:
         return result
     app.geometry = Geometry(along=(axis % len(result.shape),))

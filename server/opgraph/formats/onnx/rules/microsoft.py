@@ -89,7 +89,7 @@ def _quantized_gemm(app: Application) -> Results:
     return [gemm(app, at=(0, 3, 6))[0].replace(dtype=dtype)]
 
 
-def _fused_convolution(app: Application) -> Results:
+def fused_convolution(app: Application) -> Results:
     result = windows.convolution(app)
     if app.has_input(3):
         # The residual that it adds has a receptive field of its own, which one window cannot describe.
@@ -97,7 +97,7 @@ def _fused_convolution(app: Application) -> Results:
     return [result]
 
 
-def _channels_last(app: Application) -> bool:
+def is_channels_last(app: Application) -> bool:
     return bool(app.attribute("channels_last"))
 
 
@@ -120,7 +120,7 @@ RULES: dict[str, Rule] = {
     "DynamicQuantizeMatMul": lambda app: [multiplied(app, "float32")],
     "EmbedLayerNormalization": lambda app: _embed_layer_normalization(app, app.input(2).dtype),
     "ExpandDims": reshaping.unsqueeze,
-    "FusedConv": _fused_convolution,
+    "FusedConv": fused_convolution,
     "FusedGemm": gemm,
     "GatherBlockQuantized": _gather_block_quantized,
     "GatherND": indexing.gather_nd,
@@ -131,10 +131,10 @@ RULES: dict[str, Rule] = {
     "Pad": assembling.pad,
     "QEmbedLayerNormalization": lambda app: _embed_layer_normalization(app, "float32"),
     "QGemm": _quantized_gemm,
-    "QLinearAveragePool": lambda app: windows.pool(app, _channels_last(app)),
+    "QLinearAveragePool": lambda app: windows.pool(app, is_channels_last(app)),
     "QLinearConcat": lambda app: [like(assembling.concatenated(app, range(2, max(len(app.inputs), 3), 3)))],
     "QLinearConv": windows.quantized_convolution,
-    "QLinearGlobalAveragePool": lambda app: windows.global_pool(app, _channels_last(app)),
+    "QLinearGlobalAveragePool": lambda app: windows.global_pool(app, is_channels_last(app)),
     "QLinearWhere": lambda app: [combined(app, (1, 4, 0))],
     "Range": creation.arange,
     "SkipGroupNorm": lambda app: [like(app.input(0))] * 2,

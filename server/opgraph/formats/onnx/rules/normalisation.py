@@ -45,8 +45,8 @@ def _group_normalization(app: Application) -> Results:
         channels = show_dim(tensor.shape[1])
         raise misfit(f"The {channels} channels of {described(0, tensor)} do not divide into {groups} groups.", 0)
     for index in (1, 2):
-        # onnxruntime reshapes these, so any shape with one element for each channel will do.
-        if opset(app) >= 21 and app.input(index).rank == 1:
+        # onnxruntime flattens these, and broadcasts a single element.
+        if opset(app) >= 21 and app.input(index).rank == 1 and app.input(index).shape != (1,):
             _per_channel(app, [index])
     return [_per_channel(app, ())]
 

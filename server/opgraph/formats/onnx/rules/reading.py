@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from sys import maxsize
 
 from opgraph.formats.onnx.dtypes import BY_KEYWORD, BY_NUMBER
 from opgraph.graph.dimensions import Dim
-from opgraph.graph.problems import Part
+from opgraph.graph.problems import Part, Severity
 from opgraph.graph.types import TensorType
 from opgraph.shapes.application import Application, ShapeError, UndecidedError
 from opgraph.shapes.arithmetic.axes import resized
@@ -40,6 +41,15 @@ def integers(app: Application, name: str) -> tuple[int, ...] | None:
 
 def bad_attribute(name: str, fault: str) -> ShapeError:
     return ShapeError(f"'{name}' {fault}.", "bad-attribute", Part("attribute", name))
+
+
+@contextmanager
+def tolerated(app: Application) -> Iterator[None]:
+    """For a check that the specification asks for and onnxruntime can pass over: a misfit is only a warning."""
+    try:
+        yield
+    except ShapeError as error:
+        app.problems.append(error.problem._replace(severity=Severity.WARNING))
 
 
 def positive(app: Application, name: str, default: int | None = None) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from opgraph.formats.onnx.rules.reading import Results, integer, is_given, listed, numbers
+from opgraph.formats.onnx.rules.reading import Results, integer, is_given, listed, numbers, tolerated
 from opgraph.graph.types import TensorType
 from opgraph.shapes.application import Application, Rule
 from opgraph.shapes.arithmetic import elements
@@ -14,7 +14,7 @@ from opgraph.shapes.geometry import Geometry
 
 def _reducing(combine: Combine | None = None) -> Rule:
     def rule(app: Application) -> Results:
-        tensor, keep, given = app.input(0), bool(integer(app, "keepdims", 1)), listed(app, "axes", 1)
+        tensor, keep, given = app.input(0), integer(app, "keepdims", 1) == 1, listed(app, "axes", 1)
         if not is_given(app, "axes", 1) or given == ():
             return [reduce(tensor, () if app.attribute("noop_with_empty_axes") else None, keep, combine)]
         axes = numbers(given)
@@ -30,7 +30,7 @@ def _reducing(combine: Combine | None = None) -> Rule:
 
 
 def _arg_extreme(app: Application) -> Results:
-    return [like(reduce(app.input(0), [integer(app, "axis", 0)], bool(integer(app, "keepdims", 1))), "int64")]
+    return [like(reduce(app.input(0), [integer(app, "axis", 0)], integer(app, "keepdims", 1) == 1), "int64")]
 
 
 def _loss(app: Application) -> Results:
@@ -38,8 +38,8 @@ def _loss(app: Application) -> Results:
     require_rank(scores, 2)
     if scores.shape:
         reason = f"to go with the scores {described(0, scores)}"
-        shape = with_shape(app.input(1), (scores.shape[0], *scores.shape[2:]), 1, reason)
-        with_shape(app.input(2), scores.shape[1:2], 2, reason)
+        with tolerated(app):
+            shape = with_shape(app.input(1), (scores.shape[0], *scores.shape[2:]), 1, reason)
     return [TensorType(scores.dtype, shape if app.attribute("reduction") == "none" else ()), like(scores)]
 
 

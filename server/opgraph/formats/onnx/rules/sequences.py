@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from opgraph import limits
 from opgraph.formats.onnx.rules.reading import Results, element_type, integer, operands
-from opgraph.graph.dimensions import Dim, ceil_divide, modulo, multiply, subtract
+from opgraph.graph.dimensions import Dim, add, ceil_divide, modulo, multiply, subtract
 from opgraph.graph.problems import operand
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.shapes.application import Application, Rule
@@ -23,12 +23,11 @@ from opgraph.text.names import counted
 def _sequence(items: Sequence[TensorType], dtype: str | None = None) -> TensorType:
     common = functools.reduce(join, items) if items else TensorType(dtype)
     kept = tuple(items) if len(items) <= limits.TRACKED_ELEMENTS else None
-    return _sequence_of(common).replace(items=kept)
+    return _sequence_of(common, len(items)).replace(items=kept)
 
 
-def _sequence_of(member: TensorType) -> TensorType:
-    """Of an unknown length."""
-    return like(member).replace(container=("seq",))
+def _sequence_of(member: TensorType, length: Dim = None) -> TensorType:
+    return like(member).replace(container=("seq",), length=length)
 
 
 def _position(app: Application, at: int, count: int, *, past_end: bool = False) -> int | None:
@@ -52,7 +51,7 @@ def _insert(app: Application) -> Results:
     items = sequence.items
     if items is not None and (position := _position(app, 2, len(items), past_end=True)) is not None:
         return [_sequence([*items[:position], tensor, *items[position:]])]
-    return [_sequence_of(tensor if items == () else join(like(sequence), tensor))]
+    return [_sequence_of(tensor if items == () else join(like(sequence), tensor), add(sequence.length, 1))]
 
 
 def _erase(app: Application) -> Results:
@@ -60,7 +59,7 @@ def _erase(app: Application) -> Results:
     items = sequence.items
     if items is not None and (position := _position(app, 1, len(items))) is not None:
         return [_sequence([*items[:position], *items[position + 1 :]], sequence.dtype)]
-    return [_sequence_of(sequence)]
+    return [_sequence_of(sequence, subtract(sequence.length, 1))]
 
 
 def _split(app: Application) -> Results:
@@ -78,7 +77,7 @@ def _split(app: Application) -> Results:
         parts = assembling.split(tensor, axis, sizes)
     if not app.has_input(1) and not integer(app, "keepdims", 1):
         parts = [squeeze(part, [axis]) for part in parts]
-    return [_sequence_of(parts[0]) if sizes is None else _sequence(parts, tensor.dtype)]
+    return [_sequence_of(parts[0], ceil_divide(size, each)) if sizes is None else _sequence(parts, tensor.dtype)]
 
 
 def _chunks(size: Dim, each: Dim) -> list[Dim] | None:
@@ -94,7 +93,11 @@ def _concat(app: Application) -> Results:
     if sequence.items:
         return [(assembling.stack if stacked else assembling.concat)(sequence.items, axis, [0] * len(sequence.items))]
     member = unsqueeze(like(sequence), [axis]) if stacked else like(sequence)
-    return [member if member.shape is None else resized(member, {normal_axis(axis, member): app.fresh()})]
+    if member.shape is None:
+        return [member]
+    axis = normal_axis(axis, member)
+    size = multiply(member.shape[axis], sequence.length)
+    return [resized(member, {axis: app.fresh() if size is None else size})]
 
 
 def _optional(app: Application) -> Results:
@@ -130,6 +133,6 @@ RULES: dict[str, Rule] = {
     "SequenceEmpty": lambda app: [_sequence((), element_type(app, "dtype", "float32"))],
     "SequenceErase": _erase,
     "SequenceInsert": _insert,
-    "SequenceLength": lambda app: [scalar(None if (items := app.input(0).items) is None else len(items))],
+    "SequenceLength": lambda app: [scalar(app.input(0).length)],
     "SplitToSequence": _split,
 }

@@ -39,7 +39,7 @@ def _windows(app: Application, kernel: Sequence[Dim]) -> list[Window]:
             strides[axis],
             dilations[axis],
             (pads[axis], pads[rank + axis]) if pads else _AUTO_PADS[mode],
-            "ceil_inside" if app.attribute("ceil_mode") else "floor",
+            "ceil_inside" if app.attribute("ceil_mode") == 1 else "floor",
         )
         for axis, size in enumerate(kernel)
     ]
