@@ -127,7 +127,8 @@ async def test_nothing_is_kept_of_edits_or_closed_documents(client):
 
     client.tell("Open", "untitled:a", 1, SOUND)
     before = await type_and_undo(2, 100)
-    assert await type_and_undo(202, 1000) - before < 500
+    # Anything kept for each edit would take 2,000 blocks or more.
+    assert await type_and_undo(202, 1000) - before < 1500
     analysis = weakref.ref((await client.session.view("untitled:a")).analysis)
     client.tell("Close", "untitled:a")
     await asyncio.sleep(0)

@@ -9,7 +9,9 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from time import strftime
+from typing import NoReturn
 
+import typer
 from rich.console import Console
 
 from opgraph.cli.common import Status, fail, refusals, tell
@@ -20,7 +22,7 @@ from opgraph.workspace.survey import Listener, Survey
 from opgraph.workspace.watching import WatchError, changes
 
 
-def watch(paths: Sequence[Path], overrides: Overrides, report_format: ReportFormat) -> None:
+def watch(paths: Sequence[Path], overrides: Overrides, report_format: ReportFormat) -> NoReturn:
     """Until it is interrupted."""
     for path in paths:
         with refusals(path):
@@ -31,6 +33,7 @@ def watch(paths: Sequence[Path], overrides: Overrides, report_format: ReportForm
             asyncio.run(_watch(roots, overrides, report_format))
     except WatchError as error:
         fail(f"The files cannot be watched: {error}.", Status.MISUSE)
+    raise typer.Exit(Status.CLEAN)
 
 
 async def _watch(roots: dict[Path, Path], overrides: Overrides, report_format: ReportFormat) -> None:

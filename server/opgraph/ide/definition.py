@@ -27,6 +27,8 @@ def definitions(analysis: Analysis, cursor: Cursor) -> Iterator[Target]:
     node, definer = cursor.node, cursor.definer
     if node is None:
         yield graph_target(cursor.graph)
+    elif node.kind is Kind.INPUT and node.graph.is_block:
+        yield from _arguments(analysis, node)
     elif cursor.part == OPERATOR:
         yield from map(graph_target, analysis.index.blocks(node))
     elif cursor.part.kind == "attribute":
@@ -37,8 +39,6 @@ def definitions(analysis: Analysis, cursor: Cursor) -> Iterator[Target]:
             yield from (
                 graph_target(f) for f in analysis.conventions.callees(node.operation) if f.name == attribute.value
             )
-    elif definer is node and cursor.part.kind == "output" and node.kind is Kind.INPUT and node.graph.is_block:
-        yield from _arguments(analysis, node)
     elif definer is not None:
         yield statement_target(definer, name_span(analysis.model, definer, cursor.name))
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple, TypeAlias
 from urllib.parse import quote
 
@@ -50,11 +51,20 @@ def listed(lines: Iterable[Line], separator: str = ", ") -> list[Inline]:
 
 
 def as_markdown(blocks: Sequence[Block]) -> str:
-    return "\n\n".join(filter(None, map(_markdown_block, blocks)))
+    return "\n\n".join(filter(None, map(_markdown_block, _merged(blocks))))
 
 
 def as_plain_text(blocks: Sequence[Block]) -> str:
-    return "\n\n".join(filter(None, map(_plain_block, blocks)))
+    return "\n\n".join(filter(None, map(_plain_block, _merged(blocks))))
+
+
+def _merged(blocks: Sequence[Block]) -> Iterator[Block]:
+    """Two lists in a row would be shown as one, with gaps between all its items."""
+    for is_list, run in groupby(blocks, key=lambda block: isinstance(block, Bullets)):
+        if is_list:
+            yield Bullets([line for block in run if isinstance(block, Bullets) for line in block.lines])
+        else:
+            yield from run
 
 
 def _markdown_block(block: Block) -> str:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.bindings import bindings_of_placeholder
-from opgraph.graph.dimensions import Expr, show_dim, symbols_of
+from opgraph.graph.dimensions import Expr, symbols_of
 from opgraph.graph.model import START, Kind, Value
 from opgraph.graph.types import TensorType
 from opgraph.ide.hover.phrases import MOST_LISTED, mention
@@ -15,27 +16,27 @@ from opgraph.shapes.symbols import symbols_in
 
 
 def axis_lines(analysis: Analysis, value: Value, type_: TensorType) -> Iterator[Line]:
-    shape = type_.shape or ()
     if type_.roles:
-        axes = zip(type_.roles, shape, strict=True)
-        yield ["Axes: ", *listed([f"{role} " if role else "", Code(show_dim(dim))] for role, dim in axes)]
-    symbols = dict.fromkeys(found for dim in shape for found in sorted(symbols_of(dim), key=lambda found: found.key))
-    for found in list(symbols)[:MOST_LISTED]:
-        if origin := _origin(analysis, value, found):
-            yield [Code(found.name), *origin]
+        yield ["Axes: ", ", ".join(role or "?" for role in type_.roles)]
+    each = (found for dim in type_.shape or () for found in sorted(symbols_of(dim), key=lambda found: found.key))
+    by_input: dict[Value, dict[Expr, int]] = {}
+    for symbol in list(dict.fromkeys(each))[:MOST_LISTED]:
+        if symbol.origin == "data":
+            source = _upstream(analysis, value, partial(_mentions, symbol))
+            yield [Code(symbol.name), " depends on the data, and is set by ", *mention(analysis, source.node)]
+        elif (origin := analysis.derived(_input_axes).get(symbol)) is not None:
+            by_input.setdefault(origin[0], {})[symbol] = origin[1]
+    for source, axes in by_input.items():
+        names = listed([Code(symbol.name)] for symbol in axes)
+        if source == value:
+            yield ["Dynamic: ", *names]
+        else:
+            numbers = f" {'is axis' if len(axes) == 1 else 'are axes'} {', '.join(map(str, axes.values()))}"
+            yield [*names, numbers, " of the input ", Code(analysis.conventions.value_name(source))]
 
 
-def _origin(analysis: Analysis, value: Value, symbol: Expr) -> Line:
-    if symbol.origin == "data":
-        source = _upstream(analysis, value, lambda type_: symbol in symbols_in(type_))
-        return [" depends on the data, and is set by ", *mention(analysis, source.node)]
-    source_axis = analysis.derived(_input_axes).get(symbol)
-    if source_axis is None:
-        return []
-    source, axis = source_axis
-    if source == value:
-        return [f" (axis {axis}) is dynamic: whoever runs the model chooses it"]
-    return [f" is axis {axis} of the input ", Code(analysis.conventions.value_name(source))]
+def _mentions(symbol: Expr, type_: TensorType) -> bool:
+    return symbol in symbols_in(type_)
 
 
 def _input_axes(analysis: Analysis) -> dict[Expr, tuple[Value, int]]:
@@ -55,9 +56,15 @@ def is_unknown(type_: TensorType) -> bool:
 
 
 def unknown_shape_line(analysis: Analysis, value: Value) -> Line:
-    last = _upstream(analysis, value, is_unknown)
+    has_rank = analysis.type_of(value).shape is not None
+
+    def explains(type_: TensorType) -> bool:
+        """A size is also lost through the elements of a shape tensor; a rank only through another rank."""
+        return (is_unknown(type_) and (has_rank or type_.shape is None)) or (has_rank and None in (type_.values or ()))
+
+    last = _upstream(analysis, value, explains)
     node, conventions = last.node, analysis.conventions
-    subject: Line = ["The shape is unknown: " if analysis.type_of(value).shape is None else "Some sizes are unknown: "]
+    subject: Line = ["Some sizes are unknown: " if has_rank else "The shape is unknown: "]
     if node.kind is not Kind.NODE:
         named: Line = [f"the {node.value_role} ", Code(conventions.value_name(last))]
         if node.kind is Kind.INPUT and node.graph.is_block:
@@ -87,9 +94,8 @@ def _upstream(analysis: Analysis, value: Value, holds: Callable[[TensorType], bo
             earlier = [binding.argument for binding in bindings_of_placeholder(analysis, value.node)]
         else:
             earlier = analysis.operands(value.node)
-        step = next(
-            (found for found in earlier if found and found not in seen and holds(analysis.type_of(found))), None
-        )
+        steps = (found for found in earlier if found and found not in seen and holds(analysis.type_of(found)))
+        step = min(steps, key=lambda found: found.node.start, default=None)
         if step is None:
             return value
         seen.add(value := step)

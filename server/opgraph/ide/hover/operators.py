@@ -12,9 +12,12 @@ from opgraph.graph.types import TensorType
 from opgraph.ide.hover.images import image_lines
 from opgraph.ide.hover.phrases import MOST_LISTED, mention, order_phrase, provenance, show_values, typed_name, with_more
 from opgraph.ide.markup import Block, Bullets, Code, CodeBlock, Line, Link, Paragraph, listed
+from opgraph.shapes.frames import Frame
 from opgraph.text.names import counted
 
 _MOST_OPERANDS = 12
+_MOST_VISITS = 100
+_MOST_TABLES = 3
 _WIDEST_SIGNATURE = 80
 
 
@@ -27,7 +30,7 @@ def operator_blocks(analysis: Analysis, node: Node) -> list[Block]:
     if signature.summary:
         blocks.append(Paragraph([" ".join(signature.summary.split())]))
     blocks += _application(analysis, node, signature)
-    reference: list[Line] = [[signature.version]] if signature.version else []
+    reference: list[Line] = [[signature.version[0].upper() + signature.version[1:]]] if signature.version else []
     reference += [[Link("Documentation", signature.url)]] if signature.url else []
     return [*blocks, Paragraph(listed(reference, " · "))]
 
@@ -62,22 +65,39 @@ def _attribute_heading(parameter: Parameter) -> str:
 
 
 def _application(analysis: Analysis, node: Node, signature: Signature) -> list[Block]:
-    """This node's operands and results, beside the parameters that they stand for."""
+    """This node's operands and results. In a block whose calls give them different types, for each call."""
+    visits = analysis.visits(node.graph)[:_MOST_VISITS] if node.graph.is_block else []
+    tables: dict[tuple[str, ...], Node] = {}
+    for visit in visits:
+        tables.setdefault(_table(analysis, node, signature, visit.frame), visit.call)
+    blocks: list[Block] = []
+    if len(tables) > 1:
+        for table, call in list(tables.items())[:_MOST_TABLES]:
+            blocks += [Paragraph(["In ", *mention(analysis, call), ":"]), CodeBlock(table)]
+        blocks += [Paragraph(["Other calls give other types."])] * (len(tables) > _MOST_TABLES)
+    elif table := _table(analysis, node, signature, None):
+        blocks.append(CodeBlock(table))
+    return [*blocks, Bullets([line for value in analysis.results(node)[:1] for line in image_lines(analysis, value)])]
+
+
+def _table(analysis: Analysis, node: Node, signature: Signature, frame: Frame | None) -> tuple[str, ...]:
     rows = []
     for index, name in enumerate(node.inputs[:_MOST_OPERANDS]):
+        if (value := analysis.operand(node, index)) is not None:
+            type_ = analysis.type_of(value) if frame is None else frame.input_type(node, index)
+            name = _row(analysis, value, type_) if type_ else ""
         if name:
-            value = analysis.operand(node, index)
-            rows.append(("in ", _parameter_name(signature.inputs, index), _row(analysis, value) if value else name))
+            rows.append(("in ", _parameter_name(signature.inputs, index), name))
     if len(node.inputs) > _MOST_OPERANDS:
         rows.append(("in ", "", f"and {len(node.inputs) - _MOST_OPERANDS:,} more"))
     results = analysis.results(node)
-    rows += [("out", _parameter_name(signature.outputs, v.port), _row(analysis, v)) for v in results[:MOST_LISTED]]
+    for value in results[:MOST_LISTED]:
+        shown = _row(analysis, value, analysis.type_of(value, frame))
+        rows.append(("out", _parameter_name(signature.outputs, value.port), shown))
     if len(results) > MOST_LISTED:
         rows.append(("out", "", f"and {len(results) - MOST_LISTED:,} more"))
     width = max((len(parameter) for _, parameter, _ in rows), default=0)
-    lines = ["  ".join(filter(None, (side, parameter.ljust(width), shown))) for side, parameter, shown in rows]
-    images = [line for value in results[:1] for line in image_lines(analysis, value)]
-    return [CodeBlock(lines), Bullets(images)] if lines else []
+    return tuple("  ".join(filter(None, (side, parameter.ljust(width), shown))) for side, parameter, shown in rows)
 
 
 def _parameter_name(parameters: Sequence[Parameter], index: int) -> str:
@@ -89,9 +109,9 @@ def _parameter_name(parameters: Sequence[Parameter], index: int) -> str:
     return parameters[-1].name if parameters and parameters[-1].variadic else ""
 
 
-def _row(analysis: Analysis, value: Value) -> str:
-    values = show_values(analysis.type_of(value))
-    return typed_name(analysis, value) + f" = {values}" * bool(values)
+def _row(analysis: Analysis, value: Value, type_: TensorType) -> str:
+    values = show_values(type_)
+    return typed_name(analysis, value, type_) + f" = {values}" * bool(values)
 
 
 def attribute_blocks(analysis: Analysis, node: Node, name: str) -> list[Block]:

@@ -38,7 +38,8 @@ def with_more(lines: Sequence[Line], count: int) -> list[Line]:
 
 
 def order_phrase(analysis: Analysis, node: Node) -> str:
-    order = compute_order(analysis, node) if node.kind is Kind.NODE else None
+    """Like all that takes the whole graph to tell, it is left out while inference is still running."""
+    order = compute_order(analysis, node) if node.kind is Kind.NODE and analysis.complete else None
     return "" if order is None else f", compute order {order:,}"
 
 
