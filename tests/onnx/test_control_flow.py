@@ -161,3 +161,9 @@ def test_scan_at_opset_8_has_a_batch_axis():
 def test_sequence_map_applies_its_body_to_each_member():
     body = "y = SequenceMap <body = b (float[] p, float[] q) => (r) {r = Concat <axis = 0> (p, q)}> (xs, five)"
     assert str(type_of(analyse(graph(body, "seq(float[2]) xs", "y")), "y")) == "seq(float32[7])"
+
+
+def test_a_sequence_grows_by_one_member_each_turn():
+    start = "empty = SequenceEmpty ()\ny = Loop (three, , empty)"
+    body = loop("next = SequenceInsert (h, x)", start, "int64 i, bool go, seq(float[]) h")
+    assert type_of(analyse(graph(body, outputs="y")), "y").length == 3

@@ -56,6 +56,8 @@ class Turns:
             joined = join(before, after.replace(container=before.container))
         # The element type cannot change, or the body is at fault.
         joined = joined.replace(dtype=before.dtype or after.dtype)
+        if before.length != after.length:
+            joined = joined.replace(length=None if before.length is None else self._varying(before.length))
         if joined.container or joined.shape is None or before.shape is None:
             return joined
         shape = (
@@ -99,7 +101,8 @@ class Turns:
         if not last.container and initial.rank == carried.rank == result.rank and last.shape is not None:
             axes = zip(initial.shape or (), carried.shape or (), result.shape or (), last.shape, strict=True)
             last = last.replace(shape=tuple(self._grown(*sizes, trips) for sizes in axes))
-        return self.leaving(last)
+        length = self._grown(initial.length, carried.length, result.length, last.length, trips)
+        return self.leaving(last.replace(length=length))
 
     def _grown(self, initial: Dim, before: Dim, after: Dim, otherwise: Dim, trips: Dim) -> Dim:
         """An axis that gains the same amount at each turn has a closed form."""

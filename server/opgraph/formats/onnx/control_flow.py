@@ -283,7 +283,10 @@ def _sequence_map(app: Application) -> Sequence[TensorType]:
             raise ShapeError(message, where=Part("input", index))
     reach = Reach.MAYBE if items is None else Reach.ALWAYS if items else Reach.NEVER
     members = map(Turns(app).members, app.run(body, arguments, reach=reach).outputs)
-    return [each.replace(container=("seq",), values=None, items=items and (each,) * len(items)) for each in members]
+    return [
+        each.replace(container=("seq",), values=None, items=items and (each,) * len(items), length=inputs[0].length)
+        for each in members
+    ]
 
 
 _RULES: dict[str, Rule] = {"If": _if, "Loop": _loop, "SequenceMap": _sequence_map}
