@@ -55,8 +55,8 @@ class TensorFlowConventions(Conventions):
             return None
         ports = self._output_ports(producer)
         if ports is None:
-            # Without a signature the place of the named output is not known, and the first is the likeliest.
-            return int(member or 0)
+            # Without a signature the named output's place is a guess, which must not pick among declared shapes.
+            return int(member or 0) if len(producer.declared) < 2 else None
         wanted = (name, int(member or 0))
         return next((i for i, each in enumerate(ports) if (each.argument.name, each.member) == wanted), None)
 
@@ -191,6 +191,9 @@ def _colocation_problems(graph: Graph) -> Iterator[tuple[Node | None, Problem]]:
         for node, name in missing:
             if name not in used:
                 message = (
-                    f"This node is colocated with {quoted(name)}, which is not defined. Remove that from '_class'."
+                    f"'_class' names {quoted(name)}, which is not defined, so tf.import_graph_def refuses the graph."
                 )
-                yield node, Problem("undefined-name", message, Part("attribute", "_class"), group="colocation")
+                yield (
+                    node,
+                    Problem("undefined-name", message, Part("attribute", "_class"), Severity.WARNING, "colocation"),
+                )

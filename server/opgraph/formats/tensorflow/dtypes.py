@@ -15,9 +15,11 @@ _NUMPY_NAMES = {"float": "float32", "double": "float64", "half": "float16"}
 
 @cache
 def dtype_named(member: str | int) -> str:
-    """DT_FLOAT is float32, and DT_FLOAT_REF float32_ref. Empty for DT_INVALID and for numbers that have no name."""
-    if not isinstance(member, str) or member == "DT_INVALID":
+    """DT_FLOAT is float32, and DT_FLOAT_REF float32_ref. A number is a type of a later release; 0 is none."""
+    if member in (0, "DT_INVALID"):
         return ""
+    if isinstance(member, int):
+        return f"dtype{member}"
     name = member.removeprefix("DT_").lower()
     base = name.removesuffix(_REF)
     return _NUMPY_NAMES.get(base, base) + name[len(base) :]
@@ -33,9 +35,9 @@ def as_reference(dtype: str) -> str:
     return dtype and dtype.removesuffix(_REF) + _REF
 
 
-def handle(content: TensorType, dtype: str = "resource") -> TensorType:
-    """A scalar that stands for a variable or, as a `variant`, for a list. A list's content is its members, stacked."""
-    return TensorType(dtype, (), items=(content,))
+def handle(content: TensorType) -> TensorType:
+    """A scalar that stands for a variable."""
+    return TensorType("resource", (), items=(content,))
 
 
 def content_of(type_: TensorType) -> TensorType:

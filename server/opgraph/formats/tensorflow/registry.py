@@ -9,13 +9,15 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from opgraph import limits
 from opgraph.formats.tensorflow.attributes import EMPTY_LIST, AttributeReader
 from opgraph.formats.tensorflow.dtypes import as_reference, dtype_named
 from opgraph.graph.operations import Attribute
 from opgraph.syntax import wire
 from opgraph.syntax.schema import Schema, load_schemas
 from opgraph.syntax.tree import Message
+
+# An input or output of more tensors than this is not followed.
+_LONGEST_LIST = 16_384
 
 
 @cache
@@ -47,7 +49,7 @@ class Argument(NamedTuple):
             dtypes: tuple[str, ...] | None = settings.get(self.type_attribute)
         else:
             count = settings.get(self.count_attribute) if self.count_attribute else 1
-            if count is None or not 0 <= count <= limits.NODES:
+            if count is None or not 0 <= count <= _LONGEST_LIST:
                 return None
             dtypes = (self.dtype or settings.get(self.type_attribute, ""),) * count
         return tuple(map(as_reference, dtypes)) if dtypes and self.is_reference else dtypes

@@ -46,7 +46,7 @@ class NodeBuilder:
 
     def __call__(self, source: Source, field: Field) -> Node:
         message: Message = field.value
-        # The parser gives entries with the same text as one message, though they may name functions of different libraries.
+        # Entries with the same text are one message, though in different meta graphs they name different functions.
         known: dict[Message, _Entry] = {} if self._library else source.memo
         node = Node(Kind.NODE)
         operator, mentions, attributes = "", [], {}
@@ -87,7 +87,10 @@ class NodeBuilder:
         name, kind, value, _ = attribute
         if name == OUTPUT_SHAPES and kind in ("shapes", "list") and isinstance(value, tuple):
             return _Entry(declared=value)
-        if name == "_class" and kind == "strings" and isinstance(value, tuple):
+        if name == "_class":
+            if kind not in ("strings", "list") or not isinstance(value, tuple):
+                message = """The attribute '_class' must be a list of strings, such as "loc:@weights"."""
+                return _Entry(problems=(Problem("bad-attribute", message, Part("attribute", name)),))
             return _Entry(notes=tuple(Note(COLOCATION, each[5:]) for each in value if each.startswith("loc:@")))
         problems = (
             Problem("bad-attribute", f"The tensor in {quoted(name)} {complaint}.", Part("attribute", name))

@@ -58,8 +58,11 @@ def _value_fault(attribute: Attribute, setting: Setting) -> str:
             return f"must be at least {setting.minimum}, not {value}"
         if setting.kind.endswith("s") and len(items) < setting.minimum:
             return f"needs at least {counted(setting.minimum, 'element')}, but has {len(items)}"
+    for item in items if setting.kind.startswith("type") else ():
+        if not item or type_named(item).container:
+            return f"cannot be {item or 'DT_INVALID'}: it takes the type of a tensor's elements"
     for item in items if setting.allowed else ():
-        if item not in setting.allowed and item != "":
+        if item not in setting.allowed:
             shown = quoted if setting.kind.startswith("string") else show_value
             choices = [*map(shown, setting.allowed)]
             advice = f": it takes {listed(choices)}" if len(choices) <= _MOST_CHOICES_LISTED else ""

@@ -9,11 +9,16 @@ from opgraph.formats.tensorflow.rules import (
     layers,
     layout,
     lists,
+    matrices,
     reductions,
     sources,
+    sparse,
     state,
 )
 from opgraph.formats.tensorflow.rules.site import ShapeRule
 
-_MODULES = (convolutions, elementwise, flow, images, indexing, layers, layout, lists, reductions, sources, state)
+_MODULES = (
+    convolutions, elementwise, flow, images, indexing, layers, layout, lists, matrices, reductions, sources, sparse,
+    state,
+)  # fmt: skip
 RULES: dict[str, ShapeRule] = {name: rule for module in _MODULES for name, rule in module.rule.table.items()}

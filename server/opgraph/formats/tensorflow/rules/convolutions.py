@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from opgraph.formats.tensorflow.rules.site import Rules, Site, known
+from opgraph.formats.tensorflow.rules.site import Rules, Site, shaped
 from opgraph.graph.dimensions import Dim, differ, floor_divide, multiply, show_dim
 from opgraph.graph.problems import Part
 from opgraph.graph.types import Shape, TensorType, show_shape
-from opgraph.shapes.application import ShapeError
+from opgraph.shapes.application import ShapeError, UndecidedError
 from opgraph.shapes.arithmetic import creation, windows
-from opgraph.shapes.arithmetic.axes import clearer, described, misfit, with_shape
+from opgraph.shapes.arithmetic.axes import clearer, described, misfit
 from opgraph.shapes.arithmetic.tensors import dims_of, ints_of
 from opgraph.shapes.arithmetic.windows import Filters, Padding, Window
 
@@ -38,7 +38,11 @@ def _windows(site: Site, kernel: Sequence[Dim], strides: Sequence[int] | None = 
 
 
 def _spatial_rank(site: Site) -> int:
-    return 3 if "3D" in site.name else 2
+    if site.name != "Conv":
+        return 3 if "3D" in site.name else 2
+    if site.attribute("batch_dims") != 1 or len(site.attribute("strides")) < 3:
+        raise UndecidedError
+    return len(site.attribute("strides")) - 2
 
 
 def _convolved(site: Site, filters: Filters, kernel: Shape) -> TensorType:
@@ -48,7 +52,7 @@ def _convolved(site: Site, filters: Filters, kernel: Shape) -> TensorType:
     return result
 
 
-@rule("Conv2D Conv3D _FusedConv2D")
+@rule("Conv Conv2D Conv3D _FusedConv2D")
 def convolution(site: Site) -> TensorType:
     """A filter that reads a fraction of the channels makes a grouped convolution."""
     rank = _spatial_rank(site)
@@ -80,16 +84,21 @@ def transposed(site: Site) -> TensorType:
     """The result has the sizes in input 0, and convolving it must give the shape of input 2."""
     rank, last = _spatial_rank(site), site.channels_last
     *kernel, reads, outputs = site.ranked(1, rank + 2)
-    batch, channels, _ = windows.image_parts(site[2], rank, last, 2)
+    batch, channels, places = windows.image_parts(site[2], rank, last, 2)
     if differ(channels, outputs):
         filter_ = f"the filter {described(1, site[1])} expects {show_dim(outputs)}, on its last axis"
         raise misfit(f"{described(2, site[2])} has {show_dim(channels)} channels, but {filter_}.", 2)
     sizes = dims_of(site[0]) or (None,) * (rank + 2)
     wanted = windows.image(None, batch, reads, sizes, last) if len(sizes) == rank else creation.fill(None, sizes)
     given_batch, depth, spatial = windows.image_parts(wanted, rank, last)
-    needed = list(map(windows.slide, spatial, _windows(site, kernel)))
-    reason = f"for a result of {show_shape(wanted.shape)}"
-    with_shape(site[2], known(windows.image(None, given_batch, channels, needed, last).shape), 2, reason)
+    needed = [given_batch, *map(windows.slide, spatial, _windows(site, kernel))]
+    for axis, (had, size) in enumerate(zip((batch, *places), needed, strict=True)):
+        if differ(had, size):
+            where = f"axis {axis + (axis > 0 and not last)} of {described(2, site[2])}"
+            message = (
+                f"For a result of {show_shape(wanted.shape)}, {where} must be {show_dim(size)}, not {show_dim(had)}."
+            )
+            raise misfit(message, 0)
     return windows.image(site.dtype, clearer(given_batch, batch), depth, spatial, last)
 
 
@@ -130,4 +139,4 @@ def fractional_pool(site: Site) -> list[TensorType]:
         size if ratio == 1 else int(size / ratio) if isinstance(size, int) and ratio > 1 else None
         for size, ratio in pairs
     ]
-    return [creation.fill(None, sizes), TensorType(None, (None,)), TensorType(None, (None,))]
+    return [shaped(*sizes), shaped(None), shaped(None)]

@@ -76,7 +76,7 @@ def quantized(site: Site) -> list[TensorType]:
 @rule("""Abs Neg Sign Floor Ceil Round Rint Sqrt Square LogicalNot Add AddV2 Sub Mul Div RealDiv FloorDiv FloorMod
     TruncateDiv Mod TruncateMod Pow Maximum Minimum Equal NotEqual Less LessEqual Greater GreaterEqual LogicalAnd
     LogicalOr SelectV2 SquaredDifference DivNoNan MulNoNan Xdivy Xlogy Xlog1py Atan2 Igamma Igammac Zeta Polygamma
-    Complex BitwiseAnd BitwiseOr BitwiseXor LeftShift RightShift NextAfter Betainc""")
+    Complex BitwiseAnd BitwiseOr BitwiseXor LeftShift RightShift NextAfter Betainc RandomGammaGrad""")
 def broadcasting(site: Site) -> TensorType:
     site.app.geometry = POINTWISE
     compute = _ARITHMETIC.get(site.name)
@@ -143,8 +143,8 @@ def select(site: Site) -> TensorType:
     return result
 
 
-@rule("StringJoin")
-def joined_strings(site: Site) -> TensorType:
+@rule("StringJoin Substr")
+def broadcast_strings(site: Site) -> TensorType:
     return broadcast(site.inputs)
 
 

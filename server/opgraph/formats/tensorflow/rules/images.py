@@ -34,8 +34,8 @@ def projected(site: Site) -> TensorType:
     return image(site.dtype, batch, channels, _new_size(site, 2), True)
 
 
-@rule("ResizeBilinearGrad ResizeBicubicGrad")
-def resize_gradient(site: Site) -> TensorType:
+@rule("ResizeBilinearGrad ResizeBicubicGrad ScaleAndTranslateGrad Dilation2DBackpropFilter")
+def gradient_of_second(site: Site) -> TensorType:
     return like(site[1])
 
 

@@ -129,7 +129,7 @@ def gather_nd_rule(site: Site) -> TensorType:
 _SHAPE_INPUTS = {
     "ScatterNd": 2, "SparseToDense": 1, "StridedSliceGrad": 0, "AvgPoolGrad": 0, "AvgPool3DGrad": 0,
     "Conv2DBackpropFilter": 1, "Conv3DBackpropFilterV2": 1, "DepthwiseConv2dNativeBackpropFilter": 1,
-    "DepthwiseConv2dNativeBackpropInput": 0, "XlaDynamicSlice": 2,
+    "DepthwiseConv2dNativeBackpropInput": 0, "XlaDynamicSlice": 2, "CropAndResizeGradImage": 3,
 }  # fmt: skip
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opgraph.formats.tensorflow.rules.elementwise import FIRST_ONLY
 from opgraph.formats.tensorflow.rules.site import Rules, Site, known, shaped
-from opgraph.graph.dimensions import Dim, add, floor_divide, multiply
+from opgraph.graph.dimensions import Dim, multiply
 from opgraph.graph.types import TensorType
 from opgraph.shapes.arithmetic import products
 from opgraph.shapes.arithmetic.axes import require_rank, resized, same_size
@@ -43,33 +43,6 @@ def _product(site: Site, left: TensorType, right: TensorType, transposed: tuple[
 @rule("Einsum XlaEinsum")
 def einsum(site: Site) -> TensorType:
     return products.einsum(site.attribute("equation"), site.inputs)
-
-
-@rule("SparseTensorDenseMatMul")
-def sparse_product(site: Site) -> TensorType:
-    rows = site.sizes(2, 2)[site.attribute("adjoint_a")]
-    return shaped(rows, site.ranked(3, 2)[not site.attribute("adjoint_b")])
-
-
-@rule("MatrixSolve MatrixTriangularSolve")
-def solution(site: Site) -> TensorType:
-    return shaped(*known(broadcast_shape(site.inputs, spared=2)), *known(site[1].shape)[-2:])
-
-
-@rule("MatrixDeterminant LogMatrixDeterminant")
-def determinant(site: Site) -> list[TensorType]:
-    require_rank(site[0], 2)
-    return [shaped(*known(site[0].shape)[:-2])] * 2
-
-
-@rule("RFFT")
-def real_spectrum(site: Site) -> TensorType:
-    return shaped(*known(site[0].shape)[:-1], add(floor_divide(site.size(1), 2), 1))
-
-
-@rule("IRFFT")
-def real_signal(site: Site) -> TensorType:
-    return shaped(*known(site[0].shape)[:-1], site.size(1))
 
 
 @rule("BiasAdd BiasAddV1")

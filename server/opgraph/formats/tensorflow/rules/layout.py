@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from opgraph.formats.tensorflow.rules.site import Rules, Site, known, shaped
-from opgraph.graph.dimensions import Dim, add, less, minimum, subtract
+from opgraph.graph.dimensions import Dim, add, less, subtract
 from opgraph.graph.types import TensorType
 from opgraph.shapes.arithmetic import assembling, reshaping
 from opgraph.shapes.arithmetic.axes import (
@@ -13,7 +13,6 @@ from opgraph.shapes.arithmetic.axes import (
     misfit,
     normal_axes,
     normal_axis,
-    require_rank,
     unknown_shape,
     with_shape,
 )
@@ -32,9 +31,7 @@ def _of_rank(rank: int | None) -> TensorType:
 
 @rule("Reshape")
 def reshape(site: Site) -> TensorType:
-    if site[1].rank != 0:
-        site.ranked(1, 1)
-    target = dims_of(site[1])
+    target = site.listed(1)
     result = reshaping.reshape(site[0], target)
     if site[0].shape is not None and target is not None and -1 not in target:
         report_pinned_count(site.app, site[0].shape, target, 0, 1)
@@ -132,12 +129,12 @@ def split_by_sizes(site: Site) -> list[TensorType]:
 
 @rule("Tile")
 def tile(site: Site) -> TensorType:
-    return assembling.tile(site[0], dims_of(site[1]))
+    return assembling.tile(site[0], site.listed(1))
 
 
 @rule("BroadcastTo")
 def broadcast_to(site: Site) -> TensorType:
-    shape = dims_of(site[1])
+    shape = site.listed(1)
     require_stretches(site[0], 0, shape, "the shape")
     return tensor_of(site.dtype, shape, stretched(site[0], shape))
 
@@ -165,24 +162,7 @@ def pad(site: Site) -> TensorType:
     return assembling.pad(tensor, dict(enumerate(margins)), filler)
 
 
-@rule("Diag")
-def diagonal_tensor(site: Site) -> TensorType:
-    return shaped(*known(site[0].shape) * 2)
-
-
-@rule("MatrixDiag MatrixDiagV2 MatrixDiagV3")
-def diagonal_matrices(site: Site) -> TensorType:
-    require_rank(site[0], 1)
-    shape = known(site[0].shape)
-    if site.name != "MatrixDiag" and [site.number(index) for index in (1, 2, 3)] != [0, -1, -1]:
-        return site.as_declared()
-    return shaped(*shape, shape[-1])
-
-
-@rule("MatrixDiagPart MatrixDiagPartV2 MatrixDiagPartV3")
-def matrix_diagonals(site: Site) -> TensorType:
-    require_rank(site[0], 2)
-    shape = known(site[0].shape)
-    if site.name != "MatrixDiagPart" and site.number(1) != 0:
-        return site.as_declared()
-    return shaped(*shape[:-2], minimum(*shape[-2:]))
+@rule("MirrorPadGrad")
+def unpad(site: Site) -> TensorType:
+    margins = pairs_in(site, 1, known(site[0].rank))
+    return shaped(*(subtract(size, add(*margin)) for size, margin in zip(known(site[0].shape), margins, strict=True)))

@@ -1,4 +1,4 @@
-"""Tensor lists and tensor arrays. A handle's content is its members stacked, so the first size is their number."""
+"""Tensor lists and tensor arrays. A list's `items` are what its members have in common, and their number."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from opgraph.formats.tensorflow.rules.site import SCALAR, Rules, Site, known, sh
 from opgraph.graph.dimensions import Dim, add
 from opgraph.graph.types import Shape, TensorType
 from opgraph.shapes.arithmetic.creation import scalar
-from opgraph.shapes.arithmetic.tensors import tensor_of
+from opgraph.shapes.arithmetic.tensors import as_dim, scalar_of, tensor_of
 from opgraph.shapes.declarations import filled
 
 rule = Rules()
@@ -15,18 +15,16 @@ rule = Rules()
 
 def _list(site: Site, length: Dim, member: Shape | None) -> TensorType:
     dtype = site.option("element_dtype") or content_of(site[0]).dtype
-    return handle(tensor_of(dtype, None if member is None else (length, *member)), "variant")
+    return TensorType("variant", (), items=(tensor_of(dtype, member), scalar(length)))
 
 
 def _length(site: Site) -> Dim:
-    stacked = content_of(site[0]).shape
-    return stacked[0] if stacked else None
+    return as_dim(scalar_of(site[0].items[-1])) if site[0].items else None
 
 
 def _member(site: Site, stated: Shape | None = None) -> Shape | None:
     """The shape of a member of input 0, with what the node itself states of it."""
-    stacked = content_of(site[0]).shape
-    return filled(TensorType(None, stacked[1:] if stacked else None), TensorType(None, stated)).shape
+    return filled(content_of(site[0]), TensorType(None, stated)).shape
 
 
 def _stacked(site: Site, outer: Shape, member: Shape | None) -> TensorType:
@@ -121,8 +119,7 @@ def member_shape(site: Site) -> TensorType:
 
 @rule("TensorArrayV3")
 def array(site: Site) -> list[TensorType]:
-    member = site.attribute("element_shape").shape
-    content = tensor_of(site.attribute("dtype") or None, None if member is None else (None, *member))
+    content = TensorType(site.attribute("dtype") or None, site.attribute("element_shape").shape)
     return [handle(content).replace(shape=(2,)), SCALAR]
 
 

@@ -51,7 +51,9 @@ def in_top(site: Site) -> TensorType:
 
 @rule("Where")
 def where(site: Site) -> TensorType:
-    return shaped(site.app.fresh("count"), site[0].rank)
+    values = ints_of(site[0])
+    count = site.app.fresh("count") if values is None else sum(map(bool, values))
+    return shaped(count, site[0].rank)
 
 
 @rule("Unique UniqueWithCounts")
@@ -95,6 +97,11 @@ def bounds(site: Site) -> TensorType:
 @rule("Bincount")
 def counts(site: Site) -> TensorType:
     return shaped(site.size(1))
+
+
+@rule("HistogramFixedWidth")
+def histogram(site: Site) -> TensorType:
+    return shaped(site.size(2))
 
 
 @rule("DenseBincount")

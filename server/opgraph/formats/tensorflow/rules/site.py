@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from opgraph.formats.tensorflow.library import Meaning
-from opgraph.graph.dimensions import Dim
-from opgraph.graph.types import UNKNOWN, Shape, TensorType
+from opgraph.graph.dimensions import Dim, differ
+from opgraph.graph.types import UNKNOWN, Element, Shape, TensorType
 from opgraph.shapes.application import Application, UndecidedError
 from opgraph.shapes.arithmetic.axes import with_rank
 from opgraph.shapes.arithmetic.tensors import as_dim, dims_of, scalar_of, tensor_of
@@ -39,7 +39,7 @@ class Site:
 
     def option(self, name: str, default: Any = None) -> Any:
         """An attribute that only some of a rule's operators have."""
-        return self._meaning.settings.get(name, default)
+        return self.attribute(name) if name in self._meaning.operator.attributes else default
 
     @property
     def output_count(self) -> int:
@@ -55,11 +55,16 @@ class Site:
         layout: str = self.option("data_format", "NHWC")
         if "VECT" in layout:
             raise UndecidedError
-        return not layout.startswith("NC")
+        return not layout.startswith(("NC", "CHANNELS_FIRST"))
+
+    def element(self, index: int) -> Element:
+        """Of an input that must have only one."""
+        if any(differ(size, 1) for size in self[index].shape or ()):
+            self.ranked(index, 0)
+        return scalar_of(self[index])
 
     def size(self, index: int) -> Dim:
-        """An input's only element, as a size."""
-        return as_dim(scalar_of(self[index]))
+        return as_dim(self.element(index))
 
     def number(self, index: int) -> int | None:
         size = self.size(index)
@@ -69,6 +74,12 @@ class Site:
         """An input that holds so many sizes."""
         sizes = dims_of(self[index])
         return sizes if sizes is not None and len(sizes) == count else (None,) * count
+
+    def listed(self, index: int) -> Shape | None:
+        """An input that holds any number of sizes."""
+        if self[index].rank:
+            self.ranked(index, 1)
+        return dims_of(self[index])
 
     def shape_in(self, index: int) -> Shape | None:
         """An input that holds a shape, in which -1 is an unknown size, and a scalar -1 an unknown rank."""

@@ -12,7 +12,7 @@ from opgraph.shapes.application import ShapeError
 from opgraph.shapes.arithmetic import creation
 from opgraph.shapes.arithmetic.axes import normal_axis, with_shape
 from opgraph.shapes.arithmetic.elementwise import broadcast_size
-from opgraph.shapes.arithmetic.tensors import dims_of, ints_of, like, scalar_of
+from opgraph.shapes.arithmetic.tensors import dims_of, ints_of, like
 from opgraph.shapes.symbols import with_unnamed_symbols
 
 rule = Rules()
@@ -78,9 +78,7 @@ def rank(site: Site) -> TensorType:
 
 @rule("Fill")
 def fill(site: Site) -> TensorType:
-    if site[1].shape not in ((), (1,)):
-        site.ranked(1, 0)
-    return creation.fill(site.dtype, dims_of(site[0]), scalar_of(site[1]))
+    return creation.fill(site.dtype, site.listed(0), site.element(1))
 
 
 @rule("ZerosLike OnesLike")
@@ -92,7 +90,7 @@ def fill_like(site: Site) -> TensorType:
 
 @rule("Range")
 def arange(site: Site) -> TensorType:
-    return creation.arange(site.dtype, *map(scalar_of, site.inputs))
+    return creation.arange(site.dtype, *map(site.element, range(3)))
 
 
 @rule("LinSpace")
@@ -107,12 +105,12 @@ def linear_space(site: Site) -> TensorType:
     StatelessRandomPoisson StatelessRandomBinomial StatelessParameterizedTruncatedNormal StatefulUniform
     StatefulUniformInt StatefulUniformFullInt StatefulStandardNormalV2 StatefulTruncatedNormal""")
 def draw(site: Site) -> TensorType:
-    return creation.fill(site.dtype, dims_of(site[site.place("shape")]))
+    return creation.fill(site.dtype, site.listed(site.place("shape")))
 
 
 @rule("RandomGamma RandomPoisson RandomPoissonV2")
 def draw_for_each(site: Site) -> TensorType:
-    return shaped(*known(dims_of(site[0])), *known(site[1].shape))
+    return shaped(*known(site.listed(0)), *known(site[1].shape))
 
 
 @rule("Multinomial StatelessMultinomial")
@@ -175,12 +173,13 @@ def inverted_permutation(site: Site) -> TensorType:
 @rule("""NoOp Assert ControlTrigger SaveV2 Save SaveSlices MergeV2Checkpoints PrintV2 _Retval _Send DisableCopyOnRead
     DestroyResourceOp LoopCond ShardedFilename ShardedFilespec VarIsInitializedOp IsVariableInitialized L2Loss
     ScalarSummary HistogramSummary ImageSummary AudioSummary AudioSummaryV2 MergeSummary TensorSummary TensorSummaryV2
-    ReadFile EncodeJpeg Timestamp CountUpTo ResourceCountUpTo LookupTableSize LookupTableSizeV2 HashTableV2
+    ReadFile EncodeJpeg EncodePng Timestamp CountUpTo
+    ResourceCountUpTo LookupTableSize LookupTableSizeV2 HashTableV2
     MutableHashTableV2 MutableDenseHashTableV2 MutableHashTableOfTensorsV2 Iterator IteratorV2 OneShotIterator
     AnonymousIterator IteratorToStringHandle IteratorFromStringHandle IteratorFromStringHandleV2 QueueSize QueueSizeV2
     FIFOQueueV2 PaddingFIFOQueueV2 RandomShuffleQueueV2 PriorityQueueV2 TensorArraySizeV3 TensorArraySizeV2
     TensorArraySize OptionalFromValue OptionalNone OptionalHasValue StatelessRandomGetAlg SerializeTensor StringFormat
-    SummaryWriter MutexV2 TFRecordReaderV2 TextLineReaderV2 WholeFileReaderV2 ReaderRead ReaderReadV2""")
+    StackV2 SummaryWriter MutexV2 TFRecordReaderV2 TextLineReaderV2 WholeFileReaderV2 ReaderRead ReaderReadV2""")
 def scalars(site: Site) -> list[TensorType]:
     return [SCALAR] * site.output_count
 

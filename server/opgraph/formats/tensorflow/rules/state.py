@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from opgraph.formats.tensorflow.dtypes import content_of, handle
 from opgraph.formats.tensorflow.rules.indexing import gathered
-from opgraph.formats.tensorflow.rules.site import Rules, Site, known, shaped
+from opgraph.formats.tensorflow.rules.site import Rules, Site, known
 from opgraph.graph.dimensions import differ
 from opgraph.graph.problems import Part, operand
-from opgraph.graph.types import UNKNOWN, TensorType, show_shape
+from opgraph.graph.types import TensorType, show_shape
 from opgraph.shapes.application import ShapeError
 from opgraph.shapes.arithmetic.axes import described, misfit
 from opgraph.shapes.arithmetic.creation import shape_of
@@ -96,21 +96,3 @@ def partial_update(site: Site) -> TensorType:
 def look_up(site: Site) -> TensorType:
     """With a default that is no scalar, the table's values or its keys may be vectors."""
     return like(site[1]) if site[2].rank == 0 and site.name.endswith("V2") else site.as_declared()
-
-
-@rule("ParseExample ParseExampleV2")
-def parsed_examples(site: Site) -> list[TensorType]:
-    batch = site.ranked(0, 1) if site.name == "ParseExample" else site[0].shape
-    rank, sparse = None if batch is None else len(batch) + 1, len(site.attribute("sparse_types"))
-    dense = [
-        UNKNOWN if batch is None or each.shape is None else shaped(*batch, *each.shape)
-        for each in site.attribute("dense_shapes")
-    ]
-    parts = [*[shaped(None, rank)] * sparse, *[shaped(None)] * sparse, *[shaped(rank)] * sparse, *dense]
-    return parts + [shaped(None)] * (site.output_count - len(parts))
-
-
-@rule("StringSplit StringSplitV2")
-def split_strings(site: Site) -> list[TensorType]:
-    count = site.app.fresh("count")
-    return [shaped(count, 2), shaped(count), shaped(2)]
