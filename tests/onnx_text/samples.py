@@ -74,7 +74,7 @@ def meaning(model):
 
     def statement(node):
         declared = [type_ for type_ in node.declared if type_]
-        return node.operation, node.inputs, node.outputs, node.label, declared, node.storage
+        return node.operation, node.inputs, node.outputs, node.label, node.module, declared, node.storage
 
     return [
         (

@@ -107,3 +107,8 @@ def test_recovery_on_one_long_line():
 def test_a_fault_in_a_signature_marks_the_graph_as_damaged():
     model = read_textual(onnx_text("g (float x => (float y) {\n  y = Relu (x)\n}"))
     assert (model.main.damaged, len(model.main.nodes)) == (True, 1)
+
+
+def test_many_unclosed_bodies_cost_a_mark_each():
+    model = read_textual(onnx_text("g () => () {\n" + "  y = If (c) <b = g () => () {\n" * 60 + "}"))
+    assert [line for line, _ in syntax_marks(model)] == list(range(3, 63))

@@ -18,7 +18,7 @@ from opgraph.graph.problems import Problem
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
-_SINGLE_QUOTED = r"'[^'\\\n]*+(?:\\.[^'\\\n]*+)*+'"
+_SINGLE_QUOTED = r"'[^'\\\n]*+(?>\\.[^'\\\n]*+)*+'"
 _TOKEN = re.compile(rf"{STRING.pattern}|{_SINGLE_QUOTED}|#[^\r\n]*+|//[^\r\n]*+|\.\.\.|\r", re.DOTALL)
 _DROPPED_BY_ONNX = ("tensors", "graphs", "type_protos", "sparse_tensors")
 

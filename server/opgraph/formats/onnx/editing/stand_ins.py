@@ -28,7 +28,7 @@ _MARK = "__opgraph_"
 STAND_IN = re.compile(rf"{_MARK}(?:[0-9a-f]{{12}}|(?:tensor|attribute)_[0-9]++)")
 _LONGEST_STRING = 2**16
 _WORD = re.compile(WORD)
-_DOMAIN = re.compile(rf"(?:{WORD}(?:\.{WORD})*+)?")
+_DOMAIN = re.compile(rf"(?:{WORD}(?>\.{WORD})*+)?")
 _OVERLOAD = re.compile(rf"(?:{WORD})?")
 # In an attribute, onnx's parser takes these for the start of a type or a number.
 _BODY_NAME = re.compile(rf"(?!{TYPE_WORD}|(?i:infinity|inf|nan)(?![A-Za-z0-9])){WORD}")

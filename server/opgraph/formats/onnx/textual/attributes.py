@@ -20,7 +20,7 @@ BodyReader: TypeAlias = Callable[[Cursor], Graph]
 
 _SINGULAR_KINDS = ("int", "float", "string", "tensor", "graph", "sparse_tensor", "type_proto")
 _KINDS = (*_SINGULAR_KINDS, *(kind + "s" for kind in _SINGULAR_KINDS))
-_GRAPH_START = re.compile(rf"(?:{WORD}|{LINE_STRING})?+{SPACE}(?:=>|\((?![ \t]*+[-0-9]))")
+_GRAPH_START = re.compile(rf"(?>{WORD}|{LINE_STRING})?+{SPACE}(?:=>|\((?![ \t]*+[-0-9]))")
 _MISTYPED_TENSOR = re.compile(rf"{WORD}[ \t]*+[\[{{]")
 _WORD_ALONE = re.compile(rf"{WORD}(?=[ \t]*+(?:[,>\]]|\Z))")
 

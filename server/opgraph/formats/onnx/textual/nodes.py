@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from opgraph import limits
+from opgraph.formats.onnx.messages.provenance import read_module
 from opgraph.formats.onnx.textual import recovery
 from opgraph.formats.onnx.textual.attributes import BodyReader, read_attributes
 from opgraph.formats.onnx.textual.draft import Draft
@@ -13,11 +14,11 @@ from opgraph.graph.model import Kind, Layout, Node
 from opgraph.graph.operations import NO_OPERATION, Operation
 from opgraph.text.spans import Span
 
-_NAMES = rf"{PLAIN_NAME}(?:, ?+{PLAIN_NAME})*+"
+_NAMES = rf"{PLAIN_NAME}(?>, ?+{PLAIN_NAME})*+"
 # No bodies, which need parentheses, and no data so long that it is not worth remembering.
-_ATTRIBUTES = r'<(?:[^<>"(){}#/]++|"[^"\\\r\n]*+"|\{[^<>{}"#/]{0,2000}+\})*+>'
+_ATTRIBUTES = r'<(?>[^<>"(){}#/]++|"[^"\\\r\n]*+"|\{[^<>{}"#/]{0,2000}+\})*+>'
 _COMMON_NODE = re.compile(
-    rf"(?:\[({PLAIN_NAME})\] *+)?({_NAMES}) *+= *+({WORD}(?:\.{WORD})*+ *+(?:{_ATTRIBUTES})?+) *+"
+    rf"(?:\[({PLAIN_NAME})\] *+)?({_NAMES}) *+= *+({WORD}(?>\.{WORD})*+ *+(?>{_ATTRIBUTES})?+) *+"
     rf"\(({_NAMES})?\)( *+{_ATTRIBUTES}|){SPACE}(?!<|=>)"
 )
 _LISTED_NAME = re.compile(rf'({WORD})|"([^"]*+)"')
@@ -96,6 +97,8 @@ class NodeReader:
                     label.strip('"') if label else "",
                 )
             )
+            if label and label.startswith('"/'):
+                nodes[-1].module = read_module(nodes[-1].label, {})
             position = found.end()
         if len(nodes) > before:
             self._count += len(nodes) - before
@@ -131,13 +134,19 @@ class NodeReader:
             node = None if start in self._faulty else self._attempt(start)
             if node is None:
                 cursor.move(last)
-                if cursor.sees(recovery.FUNCTION_START) or (cursor.depth and cursor.sees(recovery.NEXT_ATTRIBUTE)):
+                if cursor.sees(recovery.FUNCTION_START) or (cursor.depth and self._outside_body(outer_indent)):
                     return None
                 node = self._recover(start)
             node.horizon = max(cursor.furthest - start, 0)
             return node
         finally:
             cursor.furthest, self._owner_indent = max(furthest, cursor.furthest), outer_indent
+
+    def _outside_body(self, owner_indent: int | None) -> bool:
+        cursor = self.cursor
+        indent = indent_at(cursor.text, cursor.position)
+        beside_owner = owner_indent and indent is not None and indent <= owner_indent
+        return bool(cursor.sees(recovery.NEXT_ATTRIBUTE) or (beside_owner and cursor.sees(recovery.BODY_LINE)))
 
     def _attempt(self, start: int) -> Node | None:
         node = Node(Kind.NODE, start=start)
@@ -180,6 +189,7 @@ class NodeReader:
             if cursor.take("["):
                 start = cursor.position
                 node.label = cursor.optional_name() or ""
+                node.module = read_module(node.label, {})
                 layout.label = draft.relative(cursor.since(start))
                 cursor.expect("]", "']' after the node's name")
             self._read_names(draft, outputs)

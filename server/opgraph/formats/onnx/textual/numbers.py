@@ -9,7 +9,7 @@ import struct
 from opgraph.formats.onnx.textual.tokens import Cursor, ParseError
 from opgraph.text.names import quoted
 
-NUMBER = re.compile(r"-?(?:[0-9]++(?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+|(?i:infinity|inf|nan)(?![A-Za-z0-9]))")
+NUMBER = re.compile(r"-?(?:[0-9]++(?>\.[0-9]*+)?+(?>[eE][-+]?[0-9]++)?+|(?i:infinity|inf|nan)(?![A-Za-z0-9]))")
 _NEARLY_A_NUMBER = re.compile(r"\+\.?[0-9]|-?\.[0-9]")
 _FLOAT32 = struct.Struct("<f")
 INT32 = range(-(2**31), 2**31)

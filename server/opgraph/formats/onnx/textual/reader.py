@@ -97,7 +97,9 @@ def _skip_stray_text(reader: GraphReader, wanted: str) -> bool:
     if cursor.sees(_DEFINITION):
         return False
     start = cursor.position
-    error = recovery.explain(cursor.text, cursor.expected(wanted), Span(start, line_end(cursor.text, start)))
+    error = recovery.explain(
+        cursor.text, cursor.expected(wanted), Span(start, line_end(cursor.text, start, cursor.end))
+    )
     if not cursor.take(">"):
         following = _NEXT_DEFINITION.search(cursor.text, start + 1)
         if following is None and not start:

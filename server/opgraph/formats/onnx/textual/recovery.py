@@ -22,39 +22,40 @@ from opgraph.text.names import printable
 from opgraph.text.spans import Span
 
 _BLANK = r"[ \t]*+"
-_LOOSE_NAME = rf"(?:{LINE_STRING}|[\w/.:-]{{1,500}}+)"
+_LOOSE_NAME = rf"(?>{LINE_STRING}|[\w/.:-]{{1,500}}+)"
 _LABEL = rf"\[{_BLANK}{_LOOSE_NAME}?+{_BLANK}\]"
 _SIGNATURE = rf"\({_BLANK}(?:{TYPE_WORD}[ \[(]|[^()\r\n]*+\){_BLANK}=>)"
 NODE_START = re.compile(
-    rf"(?:{_LABEL}{_BLANK})?+(?:{_LOOSE_NAME}?+{_BLANK},{_BLANK})*+{_LOOSE_NAME}?+{_BLANK}={_BLANK}"
+    rf"(?>{_LABEL}{_BLANK})?+(?>{_LOOSE_NAME}?+{_BLANK},{_BLANK}){{0,200}}+{_LOOSE_NAME}?+{_BLANK}={_BLANK}"
     rf"(?!{TYPE_WORD})[A-Za-z_][\w.:]*+{_BLANK}(?!{_SIGNATURE})[(<]"
 )
 _ASSIGNMENT = re.compile(rf'{_LABEL}|[\w"][^=()<>\r\n]{{0,2000}}+=(?!>)')
 FUNCTION_START = re.compile(
     rf"<{SPACE}(?:domain|opset_import|overload|doc_string){_BLANK}:{_BLANK}[\"\[]"
-    rf"|(?<![^\r\n]){_LOOSE_NAME}{_BLANK}(?:<[^<>\r\n]*+>{_BLANK})?+{_SIGNATURE}"
+    rf"|(?<![^\r\n]){_LOOSE_NAME}{_BLANK}(?><[^<>\r\n]*+>{_BLANK})?+{_SIGNATURE}"
 )
 NEXT_ATTRIBUTE = re.compile(
     rf">|,?+{SPACE}{WORD}{_BLANK}(?::{_BLANK}graph{_BLANK}=|={_BLANK}{WORD}{_BLANK}{_SIGNATURE})"
 )
 """What follows a body, and so shows that its closing brace is missing."""
 
-_ON_ONE_LINE = r"(?:[-+0-9.eE, \t]++|inf|nan)*+"
+_ON_ONE_LINE = r"(?>[-+0-9.eE, \t]++|inf|nan)*+"
 _NODE_MARKS = re.compile(
     rf"{LINE_STRING}|{COMMENT}|[-0-9]{_ON_ONE_LINE}\}}?|\w++|(?P<mark>=>|[{{}}]|[\r\n)>;]{_BLANK})"
 )
 _VALUE_MARKS = re.compile(
     rf"{LINE_STRING}|{COMMENT}|\{{[-+0-9.eE,\s]*+\}}|(?P<mark>map\(++\w*+,++|=>?|[\r\n,]\s*+|[][(){{}}<>])"
 )
-_BODY_LINE = re.compile(r"[^\r\n]*?(?:=>|\{[ \t]*+[\r\n])")
+BODY_LINE = re.compile(r"[^\r\n]{0,2000}?(?:=>|\{[ \t]*+[\r\n])")
 _TYPE_START = re.compile(TYPE_WORD)
 DATA_START = re.compile(r'\{++(?:"|\s*+(?:[-0-9.]|inf\b|nan\b))')
 _LAST_NAME = re.compile(rf"(?:{WORD}|{LINE_STRING})(?:\)|,{_BLANK}{TYPE_WORD})")
+_MORE_ON_LINE = re.compile(rf"{_BLANK}\S")
 _AFTER_BODY = re.compile(r"\}\s*+[>,]")
 _QUOTES = re.compile(rf'{LINE_STRING}|{COMMENT}|(?P<open>"[^\r\n]*+)')
 _UNQUOTED_NAME = re.compile(rf"{LINE_STRING}|(?P<name>[^\s,=()<>\[\]{{}}\"';#@?]++)")
 _PLAIN = re.compile(rf"{WORD}|[-+.0-9eE]++|[^\w]++|{WORD}:(?:{WORD})?")
-_OUTPUTS = re.compile(rf"(?:\[(?:{LINE_STRING}|[^\]\r\n=])*+\]|\[\S*+)?+(?P<names>[^=\r\n]*+)(?P<equals>=?)")
+_OUTPUTS = re.compile(rf"(?>\[(?>{LINE_STRING}|[^\]\r\n=])*+\]|\[\S*+)?+(?P<names>[^=\r\n]*+)(?P<equals>=?)")
 _LISTED_NAME = re.compile(r'"(?P<quoted>[^"\r\n]*+)"|(?P<bare>[^\s,="\'()<>\[\]{};]++)')
 
 
@@ -94,7 +95,7 @@ def node_end(cursor: Cursor, start: int) -> int:
             if NODE_START.match(text, after, cursor.end) or (half_typed and not open_bodies):
                 return _noted(cursor, after)
         elif not open_bodies and not (indent and has_body) and NODE_START.match(text, after, cursor.end):
-            has_body = bool(indent and _BODY_LINE.match(text, after, cursor.end))
+            has_body = bool(indent and BODY_LINE.match(text, after, cursor.end))
             if not has_body:
                 return _noted(cursor, after)
     return _noted(cursor, cursor.end)
@@ -105,7 +106,7 @@ def _continues_statement(cursor: Cursor, brace: int, own_indent: int | None, ind
     if indent is None:
         return False
     if own_indent is None:
-        return cursor.text[brace - 1] == "}" or bool(cursor.text[brace + 1 : line_end(cursor.text, brace)].strip())
+        return cursor.text[brace - 1] == "}" or bool(_MORE_ON_LINE.match(cursor.text, brace + 1))
     return own_indent > indent or (indent > 0 and bool(_AFTER_BODY.match(cursor.text, brace, cursor.end)))
 
 
@@ -157,7 +158,7 @@ def explain(text: str, error: ParseError, span: Span) -> ParseError:
     if error.code != "syntax":
         return error
     for found in _QUOTES.finditer(text, *span):
-        if found["open"] and found.start() <= line_end(text, error.span.end):
+        if found["open"] and found.start() <= line_end(text, error.span.end, span.end):
             return ParseError("A double quote on this line has no partner.", Span(*found.span()))
     at = error.span.start
     if not error.message.startswith("Expected") or "but found" not in error.message:

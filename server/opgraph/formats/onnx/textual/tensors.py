@@ -21,7 +21,7 @@ ELIDED = "..."
 _WRITTEN_AS_FLOATS = ("float32", "float64", "complex64", "complex128")
 _RANGES = {"int64": INT64, "uint32": UINT64, "uint64": UINT64}
 _WHOLE_NUMBERS = re.compile(r"[-0-9, \t-\r]*+")
-_ANY_NUMBERS = re.compile(r"(?:[-+0-9.eE, \t-\r]++|(?i:infinity|inf|nan))*+")
+_ANY_NUMBERS = re.compile(r"(?>[-+0-9.eE, \t-\r]++|(?i:infinity|inf|nan))*+")
 _NUMBERS_IN_BRACKETS = re.compile(r"\[[ \t]*+[-0-9]")
 
 

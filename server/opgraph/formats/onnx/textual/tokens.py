@@ -11,16 +11,17 @@ from opgraph.graph.problems import Problem
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
+# Possessive groups are written (?>...)*+, since before Python 3.11.5 (?:...)*+ keeps part of a failed repeat.
 COMMENT = r"(?:#|//)[^\r\n]*+"
-SPACE = rf"[ \t-\r\ufeff]*+(?:{COMMENT}[ \t-\r]*+)*+"
+SPACE = rf"[ \t-\r\ufeff]*+(?>{COMMENT}[ \t-\r]*+)*+"
 WORD = r"[A-Za-z_][A-Za-z0-9_]*+"
-LINE_STRING = r'"[^"\\\r\n]*+(?:\\[^\r\n][^"\\\r\n]*+)*+"'
+LINE_STRING = r'(?<!\\)"[^"\\\r\n]*+(?>\\[^\r\n][^"\\\r\n]*+)*+"'
 PLAIN_NAME = rf'(?:{WORD}|"[^"\\\r\n]*+")'
 """The names that fast paths take: nothing in them needs decoding."""
 
 _SPACE = re.compile(SPACE)
 _WORD = re.compile(WORD)
-STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"', re.DOTALL)
+STRING = re.compile(r'"[^"\\]*+(?>\\.[^"\\]*+)*+"', re.DOTALL)
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _FOUND = re.compile(r'"[^"\r\n]{0,30}"?|[\w.+-]{1,30}|=>|.', re.DOTALL)
 _LINE_END = re.compile(r"[\r\n]")
@@ -41,9 +42,9 @@ def unquote(token: str) -> str:
     return _ESCAPE.sub(r"\1", token[1:-1]) if "\\" in token else token[1:-1]
 
 
-def line_end(text: str, offset: int) -> int:
-    found = _LINE_END.search(text, offset)
-    return found.start() if found else len(text)
+def line_end(text: str, offset: int, end: int) -> int:
+    found = _LINE_END.search(text, offset, end)
+    return found.start() if found else end
 
 
 def indent_at(text: str, offset: int) -> int | None:
@@ -67,6 +68,7 @@ class Cursor:
         self.furthest = 0
         """How far attempts that were given up have looked."""
         self.depth = 0
+        self._known_line = Span(0, -1)
         self.move(start)
 
     def move(self, offset: int) -> None:
@@ -75,7 +77,13 @@ class Cursor:
         self.position = space.end() if space else offset
 
     def looked_at(self, offset: int) -> None:
-        self.furthest = max(self.furthest, line_end(self.text, offset))
+        """Counts as the rest of that line, which is searched for once: a minified text is all one line."""
+        known = self._known_line
+        if offset > known.end:
+            known = self._known_line = Span(offset, line_end(self.text, offset, len(self.text)))
+        elif offset < known.start and (end := line_end(self.text, offset, known.start)) < known.start:
+            known = Span(offset, end)
+        self.furthest = max(self.furthest, known.end)
 
     @property
     def at_end(self) -> bool:
@@ -124,7 +132,7 @@ class Cursor:
         if not self.at('"'):
             raise self.expected(wanted)
         self.looked_at(self.end)
-        stop = min(line_end(self.text, self.position), self.end)
+        stop = line_end(self.text, self.position, self.end)
         raise ParseError("This quote is never closed.", Span(self.position, stop))
 
     def optional_name(self) -> str | None:

@@ -14,7 +14,7 @@ from opgraph.graph.model import Kind, Layout, Node
 from opgraph.graph.types import TensorType
 from opgraph.text.spans import Span
 
-_COMMON_VALUE = re.compile(rf'({WORD}(?:\[[^\[\]#/\\\r\n]*+\])?+) ({PLAIN_NAME}),{SPACE}(?=[a-z"])')
+_COMMON_VALUE = re.compile(rf'({WORD}(?>\[[^\[\]#/\\\r\n]*+\])?+) ({PLAIN_NAME}),{SPACE}(?=[a-z"])')
 _NEXT_VALUE = re.compile(TYPE_WORD)
 
 
