@@ -57,6 +57,7 @@ CASES = {
     "by call": (mark(CALLS, "$0q = Add"), "In first (local.Twice): float32[N, 3]", "second (local.Twice): float32[5]"),
     "operands by call": (mark(CALLS, "$0Add"), "In second (local.Twice):\n\nin   A  p: float32[5]"),
     "axes": ("g (float[N,S,2] x) => () { $0a = Neg (x) }", "N, S are axes 0, 1 of the input x"),
+    "unnamed": ("g (float[2,?] x) => () { $0a = Transpose (x) }", "Axis 0 follows axis 1 of the input x", "8 B if"),
     "loop-carried": (mark(LOOP, "Add ($0sum"), "start: float32[2] at first, then next: float32[2]"),
     "constant": ("g () => () <int64[2,2] $0k = {1, 2, 3, 4}> {}", "Weight.", "Value: [[1, 2], [3, 4]]"),
     "symbolic values": ("g (float[N,3] x) => () { $0s = Shape (x) }", "Value: [N, 3]"),

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.graph.model import Kind
 from opgraph.ide.cursor import title_span
-from opgraph.ide.symbols import STATEMENT_KINDS, SymbolKind, graph_kind, graph_name
+from opgraph.ide.symbols import DEFINING, SymbolKind, graph_kind, graph_name, statement_kind
 from opgraph.text.document import Position, TextDocument
 from opgraph.text.names import printable
 
@@ -26,9 +25,9 @@ def entries(analysis: Analysis, text: TextDocument) -> Iterator[Entry]:
         if graph.name:
             yield Entry(graph_name(graph), graph_kind(graph), text.position(title_span(graph).start))
         for node in graph.statements:
-            if node.kind in STATEMENT_KINDS:
-                position, kind = text.position(node.start), STATEMENT_KINDS[node.kind]
-                names = dict.fromkeys(node.outputs, SymbolKind.VALUE if node.kind is Kind.NODE else kind)
+            if node.kind in DEFINING:
+                position, kind = text.position(node.start), statement_kind(node)
+                names = dict.fromkeys(node.outputs, SymbolKind.VALUE if kind is SymbolKind.NODE else kind)
                 names[node.label] = kind
                 yield from (Entry(printable(name), kind, position) for name, kind in names.items() if name.strip())
 

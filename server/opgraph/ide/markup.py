@@ -50,6 +50,11 @@ def listed(lines: Iterable[Line], separator: str = ", ") -> list[Inline]:
     return [piece for line in lines for piece in (separator, *line)][1:]
 
 
+def with_code(sentence: str) -> Line:
+    """One of our own sentences, with `code` in backticks."""
+    return [Code(piece) if index % 2 else piece for index, piece in enumerate(sentence.split("`"))]
+
+
 def as_markdown(blocks: Sequence[Block]) -> str:
     return "\n\n".join(filter(None, map(_markdown_block, _merged(blocks))))
 

@@ -33,7 +33,7 @@ class Symbol(NamedTuple):
     depth: int
 
 
-STATEMENT_KINDS = {Kind.INPUT: SymbolKind.INPUT, Kind.WEIGHT: SymbolKind.WEIGHT, Kind.NODE: SymbolKind.NODE}
+DEFINING = (Kind.NODE, Kind.INPUT, Kind.WEIGHT)
 
 
 def document_symbols(analysis: Analysis, limit: int = limits.EDITOR_SYMBOLS) -> Iterator[Symbol]:
@@ -57,7 +57,7 @@ class _Outline:
 
     def of_graph(self, graph: Graph, depth: int) -> Iterator[Symbol]:
         yield Symbol(graph_name(graph), graph_kind(graph), graph.slot, graph_target(graph), depth)
-        statements = [node for node in graph.statements if node.kind in STATEMENT_KINDS]
+        statements = [node for node in graph.statements if node.kind in DEFINING]
         for done, node in enumerate(statements):
             if self._room <= 0:
                 yield _remark(counted(len(statements) - done, "more statement"), node.start, depth + 1)
@@ -73,12 +73,19 @@ class _Outline:
         part = LABEL if node.label and model.layout(node).label else Part("output")
         detail = operator if node.kind is Kind.NODE else node.value_role
         target = statement_target(node, model.span_of(node, part))
-        return Symbol(printable(name), STATEMENT_KINDS[node.kind], printable(detail), target, depth)
+        return Symbol(printable(name), statement_kind(node), printable(detail), target, depth)
 
 
 def graph_name(graph: Graph) -> str:
     """Never blank, which editors refuse."""
     return printable(graph.qualified_name.strip() or graph.slot or "(graph)")
+
+
+def statement_kind(node: Node) -> SymbolKind:
+    """In some formats an input or a weight is a node."""
+    return {"output": SymbolKind.NODE, "input": SymbolKind.INPUT, "placeholder": SymbolKind.INPUT}.get(
+        node.value_role, SymbolKind.WEIGHT
+    )
 
 
 def graph_kind(graph: Graph) -> SymbolKind:

@@ -8,7 +8,7 @@ from typing import Any
 from pygls.exceptions import JsonRpcInvalidParams
 
 from opgraph.formats.format import RefusalError
-from opgraph.graph.model import Value
+from opgraph.ide.inputs import model_inputs
 from opgraph.lsp import uris
 from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.session import Session
@@ -32,7 +32,7 @@ async def status(ls: Session, params: Any) -> Json | None:
     except RefusalError:
         return None
     conventions, model = analysis.conventions, analysis.model
-    inputs = [Value(node, 0) for node in model.main.inputs if node.outputs]
+    inputs = model_inputs(analysis)
     return {
         "format": analysis.format_name,
         "syntax": model.syntax,
@@ -64,7 +64,7 @@ async def _checked_override(session: Session, uri: str, text: str) -> Overrides:
     (name,) = (*given.inputs, *given.resolutions)
     value = analysis.find_value(name)
     if value is None:
-        inputs = [quoted(analysis.conventions.node_id(node)) for node in analysis.model.main.inputs[:_NAMES_SUGGESTED]]
+        inputs = [quoted(analysis.conventions.value_name(v)) for v in model_inputs(analysis)[:_NAMES_SUGGESTED]]
         hint = f" Its inputs include {', '.join(inputs)}." if inputs else ""
         raise RefusalError(f"Nothing in this model is named {quoted(name)}.{hint}")
     value_id = analysis.conventions.value_id(value)

@@ -44,7 +44,7 @@ def _blocks(analysis: Analysis, cursor: Cursor) -> list[Block]:
         return value_blocks(analysis, cursor.value)
     if kind in ("input", "control"):
         return node_blocks(analysis, cursor.definer) if cursor.definer else []
-    if kind == "declared" and node.kind in (Kind.OUTPUT, Kind.DECLARATION):
+    if node.kind in (Kind.OUTPUT, Kind.DECLARATION):
         value = analysis.operand(node, 0)
         return value_blocks(analysis, value) if value else []
     # Where values are addressed by node, one name stands for all of its results, which may be none.

@@ -4,35 +4,44 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import attrgetter
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.bindings import bindings_of_placeholder
 from opgraph.graph.dimensions import Expr, symbols_of
-from opgraph.graph.model import START, Kind, Value
+from opgraph.graph.model import Kind, Value
 from opgraph.graph.types import TensorType
 from opgraph.ide.hover.phrases import MOST_LISTED, mention
-from opgraph.ide.markup import Code, Line, listed
+from opgraph.ide.inputs import model_inputs
+from opgraph.ide.markup import Code, Line, listed, with_code
 from opgraph.shapes.symbols import symbols_in
 
 
 def axis_lines(analysis: Analysis, value: Value, type_: TensorType) -> Iterator[Line]:
+    value_name = analysis.conventions.value_name
     if type_.roles:
         yield ["Axes: ", ", ".join(role or "?" for role in type_.roles)]
-    each = (found for dim in type_.shape or () for found in sorted(symbols_of(dim), key=lambda found: found.key))
-    by_input: dict[Value, dict[Expr, int]] = {}
-    for symbol in list(dict.fromkeys(each))[:MOST_LISTED]:
+    first_axes: dict[Expr, int] = {}
+    for axis, dim in enumerate(type_.shape or ()):
+        for symbol in sorted(symbols_of(dim), key=attrgetter("key")):
+            first_axes.setdefault(symbol, axis)
+    named: dict[Value, dict[Expr, int]] = {}
+    for symbol, axis in list(first_axes.items())[:MOST_LISTED]:
         if symbol.origin == "data":
-            source = _upstream(analysis, value, partial(_mentions, symbol))
-            yield [Code(symbol.name), " depends on the data, and is set by ", *mention(analysis, source.node)]
-        elif (origin := analysis.derived(_input_axes).get(symbol)) is not None:
-            by_input.setdefault(origin[0], {})[symbol] = origin[1]
-    for source, axes in by_input.items():
+            setter = _upstream(analysis, value, partial(_mentions, symbol)).node
+            yield [Code(symbol.name), " depends on the data, and is set by ", *mention(analysis, setter)]
+        elif (origin := analysis.derived(_input_axes).get(symbol)) is None:
+            continue
+        elif symbol.origin == "named":
+            named.setdefault(origin[0], {})[symbol] = origin[1]
+        elif origin[0] != value:
+            yield [f"Axis {axis} follows axis {origin[1]} of the input ", Code(value_name(origin[0]))]
+    for source, axes in named.items():
         names = listed([Code(symbol.name)] for symbol in axes)
-        if source == value:
-            yield ["Dynamic: ", *names]
-        else:
-            numbers = f" {'is axis' if len(axes) == 1 else 'are axes'} {', '.join(map(str, axes.values()))}"
-            yield [*names, numbers, " of the input ", Code(analysis.conventions.value_name(source))]
+        numbers = f" {'is axis' if len(axes) == 1 else 'are axes'} {', '.join(map(str, axes.values()))}"
+        yield (
+            ["Dynamic: ", *names] if source == value else [*names, numbers, " of the input ", Code(value_name(source))]
+        )
 
 
 def _mentions(symbol: Expr, type_: TensorType) -> bool:
@@ -41,11 +50,10 @@ def _mentions(symbol: Expr, type_: TensorType) -> bool:
 
 def _input_axes(analysis: Analysis) -> dict[Expr, tuple[Value, int]]:
     axes: dict[Expr, tuple[Value, int]] = {}
-    for node in sorted(analysis.scope(analysis.model.main).boundary, key=START):
-        if node.kind is Kind.INPUT and node.outputs:
-            for axis, dim in enumerate(analysis.type_of(Value(node, 0)).shape or ()):
-                if isinstance(dim, Expr):
-                    axes.setdefault(dim, (Value(node, 0), axis))
+    for value in model_inputs(analysis):
+        for axis, dim in enumerate(analysis.type_of(value).shape or ()):
+            if isinstance(dim, Expr):
+                axes.setdefault(dim, (value, axis))
     return axes
 
 
@@ -65,11 +73,11 @@ def unknown_shape_line(analysis: Analysis, value: Value) -> Line:
     last = _upstream(analysis, value, explains)
     node, conventions = last.node, analysis.conventions
     subject: Line = ["Some sizes are unknown: " if has_rank else "The shape is unknown: "]
-    if node.kind is not Kind.NODE:
+    if node.kind is not Kind.NODE or node.role == "input":
         named: Line = [f"the {node.value_role} ", Code(conventions.value_name(last))]
         if node.kind is Kind.INPUT and node.graph.is_block:
             return [*subject, "no one shape is known for ", *named, " in all its calls."]
-        return [*subject, "the file leaves out that of ", *named, ". ", conventions.shape_hint]
+        return [*subject, "the file leaves out that of ", *named, ". ", *with_code(conventions.shape_hint)]
     where: Line = ["this node"] if node is value.node else mention(analysis, node)
     return [*subject, "inference stopped at ", *where, *_obstacle(analysis, last), "."]
 

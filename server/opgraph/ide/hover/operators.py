@@ -11,6 +11,7 @@ from opgraph.graph.operations import Attribute
 from opgraph.graph.types import TensorType
 from opgraph.ide.hover.images import image_lines
 from opgraph.ide.hover.phrases import MOST_LISTED, mention, order_phrase, provenance, show_values, typed_name, with_more
+from opgraph.ide.inputs import model_inputs
 from opgraph.ide.markup import Block, Bullets, Code, CodeBlock, Line, Link, Paragraph, listed
 from opgraph.shapes.frames import Frame
 from opgraph.text.names import counted
@@ -160,7 +161,7 @@ def _show_attribute(analysis: Analysis, attribute: Attribute) -> str:
 def graph_blocks(analysis: Analysis, graph: Graph) -> list[Block]:
     kind = "Body" if graph.owner else "Function" if graph.is_block else "Graph"
     introduction: Line = [f"{kind} ", Code(graph.qualified_name), f", with {counted(len(graph.nodes), 'node')}."]
-    inputs = [Value(node, 0) for node in graph.inputs if node.outputs]
+    inputs = [Value(node, 0) for node in graph.inputs if node.outputs] if graph.is_block else model_inputs(analysis)
     outputs = [value for node in graph.outputs if (value := analysis.operand(node, 0))]
     rows = []
     for side, values in (("in ", inputs), ("out", outputs)):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.bindings import Binding, bindings_of_placeholder
-from opgraph.graph.dimensions import ceil_divide, multiply, show_dim
+from opgraph.graph.dimensions import ceil_divide, dim_json, multiply, show_dim
 from opgraph.graph.model import Kind, Value
 from opgraph.graph.sizes import show_bytes, size_of
 from opgraph.graph.types import UNKNOWN, TensorType
@@ -116,7 +116,9 @@ def _size(type_: TensorType) -> Line:
     # Of eight elements, since some types take less than a byte.
     eight = size_of(type_.replace(shape=(8,), values=None))
     total = ceil_divide(multiply(count, eight and eight.bytes), 8)
-    return [] if total is None else ["Size: ", Code(show_dim(total)), f" bytes{each}"]
+    if dim_json(total) is None:
+        return [f"Size: {show_bytes(size.bytes)} if each dynamic size is 1"]
+    return ["Size: ", Code(show_dim(total)), f" bytes{each}"]
 
 
 def _consumers(analysis: Analysis, value: Value) -> Line:

@@ -1,0 +1,13 @@
+"""What a model's user must supply."""
+
+from __future__ import annotations
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.graph.model import Kind, Value
+
+
+def model_inputs(analysis: Analysis) -> list[Value]:
+    """In some formats they are nodes."""
+    stated = Kind.INPUT
+    sources = (node for node in analysis.model.main.statements if node.role or node.kind is stated)
+    return [Value(node, 0) for node in sources if node.outputs and node.value_role == "input"]
