@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import mmap as mapping
 import struct
 from collections.abc import Iterator
 from functools import partial
@@ -26,6 +27,7 @@ _WIRE_TYPES = {"message": DELIMITED, "string": DELIMITED, "bytes": DELIMITED} | 
 # Room for the most elements that a tensor keeps, at the widest.
 LARGE_PAYLOAD = 16 * limits.TRACKED_ELEMENTS
 _HUGE_STRING = 2**20
+_RELEASE_AFTER = 2**18
 _MOST_STEPS_SHOWN = 6
 _LONGEST_SHARED = 256
 _LONG_RUN = 2 * limits.TRACKED_ELEMENTS
@@ -96,6 +98,9 @@ def read_record(data: Data, start: int, end: int) -> Record:
         value, after = read_varint(data, position, end)
     if wire_type == VARINT:
         return Record(tag >> 3, VARINT, value, start, position, after)
+    if value > _RELEASE_AFTER and isinstance(data, mmap) and hasattr(data, "madvise"):
+        # Touching a byte can map megabytes around it, which would add up to much of the file.
+        data.madvise(mapping.MADV_DONTNEED)
     return Record(tag >> 3, DELIMITED, value, start, after, after + value)
 
 
