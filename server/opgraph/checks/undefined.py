@@ -18,7 +18,7 @@ from opgraph.text.names import quoted
 # Each suggestion compares against every name in scope.
 _MOST_SUGGESTIONS = 20
 _NEIGHBOURS = 200
-_WORD = re.compile(r'"((?:[^"\\\n]|\\.)*+)"|([\w/.:]+)')
+_WORD = re.compile(r'"((?>[^"\\\n]|\\.)*+)"|([\w/.:]+)')
 
 
 def undefined_names(analysis: Analysis) -> Iterator[Draft]:

@@ -30,7 +30,7 @@ class Dialect(NamedTuple):
 
 
 def _quoted(quote: str) -> str:
-    return rf"{quote}[^{quote}\\\n]*+(?:\\.[^{quote}\\\n]*+)*+{quote}"
+    return rf"{quote}[^{quote}\\\n]*+(?>\\.[^{quote}\\\n]*+)*+{quote}"
 
 
 def _token(blank: str, key: str, string: str, after_string: str, word: str, brackets: str, separator: str) -> str:
@@ -42,13 +42,13 @@ def _token(blank: str, key: str, string: str, after_string: str, word: str, brac
 
 
 def _textproto() -> Dialect:
-    blank = r"\s*+(?:(?:#|//).*+\s*+)*+"
+    blank = r"\s*+(?>(?:#|//).*+\s*+)*+"
     name = r"[A-Za-z_]\w*+|\[[ \t]*+[A-Za-z_][\w./%-]*+[ \t]*+\]"
     piece = f"""(?:{_quoted('"')}|{_quoted("'")})"""
     token = _token(
         blank,
         key=rf"({name}){blank}(?::{blank}|(?=[{{<\[]))",
-        string=rf"{piece}(?:{blank}{piece})*+",
+        string=rf"{piece}(?>{blank}{piece})*+",
         # A word that touches a closing quote and is no key shows that this quote opens the next string.
         after_string=rf"""(?![\w/]++(?!\s*+[:{{<\[])(?<!//)|{blank}{piece})""",
         word=r"((?:-\s*+)?[\w.][\w.+-]*+)(?![ \t]*+[:{<])",
@@ -68,7 +68,7 @@ def _textproto() -> Dialect:
 
 
 def _json() -> Dialect:
-    blank = r"\s*+(?://.*+\s*+)*+"
+    blank = r"\s*+(?>//.*+\s*+)*+"
     string = _quoted('"')
     token = _token(
         blank,

@@ -29,7 +29,7 @@ from opgraph.text.spans import Span
 _LONG_RUN = 2 * limits.TRACKED_ELEMENTS
 _LONGEST_DECODED = {"bytes": SHORT_STRING, "string": 2**20}
 _NUMBER = r"[-+\w.]++"
-_LIST_RUN = re.compile(rf'(?:(?:{_NUMBER}|"{_NUMBER}")\s*+,\s*+(?=[-\w"]))++')
+_LIST_RUN = re.compile(rf'(?>(?:{_NUMBER}|"{_NUMBER}")\s*+,\s*+(?=[-\w"]))++')
 _RUN_ELEMENT = re.compile(rf'({_NUMBER}|"{_NUMBER}")(?![ \t]*+:)')
 
 
@@ -102,7 +102,7 @@ def _parse_sound(text: str, schema: Schema) -> Message | None:
 @lru_cache(maxsize=64)
 def _field_run(key: str) -> re.Pattern[str]:
     head = rf"{re.escape(key)}:"
-    return re.compile(rf"(?:{head}[ \t]*+{_NUMBER}\s++(?={head}))++")
+    return re.compile(rf"(?>{head}[ \t]*+{_NUMBER}\s++(?={head}))++")
 
 
 class Parser(Recovery):

@@ -13,7 +13,7 @@ from opgraph.syntax.tree import Field, Message
 
 _LONGEST_MESSAGE = 8192
 # Indentation, key, plain string, inner message, and anything else.
-_LINE = re.compile(r'\n([ \t]*+)(\w++)(?:: "([^"\\\n]*+)"|( \{\r?(?:\n\1[ \t].*+)*+\n\1\}))\r?$|(\S)', re.MULTILINE)
+_LINE = re.compile(r'\n([ \t]*+)(\w++)(?:: "([^"\\\n]*+)"|( \{\r?(?>\n\1[ \t].*+)*+\n\1\}))\r?$|(\S)', re.MULTILINE)
 
 
 class PrintedMessages:

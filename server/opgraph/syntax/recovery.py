@@ -15,7 +15,7 @@ from opgraph.syntax.tree import Fault, Field
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
-_BRACKET = re.compile(r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"|([{<\[])|([}>\]])')
+_BRACKET = re.compile(r'"[^"\\\n]*+(?>\\.[^"\\\n]*+)*+"|([{<\[])|([}>\]])')
 
 
 @lru_cache(maxsize=256)

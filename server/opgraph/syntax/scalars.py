@@ -22,8 +22,8 @@ _FLOAT = re.compile(r"-?(?:(?:(?:0|[1-9][0-9]*+)(?:\.[0-9]*+)?|\.[0-9]++)(?:e[+-
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?|-?Infinity|NaN")
 _BOOLEANS = {"true": True, "True": True, "t": True, "1": True, "false": False, "False": False, "f": False, "0": False}
 _JSON_WORDS = {"true": True, "false": False, "null": None}
-_STRING_PIECE = re.compile(r""""([^"\\]*+(?:\\.[^"\\]*+)*+)"|'([^'\\]*+(?:\\.[^'\\]*+)*+)'|(?:#|//).*""")
-_COMMON_ESCAPES = re.compile(r"""[^\\]*+(?:\\(?:[0-3]|[abfnrtv\\'"]|x[0-9a-fA-F]{2})[^\\]*+)*+""")
+_STRING_PIECE = re.compile(r""""([^"\\]*+(?>\\.[^"\\]*+)*+)"|'([^'\\]*+(?>\\.[^'\\]*+)*+)'|(?:#|//).*""")
+_COMMON_ESCAPES = re.compile(r"""[^\\]*+(?>\\(?:[0-3]|[abfnrtv\\'"]|x[0-9a-fA-F]{2})[^\\]*+)*+""")
 _ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|[xX]([0-9a-fA-F]{1,2})|(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})|(.))")
 _SINGLE_ESCAPES = dict(zip(b"abfnrtv\\'\"?", b"\a\b\f\n\r\t\v\\'\"?", strict=True))
 _FLOAT32 = struct.Struct("<f")

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
 import mmap as mapping
+import re
 import struct
 from collections.abc import Iterator
 from functools import partial
@@ -219,7 +219,7 @@ def _unpacked_run(data: Data, first: Record, end: int, spec: Spec) -> Field:
     """Numbers that repeat one single-byte tag, as proto2 writes them."""
     size = _FIXED_SIZES.get(first.wire_type)
     value = b".{%d}" % size if size else rb"[\x80-\xff]{0,9}+[\x00-\x7f]"
-    run = re.compile(b"(?:%s%s)*+" % (re.escape(data[first.start : first.start + 1]), value), re.DOTALL)
+    run = re.compile(b"(?>%s%s)*+" % (re.escape(data[first.start : first.start + 1]), value), re.DOTALL)
     match = run.match(data, first.end, end)
     stop = match.end() if match else first.end
 

@@ -9,9 +9,9 @@ from opgraph.formats.format import Bytes
 from opgraph.formats.onnx.dtypes import BY_KEYWORD
 from opgraph.syntax import wire
 
-_BLANK = r"\s*+(?:(?:#|//).*+\s*+)*+"
+_BLANK = r"\s*+(?>(?:#|//).*+\s*+)*+"
 _START = re.compile(rf"\ufeff?{_BLANK}")
-_STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
+_STRING = r'"[^"\\\n]*+(?>\\.[^"\\\n]*+)*+"'
 _NAME = rf"(?:[A-Za-z_]\w*+|{_STRING})"
 # How much of a text is searched for signs, at each end: fields may come in any order.
 _WINDOW = 65_536
