@@ -22,7 +22,7 @@ _RAW_CODES = {
 
 
 def type_text(type_: TypeProto) -> str | None:
-    """None if the syntax has no way to say it."""
+    """None if the syntax has no way to say it. Names go through `str` here, as protobuf gives damaged ones as bytes."""
     match type_.WhichOneof("value"):
         case "tensor_type":
             return _tensor_type(type_.tensor_type)
@@ -48,7 +48,7 @@ def _tensor_type(type_: TypeProto.Tensor | TypeProto.SparseTensor) -> str | None
     if not type_.HasField("shape"):
         return keyword + "[]"
     dims = [
-        str(dim.dim_value) if dim.HasField("dim_value") else name(dim.dim_param) if dim.dim_param else "?"
+        str(dim.dim_value) if dim.HasField("dim_value") else name(str(dim.dim_param)) if dim.dim_param else "?"
         for dim in type_.shape.dim
     ]
     return f"{keyword}[{','.join(dims)}]" if dims else keyword
@@ -64,7 +64,7 @@ def tensor_data_text(tensor: TensorProto) -> str | None:
     element = BY_NUMBER[tensor.data_type]
     if tensor.data_location == TensorProto.EXTERNAL:
         return (
-            string_pairs((entry.key, entry.value) for entry in tensor.external_data) if tensor.external_data else None
+            string_pairs((str(entry.key), str(entry.value)) for entry in tensor.external_data) if tensor.external_data else None
         )
     elements = _elements(tensor, element)
     return None if elements is None else "{" + ", ".join(elements) + "}"

@@ -83,14 +83,19 @@ def disguise(model: ModelProto, location: str) -> Originals:
     """Change the model into one that the text can carry. `location` is the name of its file."""
     originals = Originals()
     for block in blocks(model):
+        # A name that is absent needs a stand-in as an empty one does.
+        block.name = _text_of(block.name)
+        for node in block.node:
+            node.op_type = _text_of(node.op_type)
         for attribute in attributes_of(block):
+            attribute.name = _text_of(attribute.name)
             _disguise_attribute(attribute, originals, location)
         if isinstance(block, GraphProto):
             for tensor in block.initializer:
                 _disguise_tensor(tensor, originals, location)
             block.initializer.extend(originals.tensor_for(sparse, location) for sparse in block.sparse_initializer)
             del block.sparse_initializer[:]
-            if block is not model.graph and not _BODY_NAME.fullmatch(_text_of(block.name)):
+            if block is not model.graph and not _BODY_NAME.fullmatch(block.name):
                 block.name = originals.string_for(block.name.encode())
 
     def carriable(field: FieldDescriptor, value: bytes) -> bytes:
