@@ -64,7 +64,9 @@ def tensor_data_text(tensor: TensorProto) -> str | None:
     element = BY_NUMBER[tensor.data_type]
     if tensor.data_location == TensorProto.EXTERNAL:
         return (
-            string_pairs((str(entry.key), str(entry.value)) for entry in tensor.external_data) if tensor.external_data else None
+            string_pairs((str(entry.key), str(entry.value)) for entry in tensor.external_data)
+            if tensor.external_data
+            else None
         )
     elements = _elements(tensor, element)
     return None if elements is None else "{" + ", ".join(elements) + "}"
