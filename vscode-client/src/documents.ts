@@ -15,7 +15,7 @@ export const CANDIDATES = [
 ];
 
 const MODEL_FILES = "**/{*.onnx,*.onnxtxt,*.onnxtext,*.onnxjson,*.pb,*.pbtxt,*.cmf,*.dnn,*-symbol.json,opgraph.toml}";
-const SIGNS = /ir_?version|opset_?import|op_?type"?\s?:|meta_graphs|\sop\s?: ?["']|"op": ?"null"|\[id \w+\]|^node \d+ /im;
+const SIGNS = /ir_?version|opset_?import|op_?type"?\s?:|meta_graphs|\sop\s?: ?["']|"op": ?"null"|\[id [A0]\]|^node 0 /im;
 const LOOKED_AT = 65_536;
 
 export function mayBeGraph(document: vscode.TextDocument): boolean {

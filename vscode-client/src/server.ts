@@ -10,6 +10,7 @@ import { type Status, StatusRequest } from "./protocol";
 
 export type Phase = "idle" | "missing" | "starting" | "running" | "stopped";
 
+const SETTLING_MS = 1500;
 const NEVER_OFFER = "neverOfferToInstall";
 
 export class Server {
@@ -31,7 +32,12 @@ export class Server {
 
   constructor(private readonly context: vscode.ExtensionContext) {
     this.environment = new PrivateEnvironment(context, this.log);
-    const lookAgain = () => this.phase !== "idle" && void this.restart();
+    let timer: NodeJS.Timeout | undefined;
+    // The settings editor saves a path while it is being typed.
+    const lookAgain = () => {
+      clearTimeout(timer);
+      timer = setTimeout(() => this.phase !== "idle" && void this.restart(), SETTLING_MS);
+    };
     context.subscriptions.push(
       this.log,
       this.problems,

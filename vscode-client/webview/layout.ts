@@ -18,6 +18,9 @@ export interface Layout {
 
 export const MARGIN = 12;
 
+// The narrower placement is much the slower on large pictures.
+const MOST_ARROWS_COMPACTED = 150;
+
 const SPACING = {
   "elk.spacing.nodeNode": "22",
   "elk.spacing.edgeNode": "14",
@@ -44,14 +47,16 @@ function isLaidBackwards(arrow: Arrow): boolean {
 }
 
 function problemOf(picture: Picture): ElkNode {
-  const root: ElkNode = { id: "root", children: [], layoutOptions: { ...WHOLE, ...SPACING } };
+  const placement = picture.arrows.length <= MOST_ARROWS_COMPACTED ? "NETWORK_SIMPLEX" : "BRANDES_KOEPF";
+  const spacing = { ...SPACING, "elk.layered.nodePlacement.strategy": placement };
+  const root: ElkNode = { id: "root", children: [], layoutOptions: { ...WHOLE, ...spacing } };
   const nodes = new Map<string | null, ElkNode>([[null, root]]);
   picture.boxes.forEach((box, index) => {
     const { width, height } = sizeOf(box);
     const node: ElkNode = { id: String(index), width, height, children: [] };
     if (box.open) {
       node.layoutOptions = {
-        ...SPACING,
+        ...spacing,
         "elk.padding": `[top=${height + 4},left=${MARGIN},bottom=${MARGIN},right=${MARGIN}]`,
         "elk.nodeSize.constraints": "MINIMUM_SIZE",
         // The engine reads this pair as if the layers ran sideways.

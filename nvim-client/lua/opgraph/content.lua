@@ -11,8 +11,8 @@ local SIGNS = {
   "%sop%s*:%s*[\"']%u",
   '"arg_nodes"',
   '"op"%s*:%s*"null"',
-  "%[id %w+%]",
-  "\nnode %d+ ",
+  "%[id [A0]%]",
+  "\nnode 0 ",
 }
 
 local function head(buffer)

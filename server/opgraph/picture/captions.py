@@ -48,7 +48,7 @@ class Captions:
         if item.kind in ("module", "stretch", "body"):
             return clipped(item.title), printable("/".join(item.module) if item.kind == "module" else item.title)
         node = item.nodes[0]
-        if node.kind is Kind.NODE and item.kind != "weight":
+        if item.kind in ("node", "block"):
             return clipped(node.operation.name or "?"), printable(self._name(node))
         return clipped(self._name(node)), printable(self._name(node))
 

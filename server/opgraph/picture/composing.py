@@ -19,7 +19,7 @@ from opgraph.picture.faults import Faults
 from opgraph.picture.folding import Folder, Instance, Item, visible
 from opgraph.picture.neighbourhood import find, neighbourhood, neighbours
 from opgraph.picture.opening import Opener
-from opgraph.picture.weights import stored_behind
+from opgraph.picture.sources import stored_behind
 from opgraph.picture.wiring import Wiring
 from opgraph.text.names import counted, printable, quoted
 from opgraph.text.spans import Span
@@ -154,4 +154,4 @@ class _Composer:
             )
         if unplaced := self._faults.unplaced:
             yield f"{counted(len(unplaced), 'problem')} outside the nodes. {unplaced[0].message}"
-        yield from map(printable, self._captions.legend)
+        yield from (f"{printable(line)}." for line in self._captions.legend)

@@ -11,7 +11,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.picture.description import BoxKind
 from opgraph.picture.modules import Module, modules_of, shared
-from opgraph.picture.weights import is_stored
+from opgraph.picture.sources import is_fed, is_stored
 from opgraph.shapes.frames import Frame
 from opgraph.shapes.results import NOTHING
 
@@ -121,7 +121,8 @@ class Folder:
     def _grouped(self, instance: Instance, nodes: Sequence[Node], parent: Item | None, outer: Module) -> list[Item]:
         if parent is None or parent.kind != "stretch":
             # One module around everything, such as the model's own class, tells nothing apart.
-            outer = max(outer, shared(self._module(node) for node in nodes if node.kind is Kind.NODE), key=len)
+            computed = (node for node in nodes if node.kind is Kind.NODE and not is_fed(node))
+            outer = max(outer, shared(map(self._module, computed)), key=len)
         depth = len(outer)
         groups: dict[str | Node, list[Node]] = {}
         for node in nodes:
@@ -149,7 +150,7 @@ class Folder:
         return Item(item_id, "module", instance, nodes, parent, "/".join(path[depth:]), path)
 
     def _stretches(self, instance: Instance, runs: list[list[Node]], parent: Item | None, outer: Module) -> list[Item]:
-        ends = [run for run in runs if run[0].kind in (Kind.INPUT, Kind.OUTPUT) and not is_stored(run[0])]
+        ends = [run for run in runs if run[0].kind is Kind.OUTPUT or is_fed(run[0])]
         if len(ends) > _STRETCH:
             ends = []
         apart = {run[0] for run in ends}
@@ -170,7 +171,7 @@ class Folder:
             kind, name = "result" if inside else "output", f"out {''.join(node.inputs)}"
         elif is_stored(node):
             kind = "weight"
-        elif node.kind is Kind.INPUT:
+        elif is_fed(node):
             kind = "placeholder" if inside else "input"
         else:
             kind = "block" if self._analysis.index.blocks(node) else "node"

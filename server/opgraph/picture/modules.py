@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from opgraph.graph.model import Kind, Node
 from opgraph.graph.scope import Scope
-from opgraph.picture.weights import is_stored
+from opgraph.picture.sources import is_fed
 
 Module: TypeAlias = tuple[str, ...]
 
@@ -23,13 +23,13 @@ def shared(modules: Iterable[Module]) -> Module:
 
 def modules_of(scope: Scope, statements: Sequence[Node]) -> dict[Node, Module]:
     """For statements in compute order. A node without a module is put in one only if its data never leaves it."""
-    inner = [node for node in statements if node.kind is Kind.NODE or is_stored(node)]
+    inner = [node for node in statements if node.kind is not Kind.OUTPUT and not is_fed(node)]
     modules = {node: node.module[:_DEEPEST] for node in inner if node.module}
     if not modules:
         return modules
     strays = [node for node in inner if not node.module]
     # What is computed from weights alone comes from nowhere in particular, and has no entry.
-    upstream = dict.fromkeys(scope.boundary.difference(inner), Module()) | modules
+    upstream = dict.fromkeys(filter(is_fed, statements), Module()) | modules
     for node in strays:
         if sources := [upstream[source] for source in scope.producers(node) if source in upstream]:
             upstream[node] = shared(sources)

@@ -11,7 +11,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.formats.format import RefusalError
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.picture.description import Centre
-from opgraph.picture.weights import is_stored
+from opgraph.picture.sources import is_stored
 from opgraph.text.names import quoted
 
 _NEIGHBOURS = 30

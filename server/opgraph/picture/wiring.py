@@ -11,7 +11,7 @@ from opgraph.analysis.bindings import bindings_of_call
 from opgraph.graph.model import Node, Value
 from opgraph.picture.description import ArrowKind
 from opgraph.picture.folding import Instance, Item
-from opgraph.picture.weights import stored_behind
+from opgraph.picture.sources import stored_behind
 
 
 class Flow(NamedTuple):

@@ -26,6 +26,8 @@ export class PicturePanel {
   private readonly panel: vscode.WebviewPanel;
   private timer: NodeJS.Timeout | undefined;
   private column = vscode.window.activeTextEditor?.viewColumn;
+  /** How long typing must pause. A graph that takes the server long to describe is asked for less eagerly. */
+  private patience = SETTLING_MS;
   private disposed = false;
 
   private constructor(
@@ -81,7 +83,7 @@ export class PicturePanel {
         this.timer = undefined;
         this.post({ type: "stale" });
       }
-    }, SETTLING_MS);
+    }, this.patience);
   }
 
   private receive(message: ToPanel): Promise<void> {
@@ -100,7 +102,9 @@ export class PicturePanel {
       // The server knows only open documents, and this one's tab may have been closed.
       await vscode.workspace.openTextDocument(this.uri);
       const client = await this.server.running();
+      const began = Date.now();
       const picture = await client.sendRequest(PictureRequest, { ...view, uri: this.uri.toString() });
+      this.patience = Math.max(SETTLING_MS, Date.now() - began);
       const active = this.editor()?.selection.active;
       this.post({ type: "picture", serial, picture, cursor: active && { line: active.line, character: active.character } });
     } catch (error) {

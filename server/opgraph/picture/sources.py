@@ -1,4 +1,4 @@
-"""Which statements only hold stored data, and so can be written into the boxes of the nodes that use them."""
+"""Statements that compute nothing: inputs, and stored data, which can be written into the boxes of its users."""
 
 from __future__ import annotations
 
@@ -12,6 +12,11 @@ def is_stored(node: Node) -> bool:
     if node.kind is Kind.WEIGHT or node.role in ("parameter", "constant"):
         return True
     return node.kind is Kind.NODE and any(attribute.name.startswith("value") for attribute in node.operation.attributes)
+
+
+def is_fed(node: Node) -> bool:
+    """Whether its value comes from the graph's user or caller. In some formats that is a node like any other."""
+    return not node.inputs and node.value_role in ("input", "placeholder")
 
 
 def stored_behind(analysis: Analysis, node: Node) -> Node | None:
