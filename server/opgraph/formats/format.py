@@ -17,6 +17,7 @@ from opgraph.shapes.application import Rule
 
 if TYPE_CHECKING:
     from opgraph.analysis.analysis import Analysis
+    from opgraph.formats.writing import Writer
 
 Bytes: TypeAlias = bytes | mmap
 
@@ -47,6 +48,8 @@ class Format(ABC):
     """As JSON output gives it."""
     suffixes: tuple[str, ...] = ()
     """Lower-case endings that promise a model of this format: such a file is never passed over in silence."""
+    has_editable_binaries = False
+    """Whether it has `editable_text` and `build`."""
 
     def text_syntax(self, text: str) -> str | None:
         """The syntax of a text of this format, half-typed or not; None for any other text.
@@ -85,6 +88,10 @@ class Format(ABC):
     @abstractmethod
     def rule(self, model: Model) -> Rule:
         """Checks any operation of the model against its signature, and infers its results."""
+
+    def writer(self, analysis: Analysis) -> Writer | None:
+        """For a model that was read from text. None if the format is read-only."""
+        return None
 
     def dump_styles(self) -> Mapping[str, Callable[[Analysis], str]]:
         """This framework's ways of printing a graph, by `--style` name. They take a model of any format."""

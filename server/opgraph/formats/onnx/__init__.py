@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from opgraph.formats.format import Bytes, EditableText, Format
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
 from opgraph.shapes.application import Rule
 
+if TYPE_CHECKING:
+    from opgraph.analysis.analysis import Analysis
+    from opgraph.formats.writing import Writer
+
 
 class Onnx(Format):
     name = "onnx"
     suffixes = (".onnx", ".onnxtxt", ".onnxtext", ".onnxjson")
+    has_editable_binaries = True
 
     def text_syntax(self, text: str) -> str | None:
         from opgraph.formats.onnx.recognition import text_syntax
@@ -57,6 +63,11 @@ class Onnx(Format):
         from opgraph.formats.onnx.operators import OnnxOperators
 
         return OnnxOperators(model)
+
+    def writer(self, analysis: Analysis) -> Writer:
+        from opgraph.formats.onnx.writing import writer_for
+
+        return writer_for(analysis)
 
 
 FORMAT = Onnx()
