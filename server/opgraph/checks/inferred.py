@@ -93,7 +93,7 @@ def _with_operands(analysis: Analysis, node: Node, sighting: _Sighting) -> Draft
 
 def _with_calls(analysis: Analysis, draft: Draft, calls: Sequence[Node], sightings: Sequence[_Sighting]) -> Draft:
     def name(call: Node) -> str:
-        return quoted(analysis.conventions.node_id(call))
+        return quoted(analysis.conventions.node_name(call))
 
     related = [(f"Through the call {name(call)}.", Place(call, OPERATOR)) for call in calls]
     others = dict.fromkeys(other.calls[0] for other in sightings if other.calls[0] is not calls[0])

@@ -54,7 +54,7 @@ def dead_nodes(scope: Scope) -> list[Node]:
 
 def _unused_in(analysis: Analysis, scope: Scope) -> Iterator[Draft]:
     for node in dead_nodes(scope):
-        name = quoted(analysis.conventions.node_id(node))
+        name = quoted(analysis.conventions.node_name(node))
         yield Draft("unused-node", f"No output depends on {name}.", Place(node, STATEMENT))
     for name in scope.unread:
         node = scope.distinct_definitions(name)[0]

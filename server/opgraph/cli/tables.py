@@ -33,7 +33,7 @@ def tables(analysis: Analysis) -> str:
     conventions = analysis.conventions
     bindings = [
         (
-            conventions.node_id(binding.call),
+            conventions.node_name(binding.call),
             binding.block.name,
             conventions.value_name(Value(binding.placeholder, 0)),
             conventions.value_name(binding.argument),

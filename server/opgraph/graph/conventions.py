@@ -69,6 +69,10 @@ class Conventions:
     def node_id(self, node: Node) -> str:
         return node.label or next(filter(None, node.outputs), "")
 
+    def node_name(self, node: Node) -> str:
+        """What messages, hovers and outlines call it."""
+        return self.node_id(node)
+
     def output_count(self, node: Node) -> int | None:
         """How many results a statement has; None if that cannot be told."""
         return len(node.outputs)
@@ -80,7 +84,7 @@ class Conventions:
     def missing_port(self, producer: Node, port: int | str) -> str:
         """The message for an input that asks a node for a result that it does not have."""
         shown, count = quoted(port) if isinstance(port, str) else port, self.output_count(producer) or 0
-        return f"{quoted(self.node_id(producer))} has no output {shown}: it has {counted(count, 'output')}."
+        return f"{quoted(self.node_name(producer))} has no output {shown}: it has {counted(count, 'output')}."
 
     def unique_name(self, node: Node) -> str:
         """A name besides its `outputs` that no other statement of the graph may have, or empty."""

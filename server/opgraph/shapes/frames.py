@@ -158,7 +158,8 @@ class Frame:
         if self.feeds:
             result = self.feeds.applied(node, result)
         if node.kind is Kind.INPUT and node.outputs and self.scope.graph is self.engine.index.model.main:
-            return result.with_type(0, with_unnamed_symbols(result.type(0), node.outputs[0]))
+            name = self.scope.conventions.value_name(Value(node, 0))
+            return result.with_type(0, with_unnamed_symbols(result.type(0), name))
         return result
 
     def _apply(self, node: Node) -> Result:
