@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-_DIRECTIVE = re.compile(r"(?:#|//)[ \t]*opgraph:[ \t]*ignore[ \t]*\[([^\]\n]{0,500})\]", re.IGNORECASE)
+DIRECTIVE = re.compile(r"(?:#|//)[ \t]*opgraph:[ \t]*ignore[ \t]*\[([^\]\n]{0,500})\]", re.IGNORECASE)
 
 
 class Silencer:
@@ -20,6 +20,6 @@ class Silencer:
             start, end = text.rfind("\n", 0, offset) + 1, text.find("\n", offset)
             self._line = (start, len(text) if end < 0 else end)
             above = text[text.rfind("\n", 0, max(start - 1, 0)) + 1 : start]
-            directives = [_DIRECTIVE.search(text, *self._line), _DIRECTIVE.match(above.lstrip())]
+            directives = [DIRECTIVE.search(text, *self._line), _DIRECTIVE.match(above.lstrip())]
             self._codes = {code.strip().lower() for found in directives if found for code in found[1].split(",")}
         return code in self._codes
