@@ -34,6 +34,9 @@ class CntkConventions(Conventions):
     def node_id(self, node: Node) -> str:
         return self._model.function_uids.get(node) or (self.value_id(Value(node, 0)) if node.outputs else "")
 
+    def node_name(self, node: Node) -> str:
+        return next(iter(node.outputs), "")
+
     def unique_name(self, node: Node) -> str:
         return node.label if node.kind is Kind.INPUT and not node.role else ""
 

@@ -32,12 +32,12 @@ BINARY = (
     *("Plus", "Minus", "ElementTimes", "LogPlus", "Pow"),
     *("Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual"),
 )
-SWAPPED = frozenset({"Times", "TransposeTimes"})
+SWAPPED = frozenset({"Times", "TransposeTimes", "Gather"})
 """The file has their operands the other way round."""
 
 # The rest take one. `?` marks an optional operand, and `*` any number more.
 _OPERANDS = {
-    **dict.fromkeys((*BINARY, *SWAPPED, "CosDistance", "EditDistanceError"), "left right"),
+    **dict.fromkeys((*BINARY, "Times", "TransposeTimes", "CosDistance", "EditDistanceError"), "left right"),
     **dict.fromkeys(DELAYS, "x initial_state"),
     **dict.fromkeys(("Convolution", "ConvolutionSequenceShape"), "kernel x"),
     **dict.fromkeys(("SquaredError", "CrossEntropyWithSoftmax"), "output target"),
@@ -51,7 +51,7 @@ _OPERANDS = {
     "CosDistanceWithNegativeSamples": "left right shift num_negative_samples",
     "Crop": "x referent ancestor? ancestor_referent?",
     "ForwardBackward": "graph features",
-    "Gather": "indices reference",
+    "Gather": "reference indices",
     "GatherPacked": "x indices",
     "LatticeSequenceWithSoftmax": "label prediction log_likelihood lattice",
     "Logistic": "output target weight?",

@@ -74,7 +74,9 @@ class _Reader:
             raise UnreadableError("This CNTK model is damaged: its root function is missing.", "syntax")
         name = entry(self._stored, "name", "")
         main = self._graph(name or "main", root, None, ())
-        sources = (variable.uid for variable in self._variables.values() if variable.role != "placeholder")
+        # In the order in which they are met, which is that of the function's arguments in Python.
+        met = dict.fromkeys([*(item for item in self._reached(root) if isinstance(item, str)), *self._variables])
+        sources = (uid for uid in met if uid in self._variables and self._variables[uid].role != "placeholder")
         main.statements[:0] = map(self._source, sources)
         model = CntkModel("binary", "", main, path=path, function_uids=self._function_uids, positions=self._positions)
         model.function_name, model.combined = name, self._combined
@@ -82,7 +84,7 @@ class _Reader:
         return model
 
     def _graph(self, name: str, root: Function, block: Function | None, enclosing: tuple[str, ...]) -> Graph:
-        functions = list(self._reached(root))
+        functions = [item for item in self._reached(root) if isinstance(item, Function)]
         self._room -= len(functions)
         if self._room < 0 or len(enclosing) > limits.CALL_DEPTH:
             message = f"The blocks of this model nest more than {limits.CALL_DEPTH} deep, or multiply too far."
@@ -96,17 +98,18 @@ class _Reader:
             self._combined.add(graph)
         return graph
 
-    def _reached(self, root: Function) -> Iterator[Function]:
-        """Producers first, except round a loop; the root last."""
+    def _reached(self, root: Function) -> Iterator[Function | str]:
+        """Functions, and the uids of the leaves among their inputs: each after what it needs, except round a loop."""
         seen, stack = {root.uid}, [(root, iter(root.inputs))]
         while stack:
-            producers = filter(None, map(self._producer, stack[-1][1]))
-            fresh = next((producer for producer in producers if producer.uid not in seen), None)
-            if fresh is None:
+            uid = next(stack[-1][1], None)
+            if uid is None:
                 yield stack.pop()[0]
-            else:
-                seen.add(fresh.uid)
-                stack.append((fresh, iter(fresh.inputs)))
+            elif (producer := self._producer(uid)) is None:
+                yield uid
+            elif producer.uid not in seen:
+                seen.add(producer.uid)
+                stack.append((producer, iter(producer.inputs)))
 
     def _placeholders(self, functions: Sequence[Function], block: Function | None) -> Iterator[Node]:
         bound = {}

@@ -25,11 +25,15 @@ class TheanoConventions(Conventions):
         node = value.node
         if len(node.declared) > 1 or value.port:
             return f"{node.outputs[0]}.{value.port}"
-        is_named = node.label and node.kind is not Kind.WEIGHT and not node.label.startswith("<")
-        return node.label if is_named else node.outputs[0]
+        return self.node_name(node)
 
     def node_id(self, node: Node) -> str:
         return next(iter(node.outputs), "")
+
+    def node_name(self, node: Node) -> str:
+        """Its own name if it has one. An unnamed input's label is its type, and a constant's its value."""
+        is_named = node.label and node.kind is not Kind.WEIGHT and not node.label.startswith("<")
+        return node.label if is_named else self.node_id(node)
 
     def output_count(self, node: Node) -> int | None:
         """Outputs that nothing uses are not printed."""

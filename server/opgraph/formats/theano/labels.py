@@ -85,7 +85,7 @@ def type_of_leaf(line: Line) -> TensorType | None:
 @lru_cache(maxsize=4096)
 def printed_type(type_: str, shape: str) -> TensorType | None:
     """None for what is no tensor, such as a random generator."""
-    dtype = None if "<" in type_ else _DTYPE.search(type_)
+    dtype = None if type_.startswith("TypedList") else _DTYPE.search(type_)
     if shape:
         return TensorType(dtype and dtype[0], _sizes(shape[1:-1]))
     if dtype is None:

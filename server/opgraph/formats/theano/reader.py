@@ -57,32 +57,26 @@ class _Reader:
             header.marker = "input"
         self._learn(unlisted)
         main = Graph("main", statements_of([*self._forest.roots, *unlisted]), Span(0, len(text)))
-        functions: dict[tuple[str, ...], Graph] = {}
+        graphs = [main]
+        by_outputs: dict[tuple[str, ...], Graph] = {}
         called: dict[str, Graph] = {}
         for section in sections:
             call = self._call(section.header)
             outputs = (f"{root.id}.{operator_of(root)[1]}" for root in section.roots if root.marker != "input")
             key = (operator_of(section.header)[0], *outputs)
-            function = functions.get(key)
-            if function is None or self._says_more(section):
-                name = f"{family(key[0])}_{(call or section.header).id}"
-                function = functions[(name, str(section.span)) if function else key] = self._function(
-                    name, section, call
-                )
+            # A body that was shown already is cut to its outputs.
+            if key in by_outputs and not any(root.children for root in section.roots):
+                by_outputs[key].annexes.append(section.span)
+                by_outputs[key].statements += map(mention, section.roots)
             else:
-                function.annexes.append(section.span)
-                function.statements += map(mention, descend(section.roots))
+                by_outputs[key] = self._function(f"{family(key[0])}_{(call or section.header).id}", section, call)
+                graphs.append(by_outputs[key])
             if call is not None:
-                called.setdefault(call.id, function)
-        graphs = [main, *functions.values()]
+                called.setdefault(call.id, by_outputs[key])
         for node in (node for graph in graphs for node in graph.nodes if node.outputs[0] in called):
             attribute = Attribute(INNER_GRAPH, "string", called[node.outputs[0]].name)
             node.operation = Operation(node.operation.name, (attribute,))
         return Dump("dump", text, main, graphs[1:], self._problems, path=path, positions=self._positions)
-
-    def _says_more(self, section: Section) -> bool:
-        """A body that was shown already is cut to its outputs."""
-        return any(root.children for root in section.roots)
 
     def _call(self, header: Line) -> Line | None:
         if not header.id_span:

@@ -136,8 +136,8 @@ def one_hot(app: Application) -> TensorType:
 
 
 def gather(app: Application) -> TensorType:
-    require_rank(app.input(1), 1, 1)
-    return TensorType(None, shape_of(app, 0) + shape_of(app, 1)[1:])
+    require_rank(app.input(0), 1)
+    return TensorType(None, shape_of(app, 1) + shape_of(app, 0)[1:])
 
 
 def top_k(app: Application) -> TensorType:
