@@ -20,6 +20,8 @@ from opgraph.text.names import counted, quoted
 from opgraph.text.spans import Span
 
 _MOST_CHOICES_SHOWN = 8
+_NHWC, _NCHW = (1, 2), (2, 3)
+_CHANNEL_AXES = {_NHWC: 3, _NCHW: 1}
 
 
 class TensorFlowConventions(Conventions):
@@ -98,17 +100,24 @@ class TensorFlowConventions(Conventions):
         return _essence(first) == _essence(second)
 
     def spatial_axes(self, type_: TensorType, readers: Sequence[Node]) -> tuple[int, int] | None:
-        """As the `data_format` of its readers has them or, failing that, of the graph's first node that has one."""
+        """As its readers' `data_format` says; else by where it has 1 or 3 channels; else as the first convolution."""
         if type_.rank not in (4, None):
             return None
-        channels_last = type_.shape is not None and type_.shape[3] in (1, 3) and type_.shape[1] not in (1, 3)
-        for node in readers if channels_last else (*readers, *self.model.main.statements):
-            if node.operation.name == "Transpose" and node in readers:
-                break
-            if (layout := node.operation.by_name.get("data_format")) and layout.value in ("NCHW", "NHWC"):
-                return (2, 3) if layout.value == "NCHW" else (1, 2)
-        channels_first = type_.shape is not None and type_.shape[1] in (1, 3) and type_.shape[3] not in (1, 3)
-        return (2, 3) if channels_first else (1, 2)
+        if stated := next(filter(None, map(self._image_axes, readers)), None):
+            return stated
+        fitting = [axes for axes, channel in _CHANNEL_AXES.items() if type_.shape and type_.shape[channel] in (1, 3)]
+        if len(fitting) == 1:
+            return fitting[0]
+        convolutions = (
+            node for graph in self.model.roots for node in graph.statements if "Conv" in node.operation.name
+        )
+        first = next(filter(None, map(self._image_axes, convolutions)), _NHWC)
+        is_transposed = any(reader.operation.name == "Transpose" for reader in readers)
+        return _NHWC if (first == _NHWC) != is_transposed else _NCHW
+
+    def _image_axes(self, node: Node) -> tuple[int, int] | None:
+        meaning = self.library.meaning(node.operation)
+        return {"NHWC": _NHWC, "NCHW": _NCHW}.get(meaning.settings.get("data_format", "")) if meaning else None
 
     def show_type(self, type_: TensorType) -> str:
         return dtypes.show_type(type_)

@@ -98,7 +98,7 @@ def _weight_file(model: Model, names: set[str], read_binary: BinaryReader) -> tu
                 message = f"The weights in {quoted(twin.name)} cannot be read. {reason}."
                 model.problems.append(Problem("missing-external-data", message))
             continue
-        if path == twin or 2 * len(names & nodes.keys()) > len(names):
+        if path == twin or 2 * len(names & nodes.keys()) >= len(names):
             return path.name, nodes
     return twin.name, {}
 

@@ -89,8 +89,8 @@ class NodeBuilder:
             return _Entry(declared=value)
         if name == "_class":
             if kind not in ("strings", "list") or not isinstance(value, tuple):
-                message = """The attribute '_class' must be a list of strings, such as "loc:@weights"."""
-                return _Entry(problems=(Problem("bad-attribute", message, Part("attribute", name)),))
+                fault = """The attribute '_class' must be a list of strings, such as "loc:@weights"."""
+                return _Entry(problems=(Problem("bad-attribute", fault, Part("attribute", name)),))
             return _Entry(notes=tuple(Note(COLOCATION, each[5:]) for each in value if each.startswith("loc:@")))
         problems = (
             Problem("bad-attribute", f"The tensor in {quoted(name)} {complaint}.", Part("attribute", name))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from opgraph.formats.tensorflow.rules.site import Rules, Site, shaped
 from opgraph.graph.dimensions import Dim, differ, floor_divide, multiply, show_dim
 from opgraph.graph.problems import Part
-from opgraph.graph.types import Shape, TensorType, show_shape
+from opgraph.graph.types import UNKNOWN, TensorType, show_shape
 from opgraph.shapes.application import ShapeError, UndecidedError
 from opgraph.shapes.arithmetic import creation, windows
 from opgraph.shapes.arithmetic.axes import clearer, described, misfit
@@ -45,10 +45,12 @@ def _spatial_rank(site: Site) -> int:
     return len(site.attribute("strides")) - 2
 
 
-def _convolved(site: Site, filters: Filters, kernel: Shape) -> TensorType:
-    sliding = _windows(site, kernel)
-    result = windows.convolve(site[0], filters, sliding, site.channels_last)
-    site.app.geometry = windows.window_geometry(site[0], sliding, site.channels_last)
+def _slid(site: Site, sliding: Sequence[Window], filters: Filters | None = None) -> TensorType:
+    """Without filters the channels stay. A pooling's window must fit, just as a convolution's."""
+    last = site.channels_last
+    filters = filters or Filters(UNKNOWN, None, windows.image_parts(site[0], len(sliding), last)[1])
+    result = windows.convolve(site[0], filters, sliding, last)
+    site.app.geometry = windows.window_geometry(site[0], sliding, last)
     return result
 
 
@@ -63,20 +65,20 @@ def convolution(site: Site) -> TensorType:
         filters = Filters(site[1], None, outputs)
     elif 0 < reads < channels and channels % reads == 0:
         filters = Filters(site[1], channels, outputs, channels // reads)
-    return _convolved(site, filters, tuple(kernel))
+    return _slid(site, _windows(site, kernel), filters)
 
 
 @rule("DepthwiseConv2dNative _FusedDepthwiseConv2dNative")
 def depthwise(site: Site) -> TensorType:
     height, width, reads, multiplier = site.ranked(1, 4)
     reads = reads if reads is not None else windows.image_parts(site[0], 2, site.channels_last)[1]
-    return _convolved(site, Filters(site[1], reads, multiply(reads, multiplier)), (height, width))
+    return _slid(site, _windows(site, (height, width)), Filters(site[1], reads, multiply(reads, multiplier)))
 
 
 @rule("Dilation2D")
 def morphological(site: Site) -> TensorType:
     height, width, channels = site.ranked(1, 3)
-    return _convolved(site, Filters(site[1], channels, channels), (height, width))
+    return _slid(site, _windows(site, (height, width)), Filters(site[1], channels, channels))
 
 
 @rule("Conv2DBackpropInput Conv3DBackpropInputV2")
@@ -94,11 +96,9 @@ def transposed(site: Site) -> TensorType:
     needed = [given_batch, *map(windows.slide, spatial, _windows(site, kernel))]
     for axis, (had, size) in enumerate(zip((batch, *places), needed, strict=True)):
         if differ(had, size):
-            where = f"axis {axis + (axis > 0 and not last)} of {described(2, site[2])}"
-            message = (
-                f"For a result of {show_shape(wanted.shape)}, {where} must be {show_dim(size)}, not {show_dim(had)}."
-            )
-            raise misfit(message, 0)
+            where = f"Axis {axis + (axis > 0 and not last)} of {described(2, site[2])}"
+            remedy = f": it must be {size}" if isinstance(size, int) else ""
+            raise misfit(f"{where} does not fit a result of {show_shape(wanted.shape)}{remedy}.", 0)
     return windows.image(site.dtype, clearer(given_batch, batch), depth, spatial, last)
 
 
@@ -113,8 +113,7 @@ def pool(site: Site) -> list[TensorType]:
     else:
         sizes, strides = site.attribute("ksize"), site.attribute("strides")
     sliding = _windows(site, _spatial(site, "ksize", rank, sizes), strides)
-    result = windows.pool(site[0], sliding, last)
-    site.app.geometry = windows.window_geometry(site[0], sliding, last)
+    result = _slid(site, sliding)
     channel = -1 if last else 1
     if sizes[channel] != 1 or strides[channel] != 1:
         batch, channels, places = windows.image_parts(result, rank, last)
@@ -126,9 +125,7 @@ def pool(site: Site) -> list[TensorType]:
 @rule("ExtractImagePatches")
 def patches(site: Site) -> TensorType:
     kernel = _spatial(site, "ksizes", 2)
-    sliding = _windows(site, kernel)
-    batch, channels, places = windows.image_parts(windows.pool(site[0], sliding, True), 2, True)
-    site.app.geometry = windows.window_geometry(site[0], sliding, True)
+    batch, channels, places = windows.image_parts(_slid(site, _windows(site, kernel)), 2, True)
     return windows.image(site.dtype, batch, multiply(channels, *kernel), places, True)
 
 
