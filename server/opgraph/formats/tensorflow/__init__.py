@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from opgraph.formats.format import Bytes, Format
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
 from opgraph.shapes.application import Rule
+
+if TYPE_CHECKING:
+    from opgraph.analysis.analysis import Analysis
+    from opgraph.formats.writing import Writer
 
 
 class TensorFlow(Format):
@@ -46,6 +51,11 @@ class TensorFlow(Format):
         from opgraph.formats.tensorflow.operators import TensorFlowOperators
 
         return TensorFlowOperators(model)
+
+    def writer(self, analysis: Analysis) -> Writer:
+        from opgraph.formats.tensorflow.writing import TensorFlowWriter
+
+        return TensorFlowWriter(analysis)
 
 
 FORMAT = TensorFlow()

@@ -11,7 +11,7 @@ from opgraph.syntax import wire
 
 GRAPH, META_GRAPH, SAVED_MODEL = "GraphDef", "MetaGraphDef", "SavedModel"
 
-_BLANK = r"\s*+(?:(?:#|//).*+\s*+)*+"
+_BLANK = r"\s*+(?>(?:#|//).*+\s*+)*+"
 _OPEN = rf"{_BLANK}:?{_BLANK}(?:\[{_BLANK})?[{{<]{_BLANK}"
 _FIRST_KEY = re.compile(rf"\ufeff?{_BLANK}([a-z_]++)(?:{_OPEN}|\s*+:\s*+\d)")
 _CONTAINERS = {
