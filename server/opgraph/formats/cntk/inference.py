@@ -85,7 +85,7 @@ def _check_arity(app: Application, signature: Signature) -> None:
 
 
 def _report_randomness(app: Application, name: str) -> None:
-    """CNTK picks a seed where the script gives none, and stores it; old files have none for Dropout."""
+    """CNTK picks a seed where the script gives none, and stores it."""
     seed = app.attribute("rngSeed")
     origin = " They start from the stored seed each time the model is loaded." if seed is not None else ""
     if name in _DRAWS:

@@ -14,7 +14,7 @@ _LINE = re.compile(r"[^\r\n]+")
 _PREFIX = re.compile(r"[ \t|>│├└─←→]*")
 _WELL_FORMED_PREFIX = re.compile(r"(?: >)?(?: [ |])*(?<! )|(?: [ │] )* [├└]─ | ← | ?→ ")
 _ANNOTATIONS = re.compile(
-    r"(?:\s++<(?P<type>(?:[^<>]|<[^<>]*+>)*+)>)?"
+    r"(?:\s++<(?P<type>(?>[^<>]|<[^<>]*+>)*+)>)?"
     r"(?:\s++shape=(?P<shape>\([^()]*+\)))?"
     r"(?:\s++a=\{[^{}]*+\})?"
     r"(?:\s++'(?P<name>.*?)'(?!\S))?"
