@@ -20,6 +20,6 @@ class Silencer:
             start, end = text.rfind("\n", 0, offset) + 1, text.find("\n", offset)
             self._line = (start, len(text) if end < 0 else end)
             above = text[text.rfind("\n", 0, max(start - 1, 0)) + 1 : start]
-            directives = [DIRECTIVE.search(text, *self._line), _DIRECTIVE.match(above.lstrip())]
+            directives = [DIRECTIVE.search(text, *self._line), DIRECTIVE.match(above.lstrip())]
             self._codes = {code.strip().lower() for found in directives if found for code in found[1].split(",")}
         return code in self._codes

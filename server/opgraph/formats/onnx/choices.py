@@ -80,7 +80,7 @@ _BY_OPERATOR = {
     ("TfIdfVectorizer", "mode"): _choices("TF IDF TFIDF"),
     ("Upsample", "mode"): _choices("nearest linear:7 bilinear:0:7", enforced=False),
 }
-_ELEMENT_TYPE_ATTRIBUTES = ("to", "dtype", "output_datatype")
+ELEMENT_TYPE_ATTRIBUTES = ("to", "dtype", "output_datatype")
 
 
 def choices_for(schema: Schema, attribute: str, version: int) -> list[str]:
@@ -98,7 +98,7 @@ def _find(schema: Schema, attribute: str) -> Choices | None:
 def choice_problem(schema: Schema, version: int, attribute: Attribute) -> Problem | None:
     name, value = attribute.name, attribute.value
     where = Part("attribute", name)
-    if name in _ELEMENT_TYPE_ATTRIBUTES and isinstance(value, int) and value not in BY_NUMBER:
+    if name in ELEMENT_TYPE_ATTRIBUTES and isinstance(value, int) and value not in BY_NUMBER:
         message = f"{quoted(name)} of {schema.name} is {value}, which is no element type: 1 is float32, 7 is int64."
         return Problem("bad-attribute", message, where)
     choices = _find(schema, name)
