@@ -117,6 +117,11 @@ class Analysis:
         value = self.operand(node, index)
         return node.inputs[index] if value is None else self.conventions.value_id(value)
 
+    def control_ids(self, node: Node) -> list[str]:
+        """The ids of the nodes that must run before one or, where there is none, the names as they are written."""
+        producers = ((name, self.scope(node.graph).producer(name, node)) for name in node.controls)
+        return [self.conventions.node_id(producer) if producer else name for name, producer in producers]
+
     def results(self, node: Node) -> list[Value]:
         """The values that a statement defines, without those it omits."""
         if not node.outputs:

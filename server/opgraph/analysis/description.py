@@ -55,7 +55,7 @@ def _node(analysis: Analysis, node: Node) -> dict[str, Any]:
         "domain": node.operation.domain,
         "inputs": [analysis.input_id(node, index) for index in range(len(node.inputs))],
         "outputs": [outputs.get(port, "") for port in range(max(outputs, default=-1) + 1)],
-        "controls": list(node.controls),
+        "controls": analysis.control_ids(node),
         "order": compute_order(analysis, node),
         "input_size": _shape(input_size(analysis, node)),
         "output_size": _shape(output_size(analysis, node)),

@@ -57,7 +57,9 @@ def _draft(analysis: Analysis, scope: Scope, name: str, uses: list[Use], suggest
     if first.node.kind is Kind.OUTPUT:
         message = f"Nothing computes the output {quoted(name)}."
     suggestion = ""
-    if suggest and (elsewhere := _out_of_reach(analysis, scope, name)) is not None:
+    if own_words := analysis.conventions.missing_name(name, scope.graph):
+        message = own_words
+    elif suggest and (elsewhere := _out_of_reach(analysis, scope, name)) is not None:
         message += f" The one in {quoted(elsewhere.graph.name or elsewhere.graph.slot)} is not visible from here."
         related.append((f"{quoted(name)} is defined here, in another graph.", place_of_name(elsewhere, name)))
     elif suggest and (nearest := _nearest(analysis.scope(first.node.graph), name, first.node)) is not None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Draft, Place, place_of_name
-from opgraph.graph.model import Kind, Node
+from opgraph.graph.model import Kind, Node, Value
 from opgraph.graph.problems import STATEMENT
 from opgraph.graph.scope import Scope
 from opgraph.text.names import quoted
@@ -60,5 +60,5 @@ def _unused_in(analysis: Analysis, scope: Scope) -> Iterator[Draft]:
         node = scope.distinct_definitions(name)[0]
         # A body's inputs are dictated by its operator.
         if node.kind is Kind.WEIGHT or (node.kind is Kind.INPUT and scope.graph.owner is None):
-            message = f"The {node.kind.value} {quoted(name)} is never used."
+            message = f"The {node.value_role} {quoted(analysis.conventions.value_name(Value(node, 0)))} is never used."
             yield Draft("unused-value", message, place_of_name(node, name), subject=name)

@@ -62,7 +62,7 @@ def _rows(analysis: Analysis, graph: Graph) -> Iterator[Sequence[object]]:
             compute_order(analysis, node),
             node.label,
             str(node.operation) or f"({node.value_role})",
-            ", ".join([*inputs, *(f"^{name}" for name in node.controls)]),
+            ", ".join([*inputs, *(f"^{name}" for name in analysis.control_ids(node))]),
         )
         results = [
             (conventions.value_name(value), conventions.show_type(analysis.type_of(value)))

@@ -81,6 +81,10 @@ class Conventions:
         """The result that a named port stands for; None if the producer has no such port."""
         return None
 
+    def missing_name(self, name: str, graph: Graph) -> str:
+        """The message for a name that nothing defines, where the usual one would mislead; or empty."""
+        return ""
+
     def missing_port(self, producer: Node, port: int | str) -> str:
         """The message for an input that asks a node for a result that it does not have."""
         shown, count = quoted(port) if isinstance(port, str) else port, self.output_count(producer) or 0

@@ -66,6 +66,8 @@ class Application:
     """For each name in the node's `outputs`, whether it is there."""
     imports: Mapping[str, int]
     surroundings: Surroundings
+    expected: Mapping[int, TensorType] = field(default_factory=dict)
+    """By result, what its readers have implied of it."""
     problems: list[Problem] = field(default_factory=list)
     implied: dict[int, TensorType] = field(default_factory=dict)
     """For frameworks that infer backwards: what an input must be. It fills in what is unknown of that value."""

@@ -84,13 +84,18 @@ class Engine:
         return all(frame.advance(deadline) for frame in self.roots.values())
 
     def apply(
-        self, frame: Frame, node: Node, operation: Operation, inputs: tuple[TensorType | None, ...]
+        self,
+        frame: Frame,
+        node: Node,
+        operation: Operation,
+        inputs: tuple[TensorType | None, ...],
+        expected: Mapping[int, TensorType],
     ) -> tuple[Result, bool]:
         """Run the format's rule. Also tells whether any node with that operation and those inputs may share it."""
         if not self._depth:
             self._steps_left = limits.BLOCK_STEPS + 10 * self._size
         place = _Place(self, frame, node)
-        app = Application(operation, inputs, tuple(map(bool, node.outputs)), frame.imports, place)
+        app = Application(operation, inputs, tuple(map(bool, node.outputs)), frame.imports, place, expected)
         try:
             types = self._infer(app, node)
             for body in node.bodies:

@@ -170,10 +170,11 @@ class Frame:
             operation = operation.bound(self.attributes)
         inputs = tuple([self.input_type(node, i) if name else None for i, name in enumerate(node.inputs)])
         outputs = tuple(map(bool, node.outputs)) if "" in node.outputs else len(node.outputs)
-        key = (operation, inputs, outputs)
+        expected = self._assumed.get(node)
+        key = (operation, inputs, outputs, expected and tuple(expected.items()))
         result = None if node.bodies else self.memo.get(key)
         if result is None:
-            result, shareable = self.engine.apply(self, node, operation, inputs)
+            result, shareable = self.engine.apply(self, node, operation, inputs, expected or {})
             if shareable:
                 self.memo[key] = result
         return self._check_ports(node, result) if node.ports else result
