@@ -1,0 +1,51 @@
+"""MXNet: symbol JSON, and the text that `dump --style mxnet` prints."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from opgraph.formats.format import Format
+from opgraph.formats.mxnet.recognition import JSON, syntax_of
+from opgraph.graph.conventions import Conventions
+from opgraph.graph.model import Model
+from opgraph.shapes.application import Rule
+
+if TYPE_CHECKING:
+    from opgraph.analysis.analysis import Analysis
+
+
+class Mxnet(Format):
+    name = "mxnet"
+
+    def text_syntax(self, text: str) -> str | None:
+        return syntax_of(text)
+
+    def read_text(self, text: str, syntax: str, path: Path | None) -> Model:
+        from opgraph.formats.mxnet.dump_reader import read_dump
+        from opgraph.formats.mxnet.json_reader import read_json
+
+        return read_json(text, path) if syntax == JSON else read_dump(text, path)
+
+    def conventions(self, model: Model) -> Conventions:
+        from opgraph.formats.mxnet.conventions import MxnetConventions
+
+        return MxnetConventions(model)
+
+    def rule(self, model: Model) -> Rule:
+        from opgraph.formats.mxnet.operators import MxnetOperators
+
+        return MxnetOperators(model)
+
+    def dump_styles(self) -> Mapping[str, Callable[[Analysis], str]]:
+        return {"mxnet": _dump}
+
+
+def _dump(analysis: Analysis) -> str:
+    from opgraph.formats.mxnet.dump import dump_nodes
+
+    return dump_nodes(analysis)
+
+
+FORMAT = Mxnet()

@@ -1,0 +1,134 @@
+"""How an MXNet symbol hangs together, and how its nodes are named to the user."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from opgraph.formats.mxnet import subgraphs
+from opgraph.formats.mxnet.meaning import meaning_of
+from opgraph.formats.mxnet.numbering import out_of_range
+from opgraph.formats.mxnet.recognition import JSON
+from opgraph.formats.mxnet.registry import Setting, registry
+from opgraph.formats.mxnet.symbols import VARIABLE, Symbol, SymbolGraph, SymbolModel
+from opgraph.graph.conventions import Conventions, Link, Parameter, Signature
+from opgraph.graph.model import Graph, Kind, Model, Node, Value
+from opgraph.graph.operations import Operation
+from opgraph.graph.problems import LABEL, Problem, Severity
+from opgraph.graph.types import TensorType, show_shape
+from opgraph.text.names import quoted
+
+_VARIABLE_SIGNATURE = Signature(
+    VARIABLE,
+    attributes=(
+        Parameter("__shape__", "shape", optional=True, description="0 is a size that is not known."),
+        Parameter("__dtype__", "int", optional=True, description="0 is float32."),
+    ),
+    summary="A variable: an input or a parameter, whose array is supplied when the symbol is bound.",
+)
+
+
+class MxnetConventions(Conventions):
+    reports_unused = True
+    shape_hint = (
+        "Give it one with `--input NAME=1,3,224,224`, with the `inputs` setting, or in the variable's attributes as "
+        '`"__shape__": "(1, 3, 224, 224)"`. The shapes of the weights follow from it.'
+    )
+
+    def __init__(self, model: Model) -> None:
+        assert isinstance(model, SymbolModel)
+        super().__init__(model)
+        self._is_foreign = model.is_foreign
+        self._ports_in_use: dict[Node | None, set[int]] = {}
+        for graph in model.graphs():
+            assert isinstance(graph, SymbolGraph)
+            for node in graph.statements:
+                for name, port in zip(node.inputs, node.ports, strict=True):
+                    if port:
+                        self._ports_in_use.setdefault(graph.by_id.get(name), set()).add(int(port))
+        variables = (node for node in model.main.statements if isinstance(node, Symbol) and node.is_variable)
+        self._bound_names = Counter(node.label for node in variables if node.is_live)
+
+    def node_id(self, node: Node) -> str:
+        return node.label or "".join(f"node{name}" for name in node.outputs)
+
+    def value_id(self, value: Value) -> str:
+        return f"{self.node_id(value.node)}:{value.port}"
+
+    def value_name(self, value: Value) -> str:
+        return self.value_id(value) if value.port else self.node_id(value.node)
+
+    def reference_hint(self, value: Value) -> str:
+        return self.value_name(value) if self.model.syntax == JSON else ""
+
+    def output_count(self, node: Node) -> int | None:
+        """Hidden outputs count once something reads them."""
+        if node.kind is not Kind.NODE:
+            return len(node.outputs)
+        meaning = None if node.broken or self._is_foreign else meaning_of(node.operation)
+        if meaning is None or (visible := meaning.arity.visible) is None:
+            return None
+        total = meaning.arity.total or visible
+        if total == visible:
+            return visible
+        return max([visible, *(port + 1 for port in self._ports_in_use.get(node, ()) if port < total)])
+
+    def missing_name(self, name: str, graph: Graph) -> str:
+        assert isinstance(graph, SymbolGraph)
+        return out_of_range(name, len(graph.by_id)) if self.model.syntax == JSON else f"No node has the id {name}."
+
+    def unique_name(self, node: Node) -> str:
+        return node.label if node.operation.name == VARIABLE else ""
+
+    def name_clash(self, name: str) -> Problem:
+        message = f"Another variable is already named {quoted(name)}."
+        if self._bound_names[name] < 2 or self._is_foreign:
+            return Problem("duplicate-name", message, LABEL, Severity.WARNING)
+        advice = "MXNet binds arrays by name: rename one, or refer to the first to share it."
+        return Problem("duplicate-name", f"{message} {advice}", LABEL)
+
+    def closes_loop(self, producer: Node, consumer: Node) -> bool:
+        """Which loops another framework allows cannot be told from its dump."""
+        return self._is_foreign and producer.start >= consumer.start
+
+    def links(self, call: Node, block: Graph) -> Sequence[Link]:
+        return subgraphs.links(call, block)
+
+    def result_links(self, call: Node, block: Graph) -> Sequence[tuple[Node, int]]:
+        return [] if block.slot == "cond" else super().result_links(call, block)
+
+    def spatial_axes(self, type_: TensorType, readers: Sequence[Node]) -> tuple[int, int] | None:
+        layouts = (found.value for node in readers if (found := node.operation.by_name.get("layout")))
+        return (1, 2) if type_.rank in (4, None) and "NHWC" in layouts else super().spatial_axes(type_, readers)
+
+    def show_type(self, type_: TensorType) -> str:
+        """Most symbols leave the element type to whoever binds them."""
+        return str(type_) if type_.dtype or type_.shape is None else show_shape(type_.shape)
+
+    def signature(self, operation: Operation, graph: Graph) -> Signature | None:
+        if operation.name == VARIABLE:
+            return _VARIABLE_SIGNATURE
+        meaning = None if self._is_foreign else meaning_of(operation)
+        if meaning is None:
+            return None
+        operator, arity = meaning.operator, meaning.arity
+        inputs = operator.inputs[-1:] if operator.variadic else arity.inputs or operator.inputs
+        return Signature(
+            operation.name,
+            [Parameter(name, variadic=operator.variadic) for name in inputs],
+            [Parameter("output", variadic=arity.visible != 1)],
+            [_parameter(name, setting) for name, setting in operator.attributes.items()],
+            f"Another name for {operator.name}." if operator.name != operation.name else "",
+            f"MXNet {registry().release}",
+        )
+
+    def operator_names(self, graph: Graph) -> Sequence[Operation]:
+        return [Operation(name) for name in (VARIABLE, *registry().names)]
+
+
+def _parameter(name: str, setting: Setting) -> Parameter:
+    default = setting.default or ""
+    if setting.kind == "bool":
+        default = {"0": "False", "1": "True"}.get(default, default)
+    choices = f"One of {', '.join(setting.choices)}." if setting.choices else ""
+    return Parameter(name, setting.kind, not setting.required, default=default, description=choices)
