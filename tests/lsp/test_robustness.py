@@ -11,6 +11,7 @@ import weakref
 import pytest
 
 from opgraph.lsp.server import create_session
+from opgraph.workspace.loading import collector_paused
 from tests.lsp.editor import COMMAND, FAULTY, PATIENCE_SECONDS, SOUND, binary, listing_uri, span, until
 from tests.support import onnx_text
 
@@ -134,6 +135,15 @@ async def test_nothing_is_kept_of_edits_or_closed_documents(client):
     await asyncio.sleep(0)
     gc.collect()
     assert analysis() is None
+
+
+async def test_a_large_model_is_freed_though_nothing_else_makes_garbage(client, monkeypatch):
+    monkeypatch.setattr("opgraph.workspace.garbage._WORTH_A_SWEEP", 3000)
+    client.tell("Open", "untitled:a", 1, CHAIN)
+    engine = weakref.ref((await client.session.view("untitled:a")).analysis.engine)
+    with collector_paused():
+        client.tell("Close", "untitled:a")
+        await until(lambda: engine() is None)
 
 
 async def test_soak(client, tmp_path):

@@ -86,6 +86,14 @@ async def test_the_editors_settings_apply_live(editor, folder):
     assert not any("editor's settings" in shown.message for shown in editor.messages)
 
 
+async def test_a_given_input_holds_for_a_file_that_is_not_open(editor, folder):
+    model = written(folder / "m.onnxtxt")
+    editor.report_change(model)
+    await editor.file_marks(model, "shape-mismatch")
+    await editor.command("setInput", uri=model.as_uri(), text="z=any")
+    await editor.file_marks(model)
+
+
 async def test_a_name_is_found_in_binaries_that_are_not_open(editor, folder):
     (model := folder / "m.onnx").write_bytes(binary(FAULTY.replace("[sum]", '["/block.7/Add"]')))
     uri = editor.open("untitled:names", SOUND.replace("[sum]", '["/block.7/Add_1"]'))
@@ -94,6 +102,15 @@ async def test_a_name_is_found_in_binaries_that_are_not_open(editor, folder):
     whole, part = (found["location"] for found in await editor.ask("workspace/symbol", query="'/block.7/Add'"))
     assert (whole["uri"], whole["range"]["start"]["line"]) == (listing_uri(model), mark["range"]["start"]["line"])
     assert part["uri"] == uri
+
+
+async def test_folders_are_added_and_removed(bare_editor, tmp_path):
+    (folder := tmp_path / "50%25").mkdir()
+    model, event = written(folder / "m.onnxtxt"), [{"uri": folder.as_uri(), "name": "new"}]
+    bare_editor.tell("workspace/didChangeWorkspaceFolders", event={"added": event, "removed": []})
+    await bare_editor.file_marks(model, "shape-mismatch")
+    bare_editor.tell("workspace/didChangeWorkspaceFolders", event={"added": [], "removed": event})
+    await bare_editor.file_marks(model)
 
 
 async def test_a_client_without_a_watcher_is_watched_for(tmp_path):

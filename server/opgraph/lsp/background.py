@@ -118,7 +118,8 @@ async def watch(session: Session) -> None:
 
 def _files_changed(session: Session, names: Collection[str]) -> None:
     session.survey.changed(names)
-    if any(name.endswith(SETTINGS_FILES) for name in names):
+    if settings_files := tuple(name for name in names if name.endswith(SETTINGS_FILES)):
+        session.forget_complaints(settings_files)
         session.apply_settings()
     for document in session.documents.values():
         if document.path is None or not names:

@@ -14,9 +14,10 @@ from pygls.exceptions import JsonRpcException
 
 from opgraph.lsp import background
 from opgraph.lsp.session import Session
-from opgraph.workspace.settings import settings_from
+from opgraph.workspace.settings import Configuration, settings_from
 
 _SECTION = "opgraph"
+_ORIGIN = "The editor's settings"
 _CLIENTS_OWN = ("server", "trace")
 
 
@@ -90,7 +91,10 @@ class _Follower:
         if values == self._applied:
             return False
         self._applied = values
-        session.editor_settings = [settings_from(found, "The editor's settings", folder) for folder, found in values]
+        session.editor_settings = [settings_from(found, _ORIGIN, folder) for folder, found in values]
+        session.forget_complaints((_ORIGIN,))
+        for complaint in Configuration(session.editor_settings).complaints:
+            session.complain(complaint)
         session.apply_settings()
         return True
 

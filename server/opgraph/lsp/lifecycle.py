@@ -33,7 +33,12 @@ def register(session: Session) -> None:
         return result
 
     session.protocol.fm.add_builtin_feature(types.INITIALIZE, initialize)
+    session.feature(types.SHUTDOWN)(shut_down)
     session.feature(types.EXIT)(end)
+
+
+def shut_down(ls: Session, _: None) -> None:
+    ls.stop_work()
 
 
 def end(ls: Session, _: None) -> None:

@@ -47,9 +47,9 @@ async def _follow(session: Session, document: Document, shown_text: str | None) 
     if shown_text is None:
         await settled(document.path)
     listing = await session.listings.current(document.path)
-    if shown_text is None and document.listing is not None:
-        shown_text = document.listing.text
-    if shown_text is not None and _differ(shown_text, listing.text):
+    if shown_text is None:
+        shown_text = "" if document.listing is None else document.listing.text
+    if _differ(shown_text, listing.text):
         session.ask(types.WORKSPACE_TEXT_DOCUMENT_CONTENT_REFRESH, types.TextDocumentContentRefreshParams(document.uri))
     _show(session, document, listing)
 

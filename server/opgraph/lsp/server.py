@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import logging
 import multiprocessing
 import os
@@ -62,6 +63,8 @@ def serve() -> None:
 
 async def _run(incoming: BinaryIO, outgoing: BinaryIO) -> NoReturn:
     session = create_session()
+    # What has been imported is never garbage, and each collection would otherwise go through it.
+    gc.freeze()
     session.protocol.set_writer(StdoutWriter(outgoing))
     transport.start_reading(incoming, session.protocol.receive, session.ended.set)
     try:

@@ -27,7 +27,7 @@ from opgraph.lsp.protocol import Json, Protocol
 from opgraph.shapes.overrides import Overrides
 from opgraph.text.document import Encoding, TextDocument
 from opgraph.text.names import quoted
-from opgraph.workspace import loading
+from opgraph.workspace import garbage, loading
 from opgraph.workspace.checking import positioned
 from opgraph.workspace.inspection import Terms
 from opgraph.workspace.listings import Listings
@@ -74,6 +74,12 @@ class Session(LanguageServer):
         if not task.cancelled() and task.exception() is not None:
             logger.error("Background work failed", exc_info=task.exception())
 
+    def stop_work(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        for document in self.documents.values():
+            document.stop()
+
     def report_server_error(self, error: Exception, source: Any) -> None:
         """pygls has logged it already; a pop-up on each keystroke would help nobody."""
 
@@ -106,10 +112,14 @@ class Session(LanguageServer):
             self.ask(types.WORKSPACE_SEMANTIC_TOKENS_REFRESH)
 
     def complain(self, complaint: str) -> None:
-        """Each is shown once, until the settings change."""
+        """Each is shown once, until `forget_complaints`."""
         if complaint not in self._complaints:
             self._complaints.add(complaint)
             self.window_show_message(types.ShowMessageParams(types.MessageType.Warning, f"opgraph: {complaint}"))
+
+    def forget_complaints(self, origins: tuple[str, ...]) -> None:
+        """These settings have been changed, so whoever did it should hear if they are still wrong."""
+        self._complaints = {complaint for complaint in self._complaints if not complaint.startswith(origins)}
 
     def settings_for(self, uri: str) -> FileSettings:
         path, configuration = uris.path_of(uri), Configuration(self.editor_settings)
@@ -119,9 +129,6 @@ class Session(LanguageServer):
         return settings.with_overrides(self.given_inputs.get(path or uri, Overrides()))
 
     def apply_settings(self) -> None:
-        self._complaints.clear()
-        for complaint in Configuration(self.editor_settings).complaints:
-            self.complain(complaint)
         for document in self.documents.values():
             if document.live is not None:
                 document.live.configure(self.settings_for(document.uri))
@@ -129,8 +136,8 @@ class Session(LanguageServer):
 
     @property
     def folders(self) -> list[Path]:
-        given = list(self.workspace.folders) if self.has_folders else [self.workspace.root_uri or ""]
-        return list(filter(None, map(uris.path_of, given)))
+        given = [folder.uri for folder in self.workspace.folders.values()]
+        return list(filter(None, map(uris.path_of, given if self.has_folders else [self.workspace.root_uri or ""])))
 
     @property
     def open_paths(self) -> set[Path]:
@@ -205,6 +212,7 @@ class Session(LanguageServer):
             raise RefusalError(f"{quoted(uri)} is not a model in any format that opgraph reads.")
         source = await self.source(path)
         analysis = await asyncio.to_thread(loading.analyse, source, self.settings_for(uri).overrides)
+        garbage.discard_soon(analysis)
         return View(uri, analysis, TextDocument(source.model.text, self.encoding))
 
     async def source(self, path: Path) -> Source:

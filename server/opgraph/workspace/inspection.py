@@ -13,7 +13,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.formats.format import UnreadableError
 from opgraph.shapes.overrides import Overrides
 from opgraph.text.document import Encoding, TextDocument
-from opgraph.workspace import loading
+from opgraph.workspace import garbage, loading
 from opgraph.workspace.checking import FileReport, as_unreadable, check_analysis, check_refused, is_worth_telling
 from opgraph.workspace.companions import Companions, companions_of
 from opgraph.workspace.discovery import Discovery
@@ -93,6 +93,7 @@ def check_files(terms: Terms[T], names: Sequence[str]) -> Batch[T]:
         elif checked is not None:
             models[name] = checked
         done += 1
+        garbage.sweep()
         if monotonic() > deadline:
             break
     return Batch(done, models, unsettled, configuration.complaints)
@@ -109,6 +110,7 @@ def _check(path: Path, terms: Terms[T], configuration: Configuration) -> Checked
     analysis = loading.analyse(source, settings.overrides)
     summary = terms.summarise(analysis, TextDocument(source.model.text, terms.encoding)) if terms.summarise else None
     found = check_analysis(path, analysis, settings, terms.encoding, terms.limit)
+    garbage.discard(analysis)
     return Checked(found, summary, companions_of(analysis))
 
 

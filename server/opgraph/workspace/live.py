@@ -14,15 +14,14 @@ from opgraph.checks.report import Report, refusal, report
 from opgraph.formats.format import UnreadableError
 from opgraph.text.document import TextDocument
 from opgraph.text.spans import Edit, covering_edit, minimal_edit
-from opgraph.workspace import loading
+from opgraph.workspace import garbage, loading
 from opgraph.workspace.loading import NotAModelError, Source
 from opgraph.workspace.settings import FileSettings
 
 logger = logging.getLogger(__name__)
 
-_SLICE_SECONDS = 0.002
-# The first slice after an edit is all that its marks usually need; it is short so that they go out at once.
-_FIRST_SLICE_SECONDS = 0.001
+# A request waits for two or three slices. The first after an edit is usually all that its marks need.
+_SLICE_SECONDS = 0.001
 # Larger changes are reread off the loop, and more edits than this are merged into one.
 _LARGEST_SPLICE = 200_000
 _MOST_SEPARATE_EDITS = 8
@@ -83,13 +82,14 @@ class LiveModel:
         """For when a file that the reader looks at, beside the text, has changed."""
         if self._source is not None and not self._source.model.is_binary:
             self._edits.append(Edit(0, len(self.document.text), self.document.text))
-            self._analysis = None
+            self._drop_analysis()
             self._start()
 
     def close(self) -> None:
         if self._worker is not None:
             self._worker.cancel()
-        self._worker = self._source = self._analysis = None
+        self._worker = self._source = None
+        self._drop_analysis()
         self._progress.set()
 
     async def names(self) -> Analysis | None:
@@ -106,6 +106,10 @@ class LiveModel:
         while self._worker is not None:
             await self._progress.wait()
         return self._analysis
+
+    def _drop_analysis(self) -> None:
+        garbage.discard_soon(self._analysis)
+        self._analysis = None
 
     def _start(self) -> None:
         if self._worker is None:
@@ -155,7 +159,7 @@ class LiveModel:
         # Half-way through an edit a model may look like nothing, but one that was mostly replaced is gone.
         replaced = sum(edit.end - edit.start for edit in self._edits)
         syntax = previous.syntax if previous and 2 * replaced < len(previous.model.text) else None
-        self._analysis = None
+        self._drop_analysis()
 
         def prepare() -> tuple[Source, Analysis]:
             source = reusable or loading.read_text(text, self.path, syntax)
@@ -185,7 +189,7 @@ class LiveModel:
 
     async def _infer(self, analysis: Analysis, partial_reports: bool) -> bool:
         self._announce()
-        complete = analysis.advance(_FIRST_SLICE_SECONDS)
+        complete = analysis.advance(_SLICE_SECONDS)
         reported, next_report = -1, 0.0
         while not complete:
             if partial_reports and reported != analysis.engine.trouble_revision and perf_counter() >= next_report:

@@ -78,7 +78,11 @@ class Survey(Generic[T]):
         try:
             while await self._wake.wait():
                 await asyncio.sleep(_GATHER_SECONDS)
-                await self._round(listener)
+                try:
+                    await self._round(listener)
+                except Exception:
+                    logger.exception("Checking the workspace failed")
+                    listener.progressed(0, 0)
         finally:
             self._worker.stop()
 
@@ -99,11 +103,7 @@ class Survey(Generic[T]):
     async def _files_to_check(self, listener: Listener[T]) -> list[str]:
         self._wake.clear()
         changed, self._dirty = self._dirty, set()
-        try:
-            names, complaints = await self._worker.call(find_files, self._terms, list(changed))
-        except WorkerDiedError:
-            logger.exception("The search for models failed")
-            return []
+        names, complaints = await self._worker.call(find_files, self._terms, list(changed))
         for complaint in complaints:
             listener.complained(complaint)
         found, held = set(names), set(map(str, self._held))
