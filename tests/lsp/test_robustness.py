@@ -12,6 +12,7 @@ import pytest
 
 from opgraph.lsp.server import create_session
 from opgraph.workspace.loading import collector_paused
+from tests.ide.marked import CALLS
 from tests.lsp.editor import COMMAND, FAULTY, PATIENCE_SECONDS, SOUND, binary, listing_uri, span, until
 from tests.support import onnx_text
 
@@ -144,6 +145,16 @@ async def test_a_large_model_is_freed_though_nothing_else_makes_garbage(client, 
     with collector_paused():
         client.tell("Close", "untitled:a")
         await until(lambda: engine() is None)
+
+
+async def test_large_blocks_are_inferred_off_the_loop(client, monkeypatch):
+    monkeypatch.setattr("opgraph.workspace.live._MOST_IN_BLOCKS", 2)
+    client.tell("Open", "untitled:a", 1, onnx_text(CALLS))
+    first = (await client.session.view("untitled:a")).analysis
+    client.tell("Change", "untitled:a", 2, contentChanges=[{"range": span(2, 27, 2, 28), "text": "nowhere"}])
+    second = (await client.session.view("untitled:a", types_needed=False)).analysis
+    assert second is not first and second.complete
+    assert "undefined-name" in await client.codes("untitled:a", 2)
 
 
 async def test_soak(client, tmp_path):

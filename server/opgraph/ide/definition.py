@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.bindings import bindings_of_placeholder
-from opgraph.graph.model import Graph, Kind, Node
+from opgraph.graph.model import Graph, Kind, Model, Node
+from opgraph.graph.operations import Attribute
 from opgraph.graph.problems import OPERATOR, Part
 from opgraph.ide.cursor import Cursor, name_span, title_span
 from opgraph.text.spans import Span
@@ -35,10 +36,9 @@ def definitions(analysis: Analysis, cursor: Cursor) -> Iterator[Target]:
         attribute = node.operation.by_name.get(str(cursor.part.key))
         if attribute is not None and attribute.reference:
             yield graph_target(node.graph.root)
-        elif attribute is not None and attribute.value is not None:
-            yield from (
-                graph_target(f) for f in analysis.conventions.callees(node.operation) if f.name == attribute.value
-            )
+        elif attribute is not None:
+            callees = analysis.conventions.callees(node.operation)
+            yield from (graph_target(function) for function in callees if _names(attribute, function))
     elif definer is not None:
         yield statement_target(definer, name_span(analysis.model, definer, cursor.name))
 
@@ -54,6 +54,19 @@ def _arguments(analysis: Analysis, placeholder: Node) -> Iterator[Target]:
             feedback.append(binding.feedback)
     for output in feedback:
         yield statement_target(output, model.span_of(output, Part("input")))
+
+
+def _names(attribute: Attribute, function: Graph) -> bool:
+    value = attribute.value
+    return function.name in map(str, value if type(value) is tuple else [value])
+
+
+def call_span(model: Model, call: Node, block: Graph) -> Span:
+    """Where a node names the block that it runs: in an attribute, or else by its operator."""
+    naming = (
+        found for found in call.operation.attributes if call.operation.name != block.name and _names(found, block)
+    )
+    return model.span_of(call, next((Part("attribute", found.name) for found in naming), OPERATOR))
 
 
 def graph_target(graph: Graph) -> Target:

@@ -27,8 +27,10 @@ def entries(analysis: Analysis, text: TextDocument) -> Iterator[Entry]:
         for node in graph.statements:
             if node.kind in DEFINING:
                 position, kind = text.position(node.start), statement_kind(node)
-                names: dict[str, SymbolKind] = dict.fromkeys(node.outputs, SymbolKind.VALUE if kind is SymbolKind.NODE else kind)
-                names[node.label] = kind
+                names: dict[str, SymbolKind] = dict.fromkeys(
+                    node.outputs, SymbolKind.VALUE if kind is SymbolKind.NODE else kind
+                )
+                names |= dict.fromkeys((node.label, analysis.conventions.node_name(node)) if node.label else (), kind)
                 yield from (Entry(printable(name), kind, position) for name, kind in names.items() if name.strip())
 
 

@@ -6,6 +6,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.graph.model import START, Graph
 from opgraph.graph.problems import OPERATOR
 from opgraph.ide.cursor import cursor_at
+from opgraph.ide.definition import call_span
 from opgraph.text.spans import Span
 
 
@@ -20,7 +21,7 @@ def callers_of(analysis: Analysis, block: Graph) -> dict[Graph, list[Span]]:
     """Each graph that runs a block, with its calls."""
     found: dict[Graph, list[Span]] = {}
     for call in analysis.index.calls.get(block, ()):
-        found.setdefault(call.graph, []).append(analysis.model.span_of(call, OPERATOR))
+        found.setdefault(call.graph, []).append(call_span(analysis.model, call, block))
     return found
 
 
@@ -29,5 +30,5 @@ def callees_of(analysis: Analysis, graph: Graph) -> dict[Graph, list[Span]]:
     found: dict[Graph, list[Span]] = {}
     for call in sorted(analysis.scope(graph).callers, key=START):
         for block in analysis.index.blocks(call):
-            found.setdefault(block, []).append(analysis.model.span_of(call, OPERATOR))
+            found.setdefault(block, []).append(call_span(analysis.model, call, block))
     return found

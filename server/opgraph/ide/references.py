@@ -11,6 +11,7 @@ from opgraph.graph.model import Graph, Kind, Node
 from opgraph.graph.problems import OPERATOR, Part
 from opgraph.graph.scope import Use
 from opgraph.ide.cursor import Cursor, name_span, title_span
+from opgraph.ide.definition import call_span
 from opgraph.text.spans import Span
 
 
@@ -43,7 +44,7 @@ def _references(analysis: Analysis, cursor: Cursor) -> Iterator[Reference]:
 
 def _to_block(analysis: Analysis, block: Graph) -> Iterator[Reference]:
     yield Reference(title_span(block), defines=True)
-    yield from (Reference(analysis.model.span_of(call, OPERATOR)) for call in analysis.index.calls.get(block, ()))
+    yield from (Reference(call_span(analysis.model, call, block)) for call in analysis.index.calls.get(block, ()))
 
 
 def _to_name(analysis: Analysis, definer: Node, name: str) -> Iterator[Reference]:

@@ -69,7 +69,7 @@ class _Outline:
 
     def _of_statement(self, node: Node, depth: int) -> Symbol:
         model, operator = self._analysis.model, str(node.operation)
-        name = self._analysis.conventions.node_id(node).strip() or operator.strip() or "(unnamed)"
+        name = self._analysis.conventions.node_name(node).strip() or operator.strip() or "(unnamed)"
         part = LABEL if node.label and model.layout(node).label else Part("output")
         detail = operator if node.kind is Kind.NODE else node.value_role
         target = statement_target(node, model.span_of(node, part))

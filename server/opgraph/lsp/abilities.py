@@ -21,6 +21,10 @@ class Abilities(NamedTuple):
     watching: bool = False
     hint_refresh: bool = False
     token_refresh: bool = False
+    action_literals: bool = False
+    lazy_actions: bool = False
+    versioned_edits: bool = False
+    label_offsets: bool = False
 
 
 def abilities_of(capabilities: types.ClientCapabilities) -> Abilities:
@@ -49,4 +53,10 @@ def abilities_of(capabilities: types.ClientCapabilities) -> Abilities:
         watching=has("workspace.did_change_watched_files.dynamic_registration"),
         hint_refresh=has("workspace.inlay_hint.refresh_support"),
         token_refresh=has("workspace.semantic_tokens.refresh_support"),
+        action_literals=has("text_document.code_action.code_action_literal_support"),
+        lazy_actions="edit" in (stated("text_document.code_action.resolve_support.properties") or ()),
+        versioned_edits=has("workspace.workspace_edit.document_changes"),
+        label_offsets=has(
+            "text_document.signature_help.signature_information.parameter_information.label_offset_support"
+        ),
     )

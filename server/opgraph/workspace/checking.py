@@ -13,7 +13,7 @@ from opgraph.graph.problems import Severity
 from opgraph.text.document import Encoding, Position, TextDocument
 from opgraph.text.spans import Span
 from opgraph.workspace import loading
-from opgraph.workspace.loading import NotAModelError, Source
+from opgraph.workspace.loading import NotAModelError
 from opgraph.workspace.settings import FileSettings
 
 # Of a long line, this much is kept on each side of where a mark starts.

@@ -10,6 +10,7 @@ from time import perf_counter
 
 from opgraph import limits
 from opgraph.analysis.analysis import Analysis
+from opgraph.checks.findings import Finding
 from opgraph.checks.report import Report, refusal, report
 from opgraph.formats.format import UnreadableError
 from opgraph.text.document import TextDocument
@@ -25,6 +26,8 @@ _SLICE_SECONDS = 0.001
 # Larger changes are reread off the loop, and more edits than this are merged into one.
 _LARGEST_SPLICE = 200_000
 _MOST_SEPARATE_EDITS = 8
+# A call or a body is inferred in one piece, so a model with more statements in blocks is analysed off the loop.
+_MOST_IN_BLOCKS = 20_000
 # Reports of unfinished work may take this share of the time.
 _REPORTING_SHARE = 0.2
 
@@ -58,6 +61,11 @@ class LiveModel:
         self._progress = asyncio.Event()
         self._worker: asyncio.Task[None] | None = None
         self._start()
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Those on show. They are in the document as it is once `types` has returned."""
+        return self._published.findings if self._published else []
 
     def edit(self, edit: Edit) -> None:
         """Edits that arrive while it is busy are taken together."""
@@ -141,7 +149,7 @@ class LiveModel:
         return await self._infer(self._analysis, partial_reports=True)
 
     def _splice(self) -> None:
-        if self._analysis is None or self._must_analyse or not self._edits:
+        if self._analysis is None or self._must_analyse or not self._edits or _has_large_blocks(self._analysis):
             return
         if len(self._edits) > _MOST_SEPARATE_EDITS:
             self._edits = [covering_edit(self._edits, self.document.text)]
@@ -166,6 +174,9 @@ class LiveModel:
             analysis = source.analysis(overrides)
             # The first rule to run imports its framework's tables, which must not happen on the loop.
             analysis.warm_up()
+            if _has_large_blocks(analysis):
+                with loading.collector_paused():
+                    analysis.advance()
             return source, analysis
 
         failure = None
@@ -211,3 +222,8 @@ class LiveModel:
         if found != self._published:
             self._published, self._has_marked = found, bool(found.findings)
             self._publish(found)
+
+
+def _has_large_blocks(analysis: Analysis) -> bool:
+    everywhere = sum(len(scope.graph.statements) for scope in analysis.index.scopes())
+    return everywhere - len(analysis.model.main.statements) > _MOST_IN_BLOCKS

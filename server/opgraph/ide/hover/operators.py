@@ -175,7 +175,7 @@ def graph_blocks(analysis: Analysis, graph: Graph) -> list[Block]:
 
 
 def _graph_signature(analysis: Analysis, function: Graph) -> Signature:
-    inputs = [Parameter(analysis.conventions.node_id(node)) for node in function.inputs]
+    inputs = [Parameter(analysis.conventions.node_name(node)) for node in function.inputs]
     outputs = [Parameter(name) for node in function.outputs for name in node.inputs]
     attributes = [
         Parameter(name, default=_show_attribute(analysis, given) if given else "")

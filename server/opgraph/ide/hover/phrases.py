@@ -24,7 +24,7 @@ def typed_name(analysis: Analysis, value: Value, type_: TensorType | None = None
 
 def mention(analysis: Analysis, node: Node) -> Line:
     """A statement by its name and operator."""
-    name, operator = analysis.conventions.node_id(node), str(node.operation)
+    name, operator = analysis.conventions.node_name(node), str(node.operation)
     if node.kind is Kind.OUTPUT:
         return ["the output of ", Code(node.graph.name)] if node.graph.is_block else ["the graph's output"]
     if not (name and operator):
