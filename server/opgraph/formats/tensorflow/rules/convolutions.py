@@ -117,7 +117,7 @@ def pool(site: Site) -> list[TensorType]:
     channel = -1 if last else 1
     if sizes[channel] != 1 or strides[channel] != 1:
         batch, channels, places = windows.image_parts(result, rank, last)
-        channels = floor_divide(channels, sizes[channel]) if sizes[channel] == strides[channel] else None
+        channels = floor_divide(channels, sizes[channel]) if sizes[channel] == strides[channel] and rank == 2 else None
         result = windows.image(site.dtype, batch, channels, places, last)
     return [result, result]
 

@@ -118,8 +118,8 @@ def sum_of_many(site: Site) -> TensorType:
     return broadcast(site.inputs, lambda *terms: reduce(elements.add, terms), site.dtype)
 
 
-@rule("""ReluGrad Relu6Grad LeakyReluGrad EluGrad SeluGrad SoftplusGrad SoftsignGrad SigmoidGrad TanhGrad SqrtGrad
-    RsqrtGrad ReciprocalGrad InvGrad ApproximateEqual Cross FakeQuantWithMinMaxArgsGradient LRNGrad""")
+@rule("""ReluGrad Relu6Grad LeakyReluGrad EluGrad SeluGrad SoftplusGrad SoftsignGrad ApproximateEqual Cross
+    FakeQuantWithMinMaxArgsGradient LRNGrad""")
 def paired(site: Site) -> TensorType:
     return _same_shaped(site, [0, 1], "pair")
 
@@ -171,6 +171,6 @@ def _bits(dtype: str) -> int | None:
     TensorScatterSub TensorScatterMin TensorScatterMax TensorStridedSliceUpdate InplaceUpdate InplaceAdd InplaceSub
     XlaDynamicUpdateSlice CrossReplicaSum CollectiveReduce CollectiveReduceV2 NcclAllReduce MaxPoolGrad MaxPoolGradV2
     MaxPool3DGrad MaxPoolGradWithArgmax Dilation2DBackpropInput DataFormatDimMap DataFormatVecPermute
-    BatchNormWithGlobalNormalization""")
+    BatchNormWithGlobalNormalization SigmoidGrad TanhGrad SqrtGrad RsqrtGrad ReciprocalGrad InvGrad""")
 def same_shape(site: Site) -> TensorType:
     return like(site[0])

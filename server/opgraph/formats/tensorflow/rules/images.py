@@ -52,6 +52,11 @@ def decoded(site: Site) -> TensorType:
     return TensorType(site.dtype, shape, roles=("height", "width", "channel"))
 
 
+@rule("EncodePng")
+def encoded(site: Site) -> TensorType:
+    return shaped(*known(site[0].shape)[:-3])
+
+
 @rule("DecodeRaw")
 def decoded_bytes(site: Site) -> TensorType:
     return shaped(*known(site[0].shape), None)

@@ -173,18 +173,18 @@ def inverted_permutation(site: Site) -> TensorType:
 @rule("""NoOp Assert ControlTrigger SaveV2 Save SaveSlices MergeV2Checkpoints PrintV2 _Retval _Send DisableCopyOnRead
     DestroyResourceOp LoopCond ShardedFilename ShardedFilespec VarIsInitializedOp IsVariableInitialized L2Loss
     ScalarSummary HistogramSummary ImageSummary AudioSummary AudioSummaryV2 MergeSummary TensorSummary TensorSummaryV2
-    ReadFile EncodeJpeg EncodePng Timestamp CountUpTo
+    ReadFile EncodeJpeg Timestamp CountUpTo
     ResourceCountUpTo LookupTableSize LookupTableSizeV2 HashTableV2
     MutableHashTableV2 MutableDenseHashTableV2 MutableHashTableOfTensorsV2 Iterator IteratorV2 OneShotIterator
     AnonymousIterator IteratorToStringHandle IteratorFromStringHandle IteratorFromStringHandleV2 QueueSize QueueSizeV2
     FIFOQueueV2 PaddingFIFOQueueV2 RandomShuffleQueueV2 PriorityQueueV2 TensorArraySizeV3 TensorArraySizeV2
     TensorArraySize OptionalFromValue OptionalNone OptionalHasValue StatelessRandomGetAlg SerializeTensor StringFormat
-    StackV2 SummaryWriter MutexV2 TFRecordReaderV2 TextLineReaderV2 WholeFileReaderV2 ReaderRead ReaderReadV2""")
+    SummaryWriter MutexV2 TFRecordReaderV2 TextLineReaderV2 WholeFileReaderV2 ReaderRead ReaderReadV2""")
 def scalars(site: Site) -> list[TensorType]:
     return [SCALAR] * site.output_count
 
 
-@rule("Stack HashTable FIFOQueue PaddingFIFOQueue RandomShuffleQueue")
+@rule("Stack StackV2 HashTable FIFOQueue PaddingFIFOQueue RandomShuffleQueue")
 def named_resource(site: Site) -> TensorType:
-    """An old handle is two strings: a container and a name."""
+    """An old handle is two strings: a container and a name. TensorFlow gives StackV2's that shape too."""
     return shaped(2)
