@@ -138,3 +138,11 @@ def test_a_mark_stays_while_its_node_waits_to_be_checked_again():
     assert analysis.edit(Edit(start, start + 3, "Mul"))
     assert not analysis.complete
     assert [finding.code for finding in findings(analysis)] == ["shape-mismatch"]
+
+
+def test_inference_can_stop_between_any_two_nodes_of_a_block():
+    analysis, steps = loading.read_text(MODEL).analysis(), 1
+    while not analysis.advance(0):
+        steps += 1
+    assert steps > sum(len(graph.statements) for graph in analysis.model.roots) + 10
+    assert everything(analysis) == everything(analyse(MODEL))

@@ -77,7 +77,7 @@ class Scope:
         """Nodes with a body or a callee."""
         self.noted: set[Node] = set()
         """Statements with problems of their own, or with external data."""
-        self.boundary: set[Node] = set()
+        self.boundary: dict[Node, None] = {}
         """Inputs and outputs."""
         self._calls: dict[Operation, bool] = {}
         self._distinct: dict[str, Sequence[Node]] = {}
@@ -130,7 +130,7 @@ class Scope:
                     self.declarations.setdefault(name, []).append(node)
                 continue
             elif node.kind is not Kind.WEIGHT:
-                self.boundary.add(node)
+                self.boundary[node] = None
             for name in self.needs(node) if node.controls or node.bodies else node.inputs:
                 if name in users:
                     users[name].append(node)
@@ -153,8 +153,9 @@ class Scope:
             self.captures[node] = tuple(sorted(captured))
 
     def _remove(self, node: Node) -> None:
-        for members in (self.noted, self.callers, self.boundary):
-            members.discard(node)
+        self.noted.discard(node)
+        self.callers.discard(node)
+        self.boundary.pop(node, None)
         table = self.declarations if node.kind is _DECLARATION else self.users
         for name in self.needs(node):
             if name in table:
@@ -242,6 +243,10 @@ class Scope:
         for body in user.bodies:
             if body.captures and name in self.bodies[body].unresolved:
                 yield from self.bodies[body].uses(name)
+
+    def ends(self, kind: Kind) -> list[Node]:
+        """The inputs or the outputs, in order, without a pass over the graph."""
+        return sorted((node for node in self.boundary if node.kind is kind), key=START)
 
     def declaring(self, name: str) -> list[Node]:
         """The statements that state a name's type, its outputs first."""

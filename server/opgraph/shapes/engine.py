@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Hashable, Mapping, Sequence
 from math import inf
+from time import perf_counter
 from typing import TypeAlias
 from weakref import WeakValueDictionary
 
@@ -18,7 +19,7 @@ from opgraph.graph.splicing import Splice
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.shapes.application import Application, Outcome, Reach, Rule, ShapeError, UndecidedError
 from opgraph.shapes.feeds import Feeds
-from opgraph.shapes.frames import Frame
+from opgraph.shapes.frames import Frame, OutOfTimeError
 from opgraph.shapes.overrides import Overrides
 from opgraph.shapes.results import NOTHING, OMITTED, Result
 from opgraph.shapes.symbols import substituted, symbols_in
@@ -47,6 +48,8 @@ class Engine:
         self._depth = 0
         self._size = sum(len(scope.graph.statements) for scope in index.scopes())
         self._steps_left = 0
+        self._began = self._deadline = inf
+        self._resuming = False
         # Each function is also inferred with no call in mind, which finds the faults that every call would meet.
         self.roots = {graph: Frame(self, scope) for graph, scope in index.roots.items()}
         self.main = self.roots[index.model.main]
@@ -67,8 +70,9 @@ class Engine:
         for frame in self.roots.values():
             # Ranks are positions in the text, which have all moved.
             frame.wake(() if splice.graph is self.index.model.main else frame.scope.callers)
-        if splice.graph is not self.index.model.main:
+        if splice.graph is not self.index.model.main or self._resuming:
             self._calls.clear()
+        self._resuming = False
         if self.overrides:
             self._feed()
             self.main.wake(self.main.scope.boundary)
@@ -81,6 +85,7 @@ class Engine:
         return not any(frame.pending for frame in self.roots.values())
 
     def advance(self, deadline: float = inf) -> bool:
+        self._began, self._deadline = perf_counter(), deadline
         return all(frame.advance(deadline) for frame in self.roots.values())
 
     def apply(
@@ -92,7 +97,7 @@ class Engine:
         expected: Mapping[int, TensorType],
     ) -> tuple[Result, bool]:
         """Run the format's rule. Also tells whether any node with that operation and those inputs may share it."""
-        if not self._depth:
+        if not self._depth and not frame.entered:
             self._steps_left = limits.BLOCK_STEPS + 10 * self._size
         place = _Place(self, frame, node)
         app = Application(operation, inputs, tuple(map(bool, node.outputs)), frame.imports, place, expected)
@@ -104,6 +109,8 @@ class Engine:
         except _TooLargeError as error:
             if self._depth:
                 raise
+            # Frames that it left half done must not be taken up by another call.
+            self._calls.clear()
             return NOTHING.with_problem(Problem("too-large", str(error), group=str(error))), False
         blocks = tuple(place.blocks.values())
         troubled = bool(app.problems) or any(block.troubled for block, _ in blocks)
@@ -119,7 +126,7 @@ class Engine:
             app.trusts_declared = False
         except UndecidedError:
             pass
-        except _TooLargeError:
+        except (_TooLargeError, OutOfTimeError):
             raise
         except Exception:
             logger.exception("The rule for %r failed on %r", node, app.inputs)
@@ -128,33 +135,36 @@ class Engine:
     def enter(
         self, caller: Frame, block: Graph, arguments: Sequence[TensorType | None], attributes: Mapping[str, Attribute]
     ) -> Frame:
-        """A finished frame of a block. Calls of a function with the same arguments share one."""
-        is_function = block.owner is None
+        """A frame of a block, still to be finished. Calls of a function with the same arguments share one."""
         key = (block, tuple(arguments), tuple(attributes.items()))
-        if is_function and (known := self._calls.get(key)) is not None:
+        if block.owner is None and (known := self._calls.get(key)) is not None:
             return known
         self._steps_left -= len(block.statements) + 1
         if self._depth >= limits.CALL_DEPTH:
             raise _TooLargeError(f"Blocks nest more than {limits.CALL_DEPTH} deep here, so its results are unknown.")
         if self._steps_left < 0:
             raise _TooLargeError("The calls and loops under this node multiply too far, so its results are unknown.")
-        given = dict(zip(block.inputs, arguments, strict=False))
-        if is_function:
-            bound = {node: given.get(node) or OMITTED for node in block.inputs}
-            frame = Frame(self, self.index.roots[block], bound, attributes)
-        else:
-            bound = {node: type_ for node, type_ in given.items() if type_ is not None}
-            frame = Frame(
-                self, caller.scope.bodies[block], bound, caller.attributes, caller if block.captures else None
-            )
+        scope = self.index.roots[block] if block.owner is None else caller.scope.bodies[block]
+        inputs = scope.ends(Kind.INPUT)
+        given = {node: type_ for node, type_ in zip(inputs, arguments, strict=False) if type_ is not None}
+        if block.owner is not None:
+            return Frame(self, scope, given, caller.attributes, caller if block.captures else None)
+        frame = self._calls[key] = Frame(self, scope, dict.fromkeys(inputs, OMITTED) | given, attributes)
+        return frame
+
+    def finish(self, frame: Frame) -> None:
+        """Raises OutOfTimeError if the slice ends first."""
+        # Getting back to where it stopped takes time too, which must not eat up the whole slice.
+        if self._resuming and frame.pending and not frame.entered:
+            self._resuming = False
+            self._deadline += perf_counter() - self._began
         self._depth += 1
         try:
-            frame.advance()
+            if not frame.advance(self._deadline):
+                self._resuming = True
+                raise OutOfTimeError
         finally:
             self._depth -= 1
-        if is_function:
-            self._calls[key] = frame
-        return frame
 
 
 class _Place:
@@ -165,6 +175,7 @@ class _Place:
         self._frame = frame
         self._node = node
         self._hints: list[str] = []
+        self._runs = 0
         self.used = bool(node.bodies)
         self.blocks: dict[Graph, tuple[Frame, Reach]] = {}
 
@@ -194,11 +205,16 @@ class _Place:
         self.used = True
         if block.owner is None and block in self._engine.index.recursive:
             return Outcome((UNKNOWN,) * len(block.outputs), (UNKNOWN,) * len(block.inputs))
-        frame = self._engine.enter(self._frame, block, arguments, attributes)
+        entered = self._frame.entered
+        if self._runs == len(entered):
+            entered.append(self._engine.enter(self._frame, block, arguments, attributes))
+        frame = entered[self._runs]
+        self._runs += 1
+        self._engine.finish(frame)
         self.blocks[block] = (frame, reach)
 
         def types_of(kind: Kind) -> list[TensorType]:
-            types = (frame.results[node].type(0) for node in block.of_kind(kind))
+            types = (frame.results[node].type(0) for node in frame.scope.ends(kind))
             return [UNKNOWN if type_ is OMITTED else type_ for type_ in types]
 
         outputs = types_of(Kind.OUTPUT)

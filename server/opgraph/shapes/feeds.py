@@ -20,8 +20,8 @@ class Feeds:
         self._names = {*overrides.inputs, *overrides.resolutions}
         self._sizes: dict[Expr, Dim] = {}
         """What the given shapes make of named dimensions. Other inputs that share a name follow."""
-        for node in sorted(scope.boundary, key=START):
-            declared = next(iter(node.declared), None) if node.kind is Kind.INPUT else None
+        for node in scope.ends(Kind.INPUT):
+            declared = next(iter(node.declared), None)
             if declared is None or declared.shape is None:
                 continue
             for _, name in self.matches(node):

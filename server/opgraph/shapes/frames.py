@@ -32,6 +32,10 @@ _NODE = Kind.NODE
 _DECLARATIONS = (Kind.OUTPUT, Kind.DECLARATION)
 
 
+class OutOfTimeError(Exception):
+    """The slice ended inside a block. Rules are pure, so the node's rule can be run again up to that point."""
+
+
 class Frame:
     def __init__(
         self,
@@ -55,6 +59,8 @@ class Frame:
         self.created: set[Expr] = set()
         """Symbols for sizes that depend on data, which mean something else in each call."""
         self.pending = set(scope.graph.statements)
+        self.entered: list[Frame] = []
+        """The blocks that the next node's rule had run, in order, when it was interrupted. It takes them up again."""
         self._assumed: dict[Node, dict[int, TensorType]] = {}
         self._queue: list[tuple[int, int, Node]] | None = None
         self._cut: set[Edge] = set()
@@ -80,6 +86,7 @@ class Frame:
     def wake(self, nodes: Iterable[Node]) -> None:
         self.pending.update(nodes)
         self._queue = None
+        self.entered.clear()
 
     def advance(self, deadline: float = inf) -> bool:
         """Infer until nothing waits, or until `perf_counter` passes the deadline. True if nothing waits."""
@@ -95,10 +102,15 @@ class Frame:
             heapify(self._queue)
         queue = self._queue
         while queue:
-            node = heappop(queue)[2]
+            node = queue[0][2]
+            try:
+                new = self._evaluate(node)
+            except OutOfTimeError:
+                return False
+            heappop(queue)
             pending.remove(node)
-            old = results.get(node)
-            new = results[node] = self._evaluate(node)
+            self.entered.clear()
+            old, results[node] = results.get(node), new
             if new.troubled or (old is not None and old.troubled):
                 self._note_trouble(node, new)
             # Without an old result it is new, and its readers are waiting already.
@@ -171,7 +183,7 @@ class Frame:
         inputs = tuple([self.input_type(node, i) if name else None for i, name in enumerate(node.inputs)])
         outputs = tuple(map(bool, node.outputs)) if "" in node.outputs else len(node.outputs)
         expected = self._assumed.get(node)
-        key = (operation, inputs, outputs, expected and tuple(expected.items()))
+        key = (operation, inputs, outputs, tuple(expected.items()) if expected else None)
         result = None if node.bodies else self.memo.get(key)
         if result is None:
             result, shareable = self.engine.apply(self, node, operation, inputs, expected or {})
