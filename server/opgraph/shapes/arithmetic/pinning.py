@@ -30,8 +30,13 @@ def pinned(first: Dim, second: Dim) -> tuple[Expr, int] | None:
     return (sizes, -constant // weight) if isinstance(sizes, Expr) else None
 
 
-def report_pinned(app: Application, dynamic: Dim, fixed: Dim, at: int, cause: int | None, reason: str = "") -> None:
-    """Warn if a size of input `at` must equal one that the input `cause` fixes, or that `reason` explains."""
+def report_pinned(
+    app: Application, dynamic: Dim, fixed: Dim, at: int, cause: int | None, reason: str = "", *, stretches: bool = False
+) -> None:
+    """Warn if a size of input `at` must equal one that the input `cause` fixes, or that `reason` explains.
+
+    `stretches` is for a size that may also be 1, and be broadcast.
+    """
     found = pinned(dynamic, fixed)
     if found is None:
         return
@@ -40,13 +45,15 @@ def report_pinned(app: Application, dynamic: Dim, fixed: Dim, at: int, cause: in
     subject = quoted(show_dim(sizes)) if named else f"The dynamic size in {described(at, app.input(at))}"
     if cause is not None:
         source = app.input(cause)
-        listed = dims_of(source) if source.rank == 1 and source.values and source.dtype == "int64" else None
+        listed = dims_of(source) if source.rank == 1 and source.values and source.dtype in ("int32", "int64") else None
         if listed is None:
             reason = f"because {operand(cause)} has the shape {show_shape(source.shape)}"
         else:
             reason = f"because of the constant {operand(cause)} = {show_shape(listed)}"
         reason += ". Compute it from the input's shape, or declare the axis as fixed"
-    message = f"{subject} can only be {value} here, {reason}."
+    stretched = pinned(dynamic, 1) if stretches else None
+    other = f" (or {stretched[1]})" if stretched else ""
+    message = f"{subject} can only be {value}{other} here, {reason}."
     app.report("fixed-dynamic-axis", message, Part("input", at if cause is None else cause), group=sizes.key)
 
 
@@ -55,6 +62,8 @@ def report_pinned_count(app: Application, before: Sequence[Dim], after: Sequence
     had, given = uncommon_counts(before, after)
     if isinstance(given, int):
         report_pinned(app, had, given, at, cause)
+    elif isinstance(had, int) and all(isinstance(size, int) for size in before):
+        report_pinned(app, given, had, cause, at)
 
 
 def report_pinned_broadcast(app: Application, at: Sequence[int]) -> None:
@@ -64,7 +73,7 @@ def report_pinned_broadcast(app: Application, at: Sequence[int]) -> None:
         if len(table) - table.count(1) > 1 and all(isinstance(size, int) for size in table):
             for fixed, dynamic in zip(table[-2::-1], shape[-2::-1], strict=False):
                 if fixed != 1:
-                    report_pinned(app, dynamic, fixed, other, cause)
+                    report_pinned(app, dynamic, fixed, other, cause, stretches=True)
 
 
 def report_pinned_features(app: Application, dynamic: Dim, fixed: Dim, at: int, cause: int) -> None:

@@ -39,10 +39,10 @@ def reshape(tensor: TensorType, target: Sequence[Dim] | None, at: int = 0) -> Te
         had, given = uncommon_counts(tensor.shape, [size for size in shape if size is not None])
         if None not in shape:
             if _never_equal(had, given):
-                raise ShapeError(f"{problem}: {_count(tensor.shape)} elements cannot become {_count(shape)}.")
+                raise ShapeError(f"{problem}: {_in_counts('{} elements cannot become {}', tensor.shape, shape)}.")
         elif isinstance(had, int) and isinstance(given, int) and given and had % given:
-            whole = _count(size for size in shape if size is not None)
-            raise ShapeError(f"{problem}: {_count(tensor.shape)} elements do not divide by {whole}.")
+            whole = [size for size in shape if size is not None]
+            raise ShapeError(f"{problem}: {_in_counts('{} elements do not divide by {}', tensor.shape, whole)}.")
         else:
             shape[shape.index(None)] = floor_divide(had, given)
     return tensor_of(tensor.dtype, shape, tensor.values, _carried_roles(tensor, shape))
@@ -54,8 +54,9 @@ def _never_equal(first: Dim, second: Dim) -> bool:
     return differ(first, second) or (isinstance(top, int) and isinstance(bottom, int) and top != bottom)
 
 
-def _count(sizes: Iterable[Dim]) -> str:
-    return show_dim(multiply(*sizes))
+def _in_counts(wording: str, *shapes: Sequence[Dim]) -> str:
+    counts = [show_dim(multiply(*shape)) for shape in shapes]
+    return "the two cannot have the same number of elements" if "?" in counts else wording.format(*counts)
 
 
 def _carried_roles(tensor: TensorType, shape: Sequence[Dim]) -> Roles | None:

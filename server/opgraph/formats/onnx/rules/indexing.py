@@ -117,9 +117,7 @@ def _one_hot(app: Application) -> Results:
     axis = normal_axis(integer(app, "axis", -1), indices, added=1)
     depth = as_dim(elements.truncate(scalar_of(app.input(1))))
     require_sizes([depth])
-    return [
-        sized_by_data(app, TensorType(dtype, (*indices.shape[:axis], depth, *indices.shape[axis:])), 1, axes=[axis])
-    ]
+    return [sized_by_data(app, tensor_of(dtype, (*indices.shape[:axis], depth, *indices.shape[axis:])), 1, axes=[axis])]
 
 
 def _count_true(app: Application, tensor: TensorType) -> Dim:

@@ -89,6 +89,9 @@ def sized_by_data(
     """Give a symbol to each size that is unknown because the inputs `controls` hold values known only at run time."""
     if not result.shape or None not in result.shape:
         return result
+    # Where the first input is itself unknown, as after a fault, nothing shows that the data is the cause.
+    if (first := app.input(0).shape) is None or None in first:
+        return result
     given = [app.input(index) for index in controls if app.has_input(index)]
     if any(control.shape is None for control in given) or all(
         control.values is not None and None not in control.values for control in given

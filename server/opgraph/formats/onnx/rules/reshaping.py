@@ -80,7 +80,11 @@ def _transpose(app: Application) -> Results:
 def _expand(app: Application) -> Results:
     target = dims_of(app.input(1))
     require_sizes(target)
-    return [sized_by_data(app, expand(app.input(0), target), 1)]
+    result = expand(app.input(0), target)
+    for size, wanted in zip((app.input(0).shape or ())[::-1], (target or ())[::-1], strict=False):
+        if isinstance(wanted, int) and wanted > 1:
+            report_pinned(app, size, wanted, 0, 1, stretches=True)
+    return [sized_by_data(app, result, 1)]
 
 
 def _divided(tensor: TensorType, axis: int, size: Dim, by: int) -> Dim:
