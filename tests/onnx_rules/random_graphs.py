@@ -94,8 +94,12 @@ class Builder:
             return self.node("Gather", self.node("Shape", tensor), self.constant([self.axis(tensor)]))
         first = self.size(depth - 1)
         if kind == "where":
-            test = self.node(self.pick(["Equal", "Less", "Greater"]), first, self.size(0))
-            return self.node("Where", test, self.size(0), first)
+            other = self.node("Abs", self.size(0))
+            test = self.node(self.pick(["Equal", "Less", "Greater"]), first, other)
+            if self.random.random() < 0.4:
+                second = self.node("Not", self.node("Cast", self.size(1), to=TensorProto.BOOL))
+                test = self.node(self.pick(["And", "Or", "Xor"]), test, second)
+            return self.node("Where", test, self.pick([other, self.size(0)]), first)
         if kind == "float":
             value = self.node("Cast", first, to=TensorProto.FLOAT)
             for _ in range(self.pick([1, 2])):

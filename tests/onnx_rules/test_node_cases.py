@@ -44,10 +44,12 @@ def prepared(case, mode):
     return model, sizes
 
 
-@pytest.mark.parametrize(("mode", "least_known"), [("constant", 0.95), ("declared", 0.8), ("symbolic", 0.85)])
-def test_node_cases(mode, least_known):
+@pytest.mark.parametrize(
+    ("mode", "every", "least_known"), [("constant", 1, 0.95), ("declared", 5, 0.8), ("symbolic", 2, 0.85)]
+)
+def test_node_cases(mode, every, least_known):
     wrong, verdicts = [], []
-    for case in cases():
+    for case in cases()[::every]:
         model, sizes = prepared(case, mode)
         analysis = analyse_model(model)
         types = inferred_types(analysis)

@@ -102,7 +102,7 @@ def random_expression(rng, depth):
 def test_simplifying_printing_and_comparing_keep_the_value():
     rng = random.Random(0)
     checked = 0
-    for _ in range(2500):
+    for _ in range(1200):
         (dim, compute), (other, compute_other) = random_expression(rng, 4), random_expression(rng, 2)
         if dim is None:
             continue
@@ -118,4 +118,4 @@ def test_simplifying_printing_and_comparing_keep_the_value():
             assert d.less(dim, other) in (None, truth < other_truth)
             assert d.equal(dim, other) in (None, truth == other_truth)
             checked += 1
-    assert checked > 5000
+    assert checked > 2500

@@ -7,7 +7,6 @@ where float32 holds them exactly.
 from __future__ import annotations
 
 import math
-import operator
 import re
 import struct
 from collections.abc import Callable
@@ -204,21 +203,34 @@ def sign(element: Element) -> Element:
     )
 
 
-def _comparison(
-    plain: Callable[[float, float], bool], symbolic: Callable[[Dim, Dim], bool | None]
-) -> Callable[[Element, Element], Element]:
-    def compared(first: Element, second: Element) -> Element:
-        if isinstance(first, int | float) and isinstance(second, int | float):
-            return int(plain(first, second))
-        verdict = symbolic(_whole(first), _whole(second))
-        return None if verdict is None else int(verdict)
-
-    return compared
+def _for_large_sizes(dim: Dim) -> Dim:
+    return dimensions.substitute(dim, {size: dimensions.add(size, 2**20) for size in dimensions.symbols_of(dim)})
 
 
-equal = _comparison(operator.eq, dimensions.equal)
-less = _comparison(operator.lt, dimensions.less)
-less_or_equal = _comparison(operator.le, lambda first, second: dimensions.less(first, dimensions.add(second, 1)))
+def less(first: Element, second: Element) -> Element:
+    """Where the answer depends on sizes, it is an expression that gives 0 or 1."""
+    if isinstance(first, int | float) and isinstance(second, int | float):
+        return int(first < second)
+    if (verdict := dimensions.less(_whole(first), _whole(second))) is not None:
+        return int(verdict)
+    return dimensions.minimum(dimensions.maximum(dimensions.subtract(_whole(second), _whole(first)), 0), 1)
+
+
+def equal(first: Element, second: Element) -> Element:
+    if isinstance(first, int | float) and isinstance(second, int | float):
+        return int(first == second)
+    if (verdict := dimensions.equal(_whole(first), _whole(second))) is not None:
+        return int(verdict)
+    # Exporters compare sizes with -1, which means "keep". A window's formula is -1 only where the window cannot fit.
+    if second == -1 and dimensions.at_least(_for_large_sizes(_whole(first)), 0):
+        return 0
+    return logical_not(minimum(absolute(subtract(_whole(first), _whole(second))), 1))
+
+
+def less_or_equal(first: Element, second: Element) -> Element:
+    if isinstance(first, int | float) and isinstance(second, int | float):
+        return int(first <= second)
+    return logical_not(less(second, first))
 
 
 def greater(first: Element, second: Element) -> Element:
@@ -230,22 +242,38 @@ def greater_or_equal(first: Element, second: Element) -> Element:
 
 
 def logical_not(element: Element) -> Element:
-    return None if element is None else int(not element)
+    return subtract(1, element)
 
 
 def logical_and(first: Element, second: Element) -> Element:
-    return 0 if first == 0 or second == 0 else None if first is None or second is None else 1
+    return 0 if first == 0 or second == 0 else minimum(first, second)
 
 
 def logical_or(first: Element, second: Element) -> Element:
-    return logical_not(logical_and(logical_not(first), logical_not(second)))
+    return 1 if first == 1 or second == 1 else maximum(first, second)
 
 
 def logical_xor(first: Element, second: Element) -> Element:
-    return logical_not(equal(first, second))
+    return absolute(subtract(first, second))
 
 
 def select(condition: Element, chosen: Element, otherwise: Element) -> Element:
+    if chosen == otherwise or isinstance(condition, int | float):
+        return chosen if condition else otherwise
     if condition is None:
-        return chosen if chosen == otherwise else None
-    return chosen if condition else otherwise
+        return None
+    if condition in (less(chosen, otherwise), less_or_equal(chosen, otherwise)):
+        return minimum(chosen, otherwise)
+    if condition in (greater(chosen, otherwise), greater_or_equal(chosen, otherwise)):
+        return maximum(chosen, otherwise)
+    gap = dimensions.subtract(_whole(chosen), _whole(otherwise))
+    # Exporters floor a quotient by taking 1 off where it was negative; `truncating_divide` has floored it already.
+    if gap == -1 and _is_window_quotient(otherwise) and _for_large_sizes(condition) == 0:
+        return otherwise
+    return dimensions.add(_whole(otherwise), dimensions.multiply(condition, gap))
+
+
+def _is_window_quotient(element: Element) -> bool:
+    if not isinstance(element, Expr) or dimensions.at_least(element, 0):
+        return False
+    return all(n > 0 and factors[0].kind == "//" for factors, n in element.terms.items() if factors)
