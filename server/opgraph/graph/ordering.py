@@ -64,20 +64,10 @@ class Ordering:
     def _cut_cycles(self, consumers: Mapping[Node, list[Node]]) -> None:
         import networkx as nx
 
-        def edges_on_cycles(edges: Iterable[Edge]) -> list[list[Edge]]:
-            graph: nx.DiGraph[Node] = nx.DiGraph()
-            graph.add_edges_from(edges)
-            knot_of = {node: i for i, knot in enumerate(nx.strongly_connected_components(graph)) for node in knot}
-            knots: dict[int, list[Edge]] = {}
-            for producer, consumer in graph.edges:
-                if knot_of[producer] == knot_of[consumer]:
-                    knots.setdefault(knot_of[producer], []).append((producer, consumer))
-            return list(knots.values())
-
-        knots = edges_on_cycles((node, consumer) for node, after in consumers.items() for consumer in after)
+        knots = knots_among((node, consumer) for node, after in consumers.items() for consumer in after)
         self.cut = {edge for knot in knots for edge in knot if self._scope.conventions.closes_loop(*edge)}
         if self.cut:
-            knots = edges_on_cycles(edge for knot in knots for edge in knot if edge not in self.cut)
+            knots = knots_among(edge for knot in knots for edge in knot if edge not in self.cut)
         for knot in knots:
             self.cut.update(knot)
             self.knots.update((consumer, len(self.cycles)) for _, consumer in knot)
@@ -85,6 +75,20 @@ class Ordering:
             graph: nx.DiGraph[Node] = nx.DiGraph()
             graph.add_edges_from(knot)
             self.cycles.append(nx.bidirectional_shortest_path(graph, first, last))
+
+
+def knots_among(edges: Iterable[Edge]) -> list[list[Edge]]:
+    """The edges that lie on cycles, grouped by the strongly connected component that they are in."""
+    import networkx as nx
+
+    graph: nx.DiGraph[Node] = nx.DiGraph()
+    graph.add_edges_from(edges)
+    knot_of = {node: i for i, knot in enumerate(nx.strongly_connected_components(graph)) for node in knot}
+    knots: dict[int, list[Edge]] = {}
+    for producer, consumer in graph.edges:
+        if knot_of[producer] == knot_of[consumer]:
+            knots.setdefault(knot_of[producer], []).append((producer, consumer))
+    return list(knots.values())
 
 
 def _peel(consumers: Mapping[Node, list[Node]]) -> list[Node]:

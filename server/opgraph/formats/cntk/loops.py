@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from opgraph.formats.cntk.operators import DELAYS
 from opgraph.graph.model import Graph, Node
-from opgraph.graph.ordering import Edge
+from opgraph.graph.ordering import Edge, knots_among
 
 
 def loop_edges(graph: Graph) -> set[Edge]:
@@ -37,9 +37,4 @@ def _is_delay(node: Node) -> bool:
 
 
 def _on_cycles(edges: Iterable[Edge]) -> set[Edge]:
-    import networkx as nx
-
-    graph: nx.DiGraph[Node] = nx.DiGraph()
-    graph.add_edges_from(edges)
-    knots = {node: number for number, knot in enumerate(nx.strongly_connected_components(graph)) for node in knot}
-    return {(producer, consumer) for producer, consumer in graph.edges if knots[producer] == knots[consumer]}
+    return {edge for knot in knots_among(edges) for edge in knot}
