@@ -76,4 +76,4 @@ def _rows(analysis: Analysis, graph: Graph) -> Iterator[Sequence[object]]:
 
 
 def _show_pair(pair: tuple[Dim, Dim] | None) -> str | None:
-    return pair and " x ".join(map(show_dim, pair))
+    return pair and " x ".join(f"({size})" if " " in size else size for size in map(show_dim, pair))
