@@ -7,12 +7,13 @@ from tests.support import analyse, findings, onnx_text, type_of
 
 IMAGE = "float[batch, 3, height, width] x"
 TOKENS = "float[batch, seq, 8] x"
+UNRELATED_OUTPUT = "out = Constant<value = float[1] {0}>()"
 SIZE = "s = Shape<start = 1, end = 2>(x)"
 
 
 def analysed(inputs, body, constants=""):
     weights = f"<{constants}>" if constants else ""
-    return analyse(onnx_text(f"main ({inputs}) => () {weights} {{\n{body}\n}}"))
+    return analyse(onnx_text(f"main ({inputs}) => (float[1] out) {weights} {{\n{body}\n{UNRELATED_OUTPUT}\n}}"))
 
 
 def loud(analysis):
@@ -72,8 +73,9 @@ def loud(analysis):
         (TOKENS, "a = SplitToSequence<axis = 1>(x) y = ConcatFromSequence<axis = 2>(a)", "", "[batch, 1, 8 * seq]"),
         (
             TOKENS,
-            f"{SIZE} levels = Concat<axis = 0>(one, s) counts = OneHot(axis, rank, levels) y = Tile(x, counts)",
-            "int64[1] one = {1}, int64 axis = {2}, int64 rank = {3}",
+            f"{SIZE} levels = Concat<axis = 0>(one, s) row = OneHot(axis, rank, levels)\n"
+            "counts = Reshape(row, flat) y = Tile(x, counts)",
+            "int64[1] one = {1}, int64[1] axis = {2}, int64 rank = {3}, int64[1] flat = {-1}",
             "[batch, seq, 8 * seq]",
         ),
         (TOKENS, "a = Optional(x) y = OptionalGetElement(a)", "", "[batch, seq, 8]"),

@@ -74,6 +74,10 @@ def test_growth_ends_in_unknown(start):
     assert start is None
 
 
+def test_endless_halving_ends_in_unknown():
+    assert halved(height, 2000) is None
+
+
 OPERATIONS = [
     (add, operator.add),
     (subtract, operator.sub),

@@ -27,17 +27,14 @@ from opgraph.graph.dimensions.terms import (
     terms_of,
 )
 
-# No framework counts further; without a cap, repeated squaring would fill the memory.
-_LARGEST_NUMBER = 2**64
 # Exporters write "no bound" as the largest or smallest int64.
 _UNBOUNDED = 2**62
+# Each operand of a minimum or maximum is compared with every other.
+_MOST_OPERANDS = 12
 
 
 def _limited(value: Known) -> Dim:
-    if isinstance(value, int):
-        return value if abs(value) <= _LARGEST_NUMBER else None
-    fits = value.size <= limits.EXPRESSION_SIZE and max(map(abs, value.terms.values())) <= _LARGEST_NUMBER
-    return value if fits else None
+    return value if size_of(value) <= limits.EXPRESSION_SIZE else None
 
 
 def add(*dims: Dim) -> Dim:
@@ -222,7 +219,7 @@ def _extreme(kind: Literal["min", "max"], dims: tuple[Dim, ...]) -> Dim:
     for candidate in sorted(candidates, key=lambda each: (size_of(each), key_of(each))):
         if not any(beats(other, candidate) for other in kept):
             kept = [*(other for other in kept if not beats(candidate, other)), candidate]
-            if sum(map(size_of, kept)) > limits.EXPRESSION_SIZE:
+            if len(kept) > _MOST_OPERANDS:
                 return None
     return _limited(kept[0] if len(kept) == 1 else of_atom(Atom(kind, tuple(sorted(kept, key=key_of)))))
 

@@ -103,7 +103,7 @@ def _interval(value: Known, nonempty: bool) -> Interval:
     low: float = 0
     high: float = 0
     for factors, n in value.terms.items():
-        ends: Interval = (n, n)
+        ends: Interval = (_times(n, 1),) * 2
         for atom in factors:
             corners = [_times(a, b) for a in ends for b in _atom_interval(atom, nonempty)]
             ends = min(corners), max(corners)

@@ -73,7 +73,9 @@ class Expr:
             self.key = key
             first = rows[0][2]
             self.atom = first[0] if len(rows) == len(first) == terms[first] == 1 else None
-            self.size = sum(sum(atom.size + 1 for atom in factors) + (n != 1) for factors, n in terms.items())
+            self.size = sum(
+                sum(atom.size + 1 for atom in factors) + size_of(n) - (n == 1) for factors, n in terms.items()
+            )
             self = cls._interned.setdefault(key, self)
         return self
 
@@ -125,7 +127,10 @@ def key_of(value: Known) -> str:
 
 
 def size_of(value: Known) -> int:
-    return value.size if isinstance(value, Expr) else 1
+    if isinstance(value, Expr):
+        return value.size
+    # No framework counts past 64 bits, and repeated squaring would fill the memory.
+    return 1 if abs(value) <= 2**64 else limits.EXPRESSION_SIZE + 1
 
 
 def terms_of(value: Known) -> Terms:

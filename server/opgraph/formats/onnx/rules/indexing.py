@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from opgraph.formats.onnx.rules.reading import Results, integer, is_given, listed, numbers, sized_by_data
 from opgraph.graph.dimensions import Dim, at_least, less, maximum, multiply, show_dim
-from opgraph.graph.types import TensorType, show_shape
+from opgraph.graph.types import Element, TensorType, show_shape
 from opgraph.shapes.application import Application, Rule, ShapeError
 from opgraph.shapes.arithmetic import elements, indexing
 from opgraph.shapes.arithmetic.axes import (
@@ -117,7 +119,16 @@ def _one_hot(app: Application) -> Results:
     axis = normal_axis(integer(app, "axis", -1), indices, added=1)
     depth = as_dim(elements.truncate(scalar_of(app.input(1))))
     require_sizes([depth])
-    return [sized_by_data(app, tensor_of(dtype, (*indices.shape[:axis], depth, *indices.shape[axis:])), 1, axes=[axis])]
+    shape = (*indices.shape[:axis], depth, *indices.shape[axis:])
+    return [sized_by_data(app, tensor_of(dtype, shape, _hot_values(app, depth, axis)), 1, axes=[axis])]
+
+
+def _hot_values(app: Application, depth: Dim, axis: int) -> Iterable[Element] | None:
+    """Exporters build the counts of a Tile this way."""
+    positions, levels = ints_of(app.input(0)), app.input(2).values or ()
+    if positions is None or not isinstance(depth, int) or axis != app.input(0).rank or len(levels) != 2:
+        return None
+    return (levels[position in (i, i - depth)] for position in positions for i in range(depth))
 
 
 def _count_true(app: Application, tensor: TensorType) -> Dim:
