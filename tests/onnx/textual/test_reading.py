@@ -10,7 +10,7 @@ from opgraph.formats.onnx.messages.reader import read_binary
 from opgraph.formats.onnx.textual.reader import read_textual
 from opgraph.graph.model import Kind, Storage
 from opgraph.graph.problems import Severity
-from tests.onnx_text.samples import RICH, meaning, problems
+from tests.onnx.textual.samples import RICH, meaning, problems
 from tests.support import onnx_text
 
 

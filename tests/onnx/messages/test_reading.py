@@ -11,7 +11,7 @@ from opgraph.formats.onnx.textual.reader import read_textual
 from opgraph.graph.model import Kind, Note, Storage
 from opgraph.graph.operations import Attribute
 from opgraph.graph.problems import Severity
-from tests.formats.onnx.messages.samples import PROTO, TEXTS, meaning, problems, read
+from tests.onnx.messages.samples import PROTO, TEXTS, meaning, problems, read
 
 ERROR, WARNING = Severity.ERROR, Severity.WARNING
 DATA = PROTO.SerializeToString()

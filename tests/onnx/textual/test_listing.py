@@ -7,7 +7,7 @@ from opgraph.formats.onnx.textual.reader import read_textual
 from opgraph.graph.model import Graph, Kind, Model, Node
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.problems import Part, Problem
-from tests.onnx_text.samples import RICH, meaning, problems
+from tests.onnx.textual.samples import RICH, meaning, problems
 
 
 def listing(nodes, weights=()):

@@ -4,7 +4,7 @@ import pytest
 
 from opgraph.graph.splicing import reparse
 from opgraph.text.spans import Edit, apply_edits
-from tests.formats.onnx.messages.samples import TEXTS, meaning, places, problems, read
+from tests.onnx.messages.samples import TEXTS, meaning, places, problems, read
 
 TYPED = [*"\"'{}[]<>:,\n x#\\1", "//", "node {", 'input: "z"', 'name: "n"', "}\n", '"name": "n",']
 

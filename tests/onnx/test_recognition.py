@@ -3,7 +3,7 @@ import onnx
 import pytest
 
 from opgraph.formats.onnx.recognition import is_binary_model, text_syntax
-from tests.formats.onnx.messages.samples import PROTO, TEXTS
+from tests.onnx.messages.samples import PROTO, TEXTS
 
 
 @pytest.mark.parametrize("form", TEXTS)

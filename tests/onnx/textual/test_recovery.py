@@ -2,7 +2,7 @@ import onnx
 import pytest
 
 from opgraph.formats.onnx.textual.reader import read_textual
-from tests.onnx_text.samples import RICH, defined, problems, syntax_marks
+from tests.onnx.textual.samples import RICH, defined, problems, syntax_marks
 from tests.support import analyse, marks, onnx_text
 
 IN_BODIES = {"a", "b", "t", "two"}

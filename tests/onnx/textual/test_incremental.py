@@ -5,7 +5,7 @@ import pytest
 from opgraph.formats.onnx.textual.reader import read_textual
 from opgraph.graph.splicing import reparse
 from opgraph.text.spans import Edit, apply_edits
-from tests.onnx_text.samples import RICH, meaning, placement
+from tests.onnx.textual.samples import RICH, meaning, placement
 from tests.support import onnx_text
 
 FORMS = [RICH, RICH.replace("\n", "\r\n"), " ".join(line for line in RICH.split("\n") if "#" not in line)]
