@@ -12,7 +12,7 @@ import pytest
 
 from opgraph.lsp.server import create_session
 from opgraph.workspace.loading import collector_paused
-from tests.ide.marked import CALLS
+from tests.ide.marked import LOOP
 from tests.lsp.editor import COMMAND, FAULTY, PATIENCE_SECONDS, SOUND, binary, listing_uri, span, until
 from tests.support import onnx_text
 
@@ -147,14 +147,14 @@ async def test_a_large_model_is_freed_though_nothing_else_makes_garbage(client, 
         await until(lambda: engine() is None)
 
 
-async def test_large_blocks_are_inferred_off_the_loop(client, monkeypatch):
-    monkeypatch.setattr("opgraph.workspace.live._MOST_IN_BLOCKS", 2)
-    client.tell("Open", "untitled:a", 1, onnx_text(CALLS))
+@pytest.mark.parametrize(("longest", "is_spliced"), [(10, False), (1000, True)])
+async def test_an_edit_in_a_huge_body_is_reread_off_the_loop(client, monkeypatch, longest, is_spliced):
+    monkeypatch.setattr("opgraph.workspace.live._LONGEST_OWNER", longest)
+    client.tell("Open", "untitled:a", 1, onnx_text(LOOP))
     first = (await client.session.view("untitled:a")).analysis
-    client.tell("Change", "untitled:a", 2, contentChanges=[{"range": span(2, 27, 2, 28), "text": "nowhere"}])
-    second = (await client.session.view("untitled:a", types_needed=False)).analysis
-    assert second is not first and second.complete
+    client.tell("Change", "untitled:a", 2, contentChanges=[{"range": span(3, 22, 3, 24), "text": "nowhere"}])
     assert "undefined-name" in await client.codes("untitled:a", 2)
+    assert ((await client.session.view("untitled:a")).analysis is first) == is_spliced
 
 
 async def test_soak(client, tmp_path):

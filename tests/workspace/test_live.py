@@ -37,10 +37,10 @@ class Editor:
 
 async def test_name_findings_come_first_and_a_later_mark_stays_until_it_is_rechecked():
     editor = Editor(CHAIN)
-    assert (await editor.settled())[-1] == [("shape-mismatch", "Add")]
+    assert (await editor.settled())[-1] == [("shape-mismatch", "w5")]
     editor.replace("(v5, w)", "(v5, gone)")
     first, *_, last = await editor.settled()
-    assert first == [("undefined-name", "gone"), ("shape-mismatch", "Add")]
+    assert first == [("undefined-name", "gone"), ("shape-mismatch", "w5")]
     assert last == [("undefined-name", "gone")]
 
 
@@ -48,7 +48,7 @@ async def test_a_mark_does_not_flicker_while_the_whole_text_is_read_again():
     editor = Editor(CHAIN)
     await editor.settled()
     editor.replace("ir_version: 10", "ir_version: 9")
-    assert await editor.settled() == [[("shape-mismatch", "Add")]]
+    assert await editor.settled() == [[("shape-mismatch", "w5")]]
 
 
 async def test_waiting_edits_are_taken_together():

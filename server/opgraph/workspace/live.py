@@ -26,8 +26,8 @@ _SLICE_SECONDS = 0.001
 # Larger changes are reread off the loop, and more edits than this are merged into one.
 _LARGEST_SPLICE = 200_000
 _MOST_SEPARATE_EDITS = 8
-# A call or a body is inferred in one piece, so a model with more statements in blocks is analysed off the loop.
-_MOST_IN_BLOCKS = 20_000
+# A node is reparsed with all its bodies, so an edit within a longer one is reread off the loop too.
+_LONGEST_OWNER = 1_000_000
 # Reports of unfinished work may take this share of the time.
 _REPORTING_SHARE = 0.2
 
@@ -149,14 +149,14 @@ class LiveModel:
         return await self._infer(self._analysis, partial_reports=True)
 
     def _splice(self) -> None:
-        if self._analysis is None or self._must_analyse or not self._edits or _has_large_blocks(self._analysis):
+        if self._analysis is None or self._must_analyse or not self._edits:
             return
         if len(self._edits) > _MOST_SEPARATE_EDITS:
             self._edits = [covering_edit(self._edits, self.document.text)]
         while self._edits:
             edit = self._edits[0]
             text = self.document.text if len(self._edits) == 1 else None
-            if edit.end - edit.start + len(edit.text) > _LARGEST_SPLICE or not self._analysis.edit(edit, text):
+            if _is_too_large(self._analysis, edit) or not self._analysis.edit(edit, text):
                 return
             del self._edits[0]
 
@@ -174,9 +174,6 @@ class LiveModel:
             analysis = source.analysis(overrides)
             # The first rule to run imports its framework's tables, which must not happen on the loop.
             analysis.warm_up()
-            if _has_large_blocks(analysis):
-                with loading.collector_paused():
-                    analysis.advance()
             return source, analysis
 
         failure = None
@@ -224,6 +221,8 @@ class LiveModel:
             self._publish(found)
 
 
-def _has_large_blocks(analysis: Analysis) -> bool:
-    everywhere = sum(len(scope.graph.statements) for scope in analysis.index.scopes())
-    return everywhere - len(analysis.model.main.statements) > _MOST_IN_BLOCKS
+def _is_too_large(analysis: Analysis, edit: Edit) -> bool:
+    graph, length = analysis.graph_at(edit.start), 0
+    while graph.owner is not None:
+        graph, length = graph.owner.graph, graph.owner.length
+    return length > _LONGEST_OWNER or edit.end - edit.start + len(edit.text) > _LARGEST_SPLICE
