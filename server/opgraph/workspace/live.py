@@ -223,6 +223,6 @@ class LiveModel:
 
 def _is_too_large(analysis: Analysis, edit: Edit) -> bool:
     graph, length = analysis.graph_at(edit.start), 0
-    while graph.owner is not None:
-        graph, length = graph.owner.graph, graph.owner.length
+    while (owner := graph.owner) is not None:
+        graph, length = owner.graph, owner.length
     return length > _LONGEST_OWNER or edit.end - edit.start + len(edit.text) > _LARGEST_SPLICE
