@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from opgraph.cli.batch import check_all, find_jobs
-from opgraph.cli.common import InputOption, ResolutionOption, Status, overrides_from, refuse_unmatched, tell
+from opgraph.cli.common import InputOption, ResolutionOption, Status, fail, overrides_from, refuse_unmatched, tell
 from opgraph.cli.reports import ReportFormat, print_reports
 from opgraph.graph.problems import Severity
 from opgraph.workspace.checking import FileReport
@@ -29,12 +29,30 @@ def check(
     skip_unrecognised: Annotated[
         bool, typer.Option("--skip-unrecognised", help="Treat named files as if found in a folder, for hooks.")
     ] = False,
-    watch: Annotated[bool, typer.Option("--watch", help="Keep running, and check models again as they change.")] = False,
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Apply the fixes that cannot change results and delete nothing.")
+    ] = False,
+    diff: Annotated[bool, typer.Option("--diff", help="Show what --fix would change, and write nothing.")] = False,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="With --fix, give each unseeded random node a seed derived from N.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("-o", metavar="OUT", help="With --fix, the file to write. A binary needs one.")
+    ] = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Keep running, and check models again as they change.")
+    ] = False,
     inputs: InputOption = None,
     resolutions: ResolutionOption = None,
 ) -> None:
     """Report every fault in models, each on its line."""
     overrides = overrides_from(inputs, resolutions)
+    if seed is not None and not (fix or diff):
+        fail("--seed needs --fix or --diff.")
+    if output is not None and (diff or not fix or len(paths) > 1 or paths[0].is_dir()):
+        fail("-o needs --fix and one file, and does not go with --diff.")
+    if watch and (fix or diff):
+        fail("--watch does not go with --fix or --diff.")
     if watch:
         from opgraph.cli.watch import watch as keep_watching
 
@@ -46,10 +64,18 @@ def check(
     reports, failures = check_all(jobs)
     if models := [set(report.unmatched) for report in reports if report.format]:
         refuse_unmatched(overrides, sorted(set.intersection(*models)), "the models")
-    print_reports(reports, report_format)
+    status = Status.CLEAN
+    if fix or diff:
+        from opgraph.cli.fixing import Fixing, fix_files
+
+        reports, unwritten, has_changes = fix_files(jobs, reports, Fixing(seed, diff, output))
+        failures += unwritten
+        status = Status.FAULTS if diff and has_changes else status
+    if not diff:
+        print_reports(reports, report_format)
     for failure in (*configuration.complaints, *failures):
         tell(failure)
-    raise typer.Exit(Status.MISUSE if failures or configuration.complaints else _verdict(reports, fail_on))
+    raise typer.Exit(Status.MISUSE if failures or configuration.complaints else max(status, _verdict(reports, fail_on)))
 
 
 def _verdict(reports: Sequence[FileReport], fail_on: FailOn) -> Status:

@@ -13,6 +13,7 @@ from opgraph.cli.build import build
 from opgraph.cli.check import check
 from opgraph.cli.draw import draw
 from opgraph.cli.dump import dump
+from opgraph.cli.extract import extract
 from opgraph.cli.order import order
 from opgraph.cli.serve import serve
 from opgraph.cli.view import view
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (serve, check, dump, view, build, order, draw):
+for command in (serve, check, dump, view, build, order, extract, draw):
     app.command()(command)
 
 

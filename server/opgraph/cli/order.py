@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.cli.common import InputOption, ModelArgument, ResolutionOption, Status, analyse_file, fail
+from opgraph.cli.common import InputOption, ModelArgument, ResolutionOption, Status, analyse_file, fail, refusals
+from opgraph.cli.editing import open_for_editing, save
 from opgraph.cli.tables import table
 from opgraph.graph.model import Node
 from opgraph.graph.sizes import show_bytes
@@ -24,6 +26,9 @@ def order(
             show_default=False,
         ),
     ] = None,
+    output: Annotated[
+        Path | None, typer.Option("-o", metavar="OUT", help="Write the reordered model instead of the schedule.")
+    ] = None,
     inputs: InputOption = None,
     resolutions: ResolutionOption = None,
 ) -> None:
@@ -32,27 +37,42 @@ def order(
     from opgraph.analysis.scheduling import preferred_schedule
 
     analysis = analyse_file(file, inputs, resolutions)
+    editable = None if output is None else open_for_editing(file, analysis.overrides)
+    analysis = analysis if editable is None else editable.analysis
     try:
         schedule = preferred_schedule(analysis, analysis.model.main, prefer or ())
     except ValueError as error:
         fail(str(error), Status.FAULTS if isinstance(error, CycleError) else Status.MISUSE)
-    print(_schedule_table(analysis, schedule))
+    if editable is None or output is None:
+        print(_schedule_table(analysis, schedule), end="\n\n")
+    else:
+        from opgraph.edits.ordering import reorder
+
+        with refusals(file):
+            edits = reorder(analysis, analysis.model.main, schedule)
+        save(editable, edits, output)
+    print(_peaks(analysis, schedule))
 
 
 def _schedule_table(analysis: Analysis, schedule: list[Node]) -> str:
+    from opgraph.analysis.memory import Liveness
+
+    liveness = Liveness(analysis, analysis.model.main)
+    rows = [
+        (step + 1, analysis.conventions.node_name(node), node.operation, f"{alive:,}")
+        for step, (node, alive) in enumerate(zip(schedule, liveness.profile(schedule), strict=True))
+    ]
+    return table(("step", "node", "operator", "live bytes"), rows)
+
+
+def _peaks(analysis: Analysis, schedule: list[Node]) -> str:
     from opgraph.analysis.memory import Liveness
     from opgraph.analysis.scheduling import preferred_schedule
 
     main = analysis.model.main
     liveness = Liveness(analysis, main)
-    rows = [
-        (step + 1, analysis.conventions.node_id(node), node.operation, f"{alive:,}")
-        for step, (node, alive) in enumerate(zip(schedule, liveness.profile(schedule), strict=True))
-    ]
     before, after = liveness.peak(preferred_schedule(analysis, main, ())), liveness.peak(schedule)
     lines = [
-        table(("step", "node", "operator", "live bytes"), rows),
-        "",
         f"Peak of live tensor bytes, without weights: {before:,} ({show_bytes(before)}) before, "
         f"{after:,} ({show_bytes(after)}) after.",
     ]

@@ -96,11 +96,12 @@ class TextList:
         """
         present = [entry for entry in sequence if isinstance(entry, int)]
         staying, moving = longest_rise(present), set(present)
+        last = max(staying, default=0)
         edits = [
             edit
             for index in range(len(self.members))
             if index not in staying
-            for edit in self._cut(index, with_comments=index in moving or not keep_comments)
+            for edit in self._cut(index, index in moving or not keep_comments, last)
         ]
         anchor: int | None = None
         pieces: list[Piece] = []
@@ -140,7 +141,7 @@ class TextList:
         # Comments that open the file are about the file.
         return top or own
 
-    def _cut(self, index: int, with_comments: bool) -> Iterator[Edit]:
+    def _cut(self, index: int, with_comments: bool, last_staying: int) -> Iterator[Edit]:
         text, (start, end) = self.text, self.members[index]
         indent, tail = indentation(text, start), self._tail(index)
         if self.commas and not tail["separator"] and (comma := comma_after(text, end)) is not None:
@@ -155,10 +156,10 @@ class TextList:
                 return
         if tail["end"] is not None:
             yield Edit(_blanks_before(text, start), tail.start("end"), "")
-        elif index + 1 < len(self.members):
-            yield Edit(start, tail.end(), "")
-        else:
+        elif index > last_staying:
             yield Edit(_blanks_before(text, start), tail.start("comment"), "")
+        else:
+            yield Edit(start, tail.end() if index < last_staying else tail.start("comment"), "")
 
     def _gap(self, index: int) -> str:
         """What separates members that share a line."""

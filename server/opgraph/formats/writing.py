@@ -6,6 +6,7 @@ All edits count from the text as the analysis has it. What a format cannot do ra
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import Enum
 from pathlib import Path
@@ -14,7 +15,8 @@ from typing import NamedTuple
 from opgraph.analysis.analysis import Analysis
 from opgraph.formats.format import RefusalError
 from opgraph.formats.text_lists import Piece, TextList, comma_after, line_ending
-from opgraph.graph.model import Graph, Node, Value
+from opgraph.graph.dimensions import Dim
+from opgraph.graph.model import START, Graph, Node, Value
 from opgraph.graph.operations import Operation
 from opgraph.graph.problems import Part
 from opgraph.graph.types import Shape, TensorType
@@ -49,8 +51,6 @@ class Copy(NamedTuple):
 
 
 class Writer(ABC):
-    comment = "#"
-    """What begins a comment; empty if the framework's own parser takes none."""
     refers_by_name = True
     """False where inputs give a node's number, so that a name is only a label."""
     labels_are_inert = True
@@ -63,6 +63,11 @@ class Writer(ABC):
         self.model = analysis.model
         self.text = analysis.model.text
         self.newline = line_ending(self.text)
+
+    @property
+    def comment(self) -> str:
+        """What begins a comment; empty if the framework's own parser takes none."""
+        return "#"
 
     # Names
 
@@ -99,7 +104,7 @@ class Writer(ABC):
         lists = self.lists_of(graph, nodes)
         if len(lists) > 1:
             raise RefusalError("The nodes stand in several lists. Join those, and they can be reordered.")
-        return [edit for found in lists for edit in found.rewrite(positions_in(found, nodes))]
+        return [edit for found in lists for edit in found.rewrite(_positions(found, nodes))]
 
     def remove(self, graph: Graph, statements: Collection[Node], keep_comments: bool = True) -> list[Edit]:
         gone = {node.start for node in statements}
@@ -120,6 +125,11 @@ class Writer(ABC):
             after = copied[-1] + 1 if found.members[0].start in nodes else count
             result += found.rewrite([*range(after), *pieces, *range(after, count)])
         return result
+
+    def replace_statements(self, graph: Graph, old: Sequence[Node], pieces: Sequence[Piece]) -> list[Edit]:
+        """Put new members in place of all the statements of one kind."""
+        first, *others = self.lists_of(graph, old)
+        return first.rewrite(pieces, keep_comments=False) + [edit for rest in others for edit in rest.rewrite(())]
 
     def copy_extras(self, original: Node, names: Mapping[str, str]) -> list[Edit]:
         """What else a copy must not have in common with its original. `names` are the copies', by the originals'."""
@@ -163,12 +173,16 @@ class Writer(ABC):
 
     # Fixes. Each gives no edits where it does not apply.
 
-    def import_version(self, root: Graph, domain: str) -> int | None:
-        """The version of a domain's operator set that a top-level graph or a function should import."""
+    def import_version(self, domain: str) -> int | None:
+        """The version of a domain's operator set that a graph which lacks it should import."""
         return None
 
     def add_import(self, root: Graph, domain: str, version: int) -> list[Edit]:
         return []
+
+    def declarable(self, dim: Dim) -> Dim:
+        """As much of a size as a declaration can state."""
+        return dim if isinstance(dim, int) else None
 
     def redeclare(self, node: Node, port: int, declared: TensorType, shape: Shape) -> list[Edit]:
         """Give one of the types that a statement declares another shape."""
@@ -203,7 +217,7 @@ class Writer(ABC):
         """An operator, an attribute's name or one of `choices`, as it is written in a slot."""
         return self.spell(word)
 
-    def reference(self, value: Value) -> str:
+    def reference(self, value: Value, slot: Slot) -> str:
         """A value as an input names it."""
         return self.spell(value.node.outputs[value.port])
 
@@ -218,7 +232,13 @@ class Writer(ABC):
         raise RefusalError(f"This model cannot be written as {syntax}.")
 
 
-def positions_in(found: TextList, statements: Iterable[Node]) -> list[int]:
+def statement_before(graph: Graph, offset: int) -> Node | None:
+    """The last that begins at or before an offset."""
+    index = bisect_right(graph.statements, offset, key=START)
+    return graph.statements[index - 1] if index else None
+
+
+def _positions(found: TextList, statements: Iterable[Node]) -> list[int]:
     positions = {member.start: index for index, member in enumerate(found.members)}
     return [positions[node.start] for node in statements]
 

@@ -15,8 +15,10 @@ from opgraph.lsp import (
     background,
     binaries,
     commands,
+    completion,
     configuration,
     decorations,
+    edits,
     hierarchy,
     hover,
     lifecycle,
@@ -42,6 +44,8 @@ _FEATURES = (
     outline,
     decorations,
     hierarchy,
+    edits,
+    completion,
     picture,
 )
 

@@ -1,0 +1,1 @@
+"""Fixes and refactorings, as text edits. They are decided here for every format, and spelt by its Writer."""

@@ -1,0 +1,123 @@
+"""Put nodes in an order that can run, or in a preferred one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from heapq import heappop, heappush
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.checks.duplicates import shadowed_definition
+from opgraph.edits.groundwork import is_sound, require_sound, require_writer
+from opgraph.formats.format import RefusalError
+from opgraph.formats.text_lists import longest_rise
+from opgraph.graph.model import Graph, Node
+from opgraph.text.names import quoted
+from opgraph.text.spans import Edit
+
+_Needs = Mapping[int, Sequence[int]]
+"""For each node's position, those of the nodes that it waits for."""
+
+
+def obstacle(analysis: Analysis, graph: Graph) -> str:
+    """Why a graph's nodes cannot be moved without risk of changing what they mean; empty if they can."""
+    scope = analysis.scope(graph)
+    if scope.backward and analysis.index.ordering(scope).cycles:
+        return "The graph has a cycle, so no order of its nodes can run."
+    for name in scope.definitions.rivals:
+        if len(scope.distinct_definitions(name)) > 1:
+            return f"{quoted(name)} is defined more than once, so order decides which is meant. Rename one first."
+    for name in scope.backward:
+        if shadowed_definition(scope, name) is not None:
+            return f"{quoted(name)} hides an outer value, so order decides which is meant. Rename it first."
+    return ""
+
+
+def can_reorder(analysis: Analysis, graph: Graph) -> bool:
+    return is_sound(analysis) and not obstacle(analysis, graph)
+
+
+def reorder(analysis: Analysis, graph: Graph, nodes: Sequence[Node]) -> list[Edit]:
+    writer = require_writer(analysis)
+    require_sound(analysis)
+    if reason := obstacle(analysis, graph):
+        raise RefusalError(reason)
+    return writer.reorder(graph, nodes)
+
+
+def sort_graph(analysis: Analysis, graph: Graph) -> list[Edit]:
+    """In each stretch that is out of order, producers move up or consumers down, whichever moves fewer."""
+    nodes = graph.nodes
+    needs, order = _needs(analysis, graph, nodes), list(range(len(nodes)))
+    for stretch in _disordered_stretches(needs):
+        candidates = _hoisted(needs, stretch, stretch.start), _sunk(needs, stretch)
+        order[stretch.start : stretch.stop] = max(candidates, key=lambda found: len(longest_rise(found)))
+    return reorder(analysis, graph, [nodes[i] for i in order])
+
+
+def move_above_first_use(analysis: Analysis, producer: Node) -> list[Edit]:
+    """Whatever it needs from further down goes with it."""
+    graph, nodes = producer.graph, producer.graph.nodes
+    needs, own = _needs(analysis, graph, nodes), nodes.index(producer)
+    first = next((position for position in range(own) if own in needs[position]), own)
+    moved = _hoisted(needs, [own], first)
+    rest = sorted(set(range(first, len(nodes))).difference(moved))
+    return reorder(analysis, graph, [nodes[i] for i in (*range(first), *moved, *rest)])
+
+
+def _needs(analysis: Analysis, graph: Graph, nodes: Sequence[Node]) -> _Needs:
+    scope, position = analysis.scope(graph), {node: i for i, node in enumerate(nodes)}
+    cut = analysis.index.ordering(scope).cut
+    return {
+        i: sorted({position[each] for each in scope.producers(node) if each in position and (each, node) not in cut})
+        for node, i in position.items()
+    }
+
+
+def _disordered_stretches(needs: _Needs) -> Iterator[range]:
+    start = stop = 0
+    for position, needed in needs.items():
+        if needed and needed[-1] > position:
+            if position >= stop:
+                yield range(start, stop)
+                start = position
+            stop = max(stop, needed[-1] + 1)
+    yield range(start, stop)
+
+
+def _hoisted(needs: _Needs, wanted: Sequence[int], floor: int) -> list[int]:
+    """These nodes, each preceded by those that it still needs from `floor` on."""
+    order, seen = [], set()
+    waiting = [(position, False) for position in reversed(wanted)]
+    while waiting:
+        position, is_ready = waiting.pop()
+        if is_ready:
+            order.append(position)
+        elif position >= floor and position not in seen:
+            seen.add(position)
+            waiting += [(position, True), *((needed, False) for needed in reversed(needs[position]))]
+    return order
+
+
+def _sunk(needs: _Needs, stretch: range) -> list[int]:
+    """Each node as soon as its turn has come and all that it needs is there."""
+    missing = {position: sum(needed in stretch for needed in needs[position]) for position in stretch}
+    consumers: dict[int, list[int]] = {}
+    for position in stretch:
+        for needed in needs[position]:
+            consumers.setdefault(needed, []).append(position)
+    order, ready = [], [position for position in stretch if not missing[position]]
+    while ready:
+        order.append(heappop(ready))
+        for consumer in consumers.get(order[-1], ()):
+            missing[consumer] -= 1
+            if not missing[consumer]:
+                heappush(ready, consumer)
+    return order
+
+
+def schedule_graph(analysis: Analysis, graph: Graph, preferences: Sequence[str]) -> list[Edit]:
+    from opgraph.analysis.scheduling import preferred_schedule
+
+    if reason := obstacle(analysis, graph):
+        raise RefusalError(reason)
+    return reorder(analysis, graph, preferred_schedule(analysis, graph, preferences))

@@ -1,0 +1,38 @@
+"""Remove what no output depends on."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.checks.unused import dead_nodes
+from opgraph.edits.groundwork import require_sound, require_writer
+from opgraph.graph.model import Graph, Kind, Node
+from opgraph.text.spans import Edit
+
+
+def remove_statements(analysis: Analysis, graph: Graph, statements: Collection[Node]) -> list[Edit]:
+    """With the declarations of their results and, for a weight, the input whose default it is."""
+    require_sound(analysis)
+    scope = analysis.scope(graph)
+    names = [name for node in statements for name in node.outputs if name]
+    others = (node for name in names for node in (*scope.definitions.holders(name), *scope.declarations.get(name, ())))
+    return require_writer(analysis).remove(graph, {*statements, *others})
+
+
+def with_consumers(analysis: Analysis, node: Node) -> list[Node]:
+    """An unused node, and all that is computed from it, which is unused too."""
+    users, found, seen = analysis.scope(node.graph).users, [node], {node}
+    for each in found:
+        fresh = {user for name in each.outputs for user in users.get(name, ())} - seen
+        seen |= fresh
+        found += fresh
+    return found
+
+
+def all_unused(analysis: Analysis, graph: Graph) -> list[Node]:
+    """The nodes that reach no output, and the weights that only they use. Inputs are the callers' concern."""
+    scope = analysis.scope(graph)
+    dead = set(dead_nodes(scope))
+    weights = (node for node in graph.of_kind(Kind.WEIGHT) if node.outputs)
+    return [*dead, *(node for node in weights if dead.issuperset(scope.users.get(node.outputs[0], ())))]

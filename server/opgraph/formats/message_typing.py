@@ -1,0 +1,87 @@
+"""Where a cursor is in a textproto or JSON message that may be half typed."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from opgraph.text.spans import Span
+
+_TOKEN = re.compile(
+    r"""(?P<comment>(?:#|//)[^\r\n]*+)|(?P<open>[{<\[])|(?P<close>[}>\]])|(?P<colon>:)"""
+    r"""|(?P<word>[\w.+-]++|"(?>[^"\\\r\n]++|\\.)*+"|'(?>[^'\\\r\n]++|\\.)*+'|["'][^\s"',}\]]*+)"""
+)
+_IS_KEY = re.compile(r"[ \t]*+[:{<\[]")
+_CAPITAL = re.compile("[A-Z]")
+
+
+class Spot(NamedTuple):
+    """The place of a value or, in JSON, of a key."""
+
+    path: tuple[str, ...]
+    """The field names from the statement down to it, with underscores whatever the text has."""
+    span: Span
+    position: int
+    """How many values of that field come before it."""
+    known: dict[tuple[str, ...], str]
+    """The last string or word before it under each path."""
+    is_key: bool = False
+    outer_position: int | None = None
+    """In a list within a list, that list's position."""
+
+
+@dataclass(slots=True)
+class _Level:
+    path: tuple[str, ...]
+    is_list: bool
+    key: str = ""
+    """One that awaits its value."""
+    counts: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def value_path(self) -> tuple[str, ...]:
+        return self.path if self.is_list else (*self.path, self.key)
+
+
+def spot_at(text: str, start: int, offset: int) -> Spot | None:
+    """In the message that begins at `start`, with or without a key."""
+    levels: list[_Level] = []
+    known: dict[tuple[str, ...], str] = {}
+    span = Span(offset, offset)
+    for token in _TOKEN.finditer(text, start):
+        if token.start() >= offset + bool(token["word"]):
+            break
+        if token.end() >= offset and token["comment"]:
+            return None
+        if token["open"]:
+            levels.append(_Level(levels[-1].value_path if levels else (), token[0] == "["))
+        elif token["close"] and levels:
+            levels.pop()
+            if not levels:
+                return None
+            _finish_value(levels[-1])
+        elif token["word"] and levels:
+            level, word = levels[-1], token[0].strip("\"'")
+            if token.end() >= offset:
+                span = Span(*token.span())
+                break
+            if not level.is_list and (not level.key or _IS_KEY.match(text, token.end())):
+                level.key = _CAPITAL.sub(r"_\g<0>", word).lower()
+            else:
+                known[level.value_path] = word
+                _finish_value(level)
+    if not levels:
+        return None
+    level = levels[-1]
+    if not level.is_list and not level.key:
+        return Spot(level.path, span, 0, known, is_key=True)
+    is_nested = len(levels) > 1 and level.is_list and levels[-2].is_list
+    outer_position = levels[-2].counts[""] if is_nested else None
+    return Spot(level.value_path, span, level.counts[level.key], known, outer_position=outer_position)
+
+
+def _finish_value(level: _Level) -> None:
+    level.counts[level.key] += 1
+    level.key = ""

@@ -1,0 +1,117 @@
+"""The code actions for a selection. Editors ask at every move of the cursor, so listing them computes no edits."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Iterator, Sequence
+from enum import StrEnum
+from functools import partial
+from itertools import islice
+from typing import NamedTuple, TypeAlias
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.checks.findings import Finding
+from opgraph.checks.report import Severities
+from opgraph.edits import ordering
+from opgraph.edits.copying import duplicate
+from opgraph.edits.fix_all import SAFE_CODES, fix_all
+from opgraph.edits.groundwork import is_sound, writer_of
+from opgraph.edits.quick_fixes import Fix, determinism, fixes_for
+from opgraph.formats.format import RefusalError
+from opgraph.graph.model import Kind, Node
+from opgraph.ide.cursor import statements_within
+from opgraph.text.names import printable
+from opgraph.text.spans import Edit, Span
+
+Outcome: TypeAlias = list[Edit] | RefusalError
+
+_MOST_FINDINGS = 10
+_MOST_SELECTED = 1_000
+_SCHEDULES = {
+    "memory": "for the least memory",
+    "depth": "by depth",
+    "name": "by name",
+    "op": "by operator",
+}
+
+
+class ActionKind(StrEnum):
+    QUICK_FIX = "quickfix"
+    DUPLICATE = "refactor.duplicate"
+    FIX_ALL = "source.fixAll.opgraph"
+    SORT = "source.sort"
+    SCHEDULE = "source.schedule"
+    DETERMINISM = "source.determinism"
+
+
+class Action(NamedTuple):
+    kind: ActionKind
+    fix: Fix
+    finding: Finding | None = None
+
+
+class Request(NamedTuple):
+    selection: Span
+    only: Sequence[str] = ()
+    """Kinds, each with those below it. Empty for all."""
+    severities: Severities | None = None
+
+    def wants(self, kind: ActionKind) -> bool:
+        return not self.only or any(not each or f"{kind}.".startswith(f"{each}.") for each in self.only)
+
+
+def actions_at(analysis: Analysis, findings: Sequence[Finding], request: Request) -> list[Action]:
+    """No two have one title."""
+    found: dict[str, Action] = {}
+    for action in _actions(analysis, findings, request) if writer_of(analysis) else ():
+        if request.wants(action.kind):
+            found.setdefault(action.fix.title, action)
+    return list(found.values())
+
+
+def outcomes(actions: Iterable[Action], titles: Container[str]) -> dict[str, Outcome]:
+    """Work out the actions that have these titles."""
+    found: dict[str, Outcome] = {}
+    for fix in (action.fix for action in actions if action.fix.title in titles):
+        try:
+            found[fix.title] = fix.edits()
+        except RefusalError as error:
+            found[fix.title] = error
+    return found
+
+
+def _actions(analysis: Analysis, findings: Sequence[Finding], request: Request) -> Iterator[Action]:
+    start, end = request.selection
+    touched = (finding for finding in findings if finding.span.start <= end and start <= finding.span.end)
+    for finding in islice(touched, _MOST_FINDINGS if request.wants(ActionKind.QUICK_FIX) else 0):
+        yield from (Action(ActionKind.QUICK_FIX, fix, finding) for fix in fixes_for(analysis, finding))
+    if not is_sound(analysis):
+        return
+    if nodes := _selected_nodes(analysis, request.selection):
+        for share, how in ((True, "sharing"), (False, "copying")):
+            edits = partial(duplicate, analysis, nodes, share=share)
+            yield Action(ActionKind.DUPLICATE, Fix(f"Duplicate up to here, {how} the inputs and weights", edits))
+    codes = {finding.code for finding in findings}
+    if codes & SAFE_CODES:
+        fix = Fix("Fix all that cannot change results", lambda: fix_all(analysis, request.severities).edits)
+        yield Action(ActionKind.FIX_ALL, fix)
+    if request.wants(ActionKind.DETERMINISM) and ("unseeded-random" in codes or request.only):
+        yield from (Action(ActionKind.DETERMINISM, fix._replace(is_preferred=False)) for fix in determinism(analysis))
+    yield from _orders(analysis, start, nodes)
+
+
+def _orders(analysis: Analysis, offset: int, selected: Sequence[Node]) -> Iterator[Action]:
+    graph = analysis.graph_at(offset)
+    if ordering.obstacle(analysis, graph):
+        return
+    if analysis.scope(graph).backward:
+        yield Action(ActionKind.SORT, Fix("Sort the graph", partial(ordering.sort_graph, analysis, graph)))
+    firsts = {f"op:{node.operation}": f"with {node.operation} first" for node in selected[:1]}
+    for preference, how in (_SCHEDULES | firsts).items():
+        edits = partial(ordering.schedule_graph, analysis, graph, [preference])
+        yield Action(ActionKind.SCHEDULE, Fix(printable(f"Schedule the nodes {how}"), edits))
+
+
+def _selected_nodes(analysis: Analysis, selection: Span) -> list[Node]:
+    graph = analysis.graph_at(selection.start)
+    nodes = (node for node in statements_within(graph, selection) if node.graph is graph and node.kind is Kind.NODE)
+    return list(islice(nodes, _MOST_SELECTED))

@@ -1,0 +1,127 @@
+"""Complete operators at the model's version, attributes and their few values, and the values in scope."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from enum import Enum
+from itertools import chain, islice
+from typing import NamedTuple
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.edits.groundwork import writer_of
+from opgraph.formats.writing import Slot, Wanted, Writer
+from opgraph.graph.model import START, Graph, Kind, Node, Value
+from opgraph.graph.types import UNKNOWN
+from opgraph.ide.signature_help import call_help, parameter_label
+from opgraph.text.spans import Span
+
+# Past this many, the editor asks again as more is typed.
+_MOST_DESCRIBED = 300
+
+
+class Category(Enum):
+    OPERATOR = "operator"
+    BLOCK = "block"
+    VALUE = "value"
+    WEIGHT = "weight"
+    ATTRIBUTE = "attribute"
+    CHOICE = "choice"
+
+
+class Candidate(NamedTuple):
+    category: Category
+    label: str
+    text: str
+    """As it is written here."""
+    detail: str = ""
+    description: str = ""
+
+
+class Completion(NamedTuple):
+    span: Span
+    """What a candidate replaces."""
+    candidates: list[Candidate]
+    """The likeliest first."""
+    is_partial: bool
+
+
+def completion_at(analysis: Analysis, offset: int) -> Completion | None:
+    writer = writer_of(analysis)
+    slot = None if writer is None else writer.slot_at(offset)
+    if writer is None or slot is None:
+        return None
+    graph, typed = analysis.graph_at(offset), writer.text[slot.span.start : offset].strip("\"'^").lower()
+    if slot.wanted is Wanted.OPERATOR:
+        return _operators(writer, slot, graph, typed)
+    if slot.wanted is Wanted.INPUT:
+        return _values(writer, slot, graph, typed)
+    found = _attributes(writer, slot, graph) if slot.wanted is Wanted.ATTRIBUTE else _choices(writer, slot, graph)
+    return Completion(slot.span, list(found), False)
+
+
+def _operators(writer: Writer, slot: Slot, graph: Graph, typed: str) -> Completion:
+    conventions = writer.analysis.conventions
+    operations = conventions.operator_names(graph)
+    is_partial = len(operations) > _MOST_DESCRIBED
+    candidates = []
+    for operation in operations:
+        category = Category.BLOCK if conventions.callees(operation) else Category.OPERATOR
+        candidate = Candidate(category, str(operation), writer.spell_in(slot, str(operation)))
+        is_likely = not is_partial or (typed and candidate.label.lower().startswith(typed))
+        if is_likely and (signature := conventions.signature(operation, graph)) is not None:
+            candidate = candidate._replace(detail=call_help(signature).label, description=signature.summary)
+        candidates.append(candidate)
+    return Completion(slot.span, sorted(candidates, key=lambda each: each.label.lower()), is_partial)
+
+
+def _attributes(writer: Writer, slot: Slot, graph: Graph) -> Iterator[Candidate]:
+    signature = writer.analysis.conventions.signature(slot.operation, graph)
+    present = slot.operation.by_name.keys() - {writer.text[slice(*slot.span)].strip("\"'")}
+    for each in sorted(signature.attributes if signature else (), key=lambda parameter: parameter.optional):
+        if each.name not in present:
+            text = writer.spell_in(slot, each.name)
+            yield Candidate(Category.ATTRIBUTE, each.name, text, parameter_label(each), each.description)
+
+
+def _choices(writer: Writer, slot: Slot, graph: Graph) -> Iterator[Candidate]:
+    for choice, meaning in writer.choices(slot, graph):
+        yield Candidate(Category.CHOICE, meaning or choice, writer.spell_in(slot, choice), choice * bool(meaning))
+
+
+def _values(writer: Writer, slot: Slot, graph: Graph, typed: str) -> Completion:
+    analysis, conventions = writer.analysis, writer.analysis.conventions
+    is_small = sum(len(scope.graph.statements) for scope in analysis.scope(graph.root).walk()) <= _MOST_DESCRIBED
+    nodes: Iterator[Node] = _definers_in_scope(analysis, graph, slot.span.start)
+    if typed and not is_small:
+        nodes = (node for node in nodes if typed in node.label.lower() or typed in " ".join(node.outputs).lower())
+    candidates: dict[str, Candidate] = {}
+    for node in islice(nodes, _MOST_DESCRIBED):
+        for value in _results(analysis, node):
+            name, type_ = conventions.value_name(value), analysis.type_of(value)
+            is_known = type_ is not UNKNOWN and analysis.is_settled(node)
+            category = Category.WEIGHT if node.value_role in ("weight", "parameter", "constant") else Category.VALUE
+            detail = conventions.show_type(type_) if is_known else ""
+            candidates.setdefault(name, Candidate(category, name, writer.reference(value, slot), detail))
+    return Completion(slot.span, list(candidates.values()), not is_small)
+
+
+def _results(analysis: Analysis, node: Node) -> list[Value]:
+    return analysis.results(node)[:_MOST_DESCRIBED]
+
+
+def _definers_in_scope(analysis: Analysis, graph: Graph, offset: int) -> Iterator[Node]:
+    """The nearest above first. Nodes below are in scope only where the format does not mind order."""
+    is_ordered = analysis.conventions.out_of_order is not None
+    while True:
+        statements = graph.statements
+        here = bisect_right(statements, offset, key=START)
+        for index in chain(reversed(range(here)), range(here, len(statements))):
+            node = statements[index]
+            if node.kind is Kind.NODE and (node.span.touches(offset) or (is_ordered and index >= here)):
+                continue
+            if node.outputs and not (node.broken and index == here - 1):
+                yield node
+        if not graph.captures or graph.owner is None:
+            return
+        graph = graph.owner.graph

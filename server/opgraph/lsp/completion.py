@@ -1,0 +1,74 @@
+"""Completion and signature help."""
+
+from __future__ import annotations
+
+from lsprotocol import types
+
+from opgraph.ide.completion import Category, completion_at
+from opgraph.ide.signature_help import Help, signature_help_at
+from opgraph.lsp.protocol import Json
+from opgraph.lsp.session import Session
+from opgraph.text.document import TextDocument
+from opgraph.text.names import printable
+from opgraph.text.spans import Span
+
+# A larger graph is not waited for: the values above the cursor mostly have their types already.
+_MOST_STATEMENTS_AWAITED = 5_000
+_KINDS = {
+    Category.OPERATOR: types.CompletionItemKind.Function,
+    Category.BLOCK: types.CompletionItemKind.Class,
+    Category.VALUE: types.CompletionItemKind.Variable,
+    Category.WEIGHT: types.CompletionItemKind.Field,
+    Category.ATTRIBUTE: types.CompletionItemKind.Property,
+    Category.CHOICE: types.CompletionItemKind.Value,
+}
+
+
+def register(session: Session) -> None:
+    session.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=[*'(<".']))(completion)
+    help_options = types.SignatureHelpOptions(trigger_characters=[*"(<,"], retrigger_characters=[*"=)>"])
+    session.feature(types.TEXT_DOCUMENT_SIGNATURE_HELP, help_options)(signature_help)
+
+
+async def completion(ls: Session, params: types.CompletionParams) -> Json | None:
+    view = await ls.view(params.text_document.uri, types_needed=False)
+    if view is not None and len(view.analysis.model.main.statements) <= _MOST_STATEMENTS_AWAITED:
+        view = await ls.view(params.text_document.uri)
+    if view is None or (found := completion_at(view.analysis, view.offset(params.position))) is None:
+        return None
+    replaced, first = view.range(found.span), view.text.text[found.span.start : found.span.end][:1]
+    items = []
+    for rank, candidate in enumerate(found.candidates):
+        item = {
+            "label": printable(candidate.label),
+            "kind": _KINDS[candidate.category].value,
+            "sortText": f"{rank:05}",
+            # Editors match this against all that is typed in the range, an opening quote included.
+            "filterText": first * (first in "\"'") + (candidate.text if first.isdigit() else candidate.label),
+            "textEdit": {"range": replaced, "newText": candidate.text},
+            "detail": candidate.detail,
+            "documentation": printable(candidate.description),
+        }
+        items.append({key: value for key, value in item.items() if value})
+    return {"isIncomplete": found.is_partial, "items": items}
+
+
+async def signature_help(ls: Session, params: types.SignatureHelpParams) -> Json | None:
+    view = await ls.view(params.text_document.uri, types_needed=False)
+    if view is None or (found := signature_help_at(view.analysis, view.offset(params.position))) is None:
+        return None
+    parameters = [
+        {"label": _parameter_label(ls, found, span), "documentation": printable(description)}
+        for span, description in found.parameters
+    ]
+    signature = {"label": found.label, "documentation": printable(found.summary), "parameters": parameters}
+    # Without a number, editors pick out the first.
+    active = len(parameters) if found.active is None else found.active
+    return {"signatures": [signature], "activeSignature": 0, "activeParameter": active}
+
+
+def _parameter_label(ls: Session, found: Help, span: Span) -> str | list[int]:
+    if not ls.abilities.label_offsets:
+        return found.label[span.start : span.end]
+    label = TextDocument(found.label, ls.encoding)
+    return [label.position(offset).column for offset in span]

@@ -1,0 +1,148 @@
+"""Rename and code actions."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable, Sequence
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcContentModified, JsonRpcInvalidParams
+
+from opgraph import limits
+from opgraph.checks.findings import Finding
+from opgraph.checks.report import report
+from opgraph.formats.format import RefusalError
+from opgraph.formats.registry import format_named
+from opgraph.formats.text_lists import merged
+from opgraph.ide.actions import Action, ActionKind, Outcome, Request, actions_at, outcomes
+from opgraph.ide.rename import renamable_at
+from opgraph.lsp.documents import View
+from opgraph.lsp.protocol import Json
+from opgraph.lsp.session import Session
+from opgraph.text.spans import Edit, Span
+from opgraph.workspace import loading
+
+# Up to this many statements, an edit is quick enough to compute at every move of the cursor.
+_SMALL_MODEL = 300
+
+
+def register(session: Session) -> None:
+    session.feature(types.TEXT_DOCUMENT_PREPARE_RENAME)(prepare_rename)
+    session.feature(types.TEXT_DOCUMENT_RENAME)(rename)
+    options = types.CodeActionOptions([kind.value for kind in ActionKind], resolve_provider=True)
+    session.feature(types.TEXT_DOCUMENT_CODE_ACTION, options)(code_actions)
+    session.feature(types.CODE_ACTION_RESOLVE)(resolve)
+
+
+async def prepare_rename(ls: Session, params: types.PrepareRenameParams) -> Json | None:
+    view = await ls.view(params.text_document.uri, types_needed=False)
+    if view is None or (found := renamable_at(view.analysis, view.offset(params.position))) is None:
+        return None
+    return {"range": view.range(found.span), "placeholder": found.name}
+
+
+async def rename(ls: Session, params: types.RenameParams) -> Json | None:
+    view = await ls.view(params.text_document.uri, types_needed=False)
+    if view is None or (found := renamable_at(view.analysis, view.offset(params.position))) is None:
+        return None
+    return await _workspace_edit(ls, view, found.rename(params.new_name))
+
+
+async def _workspace_edit(ls: Session, view: View, edits: Iterable[Edit]) -> Json:
+    changes = await view.collect({"range": view.range(Span(a, b)), "newText": text} for a, b, text in merged(edits))
+    if ls.abilities.versioned_edits:
+        return {"documentChanges": [{"textDocument": {"uri": view.uri, "version": view.version}, "edits": changes}]}
+    return {"changes": {view.uri: changes}}
+
+
+async def code_actions(ls: Session, params: types.CodeActionParams) -> list[Json] | None:
+    view = await ls.view(params.text_document.uri)
+    if view is None:
+        return None
+    request = Request(view.span(params.range), list(params.context.only or ()))
+    if view.analysis.model.is_binary:
+        return _listing_actions(ls, view, request)
+    actions = actions_at(view.analysis, _findings(ls, view), request)
+    entries = {action.fix.title: _action_json(view, action, params.context.diagnostics) for action in actions}
+    if ls.abilities.lazy_actions:
+        data = {"uri": view.uri, "version": view.version, "selection": request.selection, "only": request.only}
+        return [entry | {"data": data} for entry in entries.values()]
+    # Without `resolve`, the edits that grow with the model wait until the user asks for actions.
+    is_asked = bool(request.only) or params.context.trigger_kind == types.CodeActionTriggerKind.Invoked
+    affordable = [action for action in actions if is_asked or _is_quick(view, action)]
+    return [
+        entries[title] | {"edit": await _workspace_edit(ls, view, edits)}
+        for title, edits in (await _outcomes(ls, view, request, affordable)).items()
+        if edits and not isinstance(edits, RefusalError)
+    ]
+
+
+def _is_quick(view: View, action: Action) -> bool:
+    return (
+        action.fix.is_local
+        or sum(len(scope.graph.statements) for scope in view.analysis.index.scopes()) <= _SMALL_MODEL
+    )
+
+
+def _findings(ls: Session, view: View) -> list[Finding]:
+    document = ls.document(view.uri)
+    return document.live.findings if document and document.live else []
+
+
+def _listing_actions(ls: Session, view: View, request: Request) -> list[Json]:
+    if not (format_named(view.analysis.format_name).has_editable_binaries and request.wants(ActionKind.QUICK_FIX)):
+        return []
+    command = {"title": "Edit as text", "command": "opgraph.editAsText", "arguments": [view.uri]}
+    action = {"title": command["title"], "kind": ActionKind.QUICK_FIX.value, "command": command}
+    return [action if ls.abilities.action_literals else command]
+
+
+def _action_json(view: View, action: Action, diagnostics: Iterable[types.Diagnostic]) -> Json:
+    entry: Json = {"title": action.fix.title, "kind": action.kind.value}
+    if action.fix.is_preferred:
+        entry["isPreferred"] = True
+    if (finding := action.finding) is not None:
+        entry["diagnostics"] = [
+            each for each in diagnostics if each.code == finding.code and view.span(each.range) == finding.span
+        ]
+    return entry
+
+
+async def resolve(ls: Session, params: types.CodeAction) -> types.CodeAction | Json:
+    match params.data:
+        case None:
+            return params
+        case {"uri": str(uri), "version": version, "selection": [int(start), int(end)], "only": list(only)}:
+            view, request = await ls.view(uri), Request(Span(start, end), [*map(str, only)])
+        case _:
+            raise JsonRpcInvalidParams("This is none of opgraph's code actions.")
+    if view is None or view.version != version:
+        raise JsonRpcContentModified("The document has changed since this action was offered.")
+    for action in actions_at(view.analysis, _findings(ls, view), request):
+        if action.fix.title == params.title:
+            entry = _action_json(view, action, params.diagnostics or ())
+            edits = (await _outcomes(ls, view, request, [action])).get(params.title, [])
+            if isinstance(edits, RefusalError):
+                raise edits
+            return entry | {"data": params.data, "edit": await _workspace_edit(ls, view, edits)}
+    raise RefusalError("This action no longer applies.")
+
+
+async def _outcomes(ls: Session, view: View, request: Request, actions: Sequence[Action]) -> dict[str, Outcome]:
+    """Long work is done in a thread, on an analysis of its own, since typing changes the document's."""
+    model, settings, titles = view.analysis.model, ls.settings_for(view.uri), {each.fix.title for each in actions}
+    text, syntax = model.text, loading.Syntax(format_named(view.analysis.format_name), model.syntax)
+    request = request._replace(severities=settings.severities)
+    if all(_is_quick(view, action) for action in actions):
+        return outcomes(actions_at(view.analysis, _findings(ls, view), request), titles)
+
+    def apart() -> dict[str, Outcome]:
+        analysis = loading.analyse(loading.read_text(text, model.path, syntax), settings.overrides)
+        findings = report(analysis, settings.severities, limits.EDITOR_DIAGNOSTICS).findings
+        with loading.collector_paused():
+            return outcomes(actions_at(analysis, findings, request), titles)
+
+    found = await asyncio.to_thread(apart)
+    if view.text.text != text:
+        raise JsonRpcContentModified("The document has changed.")
+    return found

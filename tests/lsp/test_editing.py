@@ -1,0 +1,110 @@
+"""Rename, code actions and completion, as clients meet them."""
+
+import pytest
+import pytest_asyncio
+from pygls.exceptions import JsonRpcException
+
+from opgraph.text.document import TextDocument
+from opgraph.text.spans import Edit, apply_edits
+from tests.lsp.editor import binary, span, started
+from tests.support import onnx_text
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+RESOLVING = {
+    "workspace": {"workspaceEdit": {"documentChanges": True}},
+    "textDocument": {
+        "rename": {"prepareSupport": True},
+        "signatureHelp": {"signatureInformation": {"parameterInformation": {"labelOffsetSupport": True}}},
+        "codeAction": {
+            "codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}},
+            "dataSupport": True,
+            "resolveSupport": {"properties": ["edit"]},
+        },
+    },
+}
+SORTED = onnx_text('g (float[2] x) => (float[2] y) {\n  "😀" = Relu (x)\n  y = Add ("😀", x)\n}\n')
+UNSORTED = onnx_text('g (float[2] x) => (float[2] y) {\n  y = Add ("😀", x)\n  "😀" = Relu (x)\n}\n')
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="session")
+async def resolving():
+    async with started(None, RESOLVING) as client:
+        yield client
+
+
+def applied(text, edit):
+    document = TextDocument(text, "utf-16")
+    [changes] = edit["changes"].values() if "changes" in edit else [each["edits"] for each in edit["documentChanges"]]
+    offsets = ([document.offset(*change["range"][end].values()) for end in ("start", "end")] for change in changes)
+    return apply_edits(text, [Edit(*at, change["newText"]) for at, change in zip(offsets, changes, strict=True)])
+
+
+async def actions(client, uri, line, column, **context):
+    found = await client.ask(
+        "textDocument/codeAction",
+        textDocument={"uri": uri},
+        range=span(line, column, line, column),
+        context={"diagnostics": [], **context},
+    )
+    return {action["title"]: action for action in found}
+
+
+async def test_rename_is_prepared_and_refuses_a_clash(resolving):
+    uri = resolving.open("untitled:rename", SORTED)
+    assert await resolving.ask_at("prepareRename", uri, 1, 12) == {"range": span(1, 12, 1, 13), "placeholder": "x"}
+    edit = await resolving.ask_at("rename", uri, 1, 12, newName="in put")
+    assert edit["documentChanges"][0]["textDocument"]["version"] == 1
+    assert applied(SORTED, edit) == SORTED.replace("x)", '"in put")')
+    with pytest.raises(JsonRpcException, match="'y' is already defined"):
+        await resolving.ask_at("rename", uri, 1, 12, newName="y")
+
+
+async def test_edits_wait_for_resolve_and_go_stale(resolving):
+    uri = resolving.open("untitled:lazy", UNSORTED)
+    marks = await resolving.marks(uri, "out-of-order")
+    action = (await actions(resolving, uri, 2, 11, diagnostics=marks))["Move '😀' above its first use"]
+    assert ("edit" in action, action["isPreferred"], action["diagnostics"]) == (False, True, marks)
+    assert applied(UNSORTED, (await resolving.ask("codeAction/resolve", **action))["edit"]) == SORTED
+    resolving.change(uri, " ", (0, 0))
+    with pytest.raises(JsonRpcException, match="changed"):
+        await resolving.ask("codeAction/resolve", **action)
+
+
+async def test_a_bare_client_gets_edits_at_once(bare_editor):
+    uri = bare_editor.open("untitled:eager", UNSORTED)
+    [action] = (await actions(bare_editor, uri, 0, 0, only=["source.fixAll"])).values()
+    assert applied(UNSORTED, action["edit"]) == SORTED
+
+
+async def test_a_large_model_is_edited_only_on_request(bare_editor, resolving):
+    lines = [f"  v{i + 1} = Relu (v{i})\n" for i in range(400)]
+    wanted, text = (onnx_text(f"g (float v0) => (float v400) {{\n{''.join(each)}}}\n") for each in (lines, lines[::-1]))
+    uri = bare_editor.open("untitled:large", text)
+    assert await actions(bare_editor, uri, 9, 2) == {}
+    asked = await actions(bare_editor, uri, 9, 2, only=["source.sort"])
+    assert applied(text, asked["Sort the graph"]["edit"]) == wanted
+    action = (await actions(resolving, resolving.open(uri, text), 9, 2))["Fix all that cannot change results"]
+    assert applied(text, (await resolving.ask("codeAction/resolve", **action))["edit"]) == wanted
+
+
+async def test_a_listing_offers_to_be_edited_as_text(bare_editor, tmp_path):
+    (tmp_path / "m.onnx").write_bytes(binary(SORTED))
+    uri, text = await bare_editor.open_listing(tmp_path / "m.onnx")
+    [action] = (await actions(bare_editor, uri, 0, 0)).values()
+    assert action == {"title": "Edit as text", "command": "opgraph.editAsText", "arguments": [uri]}
+    with pytest.raises(JsonRpcException, match="read-only"):
+        await bare_editor.ask_at("prepareRename", uri, *TextDocument(text).position(text.index("Relu (x") + 6))
+
+
+async def test_completion_and_signature_help_while_typing(resolving, bare_editor):
+    text = SORTED.replace('Add ("😀", x)', 'Add (x, "')
+    uri = resolving.open("untitled:typing", text)
+    first = (await resolving.ask_at("completion", uri, 3, 15))["items"][0]
+    assert (first["label"], first["detail"], first["filterText"]) == ("😀", "float32[2]", '"😀')
+    assert first["textEdit"] == {"range": span(3, 14, 3, 15), "newText": '"😀"'}
+    help_ = await resolving.ask_at("signatureHelp", uri, 3, 15)
+    [signature] = help_["signatures"]
+    assert signature["label"][slice(*signature["parameters"][help_["activeParameter"]]["label"])] == "B: T"
+    bare = await bare_editor.ask_at("signatureHelp", bare_editor.open(uri, text), 3, 15)
+    assert [each["label"] for each in bare["signatures"][0]["parameters"]] == ["A: T", "B: T"]
