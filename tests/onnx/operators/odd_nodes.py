@@ -1,7 +1,7 @@
 """Feed onnx's native inference nodes that fit their signatures but have odd ranks, sizes, attributes and values.
 
-`python -m tests.onnx.operators.odd_nodes COUNT` tries so many for each version of each operator. Each is printed before it is
-tried, so after a crash the last line is its cause.
+`python -m tests.onnx.operators.odd_nodes COUNT` tries so many for each version of each operator. Each is printed
+before it is tried, so after a crash the last line is its cause.
 """
 
 import sys

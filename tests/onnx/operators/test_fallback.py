@@ -78,5 +78,5 @@ def test_every_operator_of_every_opset_has_inference(domain):
 
 def test_odd_nodes_neither_crash_nor_hang_onnx():
     command = [sys.executable, "-m", "tests.onnx.operators.odd_nodes", "10"]
-    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=300)
+    done = subprocess.run(command, cwd=Path(__file__).parents[3], capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stdout[-500:] + done.stderr[-2000:]
