@@ -202,6 +202,21 @@ def test_models_that_can_run_are_left_alone(inputs, body, constants):
     assert loud(analysed(inputs, body, constants)) == []
 
 
+@pytest.mark.parametrize(
+    ("inputs", "body", "shape", "message"),
+    [
+        ("float[n, samples] x, float[16] w, int64 hop", "y = STFT(x, hop, w)", "[n, y.size, 9, 2]", "rank 3"),
+        (f"{TOKENS}, float[0] none", "y = Concat<axis = 1>(none, x)", "[batch, seq, 8]", "out of range"),
+    ],
+)
+def test_what_only_onnxruntime_accepts_is_a_warning(inputs, body, shape, message):
+    analysis = analysed(inputs, body)
+    [finding] = loud(analysis)
+    assert finding.severity is Severity.WARNING
+    assert message in finding.message
+    assert str(type_of(analysis, "y")).endswith(shape)
+
+
 def test_a_chain_whose_sizes_keep_growing_ends_unknown():
     steps = [f"a{i} = Mul(s{i}, s{i}) b{i} = Mod(a{i}, k) s{i + 1} = Add(b{i}, s{i})" for i in range(200)]
     body = "\n".join(["s0 = Shape(x)", *steps, "y = Identity(s200)"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from opgraph.formats.onnx.rules.reading import Results, element_type, integer, opset, sized_by_data
 from opgraph.graph.dimensions import Dim, add, floor_divide, less, multiply, subtract
+from opgraph.graph.problems import Part, Severity, operand
 from opgraph.graph.types import TensorType
 from opgraph.shapes.application import Application, Rule
 from opgraph.shapes.arithmetic.axes import normal_axis, require_rank, resized
@@ -42,9 +43,11 @@ def _dft(app: Application) -> Results:
 
 
 def _stft(app: Application) -> Results:
-    # The specification asks for [batch, samples, 1 or 2]; onnxruntime also takes [batch, samples].
     signal, window = app.input(0), app.input(2)
     require_rank(signal, 2)
+    if signal.rank == 2:
+        message = f"onnx's checker needs the signal {operand(0)} to have rank 3; onnxruntime accepts its rank of 2."
+        app.report("shape-mismatch", f"{message} Add a last axis of size 1.", Part("input", 0), Severity.WARNING)
     batch, samples = signal.shape[:2] if signal.shape else (None, None)
     length = _number(app, 3)
     if length is None and window.shape:
