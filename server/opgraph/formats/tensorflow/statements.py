@@ -26,7 +26,7 @@ ROLES = {
     **dict.fromkeys(("Variable", "VariableV2", "VarHandleOp"), "parameter"),
     **dict.fromkeys(("Const", "HostConst"), "constant"),
 }
-_NODE_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_./>-]*")
+NODE_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_./>-]*")
 
 
 class _Entry(NamedTuple):
@@ -75,7 +75,7 @@ class NodeBuilder:
         node.module = tuple(node.label.split("/")[:-1])
         if mentions:
             self._connect(node, mentions)
-        if not operator or not _NODE_NAME.fullmatch(node.label):
+        if not operator or not NODE_NAME.fullmatch(node.label):
             node.problems += self._naming_problems(node)
         if message.faulty:
             node.layout = node_layout(field)
