@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from opgraph.formats.onnx import schemas
-from opgraph.formats.onnx.signatures import operator_signature
+from opgraph.formats.onnx.signatures.descriptions import operator_signature
 from opgraph.graph.operations import Operation
 from tests.onnx.runtime import function, model
 from tests.support import analyse

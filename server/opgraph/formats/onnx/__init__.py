@@ -60,7 +60,7 @@ class Onnx(Format):
         return OnnxConventions(model)
 
     def rule(self, model: Model) -> Rule:
-        from opgraph.formats.onnx.operators import OnnxOperators
+        from opgraph.formats.onnx.inference.operators import OnnxOperators
 
         return OnnxOperators(model)
 

@@ -8,7 +8,7 @@ from opgraph.formats.onnx import bodies
 from opgraph.formats.onnx.functions import Library
 from opgraph.formats.onnx.model_rules import model_problems
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, history, newest_version, operators_at, schema_at
-from opgraph.formats.onnx.signatures import function_signature, operator_signature
+from opgraph.formats.onnx.signatures.descriptions import function_signature, operator_signature
 from opgraph.graph.conventions import Conventions, Link, Signature
 from opgraph.graph.model import Graph, Model, Node
 from opgraph.graph.operations import Operation

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from opgraph.formats.onnx.attributes import repeated_attributes
 from opgraph.formats.onnx.schemas import history
+from opgraph.formats.onnx.signatures.attributes import repeated_attributes
 from opgraph.graph.model import Graph, Model
 from opgraph.graph.operations import Operation
 from opgraph.graph.problems import Part, Problem, Severity

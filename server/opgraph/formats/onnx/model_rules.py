@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from opgraph.formats.onnx.availability import missing_import
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, newest_ir_version, newest_version, schema_at, show_opset
+from opgraph.formats.onnx.signatures.availability import missing_import
 from opgraph.graph.model import Graph, Kind, Model, Node
 from opgraph.graph.problems import Part, Problem, Severity
 from opgraph.graph.types import UNKNOWN

@@ -7,9 +7,9 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from opgraph.formats.format import RefusalError
-from opgraph.formats.onnx.choices import ELEMENT_TYPE_ATTRIBUTES, choices_for
 from opgraph.formats.onnx.dtypes import ELEMENT_TYPES
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, Schema, newest_version, schema_at
+from opgraph.formats.onnx.signatures.choices import ELEMENT_TYPE_ATTRIBUTES, choices_for
 from opgraph.formats.onnx.writing.imports import version_to_import
 from opgraph.formats.text_lists import Piece
 from opgraph.formats.writing import Slot, Writer

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from opgraph.formats.onnx.arity import arity_problems
-from opgraph.formats.onnx.attributes import attribute_problems
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, newest_version, schema_at
+from opgraph.formats.onnx.signatures.arity import arity_problems
+from opgraph.formats.onnx.signatures.attributes import attribute_problems
 from opgraph.graph.model import Model
 from opgraph.graph.operations import Operation
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
-from opgraph.formats.onnx import classical, control_flow, fallback
-from opgraph.formats.onnx.arity import arity_problems
-from opgraph.formats.onnx.attributes import attribute_problems
-from opgraph.formats.onnx.availability import deprecation, missing_import, unknown_operator
-from opgraph.formats.onnx.constraints import completed, operand_problem, result_problem
 from opgraph.formats.onnx.functions import Library, call
-from opgraph.formats.onnx.randomness import report_unseeded
+from opgraph.formats.onnx.inference import classical, control_flow, fallback
+from opgraph.formats.onnx.inference.randomness import report_unseeded
 from opgraph.formats.onnx.rules import rule_for
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, Schema, newest_version, schema_at
+from opgraph.formats.onnx.signatures.arity import arity_problems
+from opgraph.formats.onnx.signatures.attributes import attribute_problems
+from opgraph.formats.onnx.signatures.availability import deprecation, missing_import, unknown_operator
+from opgraph.formats.onnx.signatures.constraints import completed, operand_problem, result_problem
 from opgraph.graph.model import Model
 from opgraph.graph.problems import OPERATOR, Part, Problem, Severity
 from opgraph.graph.types import TensorType

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from opgraph.formats.onnx.constraints import bound_variables
-from opgraph.formats.onnx.hazards import are_safe
+from opgraph.formats.onnx.inference.hazards import are_safe
 from opgraph.formats.onnx.schemas import Schema, history
+from opgraph.formats.onnx.signatures.constraints import bound_variables
 from opgraph.graph.problems import Severity, operand
 from opgraph.graph.types import UNKNOWN, TensorType, show_shape
 from opgraph.shapes.application import Application, ShapeError, UndecidedError
@@ -81,7 +81,7 @@ def _inferring_version(schema: Schema) -> Schema:
 def _ask_onnx(app: Application, schema: Schema, inputs: Sequence[TensorType | None]) -> list[TensorType]:
     from onnx import NodeProto, checker, helper, shape_inference
 
-    from opgraph.formats.onnx.protos import Translator, tensor_data
+    from opgraph.formats.onnx.inference.protos import Translator, tensor_data
 
     asked = _inferring_version(schema)
     attributes = [each for each in app.operation.attributes if each.name in asked.attributes]

@@ -8,7 +8,7 @@ from onnx import AttributeProto, TensorProto, TypeProto, helper
 
 from opgraph import limits
 from opgraph.formats.onnx.dtypes import BY_DTYPE, BY_NUMBER
-from opgraph.formats.onnx.hazards import is_modest, may_show
+from opgraph.formats.onnx.inference.hazards import is_modest, may_show
 from opgraph.formats.onnx.schemas import element_of
 from opgraph.graph.dimensions import Dim
 from opgraph.graph.operations import Attribute
