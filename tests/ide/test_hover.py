@@ -88,6 +88,12 @@ def test_shapes_that_differ_by_call_are_not_called_unknown():
     assert "unknown" not in hover(mark(CALLS, "$0q = Add"))
 
 
+def test_unnamed_sizes_give_no_resolution_and_no_empty_size():
+    shown = hover("g (float[1,3,?,?] x, float[8,3,2,2] w) => () { $0c = Conv (x, w) }")
+    assert "Receptive field" in shown
+    assert "Resolution" not in shown and "Size" not in shown
+
+
 def test_an_undefined_name_has_no_hover():
     assert hover("g () => () { a = Neg ($0z) }") is None
 

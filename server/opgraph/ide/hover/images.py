@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from opgraph.analysis import resolution
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.receptive_field import receptive_fields
-from opgraph.graph.dimensions import Dim, show_dim
+from opgraph.graph.dimensions import Dim, dim_json, show_dim
 from opgraph.graph.model import Kind, Value
 from opgraph.ide.markup import Code, Line
 
 
 def image_lines(analysis: Analysis, value: Value) -> Iterator[Line]:
-    size = resolution.size_of(analysis, value) if value.node.kind is not Kind.WEIGHT else None
-    before = size and resolution.input_size(analysis, value.node)
+    size = _showable(resolution.size_of(analysis, value)) if value.node.kind is not Kind.WEIGHT else None
+    before = size and _showable(resolution.input_size(analysis, value.node))
     if size and before and before != size:
         yield ["Resolution: ", Code(_pair(size)), ", from ", Code(_pair(before))]
     elif size:
@@ -29,6 +29,11 @@ def image_lines(analysis: Analysis, value: Value) -> Iterator[Line]:
             Code(_pair(field.padding)),
         )
         yield ["Receptive field: ", *parts]
+
+
+def _showable(size: resolution.Size | None) -> resolution.Size | None:
+    """A size that an input leaves unnamed prints as a question mark."""
+    return size if size and any(dim_json(dim) is not None for dim in size) else None
 
 
 def _pair(sizes: tuple[Dim, Dim]) -> str:

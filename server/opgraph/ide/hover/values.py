@@ -117,7 +117,7 @@ def _size(type_: TensorType) -> Line:
     eight = size_of(type_.replace(shape=(8,), values=None))
     total = ceil_divide(multiply(count, eight and eight.bytes), 8)
     if dim_json(total) is None:
-        return [f"Size: {show_bytes(size.bytes)} if each dynamic size is 1"]
+        return [f"Size: {show_bytes(size.bytes)} if each dynamic size is 1"] if size.bytes else []
     return ["Size: ", Code(show_dim(total)), f" bytes{each}"]
 
 
