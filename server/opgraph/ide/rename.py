@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.edits.groundwork import has_own_label, require_writer
 from opgraph.edits.renaming import rename_function, rename_label, rename_value
 from opgraph.formats.format import RefusalError
+from opgraph.formats.writing import Writer
 from opgraph.graph.model import Graph, Kind
 from opgraph.graph.problems import LABEL, OPERATOR
 from opgraph.ide.cursor import Cursor, cursor_at
@@ -35,8 +36,9 @@ def renamable_at(analysis: Analysis, offset: int) -> Renamable | None:
     if cursor is None:
         return None
     writer, node, definer = require_writer(analysis), cursor.node, cursor.definer
-    if (function := _function_at(analysis, cursor)) is not None:
-        return Renamable(cursor.span, function.name, partial(rename_function, analysis, function))
+    for function, span in _functions_named(writer, cursor):
+        if span.touches(offset):
+            return Renamable(span, function.name, partial(rename_function, analysis, function))
     if node is None:
         return None
     if cursor.part == LABEL and node.kind is not Kind.OUTPUT and node.outputs and has_own_label(analysis, node):
@@ -51,10 +53,14 @@ def renamable_at(analysis: Analysis, offset: int) -> Renamable | None:
     return Renamable(cursor.span, cursor.name, partial(rename_value, analysis, definer, port))
 
 
-def _function_at(analysis: Analysis, cursor: Cursor) -> Graph | None:
+def _functions_named(writer: Writer, cursor: Cursor) -> Iterator[tuple[Graph, Span]]:
+    """By a definition, an operator or an attribute."""
     if cursor.node is None:
-        return cursor.graph if cursor.graph in analysis.model.functions else None
-    operation = cursor.node.operation
-    if cursor.part == OPERATOR:
-        return next((each for each in analysis.conventions.callees(operation) if each.name == operation.name), None)
-    return None
+        yield from [(cursor.graph, cursor.span)] * (cursor.graph in writer.model.functions)
+        return
+    for function in writer.analysis.conventions.callees(cursor.node.operation):
+        spelt = writer.spell(function.name)
+        if function.name == cursor.node.operation.name:
+            yield from [(function, cursor.span)] * (cursor.part == OPERATOR)
+        elif cursor.part.kind == "attribute" and (start := writer.text.find(spelt, *cursor.span)) >= 0:
+            yield function, Span(start, start + len(spelt))

@@ -16,7 +16,7 @@ from opgraph.formats.tensorflow.library import Function, Library
 from opgraph.formats.tensorflow.randomness import CUDNN_RECURRENT, SEEDS, is_unseeded
 from opgraph.formats.tensorflow.recognition import GRAPH
 from opgraph.formats.tensorflow.registry import schema
-from opgraph.formats.tensorflow.statements import COLOCATION, OUTPUT_SHAPES
+from opgraph.formats.tensorflow.statements import COLOCATION, NODE_NAME, OUTPUT_SHAPES
 from opgraph.formats.text_lists import TextList
 from opgraph.formats.writing import Slot, Wanted
 from opgraph.graph.model import Graph, Kind, Node, Value
@@ -28,7 +28,6 @@ from opgraph.syntax.tree import Field, Message
 from opgraph.text.names import quoted
 from opgraph.text.spans import Edit
 
-_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_./>-]*")
 _ARGUMENT_NAME = re.compile(r"[a-z][a-z0-9_]*")
 _LOCATION = "loc:@"
 # Nodes that agree in one of these are the same variable, table or queue, or belong to the same loop.
@@ -59,7 +58,7 @@ class TensorFlowWriter(MessageWriter):
         return {entry.get("key", ""): value for entry in entries if (value := entry.field("value"))}
 
     def check_name(self, name: str, graph: Graph) -> None:
-        if not _NAME.fullmatch(name.lstrip("_") if isinstance(graph, Function) else name):
+        if not NODE_NAME.fullmatch(name.lstrip("_") if isinstance(graph, Function) else name):
             raise RefusalError(
                 f"TensorFlow refuses the name {quoted(name)}: a name begins with a letter, a digit or '.', "
                 "and goes on with those and '_', '-', '/' and '>'."
