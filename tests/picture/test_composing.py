@@ -169,6 +169,7 @@ def test_a_neighbourhood_says_what_it_leaves_out():
     drawn = Drawn(text, centre=centre)
     assert set(drawn.boxes) == {f"n{i}" for i in range(134, 164)}
     assert drawn.notes == "Around 'v150': 30 of 300 nodes."
+    assert drawn.picture.centre.box == drawn.boxes["n149"].id
     assert drawn.boxes["n134"].lines[-1] == "+ 1 hidden neighbour"
     with pytest.raises(RefusalError, match="Did you mean 'finish'"):
         Drawn(CROSSWISE, centre=Centre("finnish"))

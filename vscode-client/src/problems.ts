@@ -10,7 +10,7 @@ function isClosedModel(uri: vscode.Uri): boolean {
 
 /** The problems of binaries whose listings are closed. They are filed under the listing, so a click finds the line. */
 export class ClosedModelProblems {
-  private readonly collection = vscode.languages.createDiagnosticCollection("opgraph");
+  private readonly collection = vscode.languages.createDiagnosticCollection("opgraph.closedModels");
 
   /** Keeps a closed model's problems, and gives back any others. */
   divert(uri: vscode.Uri, problems: vscode.Diagnostic[]): vscode.Diagnostic[] {

@@ -19,7 +19,7 @@ export interface Layout {
 export const MARGIN = 12;
 
 // The narrower placement is much the slower on large pictures.
-const MOST_ARROWS_COMPACTED = 150;
+const MOST_ARROWS_COMPACTED = 40;
 
 const SPACING = {
   "elk.spacing.nodeNode": "22",

@@ -68,7 +68,7 @@ export class Viewer {
       return;
     }
     const before = this.arrangement;
-    const isElsewhere = JSON.stringify(picture.centre) !== JSON.stringify(before?.picture.centre);
+    const isElsewhere = picture.centre?.value !== before?.picture.centre?.value;
     const isRefolded = wanted.open !== this.shown.open || wanted.weights !== this.shown.weights;
     if (isElsewhere || isRefolded) {
       this.drags.clear();
@@ -78,7 +78,11 @@ export class Viewer {
     this.shown = this.wanted = { open, centre: picture.centre, weights: wanted.weights };
 
     const after = new Arrangement(picture, layout, this.drags);
-    this.scene = new Scene(this.root, after, { choose: (box) => this.choose(box), toggle: (box) => this.toggle(box) });
+    // An unchanged picture keeps its elements, and with them a drag that is under way.
+    if (JSON.stringify(picture) !== JSON.stringify(before?.picture) || isRefolded) {
+      const gestures = { choose: (box: Box) => this.choose(box), toggle: (box: Box) => this.toggle(box) };
+      this.scene = new Scene(this.root, after, gestures);
+    }
     if (before && !isElsewhere) {
       this.keepViewpoint(before, after);
     } else {
@@ -95,8 +99,7 @@ export class Viewer {
 
   private introduce(arrangement: Arrangement): void {
     const { picture } = arrangement;
-    const centre = picture.boxes.find((box) => box.name === picture.centre?.value);
-    this.selected = (centre ?? boxAt(picture, this.cursor, this.selected))?.id;
+    this.selected = picture.centre?.box ?? boxAt(picture, this.cursor, this.selected)?.id;
     const start = this.selection ?? inReadingOrder(arrangement, undefined, 0);
     if (start) {
       this.camera.introduce(arrangement.bounds(), arrangement.rectangle(start.id));

@@ -9,7 +9,7 @@ from itertools import islice
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.graph.dimensions import show_dim
-from opgraph.graph.model import Kind, Node, Value
+from opgraph.graph.model import Kind, Node
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.picture.folding import Item
 from opgraph.picture.wiring import Flow
@@ -82,10 +82,7 @@ class Captions:
         if node.kind is Kind.OUTPUT:
             value = self._analysis.operand(node, 0)
             return conventions.value_name(value) if value else "".join(node.inputs)
-        if node.label and node.label not in node.outputs and not node.ports:
-            return node.label
-        named = next((Value(node, port) for port, name in enumerate(node.outputs) if name), None)
-        return conventions.value_name(named) if named else node.label
+        return conventions.node_name(node)
 
     def _contents(self, nodes: Sequence[Node]) -> list[str]:
         operators = Counter(node.operation.name for node in nodes if node.kind is Kind.NODE)

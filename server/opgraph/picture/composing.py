@@ -71,7 +71,10 @@ class _Composer:
     def picture(self) -> Picture:
         boxes = [self._box(item) for item in (*self._items, *self._wiring.operators.values())]
         arrows = list(self._arrows())
-        return Picture(printable(self._graph.name), boxes, arrows, list(self._notes()), self._selection.centre)
+        centre = self._selection.centre
+        if centre is not None:
+            centre = centre._replace(box=next(item.id for item in self._items if item.nodes[0] is self._centre))
+        return Picture(printable(self._graph.name), boxes, arrows, list(self._notes()), centre)
 
     def _is_drawn(self, node: Node) -> bool:
         if node.kind in (Kind.DECLARATION, Kind.UNREADABLE):

@@ -56,6 +56,8 @@ class Centre(NamedTuple):
     value: str
     graph: int | None = None
     """Its graph's place in `Model.graphs()`; None for the first that has such a value."""
+    box: str | None = None
+    """In a picture, the box that computes it."""
 
 
 class Picture(NamedTuple):

@@ -12,8 +12,8 @@ from opgraph.picture.description import Arrow, Box, Picture
 _FILLS = {
     "input": "#dcf2e0",
     "output": "#dcf2e0",
-    "placeholder": "#fdf0cf",
-    "result": "#fdf0cf",
+    "placeholder": "#fde6c8",
+    "result": "#fde6c8",
     "weight": "#eeeeee",
     "node": "#ffffff",
     "block": "#e6e0f8",

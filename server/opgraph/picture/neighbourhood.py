@@ -25,7 +25,7 @@ def centre_at(analysis: Analysis, offset: int) -> Centre:
     value = value or min(analysis.values(graph), key=lambda value: _distance(value, offset), default=None)
     if value is None:
         raise RefusalError("There is no value here to draw around.")
-    return Centre(analysis.conventions.value_id(value), list(analysis.model.graphs()).index(value.node.graph))
+    return Centre(analysis.conventions.value_name(value), list(analysis.model.graphs()).index(value.node.graph))
 
 
 def _distance(value: Value, offset: int) -> int:
@@ -38,7 +38,7 @@ def find(analysis: Analysis, centre: Centre) -> Node:
     names: dict[str, Node] = {}
     for graph in graphs:
         values = list(analysis.values(graph))
-        for name_of in (conventions.value_id, conventions.value_name, lambda value: conventions.node_id(value.node)):
+        for name_of in (conventions.value_id, conventions.value_name, lambda value: conventions.node_name(value.node)):
             names = {name_of(value): value.node for value in reversed(values)} | names
             if centre.value in names:
                 return names[centre.value]

@@ -27,6 +27,7 @@ export interface Arrow {
 export interface Centre {
   value: string;
   graph?: number | null;
+  box?: string;
 }
 
 export interface Picture {
