@@ -125,3 +125,10 @@ def test_a_file_of_weights_gets_one_mark(tmp_path, location, content, expected):
     found = findings(analysis)
     assert [finding.code for finding in found] == [code for code, _ in expected]
     assert all(words in finding.message for finding, (_, words) in zip(found, expected, strict=True))
+
+
+def test_a_stale_declaration_of_a_weight_is_no_error():
+    text = "net (float[2] x) => (float[2] y) <float[2] w = {1.0, 2.0}, double[2] w> { y = Add (x, w) }"
+    assert [(found.code, found.severity) for found in findings(analyse(onnx_text(text)))] == [
+        ("type-mismatch", Severity.WARNING)
+    ]

@@ -1,4 +1,6 @@
+import onnx
 import pytest
+from google.protobuf import text_format
 
 from opgraph.checks.report import report
 from opgraph.graph.problems import Severity
@@ -139,3 +141,10 @@ def test_past_the_limit_the_gravest_are_kept():
 def test_hostile_names_stay_text():
     (finding,) = findings(net('y = Relu ("\x1b[31mred")'))
     assert finding.message == r"'\x1b[31mred' is not defined."
+
+
+def test_a_node_that_redefines_an_input_is_the_repeat_wherever_the_input_stands():
+    model = onnx.parser.parse_model(onnx_text("net (float[2] x) => (float[2] y) { x = Relu (x) y = Neg (x) }"))
+    analysis = analyse(text_format.MessageToString(model))
+    (finding,) = findings(analysis)
+    assert (finding.message, finding.node.operation.name) == ("'x' is already defined, as an input.", "Relu")

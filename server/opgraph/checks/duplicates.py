@@ -22,7 +22,8 @@ def duplicate_names(analysis: Analysis) -> Iterator[Draft]:
         for name in scope.definitions.rivals:
             nodes = scope.distinct_definitions(name)
             places, what = list(_definitions(nodes, name)), _AS_WHAT.get(nodes[0].kind, "")
-            yield from _repeats("duplicate-name", f"{quoted(name)} is already defined{what}.", name, places)
+            message = f"{quoted(name)} is already defined{what}."
+            yield from _repeats("duplicate-name", message, name, places, conventions.redefinition_severity(nodes))
         for name, nodes in scope.unique_names.rivals.items():
             clash = conventions.name_clash(name)
             places = [Place(node, clash.where) for node in nodes]

@@ -48,10 +48,12 @@ class Draft(NamedTuple):
     group: str = ""
     subject: str = ""
     suggestion: str = ""
+    suspicion: str = ""
 
 
 def draft_of(node: Node | None, problem: Problem) -> Draft:
-    return Draft(problem.code, problem.message, Place(node, problem.where), (), problem.severity, problem.group)
+    place = Place(node, problem.where)
+    return Draft(problem.code, problem.message, place, (), problem.severity, problem.group, suspicion=problem.suspicion)
 
 
 class Related(NamedTuple):

@@ -39,7 +39,7 @@ def inferred_problems(analysis: Analysis) -> Iterator[Draft]:
     for node, sighting in _sightings(analysis):
         sightings[node, sighting.problem.code, sighting.problem.where].append(sighting)
     drafts = [draft for (node, *_), found in sightings.items() for draft in _drafts(analysis, node, found)]
-    return _grouped(drafts)
+    return _grouped(_confirmed(drafts))
 
 
 def _sightings(analysis: Analysis) -> Iterator[tuple[Node, _Sighting]]:
@@ -104,6 +104,14 @@ def _with_calls(analysis: Analysis, draft: Draft, calls: Sequence[Node], sightin
     return draft._replace(message=message, related=[*related[:MOST_RELATED], *draft.related])
 
 
+def _confirmed(drafts: list[Draft]) -> list[Draft]:
+    """A suspicion stands only if it explains a crowd of marks."""
+    marks: dict[str, set[object]] = defaultdict(set)
+    for draft in drafts:
+        marks[draft.suspicion].add(draft.group or draft.place)
+    return [draft if len(marks[draft.suspicion]) > _MOST_ALIKE else draft._replace(suspicion="") for draft in drafts]
+
+
 def _grouped(drafts: list[Draft]) -> Iterator[Draft]:
     """Give a group to each crowd of drafts that have one cause."""
     causes = [[] if draft.group else _possible_causes(draft) for draft in drafts]
@@ -122,4 +130,4 @@ def _possible_causes(draft: Draft) -> list[object]:
         return [(draft.code, "declarations")]
     if node is None or node.kind is not Kind.NODE:
         return []
-    return list(dict.fromkeys((draft.code, node.operation.name, place) for _, place in draft.related))
+    return [*dict.fromkeys((draft.code, place) for _, place in draft.related), (draft.code, draft.message)]

@@ -104,12 +104,12 @@ def _softened(analysis: Analysis, draft: Draft) -> Draft:
 
 
 def _merged(drafts: list[Draft]) -> Iterator[Draft]:
-    groups: dict[tuple[str, str], list[Draft]] = {}
-    for draft in drafts:
-        if draft.group:
-            groups.setdefault((draft.code, draft.group), []).append(draft)
-    for draft in drafts:
-        members = groups[draft.code, draft.group] if draft.group else [draft]
+    causes = [draft.suspicion or (draft.group and (draft.code, draft.group)) for draft in drafts]
+    groups: dict[object, list[Draft]] = {}
+    for draft, cause in zip(drafts, causes, strict=True):
+        groups.setdefault(cause, []).append(draft)
+    for draft, cause in zip(drafts, causes, strict=True):
+        members = groups[cause] if cause else [draft]
         if len(members) == 1:
             yield draft
         elif draft is members[0]:
@@ -117,8 +117,10 @@ def _merged(drafts: list[Draft]) -> Iterator[Draft]:
                 ("Also here." if other.message == draft.message else other.message, other.place)
                 for other in members[1 : 1 + MOST_RELATED]
             ]
-            severity = min((member.severity or SEVERITIES[draft.code] for member in members), key=_GRAVITY.__getitem__)
-            message = f"{draft.message} Likewise in {counted(len(members) - 1, 'more place')}."
+            severity = min((member.severity or SEVERITIES[member.code] for member in members), key=_GRAVITY.__getitem__)
+            message = (
+                f"{draft.message} Likewise in {counted(len(members) - 1, 'more place')}. {draft.suspicion}".rstrip()
+            )
             yield draft._replace(message=message, related=[*draft.related, *others], severity=severity)
 
 

@@ -102,6 +102,10 @@ class Conventions:
         """How bad it is that these nodes have one label."""
         return self.duplicate_labels
 
+    def redefinition_severity(self, nodes: Sequence[Node]) -> Severity:
+        """How bad it is that these statements define one name."""
+        return Severity.ERROR
+
     def closes_loop(self, producer: Node, consumer: Node) -> bool:
         """Whether a cycle through this edge is a legal loop. Only asked of edges on a cycle."""
         return False

@@ -42,6 +42,8 @@ class Problem(NamedTuple):
     """Problems with one code and one group have one cause: the first is marked, and links the others."""
     only_if_used: bool = False
     """Runtimes notice it only if something reads the statement's results. If nothing does, it is a mere warning."""
+    suspicion: str = ""
+    """A sentence that names a possible cause. Many problems that share it get one mark, whatever their codes."""
 
 
 _OPERAND = re.compile(r"\0(\d+)\0")

@@ -60,6 +60,11 @@ def without_default(rivals: Sequence[Node]) -> Sequence[Node]:
     return [node for node in rivals if node is not sources[Kind.INPUT]] if len(sources) == 2 else rivals
 
 
+def _precedence(node: Node) -> tuple[bool, int]:
+    """Inputs and weights come before every node, wherever the text has them."""
+    return node.kind is _NODE, node.start
+
+
 class Scope:
     def __init__(self, graph: Graph, conventions: Conventions, parent: Scope | None = None) -> None:
         self.graph = graph
@@ -189,7 +194,7 @@ class Scope:
         if rivals is None:
             return self.definitions.holders(name)
         if name not in self._distinct:
-            self._distinct[name] = without_default(rivals)
+            self._distinct[name] = sorted(without_default(rivals), key=_precedence)
         return self._distinct[name]
 
     def local_producer(self, name: str, reader: Node) -> Node | None:
@@ -199,7 +204,7 @@ class Scope:
         candidates = self.distinct_definitions(name)
         if reader.kind is not _NODE:
             return candidates[-1]
-        return candidates[max(bisect_left(candidates, reader.start, key=START) - 1, 0)]
+        return candidates[max(bisect_left(candidates, (True, reader.start), key=_precedence) - 1, 0)]
 
     def producer(self, name: str, reader: Node) -> Node | None:
         """The statement that defines a name for one of this graph's statements, here or further out."""

@@ -15,7 +15,7 @@ from opgraph.graph.dimensions import Expr
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.graph.operations import Attribute
 from opgraph.graph.ordering import Edge
-from opgraph.graph.problems import Part, Problem, operand
+from opgraph.graph.problems import Part, Problem, Severity, operand
 from opgraph.graph.scope import Scope
 from opgraph.graph.splicing import Splice
 from opgraph.graph.types import UNKNOWN, TensorType
@@ -265,5 +265,8 @@ class Frame:
         result = Result((inferred,))
         for declared in filter(None, node.declared):
             if problem := contradiction(operand(0), declared, inferred, shapes=not self.engine.overrides):
-                result = result.with_problem(problem)
+                # A weight carries its own type, so nothing relies on a declaration of it.
+                weight = self.scope.producer(node.inputs[0], node)
+                is_idle = node.kind is Kind.DECLARATION and weight is not None and weight.kind is Kind.WEIGHT
+                result = result.with_problem(problem._replace(severity=Severity.WARNING) if is_idle else problem)
         return self._check_ports(node, result) if node.ports else result
