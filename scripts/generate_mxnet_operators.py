@@ -98,8 +98,10 @@ def arity(handle, settings):
 
 def options(attribute):
     if attribute["kind"] == "bool":
-        return ["0", "1"]
-    return attribute["choices"] or (["None", SAMPLES.get(attribute["kind"], "1")] if attribute["nullable"] else [])
+        values = ["0", "1"]
+    else:
+        values = attribute["choices"] or [SAMPLES.get(attribute["kind"], "1")] * attribute["nullable"]
+    return ["None"] * attribute["nullable"] + values
 
 
 def parsed_attributes(handle):

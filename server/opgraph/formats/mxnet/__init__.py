@@ -14,6 +14,7 @@ from opgraph.shapes.application import Rule
 
 if TYPE_CHECKING:
     from opgraph.analysis.analysis import Analysis
+    from opgraph.formats.writing import Writer
 
 
 class Mxnet(Format):
@@ -37,6 +38,11 @@ class Mxnet(Format):
         from opgraph.formats.mxnet.operators import MxnetOperators
 
         return MxnetOperators(model)
+
+    def writer(self, analysis: Analysis) -> Writer:
+        from opgraph.formats.mxnet.writing import writer_for
+
+        return writer_for(analysis)
 
     def dump_styles(self) -> Mapping[str, Callable[[Analysis], str]]:
         return {"mxnet": _dump}

@@ -25,6 +25,8 @@ class Meaning(NamedTuple):
     """Every attribute of the operator, parsed, with defaults. One that is at fault is left out."""
     arity: Arity
     problems: tuple[Problem, ...]
+    is_complete: bool
+    """Every setting has a value. Any problems are then with attributes that the operator does not have."""
 
 
 def is_user_key(key: str) -> bool:
@@ -50,10 +52,14 @@ def meaning_of(operation: Operation) -> Meaning | None:
         try:
             settings[name] = _value(setting, text)
         except ValueError as error:
-            if given is not None:
+            if given is None:
+                settings[name] = None
+            else:
                 message = f"{quoted(name)} takes {error}, not {quoted(str(text))}."
                 problems.append(_fault(message, Part("attribute", name)))
-    return Meaning(operator, settings, _OPEN if problems else _arity(operator, settings), tuple(problems))
+    is_complete = len(settings) == len(operator.attributes)
+    arity = _arity(operator, settings) if is_complete else _OPEN
+    return Meaning(operator, settings, arity, tuple(problems), is_complete)
 
 
 def _fault(message: str, where: Part) -> Problem:

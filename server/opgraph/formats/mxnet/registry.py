@@ -11,6 +11,17 @@ from typing import Any, NamedTuple
 
 # Registered only in builds with a plug-in or a GPU.
 _OPTIONAL = ("WarpCTC", "CaffeOp", "CaffeLoss", "TorchModule", "TorchCriterion", "CuDNNBatchNorm", "_TensorRT")
+# MXNet 2's names for operators that it kept.
+_RENAMED = {
+    **{f"_npi_{name}": f"_np_{name}" for name in "sum prod max min any all transpose squeeze copy".split()},  # noqa: SIM905
+    **{f"_npx_{name}": f"_{name}" for name in ("foreach", "while_loop", "cond")},
+    **{f"_npx_{name}": name for name in ("add_n", "broadcast_like", "slice_like", "softsign")},
+    "_npx_instance_norm": "InstanceNorm",
+    "_npx_sequence_last": "SequenceLast",
+    "_npx_sequence_reverse": "SequenceReverse",
+    "_npx_slice_channel": "SliceChannel",
+    "_npx_stop_gradient": "BlockGrad",
+}
 
 
 class Setting(NamedTuple):
@@ -49,19 +60,22 @@ class Registry:
     def __init__(self, table: dict[str, Any]) -> None:
         self.release: str = table["release"]
         self._operators: dict[str, dict[str, Any]] = table["operators"]
-        self._aliases: dict[str, str] = table["aliases"]
-        self.names = [*self._operators, *self._aliases]
-        """Those that have a signature."""
+        self._aliases: dict[str, str] = table["aliases"] | _RENAMED
+        self.names = [*self._operators, *table["aliases"]]
+        """Those of that release, without gradients."""
         self.unsigned = frozenset({*table["gradients"], *table["later"], *_OPTIONAL})
         """Gradients, plug-ins and the operators that MXNet 2 added: only their names are known."""
 
+    def main_name(self, name: str) -> str:
+        return self._aliases.get(name, name)
+
     def find(self, name: str) -> Operator | None:
-        name = self._aliases.get(name, name)
+        name = self.main_name(name)
         entry = self._operators.get(name)
         if entry is None:
             return None
         attributes = {key: Setting(**setting) for key, setting in entry["attributes"].items()}
-        return Operator(name, **entry | {"attributes": attributes})
+        return Operator(name, **entry)._replace(attributes=attributes)
 
 
 @cache

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from opgraph.formats.mxnet.meaning import meaning_of
+from opgraph.formats.mxnet.registry import registry
 from opgraph.formats.mxnet.symbols import SymbolGraph
 from opgraph.graph.conventions import Link
 from opgraph.graph.model import Graph, Node
@@ -14,7 +15,7 @@ FOREACH_LOCATIONS = ("in_data_locs", "in_state_locs", "remain_locs")
 
 
 def slot_of(operator: str, index: int) -> str:
-    slots = SLOTS.get(operator, ())
+    slots = SLOTS.get(registry().main_name(operator), ())
     return slots[index] if index < len(slots) else "subgraph"
 
 
@@ -30,7 +31,7 @@ def locations(call: Node, attribute: str) -> tuple[int, ...]:
 
 def arguments_of(call: Node, block: Graph) -> dict[int, int]:
     """For each variable's place in the block, the index of the input that it takes. Either may be out of range."""
-    name = call.operation.name
+    name = registry().main_name(call.operation.name)
     if name == "_foreach":
         places = [place for attribute in FOREACH_LOCATIONS for place in locations(call, attribute)]
         return {place: index for index, place in enumerate(places)}
@@ -43,7 +44,7 @@ def arguments_of(call: Node, block: Graph) -> dict[int, int]:
 
 def carried_inputs(call: Node) -> list[int | None]:
     """The inputs that a loop's states start from, in the order of the outputs that replace them."""
-    if call.operation.name == "_foreach":
+    if registry().main_name(call.operation.name) == "_foreach":
         first = len(locations(call, "in_data_locs"))
         return list(range(first, first + len(locations(call, "in_state_locs"))))
     inputs = dict(enumerate(locations(call, "func_input_locs")))
