@@ -203,6 +203,12 @@ class Analysis:
     def geometry(self, node: Node) -> Geometry | None:
         return self._any_frame(node.graph).results.get(node, NOTHING).geometry
 
+    def windows(self, graph: Graph) -> list[tuple[Node, Geometry]]:
+        """The nodes whose operator fixes which axes are spatial, in the order of the text."""
+        results = self._any_frame(graph).results.items()
+        found = [(node, result.geometry) for node, result in results if result.geometry and result.geometry.axes]
+        return sorted(found, key=lambda pair: pair[0].start)
+
     def _any_frame(self, graph: Graph) -> Frame:
         if graph is not self.model.main and (visits := self.visits(graph)):
             return visits[0].frame

@@ -1,6 +1,12 @@
-"""Compute order: the longest chain of data edges from a source, which has order 0."""
+"""Compute order: the longest chain of data edges from a source, which has order 0.
+
+It is worked out on demand, as far as the node that is asked about, and can be done in slices.
+"""
 
 from __future__ import annotations
+
+from math import inf
+from time import perf_counter
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.resolution import given_images
@@ -9,37 +15,61 @@ from opgraph.graph.model import Graph, Kind, Node
 
 def compute_order(analysis: Analysis, node: Node) -> int | None:
     """None on or after an illegal cycle or an undefined name. What a body captures is a source within it."""
-    orders = analysis.derived(_by_graph)
-    if node.graph not in orders:
-        orders[node.graph] = _orders(analysis, node.graph)
-    return orders[node.graph].get(node)
+    walk = _walk_of(analysis, node.graph)
+    walk.reach(node, inf)
+    return walk.orders[node]
 
 
-def _by_graph(analysis: Analysis) -> dict[Graph, dict[Node, int]]:
+def prepare_order(analysis: Analysis, node: Node, seconds: float) -> bool:
+    """Work towards a node's order for about that long. True once `compute_order` has no more to do."""
+    return _walk_of(analysis, node.graph).reach(node, perf_counter() + seconds)
+
+
+class _Walk:
+    def __init__(self, analysis: Analysis, graph: Graph) -> None:
+        self.orders: dict[Node, int | None] = {}
+        self._scope = analysis.scope(graph)
+        self._ordering = analysis.index.ordering(self._scope)
+        self._nodes = iter(self._ordering.statements() if self._scope.backward else graph.statements)
+        # The node that --resolution names is where the image enters.
+        self._restarts = {value.node for value in given_images(analysis)}
+
+    def reach(self, node: Node, deadline: float) -> bool:
+        while node not in self.orders:
+            if perf_counter() > deadline:
+                return False
+            following = next(self._nodes)
+            self.orders[following] = self._order(following)
+        return True
+
+    def _order(self, node: Node) -> int | None:
+        scope, cut = self._scope, self._ordering.cut
+        if node.kind is not Kind.NODE or node in self._restarts:
+            return 0
+        if node in self._ordering.knots:
+            return None
+        longest = 0
+        for name in filter(None, node.inputs + scope.captures.get(node, ())):
+            producer = scope.local_producer(name, node)
+            if producer is None:
+                before = 0 if scope.producer(name, node) else None
+            elif cut and (producer, node) in cut:
+                continue
+            else:
+                # Only an input or a weight can be further down, and so not yet reached.
+                before = self.orders.get(producer, 0)
+            if before is None:
+                return None
+            longest = max(longest, before + 1)
+        return longest
+
+
+def _walks(analysis: Analysis) -> dict[Graph, _Walk]:
     return {}
 
 
-def _orders(analysis: Analysis, graph: Graph) -> dict[Node, int]:
-    scope = analysis.scope(graph)
-    ordering = analysis.index.ordering(scope)
-    # The node that --resolution names is where the image enters.
-    restarts = {value.node for value in given_images(analysis)}
-    orders: dict[Node, int] = {}
-    for node in ordering.statements():
-        if node.kind is not Kind.NODE or node in restarts:
-            orders[node] = 0
-            continue
-        if node in ordering.knots:
-            continue
-        longest = 0
-        for name in node.inputs + scope.captures.get(node, ()):
-            producer = scope.local_producer(name, node)
-            if producer in orders and (not ordering.cut or (producer, node) not in ordering.cut):
-                longest = max(longest, orders[producer] + 1)
-            elif producer is None and scope.producer(name, node) is not None:
-                longest = max(longest, 1)
-            elif name and (producer, node) not in ordering.cut:
-                break
-        else:
-            orders[node] = longest
-    return orders
+def _walk_of(analysis: Analysis, graph: Graph) -> _Walk:
+    walks = analysis.derived(_walks)
+    if graph not in walks:
+        walks[graph] = _Walk(analysis, graph)
+    return walks[graph]

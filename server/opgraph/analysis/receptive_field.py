@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 
 from opgraph import limits
 from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.inputs import model_inputs
 from opgraph.analysis.resolution import given_images, is_broadcast, spatial_axes, spatial_size
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.graph.types import TensorType
@@ -77,8 +78,7 @@ def receptive_fields(analysis: Analysis) -> Mapping[Node, ReceptiveField]:
 
 
 def _fields(analysis: Analysis) -> dict[Node, ReceptiveField]:
-    inputs = (node for node in analysis.model.main.statements if _is_input(node))
-    candidates = given_images(analysis) or [Value(node, 0) for node in inputs]
+    candidates = given_images(analysis) or model_inputs(analysis)
     images = {value: axes for value in candidates if (axes := spatial_axes(analysis, value))}
     if not images:
         return {}
@@ -89,10 +89,6 @@ def _fields(analysis: Analysis) -> dict[Node, ReceptiveField]:
         for node, trace in walk.seen.items()
         if trace is not None and not (walk.exhausted and node.graph is not analysis.model.main)
     }
-
-
-def _is_input(node: Node) -> bool:
-    return bool(node.outputs) and (node.role == "input" or (node.kind is Kind.INPUT and not node.role))
 
 
 class _Walk:

@@ -93,9 +93,8 @@ def _stated_layouts(analysis: Analysis) -> Iterator[tuple[Value, Pair]]:
         if axes := _axes_by_role(type_) or analysis.conventions.spatial_axes(type_, readers):
             yield value, axes
     for graph in analysis.model.graphs():
-        for node in graph.nodes:
-            geometry = analysis.geometry(node)
-            if geometry is not None and geometry.axes is not None:
+        for node, geometry in analysis.windows(graph):
+            if geometry.axes is not None:
                 results = [Value(node, 0)] if any(node.outputs[:1]) else []
                 yield from ((value, geometry.axes) for value in (*_image_operands(analysis, node, geometry), *results))
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from pygls.exceptions import JsonRpcInvalidParams
 
+from opgraph.analysis.inputs import model_inputs
 from opgraph.formats.format import RefusalError
-from opgraph.ide.inputs import model_inputs
 from opgraph.lsp import uris
 from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.session import Session

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.order import prepare_order
 from opgraph.graph.model import Kind, Value
 from opgraph.ide.cursor import Cursor, cursor_at
 from opgraph.ide.hover.operators import attribute_blocks, graph_blocks, node_blocks, operator_blocks
@@ -12,18 +13,22 @@ from opgraph.ide.hover.values import value_blocks
 from opgraph.ide.markup import Block
 from opgraph.text.spans import Span
 
+_SLICE_SECONDS = 0.002
+
 
 class Hover(NamedTuple):
     span: Span
     blocks: list[Block]
 
 
-def is_ready(analysis: Analysis, offset: int) -> bool:
-    """Whether inference has got far enough for `hover_at`, though it may still be running further down."""
-    if analysis.complete or (cursor := cursor_at(analysis, offset)) is None:
+def prepare_hover(analysis: Analysis, offset: int) -> bool:
+    """Do a slice of the work for `hover_at`. True once it can answer, though inference may run on further down."""
+    if (cursor := cursor_at(analysis, offset)) is None:
         return True
-    subject = cursor.definer or cursor.node
-    return subject is not None and analysis.is_settled(subject)
+    if (subject := cursor.definer or cursor.node) is None:
+        return analysis.complete
+    is_ordered = subject.kind is not Kind.NODE or prepare_order(analysis, subject, _SLICE_SECONDS)
+    return is_ordered and analysis.is_settled(subject)
 
 
 def hover_at(analysis: Analysis, offset: int) -> Hover | None:

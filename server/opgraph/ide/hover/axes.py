@@ -8,11 +8,11 @@ from operator import attrgetter
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.bindings import bindings_of_placeholder
+from opgraph.analysis.inputs import model_inputs
 from opgraph.graph.dimensions import Expr, symbols_of
 from opgraph.graph.model import Kind, Value
 from opgraph.graph.types import TensorType
 from opgraph.ide.hover.phrases import MOST_LISTED, mention
-from opgraph.ide.inputs import model_inputs
 from opgraph.ide.markup import Code, Line, listed, with_code
 from opgraph.shapes.symbols import symbols_in
 

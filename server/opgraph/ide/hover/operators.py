@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.inputs import model_inputs
 from opgraph.graph.conventions import Parameter, Signature
 from opgraph.graph.model import Graph, Node, Value
 from opgraph.graph.operations import Attribute
 from opgraph.graph.types import TensorType
 from opgraph.ide.hover.images import image_lines
 from opgraph.ide.hover.phrases import MOST_LISTED, mention, order_phrase, provenance, show_values, typed_name, with_more
-from opgraph.ide.inputs import model_inputs
 from opgraph.ide.markup import Block, Bullets, Code, CodeBlock, Line, Link, Paragraph, listed
 from opgraph.shapes.frames import Frame
 from opgraph.text.names import counted

@@ -38,8 +38,7 @@ def with_more(lines: Sequence[Line], count: int) -> list[Line]:
 
 
 def order_phrase(analysis: Analysis, node: Node) -> str:
-    """Like all that takes the whole graph to tell, it is left out while inference is still running."""
-    order = compute_order(analysis, node) if node.kind is Kind.NODE and analysis.complete else None
+    order = compute_order(analysis, node) if node.kind is Kind.NODE else None
     return "" if order is None else f", compute order {order:,}"
 
 

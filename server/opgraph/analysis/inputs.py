@@ -8,6 +8,10 @@ from opgraph.graph.model import Kind, Value
 
 def model_inputs(analysis: Analysis) -> list[Value]:
     """In some formats they are nodes."""
+    return analysis.derived(_inputs)
+
+
+def _inputs(analysis: Analysis) -> list[Value]:
     stated = Kind.INPUT
     sources = (node for node in analysis.model.main.statements if node.role or node.kind is stated)
     return [Value(node, 0) for node in sources if node.outputs and node.value_role == "input"]
