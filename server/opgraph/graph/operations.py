@@ -53,6 +53,9 @@ class Operation:
             self = cls._interned.setdefault(key, self)
         return self
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Operation, (self.name, self.attributes, self.domain, self.overload)
+
     def bound(self, supplied: Mapping[str, Attribute]) -> Operation:
         """With references replaced by what a call supplies. One that is not supplied is left out."""
         attributes = tuple(

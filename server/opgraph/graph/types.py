@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, ClassVar, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -58,7 +59,13 @@ class TensorType:
         return self
 
     def replace(self, **changes: Any) -> TensorType:
-        return TensorType(**{field: getattr(self, field) for field in self.__slots__[1:]} | changes)
+        return TensorType(**self._fields() | changes)
+
+    def _fields(self) -> dict[str, Any]:
+        return {field: getattr(self, field) for field in self.__slots__[1:]}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return partial(TensorType, **self._fields()), ()
 
     @property
     def rank(self) -> int | None:

@@ -22,7 +22,7 @@ from opgraph.workspace.lookalikes import describe
 # Recognition sees this much of a text file first, so that a large unrelated one is never read whole.
 _HEAD_BYTES = 256 * 1024
 # A file that is cut short while it is mapped kills the process, so only those too large to copy are mapped.
-_LARGEST_UNMAPPED = 32 * 2**20
+LARGEST_UNMAPPED = 32 * 2**20
 
 
 class NotAModelError(UnreadableError):
@@ -90,7 +90,7 @@ def read_file(path: Path) -> Source:
         if b"\0" not in head[:1024] and recognise(head.decode("utf-8-sig", "replace")):
             _refuse_long_text(size)
             return read_text((head + file.read()).decode("utf-8-sig", "replace"), path)
-        if size <= _LARGEST_UNMAPPED:
+        if size <= LARGEST_UNMAPPED:
             return _read_binary(head + file.read(), path)
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
             return _read_binary(mapped, path)

@@ -13,7 +13,7 @@ from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.ide.hover.axes import axis_lines, is_unknown, unknown_shape_line
 from opgraph.ide.hover.images import image_lines
 from opgraph.ide.hover.phrases import MOST_LISTED, mention, order_phrase, provenance, show_values, typed_name, with_more
-from opgraph.ide.markup import Block, Bullets, Code, CodeBlock, Line, Paragraph, listed
+from opgraph.ide.markup import Block, Bullets, Code, CodeBlock, Line, Paragraph, listed, with_code
 
 # Past this many readers, they are counted but not looked up.
 _MOST_CONSUMERS = 300
@@ -99,11 +99,18 @@ def _facts(analysis: Analysis, value: Value, type_: TensorType) -> Iterator[Line
     in_calls = {analysis.type_of(value, visit.frame) for visit in analysis.visits(value.node.graph)} or {type_}
     if is_unknown(type_) and any(map(is_unknown, in_calls)):
         yield unknown_shape_line(analysis, value)
+    elif _is_partly_implied(value, type_, declared):
+        yield ["The file gives no shape; this much follows from its readers. ", *with_code(conventions.shape_hint)]
     yield from image_lines(analysis, value)
     if size := _size(type_):
         yield size
     for storage in value.node.storage[:1]:
         yield ["Stored in ", Code(storage.location), f", from byte {storage.offset:,}"]
+
+
+def _is_partly_implied(value: Value, type_: TensorType, declared: TensorType | None) -> bool:
+    is_open = value.node.value_role == "input" and (declared is None or declared.shape is None)
+    return is_open and any(dim_json(dim) is None for dim in type_.shape or ())
 
 
 def _size(type_: TensorType) -> Line:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from opgraph.formats.tensorflow.library import Meaning
@@ -11,6 +11,7 @@ from opgraph.graph.types import UNKNOWN, Element, Shape, TensorType
 from opgraph.shapes.application import Application, UndecidedError
 from opgraph.shapes.arithmetic.axes import with_rank
 from opgraph.shapes.arithmetic.tensors import as_dim, dims_of, scalar_of, tensor_of
+from opgraph.shapes.tables import RuleTable, SiteRule
 
 SCALAR = TensorType(None, ())
 T = TypeVar("T")
@@ -95,21 +96,8 @@ class Site:
         return UNKNOWN
 
 
-ShapeRule: TypeAlias = Callable[[Site], TensorType | Sequence[TensorType]]
-
-
-class Rules:
-    """A module's rules. `@rule("A B")` adds one for the operators A and B."""
-
-    def __init__(self) -> None:
-        self.table: dict[str, ShapeRule] = {}
-
-    def __call__(self, names: str) -> Callable[[ShapeRule], ShapeRule]:
-        def add(rule: ShapeRule) -> ShapeRule:
-            self.table |= dict.fromkeys(names.split(), rule)
-            return rule
-
-        return add
+ShapeRule: TypeAlias = SiteRule[Site]
+Rules: TypeAlias = RuleTable[Site]
 
 
 def known(value: T | None) -> T:
