@@ -232,8 +232,47 @@ def test_external_data_is_taken_in_or_in_place_kept(tmp_path):
     assert build(text, tmp_path)[0].graph.initializer[0].raw_data == (X**2).tobytes()
     with pytest.raises(RefusalError, match="cannot be replaced"):
         build(text, tmp_path, "m.data", in_place=True)
-    (tmp_path / "m.data").unlink()
     assert build(text, tmp_path, "m.onnx", in_place=True)[0].graph.initializer[0].external_data[0].value == "m.data"
+
+
+def test_changed_external_data_is_refused(tmp_path):
+    onnx.save(runnable(), tmp_path / "m.onnx", save_as_external_data=True, location="m.data")
+    text, data = FORMAT.editable_text(tmp_path / "m.onnx").text, tmp_path / "m.data"
+    data.write_bytes(data.read_bytes()[::-1])
+    with pytest.raises(RefusalError, match=r"'m\.data' has changed since"):
+        build(text, tmp_path)
+
+
+@pytest.fixture
+def cached(tmp_path):
+    """As Hugging Face's cache stores a model: each file is a link into a folder of blobs."""
+    blobs, snapshot = tmp_path / "blobs", tmp_path / "snapshot"
+    blobs.mkdir()
+    snapshot.mkdir()
+    onnx.save(runnable(), blobs / "m.onnx", save_as_external_data=True, location="m.data")
+    for name, blob in (("m.onnx", "1f"), ("m.data", "2e")):
+        (snapshot / name).symlink_to((blobs / name).rename(blobs / blob))
+    return snapshot / "m.onnx"
+
+
+def test_a_model_that_is_linked_into_its_folder(cached):
+    text = FORMAT.editable_text(cached).text
+    build(text, cached.parent)
+    assert np.array_equal(run(cached.with_name("built.onnx")), run(runnable().SerializeToString()))
+    with pytest.raises(RefusalError, match="cannot be replaced"):
+        build(text, cached.parent, cached.name, in_place=True)
+
+
+def test_a_linked_model_opens_no_other_way_out(cached, tmp_path):
+    text = FORMAT.editable_text(cached).text
+    (tmp_path / "blobs" / "other").write_bytes(bytes(10_000))
+    cached.with_name("other").symlink_to(tmp_path / "blobs" / "other")
+    with pytest.raises(RefusalError, match="outside"):
+        build(text.replace('"m.data"', '"other"'), cached.parent)
+    cached.with_name("m.data").unlink()
+    cached.with_name("m.data").symlink_to((tmp_path / "blobs" / "2e").rename(tmp_path / "elsewhere"))
+    with pytest.raises(RefusalError, match="outside"):
+        build(text, cached.parent)
 
 
 def test_a_model_too_large_for_one_file(original, monkeypatch):

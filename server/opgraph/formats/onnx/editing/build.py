@@ -24,6 +24,7 @@ from opgraph.formats.onnx.editing.payloads import (
     ENCODING,
     PROTOBUF,
     Piece,
+    data_locations,
     encoded_tensors,
     load_without_weights,
     reference_of,
@@ -32,7 +33,7 @@ from opgraph.formats.onnx.editing.payloads import (
     with_weights,
 )
 from opgraph.formats.onnx.editing.sources import Sources, Stretch
-from opgraph.formats.onnx.editing.stamp import Stamp, digest_of, find_stamp
+from opgraph.formats.onnx.editing.stamp import Stamp, digest_of, digest_of_all, find_stamp
 from opgraph.formats.onnx.editing.stand_ins import STAND_IN, copy_of, disguise, undisguise
 from opgraph.formats.onnx.editing.traversal import messages_in
 from opgraph.text.names import counted, quoted
@@ -53,7 +54,9 @@ def build(text: str, syntax: str, folder: Path, output: Path, *, in_place: bool 
         if stamp is not None:
             notes += _restore(model, stamp, sources)
             original = sources.find(stamp.source)
-            replaced = original if in_place and output.exists() and output.samefile(original) else None
+            # A file that is only linked into the folder may be a cache's, and shared.
+            if in_place and output.exists() and output.samefile(original) and original.is_relative_to(sources.folder):
+                replaced = original
         elif stand_in := STAND_IN.search(text):
             message = f"{quoted(stand_in[0])} stands for part of a binary, but the '# opgraph-editable' line is gone."
             raise RefusalError(message)
@@ -93,13 +96,7 @@ def build(text: str, syntax: str, folder: Path, output: Path, *, in_place: bool 
 
 def _restore(model: ModelProto, stamp: Stamp, sources: Sources) -> list[str]:
     """Give the model back what its text could not carry, and say what found no place."""
-    file = sources.open(sources.find(stamp.source))
-    if digest_of(file) != stamp.digest:
-        raise RefusalError(
-            f"{quoted(stamp.source)} has changed since this text was made from it, so the text would read the wrong "
-            "bytes. Put the old file back, or make the text again with `opgraph view --editable`."
-        )
-    original = load_without_weights(file, stamp.source)
+    original = _load_original(model, stamp, sources)
     notes = []
     if lost := discard_unknown_fields(original):
         notes.append(f"Left out: {counted(lost, 'byte')} of fields that the installed onnx does not know.")
@@ -111,6 +108,28 @@ def _restore(model: ModelProto, stamp: Stamp, sources: Sources) -> list[str]:
         notes.append(f"Left out, as what they described was removed, renamed or retyped: {list_counts(orphans)}.")
     _refuse_altered_references(model, original)
     return notes
+
+
+def _load_original(model: ModelProto, stamp: Stamp, sources: Sources) -> ModelProto:
+    path = sources.find_model(stamp.source)
+    file = sources.open(path)
+    if digest_of(file) != stamp.digest:
+        raise _changed(quoted(stamp.source))
+    original = load_without_weights(file, stamp.source)
+    locations = data_locations(original, besides=stamp.source)
+    data_files = sources.find_data(path, locations)
+    if stamp.data_digest and not set(locations).isdisjoint(data_locations(model, besides=stamp.source)):
+        data_files = data_files or [sources.find(location) for location in locations]
+        if digest_of_all(data_files, sources) != stamp.data_digest:
+            raise _changed(quoted(locations[0]) if len(locations) == 1 else f"A data file of {quoted(stamp.source)}")
+    return original
+
+
+def _changed(subject: str) -> RefusalError:
+    return RefusalError(
+        f"{subject} has changed since this text was made from it, so the text would read the wrong bytes. "
+        "Put the old file back, or make the text again with `opgraph view --editable`."
+    )
 
 
 def _refuse_altered_references(model: ModelProto, original: ModelProto) -> None:

@@ -10,10 +10,10 @@ from onnx import ModelProto
 
 from opgraph.formats.format import EditableText, RefusalError
 from opgraph.formats.onnx.editing.annotations import discard_unknown_fields, list_counts, strip_annotations
-from opgraph.formats.onnx.editing.payloads import encoded_tensors, load_without_weights
+from opgraph.formats.onnx.editing.payloads import data_locations, encoded_tensors, load_without_weights
 from opgraph.formats.onnx.editing.printer import model_text
 from opgraph.formats.onnx.editing.sources import Sources
-from opgraph.formats.onnx.editing.stamp import Stamp, digest_of
+from opgraph.formats.onnx.editing.stamp import Stamp, digest_of, digest_of_all
 from opgraph.formats.onnx.editing.stand_ins import Originals, disguise
 from opgraph.text.names import counted, printable, quoted
 
@@ -24,9 +24,11 @@ def editable_text(path: Path) -> EditableText:
     if printable(path.name) != path.name:
         raise RefusalError(f"The text cannot refer to a file named {quoted(path.name)}. Rename it.")
     with Sources(path.parent) as sources:
-        file = sources.open(sources.find(path.name))
-        stamp = Stamp(path.name, digest_of(file))
-        model = load_without_weights(file, path.name)
+        original = sources.find_model(path.name)
+        file = sources.open(original)
+        digest, model = digest_of(file), load_without_weights(file, path.name)
+        data_files = sources.find_data(original, data_locations(model, besides=path.name))
+        stamp = Stamp(path.name, digest, digest_of_all(data_files, sources))
         sources.confirm_unchanged()
     if not model.HasField("graph"):
         raise RefusalError("The model has no graph. It may be half written.")

@@ -120,6 +120,13 @@ def encoded_tensors(model: ModelProto) -> Iterator[TensorProto]:
             yield message
 
 
+def data_locations(model: ModelProto, besides: str) -> list[str]:
+    """The files that the tensors refer to, in a fixed order."""
+    tensors = (message for message in messages_in(model) if isinstance(message, TensorProto))
+    external = (tensor for tensor in tensors if tensor.data_location == TensorProto.EXTERNAL)
+    return sorted({reference_of(tensor).get("location", "") for tensor in external} - {besides})
+
+
 def set_reference(tensor: TensorProto, location: str, offset: int, length: int) -> None:
     del tensor.external_data[:]
     tensor.data_location = TensorProto.EXTERNAL

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from contextlib import ExitStack
 from io import BufferedReader
 from pathlib import Path, PureWindowsPath
@@ -34,12 +35,32 @@ class Sources(ExitStack):
         self.folder = Path(os.path.realpath(folder))
         self._states: dict[Path, tuple[int, int, int]] = {}
         self._open: dict[Path, BufferedReader] = {}
+        self._linked: set[Path] = set()
+
+    def find_model(self, name: str) -> Path:
+        """A model that the user names may be a link to anywhere, as all are in Hugging Face's cache."""
+        if "\0" not in name and PureWindowsPath(name).name == name:
+            self._linked.add(self._target(name))
+        return self.find(name)
+
+    def find_data(self, model: Path, locations: Sequence[str]) -> list[Path] | None:
+        """A model's own data files, which may be links into the folder where it really is. None if one is not there."""
+        inside = (each for each in locations if "\0" not in each and ".." not in PureWindowsPath(each).parts)
+        targets = map(self._target, inside)
+        self._linked.update(target for target in targets if target.parent == model.parent)
+        try:
+            return [self.find(location) for location in locations]
+        except RefusalError:
+            return None
+
+    def _target(self, location: str) -> Path:
+        return Path(os.path.realpath(self.folder / location))
 
     def resolve(self, location: str) -> Path:
         if not location or "\0" in location:
             raise RefusalError(f"The data location {quoted(location)} is not the name of a file.")
-        path = Path(os.path.realpath(self.folder / location))
-        if PureWindowsPath(location).anchor or not path.is_relative_to(self.folder):
+        path = self._target(location)
+        if PureWindowsPath(location).anchor or not (path.is_relative_to(self.folder) or path in self._linked):
             raise RefusalError(
                 f"The data location {quoted(location)} leads outside the model's folder. "
                 "Copy the file into the folder, and refer to it by a relative name."

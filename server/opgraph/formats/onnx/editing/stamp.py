@@ -4,28 +4,40 @@ from __future__ import annotations
 
 import hashlib
 import re
+from collections.abc import Sequence
 from io import BufferedReader
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from opgraph.formats.format import RefusalError
+from opgraph.formats.onnx.editing.sources import Sources
 
 _VERSION = "1"
 _STAMP = re.compile(r"^\ufeff?[ \t]*+# opgraph-editable ([^\s]*+)(.*+)", re.MULTILINE)
-_FIELDS = re.compile(r" source=(\S++) sha256=([0-9a-f]{64})\s*+")
+_FIELDS = re.compile(r" source=(\S++) sha256=([0-9a-f]{64})(?: data=([0-9a-f]{64}))?\s*+")
 
 
 class Stamp(NamedTuple):
     source: str
     digest: str
+    data_digest: str | None = None
+    """Of the binary's external data, if it has any and all of it was there."""
 
     def __str__(self) -> str:
-        return f"# opgraph-editable {_VERSION} source={quote(self.source)} sha256={self.digest}"
+        data = f" data={self.data_digest}" if self.data_digest else ""
+        return f"# opgraph-editable {_VERSION} source={quote(self.source)} sha256={self.digest}{data}"
 
 
 def digest_of(file: BufferedReader) -> str:
     file.seek(0)
     return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest_of_all(paths: Sequence[Path] | None, sources: Sources) -> str | None:
+    if not paths:
+        return None
+    return hashlib.sha256("".join(digest_of(sources.open(path)) for path in paths).encode()).hexdigest()
 
 
 def find_stamp(text: str) -> Stamp | None:
@@ -37,4 +49,4 @@ def find_stamp(text: str) -> Stamp | None:
     fields = _FIELDS.fullmatch(found[2])
     if fields is None or found[1] != _VERSION:
         raise RefusalError("The '# opgraph-editable' line is damaged. Restore it, or make the text again.")
-    return Stamp(unquote(fields[1]), fields[2])
+    return Stamp(unquote(fields[1]), fields[2], fields[3])
