@@ -9,7 +9,8 @@ from contextlib import suppress
 from math import inf, nan, prod
 from random import Random
 
-from opgraph.formats.onnx.inference import fallback, schemas
+from opgraph.formats.onnx import schemas
+from opgraph.formats.onnx.inference import fallback
 from opgraph.formats.onnx.signatures.choices import choices_for
 from opgraph.graph.dimensions import symbol
 from opgraph.graph.operations import Attribute, Operation

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from opgraph.formats.onnx.inference import classical, control_flow, fallback, schemas
+from opgraph.formats.onnx import schemas
+from opgraph.formats.onnx.inference import classical, control_flow, fallback
 from opgraph.formats.onnx.rules import rule_for
 from opgraph.graph.dimensions import multiply, symbol
 from opgraph.graph.operations import Operation

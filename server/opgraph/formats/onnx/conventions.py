@@ -10,7 +10,7 @@ from opgraph.formats.onnx.model_rules import model_problems
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, history, newest_version, operators_at, schema_at
 from opgraph.formats.onnx.signatures.descriptions import function_signature, operator_signature
 from opgraph.graph.conventions import Conventions, Link, Signature
-from opgraph.graph.model import Graph, Model, Node
+from opgraph.graph.model import Graph, Kind, Model, Node
 from opgraph.graph.operations import Operation
 from opgraph.graph.problems import Problem, Severity
 from opgraph.graph.types import TensorType
@@ -32,6 +32,12 @@ class OnnxConventions(Conventions):
     def label_clash_severity(self, nodes: Sequence[Node]) -> Severity:
         """onnxruntime has turned Constants into weights by the time it compares names."""
         return Severity.ERROR if sum(node.operation.name != "Constant" for node in nodes) > 1 else Severity.WARNING
+
+    def redefinition_severity(self, nodes: Sequence[Node]) -> Severity:
+        """onnxruntime keeps one of several weights, and one of a function's parameters."""
+        graph = nodes[0].graph
+        tolerated = Kind.INPUT if graph.is_block and graph.owner is None else Kind.WEIGHT
+        return Severity.WARNING if all(node.kind is tolerated for node in nodes) else Severity.ERROR
 
     def callees(self, operation: Operation) -> Sequence[Graph]:
         return self._library.callees(operation)

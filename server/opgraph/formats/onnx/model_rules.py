@@ -1,34 +1,33 @@
-"""ONNX's rules for a model's header, for the boundary of its top-level graph, and for its functions' imports."""
+"""ONNX's rules for a model's header, and for its functions' domains and imports."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TypeAlias
 
+from opgraph.formats.onnx.boundaries import boundary_problems
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, newest_ir_version, newest_version, schema_at, show_opset
 from opgraph.formats.onnx.signatures.availability import missing_import
 from opgraph.graph.model import Graph, Kind, Model, Node
-from opgraph.graph.problems import Part, Problem, Severity
-from opgraph.graph.types import UNKNOWN
+from opgraph.graph.problems import Problem, Severity
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
-Found: TypeAlias = Iterator[tuple[Node | None, Problem]]
-
 _FIRST_IR_WITH_OPSETS = 3
-_FIRST_IR_WITH_CONSTANT_WEIGHTS = 4
 # Every onnx that we accept knows these, so most headers are judged without the time it takes to import it.
 _SURELY_KNOWN_IR = 14
 _SURELY_KNOWN_OPSETS = {"": 29, "ai.onnx.ml": 5}
 
 
-def model_problems(model: Model) -> Found:
+def model_problems(model: Model) -> Iterator[tuple[Node | None, Problem]]:
+    problems: list[Problem] = []
     if not model.damaged:
-        yield from ((None, problem) for problem in (*_ir_problems(model), *_opset_problems(model)))
-        for function in model.functions:
-            yield from _function_problems(model, function)
+        problems += (*_ir_problems(model), *_opset_problems(model))
+        problems += (problem for function in model.functions for problem in _function_problems(model, function))
     if not model.main.damaged:
-        yield from _boundary_problems(model)
+        problems += _graph_problems(model.main)
+    yield from ((None, problem) for problem in problems)
+    for root in model.roots:
+        yield from boundary_problems(root, _ir_version(model) or 0)
 
 
 def _name_span(graph: Graph) -> Span:
@@ -39,7 +38,7 @@ def _landmark(model: Model, name: str) -> Span:
     return model.landmarks.get(name) or model.landmarks.get("header") or _name_span(model.main)
 
 
-def _warning(message: str, where: Part | Span, group: str = "") -> Problem:
+def _warning(message: str, where: Span, group: str = "") -> Problem:
     return Problem("invalid-field", message, where, Severity.WARNING, group)
 
 
@@ -78,16 +77,10 @@ def _opset_problems(model: Model) -> Iterator[Problem]:
             yield _warning(message, where)
 
 
-def _function_problems(model: Model, function: Graph) -> Found:
+def _function_problems(model: Model, function: Graph) -> Iterator[Problem]:
     if not function.domain and not function.damaged:
         message = f"The function {quoted(function.name)} needs a domain: in the default one, runtimes do not find it."
-        yield None, _warning(message, _name_span(function))
-    returned: set[tuple[str, ...]] = set()
-    for output in function.outputs:
-        if output.inputs in returned:
-            message = f"The function {quoted(function.name)} gives {quoted(''.join(output.inputs))} twice."
-            yield output, _warning(f"{message} Copy it with Identity.", Part("input", 0))
-        returned.add(output.inputs)
+        yield _warning(message, _name_span(function))
     for domain, own in function.imports.items():
         outer = model.main.imports.get(domain, own)
         if own == outer or domain not in STANDARD_DOMAINS:
@@ -101,43 +94,13 @@ def _function_problems(model: Model, function: Graph) -> Found:
                 f"opset {outer}, but {changed} differs between them. Import the same opset in both."
             )
             where = model.landmarks.get(f"opset_import:{function.qualified_name}") or _name_span(function)
-            yield None, _warning(message, where, group=f"function {domain} {own}")
+            yield _warning(message, where, group=f"function {domain} {own}")
 
 
-def _boundary_problems(model: Model) -> Found:
-    main, node_kind = model.main, Kind.NODE
-    others = [node for node in main.statements if node.kind is not node_kind]
-    weights = {name: node for node in others if node.kind is Kind.WEIGHT for name in node.outputs}
+def _graph_problems(main: Graph) -> Iterator[Problem]:
     if not main.name:
         message = "The graph's name is empty. onnxruntime allows that, but onnx's checker does not."
-        yield None, _warning(message, _name_span(main))
-    for node in others:
-        if node.kind in (Kind.INPUT, Kind.OUTPUT) and not (node.broken or node.problems):
-            yield from _type_problems(node, has_default=any(name in weights for name in node.outputs))
-    if not any(node.kind in (Kind.OUTPUT, Kind.UNREADABLE) for node in others):
-        yield None, _warning("The graph has no outputs, so there is nothing to compute.", _name_span(main))
-
-    if (version := _ir_version(model)) is not None and 0 < version < _FIRST_IR_WITH_CONSTANT_WEIGHTS:
-        inputs = {name for node in others if node.kind is Kind.INPUT for name in node.outputs}
-        for name, weight in weights.items():
-            if name not in inputs:
-                message = (
-                    f"In IR version {version} the weight {quoted(name)} must also be an input of the graph. "
-                    f"Set ir_version to {_FIRST_IR_WITH_CONSTANT_WEIGHTS} or later."
-                )
-                yield weight, _warning(message, Part("output", 0), group="weights as inputs")
-
-
-def _type_problems(node: Node, *, has_default: bool) -> Found:
-    is_input = node.kind is Kind.INPUT
-    subject = f"The {node.kind.value} {quoted(''.join(node.outputs if is_input else node.inputs))}"
-    where = Part("output" if is_input else "input", 0)
-    declared = next(iter(node.declared), None) or UNKNOWN
-    if declared.container:
-        return
-    if declared.dtype is None and is_input and not has_default:
-        yield node, Problem("invalid-field", f"{subject} needs a type.", where)
-    elif declared.dtype is None or declared.shape is None:
-        lacking = "shape" if declared.dtype else "type"
-        message = f"{subject} declares no {lacking}. onnxruntime allows that, but onnx's checker does not."
-        yield node, _warning(message, where, group=f"boundary without {lacking}")
+        yield _warning(message, _name_span(main))
+    output, unreadable = Kind.OUTPUT, Kind.UNREADABLE
+    if not any(node.kind is output or node.kind is unreadable for node in main.statements):
+        yield _warning("The graph has no outputs, so there is nothing to compute.", _name_span(main))

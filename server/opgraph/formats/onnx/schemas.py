@@ -122,6 +122,10 @@ def history(domain: str, name: str) -> Sequence[Schema]:
     return _histories().get((domain, name), ()) if domain in STANDARD_DOMAINS else ()
 
 
+def later_versions(schema: Schema) -> list[Schema]:
+    return [other for other in history(schema.domain, schema.name) if other.since > schema.since]
+
+
 def schema_at(domain: str, name: str, version: int) -> Schema | None:
     return next((schema for schema in reversed(history(domain, name)) if schema.since <= version), None)
 

@@ -9,7 +9,14 @@ from opgraph.formats.onnx.functions import Library, call
 from opgraph.formats.onnx.inference import classical, control_flow, fallback
 from opgraph.formats.onnx.inference.randomness import report_unseeded
 from opgraph.formats.onnx.rules import rule_for
-from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, Schema, newest_version, schema_at
+from opgraph.formats.onnx.schemas import (
+    STANDARD_DOMAINS,
+    Schema,
+    history,
+    later_versions,
+    newest_version,
+    schema_at,
+)
 from opgraph.formats.onnx.signatures.arity import arity_problems
 from opgraph.formats.onnx.signatures.attributes import attribute_problems
 from opgraph.formats.onnx.signatures.availability import deprecation, missing_import, unknown_operator
@@ -26,6 +33,8 @@ _CHECKED_IN_FULL = {
     *("Concat", "Gather", "Range", "Reshape", "Shape", "Slice", "Squeeze", "Transpose", "Unsqueeze"),
     *("Conv", "MatMul", "ReduceMean", "Relu", "Sigmoid", "Softmax", "Tanh"),
 }
+_WRITTEN_FOR_LATER = "The graph seems to be written for a later opset than it imports."
+_WRITTEN_FOR_EARLIER = "The graph seems to be written for an earlier opset than it imports."
 
 
 class OnnxOperators:
@@ -81,7 +90,8 @@ class OnnxOperators:
         if faults and self._model.damaged and schema is None:
             certain = False
         if faults and certain:
-            app.problems.extend(self._as_runtimes_judge(app, faults))
+            suspicion = _opset_suspicion(app, version)
+            app.problems.extend(each._replace(suspicion=suspicion) for each in self._as_runtimes_judge(app, faults))
         if schema is None:
             return _without_schema(app, version) if not certain or faults[0].severity is Severity.WARNING else ()
         if any(fault.severity is not Severity.WARNING for fault in faults):
@@ -90,6 +100,8 @@ class OnnxOperators:
         report_unseeded(app, schema)
         results = completed(schema, app.inputs, _infer(app, schema, version), len(app.outputs))
         if certain and not faults and (problem := result_problem(schema, version, results, app.outputs)):
+            if any(not result_problem(each, version, results, app.outputs) for each in later_versions(schema)):
+                problem = problem._replace(suspicion=_WRITTEN_FOR_LATER)
             app.problems.extend(self._as_runtimes_judge(app, [problem]))
             return results if name == "Constant" else ()
         return results
@@ -124,6 +136,14 @@ def _signature_problems(app: Application, schema: Schema, version: int) -> list[
     if schema.native.deprecated:
         problems.insert(0, deprecation(schema))
     return problems
+
+
+def _opset_suspicion(app: Application, version: int) -> str:
+    """For a node that does not fit its operator: whether it fits another version of it."""
+    for schema in reversed(history(app.operation.domain, app.operation.name)):
+        if not _signature_problems(app, schema, schema.since):
+            return _WRITTEN_FOR_LATER if schema.since > version else _WRITTEN_FOR_EARLIER
+    return ""
 
 
 def _infer(app: Application, schema: Schema, version: int) -> Sequence[TensorType]:

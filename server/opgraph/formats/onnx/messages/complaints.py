@@ -8,8 +8,6 @@ from opgraph.formats.onnx.dtypes import BY_NUMBER, ElementType
 from opgraph.graph.problems import Part, Problem, Severity
 from opgraph.text.spans import Span
 
-_FIRST_IR_VERSIONS = {16: 4, 17: 9, 18: 9, 19: 9, 20: 9, 21: 10, 22: 10, 23: 11, 24: 12, 25: 13, 26: 13, 27: 14, 28: 14}
-
 
 class Complaints(NamedTuple):
     """Collects problems about one thing. Only what onnxruntime refuses is an error."""
@@ -18,7 +16,6 @@ class Complaints(NamedTuple):
     subject: str
     """Begins each message."""
     where: Part | Span
-    ir_version: int = 0
 
     def error(self, predicate: str, group: str = "") -> None:
         self._add(predicate, Severity.ERROR, group)
@@ -40,9 +37,4 @@ class Complaints(NamedTuple):
             self.error(f"has no element type: set '{field}', as in 1 for float")
         elif element is None:
             self.error(f"has '{field}' {number}, which is no element type")
-        elif 0 < self.ir_version < (needed := _FIRST_IR_VERSIONS.get(number, 0)):
-            self.warning(
-                f"is {element.keyword}, which needs ir_version {needed}, but the model has {self.ir_version}",
-                group=f"ir_version {needed}",
-            )
         return element

@@ -135,3 +135,7 @@ def _check_header(source: Source, problems: list[Problem]) -> None:
     for key in _repeats(entry.get("key", "") for entry in root.values("metadata_props")):
         where = _head(source, root.field("metadata_props"))
         complain._replace(where=where).warning(f"has the metadata key {quoted(key)} more than once")
+    versions = dict.fromkeys((domain_of(entry), entry.get("version", 0)) for entry in root.values("opset_import"))
+    for domain in _repeats(domain for domain, _ in versions):
+        where = _head(source, root.field("opset_import"))
+        complain._replace(where=where).warning(f"imports two opsets of the domain {quoted(domain)}")

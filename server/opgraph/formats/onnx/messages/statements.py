@@ -136,16 +136,14 @@ class Statements:
     def attribute(self, source: Source, message: Message, extras: Extras) -> Attribute:
         name, reference = message.get("name", ""), message.get("ref_attr_name", "")
         subject = f"Attribute {quoted(name)}" if name else "This attribute"
-        complain = Complaints(extras.problems, subject, Part("attribute", name), self.ir_version)
+        complain = Complaints(extras.problems, subject, Part("attribute", name))
         kind = str(message.get("type", "UNDEFINED")).lower()
         kind = kind if kind in _FIELD_OF_KIND else ""
         used = list(dict.fromkeys(each.name for each in message.entries() if each.name in _KIND_OF_FIELD))
         if not name:
             complain.error("has no 'name'")
         if reference:
-            if not self.in_function:
-                complain.warning(f"refers to {quoted(reference)}, but only a node in a function can refer to one")
-            elif used:
+            if used:
                 complain.warning("has both a value and a 'ref_attr_name'")
             if self.in_function or not used:
                 return Attribute(name, kind, None, reference)
@@ -226,7 +224,7 @@ class Statements:
         if not name:
             severity = Severity.ERROR if kind in (Kind.INPUT, Kind.OUTPUT) else Severity.WARNING
             problems.append(Problem("invalid-field", f"{subject} has no 'name'.", DECLARED, severity))
-        return node, Complaints(problems, subject, DECLARED, self.ir_version)
+        return node, Complaints(problems, subject, DECLARED)
 
 
 def _naming(kind: Kind, name: str) -> Node:

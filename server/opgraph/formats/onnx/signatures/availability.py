@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, Schema, history, operators_at, show_opset
+from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, Schema, history, later_versions, operators_at, show_opset
 from opgraph.graph.operations import Operation, qualified_name
 from opgraph.graph.problems import Problem, Severity
 from opgraph.text.names import quoted
@@ -63,7 +63,7 @@ def unknown_operator(operation: Operation, version: int) -> Problem:
 
 
 def deprecation(schema: Schema) -> Problem:
-    later = [each.since for each in history(schema.domain, schema.name) if each.since > schema.since]
+    later = [each.since for each in later_versions(schema)]
     message = f"{schema.name} is deprecated from {show_opset(schema.domain, schema.since)}."
     if later:
         message = f"{schema.name} is deprecated in opsets {schema.since} to {later[0] - 1}. Use opset {later[0]}."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from opgraph.formats.onnx.schemas import Element, Formal, Schema, element_of, history, show_element, show_opset
+from opgraph.formats.onnx.schemas import Element, Formal, Schema, element_of, later_versions, show_element, show_opset
 from opgraph.graph.problems import Part, Problem, operand
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.text.names import quoted
@@ -21,7 +21,9 @@ def operand_problem(schema: Schema, version: int, inputs: Sequence[TensorType | 
             continue
         formal, element = schema.input(index), element_of(type_)
         if element not in formal.allowed:
-            later = (other for other in _later(schema) if other.inputs and element in other.input(index).allowed)
+            later = (
+                other for other in later_versions(schema) if other.inputs and element in other.input(index).allowed
+            )
             message = (
                 f"{operand(index)} is {show_element(element)}, which {schema.name} in "
                 f"{show_opset(schema.domain, version)} does not take as its input {quoted(formal.name)}."
@@ -44,7 +46,7 @@ def result_problem(
     for index, (type_, present) in enumerate(zip(results, named, strict=False)):
         formal, element = schema.output(index), element_of(type_)
         if present and type_.dtype is not None and element not in formal.allowed:
-            later = (other for other in _later(schema) if element in other.output(index).allowed)
+            later = (other for other in later_versions(schema) if element in other.output(index).allowed)
             message = f"{schema.name} in {show_opset(schema.domain, version)} cannot give {show_element(element)}."
             return Problem("type-mismatch", message + _advice(formal, element, later))
     return None
@@ -68,10 +70,6 @@ def completed(
         return result if result.dtype or element is None else result.replace(container=element[0], dtype=element[1])
 
     return [complete(results[i] if i < len(results) else UNKNOWN, schema.output(i)) for i in range(count)]
-
-
-def _later(schema: Schema) -> list[Schema]:
-    return [other for other in history(schema.domain, schema.name) if other.since > schema.since]
 
 
 def _advice(formal: Formal, element: Element, accepting: Iterator[Schema]) -> str:

@@ -24,3 +24,7 @@ class Draft:
 
     def warn(self, code: str, message: str, span: Span, group: str = "") -> None:
         self.problems.append(Problem(code, message, self.relative(span), Severity.WARNING, group))
+
+    def reject_data(self, message: str, span: Span, group: str = "") -> None:
+        """Runtimes look at a tensor's data only if something reads the tensor."""
+        self.problems.append(Problem("invalid-field", message, self.relative(span), group=group, only_if_used=True))

@@ -15,6 +15,7 @@ from opgraph.formats.onnx.textual.values import FUNCTION_LISTS, GRAPH_LISTS, Val
 from opgraph.graph.model import Graph, Kind, Node, Run
 from opgraph.graph.operations import Attribute
 from opgraph.graph.problems import Problem
+from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
 _LANDMARK = re.compile(rf"{LINE_STRING}|{COMMENT}|(?P<mark>=>|[(<{{])|(?P<line>[\r\n][ \t]*+)|\w++")
@@ -131,7 +132,11 @@ class GraphReader:
         start = cursor.position
         try:
             while True:
+                name_start = cursor.position
                 name = cursor.name("an attribute's name")
+                if name in parameters:
+                    message = f"The attribute {quoted(name)} is declared more than once."
+                    draft.warn("invalid-field", message, cursor.since(name_start))
                 parameters[name] = None
                 if cursor.at((":", "=")):
                     parameters[name] = read_attribute(cursor, draft, name, self._read_body)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 
 from opgraph.formats.onnx.textual import recovery
@@ -10,7 +11,7 @@ from opgraph.formats.onnx.textual.nodes import normal_domain
 from opgraph.formats.onnx.textual.numbers import read_int
 from opgraph.formats.onnx.textual.tensors import read_string_pairs
 from opgraph.formats.onnx.textual.tokens import LINE_STRING, WORD, Cursor, ParseError
-from opgraph.graph.problems import Problem
+from opgraph.graph.problems import Problem, Severity
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
@@ -32,6 +33,11 @@ class Header:
     """Of each field's value."""
     span: Span | None = None
     problems: list[Problem] = field(default_factory=list)
+    """Of syntax."""
+    warnings: list[Problem] = field(default_factory=list)
+
+    def warn(self, message: str, span: Span) -> None:
+        self.warnings.append(Problem("invalid-field", message, span, Severity.WARNING))
 
 
 def read_header(cursor: Cursor, allowed: tuple[str, ...]) -> Header:
@@ -89,21 +95,29 @@ def _read_field(cursor: Cursor, header: Header, allowed: tuple[str, ...]) -> Non
     cursor.expect(":")
     start = cursor.position
     if name == "opset_import":
-        _read_imports(cursor, header.imports)
+        _read_imports(cursor, header)
     elif name == "metadata_props":
-        header.metadata |= read_string_pairs(cursor)
+        pairs = read_string_pairs(cursor)
+        header.metadata |= pairs
+        for key, count in Counter(key for key, _ in pairs).items():
+            if count > 1:
+                header.warn(f"The metadata key {quoted(key)} is given more than once.", cursor.since(start))
     else:
         header.fields[name] = str(read_int(cursor)) if name in ("ir_version", "model_version") else cursor.string()
     header.spans[name] = cursor.since(start)
 
 
-def _read_imports(cursor: Cursor, imports: dict[str, int]) -> None:
+def _read_imports(cursor: Cursor, header: Header) -> None:
     cursor.expect("[", """a list, as in ["" : 21]""")
-    first = True
+    imports: dict[str, int] = {}
     while not cursor.take("]"):
-        if not first:
+        if imports:
             cursor.expect(",", "',' or ']'")
-        domain = cursor.string('a domain in double quotes ("" is the default one)')
+        start = cursor.position
+        domain = normal_domain(cursor.string('a domain in double quotes ("" is the default one)'))
         cursor.expect(":")
-        imports[normal_domain(domain)] = read_int(cursor, "the operator set's version")
-        first = False
+        version = read_int(cursor, "the operator set's version")
+        if imports.get(domain, version) != version:
+            message = f"The domain {quoted(domain)} is imported already, at opset {imports[domain]}."
+            header.warn(message, cursor.since(start))
+        header.imports[domain] = imports[domain] = version

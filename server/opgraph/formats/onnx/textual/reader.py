@@ -73,8 +73,8 @@ def _read_model(text: str, path: Path | None) -> Model:
 
 def _read_header(reader: GraphReader, allowed: tuple[str, ...]) -> Header:
     header = read_header(reader.cursor, allowed)
+    reader.problems += header.problems or header.warnings
     if header.problems:
-        reader.problems += header.problems
         reader.unsettled = reader.cursor.furthest
     if reader.cursor.at(">"):
         _skip_stray_text(reader, "a name")

@@ -48,26 +48,27 @@ def read_tensor(cursor: Cursor, draft: Draft, type_: TensorType, type_span: Span
             return type_
         count = _read_elements(cursor, type_.dtype, elements)
     if min(sizes, default=0) < 0:
-        draft.warn("invalid-field", f"A tensor with data cannot have a negative size, as {type_} has.", type_span)
+        draft.reject_data(f"A tensor with data cannot have a negative size, as {type_} has.", type_span)
         return type_
     needed = _written_count(type_.dtype, math.prod(sizes[: limits.RANK]))
     if count != needed and len(sizes) <= limits.RANK:
         verb = "is" if count == 1 else "are"
-        draft.warn("invalid-field", f"{type_} needs {counted(needed, 'value')}, but {count:,} {verb} given.", type_span)
+        message = f"{type_} needs {counted(needed, 'value')}, but {count:,} {verb} given."
+        draft.reject_data(message, type_span, "" if count else "no data")
     elif count == len(elements) <= limits.TRACKED_ELEMENTS:
         return type_.replace(values=_decode(type_.dtype, elements))
     return type_
 
 
-def read_string_pairs(cursor: Cursor) -> dict[str, str]:
+def read_string_pairs(cursor: Cursor) -> list[tuple[str, str]]:
     cursor.expect("[")
-    pairs: dict[str, str] = {}
+    pairs: list[tuple[str, str]] = []
     while not cursor.take("]"):
         if pairs:
             cursor.expect(",", "',' or ']'")
         key = cursor.string("a key in double quotes")
         cursor.expect(":")
-        pairs[key] = cursor.string("a value in double quotes")
+        pairs.append((key, cursor.string("a value in double quotes")))
     return pairs
 
 
@@ -75,7 +76,7 @@ def _read_reference(cursor: Cursor, draft: Draft) -> None:
     start = cursor.position
     if cursor.sees(_NUMBERS_IN_BRACKETS):
         raise ParseError("A tensor's values go in braces, as in {1, 2}.", Span(start, start + 1))
-    fields = read_string_pairs(cursor)
+    fields = dict(read_string_pairs(cursor))
     offset, length = fields.get("offset", "0"), fields.get("length")
     if not fields.get("location"):
         message = 'External data needs a "location": the file that holds it.'

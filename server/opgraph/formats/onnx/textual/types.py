@@ -46,6 +46,14 @@ def read_type(cursor: Cursor) -> TensorType:
     return inner.replace(container=(word, *inner.container))
 
 
+def as_declared(type_: TensorType) -> TensorType:
+    """Some exporters write -1 for a dynamic axis, and runtimes take it so."""
+    negative = {dim for dim in type_.shape or () if isinstance(dim, int) and dim < 0}
+    if not negative:
+        return type_
+    return type_.replace(shape=tuple(None if dim in negative else dim for dim in type_.shape or ()))
+
+
 def _element_type(cursor: Cursor) -> str:
     if cursor.peek_word() not in BY_KEYWORD:
         raise cursor.expected("an element type, such as float or int64")

@@ -9,7 +9,7 @@ from opgraph.formats.onnx.textual import recovery
 from opgraph.formats.onnx.textual.draft import Draft
 from opgraph.formats.onnx.textual.tensors import read_tensor
 from opgraph.formats.onnx.textual.tokens import PLAIN_NAME, SPACE, WORD, Cursor, ParseError
-from opgraph.formats.onnx.textual.types import TYPE_WORD, TYPE_WORDS, read_type, unknown_type
+from opgraph.formats.onnx.textual.types import TYPE_WORD, TYPE_WORDS, as_declared, read_type, unknown_type
 from opgraph.graph.model import Kind, Layout, Node
 from opgraph.graph.types import TensorType
 from opgraph.text.spans import Span
@@ -162,7 +162,7 @@ class ValueReader:
         name = cursor.name("the value's name" if type_ else "a type and a name, as in 'float[N,3] x'")
         name_span = cursor.since(name_start)
         if not cursor.at("=") or cursor.at("=>"):
-            statements = [_statement(kind, name, type_, cursor.since(start))]
+            statements = [_statement(kind, name, type_ and as_declared(type_), cursor.since(start))]
         elif not self.values.takes_data:
             message = "Only a graph's inputs and initializers can be given data. Use a Constant node instead."
             raise ParseError(message, Span(cursor.position, cursor.position + 1))
