@@ -115,10 +115,10 @@ def test_tensor_values(declaration, values):
 
 
 @pytest.mark.parametrize("given", [2, limits.TRACKED_ELEMENTS + 1, 1000])
-def test_a_wrong_count_of_elements_is_a_warning(given):
+def test_a_wrong_count_of_elements_is_an_error_if_used(given):
     (problem,) = weight(f"int64[3] w = {{{', '.join('1' * given)}}}").problems
-    assert (problem.severity, problem.message) == (
-        Severity.WARNING,
+    assert (problem.only_if_used, problem.message) == (
+        True,
         f"int64[3] needs 3 values, but {given:,} are given.",
     )
 
