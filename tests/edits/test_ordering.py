@@ -36,7 +36,15 @@ def test_a_shuffled_graph_comes_back_with_the_same_lines(spelt, seed):
 
 def test_only_the_strays_move():
     """One node is too early and one too late; the others stay, in whichever order they were."""
-    lines = ["z = Add (a, c)", "a = Neg (x)", "b = Abs (x)", "c = Relu (x)", "d = Neg (k)", "e = Abs (k)", "k = Neg (z)"]
+    lines = [
+        "z = Add (a, c)",
+        "a = Neg (x)",
+        "b = Abs (x)",
+        "c = Relu (x)",
+        "d = Neg (k)",
+        "e = Abs (k)",
+        "k = Neg (z)",
+    ]
     text = model("g (float x) => (float d) {\n" + "".join(f"{line}\n" for line in lines) + "}\n")
     edits = fix_all(analyse(text)).edits
     assert [node.output[0] for node in proto(edited(text, edits)).graph.node] == list("abczkde")
@@ -54,7 +62,9 @@ def test_comments_travel_with_their_node(newline):
 
 
 def test_a_comment_never_swallows_a_neighbour():
-    text = model("g (float x) => (float y) { b = Neg (a) c = Abs (b) y = Relu (c)\n  # Above.\n  a = Relu (x) # After.\n}")
+    text = model(
+        "g (float x) => (float y) { b = Neg (a) c = Abs (b) y = Relu (c)\n  # Above.\n  a = Relu (x) # After.\n}"
+    )
     mended = fix(text)
     assert [node.output[0] for node in proto(mended).graph.node] == list("abcy")
     assert mended.count("#") == 2

@@ -28,6 +28,12 @@ def test_the_suggested_operator(spelt):
 
 
 @in_every_syntax
+def test_the_suggested_attribute(spelt):
+    faulty, sound = (spelt(graph(f"y = Elu <{name} = 0.5> (x)")) for name in ("alpah", "alpha"))
+    assert fixed(faulty, "Change 'alpah' to 'alpha'", "bad-attribute") == sound
+
+
+@in_every_syntax
 def test_a_node_moves_up_with_what_it_needs(spelt):
     faulty = spelt(graph("y = Add (b, x); spare = Abs (x); a = Relu (x); b = Neg (a)"))
     mended = fixed(faulty, "Move 'b' above its first use", "out-of-order")
@@ -68,7 +74,9 @@ def test_a_name_that_hides_another_leaves_the_outer_uses():
 @in_every_syntax
 def test_a_repeated_label(spelt):
     faulty = spelt(graph("[n] a = Relu (x); [n] y = Neg (a)"))
-    assert fixed(faulty, "Rename this 'n'", "duplicate-node-name") == spelt(graph("[n] a = Relu (x); [n_2] y = Neg (a)"))
+    assert fixed(faulty, "Rename this 'n'", "duplicate-node-name") == spelt(
+        graph("[n] a = Relu (x); [n_2] y = Neg (a)")
+    )
 
 
 @in_every_syntax

@@ -34,7 +34,9 @@ def test_every_mention_follows(spelt, old):
 
 
 def test_namesakes_in_other_scopes_stay():
-    assert renamed(SCOPES, "Twice (x", "image") == SCOPES.replace("] x,", "] image,").replace("Twice (x", "Twice (image")
+    assert renamed(SCOPES, "Twice (x", "image") == SCOPES.replace("] x,", "] image,").replace(
+        "Twice (x", "Twice (image"
+    )
     assert renamed(SCOPES, "{ inner", "sum").count("inner") == 2
 
 

@@ -23,6 +23,7 @@ NETWORK = graph(
     node("halves", "Split", "axis", "x", T=FLOAT, num_split=2),
     node("gate", "NoOp", "^halves"),
     node("scaled", "Mul", "halves:1", "read:0", "^gate", T=FLOAT),
+    node("idle", "NoOp"),
     node("direct", "twice", "halves"),
     node("call", "PartitionedCall", "scaled", Tin=[FLOAT], Tout=[FLOAT], f=func("twice")),
     library(TWICE),
@@ -128,6 +129,7 @@ def test_a_fixed_batch(data):
     [
         ('"Mul" input: "', "halves:1", '"halves:1"'),
         ('"NoOp" input: "^', "read", '"^read"'),
+        ('"read:0" input: "^', "idle", '"^idle"'),
         ('"Neg" input: "', "sum", '"sum:z:0"'),
         ('"gate" op: "', "Conv2D", '"Conv2D"'),
         ('"^gate" attr { key: "T" value { type: ', "DT_HALF", "DT_HALF"),

@@ -49,7 +49,9 @@ def test_attributes_that_are_not_yet_given(line):
     assert list(candidates(AROUND % line)) == ["auto_pad", "dilations", "kernel_shape", "pads", "strides"]
 
 
-@pytest.mark.parametrize("line", ["b = Pad <mode = $0", 'b = Pad <mode = «"re$0»', 'b = Pad <mode: string = «"$0"»> (a)'])
+@pytest.mark.parametrize(
+    "line", ["b = Pad <mode = $0", 'b = Pad <mode = «"re$0»', 'b = Pad <mode: string = «"$0"»> (a)']
+)
 def test_the_values_of_an_attribute(line):
     assert [each.text for each in candidates(AROUND % line).values()] == ['"constant"', '"reflect"', '"edge"', '"wrap"']
 
@@ -91,7 +93,7 @@ def test_in_messages(syntax, is_closed):
         start = text.index(f'"{word}"')
         typing = text[: start + 1] + '"' * is_closed + text[start + len(word) + 2 :]
         found = completion_at(analyse(typing), start + 1)
-        assert found.span == (start, start + 1 + is_closed) or not is_closed
+        assert found.span == (start, start + 1 + is_closed)
         return {each.label: each.text for each in found.candidates}
 
     assert at("Pad")["Relu"] == '"Relu"'

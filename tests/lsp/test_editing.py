@@ -60,6 +60,12 @@ async def test_rename_is_prepared_and_refuses_a_clash(resolving):
         await resolving.ask_at("rename", uri, 1, 12, newName="y")
 
 
+async def test_a_name_with_many_uses(resolving):
+    text = onnx_text(f"g (float x) => (float y) {{\n  y = Sum (x{', x' * 2000})\n}}\n")
+    edit = await resolving.ask_at("rename", resolving.open("untitled:many", text), 1, 9, newName="z")
+    assert applied(text, edit) == text.replace("x", "z")
+
+
 async def test_edits_wait_for_resolve_and_go_stale(resolving):
     uri = resolving.open("untitled:lazy", UNSORTED)
     marks = await resolving.marks(uri, "out-of-order")

@@ -8,17 +8,15 @@ from typing import NamedTuple
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
 from opgraph.checks.report import Severities, report
-from opgraph.edits.groundwork import is_sound, require_writer
+from opgraph.edits.groundwork import is_sound, reanalysed, require_writer
 from opgraph.edits.imports import add_imports
 from opgraph.edits.ordering import obstacle, sort_graph
 from opgraph.edits.renaming import relabel_repeats
 from opgraph.edits.seeding import add_seeds, seeding_notes
 from opgraph.formats.format import RefusalError
-from opgraph.formats.registry import format_named
 from opgraph.formats.text_lists import merged
 from opgraph.graph.model import Graph, Node
 from opgraph.text.spans import Edit, apply_edits
-from opgraph.workspace import loading
 
 
 class Fixed(NamedTuple):
@@ -85,7 +83,9 @@ def fix_all(analysis: Analysis, severities: Severities | None = None, seed: int 
         if hash(text) in seen:
             break
         seen.add(hash(text))
-        analysis, total, edits = _reanalysed(analysis, text), composed(total, edits, text), []
+        analysis, total, edits = reanalysed(analysis, text), composed(total, edits, text), []
+        if not is_sound(analysis):
+            raise RefusalError("The text is laid out in a way that the fixes would break, so nothing was changed.")
     return Fixed(total, list(dict.fromkeys(notes)))
 
 
@@ -95,16 +95,6 @@ def _next_round(analysis: Analysis, severities: Severities | None, notes: list[s
         if edits := fix(analysis, [finding for finding in findings if finding.code == code], notes):
             return edits
     return []
-
-
-def _reanalysed(analysis: Analysis, text: str) -> Analysis:
-    format_, model = format_named(analysis.format_name), analysis.model
-    fresh = loading.analyse(
-        loading.read_text(text, model.path, loading.Syntax(format_, model.syntax)), analysis.overrides
-    )
-    if not is_sound(fresh):
-        raise RefusalError("The text is laid out in a way that the fixes would break, so nothing was changed.")
-    return fresh
 
 
 def composed(first: Iterable[Edit], second: Iterable[Edit], result: str) -> list[Edit]:

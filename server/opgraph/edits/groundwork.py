@@ -10,6 +10,7 @@ from opgraph.formats.registry import format_named
 from opgraph.formats.writing import Writer
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.graph.problems import Problem, Severity
+from opgraph.workspace import loading
 
 
 def writer_of(analysis: Analysis) -> Writer | None:
@@ -28,6 +29,12 @@ def require_writer(analysis: Analysis) -> Writer:
         raise RefusalError("A listing is read-only. Edit the model as text first.")
     what = "Binary models" if analysis.model.is_binary else "Models"
     raise RefusalError(f"{what} in the {analysis.format_name} format can be read, but not edited.")
+
+
+def reanalysed(analysis: Analysis, text: str) -> Analysis:
+    """A complete analysis of another text of the same model. It reads nothing that edits change."""
+    syntax = loading.Syntax(format_named(analysis.format_name), analysis.model.syntax)
+    return loading.analyse(loading.read_text(text, analysis.model.path, syntax), analysis.overrides)
 
 
 def _is_syntax_error(problem: Problem) -> bool:

@@ -10,7 +10,7 @@ from opgraph.checks.duplicates import shadowed_definition
 from opgraph.edits.groundwork import is_sound, require_sound, require_writer
 from opgraph.formats.format import RefusalError
 from opgraph.formats.text_lists import longest_rise
-from opgraph.graph.model import Graph, Node
+from opgraph.graph.model import Graph, Kind, Node
 from opgraph.text.names import quoted
 from opgraph.text.spans import Edit
 
@@ -30,6 +30,17 @@ def obstacle(analysis: Analysis, graph: Graph) -> str:
         if shadowed_definition(scope, name) is not None:
             return f"{quoted(name)} hides an outer value, so order decides which is meant. Rename it first."
     return ""
+
+
+def is_sorted(analysis: Analysis, graph: Graph) -> bool:
+    """But for the back edges of loops."""
+    scope = analysis.scope(graph)
+    return all(
+        user.kind is not Kind.NODE or user.start > producer.start or (producer, user) in cut
+        for name in scope.backward
+        for producer, cut in [(scope.distinct_definitions(name)[0], analysis.index.ordering(scope).cut)]
+        for user in scope.users[name]
+    )
 
 
 def can_reorder(analysis: Analysis, graph: Graph) -> bool:

@@ -59,9 +59,9 @@ def _undefined(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix
 
 
 def _unknown_operator(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
-    for operation in analysis.conventions.operator_names(node.graph) if "Did you mean" in finding.message else ():
+    for operation in analysis.conventions.operator_names(node.graph):
         spellings = [str(operation), *[operation.name] * (operation.domain == node.operation.domain)]
-        if any(f"Did you mean {quoted(each)}?" in finding.message for each in spellings):
+        if any(_suggests(finding, each) for each in spellings):
             edits = partial(require_writer(analysis).replace_operator, node, operation)
             yield Fix(
                 f"Change {quoted(str(node.operation))} to {quoted(str(operation))}",
@@ -70,6 +70,21 @@ def _unknown_operator(analysis: Analysis, finding: Finding, node: Node) -> Itera
                 is_local=True,
             )
             return
+
+
+def _unknown_attribute(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
+    signature = analysis.conventions.signature(node.operation, node.graph)
+    known = [each.name for each in signature.attributes] if signature else []
+    meant = next((name for name in known if _suggests(finding, name) and name not in node.operation.by_name), None)
+    for name in node.operation.by_name:
+        if meant and name not in known and analysis.model.span_of(node, Part("attribute", name)) == finding.span:
+            edits = partial(require_writer(analysis).rename_attribute, node, name, meant)
+            yield Fix(f"Change {quoted(name)} to {quoted(meant)}", edits, is_preferred=True, is_local=True)
+
+
+def _suggests(finding: Finding, name: str) -> bool:
+    """Operators' rules give their suggestions only in words."""
+    return f"Did you mean {quoted(name)}?" in finding.message
 
 
 def _out_of_order(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
@@ -176,6 +191,7 @@ def determinism(analysis: Analysis) -> Iterator[Fix]:
 _BY_CODE: dict[str, Callable[[Analysis, Finding, Node], Iterator[Fix]]] = {
     "undefined-name": _undefined,
     "unknown-op": _unknown_operator,
+    "bad-attribute": _unknown_attribute,
     "out-of-order": _out_of_order,
     "duplicate-name": _duplicate_value,
     "shadowed-name": _duplicate_value,

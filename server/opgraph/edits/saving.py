@@ -39,7 +39,7 @@ class EditableFile:
         wanted = own if keeps_form else self._writer.syntaxes.get(output.suffix.lower(), own)
         if wanted == "binary":
             return self._format.build(text, syntax, folder, output, in_place=in_place)
-        if wanted != own or (self._refers_to_files() and not output.parent.samefile(folder)):
+        if wanted != own or (not output.parent.samefile(folder) and self._writer.depends_on_folder(folder)):
             return self._writer.convert(text, wanted, folder, output)
         with atomic_write(output) as file:
             file.write(codecs.BOM_UTF8 * self._content.startswith(codecs.BOM_UTF8) + text.encode())
@@ -49,9 +49,6 @@ class EditableFile:
 
     def is_at(self, path: Path) -> bool:
         return path.exists() and path.samefile(self.path)
-
-    def _refers_to_files(self) -> bool:
-        return any(node.storage for scope in self.analysis.index.scopes() for node in scope.noted)
 
 
 def _decoded(content: bytes) -> str:

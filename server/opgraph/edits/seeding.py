@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Iterator
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.checks.inferred import inferred_problems
 from opgraph.edits.groundwork import require_sound, require_writer
 from opgraph.graph.model import Node
 from opgraph.text.names import quoted
@@ -40,7 +41,13 @@ def add_seeds(analysis: Analysis, seed: int) -> list[Edit]:
 def staying_random(analysis: Analysis) -> list[tuple[str, str]]:
     """The quoted name of each node that seeds do not make repeatable, with the reason."""
     writer, name = require_writer(analysis), analysis.conventions.node_name
-    return [(quoted(name(node)), reason) for node in _nodes(analysis) if (reason := writer.stays_random(node))]
+    marked = {draft.place.node for draft in inferred_problems(analysis) if draft.code == "unseeded-random"}
+    unseedable = marked.difference(analysis.derived(unseeded_nodes))
+    return [
+        (quoted(name(node)), reason)
+        for node in _nodes(analysis)
+        if (reason := writer.stays_random(node) or "it cannot be given a seed in the file" * (node in unseedable))
+    ]
 
 
 def seeding_notes(analysis: Analysis) -> list[str]:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from opgraph.text.spans import Span
 
+# A quote that a word follows opens the next string, and shows that the one before it was left open.
 _TOKEN = re.compile(
     r"""(?P<comment>(?:#|//)[^\r\n]*+)|(?P<open>[{<\[])|(?P<close>[}>\]])|(?P<colon>:)"""
-    r"""|(?P<word>[\w.+-]++|"(?>[^"\\\r\n]++|\\.)*+"|'(?>[^'\\\r\n]++|\\.)*+'|["'][^\s"',}\]]*+)"""
+    r"""|(?P<word>[\w.+-]++|"(?>[^"\\\r\n]++|\\.)*+"(?![\w/])|'(?>[^'\\\r\n]++|\\.)*+'|["'][^\s"',}\]]*+)"""
 )
 _IS_KEY = re.compile(r"[ \t]*+[:{<\[]")
 _CAPITAL = re.compile("[A-Z]")

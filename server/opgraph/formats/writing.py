@@ -5,6 +5,8 @@ All edits count from the text as the analysis has it. What a format cannot do ra
 
 from __future__ import annotations
 
+import os
+import re
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -42,6 +44,7 @@ class Slot(NamedTuple):
     position: int = 0
     """Of an input."""
     attribute: str = ""
+    is_control: bool = False
 
 
 class Copy(NamedTuple):
@@ -92,6 +95,12 @@ class Writer(ABC):
 
     def replace_operator(self, node: Node, operation: Operation) -> list[Edit]:
         return [Edit(*self.model.span_of(node, Part("operator")), self.spell(operation.name))]
+
+    def rename_attribute(self, node: Node, old: str, new: str) -> list[Edit]:
+        start, end = self.model.span_of(node, Part("attribute", old))
+        name = re.escape(old)
+        found = re.search(rf"""\A{name}(?=\s*+[:=])|(?<=["']){name}(?=["'])|\A{name}(?=\s)""", self.text[start:end])
+        return [Edit(start + found.start(), start + found.end(), new)] if found else []
 
     # Statements
 
@@ -214,7 +223,7 @@ class Writer(ABC):
         """It must not depend on the statement being complete."""
 
     def spell_in(self, slot: Slot, word: str) -> str:
-        """An operator, an attribute's name or one of `choices`, as it is written in a slot."""
+        """An operator, an attribute's name or one of `choices`, as it is written in a slot. Empty if it cannot be."""
         return self.spell(word)
 
     def reference(self, value: Value, slot: Slot) -> str:
@@ -226,6 +235,13 @@ class Writer(ABC):
         return ()
 
     # Files
+
+    def depends_on_folder(self, folder: Path) -> bool:
+        """Whether the text needs files that are in its folder."""
+        noted = (node for scope in self.analysis.index.scopes() for node in scope.noted)
+        return any(
+            os.path.lexists(folder / name) for name in {each.location for node in noted for each in node.storage}
+        )
 
     def convert(self, text: str, syntax: str, folder: Path, output: Path) -> tuple[str, ...]:
         """Write a text of this syntax, whose references count from `folder`, as a text that can stand anywhere."""

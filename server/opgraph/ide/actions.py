@@ -103,7 +103,7 @@ def _orders(analysis: Analysis, offset: int, selected: Sequence[Node]) -> Iterat
     graph = analysis.graph_at(offset)
     if ordering.obstacle(analysis, graph):
         return
-    if analysis.scope(graph).backward:
+    if not ordering.is_sorted(analysis, graph):
         yield Action(ActionKind.SORT, Fix("Sort the graph", partial(ordering.sort_graph, analysis, graph)))
     firsts = {f"op:{node.operation}": f"with {node.operation} first" for node in selected[:1]}
     for preference, how in (_SCHEDULES | firsts).items():

@@ -71,7 +71,8 @@ def _operators(writer: Writer, slot: Slot, graph: Graph, typed: str) -> Completi
         is_likely = not is_partial or (typed and candidate.label.lower().startswith(typed))
         if is_likely and (signature := conventions.signature(operation, graph)) is not None:
             candidate = candidate._replace(detail=call_help(signature).label, description=signature.summary)
-        candidates.append(candidate)
+        if candidate.text:
+            candidates.append(candidate)
     return Completion(slot.span, sorted(candidates, key=lambda each: each.label.lower()), is_partial)
 
 
@@ -97,17 +98,13 @@ def _values(writer: Writer, slot: Slot, graph: Graph, typed: str) -> Completion:
         nodes = (node for node in nodes if typed in node.label.lower() or typed in " ".join(node.outputs).lower())
     candidates: dict[str, Candidate] = {}
     for node in islice(nodes, _MOST_DESCRIBED):
-        for value in _results(analysis, node):
+        for value in [Value(node, 0)] if slot.is_control else analysis.results(node)[:_MOST_DESCRIBED]:
             name, type_ = conventions.value_name(value), analysis.type_of(value)
             is_known = type_ is not UNKNOWN and analysis.is_settled(node)
             category = Category.WEIGHT if node.value_role in ("weight", "parameter", "constant") else Category.VALUE
             detail = conventions.show_type(type_) if is_known else ""
             candidates.setdefault(name, Candidate(category, name, writer.reference(value, slot), detail))
     return Completion(slot.span, list(candidates.values()), not is_small)
-
-
-def _results(analysis: Analysis, node: Node) -> list[Value]:
-    return analysis.results(node)[:_MOST_DESCRIBED]
 
 
 def _definers_in_scope(analysis: Analysis, graph: Graph, offset: int) -> Iterator[Node]:

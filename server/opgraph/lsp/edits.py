@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcContentModified, JsonRpcInvalidParams
 
 from opgraph import limits
+from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
 from opgraph.checks.report import report
+from opgraph.edits.groundwork import reanalysed
 from opgraph.formats.format import RefusalError
 from opgraph.formats.registry import format_named
 from opgraph.formats.text_lists import merged
@@ -20,10 +23,12 @@ from opgraph.lsp.documents import View
 from opgraph.lsp.protocol import Json
 from opgraph.lsp.session import Session
 from opgraph.text.spans import Edit, Span
-from opgraph.workspace import loading
+
+T = TypeVar("T")
 
 # Up to this many statements, an edit is quick enough to compute at every move of the cursor.
 _SMALL_MODEL = 300
+_FEW_USES = 2_000
 
 
 def register(session: Session) -> None:
@@ -45,7 +50,14 @@ async def rename(ls: Session, params: types.RenameParams) -> Json | None:
     view = await ls.view(params.text_document.uri, types_needed=False)
     if view is None or (found := renamable_at(view.analysis, view.offset(params.position))) is None:
         return None
-    return await _workspace_edit(ls, view, found.rename(params.new_name))
+    offset = view.offset(params.position)
+
+    def apart(analysis: Analysis) -> list[Edit]:
+        again = renamable_at(analysis, offset)
+        return [] if again is None else again.rename(params.new_name)
+
+    edits = found.rename(params.new_name) if found.uses <= _FEW_USES else await _in_thread(view, apart)
+    return await _workspace_edit(ls, view, edits)
 
 
 async def _workspace_edit(ls: Session, view: View, edits: Iterable[Edit]) -> Json:
@@ -129,20 +141,22 @@ async def resolve(ls: Session, params: types.CodeAction) -> types.CodeAction | J
 
 
 async def _outcomes(ls: Session, view: View, request: Request, actions: Sequence[Action]) -> dict[str, Outcome]:
-    """Long work is done in a thread, on an analysis of its own, since typing changes the document's."""
-    model, settings, titles = view.analysis.model, ls.settings_for(view.uri), {each.fix.title for each in actions}
-    text, syntax = model.text, loading.Syntax(format_named(view.analysis.format_name), model.syntax)
-    request = request._replace(severities=settings.severities)
+    severities, titles = ls.settings_for(view.uri).severities, {each.fix.title for each in actions}
+    request = request._replace(severities=severities)
     if all(_is_quick(view, action) for action in actions):
         return outcomes(actions_at(view.analysis, _findings(ls, view), request), titles)
 
-    def apart() -> dict[str, Outcome]:
-        analysis = loading.analyse(loading.read_text(text, model.path, syntax), settings.overrides)
-        findings = report(analysis, settings.severities, limits.EDITOR_DIAGNOSTICS).findings
-        with loading.collector_paused():
-            return outcomes(actions_at(analysis, findings, request), titles)
+    def apart(analysis: Analysis) -> dict[str, Outcome]:
+        findings = report(analysis, severities, limits.EDITOR_DIAGNOSTICS).findings
+        return outcomes(actions_at(analysis, findings, request), titles)
 
-    found = await asyncio.to_thread(apart)
+    return await _in_thread(view, apart)
+
+
+async def _in_thread(view: View, work: Callable[[Analysis], T]) -> T:
+    """On an analysis of its own, since typing changes the document's."""
+    text = view.analysis.model.text
+    result = await asyncio.to_thread(lambda: work(reanalysed(view.analysis, text)))
     if view.text.text != text:
         raise JsonRpcContentModified("The document has changed.")
-    return found
+    return result

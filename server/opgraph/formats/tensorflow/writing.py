@@ -200,12 +200,7 @@ class TensorFlowWriter(MessageWriter):
         return edits + (self.append(message, "attr", missing) if missing else [])
 
     def stays_random(self, node: Node) -> str:
-        name, meaning = node.operation.name, self._library.meaning(node.operation)
-        if name in CUDNN_RECURRENT:
-            return "it runs in cuDNN, whose results may differ between runs"
-        ports = enumerate(meaning.inputs or () if meaning and "Dataset" in name else ())
-        seeds = [self.analysis.input_type(node, i).values for i, port in ports if port.argument.name in SEEDS]
-        return "its seeds are inputs, and both are 0" if seeds == [(0,), (0,)] else ""
+        return "it runs in cuDNN, whose results may differ between runs" * (node.operation.name in CUDNN_RECURRENT)
 
     def slot_of(self, spot: Spot, operation: Operation) -> Slot | None:
         if spot.is_key:
@@ -215,7 +210,8 @@ class TensorFlowWriter(MessageWriter):
             case ("op",):
                 return Slot(Wanted.OPERATOR, spot.span, operation)
             case ("input",):
-                return Slot(Wanted.INPUT, spot.span, operation, spot.position)
+                is_control = self.text.startswith("^", spot.span.start + 1)
+                return Slot(Wanted.INPUT, spot.span, operation, spot.position, is_control=is_control)
             case ("attr", "key"):
                 return Slot(Wanted.ATTRIBUTE, spot.span, operation)
             case ("attr", "value", "s" | "type" | "b"):
@@ -228,7 +224,7 @@ class TensorFlowWriter(MessageWriter):
 
     def reference(self, value: Value, slot: Slot) -> str:
         node, port = value
-        if self.text.startswith("^", slot.span.start + 1):
+        if slot.is_control:
             return self.spell(f"^{node.label}")
         meaning = self._library.meaning(node.operation)
         if isinstance(node.graph, Function) and meaning and meaning.outputs and port < len(meaning.outputs):

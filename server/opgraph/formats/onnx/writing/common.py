@@ -8,6 +8,7 @@ from pathlib import Path
 
 from opgraph.formats.format import RefusalError
 from opgraph.formats.onnx.dtypes import ELEMENT_TYPES
+from opgraph.formats.onnx.editing.stamp import find_stamp
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, Schema, newest_version, schema_at
 from opgraph.formats.onnx.signatures.choices import ELEMENT_TYPE_ATTRIBUTES, choices_for
 from opgraph.formats.onnx.writing.imports import version_to_import
@@ -97,6 +98,9 @@ class OnnxWriter(Writer):
         if slot.attribute in ELEMENT_TYPE_ATTRIBUTES and schema.attributes.get(slot.attribute) == "int":
             return [(str(element.number), element.dtype) for element in ELEMENT_TYPES]
         return [(choice, "") for choice in choices_for(schema, slot.attribute, version)]
+
+    def depends_on_folder(self, folder: Path) -> bool:
+        return find_stamp(self.text) is not None or super().depends_on_folder(folder)
 
     def convert(self, text: str, syntax: str, folder: Path, output: Path) -> tuple[str, ...]:
         from opgraph.formats.onnx.writing.conversion import convert

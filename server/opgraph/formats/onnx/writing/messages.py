@@ -119,8 +119,11 @@ class OnnxMessageWriter(MessageWriter, OnnxWriter):
     def spell_in(self, slot: Slot, word: str) -> str:
         if slot.wanted is Wanted.SETTING:
             return word if word.isdigit() else self.spell_bytes(word.encode())
+        if slot.wanted is Wanted.ATTRIBUTE:
+            return self.spell(word)
         # The domain and the overload are fields of their own.
-        return self.spell(word.partition(":")[0].rpartition(".")[2] if slot.wanted is Wanted.OPERATOR else word)
+        domain, _, name = word.partition(":")[0].rpartition(".")
+        return self.spell(name) if domain == slot.operation.domain else ""
 
 
 def _dim(dim: Dim) -> dict[str, Any]:

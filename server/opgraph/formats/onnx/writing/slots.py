@@ -12,7 +12,10 @@ from opgraph.formats.writing import Slot, Wanted
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.text.spans import Span
 
-_TOKEN = re.compile(rf'(?P<comment>{COMMENT})|(?P<word>(?>[\w.]|(?<=\w):(?=\w))++|{LINE_STRING}|"[^\s",)>]*+)|=>|\S')
+# A quote that a word follows opens the next string, and shows that the one before it was left open.
+_TOKEN = re.compile(
+    rf'(?P<comment>{COMMENT})|(?P<word>(?>[\w.]|(?<=\w):(?=\w))++|{LINE_STRING}(?![\w/])|"[^\s",)>]*+)|=>|\S'
+)
 
 
 @dataclass(slots=True)
@@ -55,8 +58,8 @@ def _step(levels: list[_Level], token: str, is_word: bool, previous: str) -> Non
         if level.holds == "nodes" and level.assigning:
             level.word, level.assigning = token, False
         elif level.holds == "attributes" and not level.word:
-            level.word = token
-            levels[-2].attributes.append(token)
+            level.word = token.partition(":")[0]
+            levels[-2].attributes.append(level.word)
     elif token == "=":
         level.assigning = True
         if level.holds == "nodes":
