@@ -41,13 +41,14 @@ def read_json(text: str, path: Path | None) -> Model:
     start = max(text.find("{"), 0)
     main = reader.graph(Field("", root, start, start, len(text)), is_block=False)
     main.name = "main"
-    faults = [Problem(*fault) for fault in root.all_faults()]
+    # Past a syntax error, what seems out of place may only have been misread.
+    problems = [Problem(*fault, group=fault.message) for fault in root.all_faults()] or reader.problems
     version = _header_number(root, "mxnet_version") or UNVERSIONED
     return SymbolModel(
         JSON,
         text,
         main,
-        problems=faults + reader.problems,
+        problems=problems,
         properties={"mxnet_version": f"{version // 10000}.{version // 100 % 100}.{version % 100}"},
         path=path,
         damaged=root.faulty,
@@ -77,55 +78,53 @@ class _Reader:
         self.problems: list[Problem] = []
         self._complaints = 0
 
-    def _complain(self, message: str, span: Span, holder: Message) -> None:
-        """Where there is a syntax error, that is the cause."""
+    def _complain(self, message: str, span: Span) -> None:
         self._complaints += 1
-        if not holder.faulty and not holder.is_open:
-            self.problems.append(Problem("invalid-field", message, span, group=message))
+        self.problems.append(Problem("invalid-field", message, span, group=message))
 
     def _fields(self, field: Field, keys: Sequence[str], what: str) -> dict[str, Field]:
-        holder: Message = field.value
-        fields = {each.name: each for each in holder.fields}
+        fields = {each.name: each for each in field.value.fields}
         missing = [key for key in keys[:_REQUIRED] if key not in fields]
         for name, each in fields.items():
             if name not in keys:
                 advice = suggestion(name, (key for key in keys if key not in fields))
                 missing = [key for key in missing if quoted(key) not in advice]
-                self._complain(f"MXNet knows no key {quoted(name)} in a {what}.{advice}", each.key_span, holder)
+                self._complain(f"MXNet knows no key {quoted(name)} in a {what}.{advice}", each.key_span)
         if missing:
             message = f"This {what} needs {listed([*map(quoted, missing)], 'and')}."
-            self._complain(message, Span(field.value_start, field.value_start + 1), holder)
+            self._complain(message, Span(field.value_start, field.value_start + 1))
         return fields
 
-    def _elements(self, field: Field | None, holder: Message) -> list[Field]:
+    def _elements(self, field: Field | None) -> list[Field]:
         if field is not None and not _is_list(field):
-            self._complain(f"{quoted(field.name)} takes a list.", field.value_span, holder)
+            self._complain(f"{quoted(field.name)} takes a list.", field.value_span)
         return field.value.fields if field is not None and _is_list(field) else []
 
-    def _ids(self, field: Field | None, holder: Message) -> Iterator[tuple[int, Span]]:
+    def _ids(self, field: Field | None) -> Iterator[tuple[int, Span]]:
         """The numbers of a long run share one span."""
-        for element in self._elements(field, holder):
+        for element in self._elements(field):
             is_run = type(element.value) is Skipped and element.value.is_run
             for value in element.loaded if is_run else (element.value,):
                 if type(value) is int:
                     yield value, element.span
                 else:
-                    self._complain(f"{quoted(element.name)} takes node ids, as numbers.", element.span, holder)
+                    self._complain(f"{quoted(element.name)} takes node ids, as numbers.", element.span)
 
-    def _string(self, field: Field | None, holder: Message) -> str:
+    def _string(self, field: Field | None) -> str:
         value: Any = "" if field is None else field.loaded
         if field is not None and type(value) is not str:
-            self._complain(f"{quoted(field.name)} takes a string: put its value in quotes.", field.value_span, holder)
+            self._complain(f"{quoted(field.name)} takes a string: put its value in quotes.", field.value_span)
         return value if type(value) is str else ""
 
     def graph(self, field: Field, is_block: bool) -> SymbolGraph:
         holder: Message = field.value
         fields = self._fields(field, _GRAPH_KEYS, "subgraph" if is_block else "symbol")
         graph = SymbolGraph("", span=field.value_span, fields={key: each.value_span for key, each in fields.items()})
-        elements = self._elements(fields.get("nodes"), holder)
-        nodes = [self._node(element, str(position), holder) for position, element in enumerate(elements)]
-        heads = [self._head(element, holder) for element in self._elements(fields.get("heads"), holder)]
-        listed_variables = fields.get("arg_nodes")
+        elements = self._elements(fields.get("nodes"))
+        nodes = [self._node(element, str(position)) for position, element in enumerate(elements)]
+        heads = [self._head(element) for element in self._elements(fields.get("heads"))]
+        variables = fields.get("arg_nodes")
+        variable_ids = list(self._ids(variables))
         has_nodes = "nodes" in fields and _is_list(fields["nodes"])
         graph.damaged = not has_nodes or holder.is_open or bool(holder.faults) or fields["nodes"].value.faulty
         rows = fields.get("node_row_ptr")
@@ -133,29 +132,27 @@ class _Reader:
             graph,
             nodes,
             heads,
-            list(self._ids(listed_variables, holder)) if listed_variables and _is_list(listed_variables) else None,
-            sum(1 for _ in self._ids(rows, holder)) - 1 if rows else None,
+            variable_ids if variables and _is_list(variables) else None,
+            sum(1 for _ in self._ids(rows)) - 1 if rows else None,
             _first_syntax_error(fields["nodes"].value) if has_nodes else None,
         )
-        if listed_variables and not _is_list(listed_variables):
-            self._elements(listed_variables, holder)
         complete(graph, nodes + heads, is_block)
         graph.name = next(filter(None, (text_of(node, "__subgraph_name__") for node in nodes[::-1])), "")
         return graph
 
-    def _head(self, field: Field, holder: Message) -> Symbol:
+    def _head(self, field: Field) -> Symbol:
         head = Symbol(Kind.OUTPUT, start=field.start, length=field.end - field.start)
-        head.layout = Layout(inputs=self._connect(head, [field], holder))
+        head.layout = Layout(inputs=self._connect(head, [field]))
         head.broken = not head.inputs[0]
         return head
 
-    def _connect(self, symbol: Symbol, entries: Sequence[Field], holder: Message) -> list[Span]:
+    def _connect(self, symbol: Symbol, entries: Sequence[Field]) -> list[Span]:
         """An entry that is at fault is an omitted input."""
         names, ports, versions = [], [], []
         for entry in entries:
             numbers = [each.value for each in entry.value.fields] if _is_list(entry) and not entry.value.faulty else []
             if len(numbers) not in (2, 3) or any(type(number) is not int for number in numbers):
-                self._complain("An entry is [node id, output index, version], such as [0, 0, 0].", entry.span, holder)
+                self._complain("An entry is [node id, output index, version], such as [0, 0, 0].", entry.span)
                 numbers = ["", 0]
             names.append(str(numbers[0]))
             ports.append(numbers[1])
@@ -163,55 +160,55 @@ class _Reader:
         symbol.inputs, symbol.ports, symbol.versions = tuple(names), tuple(ports), tuple(versions)
         return [_relative(entry.span, symbol) for entry in entries]
 
-    def _node(self, field: Field, node_id: str, around: Message) -> Symbol:
+    def _node(self, field: Field, node_id: str) -> Symbol:
         symbol = Symbol(Kind.NODE, outputs=(node_id,), start=field.start, length=field.end - field.start)
         layout = symbol.layout = Layout()
         if not _is_object(field):
-            self._complain("A node is an object with 'op', 'name' and 'inputs'.", field.span, around)
+            self._complain("A node is an object with 'op', 'name' and 'inputs'.", field.span)
             symbol.broken = True
             return symbol
         holder, complaints = field.value, self._complaints
         fields = self._fields(field, _NODE_KEYS, "node")
-        operator, symbol.label = self._string(fields.get("op"), holder), self._string(fields.get("name"), holder)
+        operator, symbol.label = self._string(fields.get("op")), self._string(fields.get("name"))
         if "op" in fields:
             layout.operator = _relative(fields["op"].value_span, symbol)
         if "name" in fields:
             layout.label = _relative(fields["name"].value_span, symbol)
             layout.outputs = (layout.label,)
-        attributes = self._attributes(fields, holder)
-        symbol.operation = operation_of(operator, {key: self._string(each, holder) for key, each in attributes.items()})
+        attributes = self._attributes(fields)
+        symbol.operation = operation_of(operator, {key: self._string(each) for key, each in attributes.items()})
         layout.attributes = {key: _relative(each.span, symbol) for key, each in attributes.items()}
-        entries = self._elements(fields.get("inputs"), holder)
+        entries = self._elements(fields.get("inputs"))
         if operator == VARIABLE and entries:
-            self._complain("A variable takes no inputs.", fields["inputs"].value_span, holder)
+            self._complain("A variable takes no inputs.", fields["inputs"].value_span)
         else:
-            layout.inputs = self._connect(symbol, entries, holder)
+            layout.inputs = self._connect(symbol, entries)
         if "control_deps" in fields:
-            controls = list(self._ids(fields["control_deps"], holder))
+            controls = list(self._ids(fields["control_deps"]))
             symbol.controls = tuple(str(number) for number, _ in controls)
             layout.controls = [_relative(span, symbol) for _, span in controls]
         symbol.broken = holder.faulty or holder.is_open or self._complaints > complaints
         if "subgraphs" in fields:
-            symbol.bodies = tuple(self._bodies(fields["subgraphs"], operator, holder))
+            symbol.bodies = tuple(self._bodies(fields["subgraphs"], operator))
         return symbol
 
-    def _attributes(self, fields: dict[str, Field], holder: Message) -> dict[str, Field]:
+    def _attributes(self, fields: dict[str, Field]) -> dict[str, Field]:
         attributes: dict[str, Field] = {}
         for key in _ATTRIBUTE_KEYS[::-1]:
             if key in fields and _is_object(fields[key]):
                 attributes |= {each.name: each for each in fields[key].value.fields}
             elif key in fields:
-                self._complain(f"{quoted(key)} takes an object.", fields[key].value_span, holder)
+                self._complain(f"{quoted(key)} takes an object.", fields[key].value_span)
         return attributes
 
-    def _bodies(self, field: Field, operator: str, holder: Message) -> Iterator[SymbolGraph]:
-        for index, element in enumerate(self._elements(field, holder)):
+    def _bodies(self, field: Field, operator: str) -> Iterator[SymbolGraph]:
+        for index, element in enumerate(self._elements(field)):
             if _is_object(element):
                 body = self.graph(element, is_block=True)
                 body.slot = slot_of(operator, index)
                 yield body
             else:
-                self._complain("A subgraph is an object with 'nodes', 'arg_nodes' and 'heads'.", element.span, holder)
+                self._complain("A subgraph is an object with 'nodes', 'arg_nodes' and 'heads'.", element.span)
 
 
 def _first_syntax_error(nodes: Message) -> int | None:

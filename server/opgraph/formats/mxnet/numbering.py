@@ -50,6 +50,9 @@ def check_numbering(
     sound = next((i for i, pair in enumerate(zip(ids, variables, strict=False)) if pair[0] != pair[1]), None)
     if wrong and sound is not None and (shift := _shift(ids[sound:], variables[sound:], len(nodes), stated_count)):
         first = variables[sound - 1] + 1 if sound else 0
+        # Among variables in a row, there is no telling which has come or gone.
+        while len(ids) != len(variables) and first - 1 in known:
+            first -= 1
         _doubt(graph, [*nodes, *heads], first)
         change = f"{counted(abs(shift), 'node')} {'added' if shift > 0 else 'removed'}"
         message = (

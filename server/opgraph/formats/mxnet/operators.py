@@ -75,7 +75,8 @@ class MxnetOperators:
                 return None if given or bodies else Problem("bad-arity", f"{name} needs at least one input.")
             has = counted(given, "input") + f" and {counted(bodies, 'subgraph')}" * bool(bodies)
             message = f"'num_args' is {stated}, but this {name} has {has}."
-            return Problem("bad-arity", message, Part("attribute", "num_args"))
+            # The operators with subgraphs run whatever it says.
+            return Problem("bad-arity", message, Part("attribute", "num_args"), Severity.WARNING if bodies else None)
         if wanted is None or given == len(wanted) or (0 < given < len(wanted) and self._invents(wanted[given:])):
             return None
         names = f" ({listed(wanted, 'and')})" if wanted else ""

@@ -8,6 +8,7 @@ JSON = "json"
 DUMP = "dump"
 
 _HEAD = 64 * 1024
+_LONG_HEAD = 2**20
 _FIRST_KEY = re.compile(r'\ufeff?\s*\{\s*"(?:nodes|arg_nodes|node_row_ptr|heads|attrs)"\s*:')
 _VERSION = re.compile(r'"mxnet_version"\s*:\s*\[\s*"int"')
 _VARIABLE = re.compile(r'"op"\s*:\s*"null"')
@@ -23,13 +24,12 @@ _DUMP_LINE = re.compile(
 
 def syntax_of(text: str) -> str | None:
     if _FIRST_KEY.match(text, 0, _HEAD):
-        return JSON if _is_symbol(text[:_HEAD]) else None
+        # TVM may list thousands of variables before its first operator.
+        return JSON if _is_symbol(text[:_HEAD]) and not _COMPILED.search(text, 0, _LONG_HEAD) else None
     return DUMP if _FIRST_NODE.match(text, 0, _HEAD) and _DUMP_LINE.search(text, 0, _HEAD) else None
 
 
 def _is_symbol(head: str) -> bool:
-    if _COMPILED.search(head):
-        return False
     if _VERSION.search(head) or ('"arg_nodes"' in head and '"heads"' in head):
         return True
     return bool('"nodes"' in head and _VARIABLE.search(head) and _ENTRIES.search(head))

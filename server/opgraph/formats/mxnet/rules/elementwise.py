@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from opgraph.formats.mxnet.rules.site import Rules, Site
-from opgraph.graph.dimensions import differ
+from opgraph.graph.dimensions import differ, multiply
 from opgraph.graph.types import TensorType
 from opgraph.shapes.application import ShapeError
 from opgraph.shapes.arithmetic.assembling import common_shape
@@ -118,7 +118,7 @@ def same_shape(site: Site) -> TensorType:
 def where(site: Site) -> TensorType:
     """A vector of conditions picks whole rows."""
     result = _same_shape(site, (1, 2))
-    if result.shape is not None and site[0].shape is not None:
+    if result.shape is not None and site[0].rank in (1, result.rank):
         needed = result.shape[:1] if site[0].rank == 1 else result.shape
         with_shape(site[0], needed, 0, f"to go with {described(1, result)}")
     return result
@@ -196,11 +196,16 @@ def across_channels(site: Site) -> TensorType:
     return result
 
 
-@rule("sort argsort reverse _shuffle _npi_flip _np_roll SequenceReverse SequenceMask")
+@rule("reverse _shuffle _npi_flip _np_roll")
 def permuting(site: Site) -> TensorType:
     site.imply(0, site.expected())
-    if site.name.startswith("Sequence") and len(shape := site[0].shape or ()) > 1 and site.attribute("axis") in (0, 1):
-        site.imply(1, (shape[1 - site.attribute("axis")],))
-    # Without an axis, the sorts flatten.
-    is_flat = site.name.endswith("sort") and site.attribute("axis") is None
-    return TensorType(site.attribute("dtype")) if is_flat else like(site[0], site.attribute("dtype"))
+    return like(site[0])
+
+
+@rule("sort argsort")
+def sorting(site: Site) -> TensorType:
+    """Without an axis, it flattens."""
+    if site.attribute("axis") is None:
+        return TensorType(site.attribute("dtype") or site[0].dtype, (multiply(*site.shape(0)),))
+    normal_axis(site.attribute("axis"), site[0])
+    return like(site[0], site.attribute("dtype"))

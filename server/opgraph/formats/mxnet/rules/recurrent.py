@@ -37,11 +37,11 @@ def rnn(site: Site) -> Sequence[TensorType]:
     return [output, *(TensorType(dtype, state) for state in states)][: site.output_count]
 
 
-@rule("SequenceLast")
-def sequence_last(site: Site) -> TensorType:
+@rule("SequenceLast SequenceMask SequenceReverse")
+def with_lengths(site: Site) -> TensorType:
     require_rank(site[0], 2)
     shape, axis = site.shape(0), site.attribute("axis")
     if axis not in (0, 1):
         raise site.refusal("axis", f"must be 0 or 1, not {axis}")
     site.imply(1, (shape[1 - axis],))
-    return TensorType(site[0].dtype, shape[:axis] + shape[axis + 1 :])
+    return TensorType(site[0].dtype, shape[:axis] + shape[axis + 1 :] if site.name == "SequenceLast" else shape)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from opgraph.formats.mxnet.rules.site import Rules, Site
+from opgraph.graph.dimensions import multiply
 from opgraph.graph.types import TensorType
 from opgraph.shapes.arithmetic.axes import normal_axes, normal_axis, resized
 from opgraph.shapes.arithmetic.reductions import reduce
@@ -75,8 +76,9 @@ def top(site: Site) -> Sequence[TensorType]:
     if wanted == "mask":
         return [like(data)]
     if axis is None:
-        values = TensorType(data.dtype, (count if count > 0 else None,))
+        values = TensorType(data.dtype, (count if count > 0 else multiply(*site.shape(0)),))
     else:
-        values = resized(data, {normal_axis(axis, data): count} if count > 0 else {})
+        axis = normal_axis(axis, data)
+        values = resized(data, {axis: count} if count > 0 else {})
     indices = like(values, site.attribute("dtype"))
     return [indices] if wanted == "indices" else [values, indices]

@@ -109,6 +109,8 @@ def pooling(site: Site) -> TensorType:
         return image(data.dtype, batch, channels, [1] * len(sizes), last)
     windows, convention = _windows(site), site.attribute("pooling_convention")
     if convention == "same":
+        if len(windows) > 1:
+            raise site.refusal("pooling_convention", "can be same only with a kernel of one axis")
         windows = [window._replace(padding="same_upper") for window in windows]
     elif convention == "full":
         windows = [window._replace(rounding="ceil") for window in windows]
