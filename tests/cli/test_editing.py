@@ -74,6 +74,15 @@ def test_a_binary_is_rewritten_only_with_o(opgraph, weighty):
         assert run(output) == wanted
 
 
+@pytest.mark.parametrize("weighty", ["external"], indirect=True)
+def test_references_to_absent_weights_are_kept(opgraph, weighty):
+    wanted = run(weighty)
+    Path("in/m.data").rename("elsewhere")
+    assert "'m.data' were not found" in opgraph("order", weighty, "-o", "out.onnx").stderr
+    Path("elsewhere").rename("m.data")
+    assert run(Path("out.onnx")) == wanted
+
+
 def test_a_seed_decides_the_results(opgraph):
     def seeded(seed):
         path = write("m.onnxtxt", SORTED.replace("Relu", "RandomNormalLike"))

@@ -100,7 +100,7 @@ async def test_a_listing_offers_to_be_edited_as_text(bare_editor, tmp_path):
     [action] = (await actions(bare_editor, uri, 0, 0)).values()
     assert action == {"title": "Edit as text", "command": "opgraph.editAsText", "arguments": [uri]}
     with pytest.raises(JsonRpcException, match="read-only"):
-        await bare_editor.ask_at("prepareRename", uri, *TextDocument(text).position(text.index("Relu (x") + 6))
+        await bare_editor.ask_at("prepareRename", uri, *TextDocument(text).position(text.index("] x") + 2))
 
 
 async def test_completion_and_signature_help_while_typing(resolving, bare_editor):

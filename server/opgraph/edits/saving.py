@@ -38,7 +38,7 @@ class EditableFile:
         keeps_form = in_place or output.suffix.lower() == self.path.suffix.lower()
         wanted = own if keeps_form else self._writer.syntaxes.get(output.suffix.lower(), own)
         if wanted == "binary":
-            return self._format.build(text, syntax, folder, output, in_place=in_place)
+            return self._format.build(text, syntax, folder, output, in_place=in_place, allow_absent=True)
         if wanted != own or (not output.parent.samefile(folder) and self._writer.depends_on_folder(folder)):
             return self._writer.convert(text, wanted, folder, output)
         with atomic_write(output) as file:

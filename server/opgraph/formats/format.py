@@ -74,11 +74,14 @@ class Format(ABC):
         """A binary as text that `build` turns back into it. Raises RefusalError or OSError."""
         raise RefusalError(f"Models in the {self.name} format can be listed, but not edited as text.")
 
-    def build(self, text: str, syntax: str, folder: Path, output: Path, *, in_place: bool = False) -> tuple[str, ...]:
+    def build(
+        self, text: str, syntax: str, folder: Path, output: Path, *, in_place: bool = False, allow_absent: bool = False
+    ) -> tuple[str, ...]:
         """Write a text as a binary, atomically, and give notes for the user. Raises RefusalError or OSError.
 
         `folder` is what the text's references to files count from. `output` may be none of those files, except
         that with `in_place` it may be the binary that `editable_text` was given, whose other files are then kept.
+        With `allow_absent`, a reference to a data file that is not there stays a reference.
         """
         raise RefusalError(f"Models in the {self.name} format cannot be built from text.")
 

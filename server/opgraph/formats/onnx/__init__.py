@@ -49,10 +49,12 @@ class Onnx(Format):
 
         return editable_text(path)
 
-    def build(self, text: str, syntax: str, folder: Path, output: Path, *, in_place: bool = False) -> tuple[str, ...]:
+    def build(
+        self, text: str, syntax: str, folder: Path, output: Path, *, in_place: bool = False, allow_absent: bool = False
+    ) -> tuple[str, ...]:
         from opgraph.formats.onnx.editing.build import build
 
-        return build(text, syntax, folder, output, in_place=in_place)
+        return build(text, syntax, folder, output, in_place=in_place, allow_absent=allow_absent)
 
     def conventions(self, model: Model) -> Conventions:
         from opgraph.formats.onnx.conventions import OnnxConventions

@@ -43,7 +43,9 @@ LARGEST_MESSAGE = 2**31 - 1
 _ALIGNMENT = 4096
 
 
-def build(text: str, syntax: str, folder: Path, output: Path, *, in_place: bool = False) -> tuple[str, ...]:
+def build(
+    text: str, syntax: str, folder: Path, output: Path, *, in_place: bool = False, allow_absent: bool = False
+) -> tuple[str, ...]:
     stamp = find_stamp(text)
     model = parse(text, syntax)
     if not model.HasField("graph"):
@@ -64,10 +66,19 @@ def build(text: str, syntax: str, folder: Path, output: Path, *, in_place: bool 
             raise RefusalError("The text refers to encoded tensors, but the '# opgraph-editable' line is gone.")
 
         def find(tensor: TensorProto) -> Stretch | None:
-            kept = replaced is not None and sources.resolve(reference_of(tensor).get("location", "")) != replaced
-            return None if kept else _stretch_of(tensor, sources)
+            location = reference_of(tensor).get("location", "")
+            if replaced is not None and sources.resolve(location) != replaced:
+                return None
+            if allow_absent and not sources.resolve(location).exists():
+                absent.add(location)
+                return None
+            return _stretch_of(tensor, sources)
 
+        absent: set[str] = set()
         pieces = with_weights(model.SerializeToString(), find)
+        if absent:
+            files = quoted(min(absent)) + f" and {counted(len(absent) - 1, 'more file')}" * (len(absent) > 1)
+            notes.append(f"The weights in {files} were not found. The new model refers to them as the old one does.")
         if replaced is None and sources.includes(output):
             raise RefusalError(
                 f"The text reads from {quoted(output.name)}, so it cannot be replaced. Use another name."

@@ -27,7 +27,7 @@ def convert(text: str, syntax: str, wanted: str, folder: Path, output: Path) -> 
     companion = next(path for name in names if not os.path.lexists(path := output.with_name(name)))
     with TemporaryDirectory(prefix=".opgraph-", dir=output.parent) as scratch:
         binary = Path(scratch, companion.name)
-        notes = build(text, syntax, folder, binary)
+        notes = build(text, syntax, folder, binary, allow_absent=True)
         if len(list(binary.parent.iterdir())) > 1:
             raise RefusalError("The model is over 2 GB, so it can be written only as a binary.")
         if wanted == "text":
