@@ -47,6 +47,10 @@ def test_other_files_are_not_claimed(text):
     assert FORMAT.text_syntax(text) is None
 
 
+def test_a_long_symbol_is_known_before_its_first_variable():
+    assert FORMAT.text_syntax(symbol(*(op("relu", "r", i + 1) for i in range(2000)), var("x"), heads=[0])) == "json"
+
+
 def test_the_oldest_files_may_leave_out_running_statistics():
     norm = {"op": "BatchNorm", "name": "bn", "param": {"eps": "0.1"}, "attr": {"ctx_group": "a"}}
     nodes = (var("x", (1, 3, 4, 4)), var("g"), var("b"), norm | {"inputs": [[0, 0], [1, 0], [2, 0]]})

@@ -12,6 +12,7 @@ _LONG_HEAD = 2**20
 _FIRST_KEY = re.compile(r'\ufeff?\s*\{\s*"(?:nodes|arg_nodes|node_row_ptr|heads|attrs)"\s*:')
 _VERSION = re.compile(r'"mxnet_version"\s*:\s*\[\s*"int"')
 _VARIABLE = re.compile(r'"op"\s*:\s*"null"')
+_OPERATOR = re.compile(r'"op"\s*:\s*"\w+",\s*"name"[^\[]{0,1000}+\[\s*\[\s*[0-9]+,\s*[0-9]+,\s*[0-9]+\s*\]')
 _ENTRIES = re.compile(r'"inputs"\s*:\s*\[\s*(?:\]|\[\s*[0-9])')
 # TVM took over the layout, with operators and tables of its own.
 _COMPILED = re.compile(r'"op"\s*:\s*"(?:[ct]vm_op|kernel|input)"|"(?:dltype|storage_id)"\s*:\s*\[')
@@ -32,4 +33,6 @@ def syntax_of(text: str) -> str | None:
 def _is_symbol(head: str) -> bool:
     if _VERSION.search(head) or ('"arg_nodes"' in head and '"heads"' in head):
         return True
-    return bool('"nodes"' in head and _VARIABLE.search(head) and _ENTRIES.search(head))
+    # What follows the nodes may be out of sight, or not typed yet.
+    is_begun = _VARIABLE.search(head) or (len(head) == _HEAD and _OPERATOR.search(head))
+    return bool('"nodes"' in head and is_begun and _ENTRIES.search(head))
