@@ -27,6 +27,9 @@ _ARROW_STYLES = {
     "cycle": {"color": _FAULT_COLOURS[Severity.ERROR], "penwidth": "2"},
 }
 _MESSAGE_WIDTH = 44
+# Left to perfect a large layout, Graphviz takes minutes.
+_MANY_ARROWS = 300
+_HASTY = {"nslimit": "1", "mclimit": "0.3"}
 # Graphviz reads backslash escapes and HTML entities in any label, and refuses strings over 16 kB.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
 _LONGEST_STRING = 2_000
@@ -50,9 +53,10 @@ def to_dot(picture: Picture) -> str:
 
     notes = "\n".join(line for note in picture.notes for line in wrap(note, 2 * _MESSAGE_WIDTH))
     font = {"fontname": "Helvetica", "fontsize": "11"}
+    effort = _HASTY if len(picture.arrows) > _MANY_ARROWS else {}
     lines = [
         "digraph model {",
-        f"  graph {_attributes({**font, 'label': notes, 'tooltip': picture.title, 'ranksep': '0.3'})}",
+        f"  graph {_attributes({**font, **effort, 'label': notes, 'tooltip': picture.title, 'ranksep': '0.3'})}",
         f"  node {_attributes({**font, 'shape': 'box', 'style': 'filled,rounded', 'height': '0.3'})}",
         f"  edge {_attributes({**font, 'fontsize': '9', 'color': '#666666', 'arrowsize': '0.7'})}",
         *inside(None, "  "),
