@@ -26,7 +26,7 @@ CROSSWISE = onnx_text("""
 """)
 
 UNRELATED = {
-    "package.json": '{"name": "site", "nodes": [1, 2]}\n',
+    "site.json": '{"name": "site", "nodes": [1, 2]}\n',
     "label_map.pbtxt": 'item {\n  id: 1\n  name: "cat"\n}\n',
     "notes.txt": "Nothing about graphs.\n",
 }

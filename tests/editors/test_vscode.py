@@ -1,0 +1,130 @@
+"""The packaged extension in real VS Code, against the real server."""
+
+import pytest
+
+from tests.cntk.builder import crosswise
+from tests.editors import models
+from tests.editors.tools import eventually
+
+pytestmark = pytest.mark.editor
+
+
+def test_squiggle_and_quick_fix(code):
+    code.open("scale.onnxtxt", models.MISSPELT)
+    code.expect(code.errors).to_have_count(1)
+    code.expect(code.language).to_have_text("ONNX Text")
+    code.expect(code.status).to_contain_text("onnx: 2 nodes")
+    code.go_to(models.MISSPELT, "hiden")
+    fix = code.page.locator(".action-widget .monaco-list-row.focused").filter(has_text="hidden")
+    code.until(lambda: code.page.keyboard.press("Control+."), fix)
+    code.page.keyboard.press("Enter")
+    code.expect(code.lines).to_contain_text("Neg (hidden)")
+    code.expect(code.errors).to_have_count(0)
+
+
+def test_hover_placeholder_jump_and_rename(code):
+    code.open("pair.onnxtxt", models.CROSSWISE)
+    code.expect(code.status).to_contain_text("onnx")
+    code.go_to(models.CROSSWISE, "product")
+    code.expect_hover("float32[5, 3]")
+    code.go_to(models.CROSSWISE, "first")
+    code.run("Go to Definition")
+    code.expect_cursor(models.CROSSWISE, "right", after="local.Mix")
+
+    name = code.page.locator(".rename-box input")
+    code.until(lambda: code.page.keyboard.press("F2"), name)
+    name.fill("tall")
+    name.press("Enter")
+    eventually(lambda: (code.folder / "pair.onnxtxt").read_text() == models.CROSSWISE.replace("right", "tall"))
+
+
+def test_listing_follows_its_model(code):
+    model = models.write_binary(code.folder / "net.onnx", width=5)
+    code.open("net.onnx")
+    code.expect(code.errors).to_have_count(1)
+    code.expect(code.page.locator(".tabs-container .tab")).to_have_text(["net.onnx.listing"])
+    rewritten = models.write_binary(model, "Sigmoid").read_bytes()
+    code.expect(code.lines).to_contain_text("Sigmoid")
+    code.expect(code.errors).to_have_count(0)
+
+    code.run("opgraph: Set Input Shape...")
+    code.answer("Set an input's shape", "x=7,4")
+    code.go_to(code.text(), "h", after="Sigmoid")
+    code.expect_hover("float32[7, 300]")
+    code.page.keyboard.type("x")
+    code.expect(code.page.get_by_text("Cannot edit in read-only editor").first).to_be_attached()
+    assert model.read_bytes() == rewritten
+
+
+def test_a_closed_model_s_problem_leads_to_its_line(code):
+    model = models.write_binary(code.folder / "unopened.onnx", width=6)
+    code.run("View: Focus Problems (Errors, Warnings, Infos)")
+    code.page.locator(".markers-panel .monaco-list-row").filter(has_text="[6, 300]").first.click()
+    code.expect(code.lines).to_contain_text("MatMul")
+    code.expect(code.position).to_contain_text(f"Ln {models.place_of(code.text(), 'MatMul')[0]},")
+    code.run("View: Toggle Panel Visibility")
+    model.unlink()
+
+
+def test_edit_as_text_then_build(code):
+    import onnx
+
+    models.write_binary(code.folder / "source.onnx")
+    code.open("source.onnx")
+    code.run("opgraph: Edit as Text")
+    code.expect(code.page.locator(".tab.active")).to_contain_text("source.onnxtxt")
+    code.run("opgraph: Build Binary Model...")
+    code.accept_file_name("source.built.onnx")
+    built = code.folder / "source.built.onnx"
+    eventually(built.exists)
+    assert onnx.numpy_helper.to_array(onnx.load(built).graph.initializer[0]).sum() == 1200
+
+
+def test_cntk_listing(code):
+    (code.folder / "swap.model").write_bytes(crosswise())
+    code.explorer_row("swap.model").click(button="right")
+    item = code.page.get_by_role("menuitem", name="Open Model Listing")
+    item.hover()
+    code.page.keyboard.press("Enter")
+    code.expect(code.status).to_contain_text("cntk")
+    code.expect(code.lines).to_contain_text("Minus")
+    listing = code.text()
+    code.go_to(listing, "minuend")
+    code.run("Go to Definition")
+    code.expect_cursor(listing, "left", after="block.Difference")
+
+
+def test_only_graphs_are_taken_over(code):
+    code.open("graph.pbtxt", models.TEXTPROTO)
+    code.expect(code.language).to_have_text("Graph Textproto")
+    code.expect(code.errors).to_have_count(1)
+    code.open("dump.txt", "Add [id A] ''\n |x [id B]\n |y [id C]\n")
+    code.expect(code.status).to_contain_text("theano")
+    for name, text in models.UNRELATED.items():
+        code.open(name, text)
+        code.expect(code.status).to_be_hidden()
+        code.expect(code.language).to_have_text("JSON" if name.endswith(".json") else "Plain Text")
+        code.expect(code.errors).to_have_count(0)
+
+
+def test_settings_apply_live_and_outlast_a_restart(code):
+    code.open("again.onnxtxt", models.MISSPELT)
+    code.expect(code.errors).to_have_count(1)
+    settings = code.folder / ".vscode" / "settings.json"
+    settings.parent.mkdir()
+    settings.write_text('{"opgraph.rules": {"undefined-name": "warning"}}')
+    warnings = code.editor.locator(".squiggly-warning")
+    code.expect(warnings).to_have_count(1)
+    code.run("opgraph: Restart Server")
+    code.run("opgraph: Show Log")
+    code.expect(code.page.locator(".output-view .view-line").filter(has_text="Starting /").nth(1)).to_be_visible()
+    code.run("View: Toggle Panel Visibility")
+    code.open("again.onnxtxt")
+    code.expect(code.status).to_contain_text("onnx: 2 nodes")
+    code.expect(warnings).to_have_count(1)
+
+    settings.write_text('{"opgraph.server.path": "bin/absent"}')
+    code.expect(code.page.locator(".notifications-toasts")).to_contain_text("bin/absent, which is not a program")
+    code.expect(warnings).to_have_count(0)
+    settings.write_text("{}")
+    code.expect(code.errors).to_have_count(1)

@@ -1,0 +1,197 @@
+"""VS Code, as code-server on loopback with the packaged extension installed, driven through Chromium."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.editors import models
+from tests.editors.tools import PATIENCE_SECONDS, ROOT, eventually, program
+
+VSIX = ROOT / "vscode-client" / "opgraph.vsix"
+_SERVING = "--auth none --disable-telemetry --disable-update-check --disable-proxy"
+_OFFLINE = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+_ATTEMPT_MS = 8000
+_SETTINGS = {
+    "workbench.startupEditor": "none",
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "workbench.reduceMotion": "on",
+    "chat.disableAIFeatures": True,
+    "editor.minimap.enabled": False,
+    "editor.quickSuggestions": False,
+    "editor.autoClosingBrackets": "never",
+    "editor.autoClosingQuotes": "never",
+    "files.autoSave": "afterDelay",
+    "files.autoSaveDelay": 100,
+    "git.enabled": False,
+    "security.workspace.trust.enabled": False,
+    "telemetry.telemetryLevel": "off",
+    "workbench.enableExperiments": False,
+    "extensions.autoCheckUpdates": False,
+    "json.schemaDownload.enable": False,
+    "npm.fetchOnlinePackageInfo": False,
+}
+
+
+@contextmanager
+def _code_server(home, path, settings):
+    """Yields its address."""
+    assert VSIX.exists(), "Package the extension first: npm run package, in vscode-client."
+    command = Path(program("code-server"))
+    # Its extension host needs the Node.js beside it.
+    environment = os.environ | {"PATH": f"{command.parent}{os.pathsep}{path}", "EXTENSIONS_GALLERY": "{}"}
+    # With VSCODE_CLI it keeps this PATH, and does not take that of a login shell.
+    environment |= {"XDG_CONFIG_HOME": str(home), "XDG_DATA_HOME": str(home), "VSCODE_CLI": "1"}
+    (home / "User").mkdir()
+    (home / "User" / "settings.json").write_text(json.dumps(_SETTINGS | settings))
+    base = [command, "--user-data-dir", home, "--extensions-dir", home / "extensions"]
+    subprocess.run([*base, "--install-extension", VSIX], env=environment, check=True, timeout=PATIENCE_SECONDS)
+    log = home / "code-server.log"
+    with log.open("w") as output:
+        arguments = [*base, "--bind-addr", "127.0.0.1:0", *_SERVING.split()]
+        server = subprocess.Popen(arguments, env=environment, stdout=output, stderr=output, start_new_session=True)
+    try:
+        yield eventually(lambda: re.search(r"listening on (http://\S+)", log.read_text()))[1]
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+
+
+@contextmanager
+def launch(home, folder, path=None, settings=None):
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+    with _code_server(home, path or os.environ["PATH"], settings or {}) as address, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium"), args=_OFFLINE.split())
+        page = browser.new_page(viewport={"width": 1400, "height": 900})
+        page.set_default_timeout(PATIENCE_SECONDS * 1000)
+        page.goto(f"{address}?folder={folder}")
+        page.locator(".explorer-folders-view").wait_for()
+        workbench = Workbench(page, folder, expect)
+        # The window is there before it knows of any extension.
+        workbench.until(lambda: workbench.run("opgraph: Show Log"), page.locator(".output-view"))
+        workbench.run("View: Toggle Panel Visibility")
+        yield workbench
+        browser.close()
+
+
+class Workbench:
+    def __init__(self, page, folder, expect):
+        self.page = page
+        self.folder = folder
+        self.expect = expect
+        self.editor = page.locator(".editor-instance .monaco-editor[data-uri]").first
+        self.lines = self.editor.locator(".view-lines").first
+        self.errors = self.editor.locator(".squiggly-error")
+        self.status = page.locator("[id='opgraph.opgraph.status']")
+        self.language = page.locator("[id='status.editor.mode']")
+        self.position = page.locator("[id='status.editor.selection']")
+        self._prompt = page.locator(".quick-input-widget input")
+
+    def _insist(self, attempt):
+        """Repeats a gesture that the editor drops while it is busy, or when something else takes the focus."""
+        from playwright.sync_api import TimeoutError
+
+        def worked():
+            try:
+                attempt()
+            except TimeoutError:
+                self.page.keyboard.press("Escape")
+                return False
+            return True
+
+        eventually(worked)
+
+    def until(self, gesture, outcome):
+        self._insist(lambda: (gesture(), outcome.wait_for(timeout=_ATTEMPT_MS)))
+
+    def _pick(self, typed, label):
+        def attempt():
+            self.page.keyboard.press("F1")
+            self._prompt.fill(typed, timeout=_ATTEMPT_MS)
+            self.page.locator(".quick-input-list .label-name").get_by_text(label, exact=True).first.click(
+                timeout=_ATTEMPT_MS
+            )
+
+        self._insist(attempt)
+
+    def run(self, command):
+        self._pick(f">{command}", command)
+
+    def answer(self, title, text):
+        self.expect(self.page.locator(".quick-input-title")).to_contain_text(title)
+        self._prompt.fill(text)
+        self._prompt.press("Enter")
+        self.expect(self._prompt).to_be_hidden()
+
+    def explorer_row(self, name):
+        row = self.page.locator(".explorer-folders-view").get_by_text(name, exact=True)
+        if not row.is_visible():
+            self.until(lambda: self.page.get_by_label("Refresh Explorer").first.dispatch_event("click"), row)
+        return row
+
+    def open(self, name, text=None):
+        """By a double click."""
+        if text is not None:
+            (self.folder / name).write_text(text)
+        shown = self.page.locator(f".editor-instance .monaco-editor[data-uri*='{name}']")
+        # The rows move when a file appears, so a click may land on another. A listing can take longer than that.
+        tab = self.page.locator(".tab.active").filter(has_text=name)
+        self.until(lambda: self.explorer_row(name).dblclick(), tab)
+        shown.wait_for()
+
+    def text(self):
+        """The lines on the screen."""
+        by_height = "lines => lines.sort((a, b) => a.offsetTop - b.offsetTop).map(line => line.textContent).join('\\n')"
+        return self.lines.locator(".view-line").evaluate_all(by_height).replace("\xa0", " ")
+
+    def go_to(self, text, word, after=""):
+        line, column = models.place_of(text, word, after)
+        self._pick(f":{line}:{column}", re.compile(rf"line {line}\b.* {column}\b"))
+        self.expect_cursor(text, word, after)
+
+    def expect_cursor(self, text, word, after=""):
+        line, column = models.place_of(text, word, after)
+        self.expect(self.position).to_contain_text(re.compile(rf"Ln {line}, Col ({column}|{column + len(word)})\b"))
+
+    def expect_hover(self, words):
+        hover = self.page.locator(".monaco-hover").filter(has_text=words).first
+        self.until(lambda: self.run("Show or Focus Hover"), hover)
+        self.page.keyboard.press("Escape")
+
+    def close_all(self):
+        self.page.locator(".part.statusbar").click(position={"x": 600, "y": 10})
+        self.page.keyboard.press("Escape")
+        self.run("View: Close All Editors")
+        self.expect(self.page.locator(".tabs-container .tab")).to_have_count(0)
+
+    def accept_file_name(self, name):
+        self.expect(self._prompt).to_have_value(str(self.folder / name))
+        self.page.locator(".quick-input-widget .quick-input-action .monaco-button:visible").first.click()
+        self.expect(self._prompt).to_be_hidden()
+
+
+class Panel:
+    """The picture of the graph in the active editor."""
+
+    def __init__(self, code):
+        code.expect(code.status).to_contain_text("node")
+        code.run("opgraph: Show Graph")
+        self.frame = code.page.frame_locator("iframe.webview.ready").frame_locator("#active-frame")
+        self.canvas = self.frame.locator("#canvas")
+        self.frame.locator(".box").first.wait_for()
+
+    def box(self, name):
+        return self.frame.locator(f".box[data-name={json.dumps(name)}]")
+
+    def arrows(self):
+        script = """canvas => {
+            const names = new Map([...canvas.querySelectorAll('.box')].map(({ dataset }) => [dataset.id, dataset.name]))
+            const ends = ({ dataset }) => [names.get(dataset.source), names.get(dataset.target)]
+            return [...canvas.querySelectorAll('.arrow')].map(ends)
+        }"""
+        return set(map(tuple, self.canvas.evaluate(script)))
