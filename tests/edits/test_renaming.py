@@ -87,6 +87,13 @@ def test_a_syntax_error_stops_only_the_names_in_it():
         renamed(text, "two", "due")
 
 
+def test_a_mention_without_a_place_stops_the_edit():
+    analysis = analyse(SCOPES)
+    analysis.model.layout(analysis.model.main.nodes[0]).inputs = ()
+    with pytest.raises(RefusalError, match="The input of 'first' cannot be found"):
+        renamable_at(analysis, SCOPES.index("] x") + 2).rename("z")
+
+
 def test_operators_and_undefined_names_cannot_be_renamed():
     assert renamable_at(analyse(SCOPES), SCOPES.index("Neg")) is None
     with pytest.raises(RefusalError, match="not defined"):

@@ -22,7 +22,10 @@ def extract(
     target: Annotated[
         Path, typer.Option("-o", metavar="OUT", help="The model to write; its suffix picks text or binary.")
     ],
-    more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="VALUE", help="More values, after --output's first.", show_default=False),
+    ] = None,
 ) -> None:
     """Write the part of a model that computes some of its values, as a model of its own."""
     from opgraph.edits.copying import extract as cut_down

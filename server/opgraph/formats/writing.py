@@ -22,6 +22,7 @@ from opgraph.graph.model import START, Graph, Node, Value
 from opgraph.graph.operations import Operation
 from opgraph.graph.problems import Part
 from opgraph.graph.types import Shape, TensorType
+from opgraph.text.names import quoted
 from opgraph.text.spans import Edit, Span, apply_edits
 
 
@@ -72,6 +73,14 @@ class Writer(ABC):
         """What begins a comment; empty if the framework's own parser takes none."""
         return "#"
 
+    def place(self, node: Node, part: Part) -> Span:
+        """Exactly that part: a mark may settle for something near it, but an edit may not."""
+        span = self.model.layout(node).find(part)
+        if span is None:
+            name = quoted(self.analysis.conventions.node_name(node) or "".join(node.inputs))
+            raise RefusalError(f"The {part.kind} of {name} cannot be found in the text, so nothing was changed.")
+        return span.moved(node.start)
+
     # Names
 
     @abstractmethod
@@ -84,7 +93,7 @@ class Writer(ABC):
 
     def respell(self, node: Node, part: Part, name: str) -> Edit:
         """Put another name in a label, an output, an input or a control input."""
-        return Edit(*self.model.span_of(node, part), self.spell(name))
+        return Edit(*self.place(node, part), self.spell(name))
 
     def other_mentions(self, definer: Node, old: str, new: str) -> list[Edit]:
         """Rename a value where the file mentions it other than as a statement's input or output."""
@@ -94,10 +103,10 @@ class Writer(ABC):
         raise RefusalError("This format has no functions to rename.")
 
     def replace_operator(self, node: Node, operation: Operation) -> list[Edit]:
-        return [Edit(*self.model.span_of(node, Part("operator")), self.spell(operation.name))]
+        return [Edit(*self.place(node, Part("operator")), self.spell(operation.name))]
 
     def rename_attribute(self, node: Node, old: str, new: str) -> list[Edit]:
-        start, end = self.model.span_of(node, Part("attribute", old))
+        start, end = self.place(node, Part("attribute", old))
         name = re.escape(old)
         found = re.search(rf"""\A{name}(?=\s*+[:=])|(?<=["']){name}(?=["'])|\A{name}(?=\s)""", self.text[start:end])
         return [Edit(start + found.start(), start + found.end(), new)] if found else []

@@ -45,7 +45,7 @@ class _MxnetWriter(Writer):
     def _references(self, node: Node) -> Iterator[tuple[str, Span]]:
         """Each id that a statement refers to, with the place of the whole reference."""
         for part, ids in ((Part("input"), node.inputs), (Part("control"), node.controls)):
-            yield from ((id_, self.model.span_of(node, part._replace(key=index))) for index, id_ in enumerate(ids))
+            yield from ((id_, self.place(node, part._replace(key=index))) for index, id_ in enumerate(ids))
 
 
 def _numbered(graph: Graph) -> list[Node]:
@@ -163,17 +163,17 @@ class DumpWriter(_MxnetWriter):
 
     def other_mentions(self, definer: Node, old: str, new: str) -> list[Edit]:
         id_ = definer.outputs[0]
-        return [Edit(*self.model.span_of(*use), f"{id_} {self.spell(new)}") for use in self.analysis.uses(definer)]
+        return [Edit(*self.place(*use), f"{id_} {self.spell(new)}") for use in self.analysis.uses(definer)]
 
     def add_copies(self, graph: Graph, copies: Sequence[Copy]) -> list[Edit]:
         first = max(int(node.outputs[0]) for node in graph.statements) + 1
         references = {
-            node.outputs[0]: f"{id_} {next(e.text for e in edits if e[:2] == self.model.span_of(node, LABEL))}"
+            node.outputs[0]: f"{id_} {next(e.text for e in edits if e[:2] == self.place(node, LABEL))}"
             for id_, (node, edits) in enumerate(copies, first)
         }
         pieces = []
         for node, _ in copies:
-            own = Edit(node.start, self.model.span_of(node, LABEL).end, f"node {references[node.outputs[0]]}")
+            own = Edit(node.start, self.place(node, LABEL).end, f"node {references[node.outputs[0]]}")
             others = [Edit(*span, references[id_]) for id_, span in self._references(node) if id_ in references]
             pieces.append(self.altered(node.span, [own, *others]))
         spans = [node.span for node in graph.statements]

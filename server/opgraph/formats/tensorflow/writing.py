@@ -69,7 +69,7 @@ class TensorFlowWriter(MessageWriter):
             raise RefusalError(f"{quoted(node.label or node.outputs[0])} is in the file of weights, not in this text.")
         if node.kind is Kind.INPUT and not _ARGUMENT_NAME.fullmatch(name):
             raise RefusalError("The name of a function's argument has only small letters, digits and _.")
-        span = self.model.span_of(node, part)
+        span = self.place(node, part)
         if part.kind == "control":
             name = "^" * (node.kind is Kind.NODE) + name
         elif part.kind == "input" and node.ports:

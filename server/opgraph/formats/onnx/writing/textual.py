@@ -45,7 +45,7 @@ class TextualWriter(OnnxWriter):
         return edits + ([Edit(*function.name_span, name)] if function.name_span else [])
 
     def replace_operator(self, node: Node, operation: Operation) -> list[Edit]:
-        return [Edit(*self.model.span_of(node, OPERATOR), str(operation))]
+        return [Edit(*self.place(node, OPERATOR), str(operation))]
 
     def remove(self, graph: Graph, statements: Collection[Node], keep_comments: bool = True) -> list[Edit]:
         """The angle brackets go with the last thing between them."""
@@ -64,7 +64,7 @@ class TextualWriter(OnnxWriter):
         spans = sorted(span.moved(node.start) for span in self.model.layout(node).attributes.values())
         if spans:
             return TextList(self.text, spans, True).rewrite([*range(len(spans)), Piece(f"{name} = {value}")])
-        end = self.model.span_of(node, OPERATOR).end
+        end = self.place(node, OPERATOR).end
         return [Edit(end, end, f" <{name} = {value}>")]
 
     def add_import(self, root: Graph, domain: str, version: int) -> list[Edit]:
@@ -89,7 +89,7 @@ class TextualWriter(OnnxWriter):
     def redeclare(self, node: Node, port: int, declared: TensorType, shape: Shape) -> list[Edit]:
         if self.model.layout(node).declared is None:
             return []
-        span, type_ = self.model.span_of(node, DECLARED), declared.replace(shape=shape)
+        span, type_ = self.place(node, DECLARED), declared.replace(shape=shape)
         spelt = literals.type_name(type_)
         if ", " in self.text[slice(*span)] and '"' not in spelt:
             spelt = re.sub(",(?! )", ", ", spelt)
@@ -97,9 +97,9 @@ class TextualWriter(OnnxWriter):
 
     def set_element(self, constant: Node, values: Sequence[int], index: int, value: int) -> list[Edit]:
         if constant.kind is Kind.WEIGHT:
-            span = Span(self.model.span_of(constant, Part("output")).end, constant.span.end)
+            span = Span(self.place(constant, Part("output")).end, constant.span.end)
         elif constant.operation.name == "Constant" and constant.operation.attributes:
-            span = self.model.span_of(constant, Part("attribute", constant.operation.attributes[0].name))
+            span = self.place(constant, Part("attribute", constant.operation.attributes[0].name))
         else:
             return []
         data = next((found for found in _DATA.finditer(self.text, *span) if found["opener"]), None)
