@@ -10,7 +10,7 @@ from typing import NamedTuple
 from opgraph.text.spans import Edit, Span
 
 _COMMENT = r"(?:#|//)[^\r\n]*+"
-BLANK = rf"\s*+(?:{_COMMENT}\s*+)*+"
+BLANK = rf"\s*+(?>{_COMMENT}\s*+)*+"
 _COMMA = re.compile(rf"{BLANK},")
 _TAIL = re.compile(rf"(?P<separator>[ \t]*+[,;])?(?P<comment>[ \t]*+(?:{_COMMENT})?)(?P<end>\r\n?|\n|\Z)?")
 _COMMENT_LINE = re.compile(rf"[ \t]*+{_COMMENT}(?:\r\n?|\n)")
