@@ -15,7 +15,18 @@ Element: TypeAlias = int | float | Expr | None
 class TensorType:
     """Immutable and interned: equal types are one object, so inference compares and hashes them by identity."""
 
-    __slots__ = ("__weakref__", "container", "dtype", "dynamic_axes", "items", "length", "roles", "shape", "values")
+    __slots__ = (
+        "__weakref__",
+        "container",
+        "dtype",
+        "dynamic_axes",
+        "items",
+        "length",
+        "progression",
+        "roles",
+        "shape",
+        "values",
+    )
     _interned: ClassVar[WeakValueDictionary[tuple[object, ...], TensorType]] = WeakValueDictionary()
 
     dtype: str | None
@@ -23,6 +34,8 @@ class TensorType:
     shape: Shape | None
     values: tuple[Element, ...] | None
     """A small tensor's elements in row-major order. Booleans are 0 and 1."""
+    progression: tuple[int | Expr, int | Expr] | None
+    """In place of `values`, for a range or a filled tensor of any size: the first element and the step."""
     roles: tuple[str | None, ...] | None
     """Each axis's meaning: batch, channel, depth, height, width or sequence."""
     dynamic_axes: tuple[str, ...] | None
@@ -45,20 +58,23 @@ class TensorType:
         container: tuple[str, ...] = (),
         items: tuple[TensorType, ...] | None = None,
         length: Dim = None,
+        progression: tuple[int | Expr, int | Expr] | None = None,
     ) -> TensorType:
         if roles is not None and (shape is None or len(roles) != len(shape) or not any(roles)):
             roles = None
         length = None if not container or container[0] != "seq" else length if items is None else len(items)
-        key = (dtype, shape, values, roles, dynamic_axes, container, items, length)
+        key = (dtype, shape, values, roles, dynamic_axes, container, items, length, progression)
         self = cls._interned.get(key)
         if self is None:
             self = super().__new__(cls)
             self.dtype, self.shape, self.values, self.roles, self.dynamic_axes = key[:5]
-            self.container, self.items, self.length = key[5:]
+            self.container, self.items, self.length, self.progression = key[5:]
             self = cls._interned.setdefault(key, self)
         return self
 
     def replace(self, **changes: Any) -> TensorType:
+        """A progression is dropped, since few changes would leave it true."""
+        changes.setdefault("progression", None)
         return TensorType(**self._fields() | changes)
 
     def _fields(self) -> dict[str, Any]:
