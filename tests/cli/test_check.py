@@ -65,7 +65,7 @@ def test_only_the_faulty_example_has_faults(opgraph):
     found = {Path(path).name: places(file) for path, file in checked(opgraph, EXAMPLES).items()}
     assert found.pop("faulty.onnxtxt") == [
         ("fixed-dynamic-axis", 7, 25),
-        ("shape-mismatch", 9, 12),
+        ("shape-mismatch", 9, 28),
         ("undefined-name", 11, 21),
     ]
     assert found == {path.name: [] for path in EXAMPLES.iterdir() if path.name != "faulty.onnxtxt"}
