@@ -139,6 +139,15 @@ def test_opening_a_model_again_keeps_one_listing(nvim):
     assert [window.buffer.number for window in nvim.remote.windows] == [nvim.remote.current.buffer.number] * 2
 
 
+def test_a_quickfix_entry_leads_to_its_line_in_the_listing(nvim):
+    model = models.write_binary(nvim.folder / "net.onnx")
+    nvim.remote.funcs.setqflist([{"filename": str(model), "lnum": 5}])
+    nvim.command("cfirst")
+    eventually(lambda: "MatMul" in nvim.text())
+    nvim.command("cfirst")
+    assert nvim.remote.funcs.line(".") == 5
+
+
 def test_cntk_listing(nvim):
     nvim.edit("swap.model", crosswise())
     eventually(lambda: "Minus" in nvim.text())

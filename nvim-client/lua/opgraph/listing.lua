@@ -24,7 +24,10 @@ local function fill(buffer, text)
     return
   end
   vim.bo[buffer].modifiable = true
-  vim.api.nvim_buf_set_lines(buffer, 0, -1, false, lines)
+  -- Quickfix entries already count in the new lines, and must not move as they arrive.
+  vim.g.opgraph_lines = lines
+  vim.cmd(("lockmarks call nvim_buf_set_lines(%d, 0, -1, v:false, g:opgraph_lines)"):format(buffer))
+  vim.g.opgraph_lines = nil
   vim.bo[buffer].modifiable = false
   vim.bo[buffer].modified = false
 end
