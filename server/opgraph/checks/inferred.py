@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import MOST_RELATED, Draft, Place, draft_of, place_of_value
-from opgraph.graph.model import START, Kind, Node
+from opgraph.graph.model import START, Kind, Node, Value
 from opgraph.graph.problems import DECLARED, OPERATOR, Problem, Severity, name_operands, operands_in
 from opgraph.shapes.application import Reach
 from opgraph.shapes.frames import Frame
@@ -88,7 +88,24 @@ def _with_operands(analysis: Analysis, node: Node, sighting: _Sighting) -> Draft
         if value is not None:
             shown = analysis.conventions.show_type(sighting.frame.input_type(node, index) or analysis.type_of(value))
             related.append((f"{name_of(index)} is {shown}, from here.", place_of_value(value)))
+            if problem.code == "fixed-dynamic-axis":
+                related += _constant_parts(analysis, value)[:MOST_RELATED]
     return draft_of(node, problem)._replace(message=name_operands(problem.message, name_of), related=related)
+
+
+def _constant_parts(analysis: Analysis, whole: Value) -> list[tuple[str, Place]]:
+    """Where the numbers in a list of sizes were written, if it was put together from parts."""
+    sizes, parts = analysis.type_of(whole).values or (), []
+    for index in range(len(whole.node.inputs)):
+        part = analysis.operand(whole.node, index)
+        numbers = () if part is None else analysis.type_of(part).values or ()
+        if part is not None and numbers and all(isinstance(each, int) and each in sizes for each in numbers):
+            # Exporters write a scalar, and give it an axis.
+            source = analysis.operand(part.node, 0) if part.node.inputs else None
+            part = source if source is not None and analysis.type_of(source).values == numbers else part
+            name = quoted(analysis.conventions.value_name(part))
+            parts.append((f"{name} gives it {list(numbers)}.", place_of_value(part)))
+    return parts
 
 
 def _with_calls(analysis: Analysis, draft: Draft, calls: Sequence[Node], sightings: Sequence[_Sighting]) -> Draft:
