@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from opgraph import limits
 from opgraph.syntax.dialects import CLOSERS, DIALECTS, SHORT_STRING
 from opgraph.syntax.frames import Frame
-from opgraph.syntax.printed import PrintedMessages
+from opgraph.syntax.printed import PrintedMessages, PrintedObjects
 from opgraph.syntax.recovery import Recovery
 from opgraph.syntax.schema import Schema, Spec
 from opgraph.syntax.tree import Fault, Field, Message, Skipped
@@ -94,9 +94,11 @@ def frames_of(text: str, syntax: str, root: Message, path: Sequence[Field]) -> l
     return [replace(frame, indent=frame.indentation(text)) for frame in parser.stack]
 
 
-def _parse_sound(text: str, schema: Schema) -> Message | None:
-    root, looks = parse(text, "textproto", schema)
-    return None if root.faulty or looks or text.count("{") > limits.NESTING // 2 else root
+def _parse_sound(syntax: str, text: str, schema: Schema) -> Message | None:
+    if text.count("{") + text.count("[") > limits.NESTING // 2:
+        return None
+    root, looks = parse(text, syntax, schema)
+    return None if root.faulty or looks else root
 
 
 @lru_cache(maxsize=64)
@@ -108,7 +110,9 @@ def _field_run(key: str) -> re.Pattern[str]:
 class Parser(Recovery):
     def __init__(self, text: str, syntax: str) -> None:
         super().__init__(text, DIALECTS[syntax])
-        self.printed = PrintedMessages(text, _parse_sound)
+        self.syntax = syntax
+        self.printed = PrintedMessages(text, partial(_parse_sound, syntax))
+        self.objects = PrintedObjects(text, partial(_parse_sound, syntax))
 
     def read_document(self, schema: Schema | None) -> Message:
         root = self.open_root(schema)
@@ -186,8 +190,8 @@ class Parser(Recovery):
             if opener:
                 start = token.start(4)
                 field = Field(name, None, position, start, start + 1, len(key))
-                if spec is not None and spec.placeless and key and opener == "{" and not is_json:
-                    resumed = self.read_printed(field, spec, stop)
+                if spec is not None and spec.placeless and opener == "{" and bool(key) is not is_json:
+                    resumed = (self.read_objects if is_json else self.read_printed)(field, spec, stop)
                     if resumed is not None:
                         position = resumed
                         continue
@@ -224,11 +228,21 @@ class Parser(Recovery):
             opener = start + len(head) - 1
         return position
 
+    def read_objects(self, field: Field, spec: Spec, stop: int) -> int | None:
+        """The same for the elements of a JSON list."""
+        if spec.message is None or len(self.stack) > limits.NESTING // 2:
+            return None
+        fields, start = self.stack[-1].message.fields, field.start
+        while start < stop and (found := self.objects.read(start, spec.message)):
+            fields.append(Field(field.name, found[0], start, start, found[1]))
+            start = found[2]
+        return None if start == field.start else start
+
     def with_places(self, field: Field) -> Message:
         message: Message = field.value
         if message.schema is None or not message.fields or message.fields[0].start > field.start or message.faulty:
             return message
-        placed: Message = parse_value(self.text, "textproto", message.schema, field.start).value
+        placed: Message = parse_value(self.text, self.syntax, message.schema, field.start).value
         return placed
 
     def is_aligned(self, frame: Frame, closer: int) -> bool:

@@ -50,7 +50,12 @@ def read_module(label: str, metadata: Mapping[str, str]) -> tuple[str, ...]:
         return _nested_modules(tuple(_QUOTED.findall(scopes)[:-1]))
     if namespace := metadata.get("namespace"):
         return _nested_modules(tuple(scope.partition(": ")[0] for scope in namespace.split("/")[:-1]))
-    return tuple(filter(None, label.split("/")[:-1])) if label.startswith("/") else ()
+    return _path_modules(label.rpartition("/")[0]) if label.startswith("/") else ()
+
+
+@lru_cache(maxsize=256)
+def _path_modules(path: str) -> tuple[str, ...]:
+    return tuple(filter(None, path.split("/")))
 
 
 @lru_cache(maxsize=256)

@@ -37,6 +37,8 @@ def _split(names: str) -> tuple[str, ...]:
         return tuple(names.replace(" ", "").split(",")) if "," in names else (names,)
     if "," not in names:
         return (names[1:-1],)
+    if names[0] == names[-1] == '"' and names.count('"') == 2 * len(parts := names[1:-1].split('", "')):
+        return tuple(parts)
     return tuple([bare or quoted for bare, quoted in _LISTED_NAME.findall(names)])
 
 

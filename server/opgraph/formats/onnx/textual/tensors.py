@@ -9,7 +9,7 @@ import struct
 from opgraph import limits
 from opgraph.formats.onnx.dtypes import BY_DTYPE
 from opgraph.formats.onnx.textual.draft import Draft
-from opgraph.formats.onnx.textual.numbers import INT32, INT64, UINT64, read_float, read_int
+from opgraph.formats.onnx.textual.numbers import INT32, INT64, UINT64, read_float, read_int, read_many
 from opgraph.formats.onnx.textual.tokens import Cursor, ParseError
 from opgraph.graph.model import Storage
 from opgraph.graph.problems import Problem
@@ -92,14 +92,19 @@ def _read_elements(cursor: Cursor, dtype: str, elements: list[int | float]) -> i
     """Reads to the closing brace, and counts. Numbers past those worth keeping are only skipped over."""
     if cursor.take("}"):
         return 0
-    count = 0
+    is_double = dtype in ("float64", "complex128")
+    if dtype in _WRITTEN_AS_FLOATS:
+        elements += read_many(cursor, "double" if is_double else "float")
+    elif dtype != "string":
+        elements += read_many(cursor, _RANGES.get(dtype, INT32))
+    count = len(elements)
     while True:
         if dtype == "string":
             cursor.string()
         elif count > limits.TRACKED_ELEMENTS:
             count += _skip_numbers(cursor, _ANY_NUMBERS if dtype in _WRITTEN_AS_FLOATS else _WHOLE_NUMBERS)
         elif dtype in _WRITTEN_AS_FLOATS:
-            elements.append(read_float(cursor, double=dtype in ("float64", "complex128")))
+            elements.append(read_float(cursor, double=is_double))
         else:
             wanted = f"a whole number (a {dtype} is written as its bits)" if "float" in dtype else "a whole number"
             elements.append(read_int(cursor, wanted, _RANGES.get(dtype, INT32)))
