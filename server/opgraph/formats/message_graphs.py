@@ -123,7 +123,7 @@ class Source:
         return lambda text, node: lay_out(parse_value(text, syntax, schema, node.start))
 
     def finish(self, model: Model) -> None:
-        """Add the faults that lie outside every statement or, if there are none, the runs."""
+        """Add the faults that lie outside every statement, and the runs."""
         faults = self.root.all_faults()
         model.problems += [_problem(fault, 0) for fault in faults]
         if any(fault.code != "invalid-field" for fault in faults):
@@ -131,9 +131,9 @@ class Source:
             for graph in model.roots:
                 graph.damaged |= any(_may_hide(fault, graph) for fault in faults)
         stretches = sorted((each for each in self._stretches if each.statements), key=attrgetter("end"))
-        if self.is_binary or faults or self.root.is_open or any(f.value.is_open for s in stretches for f in s.path):
+        if self.is_binary or self.root.is_open or not all(self._stands_firm(each, faults) for each in stretches):
             return
-        looks, reach = sorted(self._looks, reverse=True), -1
+        looks, reach = sorted([*self._looks, *(fault.span for fault in faults)], reverse=True), -1
         for graph, path, builders, statements, end in stretches:
             frames = frames_of(self.text, self.syntax, self.root, path)
             # A run begins where nothing before it has looked, and at a token that is in its place.
@@ -146,6 +146,19 @@ class Source:
             while looks and looks[-1].start < end:
                 _widen_horizon(statements, looks.pop())
             graph.far_sighted.update(node for node in statements if node.horizon)
+
+    def _stands_firm(self, stretch: _Stretch, faults: Sequence[Fault]) -> bool:
+        """Whether the brackets around it are the text's own, and no fault outside the statements depends on it."""
+        path, start = stretch.path, stretch.statements[0].start
+        if any(field.value.is_open or self.text[field.value_start] not in "{<[" for field in path):
+            return False
+        # A syntax fault further on may come of a bracket that is wrong among these statements.
+        return all(
+            not start <= fault.span.start <= stretch.end
+            if fault.code == "invalid-field"
+            else bool(path) and fault.span.end <= path[0].start
+            for fault in faults
+        )
 
     def _read(
         self, message: Message, builders: Builders, holder: Field | None

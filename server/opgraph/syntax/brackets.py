@@ -9,7 +9,8 @@ from __future__ import annotations
 import json
 import re
 from abc import ABC, abstractmethod
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from itertools import islice, takewhile
 
 from opgraph import limits
 from opgraph.syntax.dialects import CLOSERS, Dialect
@@ -37,6 +38,7 @@ class BracketRepairs(ABC):
         # Repairs that consume no text are made once in each place, or two could undo each other for ever.
         self._opened_at: set[int] = set()
         self._rewound_from: set[int] = set()
+        self._blocks: dict[str, Span] = {}
 
     @abstractmethod
     def open(self, field: Field, opener: str, spec: Spec | None) -> None: ...
@@ -53,6 +55,9 @@ class BracketRepairs(ABC):
 
     def specs_of(self, schema: Schema | None) -> dict[str, Spec] | None:
         return None if schema is None else schema.by_json_name if self.dialect.is_json else schema.by_name
+
+    def keys_within(self, spec: Spec | None) -> dict[str, Spec]:
+        return self.specs_of(spec.message if spec else None) or {}
 
     def key_name(self, key: str) -> str:
         if not key.startswith('"'):
@@ -94,6 +99,9 @@ class BracketRepairs(ABC):
     def repair_brackets(self, position: int, name: str | None, opener: str | None) -> int | None:
         """Try a missing closer, a missing opener or an extra closer as the reason why a token is out of place."""
         text, frame = self.text, self.stack[-1]
+        if name is None and opener and self.opener_is_spare(position):
+            self.report_extra(position)
+            return self.after_closer(position)
         first_on_line, indent = begins_line(text, position), indentation(text, position)
         is_dedented = first_on_line and indent <= frame.indentation(text)
         known_outside = any(
@@ -113,27 +121,64 @@ class BracketRepairs(ABC):
         previous = frame.message.fields[-1] if frame.message.fields else None
         if previous is not None and type(previous.value) is Message and self.reopen(previous, name, opener, block):
             return position
-        if block is not None and len(self.stack) <= limits.NESTING and self.open_missing(position, name, opener):
-            self.stack[-1].indent = block[1]
-            return position
-        return None
+        return position if block is not None and self.open_missing(position, name, opener, block) else None
+
+    def repair_repeat(self, position: int, name: str, opener: str | None) -> bool:
+        """Try a missing opener as the reason why a field is given twice."""
+        if position in self._opened_at or not begins_line(self.text, position):
+            return False
+        self._opened_at.add(position)
+        block = self.block_below(position, indentation(self.text, position))
+        return block is not None and self.open_missing(position, name, opener, block)
+
+    def opener_is_spare(self, position: int) -> bool:
+        """Whether a bracket with no key doubles the one before it, or ends its line with nothing indented below."""
+        text, frame, following = self.text, self.stack[-1], self.skip_blank(position + 1)
+        self.looks.append(Span(position, self.rest_of_line(following).end))
+        if not begins_line(text, following):
+            return False
+        doubles = not frame.message.fields and self.skip_blank(frame.field.value_start + 1) == position
+        indent = indentation(text, position)
+        has_block, first_on_line = indentation(text, following) > indent, begins_line(text, position)
+        if has_block and (not doubles or (first_on_line and self.block_below(position, indent))):
+            return False
+        if not self.brackets_hold(position, self.stack, skip=True):
+            return False
+        if has_block and first_on_line:
+            frame.indent = indent
+        return True
 
     def block_below(self, position: int, indent: int) -> tuple[list[str], int] | None:
         """The keys of the lines from here down to a closer that has no opener, and that closer's indentation."""
-        text, keys = self.text, []
-        if indent <= self.stack[-1].indentation(text) + 1:
+        text, outer = self.text, self.stack[-1].indentation(self.text)
+        siblings = self.stack[-1].message.fields[:1]
+        if indent <= outer + 1 or any(indentation(text, field.start) == indent for field in siblings):
             return None
-        reach = position + _CHARACTERS_AHEAD
-        for line in islice(_LINE_HEAD.finditer(text, text.rfind("\n", 0, position), reach), _LINES_AHEAD):
-            depth = indentation(text, line.end())
-            if depth == indent:
-                keys.append(line[1])
-            elif depth < indent:
-                self.looks.append(Span(position, line.end() + 1))
-                is_orphan = text.startswith(("}", ">", "]"), line.end()) and depth > self.stack[-1].indentation(text)
-                return (keys, depth) if is_orphan else None
-        self.looks.append(Span(position, min(reach, len(text))))
-        return None
+        newline = text.rfind("\n", 0, position)
+        end = self.block_end(text[newline + 1 : position], position)
+        # Only a block's first line looks far: an edit in what was looked at has it all read again.
+        if end > position + _CHARACTERS_AHEAD and indentation(text, newline) >= indent:
+            self.looks.append(Span(position, position + _CHARACTERS_AHEAD))
+            return None
+        self.looks.append(Span(position, min(end + 1, len(text))))
+        if not text.startswith(("}", ">", "]"), end) or not outer < (depth := indentation(text, end)) < indent:
+            return None
+        return self.keys_at(position, indent, end), depth
+
+    def keys_at(self, position: int, indent: int, end: int) -> list[str]:
+        """Those of the next few lines that have this indentation."""
+        text = self.text
+        heads = _LINE_HEAD.finditer(text, text.rfind("\n", 0, position), min(end, position + _CHARACTERS_AHEAD))
+        lines = takewhile(lambda line: indentation(text, line.end()) >= indent, islice(heads, _LINES_AHEAD))
+        return [line[1] for line in lines if line[1] and indentation(text, line.end()) == indent]
+
+    def block_end(self, margin: str, position: int) -> int:
+        """The first token on a later line that does not begin with this margin. Each block is searched once."""
+        known = self._blocks.get(margin)
+        if known is None or not known.touches(position):
+            found = re.compile(rf"\n(?!{margin})[ \t]*+(?=[^\s#/])").search(self.text, position)
+            known = self._blocks[margin] = Span(position, found.end() if found else len(self.text))
+        return known.end
 
     def reopen(self, previous: Field, name: str, opener: str | None, block: tuple[list[str], int] | None) -> bool:
         """Go back into the message just closed, if its closer was one too many."""
@@ -163,17 +208,33 @@ class BracketRepairs(ABC):
     def report_extra(self, position: int) -> None:
         self.report("syntax", f"This '{self.text[position]}' is one too many.", Span(position, position + 1))
 
-    def open_missing(self, position: int, name: str, opener: str | None) -> bool:
+    def open_missing(self, position: int, name: str, opener: str | None, block: tuple[list[str], int]) -> bool:
         frame = self.stack[-1]
+
+        def fits(spec: Spec | None) -> bool:
+            inner = self.keys_within(spec)
+            return spec is None or (name in inner and takes(inner[name], opener) and not frame.seen & spec.bit)
+
         specs = [frame.element] if frame.message.is_list else list((frame.specs or {}).values())
-        for spec in specs:
-            inner = None if spec is None else self.specs_of(spec.message)
-            if spec is None or (inner and name in inner and takes(inner[name], opener) and not frame.seen & spec.bit):
-                self.open(Field(frame.field.name if spec is None else spec.name, None, *[position] * 3), "{", spec)
-                missing = "{" if spec is None or frame.message.is_list else spec.name + " {"
-                self.report("syntax", f"Expected '{missing}' before this line.", self.rest_of_line(position))
-                return True
-        return False
+        if len(self.stack) > limits.NESTING or not any(map(fits, specs)):
+            return False
+        spec = self.likeliest(filter(fits, specs), block[0])
+        self.open(Field(frame.field.name if spec is None else spec.name, None, *[position] * 3), "{", spec)
+        self.stack[-1].indent = block[1]
+        key = "" if spec is None or frame.message.is_list else spec.name
+        missing = key and (f'"{key}": ' if self.dialect.is_json else f"{key} ")
+        self.report("syntax", f"Expected '{missing}{{' before this line.", self.rest_of_line(position))
+        return True
+
+    def likeliest(self, specs: Iterable[Spec | None], keys: Sequence[str]) -> Spec | None:
+        """The field whose message has the most of these keys and, of equals, the one that was given last."""
+        fields = self.stack[-1].message.fields
+
+        def merit(spec: Spec | None) -> tuple[int, bool]:
+            inner = self.keys_within(spec)
+            return sum(key in inner for key in keys), spec is not None and bool(fields) and fields[-1].name == spec.name
+
+        return max(specs, key=merit, default=None)
 
     def open_missing_list(self, position: int, opener: str | None, indent: int) -> bool:
         frame = self.stack[-1]
@@ -181,7 +242,9 @@ class BracketRepairs(ABC):
             return False
         given = {field.name for field in frame.message.fields}
         fitting = (spec for spec in (frame.specs or {}).values() if spec.repeated and takes(spec, opener))
-        spec = next((spec for spec in fitting if spec.name not in given), None)
+        first = self.skip_blank(position + 1)
+        keys = self.keys_at(first, indentation(self.text, first), len(self.text)) if opener else []
+        spec = self.likeliest((spec for spec in fitting if spec.name not in given), keys)
         self.open(Field(spec.name if spec else "", None, position, position, position), "[", spec)
         self.stack[-1].indent = indent
         self.report("syntax", "Expected a key and '[' before this line.", self.rest_of_line(position))

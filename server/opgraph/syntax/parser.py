@@ -180,6 +180,8 @@ class Parser(Recovery):
                 if is_json and spec.repeated and key and _lacks_list(spec, opener, word):
                     position = self.supply_list(position, key, spec)
                     continue
+                if frame.seen & spec.bit and self.repair_repeat(position, name, opener):
+                    continue
                 name = spec.name
                 if frame.seen & spec.bit:
                     self.repeated(spec, Span(position, position + len(key)))

@@ -98,7 +98,7 @@ class PrintedObjects:
             else:
                 values = (string or strings).split('"')[1::2]
             for value in values:
-                fields.append(Field(spec.name, value, start, start, start))  # noqa: PERF401
+                fields.append(Field(spec.name, value, start, start, start))
             position = member.end()
         following = _NEXT_OBJECT.match(text, position)
         newline = text.rfind("\n", start, position)

@@ -49,6 +49,8 @@ class Recovery(BracketRepairs):
         # Where the next token is itself at fault, that is the one slip.
         if not self.is_in_place(following) or (at_end and self.doubts_closer(following)):
             return
+        if self.text.startswith(("{", "["), following) and self.opener_is_spare(following):
+            return
         faults = self.stack[-1].message.faults
         if faults and faults[-1].span.end == end:
             return

@@ -45,6 +45,48 @@ def test_one_slip_costs_one_mark_on_its_line(form):
                 assert lines[marked].rstrip().endswith(("{", "["))
 
 
+@pytest.mark.parametrize(
+    ("form", "line"),
+    [
+        ("textproto", "graph {\n"),
+        ("textproto", '  node {\n    input: "c"'),
+        ("textproto", "  input {\n"),
+        ("json", '  "graph": {\n'),
+        ("json", '    "node": [\n'),
+        ("json", '      {\n        "input": [\n          "c"'),
+    ],
+)
+def test_a_lost_opening_line_costs_one_mark_however_long_its_block(form, line):
+    syntax, text = TEXTS[form]
+    start = text.index("\n" + line) + 1
+    model = read(text[:start] + text[text.index("\n", start) + 1 :], syntax)
+    ((problem, span),) = problems(model)
+    assert (problem.code, model.text[start : span.start].strip()) == ("syntax", "")
+    assert defined(model) == defined(read(text, syntax))
+
+
+@pytest.mark.parametrize("form", ["textproto", "json"])
+@pytest.mark.parametrize("opener", "{[")
+def test_a_stray_opener_costs_one_mark(form, opener):
+    syntax, text = TEXTS[form]
+    for end in [index for index, character in enumerate(text) if character == "\n"][1::7]:
+        broken = f"{text[:end]} {opener}{text[end:]}"
+        ((problem, span),) = problems(read(broken, syntax))
+        assert problem.code == "syntax"
+        assert broken.count("\n", 0, span.start) - text.count("\n", 0, end) in (0, 1)
+
+
+@pytest.mark.parametrize(("form", "field"), [("textproto", "producer_name"), ("json", "producerName")])
+@pytest.mark.parametrize("slip", ["producer", "?"])
+def test_a_fault_in_the_header_leaves_editing_incremental(form, field, slip):
+    syntax, text = TEXTS[form]
+    model = read(text.replace(field, slip), syntax)
+    start = model.text.index("Reshape")
+    assert reparse(model, Edit(start, start + 7, "Expand")) is not None
+    assert len(problems(model)) == 1
+    assert places(model) == places(read(model.text, syntax))
+
+
 @pytest.mark.parametrize("form", ["textproto", "json"])
 def test_indentation_never_overrules_sound_brackets(form):
     syntax, text = TEXTS[form]

@@ -184,3 +184,22 @@ def test_a_damaged_binary_gives_a_listing_or_a_refusal(start, length, replacemen
         assert "ONNX model" in str(error)
     else:
         assert all(node.span.end <= len(model.text) for node in model.main.statements if node.kind is Kind.NODE)
+
+
+@pytest.mark.parametrize(
+    ("member", "words"),
+    [
+        ('"name": "again"', "only once"),
+        ('"input": "x"', "Expected '['"),
+        ('"domain": ["a"]', "not a list"),
+        ('"attribute": [{"name": "a", "type": "INT", "i": "x"}]', "an integer"),
+        ('"inputs": ["x"]', "Did you mean 'input'"),
+    ],
+)
+def test_the_json_fast_path_hides_no_fault(member, words):
+    node = '{"output": ["y"], "name": "n", "opType": "Relu"%s}'
+    first, second = node % f", {member}", node % ""
+    text = f'{{"irVersion": 10, "graph": {{"node": [{first}, {second}]}}}}'
+    (problem, span), *_ = problems(read(text, "json"))
+    assert words in problem.message
+    assert text.index(member) <= span.start < text.index(member) + len(member)

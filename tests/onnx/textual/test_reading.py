@@ -150,3 +150,9 @@ def test_too_many_nodes(monkeypatch):
     monkeypatch.setattr(limits, "NODES", 10)
     model = read_textual(onnx_text("g () => () {" + "y = Relu (x)\n" * 11 + "}"))
     assert [problem.code for problem in model.problems] == ["too-large"]
+
+
+@pytest.mark.parametrize(("keyword", "number"), [("float", "1e39"), ("double", "1e999"), ("int32", "2147483648")])
+def test_a_number_out_of_range_among_others_is_marked(keyword, number):
+    (problem,) = weight(f"{keyword}[3] w = {{1, {number}, 2}}").problems
+    assert (problem.code, number in problem.message) == ("syntax", True)
