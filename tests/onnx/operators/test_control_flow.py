@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from opgraph.graph.dimensions import Expr, substitute, symbol
+from opgraph.graph.dimensions import Expr, dim_json, substitute, symbol
 from tests.onnx.runtime import assert_one_mark, loud, model, run
 from tests.support import analyse, type_of
 
@@ -167,3 +167,18 @@ def test_a_sequence_grows_by_one_member_each_turn():
     start = "empty = SequenceEmpty ()\ny = Loop (three, , empty)"
     body = loop("next = SequenceInsert (h, x)", start, "int64 i, bool go, seq(float[]) h")
     assert type_of(analyse(graph(body, outputs="y")), "y").length == 3
+
+
+def test_a_condition_on_sizes_makes_the_result_an_expression():
+    body = """
+        size = Shape (x)
+        four = Constant <value = int64[1] {4}> ()
+        small = Less (size, four)
+        y = If (small) <
+          then_branch = t () => (float[?] a) { a = Concat <axis = 0> (x, x) },
+          else_branch = e () => (float[?] b) { b = Neg (x) }
+        >"""
+    text = model(body, "(float[N] x) => (float[?] y)")
+    (size,) = type_of(analyse(text), "y").shape
+    for n in (1, 3, 4, 7):
+        assert eval(dim_json(size), {"N": n}) == len(run(text, x=np.ones(n, np.float32))[0])

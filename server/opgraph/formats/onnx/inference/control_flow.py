@@ -11,8 +11,10 @@ from opgraph.formats.onnx.schemas import Schema, element_of, show_element
 from opgraph.graph.dimensions import Dim, Expr, at_least, differ, maximum, show_dim
 from opgraph.graph.model import Graph, Kind
 from opgraph.graph.problems import Part, Severity, operand
-from opgraph.graph.types import UNKNOWN, TensorType, show_shape
+from opgraph.graph.types import UNKNOWN, Element, TensorType, show_shape
 from opgraph.shapes.application import Application, Outcome, Reach, Rule, ShapeError, UndecidedError
+from opgraph.shapes.arithmetic.elements import select
+from opgraph.shapes.arithmetic.tensors import as_dim
 from opgraph.shapes.declarations import contradiction
 from opgraph.shapes.joining import join
 from opgraph.shapes.loops import Turns
@@ -110,7 +112,8 @@ def _truth(value: int | float | Expr | None) -> bool | None:
 def _if(app: Application) -> Sequence[TensorType]:
     why = "a branch reads the outer graph's values by their names"
     branches = [_body(app, slot, 0, len(app.outputs), why) for slot in ("then_branch", "else_branch")]
-    condition = _truth(_single(app, 0, "condition"))
+    chooser = _single(app, 0, "condition")
+    condition = _truth(chooser)
     reaches = {None: (Reach.MAYBE,) * 2, True: (Reach.ALWAYS, Reach.NEVER), False: (Reach.NEVER, Reach.ALWAYS)}
     then, otherwise = (
         app.run(branch, (), reach=reach).outputs for branch, reach in zip(branches, reaches[condition], strict=True)
@@ -126,10 +129,12 @@ def _if(app: Application) -> Sequence[TensorType]:
     if condition is not None:
         return then if condition else otherwise
     sizes: dict[tuple[Dim, Dim], Expr] = {}
-    return [_either(app, first, second, sizes) for first, second in zip(then, otherwise, strict=True)]
+    return [_either(app, chooser, first, second, sizes) for first, second in zip(then, otherwise, strict=True)]
 
 
-def _either(app: Application, first: TensorType, second: TensorType, sizes: dict[tuple[Dim, Dim], Expr]) -> TensorType:
+def _either(
+    app: Application, chooser: Element, first: TensorType, second: TensorType, sizes: dict[tuple[Dim, Dim], Expr]
+) -> TensorType:
     """One condition chooses for all outputs, so the same pair of sizes gets the same symbol."""
     if first.container != second.container:
         typed = [each for each in (first, second) if each.dtype]
@@ -142,6 +147,8 @@ def _either(app: Application, first: TensorType, second: TensorType, sizes: dict
     def size(pair: tuple[Dim, Dim]) -> Dim:
         if pair[0] == pair[1] or None in pair:
             return None if None in pair else pair[0]
+        if (chosen := as_dim(select(chooser, *pair))) is not None:
+            return chosen
         if pair not in sizes:
             sizes[pair] = app.fresh()
         return sizes[pair]
