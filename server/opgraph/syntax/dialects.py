@@ -41,17 +41,22 @@ def _token(blank: str, key: str, string: str, after_string: str, word: str, brac
     )
 
 
+_TEXTPROTO_BLANK = r"\s*+(?>(?:#|//).*+\s*+)*+"
+_PIECE = f"""(?:{_quoted('"')}|{_quoted("'")})"""
+LEADING_PIECES = re.compile(rf"(?>{_PIECE}{_TEXTPROTO_BLANK}(?={_PIECE}))++")
+"""All but the last of a textproto string's quoted pieces."""
+
+
 def _textproto() -> Dialect:
-    blank = r"\s*+(?>(?:#|//).*+\s*+)*+"
+    blank, piece = _TEXTPROTO_BLANK, _PIECE
     name = r"[A-Za-z_]\w*+|\[[ \t]*+[A-Za-z_][\w./%-]*+[ \t]*+\]"
-    piece = f"""(?:{_quoted('"')}|{_quoted("'")})"""
     token = _token(
         blank,
         key=rf"({name}){blank}(?::{blank}|(?=[{{<\[]))",
         string=rf"{piece}(?>{blank}{piece})*+",
         # A word that touches a closing quote and is no key shows that this quote opens the next string.
         after_string=rf"""(?![\w/]++(?!\s*+[:{{<\[])(?<!//)|{blank}{piece})""",
-        word=r"((?:-\s*+)?[\w.][\w.+-]*+)(?![ \t]*+[:{<])",
+        word=r"((?:-\s*+|\+)?[\w.][\w.+-]*+)(?![ \t]*+[:{<])",
         brackets=r"([{<\[])|([}>\]])",
         separator="[,;]",
     )

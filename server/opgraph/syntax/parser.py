@@ -66,6 +66,7 @@ def parse_part(text: str, syntax: str, around: Sequence[Frame], start: int, stop
 def parse_value(text: str, syntax: str, schema: Schema, start: int) -> Field:
     """The sound message field, or list element, that begins at `start`."""
     parser = Parser(text, syntax)
+    parser.is_sound = True
     parser.open_root(None)
     token = parser.dialect.token.match(text, start)
     if token is None or not token[4]:
@@ -111,6 +112,8 @@ class Parser(Recovery):
     def __init__(self, text: str, syntax: str) -> None:
         super().__init__(text, DIALECTS[syntax])
         self.syntax = syntax
+        self.is_sound = False
+        """The text has been read before without a fault, so brackets alone decide."""
         self.printed = PrintedMessages(text, partial(_parse_sound, syntax))
         self.objects = PrintedObjects(text, partial(_parse_sound, syntax))
 
@@ -249,8 +252,8 @@ class Parser(Recovery):
 
     def is_aligned(self, frame: Frame, closer: int) -> bool:
         """A quick test that a closer is on its opener's line, or directly below its start."""
-        if frame.indent is not None:
-            return False
+        if self.is_sound or frame.indent is not None:
+            return self.is_sound
         start = frame.field.start
         newline = self.text.rfind("\n", start, closer)
         return newline < 0 or self.text.endswith(self.text[newline:closer], 0, start)

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from opgraph import limits
 from opgraph.syntax.brackets import BracketRepairs
+from opgraph.syntax.dialects import LEADING_PIECES
 from opgraph.syntax.frames import Frame, begins_line, indentation, takes
 from opgraph.syntax.scalars import expected
 from opgraph.syntax.schema import Spec
@@ -132,7 +133,9 @@ class Recovery(BracketRepairs):
         key = None if frame.message.is_list else self.dialect.key.match(text, position)
         name = self.key_name(key[1]) if key else None
         value = key.end() if key else position
-        foothold = self.dialect.foothold.search(text, max(value, position + 1))
+        # Adjacent strings are one token, which must not be scanned again from each of its lines.
+        pieces = None if key or self.dialect.is_json else LEADING_PIECES.match(text, position)
+        foothold = self.dialect.foothold.search(text, pieces.end() if pieces else max(value, position + 1))
         end = foothold.start() if foothold else len(text)
         spec = frame.element if name is None else (frame.specs or {}).get(name)
         mark = Span(position, min(self.rest_of_line(position).end, position + len(text[position:end].rstrip())))

@@ -44,6 +44,8 @@ def textproto_word(word: str, spec: Spec | None) -> Any:
     """Without a spec, a word that is no number stays a str."""
     if word[0] == "-":
         word = "-" + word[1:].lstrip()
+    # The specification has no plus sign, but protobuf's Python parser takes one.
+    word = word.removeprefix("+")
     if spec is not None and spec.kind == "bool" and word in _BOOLEANS:
         return _BOOLEANS[word]
     value: Any = word

@@ -154,3 +154,20 @@ def test_typing_stays_incremental(form, after, typed):
         assert len(splice.added) <= 3
         assert len(problems(model)) <= 1
     assert problems(model) == []
+
+
+@pytest.mark.parametrize("form", ["textproto", "json"])
+def test_indentation_never_moves_a_name(form):
+    syntax, text = TEXTS[form]
+    rng = random.Random(2)
+    for _ in range(5):
+        model = read("\n".join(" " * rng.randrange(9) + line.strip() for line in text.splitlines()), syntax)
+        for node in model.main.nodes:
+            spans = [*model.layout(node).outputs, model.layout(node).operator]
+            shown = [model.text[slice(*span.moved(node.start))].strip('"') for span in spans]
+            assert shown == [*node.outputs, node.operation.name]
+
+
+def test_many_lines_of_stray_strings_are_one_fault():
+    ((problem, _),) = problems(read("ir_version: 10\ngraph {\n" + "  'a' # b\n" * 50_000 + "}"))
+    assert problem.code == "syntax"

@@ -203,3 +203,7 @@ def test_the_json_fast_path_hides_no_fault(member, words):
     (problem, span), *_ = problems(read(text, "json"))
     assert words in problem.message
     assert text.index(member) <= span.start < text.index(member) + len(member)
+
+
+def test_a_number_may_have_a_plus_sign():
+    assert only(attribute('name: "alpha" type: FLOAT f: +1.5')).operation.attributes[0].value == 1.5
