@@ -1,7 +1,9 @@
+import onnx
 import pytest
 from pygls.exceptions import JsonRpcException
 
 from tests.editors.models import CROSSWISE
+from tests.extremes import GROWING
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -35,3 +37,11 @@ async def test_the_command_writes_a_file(bare_editor, model):
     written = await bare_editor.command("draw", uri=model.as_uri(), output=output.as_uri(), depth=1)
     assert written == {"uri": output.as_uri(), "notes": []}
     assert "MatMul" in output.read_text()
+
+
+@pytest.mark.parametrize("suffix", [".onnxtxt", ".onnx"])
+async def test_a_large_model_is_drawn_from_a_copy(bare_editor, tmp_path, suffix):
+    path = tmp_path / f"long{suffix}"
+    onnx.save(onnx.parser.parse_model(GROWING["long chain"](10_100)), path)
+    near = await bare_editor.ask("opgraph/picture", uri=path.as_uri(), centre={"value": "v5000"})
+    assert (near.centre.value, len(near.boxes)) == ("v5000", 30)

@@ -98,7 +98,7 @@ class _Walk:
         """Some call was not followed, so what was seen in blocks may not hold for all of them."""
         self._analysis = analysis
         self._traces: dict[Value, _Trace | None] = {}
-        self._steps_left = limits.BLOCK_STEPS + 10 * sum(len(graph.statements) for graph in analysis.model.graphs())
+        self._steps_left = limits.BLOCK_STEPS + 10 * analysis.index.size
 
     def visit(self, frame: Frame, given: Mapping[Value, _Trace | None], depth: int) -> None:
         ordering = self._analysis.index.ordering(frame.scope)

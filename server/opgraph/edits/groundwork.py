@@ -32,9 +32,16 @@ def require_writer(analysis: Analysis) -> Writer:
 
 
 def reanalysed(analysis: Analysis, text: str) -> Analysis:
-    """A complete analysis of another text of the same model. It reads nothing that edits change."""
-    syntax = loading.Syntax(format_named(analysis.format_name), analysis.model.syntax)
-    return loading.analyse(loading.read_text(text, analysis.model.path, syntax), analysis.overrides)
+    """A complete analysis of another text of the same model. It reads nothing that edits change.
+
+    A listing has no other text, so its model is shared.
+    """
+    format_, model = format_named(analysis.format_name), analysis.model
+    if model.is_binary:
+        return loading.analyse(loading.Source(format_, model), analysis.overrides)
+    return loading.analyse(
+        loading.read_text(text, model.path, loading.Syntax(format_, model.syntax)), analysis.overrides
+    )
 
 
 def _is_syntax_error(problem: Problem) -> bool:

@@ -17,10 +17,13 @@ class Index:
         self.model = model
         self.conventions = conventions
         self.roots = {graph: Scope(graph, conventions) for graph in model.roots}
+        self.size = sum(len(scope.graph.statements) for scope in self.scopes())
+        """Statements at every depth."""
         self._orderings: dict[Graph, Ordering] = {}
 
     def update(self, splice: Splice) -> None:
         self.roots[splice.graph].update(splice.removed, splice.added)
+        self.size += _count(splice.added) - _count(splice.removed)
         self._orderings.clear()
         self.__dict__.pop("calls", None)
         self.__dict__.pop("reachable", None)
@@ -85,3 +88,8 @@ class Index:
     @cached_property
     def recursive(self) -> set[Graph]:
         return {function for knot in self.recursions for function in knot}
+
+
+def _count(statements: Sequence[Node]) -> int:
+    inner = (graph for node in statements for body in node.bodies for graph in body.walk())
+    return len(statements) + sum(len(graph.statements) for graph in inner)

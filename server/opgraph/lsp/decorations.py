@@ -52,7 +52,7 @@ def _hint(view: View, hint: Hint) -> Json:
 async def all_tokens(ls: Session, params: types.SemanticTokensParams) -> Json | None:
     """With no answer for a large model, clients go on asking for what is in view."""
     view = await ls.view(params.text_document.uri, types_needed=False)
-    if view is None or sum(len(scope.graph.statements) for scope in view.analysis.index.scopes()) > limits.EDITOR_HINTS:
+    if view is None or view.analysis.index.size > limits.EDITOR_HINTS:
         return None
     return await _encoded(view, Span(0, len(view.text.text)))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
@@ -13,6 +13,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcContentModified
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.edits.groundwork import reanalysed
 from opgraph.lsp.protocol import Json
 from opgraph.text.document import Position, TextDocument
 from opgraph.text.spans import Span
@@ -67,6 +68,15 @@ class View:
 
     def location(self, span: Span) -> Json:
         return {"uri": self.uri, "range": self.range(span)}
+
+    async def apart(self, work: Callable[[View], T]) -> T:
+        """Do long work in a thread, on a copy of this view, since typing changes the document's."""
+        text, encoding = self.text.text, self.text.encoding
+
+        def on_copy() -> T:
+            return work(View(self.uri, reanalysed(self.analysis, text), TextDocument(text, encoding), self.version))
+
+        return await asyncio.to_thread(on_copy)
 
     async def collect(self, items: Iterable[T | None], limit: int | None = None) -> list[T]:
         """Run a long lazy computation in slices. If an edit comes between them, the client is told to ask again.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
@@ -13,7 +12,6 @@ from opgraph import limits
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
 from opgraph.checks.report import report
-from opgraph.edits.groundwork import reanalysed
 from opgraph.formats.format import RefusalError
 from opgraph.formats.registry import format_named
 from opgraph.formats.text_lists import merged
@@ -90,10 +88,7 @@ async def code_actions(ls: Session, params: types.CodeActionParams) -> list[Json
 
 
 def _is_quick(view: View, action: Action) -> bool:
-    return (
-        action.fix.is_local
-        or sum(len(scope.graph.statements) for scope in view.analysis.index.scopes()) <= _SMALL_MODEL
-    )
+    return action.fix.is_local or view.analysis.index.size <= _SMALL_MODEL
 
 
 def _findings(ls: Session, view: View) -> list[Finding]:
@@ -154,9 +149,8 @@ async def _outcomes(ls: Session, view: View, request: Request, actions: Sequence
 
 
 async def _in_thread(view: View, work: Callable[[Analysis], T]) -> T:
-    """On an analysis of its own, since typing changes the document's."""
     text = view.analysis.model.text
-    result = await asyncio.to_thread(lambda: work(reanalysed(view.analysis, text)))
+    result = await view.apart(lambda copy: work(copy.analysis))
     if view.text.text != text:
         raise JsonRpcContentModified("The document has changed.")
     return result

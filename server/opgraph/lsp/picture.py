@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pygls.exceptions import JsonRpcInvalidParams
 
 from opgraph import limits
-from opgraph.checks.report import report
+from opgraph.checks.report import Severities, report
 from opgraph.lsp.binaries import file_argument
 from opgraph.lsp.documents import View
 from opgraph.lsp.protocol import Json, text_argument
@@ -22,6 +23,9 @@ from opgraph.workspace.loading import collector_paused
 
 T = TypeVar("T")
 
+# Up to this many statements, composing is a matter of a fifth of a second.
+_MOST_DRAWN_ON_THE_LOOP = 10_000
+
 
 def register(session: Session) -> None:
     session.feature("opgraph/picture")(picture)
@@ -32,25 +36,33 @@ async def picture(ls: Session, params: Any) -> Json:
     fields = _fields(params)
     view = await ls.model(text_argument(fields, "uri"))
     chosen = _optional(fields, "open", list)
-    selection = Selection(
-        open=None if chosen is None else set(map(str, chosen)),
-        centre=_centre(view, fields),
-        weights=bool(fields.get("weights")),
-    )
-    return as_json(_composed(ls, view, selection), view.text)
+    severities = ls.settings_for(view.uri).severities
+
+    def described(view: View) -> Json:
+        opened = None if chosen is None else set(map(str, chosen))
+        selection = Selection(open=opened, centre=_centre(view, fields), weights=bool(fields.get("weights")))
+        return as_json(_composed(view, severities, selection), view.text)
+
+    return await _without_stalling(view, described)
 
 
 async def draw(ls: Session, arguments: Json) -> Json:
     output = file_argument(arguments, "output")
     around, depth = _optional(arguments, "around", str), _optional(arguments, "depth", int)
     selection = Selection(depth=depth, centre=Centre(around) if around else None, budget=FILE_BUDGET)
-    drawn = _composed(ls, await ls.model(text_argument(arguments, "uri")), selection)
+    view = await ls.model(text_argument(arguments, "uri"))
+    severities = ls.settings_for(view.uri).severities
+    drawn = await _without_stalling(view, lambda view: _composed(view, severities, selection))
     await asyncio.to_thread(write_picture, drawn, output)
     return {"uri": output.as_uri(), "notes": drawn.notes}
 
 
-def _composed(session: Session, view: View, selection: Selection) -> Picture:
-    found = report(view.analysis, session.settings_for(view.uri).severities, limits.EDITOR_DIAGNOSTICS)
+async def _without_stalling(view: View, work: Callable[[View], T]) -> T:
+    return work(view) if view.analysis.index.size <= _MOST_DRAWN_ON_THE_LOOP else await view.apart(work)
+
+
+def _composed(view: View, severities: Severities, selection: Selection) -> Picture:
+    found = report(view.analysis, severities, limits.EDITOR_DIAGNOSTICS)
     with collector_paused():
         return compose(view.analysis, found.findings, selection)
 

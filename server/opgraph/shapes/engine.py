@@ -46,7 +46,6 @@ class Engine:
         self._memos: dict[Hashable, Memo] = {}
         self._calls: WeakValueDictionary[Hashable, Frame] = WeakValueDictionary()
         self._depth = 0
-        self._size = sum(len(scope.graph.statements) for scope in index.scopes())
         self._steps_left = 0
         self._began = self._deadline = inf
         self._resuming = False
@@ -64,7 +63,6 @@ class Engine:
 
     def splice(self, splice: Splice) -> None:
         """The index has been updated already."""
-        self._size += len(splice.added) - len(splice.removed)
         self.trouble_revision += 1
         self.roots[splice.graph].splice(splice)
         for frame in self.roots.values():
@@ -77,7 +75,7 @@ class Engine:
             self._feed()
             self.main.wake(self.main.scope.boundary)
         for memo in self._memos.values():
-            if len(memo) > self._size + _SPARE_MEMO_ENTRIES:
+            if len(memo) > self.index.size + _SPARE_MEMO_ENTRIES:
                 memo.clear()
 
     @property
@@ -98,7 +96,7 @@ class Engine:
     ) -> tuple[Result, bool]:
         """Run the format's rule. Also tells whether any node with that operation and those inputs may share it."""
         if not self._depth and not frame.entered:
-            self._steps_left = limits.BLOCK_STEPS + 10 * self._size
+            self._steps_left = limits.BLOCK_STEPS + 10 * self.index.size
         place = _Place(self, frame, node)
         app = Application(operation, inputs, tuple(map(bool, node.outputs)), frame.imports, place, expected)
         try:

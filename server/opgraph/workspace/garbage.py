@@ -18,7 +18,7 @@ _discarded = 0
 
 def discard(analysis: Analysis) -> None:
     global _discarded
-    _discarded += sum(len(scope.graph.statements) for scope in analysis.index.scopes())
+    _discarded += analysis.index.size
 
 
 def sweep() -> None:
