@@ -1,5 +1,6 @@
 """Holding inferred types against the tensors that a runtime really computes."""
 
+import itertools
 import tempfile
 from pathlib import Path
 
@@ -87,7 +88,11 @@ def verdict(type_, truth, sizes):
     shape = [evaluated(dim, sizes) for dim in type_.shape]
     if len(shape) != truth.ndim or any(ours not in (None, real) for ours, real in zip(shape, truth.shape, strict=True)):
         return f"{type_}, not {list(truth.shape)} at {sizes}"
-    for element, real in zip(type_.values or (), truth.flat, strict=False):
+    values = type_.values or ()
+    if type_.progression:
+        first, step = (evaluated(part, sizes) for part in type_.progression)
+        values = () if None in (first, step) else itertools.count(first, step)
+    for element, real in zip(values, truth.flat, strict=False):
         ours = evaluated(element, sizes)
         if ours is not None and ours != real and not np.isclose(float(ours), float(real), 1e-5, 0, equal_nan=True):
             return f"{type_!r}, not {truth.tolist()} at {sizes}"

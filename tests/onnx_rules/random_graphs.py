@@ -232,8 +232,37 @@ def shuffle_shape(b, x):
     return x
 
 
+def measure_range(b, x):
+    """Elements taken from a range or a filled tensor of dynamic size."""
+    if b.random.random() < 0.6:
+        start, stop = (b.listing("Squeeze", b.size(depth), "axes", [0], 13) for depth in (0, 1))
+        table = b.node("Range", start, stop, b.constant(b.pick([1, 1, 2, -1])))
+    else:
+        value = numpy_helper.from_array(np.array([b.pick([0, 1, 1, 3])], np.int64))
+        table = b.node("ConstantOfShape", b.vector([b.size(0) for _ in range(b.pick([1, 2]))]), value=value)
+    for _ in range(3):
+        table = b.pick([cut, rearrange, repeat, shift, shift, count, gather, reduce])(b, table)
+    b.node("Gather", b.node("Reshape", table, b.constant([-1])), b.constant([0, -1]))
+    return x
+
+
+def shift(b, x):
+    return b.node(b.pick(["Add", "Sub", "Mul", "Max"]), *b.random.sample([x, b.pick([x, b.size(0), b.size(0)])], 2))
+
+
+def count(b, x):
+    return b.pick(
+        [
+            lambda: b.node("NonZero", x),
+            lambda: b.node("CumSum", x, b.constant(b.axis(x))),
+            lambda: b.node("Cast", b.node("Cast", x, to=b.pick([1, 3, 6, 9, 10])), to=TensorProto.INT64),
+            lambda: b.node(b.pick(["Neg", "ReduceMin", "ReduceMax", "ReduceSum"]), x),
+        ]
+    )()
+
+
 MAKERS = [broadcast, reshape, cut, cut, concat, split, gather, rearrange, reduce, convolve, pool, pad, repeat, resize]
-MAKERS += [create, shuffle_shape]
+MAKERS += [create, shuffle_shape, measure_range, measure_range]
 
 
 def random_graph(seed, attempts=12):

@@ -78,6 +78,30 @@ def loud(analysis):
             "int64[1] one = {1}, int64[1] axis = {2}, int64 rank = {3}, int64[1] flat = {-1}",
             "[batch, seq, 8 * seq]",
         ),
+        (
+            "float[1, 1, n] x",
+            "a = MaxPool<kernel_shape = [8], strides = [2]>(x) s = Shape<start = 2>(a) y = Slice(x, zero, s, two)",
+            "int64[1] zero = {0}, int64[1] two = {2}",
+            "[1, 1, (n - 6) // 2]",
+        ),
+        (
+            TOKENS,
+            "a = Slice(x, zero, end, one, two) b = Slice(x, one, end, one, two) y = Concat<axis = 1>(a, b)",
+            "int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64[1] end = {99999999999}",
+            "[batch, seq, 8]",
+        ),
+        (
+            "float[side, side] x",
+            "n = Size(x) f = Cast<to = 1>(n) r = Sqrt(f) i = Cast<to = 7>(r) y = Range(zero, i, one)",
+            "int64 zero = {0}, int64 one = {1}",
+            "[side]",
+        ),
+        (
+            TOKENS,
+            f"{SIZE} same = Equal(s, k) n = Where(same, k, s) y = ConstantOfShape(n)",
+            "int64[1] k = {15}",
+            "[seq]",
+        ),
         (TOKENS, "a = Optional(x) y = OptionalGetElement(a)", "", "[batch, seq, 8]"),
         (TOKENS, "found = NonZero(x) t = Transpose(found) y = MatMul(t, found)", "", "[found.count, found.count]"),
         (f"{TOKENS}, float[1, 0, 8] empty", "y = Concat<axis = 1>(empty, x)", "", "[batch, seq, 8]"),
@@ -120,7 +144,7 @@ def test_roles_follow_the_axes():
         (f"{IMAGE}, float[4, 3, 1, 1] w, float[5] b", "y = Conv(x, w, b)", "", "'b' [5] must have shape [4]"),
         ("float[2, 6] x", "y = Reshape(x, to)", "int64[2] to = {5, 2}", "12 elements cannot become 10"),
         ("float[n, 6] x", "y = Reshape(x, to)", "int64[3] to = {0, 4, -1}", "6 * n elements do not divide by 4 * n"),
-        ("float[?, 6] x", "y = Reshape(x, to)", "int64[2] to = {0, 4}", "cannot have the same number of elements"),
+        ("float[?, 6] x", "y = Reshape(x, to)", "int64[2] to = {0, 4}", "6 elements cannot become 4"),
         ("float[2, 6] x", "y = Reshape(x, to)", "int64[2] to = {-1, -1}", "only one size may be -1"),
         (f"{TOKENS}, float[batch, 4, 6] z", "y = Concat<axis = 1>(x, z)", "", "axis 2 is 8 in one and 6 in the other"),
         (f"{TOKENS}, float[6] z", "y = Add(x, z)", "", "on axis 2, 8 and 6 differ and neither is 1"),
@@ -185,6 +209,12 @@ def test_pinned_axes(inputs, body, constants, message):
     ("inputs", "body", "constants"),
     [
         ("float[n, channels, h, w] x, float[4, 3, 1, 1] k", "y = Conv(x, k)", ""),
+        (
+            "float[n, channels, h, w] x, float[n, 1, h, w] m, float[4, 4, 1, 1] k",
+            "a = Concat<axis = 1>(x, m) y = Conv(a, k)",
+            "",
+        ),
+        ("float[n, channels, h, w] x, float[4, 4, 1, 1] k", "a = Conv(x, k) y = Add(x, a)", ""),
         ("float[n, features] x, float[8, 2] w, float[8] b", "a = Add(x, b) y = MatMul(a, w)", ""),
         (
             "float[1, 1, n] x",
@@ -205,8 +235,16 @@ def test_models_that_can_run_are_left_alone(inputs, body, constants):
 @pytest.mark.parametrize(
     ("inputs", "body", "shape", "message"),
     [
-        ("float[n, samples] x, float[16] w, int64 hop", "y = STFT(x, hop, w)", "[n, y.size, 9, 2]", "rank 3"),
+        (
+            "float[n, samples] x, float[16] w, int64 hop",
+            "y = STFT(x, hop, w)",
+            "[n, y.size, 9, 2]",
+            "a last axis of size 1",
+        ),
         (f"{TOKENS}, float[0] none", "y = Concat<axis = 1>(none, x)", "[batch, seq, 8]", "out of range"),
+        ("float[2, 2] x, float[0, 2] none", "y = Concat<axis = 1>(x, none)", "[...]", "2 in one and 0 in the other"),
+        (f"{TOKENS}, float[8] g, float[0] b", "y = LayerNormalization(x, g, b)", "[batch, seq, 8]", "0 is neither"),
+        ("float[9, 7] x", "k = Constant<value_ints = [4]>() y = CenterCropPad(x, k)", "[4, 4]", "need one each"),
     ],
 )
 def test_what_only_onnxruntime_accepts_is_a_warning(inputs, body, shape, message):

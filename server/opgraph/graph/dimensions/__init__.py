@@ -8,6 +8,7 @@ from opgraph.graph.dimensions.algebra import (
     add,
     as_ratio,
     ceil_divide,
+    exact_root,
     floor_divide,
     maximum,
     minimum,
@@ -19,7 +20,7 @@ from opgraph.graph.dimensions.algebra import (
     subtract,
     truncating_divide,
 )
-from opgraph.graph.dimensions.bounds import at_least, differ, equal, less
+from opgraph.graph.dimensions.bounds import at_least, differ, equal, grows, less
 from opgraph.graph.dimensions.printing import dim_json, show_dim
 from opgraph.graph.dimensions.terms import Dim, Expr, Origin, symbol, symbols_of
 
@@ -34,7 +35,9 @@ __all__ = [
     "differ",
     "dim_json",
     "equal",
+    "exact_root",
     "floor_divide",
+    "grows",
     "less",
     "maximum",
     "minimum",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from itertools import combinations
-from math import gcd
+from math import gcd, isqrt
 from typing import Literal
 
 from opgraph import limits
@@ -58,7 +58,7 @@ def negate(dim: Dim) -> Dim:
 
 @lru_cache(maxsize=8192)
 def _sum(first: Known, second: Known, sign: int) -> Dim:
-    total = combine((1, first), (sign, second))
+    total = _with_halves_joined(combine((1, first), (sign, second)))
     choices = [
         (factors[0], n)
         for factors, n in terms_of(total).items()
@@ -72,6 +72,20 @@ def _sum(first: Known, second: Known, sign: int) -> Dim:
                 settled = combine((m, a), (n, c if one.kind == other.kind else d))
                 return _limited(combine((1, total), (-m, of_atom(one)), (-n, of_atom(other)), (1, settled)))
     return _limited(total)
+
+
+def _with_halves_joined(total: Known) -> Known:
+    """The even and the odd elements of an axis, `(n + 1) // 2` and `n // 2`, add up to n."""
+    halves = {
+        factors[0].arguments[0]: (of_atom(factors[0]), n)
+        for factors, n in terms_of(total).items()
+        if len(factors) == 1 and factors[0].kind == "//" and factors[0].arguments[1] == 2
+    }
+    for whole, (lower, n) in halves.items() if len(halves) > 1 else ():
+        upper, m = halves.get(combine((1, whole), (1, 1)), (0, 0))
+        if m == n:
+            return combine((1, total), (-n, lower), (-n, upper), (n, whole))
+    return total
 
 
 def multiply(*dims: Dim) -> Dim:
@@ -88,6 +102,15 @@ def multiply(*dims: Dim) -> Dim:
 @lru_cache(maxsize=8192)
 def _product(first: Known, second: Known) -> Dim:
     return _limited(expand_product(first, second))
+
+
+def exact_root(dim: Dim) -> Dim:
+    """Of a square of one term, such as the patches of a square image. None for any other expression."""
+    if not isinstance(dim, Expr):
+        return None
+    factors, n = next(iter(dim.terms.items()))
+    root = multiply(isqrt(abs(n)), *map(of_atom, factors[::2]))
+    return root if multiply(root, root) == dim and at_least(root, 0) else None
 
 
 def floor_divide(top: Dim, bottom: Dim) -> Dim:
@@ -175,6 +198,12 @@ def _divide_remainder(top: Expr, bottom: int) -> Known:
         return combine((-1, _divide_by_number(combine((-1, top), (bottom - 1, 1)), bottom)))
     if at_least(bottom - 1, top) and at_least(top, 0):
         return 0
+    # Rounding may settle a comparison: (max(n - 1, 0) + 1) // 2 is n // 2.
+    for kind in ("min", "max"):
+        if len(cases := list(_alternatives(kind, top))) > 1:
+            quotients = tuple(_divide_by_number(case, bottom) for case in cases)
+            if (settled := _extreme(kind, quotients)) is not None and settled in quotients:
+                return settled
     return of_atom(Atom("//", (top, bottom)))
 
 

@@ -9,9 +9,11 @@ from math import gcd, inf
 from opgraph.graph.dimensions.terms import (
     Atom,
     Dim,
+    Expr,
     Known,
     atoms_of,
     combine,
+    exact_quotient,
     expand_product,
     isolate,
 )
@@ -60,6 +62,16 @@ def differ(first: Dim, second: Dim) -> bool:
     return first != second and equal(first, second) is False
 
 
+def grows(dim: Dim) -> bool:
+    """Whether it is a sum of products of sizes and their quotients by numbers, none of them subtracted."""
+    if not isinstance(dim, Expr):
+        return False
+    return all(n > 0 for factors, n in dim.terms.items() if factors) and all(
+        atom.origin or (atom.kind == "//" and isinstance(atom.arguments[1], int) and grows(atom.arguments[0]))
+        for atom in atoms_of(dim)
+    )
+
+
 @lru_cache(maxsize=8192)
 def _never_negative(value: Known, nonempty: bool) -> bool:
     return _prove(value, nonempty, iter(range(_PROOF_STEPS)))
@@ -80,9 +92,13 @@ def _prove(value: Known, nonempty: bool, steps: Iterator[int]) -> bool:
         rising = least >= 0
         if atom.kind == "//":
             top, bottom = atom.arguments
+            bound = combine((1, top), (-1, bottom), (1, 1)) if rising else top
             if not isinstance(bottom, int):
-                continue
-            bound = combine((1, top), (1 - bottom, 1)) if rising else top
+                # In a remainder, the quotient comes multiplied by its divisor.
+                times = exact_quotient(weight, bottom)
+                if times is None or _interval(bottom, nonempty)[0] < 0:
+                    continue
+                return _prove(combine((1, expand_product(times, bound)), (1, rest)), nonempty, steps)
             # The value is whole, so it is enough that it exceeds -1.
             relaxed = combine((1, expand_product(weight, bound)), (bottom, rest), (bottom - 1, 1))
             return _prove(relaxed, nonempty, steps)
@@ -124,6 +140,9 @@ def _atom_interval(atom: Atom, nonempty: bool) -> Interval:
     lows, highs = zip(*(_interval(argument, nonempty) for argument in atom.arguments), strict=True)
     if atom.kind in ("min", "max"):
         pick = min if atom.kind == "min" else max
+        if len(atom.arguments) == 2 and combine(*((1, each) for each in atom.arguments)) == 0:
+            # An absolute value, or its negative.
+            return (max(*lows, 0), max(highs)) if atom.kind == "max" else (min(lows), min(*highs, 0))
         return pick(lows), pick(highs)
     low, high = lows[0], highs[0]
     if low < 0 and _never_negative(atom.arguments[0], nonempty):

@@ -3,6 +3,7 @@
     axes          checking axes and ranks, and describing operands in messages
     tensors       building types with values, and reading values back
     elements      arithmetic on single elements
+    progressions  ranges and filled tensors of any size
     elementwise   broadcasting
     products      matmul and einsum
     windows       convolution and pooling

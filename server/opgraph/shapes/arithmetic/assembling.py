@@ -11,6 +11,7 @@ from opgraph.shapes.application import ShapeError
 from opgraph.shapes.arithmetic.axes import clearer, described, misfit, normal_axis, resized, unknown_shape
 from opgraph.shapes.arithmetic.elementwise import broadcast_roles
 from opgraph.shapes.arithmetic.indexing import Cut, slice_axes
+from opgraph.shapes.arithmetic.progressions import repeated
 from opgraph.shapes.arithmetic.reshaping import unsqueeze
 from opgraph.shapes.arithmetic.tensors import count_of, elements_of, picked, tensor_of, tracked_shape
 
@@ -115,7 +116,7 @@ def tile(tensor: TensorType, repeats: Sequence[Dim] | None, at: int = 0) -> Tens
     values = None
     if sizes is not None and own is not None:
         values = picked(tensor, [[i % had for i in range(size)] for size, had in zip(sizes, own, strict=True)])
-    return tensor_of(tensor.dtype, shape, values, tensor.roles)
+    return repeated(tensor_of(tensor.dtype, shape, values, tensor.roles), tensor)
 
 
 def pad(tensor: TensorType, margins: Mapping[int, tuple[Dim, Dim]], fill: Element = None, at: int = 0) -> TensorType:

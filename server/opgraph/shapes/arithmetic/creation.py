@@ -9,6 +9,7 @@ from opgraph.graph.dimensions import Dim, ceil_divide, less, maximum, multiply, 
 from opgraph.graph.types import Element, TensorType, show_shape
 from opgraph.shapes.application import ShapeError
 from opgraph.shapes.arithmetic import elements
+from opgraph.shapes.arithmetic.progressions import progressing
 from opgraph.shapes.arithmetic.tensors import as_dim, count_of, tensor_of, tracked_shape
 
 
@@ -36,7 +37,9 @@ def require_sizes(shape: Sequence[Dim] | None) -> None:
 def fill(dtype: str | None, shape: Sequence[Dim] | None, value: Element = None) -> TensorType:
     require_sizes(shape)
     sizes = None if shape is None else tracked_shape(tuple(shape))
-    return tensor_of(dtype, shape, None if sizes is None else repeat(value, count_of(sizes)))
+    if sizes is None:
+        return progressing(tensor_of(dtype, shape), value)
+    return tensor_of(dtype, shape, repeat(value, count_of(sizes)))
 
 
 def arange(dtype: str | None, start: Element, stop: Element, step: Element) -> TensorType:
@@ -49,7 +52,9 @@ def arange(dtype: str | None, start: Element, stop: Element, step: Element) -> T
     values = None
     if isinstance(count, int) and tracked_shape((count,)) and _whole(start) is not None and _whole(step) is not None:
         values = [elements.cast(elements.add(start, elements.multiply(step, i)), dtype) for i in range(count)]
-    return tensor_of(dtype, (count,), values)
+    return (
+        progressing(TensorType(dtype, (count,)), start, step) if values is None else tensor_of(dtype, (count,), values)
+    )
 
 
 def _whole(element: Element) -> Dim:

@@ -44,14 +44,14 @@ def cast(element: Element, dtype: str | None) -> Element:
         return None
     if dtype == "bool":
         return logical_not(equal(element, 0))
-    whole = _integer_range(dtype)
+    integers = _integer_range(dtype)
     if isinstance(element, Expr):
-        if dtype not in _HOLDS_SIZES or (whole and whole.start == 0 and not dimensions.at_least(element, 0)):
+        if dtype not in _HOLDS_SIZES or (integers and integers.start == 0 and not dimensions.at_least(element, 0)):
             return None
-        return element if whole is None else truncate(element)
+        return element if integers is None else truncate(element)
     try:
-        if whole is not None:
-            return int(element) if int(element) in whole else None
+        if integers is not None:
+            return int(element) if int(element) in integers else None
         code = _FLOAT_CODES[dtype]
         return float(struct.unpack(code, struct.pack(code, float(element)))[0])
     except (KeyError, OverflowError, ValueError):
@@ -118,14 +118,15 @@ def true_divide(first: Element, second: Element) -> Element:
     return _ratio(dimensions.multiply(a, d), dimensions.multiply(b, c))
 
 
-def _whole(element: Element) -> Dim:
+def whole(element: Element) -> Dim:
+    """None unless it is a whole number."""
     top, bottom = _fraction(element)
     return top if bottom == 1 else None
 
 
 def truncating_divide(first: Element, second: Element) -> Element:
     """Of integers, as in C. Exporters restate a window's `(size - kernel) / stride`, and a window is taken to fit."""
-    top, bottom = _whole(first), _whole(second)
+    top, bottom = whole(first), whole(second)
     if isinstance(top, Expr) and isinstance(bottom, int) and bottom > 0:
         growing = all(n > 0 for factors, n in top.terms.items() if factors)
         if growing and dimensions.at_least(top, -_LARGEST_KERNEL) and not dimensions.at_least(_LARGEST_KERNEL, top):
@@ -134,22 +135,24 @@ def truncating_divide(first: Element, second: Element) -> Element:
 
 
 def floor_divide(first: Element, second: Element) -> Element:
-    return dimensions.floor_divide(_whole(first), _whole(second))
+    return dimensions.floor_divide(whole(first), whole(second))
 
 
 def modulo(first: Element, second: Element) -> Element:
     """With the divisor's sign."""
-    return dimensions.modulo(_whole(first), _whole(second))
+    return dimensions.modulo(whole(first), whole(second))
 
 
 def remainder(first: Element, second: Element) -> Element:
     """With the dividend's sign."""
-    return subtract(first, multiply(second, dimensions.truncating_divide(_whole(first), _whole(second))))
+    return subtract(first, multiply(second, dimensions.truncating_divide(whole(first), whole(second))))
 
 
 def power(base: Element, exponent: Element) -> Element:
     if isinstance(exponent, int | float) and exponent in range(9) and not isinstance(base, float):
-        return dimensions.multiply(*[_whole(base)] * int(exponent))
+        return dimensions.multiply(*[whole(base)] * int(exponent))
+    if isinstance(base, Expr) and exponent == 0.5:
+        return square_root(base)
     if isinstance(base, int | float) and isinstance(exponent, int | float):
         # Libraries differ in the last bit, unless the result is exact.
         try:
@@ -161,7 +164,9 @@ def power(base: Element, exponent: Element) -> Element:
 
 
 def square_root(element: Element) -> Element:
-    return math.sqrt(element) if isinstance(element, int | float) and element >= 0 else None
+    if isinstance(element, Expr):
+        return dimensions.exact_root(whole(element))
+    return math.sqrt(element) if element is not None and element >= 0 else None
 
 
 def _rounding(plain: Callable[[float], int], divide: Callable[[Dim, Dim], Dim]) -> Callable[[Element], Element]:
@@ -184,7 +189,7 @@ def _extreme(plain: Callable[[float, float], float], symbolic: Callable[..., Dim
     def chosen(first: Element, second: Element) -> Element:
         if isinstance(first, int | float) and isinstance(second, int | float):
             return None if math.isnan(first) or math.isnan(second) else plain(first, second)
-        return symbolic(_whole(first), _whole(second))
+        return symbolic(whole(first), whole(second))
 
     return chosen
 
@@ -211,20 +216,22 @@ def less(first: Element, second: Element) -> Element:
     """Where the answer depends on sizes, it is an expression that gives 0 or 1."""
     if isinstance(first, int | float) and isinstance(second, int | float):
         return int(first < second)
-    if (verdict := dimensions.less(_whole(first), _whole(second))) is not None:
+    if (verdict := dimensions.less(whole(first), whole(second))) is not None:
         return int(verdict)
-    return dimensions.minimum(dimensions.maximum(dimensions.subtract(_whole(second), _whole(first)), 0), 1)
+    return dimensions.minimum(dimensions.maximum(dimensions.subtract(whole(second), whole(first)), 0), 1)
 
 
 def equal(first: Element, second: Element) -> Element:
     if isinstance(first, int | float) and isinstance(second, int | float):
         return int(first == second)
-    if (verdict := dimensions.equal(_whole(first), _whole(second))) is not None:
+    if (verdict := dimensions.equal(whole(first), whole(second))) is not None:
         return int(verdict)
+    if second == 0 and dimensions.at_least(whole(first), 0) and dimensions.at_least(1, whole(first)):
+        return logical_not(first)
     # Exporters compare sizes with -1, which means "keep". A window's formula is -1 only where the window cannot fit.
-    if second == -1 and dimensions.at_least(_for_large_sizes(_whole(first)), 0):
+    if second == -1 and dimensions.at_least(_for_large_sizes(whole(first)), 0):
         return 0
-    return logical_not(minimum(absolute(subtract(_whole(first), _whole(second))), 1))
+    return logical_not(minimum(absolute(subtract(whole(first), whole(second))), 1))
 
 
 def less_or_equal(first: Element, second: Element) -> Element:
@@ -266,11 +273,13 @@ def select(condition: Element, chosen: Element, otherwise: Element) -> Element:
         return minimum(chosen, otherwise)
     if condition in (greater(chosen, otherwise), greater_or_equal(chosen, otherwise)):
         return maximum(chosen, otherwise)
-    gap = dimensions.subtract(_whole(chosen), _whole(otherwise))
+    if (same := equal(chosen, otherwise)) is not None and condition in (same, logical_not(same)):
+        return otherwise if condition == same else chosen
+    gap = dimensions.subtract(whole(chosen), whole(otherwise))
     # Exporters floor a quotient by taking 1 off where it was negative; `truncating_divide` has floored it already.
     if gap == -1 and _is_window_quotient(otherwise) and _for_large_sizes(condition) == 0:
         return otherwise
-    return dimensions.add(_whole(otherwise), dimensions.multiply(condition, gap))
+    return dimensions.add(whole(otherwise), dimensions.multiply(condition, gap))
 
 
 def _is_window_quotient(element: Element) -> bool:

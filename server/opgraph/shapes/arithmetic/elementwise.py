@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from opgraph.graph.dimensions import Dim, at_least, differ, maximum, show_dim
+from opgraph.graph.problems import operand
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.shapes.application import ShapeError
 from opgraph.shapes.arithmetic import elements
 from opgraph.shapes.arithmetic.axes import Roles, clearer, described, misfit
+from opgraph.shapes.arithmetic.progressions import computed, progressing, rearranged, repeated, uniform_element
 from opgraph.shapes.arithmetic.tensors import elements_of, picked, tensor_of, tracked_shape
 
 
@@ -41,21 +43,36 @@ def broadcast_shape(tensors: Sequence[TensorType], at: Sequence[int] | None = No
                 sources.append(index)
             elif size != result[back]:
                 if clash(result[back], size):
-                    raise _clash_error(tensors, at or range(len(tensors)), sources[back], index, -1 - back - spared)
+                    raise _clash_error(
+                        tensors, at or range(len(tensors)), sources[back], index, -1 - back - spared, spared
+                    )
                 result[back] = broadcast_size(result[back], size)
                 if result[back] == size:
                     sources[back] = index
     return None if any(tensor.shape is None for tensor in tensors) else tuple(reversed(result))
 
 
-def _clash_error(tensors: Sequence[TensorType], at: Sequence[int], one: int, other: int, axis: int) -> ShapeError:
+def _clash_error(
+    tensors: Sequence[TensorType], at: Sequence[int], one: int, other: int, axis: int, spared: int
+) -> ShapeError:
     first, second = tensors[one].shape or (), tensors[other].shape or ()
     return misfit(
-        f"Cannot broadcast {described(at[one], tensors[one])} with {described(at[other], tensors[other])}: "
+        f"Cannot broadcast {'the leading axes of ' * bool(spared)}{described(at[one], tensors[one])} with "
+        f"{'those of ' * bool(spared)}{described(at[other], tensors[other])}: "
         f"on axis {axis + max(len(first), len(second))}, {show_dim(first[axis])} and {show_dim(second[axis])} "
-        "differ and neither is 1.",
+        f"differ and neither is 1.{'' if spared else _alignment_advice(first, second)}",
         at[other],
     )
+
+
+def _alignment_advice(first: Shape, second: Shape) -> str:
+    """For a shape that matches the other's earlier axes, as a bias does an image's channels."""
+    short, long = sorted((first, second), key=len)
+    for start in reversed(range(len(long) - len(short))):
+        if None not in short and long[start : start + len(short)] == short:
+            padded = (*short, *[1] * (len(long) - len(short) - start))
+            return f" Shapes line up from their last axes, so {show_shape(padded)} would fit."
+    return ""
 
 
 def broadcast_roles(tensors: Iterable[TensorType], rank: int) -> Roles | None:
@@ -95,18 +112,30 @@ def broadcast(
     if compute and any(tensor.values for tensor in tensors) and (blank := elements_of(TensorType(dtype, shape))):
         columns = [stretched(tensor, shape) or blank for tensor in tensors]
         values = (elements.cast(compute(*row), dtype) for row in zip(*columns, strict=True))
-    return tensor_of(dtype, shape, values, broadcast_roles(tensors, len(shape)))
+    result = tensor_of(dtype, shape, values, broadcast_roles(tensors, len(shape)))
+    return computed(result, tensors, compute) if compute and any(each.progression for each in tensors) else result
 
 
 def cast(tensor: TensorType, dtype: str | None) -> TensorType:
+    if tensor.progression:
+        result, element = tensor_of(dtype, tensor.shape, roles=tensor.roles), uniform_element(tensor)
+        return rearranged(result, tensor) if element is None else progressing(result, elements.cast(element, dtype))
     values = tensor.values and (elements.cast(element, dtype) for element in tensor.values)
     return tensor_of(dtype, tensor.shape, values, tensor.roles)
 
 
 def expand(tensor: TensorType, target: Shape | None, at: Sequence[int] = (0, 1)) -> TensorType:
     """Broadcast a tensor and a shape together; `at` is the tensor, then the input that holds the shape."""
+    for back, (size, wanted) in enumerate(zip((tensor.shape or ())[::-1], (target or ())[::-1], strict=False), 1):
+        if clash(size, wanted):
+            raise misfit(
+                f"Cannot expand {described(at[0], tensor)} to {operand(at[1])} = {show_shape(target)}: axis "
+                f"{(tensor.rank or 0) - back} is {show_dim(size)}, and only a size of 1 can become {show_dim(wanted)}.",
+                at[1],
+            )
     shape = broadcast_shape([tensor, TensorType(None, target)], at)
-    return tensor_of(tensor.dtype, shape, stretched(tensor, shape), broadcast_roles([tensor], len(shape or ())))
+    result = tensor_of(tensor.dtype, shape, stretched(tensor, shape), broadcast_roles([tensor], len(shape or ())))
+    return repeated(result, tensor)
 
 
 def require_stretches(tensor: TensorType, at: int, shape: Shape | None, what: str) -> None:

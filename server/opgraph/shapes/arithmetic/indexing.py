@@ -11,6 +11,7 @@ from opgraph.graph.dimensions import (
     add,
     at_least,
     ceil_divide,
+    grows,
     less,
     maximum,
     minimum,
@@ -25,6 +26,7 @@ from opgraph.graph.problems import operand
 from opgraph.graph.types import TensorType
 from opgraph.shapes.application import ShapeError
 from opgraph.shapes.arithmetic.axes import described, misfit, normal_axis, require_rank, roles_of, same_size
+from opgraph.shapes.arithmetic.progressions import element_at, progressing, repeated
 from opgraph.shapes.arithmetic.tensors import as_dim, dims_of, picked, tensor_of, tracked_shape
 from opgraph.shapes.geometry import Geometry
 
@@ -49,6 +51,19 @@ def position_of(index: Dim, size: Dim) -> Dim:
     return add(index, multiply(size, minimum(maximum(negate(index), 0), 1)))
 
 
+def _is_rounded_size(dim: Dim) -> bool:
+    """Whether it reads as the size after a strided window, which is negative only where the window does not fit."""
+    if not isinstance(dim, Expr):
+        return False
+    rounded = any(atom.kind == "//" for factors in dim.terms for atom in factors)
+    return rounded and grows(dim)
+
+
+def _bound_position(bound: Dim, size: Dim) -> Dim:
+    """A skip connection is cropped to the size of another tensor."""
+    return bound if _is_rounded_size(bound) else position_of(bound, size)
+
+
 def cut_length(size: Dim, cut: Cut) -> Dim:
     if cut.step == 0:
         raise ShapeError("A slice's step cannot be 0.")
@@ -62,10 +77,14 @@ def cut_length(size: Dim, cut: Cut) -> Dim:
         return None
     if at_least(low, END) or at_least(-END, high):
         return 0
-    lows = [0] if at_least(-END, low) else [0, add(position_of(low, size), shift)]
-    highs = [size] if at_least(high, END) else [size, add(position_of(high, size), shift)]
+    lows = [0] if at_least(-END, low) else [0, add(_bound_position(low, size), shift)]
+    # What was padded to a multiple is cropped back to the size that it had.
+    crops = _is_rounded_size(high) or (grows(high) and _is_rounded_size(size) and at_least(size, high))
+    highs = [size] if at_least(high, END) else [size, add(high if crops else position_of(high, size), shift)]
     spans = [subtract(top, bottom) for top in highs for bottom in lows]
-    length = ceil_divide(_shortest(spans), step)
+    least = minimum(*spans)
+    is_size = least == size or (crops and least == subtract(high, low) and (low == 0 or _is_rounded_size(least)))
+    length = ceil_divide(least if is_size else _shortest(spans), step)
     # The first or last element of an axis is there unless the input is empty.
     return 1 if at_least(1, length) and at_least(length, 1, nonempty=True) else length
 
@@ -95,7 +114,20 @@ def slice_axes(tensor: TensorType, cuts: Mapping[int, Cut]) -> TensorType:
     if tensor.values and all(isinstance(bound, int) for cut in cuts.values() for bound in cut):
         sizes = tracked_shape(tensor.shape) or ()
         values = picked(tensor, [range(size)[_as_slice(cuts.get(axis, Cut()))] for axis, size in enumerate(sizes)])
-    return tensor_of(tensor.dtype, shape, values, tensor.roles)
+    result = tensor_of(tensor.dtype, shape, values, tensor.roles)
+    if (axis := _range_axis(tensor)) is None or not at_least((cut := cuts.get(axis, Cut())).step, 1):
+        return repeated(result, tensor)
+    # A start past the end leaves no elements, so it needs no clamping.
+    start = 0 if at_least(-END, cut.start) else maximum(_bound_position(cut.start, tensor.shape[axis]), 0)
+    return progressing(result, element_at(tensor, start), multiply(cut.step, (tensor.progression or (0, 0))[1]))
+
+
+def _range_axis(tensor: TensorType) -> int | None:
+    """The axis that a range lies along, if every other has size 1."""
+    if tensor.progression is None:
+        return None
+    long = [axis for axis, size in enumerate(tensor.shape or ()) if size != 1]
+    return long[0] if len(long) == 1 else None
 
 
 def slice_geometry(tensor: TensorType, cuts: Mapping[int, Cut]) -> Geometry:
@@ -130,13 +162,16 @@ def gather(
         positions: list[Sequence[int | None]] = [range(each) for each in sizes]
         positions[axis] = [each % sizes[axis] if isinstance(each, int) else None for each in dims_of(indices) or ()]
         values = picked(tensor, positions)
+    elif _range_axis(tensor) == axis and indices.values and not batch_axes:
+        values = (element_at(tensor, position_of(as_dim(index), size)) for index in indices.values)
     roles = roles_of(tensor)
-    return tensor_of(
+    result = tensor_of(
         tensor.dtype,
         (*tensor.shape[:axis], *indices.shape[batch_axes:], *tensor.shape[axis + 1 :]),
         values,
         (*roles[:axis], *roles_of(indices)[batch_axes:], *roles[axis + 1 :]),
     )
+    return repeated(result, tensor)
 
 
 def gather_nd(tensor: TensorType, indices: TensorType, batch_axes: int = 0, at: Sequence[int] = (0, 1)) -> TensorType:

@@ -33,10 +33,11 @@ def matmul(
         return TensorType(dtype)
     i, j = inner_axes(left, right, transposed)
     if differ(left.shape[i], right.shape[j]):
+        fits_transposed = len(right.shape) > 1 and right.shape[-3 - j] == left.shape[i]
         raise misfit(
             f"Cannot multiply {described(at[0], left)} by {described(at[1], right)}: axis {i + len(left.shape)} of "
             f"the first is {show_dim(left.shape[i])}, but axis {j + len(right.shape)} of the second is "
-            f"{show_dim(right.shape[j])}.",
+            f"{show_dim(right.shape[j])}.{' The second would fit if transposed.' * fits_transposed}",
             at[1],
         )
     shape = list(broadcast_shape([left, right], at, spared=2) or ())

@@ -5,9 +5,11 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterable, Sequence
 
+from opgraph.graph.dimensions import multiply
 from opgraph.graph.types import Element, TensorType
 from opgraph.shapes.arithmetic import elements
 from opgraph.shapes.arithmetic.axes import normal_axis, roles_of, unknown_shape
+from opgraph.shapes.arithmetic.progressions import folded
 from opgraph.shapes.arithmetic.tensors import count_of, picked, tensor_of, tracked_shape
 
 Combine = Callable[[Element, Element], Element]
@@ -24,7 +26,10 @@ def reduce(
     left = [axis for axis in every if keep or axis not in reduced]
     shape = [1 if axis in reduced else tensor.shape[axis] for axis in left]
     values = combine and _fold(tensor, sorted(reduced), combine)
-    return tensor_of(tensor.dtype, shape, values, tuple(roles_of(tensor)[axis] for axis in left))
+    result = tensor_of(tensor.dtype, shape, values, tuple(roles_of(tensor)[axis] for axis in left))
+    if combine and tensor.progression:
+        return folded(result, tensor, multiply(*(tensor.shape[axis] for axis in reduced)), combine)
+    return result
 
 
 def reduce_unknown_axes(tensor: TensorType, count: int | None, keep: bool = False) -> TensorType:

@@ -8,6 +8,7 @@ from opgraph.graph.dimensions import Dim, Expr, as_ratio, differ, floor_divide, 
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.shapes.application import ShapeError
 from opgraph.shapes.arithmetic.axes import Roles, described, misfit, normal_axes, normal_axis, roles_of, unknown_shape
+from opgraph.shapes.arithmetic.progressions import rearranged, repeated
 from opgraph.shapes.arithmetic.tensors import picked, tensor_of, tracked_shape
 
 
@@ -45,7 +46,7 @@ def reshape(tensor: TensorType, target: Sequence[Dim] | None, at: int = 0) -> Te
             raise ShapeError(f"{problem}: {_in_counts('{} elements do not divide by {}', tensor.shape, whole)}.")
         else:
             shape[shape.index(None)] = floor_divide(had, given)
-    return tensor_of(tensor.dtype, shape, tensor.values, _carried_roles(tensor, shape))
+    return rearranged(tensor_of(tensor.dtype, shape, tensor.values, _carried_roles(tensor, shape)), tensor)
 
 
 def _never_equal(first: Dim, second: Dim) -> bool:
@@ -54,9 +55,18 @@ def _never_equal(first: Dim, second: Dim) -> bool:
     return differ(first, second) or (isinstance(top, int) and isinstance(bottom, int) and top != bottom)
 
 
-def _in_counts(wording: str, *shapes: Sequence[Dim]) -> str:
-    counts = [show_dim(multiply(*shape)) for shape in shapes]
-    return "the two cannot have the same number of elements" if "?" in counts else wording.format(*counts)
+def _in_counts(wording: str, before: Sequence[Dim], after: Sequence[Dim]) -> str:
+    counts = [show_dim(multiply(*shape)) for shape in (before, after)]
+    if "?" not in counts:
+        return wording.format(*counts)
+    # A size without a name cannot be shown, so the numbers beside it have to tell the story.
+    had, given = uncommon_counts(before, after)
+    if isinstance(had, int) and isinstance(given, int):
+        return f"leaving out the dynamic sizes, {wording.format(had, given)}"
+    factor = multiply(*(size for size in before if isinstance(size, int)))
+    if isinstance(factor, int) and isinstance(given, int) and factor and given % factor:
+        return wording.format(f"a multiple of {factor}", given)
+    return "the two cannot have the same number of elements"
 
 
 def _carried_roles(tensor: TensorType, shape: Sequence[Dim]) -> Roles | None:
@@ -77,7 +87,7 @@ def flatten(tensor: TensorType, axis: int = 1, at: int = 0) -> TensorType:
     if axis != len(tensor.shape):
         axis = normal_axis(axis, tensor, at)
     shape = (multiply(*tensor.shape[:axis]), multiply(*tensor.shape[axis:]))
-    return tensor_of(tensor.dtype, shape, tensor.values, _carried_roles(tensor, shape))
+    return rearranged(tensor_of(tensor.dtype, shape, tensor.values, _carried_roles(tensor, shape)), tensor)
 
 
 def squeeze(tensor: TensorType, axes: Iterable[int] | None = None, at: int = 0) -> TensorType:
@@ -91,7 +101,8 @@ def squeeze(tensor: TensorType, axes: Iterable[int] | None = None, at: int = 0) 
     for axis in sorted(dropped):
         if differ(shape[axis], 1):
             raise misfit(f"Cannot squeeze axis {axis} of {described(at, tensor)}: its size is not 1.", at)
-    return _with_axes(tensor, [axis for axis in range(len(shape)) if axis not in dropped], tensor.values)
+    kept = [axis for axis in range(len(shape)) if axis not in dropped]
+    return rearranged(_with_axes(tensor, kept, tensor.values), tensor)
 
 
 def unsqueeze(tensor: TensorType, axes: Sequence[int], at: int = 0) -> TensorType:
@@ -101,7 +112,7 @@ def unsqueeze(tensor: TensorType, axes: Sequence[int], at: int = 0) -> TensorTyp
     added = normal_axes(axes, tensor, at, added=len(axes))
     old = iter(range(tensor.rank))
     sources = [None if axis in added else next(old) for axis in range(tensor.rank + len(axes))]
-    return _with_axes(tensor, sources, tensor.values)
+    return rearranged(_with_axes(tensor, sources, tensor.values), tensor)
 
 
 def transpose(tensor: TensorType, order: Sequence[int] | None = None, at: int = 0) -> TensorType:
@@ -115,7 +126,9 @@ def transpose(tensor: TensorType, order: Sequence[int] | None = None, at: int = 
         raise ShapeError(f"The order {shown} lists {len(order)} axes, but {described(at, tensor)} has {tensor.rank}.")
     order = normal_axes(order, tensor, at)
     positions = [range(size) for size in tracked_shape(tensor.shape) or ()]
-    return _with_axes(tensor, order, picked(tensor, positions, order))
+    result = _with_axes(tensor, order, picked(tensor, positions, order))
+    moved = [axis for axis in order if (tensor.shape or ())[axis] != 1]
+    return rearranged(result, tensor) if moved == sorted(moved) else repeated(result, tensor)
 
 
 def _with_axes(tensor: TensorType, sources: Sequence[int | None], values: Iterable[Element] | None) -> TensorType:

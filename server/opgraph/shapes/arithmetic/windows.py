@@ -132,13 +132,16 @@ def _check_channels(tensor: TensorType, channels: Dim, filters: Filters, last: b
         raise ShapeError(f"The number of groups must be at least 1, not {filters.groups}.", "bad-attribute")
     if differ(channels, filters.inputs) and tensor.shape:
         axis, other = (len(tensor.shape) - 1, 1) if last else (1, len(tensor.shape) - 1)
-        groups = f" in {filters.groups} groups" * (filters.groups > 1)
-        advice = f" Its channels seem to be on axis {other}: transpose it first."
+        each = show_dim(floor_divide(filters.inputs, filters.groups))
+        groups = f": {each} in each of {filters.groups} groups" * (filters.groups > 1)
+        advice = ""
+        if tensor.shape[other] == filters.inputs:
+            advice = f" Its channels seem to be on axis {other}: transpose it first."
+        elif filters.inputs == 1 and filters.outputs == channels:
+            advice = f" A depthwise convolution needs {show_dim(channels)} groups."
         raise misfit(
             f"{described(at[0], tensor)} has {show_dim(channels)} channel{'s' * (channels != 1)} on axis {axis}, but "
-            f"the weight {weight} expects {show_dim(filters.inputs)}{groups}."
-            + advice
-            * (tensor.shape[other] == filters.inputs),
+            f"the weight {weight} expects {show_dim(filters.inputs)}{groups}.{advice}",
             at[0],
         )
     for count in (filters.inputs, filters.outputs):

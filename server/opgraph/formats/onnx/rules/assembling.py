@@ -16,7 +16,7 @@ from opgraph.formats.onnx.rules.reading import (
     tolerated,
 )
 from opgraph.graph.dimensions import add, ceil_divide, less, multiply, subtract
-from opgraph.graph.types import TensorType, show_shape
+from opgraph.graph.types import UNKNOWN, TensorType, show_shape
 from opgraph.shapes.application import Application, Rule, ShapeError, UndecidedError
 from opgraph.shapes.arithmetic import assembling
 from opgraph.shapes.arithmetic.axes import described, normal_axes, normal_axis, resized, unknown_shape
@@ -35,8 +35,10 @@ def concatenated(app: Application, at: Sequence[int]) -> TensorType:
     axis = integer(app, "axis", 1)
     # onnxruntime passes over empty operands, such as the cache before a decoder's first step.
     every, at = at, [index for index in at if not _adds_nothing(app.input(index), axis)] or at
-    result = assembling.concat([app.input(index) for index in at], axis, at)
-    if len(at) < len(every):
+    result = UNKNOWN
+    with tolerated(app, when=any(0 in (app.input(index).shape or ()) for index in at)):
+        result = assembling.concat([app.input(index) for index in at], axis, at)
+    if len(at) < len(every) and result.shape is not None:
         with tolerated(app):
             assembling.concat([app.input(index) for index in every], axis, every)
     if not result.shape:

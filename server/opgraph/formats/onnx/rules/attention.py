@@ -9,6 +9,7 @@ from opgraph.graph.dimensions import Dim, add, at_least, differ, floor_divide, m
 from opgraph.graph.types import TensorType
 from opgraph.shapes.application import Application, Rule
 from opgraph.shapes.arithmetic.axes import described, misfit, same_size, with_rank, with_shape
+from opgraph.shapes.arithmetic.pinning import report_pinned_shape
 
 
 class Heads(NamedTuple):
@@ -85,4 +86,12 @@ def rotary_embedding(app: Application) -> Results:
     return [TensorType(tensor.dtype, tensor.shape, roles=roles)]
 
 
-RULES: dict[str, Rule] = {"Attention": _attention, "RotaryEmbedding": rotary_embedding}
+def _standard_rotary_embedding(app: Application) -> Results:
+    """Without positions, the tables have a row for each token of each batch."""
+    shape = app.input(0).shape
+    if shape and len(shape) > 2 and app.input(1).rank == 3 and not app.has_input(3):
+        report_pinned_shape(app, (shape[0], shape[-2]), 0, 1)
+    return rotary_embedding(app)
+
+
+RULES: dict[str, Rule] = {"Attention": _attention, "RotaryEmbedding": _standard_rotary_embedding}

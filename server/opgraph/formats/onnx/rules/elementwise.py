@@ -6,13 +6,14 @@ import functools
 from collections.abc import Callable, Sequence
 
 from opgraph.formats.onnx.rules.reading import Results, element_type, integer, opset
-from opgraph.graph.dimensions import differ
+from opgraph.graph.dimensions import differ, multiply
 from opgraph.graph.types import Element, TensorType
 from opgraph.shapes.application import Application, Rule
 from opgraph.shapes.arithmetic import elements
 from opgraph.shapes.arithmetic.axes import described, normal_axis, with_shape
 from opgraph.shapes.arithmetic.elementwise import broadcast, cast
 from opgraph.shapes.arithmetic.pinning import report_pinned_broadcast
+from opgraph.shapes.arithmetic.progressions import progressing, uniform_element
 from opgraph.shapes.arithmetic.tensors import like, scalar_of, tensor_of
 from opgraph.shapes.geometry import POINTWISE, Geometry
 
@@ -119,7 +120,12 @@ def _running(combine: Compute) -> Rule:
         tensor, axis = app.input(0), scalar_of(app.input(1))
         if isinstance(axis, int) and tensor.shape is not None:
             normal_axis(axis, tensor)
-        if tensor.rank != 1 or not tensor.values or app.attribute("exclusive") or app.attribute("reverse"):
+        if app.attribute("exclusive") or app.attribute("reverse"):
+            return [like(tensor)]
+        if tensor.progression and tensor.shape and combine is elements.add and isinstance(axis, int):
+            step = uniform_element(tensor) if multiply(*tensor.shape) == tensor.shape[axis] else None
+            return [progressing(like(tensor), step, step)]
+        if tensor.rank != 1 or not tensor.values:
             return [like(tensor)]
         totals = [tensor.values[0]]
         for value in tensor.values[1:]:

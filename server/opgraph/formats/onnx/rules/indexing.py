@@ -6,11 +6,12 @@ from collections.abc import Iterable
 
 from opgraph.formats.onnx.rules.reading import Results, integer, is_given, listed, numbers, sized_by_data
 from opgraph.graph.dimensions import Dim, at_least, less, maximum, multiply, show_dim
-from opgraph.graph.types import Element, TensorType, show_shape
+from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.shapes.application import Application, Rule, ShapeError
 from opgraph.shapes.arithmetic import elements, indexing
 from opgraph.shapes.arithmetic.axes import (
     described,
+    misfit,
     normal_axes,
     normal_axis,
     require_rank,
@@ -20,6 +21,8 @@ from opgraph.shapes.arithmetic.axes import (
 )
 from opgraph.shapes.arithmetic.creation import require_sizes
 from opgraph.shapes.arithmetic.indexing import END, Cut
+from opgraph.shapes.arithmetic.pinning import report_pinned_shape
+from opgraph.shapes.arithmetic.progressions import progressing, uniform_element
 from opgraph.shapes.arithmetic.tensors import as_dim, elements_of, ints_of, like, scalar_of, tensor_of
 
 
@@ -62,10 +65,24 @@ def _gather_elements(app: Application) -> Results:
     tensor, indices = app.input(0), app.input(1)
     if tensor.rank is None:
         return [TensorType(tensor.dtype, indices.shape)]
-    normal_axis(integer(app, "axis", 0), tensor)
+    shape = _element_indices(app, tensor.rank)
     if tensor.rank == indices.rank == 1:
         return [indexing.gather(tensor, indices)]
-    return [TensorType(tensor.dtype, with_rank(indices, tensor.rank, 1), roles=tensor.roles)]
+    return [TensorType(tensor.dtype, shape, roles=tensor.roles)]
+
+
+def _element_indices(app: Application, rank: int) -> Shape:
+    """The shape of indices that pick along one axis. On every other, an index's own place is used."""
+    tensor, indices = app.input(0), app.input(1)
+    along, shape = normal_axis(integer(app, "axis", 0), tensor), with_rank(indices, rank, 1)
+    for axis, (size, needed) in enumerate(zip(tensor.shape or (), shape, strict=True)):
+        if axis != along and less(size, needed):
+            raise misfit(
+                f"The indices {described(1, indices)} are longer than {described(0, tensor)} on axis {axis}, "
+                f"which only axis {along} may be.",
+                1,
+            )
+    return shape
 
 
 def gather_nd(app: Application) -> Results:
@@ -75,8 +92,7 @@ def gather_nd(app: Application) -> Results:
 def _scatter_elements(app: Application) -> Results:
     tensor, indices = app.input(0), app.input(1)
     if tensor.rank is not None:
-        normal_axis(integer(app, "axis", 0), tensor)
-        with_shape(app.input(2), with_rank(indices, tensor.rank, 1), 2, f"to go with {described(1, indices)}")
+        with_shape(app.input(2), _element_indices(app, tensor.rank), 2, f"to go with {described(1, indices)}")
     return [_scattered(app)]
 
 
@@ -84,6 +100,7 @@ def _scatter_nd(app: Application) -> Results:
     tensor, indices = app.input(0), app.input(1)
     if (needed := indexing.gather_nd(tensor, indices).shape) is not None:
         with_shape(app.input(2), needed, 2, f"to go into {described(0, tensor)} at {described(1, indices)}")
+        report_pinned_shape(app, needed, 1, 2)
     return [_scattered(app)]
 
 
@@ -135,6 +152,8 @@ def _count_true(app: Application, tensor: TensorType) -> Dim:
     values = tensor.values
     if values is not None and all(isinstance(value, int | float) for value in values):
         return sum(map(bool, values))
+    if isinstance(element := uniform_element(tensor), int):
+        return multiply(*tensor.shape or ()) if element else 0
     return 0 if 0 in (tensor.shape or ()) else app.fresh("count")
 
 
@@ -142,6 +161,9 @@ def _non_zero(app: Application) -> Results:
     tensor = app.input(0)
     count = _count_true(app, tensor)
     found = [i for i, value in enumerate(tensor.values or ()) if value] if tensor.rank == 1 else None
+    # Before there was Range, exporters counted by listing the places of ones.
+    if tensor.progression and tensor.shape == (count,):
+        return [progressing(TensorType("int64", (1, count)), 0, 1)]
     # Runtimes disagree on whether a scalar has one coordinate or none.
     return [tensor_of("int64", (tensor.rank or None, count), found)]
 

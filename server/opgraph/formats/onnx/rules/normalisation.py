@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from opgraph.formats.onnx.rules.reading import Results, element_type, integer, opset, positive
+from opgraph.formats.onnx.rules.reading import Results, element_type, integer, opset, positive, tolerated
 from opgraph.graph.dimensions import at_least, differ, modulo, multiply, show_dim
 from opgraph.graph.problems import operand
 from opgraph.graph.types import TensorType
 from opgraph.shapes.application import Application, Rule
 from opgraph.shapes.arithmetic.axes import described, misfit, normal_axis, require_rank, roles_of, with_shape
 from opgraph.shapes.arithmetic.elementwise import require_stretches
+from opgraph.shapes.arithmetic.pinning import report_pinned_features
 from opgraph.shapes.arithmetic.tensors import like
 from opgraph.shapes.geometry import Geometry
 
@@ -61,7 +62,11 @@ def _layer_normalization(app: Application) -> Results:
         # onnxruntime takes any shape with the right number of elements.
         shape = app.input(index).shape
         if shape is not None and differ(multiply(*shape), multiply(*tensor.shape[axis:])):
-            require_stretches(app.input(index), index, tensor.shape, operand(0))
+            # It takes an empty bias for none.
+            with tolerated(app, when=index == 2 and 0 in shape):
+                require_stretches(app.input(index), index, tensor.shape, operand(0))
+        if index == 1 and shape and shape[-1] != 1 and len(shape) == len(tensor.shape) - axis:
+            report_pinned_features(app, tensor.shape[-1], shape[-1], 0, index)
     app.geometry = Geometry(inputs=(0,), along=tuple(range(axis, len(tensor.shape))))
     statistics = TensorType(stash, (*tensor.shape[:axis], *[1] * (len(tensor.shape) - axis)))
     return [like(tensor, dtype), statistics, statistics]

@@ -8,7 +8,7 @@ from opgraph.shapes.application import Application, Rule, UndecidedError
 from opgraph.shapes.arithmetic import products
 from opgraph.shapes.arithmetic.axes import require_rank, same_size, with_rank
 from opgraph.shapes.arithmetic.elementwise import require_stretches
-from opgraph.shapes.arithmetic.pinning import report_pinned_features
+from opgraph.shapes.arithmetic.pinning import report_pinned_batches, report_pinned_features
 
 _GEMM_TAKES_ANY_RANK = 29
 
@@ -21,6 +21,7 @@ def multiplied(app: Application, dtype: str | None = None, at: tuple[int, int] =
     if left.shape and right.shape:
         i, j = products.inner_axes(left, right, transposed)
         report_pinned_features(app, left.shape[i], right.shape[j], *at)
+        report_pinned_batches(app, at)
     return result.replace(dtype=dtype) if dtype else result
 
 

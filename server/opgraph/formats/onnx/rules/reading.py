@@ -44,11 +44,13 @@ def bad_attribute(name: str, fault: str) -> ShapeError:
 
 
 @contextmanager
-def tolerated(app: Application) -> Iterator[None]:
+def tolerated(app: Application, when: bool = True) -> Iterator[None]:
     """For a check that the specification asks for and onnxruntime can pass over: a misfit is only a warning."""
     try:
         yield
     except ShapeError as error:
+        if not when:
+            raise
         app.problems.append(error.problem._replace(severity=Severity.WARNING))
 
 

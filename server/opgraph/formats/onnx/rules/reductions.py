@@ -16,7 +16,7 @@ def _reducing(combine: Combine | None = None) -> Rule:
     def rule(app: Application) -> Results:
         tensor, keep, given = app.input(0), integer(app, "keepdims", 1) == 1, listed(app, "axes", 1)
         if not is_given(app, "axes", 1) or given == ():
-            return [reduce(tensor, () if app.attribute("noop_with_empty_axes") else None, keep, combine)]
+            return [reduce(tensor, () if app.attribute("noop_with_empty_axes") == 1 else None, keep, combine)]
         axes = numbers(given)
         if axes is None:
             return [reduce_unknown_axes(tensor, None if given is None else len(given), keep)]

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
-from opgraph.formats.onnx.rules.reading import Results, integers, opset, positive, sized_by_data
+from opgraph.formats.onnx.rules.reading import Results, integers, opset, positive, sized_by_data, tolerated
 from opgraph.graph.dimensions import Dim, floor_divide, multiply
 from opgraph.graph.types import Element, TensorType
 from opgraph.shapes.application import Application, Rule, ShapeError, UndecidedError
@@ -23,6 +23,7 @@ from opgraph.shapes.arithmetic.axes import (
     with_shape,
 )
 from opgraph.shapes.arithmetic.creation import require_sizes
+from opgraph.shapes.arithmetic.pinning import report_pinned_shape
 from opgraph.shapes.arithmetic.tensors import as_dim, dims_of, elements_of
 from opgraph.shapes.arithmetic.windows import image
 from opgraph.text.names import counted
@@ -106,7 +107,13 @@ def _center_crop_pad(app: Application) -> Results:
     if tensor.shape is None:
         return [TensorType(tensor.dtype)]
     axes = _chosen_axes(app, tensor)
-    sizes = [as_dim(size) for size in _one_each(app, 1, dims_of(app.input(1)), axes)]
+    listed = dims_of(app.input(1))
+    if listed is not None and len(listed) == 1:
+        # onnxruntime uses a single size for every axis.
+        with tolerated(app):
+            _one_each(app, 1, listed, axes)
+        listed *= len(axes)
+    sizes = [as_dim(size) for size in _one_each(app, 1, listed, axes)]
     require_sizes(sizes)
     return [sized_by_data(app, resized(tensor, dict(zip(axes, sizes, strict=True))), 1, axes=axes)]
 
@@ -119,6 +126,7 @@ def grid_sample(app: Application) -> Results:
     if rank is None:
         return [TensorType(tensor.dtype)]
     _, *sizes, _ = with_shape(grid, [*[None] * (rank - 1), rank - 2], 1, f"to sample {described(0, tensor)}")
+    report_pinned_shape(app, with_rank(tensor, rank)[:1], 0, 1)
     return [image(tensor.dtype, same_size(tensor, 0, grid, 0), with_rank(tensor, rank)[1], sizes)]
 
 

@@ -46,8 +46,8 @@ def _stft(app: Application) -> Results:
     signal, window = app.input(0), app.input(2)
     require_rank(signal, 2)
     if signal.rank == 2:
-        message = f"onnx's checker needs the signal {operand(0)} to have rank 3; onnxruntime accepts its rank of 2."
-        app.report("shape-mismatch", f"{message} Add a last axis of size 1.", Part("input", 0), Severity.WARNING)
+        message = f"The signal {operand(0)} needs a last axis of size 1 to pass onnx's checker."
+        app.report("shape-mismatch", message, Part("input", 0), Severity.WARNING)
     batch, samples = signal.shape[:2] if signal.shape else (None, None)
     length = _number(app, 3)
     if length is None and window.shape:

@@ -11,6 +11,7 @@ from opgraph.shapes.application import Application, Rule, UndecidedError
 from opgraph.shapes.arithmetic import windows
 from opgraph.shapes.arithmetic.axes import described, misfit, require_rank, resized, with_rank, with_shape
 from opgraph.shapes.arithmetic.creation import fill, require_sizes
+from opgraph.shapes.arithmetic.pinning import report_pinned_features
 from opgraph.shapes.arithmetic.tensors import dims_of, like
 from opgraph.shapes.arithmetic.windows import Filters, Padding, Window, image, image_parts, window_geometry
 from opgraph.text.names import counted, quoted
@@ -51,7 +52,9 @@ def _weight_shape(app: Application, at: int) -> tuple[Dim, Dim, Sequence[Dim]]:
     require_rank(tensor, 3)
     require_rank(weight, 3, at)
     if tensor.shape and weight.shape and tensor.rank != weight.rank:
-        raise misfit(f"{described(0, tensor)} and the weight {described(at, weight)} must have the same rank.", 0)
+        pair = f"{described(0, tensor)} and the weight {described(at, weight)}"
+        unbatched = len(tensor.shape) + 1 == len(weight.shape) and tensor.shape[0] == weight.shape[1]
+        raise misfit(f"{pair} must have the same rank.{' The batch axis seems to be missing.' * unbatched}", 0)
     rank = weight.rank or tensor.rank or (len(stated) + 2 if stated else None)
     if rank is None:
         raise UndecidedError
@@ -72,6 +75,7 @@ def convolution(app: Application, weight: int = 1, bias: int | None = 2, channel
     groups, sliding = positive(app, "group", 1), _windows(app, kernel)
     filters = Filters(app.input(weight), multiply(inputs, groups), outputs, groups)
     result = windows.convolve(app.input(0), filters, sliding, channels_last, (0, weight))
+    report_pinned_features(app, image_parts(app.input(0), len(kernel), channels_last)[1], filters.inputs, 0, weight)
     if bias is not None:
         _check_bias(app, bias, filters, weight)
     app.geometry = window_geometry(app.input(0), sliding, channels_last)
