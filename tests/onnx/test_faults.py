@@ -57,3 +57,16 @@ def test_an_input_of_a_body_has_no_initializer():
     body = "b (int64 i, bool c, float[2] s) => (bool c, float[2] s) <float[2] s = {1, 2}> {}"
     (found,) = loud(model(f"y = Loop <body = {body}> (n, , x)", "(float[2] x, int64 n) => (float[2] y)"))
     assert "both an input and an initializer" in found.message
+
+
+def test_a_stray_attribute_on_many_operators_gets_one_mark():
+    nodes = [f"{name} = {name} <device = 1> (x)" for name in ("Relu", "Neg", "Abs", "Exp")]
+    (found,) = loud(model("\n".join([*nodes, "y = Sum (Relu, Neg, Abs, Exp)"])))
+    assert found.message.endswith("put 'device' on all of these nodes.")
+
+
+def test_weights_retyped_without_their_data_get_one_mark():
+    reference = 'data_location: EXTERNAL external_data [{key: "location" value: "w"}, {key: "length" value: "8"}]'
+    weights = " ".join(f'initializer {{ name: "w{i}" dims: 2 data_type: 10 {reference} }}' for i in range(5))
+    found = loud(f'ir_version: 10 opset_import {{ version: 20 }} graph {{ name: "g" {weights} }}')
+    assert sum("external length" in each.message for each in found) == 1

@@ -90,8 +90,9 @@ class OnnxOperators:
         if faults and self._model.damaged and schema is None:
             certain = False
         if faults and certain:
-            suspicion = _opset_suspicion(app, version)
-            app.problems.extend(each._replace(suspicion=suspicion) for each in self._as_runtimes_judge(app, faults))
+            if suspicion := _opset_suspicion(app, version):
+                faults = [fault._replace(suspicion=suspicion) for fault in faults]
+            app.problems.extend(self._as_runtimes_judge(app, faults))
         if schema is None:
             return _without_schema(app, version) if not certain or faults[0].severity is Severity.WARNING else ()
         if any(fault.severity is not Severity.WARNING for fault in faults):

@@ -133,7 +133,8 @@ def _storage(message: Message, element: ElementType, count: int, complain: Compl
     needed = _byte_count(element, count)
     length = int(entries["length"]) if "length" in entries else None
     if length and length != needed and element.bits:
-        complain.data_error(f"has the external length {length:,}, but its type and dims need {counted(needed, 'byte')}")
+        predicate = f"has the external length {length:,}, but its type and dims need {counted(needed, 'byte')}"
+        complain.data_error(predicate, "external length")
     return (Storage(location, int(entries.get("offset", 0)), length),)
 
 

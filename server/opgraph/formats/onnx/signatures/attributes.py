@@ -33,7 +33,8 @@ def attribute_problems(schema: Schema, version: int, operation: Operation) -> It
     for name in unknown:
         message = f"{subject} has no attribute {quoted(name)}.{_advice(schema, name)}"
         severity = Severity.WARNING if schema.name == _TAKES_ANY_ATTRIBUTE else None
-        yield Problem("bad-attribute", message, Part("attribute", name), severity)
+        suspicion = f"A tool may have put {quoted(name)} on all of these nodes."
+        yield Problem("bad-attribute", message, Part("attribute", name), severity, suspicion=suspicion)
     for name, attribute in operation.by_name.items():
         kind = schema.attributes.get(name)
         if kind and attribute.kind and attribute.kind != kind:
