@@ -120,7 +120,7 @@ class Source:
     def locator(self, schema: Schema, lay_out: Callable[[Field], Layout]) -> Callable[[str, Node], Layout]:
         """A `Model.locate` that parses a statement again, as a message of this type."""
         syntax = self.syntax
-        return lambda text, node: lay_out(parse_value(text, syntax, schema, node.start))
+        return lambda text, node: lay_out(parse_value(text[slice(*node.span)], syntax, schema, 0))
 
     def finish(self, model: Model) -> None:
         """Add the faults that lie outside every statement, and the runs."""
