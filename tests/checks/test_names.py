@@ -148,3 +148,18 @@ def test_a_node_that_redefines_an_input_is_the_repeat_wherever_the_input_stands(
     analysis = analyse(text_format.MessageToString(model))
     (finding,) = findings(analysis)
     assert (finding.message, finding.node.operation.name) == ("'x' is already defined, as an input.", "Relu")
+
+
+def test_a_model_without_its_weights_gets_one_mark():
+    layers = [f'h{i + 1} = MatMul (h{i}, "layer{i}.weight")' for i in range(12)]
+    (finding,) = findings(net("h0 = Relu (x)", *layers, "y = Relu (h12)"))
+    assert finding.message.endswith(
+        "Likewise in 11 more places. The model has no weights at all: were they stripped from it?"
+    )
+    assert len(findings(net("h0 = Add (x, w)", *layers, "y = Relu (h12)", weights="<float w = {1.0}>"))) == 12
+
+
+def test_a_function_that_reads_the_top_level_graph_is_a_warning_since_onnxruntime_runs_it():
+    (finding,) = loud(net("y = local.F (x)", functions=function("F", "b = Add (a, x)")))
+    assert (finding.code, finding.severity) == ("undefined-name", Severity.WARNING)
+    assert finding.message.endswith("pass it as an argument.")

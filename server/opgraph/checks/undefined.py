@@ -18,6 +18,9 @@ from opgraph.text.names import quoted
 # Each suggestion compares against every name in scope.
 _MOST_SUGGESTIONS = 20
 _NEIGHBOURS = 200
+_MOST_MISSING_WEIGHTS = 5
+_WEIGHT_NAME = re.compile("weight|bias|kernel", re.IGNORECASE)
+_STRIPPED = "The model has no weights at all: were they stripped from it?"
 _WORD = re.compile(r'"((?>[^"\\\n]|\\.)*+)"|([\w/.:]+)')
 
 
@@ -31,8 +34,19 @@ def undefined_names(analysis: Analysis) -> Iterator[Draft]:
         if (uses := [use for use in scope.uses(name) if not use.node.broken and not _damaged(use.node.graph)])
     ]
     missing.sort(key=lambda entry: (entry[2][0].node.start, entry[1]))
+    main = analysis.model.main
+    stripped = _lacks_its_weights(main, [name for scope, name, _ in missing if scope.graph is main])
     for count, (scope, name, uses) in enumerate(missing):
-        yield _draft(analysis, scope, name, uses, suggest=count < _MOST_SUGGESTIONS)
+        if stripped and scope.graph is main:
+            yield _draft(analysis, scope, name, uses, suggest=False)._replace(suspicion=_STRIPPED)
+        else:
+            yield _draft(analysis, scope, name, uses, suggest=count < _MOST_SUGGESTIONS)
+
+
+def _lacks_its_weights(graph: Graph, names: list[str]) -> bool:
+    if sum(bool(_WEIGHT_NAME.search(name)) for name in names) <= _MOST_MISSING_WEIGHTS:
+        return False
+    return not any(node.value_role in ("weight", "parameter") for node in graph.statements)
 
 
 def _damaged(graph: Graph) -> bool:
@@ -56,9 +70,13 @@ def _draft(analysis: Analysis, scope: Scope, name: str, uses: list[Use], suggest
     message = f"{quoted(name)} is not defined" + (f", but is used {len(uses):,} times." if len(uses) > 1 else ".")
     if first.node.kind is Kind.OUTPUT:
         message = f"Nothing computes the output {quoted(name)}."
-    suggestion = ""
+    suggestion, severity = "", None
     if own_words := analysis.conventions.missing_name(name, scope.graph):
         message = own_words
+    elif scope.graph.is_block and (outer := analysis.scope(analysis.model.main).definitions.first.get(name)):
+        message += " A block like this sees nothing of the top-level graph: pass it as an argument."
+        related.append((f"{quoted(name)} is defined here, in the top-level graph.", place_of_name(outer, name)))
+        severity = analysis.conventions.reading_top_level
     elif suggest and (elsewhere := _out_of_reach(analysis, scope, name)) is not None:
         message += f" The one in {quoted(elsewhere.graph.name or elsewhere.graph.slot)} is not visible from here."
         related.append((f"{quoted(name)} is defined here, in another graph.", place_of_name(elsewhere, name)))
@@ -66,7 +84,7 @@ def _draft(analysis: Analysis, scope: Scope, name: str, uses: list[Use], suggest
         suggestion, definition = nearest
         message += f" Did you mean {quoted(suggestion)}?"
         related.append((f"{quoted(suggestion)} is defined here.", place_of_name(definition, suggestion)))
-    return Draft("undefined-name", message, place_of_use(first), related, subject=name, suggestion=suggestion)
+    return Draft("undefined-name", message, place_of_use(first), related, severity, subject=name, suggestion=suggestion)
 
 
 def _out_of_reach(analysis: Analysis, scope: Scope, name: str) -> Node | None:

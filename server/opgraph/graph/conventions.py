@@ -49,6 +49,8 @@ class Conventions:
     out_of_order: Severity | None = None
     """How bad it is to use a value above its definition; None if the format allows it."""
     duplicate_labels: Severity | None = None
+    reading_top_level = Severity.ERROR
+    """How bad it is for a function to read a value of the top-level graph."""
     recursion = Severity.ERROR
     reports_shadowing = False
     reports_unused = False

@@ -21,6 +21,8 @@ _CHANNEL_COUNTS = (1, 3, 4)
 class OnnxConventions(Conventions):
     # onnxruntime sorts the nodes itself, but refuses two of one name.
     out_of_order = Severity.WARNING
+    # onnxruntime inlines a function, and so happens to find the value.
+    reading_top_level = Severity.WARNING
     duplicate_labels = Severity.ERROR
     reports_shadowing = True
     reports_unused = True
