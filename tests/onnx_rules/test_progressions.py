@@ -31,6 +31,11 @@ def size_from(body):
         ("a = Unsqueeze(positions, front) e = Gather<axis = 1>(a, last)", "[past + seq - 1]"),
         ("e = Slice(positions, flat, end)", "[past + max(seq - 1, 0)]"),
         ("a = Cast<to = 1>(positions) b = Gather(a, last) e = Cast<to = 7>(b)", "[past + seq - 1]"),
+        (
+            "a = Mod(s, two) b = Sub(two, a) long = Expand(two, a) short = Expand(one, b)"
+            " e = Concat<axis = 0>(long, short)",
+            "[seq + 1 - 2 * (seq // 2), 1]",
+        ),
         ("e = ReduceSum(ones)", "[seq]"),
         ("a = Expand(two, s) e = ReduceSum(a)", "[2 * seq]"),
         ("a = CumSum(ones, zero) e = Gather(a, last)", "[seq]"),

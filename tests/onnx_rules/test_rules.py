@@ -102,6 +102,12 @@ def loud(analysis):
             "int64[1] k = {15}",
             "[seq]",
         ),
+        (
+            TOKENS,
+            f"{SIZE} half = Div(s, two) y = Slice(x, k, half, one)",
+            "int64[1] one = {1}, int64[1] two = {2}, int64[1] k = {19}",
+            "[batch, max((seq - 38) // 2, 0), 8]",
+        ),
         (TOKENS, "a = Optional(x) y = OptionalGetElement(a)", "", "[batch, seq, 8]"),
         (TOKENS, "found = NonZero(x) t = Transpose(found) y = MatMul(t, found)", "", "[found.count, found.count]"),
         (f"{TOKENS}, float[1, 0, 8] empty", "y = Concat<axis = 1>(empty, x)", "", "[batch, seq, 8]"),

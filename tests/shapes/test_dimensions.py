@@ -42,6 +42,7 @@ def halved(size, times):
         (minimum(modulo(1, add(past, seq)), add(past, seq)), "1 % (past + seq)"),
         (d.exact_root(multiply(4, seq, seq)), "2 * seq"),
         (d.exact_root(multiply(past, seq)), "?"),
+        (subtract(floor_divide(add(seq, past), 2), floor_divide(subtract(seq, past), 2)), "past"),
         (d.ceil_divide(seq, 4), "(seq + 3) // 4"),
         (add(symbol("N+1"), symbol("if")), "'N+1' + 'if'"),
         (symbol("N+1"), "N+1"),

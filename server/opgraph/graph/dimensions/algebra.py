@@ -58,7 +58,7 @@ def negate(dim: Dim) -> Dim:
 
 @lru_cache(maxsize=8192)
 def _sum(first: Known, second: Known, sign: int) -> Dim:
-    total = _with_halves_joined(combine((1, first), (sign, second)))
+    total = _with_quotients_joined(combine((1, first), (sign, second)))
     choices = [
         (factors[0], n)
         for factors, n in terms_of(total).items()
@@ -74,17 +74,21 @@ def _sum(first: Known, second: Known, sign: int) -> Dim:
     return _limited(total)
 
 
-def _with_halves_joined(total: Known) -> Known:
-    """The even and the odd elements of an axis, `(n + 1) // 2` and `n // 2`, add up to n."""
-    halves = {
-        factors[0].arguments[0]: (of_atom(factors[0]), n)
+def _with_quotients_joined(total: Known) -> Known:
+    """Two quotients whose roundings cancel: `(n + 1) // 2 + n // 2`, or `(n + k) // 2 - (n - k) // 2`."""
+    quotients = [
+        (of_atom(factors[0]), factors[0].arguments[0], bottom, n)
         for factors, n in terms_of(total).items()
-        if len(factors) == 1 and factors[0].kind == "//" and factors[0].arguments[1] == 2
-    }
-    for whole, (lower, n) in halves.items() if len(halves) > 1 else ():
-        upper, m = halves.get(combine((1, whole), (1, 1)), (0, 0))
-        if m == n:
-            return combine((1, total), (-n, lower), (-n, upper), (n, whole))
+        if len(factors) == 1 and factors[0].kind == "//" and isinstance(bottom := factors[0].arguments[1], int)
+    ]
+    for (one, top, bottom, m), (other, other_top, other_bottom, n) in combinations(quotients, 2):
+        if bottom != other_bottom or abs(m) != abs(n):
+            continue
+        # -(x // k) is (k - 1 - x) // k, which turns a sum into a difference.
+        both = combine((1, top), (1, other_top), (1 - bottom, 1)) if m == n else combine((1, top), (-1, other_top))
+        if any(each % bottom for each in terms_of(both).values()):
+            continue
+        return combine((1, total), (-m, one), (-n, other), (m, divide_terms(terms_of(both), (), bottom)))
     return total
 
 

@@ -8,10 +8,11 @@ from itertools import accumulate
 from opgraph.graph.dimensions import Dim, add, at_least, differ, floor_divide, less, modulo, multiply, show_dim
 from opgraph.graph.types import Element, TensorType, show_shape
 from opgraph.shapes.application import ShapeError
+from opgraph.shapes.arithmetic import elements
 from opgraph.shapes.arithmetic.axes import clearer, described, misfit, normal_axis, resized, unknown_shape
 from opgraph.shapes.arithmetic.elementwise import broadcast_roles
 from opgraph.shapes.arithmetic.indexing import Cut, slice_axes
-from opgraph.shapes.arithmetic.progressions import repeated
+from opgraph.shapes.arithmetic.progressions import repeated, uniform_element
 from opgraph.shapes.arithmetic.reshaping import unsqueeze
 from opgraph.shapes.arithmetic.tensors import count_of, elements_of, picked, tensor_of, tracked_shape
 
@@ -52,7 +53,19 @@ def concat(tensors: Sequence[TensorType], axis: int, at: Sequence[int] | None = 
     axis = normal_axis(axis, tensors[first], at[first])
     shape = common_shape(tensors, axis, at, "concatenate")
     shape[axis] = add(*(tensor.shape[axis] if tensor.shape else None for tensor in tensors))
-    return tensor_of(dtype, shape, _interleaved(tensors, shape[:axis]), broadcast_roles(tensors, len(shape)))
+    uneven = len(shape) == 1 and any(tensor.progression for tensor in tensors)
+    values = _in_runs(tensors, shape[0]) if uneven else _interleaved(tensors, shape[:axis])
+    return tensor_of(dtype, shape, values, broadcast_roles(tensors, len(shape)))
+
+
+def _in_runs(vectors: Sequence[TensorType], count: Dim) -> Iterator[Element]:
+    """Filled vectors whose lengths vary and add up to a number, as the sizes of nearly equal parts do."""
+    ends = list(accumulate(((vector.shape or (None,))[0] for vector in vectors), add))
+    for position in range(count if isinstance(count, int) else 0):
+        element = uniform_element(vectors[-1])
+        for vector, end in zip(vectors[-2::-1], ends[-2::-1], strict=True):
+            element = elements.select(elements.less(position, end), uniform_element(vector), element)
+        yield element
 
 
 def _interleaved(tensors: Sequence[TensorType], outer: Sequence[Dim]) -> Iterator[Element]:

@@ -82,8 +82,10 @@ def cut_length(size: Dim, cut: Cut) -> Dim:
     crops = _is_rounded_size(high) or (grows(high) and _is_rounded_size(size) and at_least(size, high))
     highs = [size] if at_least(high, END) else [size, add(high if crops else position_of(high, size), shift)]
     spans = [subtract(top, bottom) for top in highs for bottom in lows]
-    least = minimum(*spans)
-    is_size = least == size or (crops and least == subtract(high, low) and (low == 0 or _is_rounded_size(least)))
+    least = next((span for span in spans if all(at_least(other, span) for other in spans)), None)
+    # The crop is as long as the other tensor. After a fixed start, that cannot be told from a slice that may be empty.
+    matches = crops and least == subtract(high, low) and (low == 0 or (grows(low) and _is_rounded_size(least)))
+    is_size = matches or least == size or at_least(least, 0)
     length = ceil_divide(least if is_size else _shortest(spans), step)
     # The first or last element of an axis is there unless the input is empty.
     return 1 if at_least(1, length) and at_least(length, 1, nonempty=True) else length
