@@ -108,6 +108,13 @@ def loud(analysis):
             "int64[1] one = {1}, int64[1] two = {2}, int64[1] k = {19}",
             "[batch, max((seq - 38) // 2, 0), 8]",
         ),
+        (
+            "float[1, 1, n] x",
+            "a = MaxPool<kernel_shape = [2], strides = [2]>(x) b = MaxPool<kernel_shape = [9]>(a)\n"
+            "s = Shape<start = 2>(b) stop = Add(s, four) y = Slice(a, four, stop, two)",
+            "int64[1] four = {4}, int64[1] two = {2}",
+            "[1, 1, (n - 16) // 2]",
+        ),
         (TOKENS, "a = Optional(x) y = OptionalGetElement(a)", "", "[batch, seq, 8]"),
         (TOKENS, "found = NonZero(x) t = Transpose(found) y = MatMul(t, found)", "", "[found.count, found.count]"),
         (f"{TOKENS}, float[1, 0, 8] empty", "y = Concat<axis = 1>(empty, x)", "", "[batch, seq, 8]"),

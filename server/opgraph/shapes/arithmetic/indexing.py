@@ -59,9 +59,15 @@ def _is_rounded_size(dim: Dim) -> bool:
     return rounded and grows(dim)
 
 
+def _crops(bound: Dim, size: Dim) -> bool:
+    """Whether a bound reads as the size of another tensor made from the same input axis, as in a skip connection."""
+    if not grows(bound) or not symbols_of(bound) <= symbols_of(size):
+        return False
+    return _is_rounded_size(bound) or (_is_rounded_size(size) and at_least(size, bound))
+
+
 def _bound_position(bound: Dim, size: Dim) -> Dim:
-    """A skip connection is cropped to the size of another tensor."""
-    return bound if _is_rounded_size(bound) else position_of(bound, size)
+    return bound if _is_rounded_size(bound) and _crops(bound, size) else position_of(bound, size)
 
 
 def cut_length(size: Dim, cut: Cut) -> Dim:
@@ -78,13 +84,13 @@ def cut_length(size: Dim, cut: Cut) -> Dim:
     if at_least(low, END) or at_least(-END, high):
         return 0
     lows = [0] if at_least(-END, low) else [0, add(_bound_position(low, size), shift)]
-    # What was padded to a multiple is cropped back to the size that it had.
-    crops = _is_rounded_size(high) or (grows(high) and _is_rounded_size(size) and at_least(size, high))
+    crops = _crops(high, size)
     highs = [size] if at_least(high, END) else [size, add(high if crops else position_of(high, size), shift)]
     spans = [subtract(top, bottom) for top in highs for bottom in lows]
     least = next((span for span in spans if all(at_least(other, span) for other in spans)), None)
-    # The crop is as long as the other tensor. After a fixed start, that cannot be told from a slice that may be empty.
-    matches = crops and least == subtract(high, low) and (low == 0 or (grows(low) and _is_rounded_size(least)))
+    # A crop is as long as the other tensor. Of an input itself, a slice after a fixed start may well be empty.
+    centred = _is_rounded_size(least) and (grows(low) or _is_rounded_size(size))
+    matches = crops and least == subtract(high, low) and (low == 0 or centred)
     is_size = matches or least == size or at_least(least, 0)
     length = ceil_divide(least if is_size else _shortest(spans), step)
     # The first or last element of an axis is there unless the input is empty.
