@@ -272,3 +272,10 @@ def test_a_chain_whose_sizes_keep_growing_ends_unknown():
     steps = [f"a{i} = Mul(s{i}, s{i}) b{i} = Mod(a{i}, k) s{i + 1} = Add(b{i}, s{i})" for i in range(200)]
     body = "\n".join(["s0 = Shape(x)", *steps, "y = Identity(s200)"])
     assert type_of(analysed("float[n] x", body, "int64[1] k = {7}"), "y").values is None
+
+
+def test_a_branch_that_sizes_choose_gives_an_expression():
+    body = f"""{SIZE} fits = Equal(s, k)
+        y = If<then_branch = a () => (p) {{p = ConstantOfShape(k)}},
+            else_branch = b () => (q) {{q = ConstantOfShape(s)}}>(fits)"""
+    assert str(type_of(analysed(TOKENS, body, "int64[1] k = {15}"), "y")) == "float32[seq]"
