@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from opgraph.analysis.analysis import Analysis
@@ -74,7 +75,9 @@ def _read_problems(analysis: Analysis) -> Iterator[Draft]:
 
 
 def _format_problems(analysis: Analysis) -> Iterator[Draft]:
-    return (draft_of(node, problem) for node, problem in analysis.conventions.model_problems())
+    conventions = analysis.conventions
+    found = chain(conventions.model_problems(), *map(conventions.scope_problems, analysis.index.scopes()))
+    return (draft_of(node, problem) for node, problem in found)
 
 
 def _drafts_from_names(analysis: Analysis) -> list[Draft]:

@@ -20,6 +20,12 @@ class Silencer:
             start, end = text.rfind("\n", 0, offset) + 1, text.find("\n", offset)
             self._line = (start, len(text) if end < 0 else end)
             above = text[text.rfind("\n", 0, max(start - 1, 0)) + 1 : start]
-            directives = [DIRECTIVE.search(text, *self._line), DIRECTIVE.match(above.lstrip())]
+            directives = [_directive_in(text, *self._line), DIRECTIVE.match(above.lstrip())]
             self._codes = {code.strip().lower() for found in directives if found for code in found[1].split(",")}
         return code in self._codes
+
+
+def _directive_in(text: str, start: int, end: int) -> re.Match[str] | None:
+    """A line may hold all of a model's weights, and `find` passes over those many times as fast as a pattern does."""
+    comments = [at for at in (text.find("#", start, end), text.find("//", start, end)) if at >= 0]
+    return DIRECTIVE.search(text, min(comments), end) if comments else None

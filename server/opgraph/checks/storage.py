@@ -5,33 +5,54 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from stat import S_ISREG
+from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Draft, Place
-from opgraph.graph.model import Node, Storage
+from opgraph.graph.model import START, Node
 from opgraph.graph.problems import Part
+from opgraph.graph.scope import Scope
 from opgraph.text.names import counted, quoted
 
 
-def stored_tensors(analysis: Analysis) -> dict[str, list[tuple[Node, Storage]]]:
-    """By the file that they are in."""
-    files: dict[str, list[tuple[Node, Storage]]] = {}
+class DataFile(NamedTuple):
+    first: Node
+    tensors: int
+    needed_bytes: int
+
+    def joined(self, other: DataFile | None) -> DataFile:
+        if other is None:
+            return self
+        first = min(self.first, other.first, key=START)
+        return DataFile(first, self.tensors + other.tensors, max(self.needed_bytes, other.needed_bytes))
+
+
+def data_files(analysis: Analysis) -> dict[str, DataFile]:
+    """By location."""
+    files: dict[str, DataFile] = {}
     for scope in analysis.index.scopes():
-        for node in scope.noted:
-            for storage in node.storage:
-                files.setdefault(storage.location, []).append((node, storage))
+        for location, file in scope.lasting(_data_files_of).items():
+            files[location] = file.joined(files.get(location))
+    return files
+
+
+def _data_files_of(scope: Scope) -> dict[str, DataFile]:
+    files: dict[str, DataFile] = {}
+    for node in scope.noted:
+        for location, offset, length in node.storage:
+            files[location] = DataFile(node, 1, offset + (length or 0)).joined(files.get(location))
     return files
 
 
 def missing_data(analysis: Analysis) -> Iterator[Draft]:
     path = analysis.model.path
-    for location, tensors in analysis.derived(stored_tensors).items():
-        place = Place(min((node for node, _ in tensors), key=lambda node: node.start), Part("output"))
+    for location, file in data_files(analysis).items():
+        place = Place(file.first, Part("output"))
         if _leaves_folder(location):
             message = f"The data file {quoted(location)} is outside the model's folder, which runtimes refuse."
             yield Draft("invalid-field", message, place, subject=location)
-        elif path is not None and (lack := _lack(path.parent / location, tensors)):
-            message = f"The data file {quoted(location)}, which holds {counted(len(tensors), 'tensor')}, {lack}."
+        elif path is not None and (lack := _lack(path.parent / location, file.needed_bytes)):
+            message = f"The data file {quoted(location)}, which holds {counted(file.tensors, 'tensor')}, {lack}."
             yield Draft("missing-external-data", message, place, subject=location)
 
 
@@ -44,12 +65,11 @@ def _leaves_folder(location: str) -> bool:
     return bool(PureWindowsPath(location).anchor)
 
 
-def _lack(file: Path, tensors: list[tuple[Node, Storage]]) -> str:
+def _lack(file: Path, needed: int) -> str:
     try:
         status = file.stat()
     except (OSError, ValueError):
         return "is not beside the model"
     if not S_ISREG(status.st_mode):
         return "is not a file"
-    needed = max(storage.offset + (storage.length or 0) for _, storage in tensors)
     return f"has {status.st_size:,} bytes, where {needed:,} are needed" if status.st_size < needed else ""

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from opgraph.graph.model import Graph, Model, Node, Value
 from opgraph.graph.operations import Operation
 from opgraph.graph.problems import LABEL, Problem, Severity
 from opgraph.graph.types import TensorType
 from opgraph.text.names import counted, quoted
+
+if TYPE_CHECKING:
+    from opgraph.graph.scope import Scope
 
 
 class Link(NamedTuple):
@@ -152,6 +155,10 @@ class Conventions:
 
     def operator_names(self, graph: Graph) -> Sequence[Operation]:
         """The operators that a node of this graph may use."""
+        return ()
+
+    def scope_problems(self, scope: Scope) -> Iterable[tuple[Node, Problem]]:
+        """As `model_problems`, for rules that one graph's name tables answer without a pass over its statements."""
         return ()
 
     def model_problems(self) -> Iterable[tuple[Node | None, Problem]]:

@@ -6,13 +6,15 @@ Beside the tables stand the few names and statements that may be at fault, so th
 from __future__ import annotations
 
 from bisect import bisect_left, insort
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import START, Graph, Kind, Node, Value
 from opgraph.graph.operations import Operation
 from opgraph.graph.problems import Part
+
+T = TypeVar("T")
 
 _NODE, _DECLARATION, _OUTPUT = Kind.NODE, Kind.DECLARATION, Kind.OUTPUT
 
@@ -84,9 +86,11 @@ class Scope:
         """Statements with problems of their own, or with external data."""
         self.boundary: dict[Node, None] = {}
         """Inputs and outputs."""
+        self.weights: set[Node] = set()
         self._calls: dict[Operation, bool] = {}
         self._distinct: dict[str, Sequence[Node]] = {}
         self._ports: dict[Node, dict[str, int]] = {}
+        self._lasting: dict[Hashable, Any] = {}
         self._add(graph.statements)
 
         defined, used = self.definitions.first, self.users
@@ -105,6 +109,8 @@ class Scope:
         self._calls.clear()
         self._distinct.clear()
         self._ports.clear()
+        if any(node.kind is not _NODE or node.storage for node in (*removed, *added)):
+            self._lasting.clear()
         for node in removed:
             self._remove(node)
         self._add(added)
@@ -114,6 +120,14 @@ class Scope:
             _set_member(self.unresolved, name, used and not defined)
             _set_member(self.unread, name, defined and not used)
             _set_member(self.backward, name, defined and used and self._is_backward(name))
+
+    def lasting(self, compute: Callable[..., T], *arguments: Hashable) -> T:
+        """`compute(self, *arguments)`, remembered through edits that touch only nodes without external data."""
+        key = (compute, arguments)
+        if key not in self._lasting:
+            self._lasting[key] = compute(self, *arguments)
+        found: T = self._lasting[key]
+        return found
 
     def _add(self, statements: Iterable[Node]) -> None:
         users, define, calls = self.users, self.definitions.add, self._calls
@@ -134,7 +148,9 @@ class Scope:
                 for name in node.inputs:
                     self.declarations.setdefault(name, []).append(node)
                 continue
-            elif node.kind is not Kind.WEIGHT:
+            elif node.kind is Kind.WEIGHT:
+                self.weights.add(node)
+            else:
                 self.boundary[node] = None
             for name in self.needs(node) if node.controls or node.bodies else node.inputs:
                 if name in users:
@@ -158,8 +174,8 @@ class Scope:
             self.captures[node] = tuple(sorted(captured))
 
     def _remove(self, node: Node) -> None:
-        self.noted.discard(node)
-        self.callers.discard(node)
+        for members in (self.noted, self.callers, self.weights):
+            members.discard(node)
         self.boundary.pop(node, None)
         table = self.declarations if node.kind is _DECLARATION else self.users
         for name in self.needs(node):

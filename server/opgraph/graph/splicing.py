@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from opgraph.graph.model import START, Graph, Model, Node, Run
-from opgraph.text.spans import Edit, Span
+from opgraph.text.spans import Edit, Span, apply_edits
 
 # How many untouched statements after the edit to reparse, on each try, before the rest of the run.
 _MARGINS = (1, 16, 256)
@@ -25,7 +25,7 @@ def reparse(model: Model, edit: Edit, text: str | None = None) -> Splice | None:
     `text` is the edited text, if the caller has it already.
     """
     if text is None:
-        text = model.text[: edit.start] + edit.text + model.text[edit.end :]
+        text = apply_edits(model.text, [edit])
     watchers = [
         node.start
         for root in model.roots

@@ -6,7 +6,7 @@ import re
 from bisect import bisect_right
 from typing import Literal, NamedTuple, TypeAlias
 
-from opgraph.text.spans import Edit, Span
+from opgraph.text.spans import Edit, Span, apply_edits
 
 Encoding: TypeAlias = Literal["utf-8", "utf-16", "utf-32"]
 """What a column counts: bytes, UTF-16 units or code points."""
@@ -85,7 +85,7 @@ class TextDocument:
         first, last = self.line_of(max(edit.start - 1, 0)) + 1, self.line_of(edit.end) + 1
         scan_from, scan_to = max(edit.start - 1, 0), edit.start + len(edit.text)
         self._move_lag(last)
-        self.text = text = self.text[: edit.start] + edit.text + self.text[edit.end :]
+        self.text = text = apply_edits(self.text, [edit])
         fresh = [found.end() for found in _LINE_END.finditer(text, scan_from, scan_to + 1) if found.end() <= scan_to]
         self._starts[first:last] = fresh
         self._stale_from = first + len(fresh)

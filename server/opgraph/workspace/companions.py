@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.checks.storage import stored_tensors
+from opgraph.checks.storage import data_files
 
 
 class Companions(NamedTuple):
@@ -30,7 +30,7 @@ def companions_of(analysis: Analysis) -> Companions:
     if model.path is None:
         return Companions()
     folder = model.path.absolute().parent
-    files = [Path(os.path.normpath(folder / location)) for location in analysis.derived(stored_tensors)]
+    files = [Path(os.path.normpath(folder / location)) for location in data_files(analysis)]
     data = {str(path) for file in files for path in (file, *file.parents) if folder in path.parents}
     escaped = Path(glob.escape(str(folder)))
     return Companions(frozenset(data), tuple(str(escaped / pattern) for pattern in model.companions))

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from opgraph.formats.onnx.dtypes import BY_DTYPE
-from opgraph.graph.model import Graph, Kind, Node
+from opgraph.graph.model import START, Graph, Kind, Node
 from opgraph.graph.problems import DECLARED, Part, Problem, Severity
+from opgraph.graph.scope import Scope
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.shapes.declarations import contradiction
 from opgraph.text.names import quoted
@@ -20,15 +21,21 @@ _FIRST_IR_WITH_CONSTANT_WEIGHTS = 4
 _FIRST_IR_VERSIONS = {16: 4, 17: 9, 18: 9, 19: 9, 20: 9, 21: 10, 22: 10, 23: 11, 24: 12, 25: 13, 26: 13, 27: 14, 28: 14}
 
 
-def boundary_problems(graph: Graph, ir_version: int) -> Found:
-    """In a graph and in the bodies within it. An `ir_version` of 0 is unknown."""
-    node_kind = Kind.NODE
-    statements = [node for node in graph.statements if node.kind is not node_kind or node.bodies]
-    for body in (body for node in statements for body in node.bodies):
-        yield from boundary_problems(body, ir_version)
-    if graph.damaged:
-        return
-    values = [node for node in statements if node.kind is not node_kind and not node.broken]
+def boundary_problems(scope: Scope, ir_version: int) -> Found:
+    """An `ir_version` of 0 is unknown."""
+    if not scope.graph.damaged:
+        yield from scope.lasting(_listed_problems, ir_version)
+        if scope.graph.owner is not None:
+            yield from _outer_values_returned(scope)
+
+
+def _listed_problems(scope: Scope, ir_version: int) -> list[tuple[Node, Problem]]:
+    return list(_own_problems(scope, ir_version))
+
+
+def _own_problems(scope: Scope, ir_version: int) -> Found:
+    graph = scope.graph
+    values = [node for node in sorted((*scope.boundary, *scope.weights), key=START) if not node.broken]
     inputs = {name: node for node in values if node.kind is Kind.INPUT for name in node.outputs}
     weights = {name: node for node in values if node.kind is Kind.WEIGHT for name in node.outputs}
     outputs = [node for node in values if node.kind is Kind.OUTPUT]
@@ -39,11 +46,9 @@ def boundary_problems(graph: Graph, ir_version: int) -> Found:
             yield weights[name], _warning(message, _DEFINED, group="defaults in bodies")
     if ir_version > 0:
         yield from _types_too_new(values, ir_version)
-    if graph.owner is not None:
-        yield from _outer_values_returned(graph, outputs)
-    elif graph.is_block:
+    if graph.is_block and graph.owner is None:
         yield from _function_outputs(graph, inputs, outputs)
-    else:
+    elif not graph.is_block:
         for node in (*inputs.values(), *outputs):
             if not node.problems:
                 yield from _type_problems(node, has_default=_name(node) in weights)
@@ -83,18 +88,12 @@ def _types_too_new(values: Sequence[Node], ir_version: int) -> Found:
             yield node, _warning(f"{message}, but the model has {ir_version}.", DECLARED, f"ir_version {needs[dtype]}")
 
 
-def _outer_values_returned(body: Graph, outputs: Sequence[Node]) -> Found:
-    foreign = {_name(node) for node in outputs}.difference(*(node.outputs for node in body.statements))
-    if not foreign or any(node.broken for node in body.statements):
+def _outer_values_returned(body: Scope) -> Found:
+    if any(node.broken for node in body.noted):
         return
-    # A name that nothing defines is another check's to report.
-    outer: set[str] = set()
-    graph = body
-    while graph.owner is not None:
-        graph = graph.owner.graph
-        outer.update(name for node in graph.statements for name in node.outputs if name in foreign)
-    for node in outputs:
-        if _name(node) in outer:
+    for node in body.ends(Kind.OUTPUT):
+        # A name that nothing defines is another check's to report.
+        if _name(node) in body.unresolved and body.producer(_name(node), node) is not None:
             message = f"The body gives {quoted(_name(node))} straight from an outer graph. Copy it with Identity."
             yield node, Problem("invalid-field", message, _READ, group="outer values returned")
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from opgraph.formats.onnx import bodies
+from opgraph.formats.onnx.boundaries import boundary_problems
 from opgraph.formats.onnx.functions import Library
-from opgraph.formats.onnx.model_rules import model_problems
+from opgraph.formats.onnx.model_rules import ir_version_of, model_problems
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, history, newest_version, operators_at, schema_at
 from opgraph.formats.onnx.signatures.descriptions import function_signature, operator_signature
 from opgraph.graph.conventions import Conventions, Link, Signature
 from opgraph.graph.model import Graph, Kind, Model, Node
 from opgraph.graph.operations import Operation
 from opgraph.graph.problems import Problem, Severity
+from opgraph.graph.scope import Scope
 from opgraph.graph.types import TensorType
 
 _CHANNEL_COUNTS = (1, 3, 4)
@@ -81,6 +83,9 @@ class OnnxConventions(Conventions):
             *(Operation(schema.name, domain=schema.domain) for schema in schemas),
             *dict.fromkeys(Operation(each.name, domain=each.domain, overload=each.overload) for each in functions),
         ]
+
+    def scope_problems(self, scope: Scope) -> Iterable[tuple[Node, Problem]]:
+        return boundary_problems(scope, ir_version_of(self.model) or 0)
 
     def model_problems(self) -> Iterable[tuple[Node | None, Problem]]:
         return model_problems(self.model)

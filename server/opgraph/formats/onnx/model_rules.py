@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from opgraph.formats.onnx.boundaries import boundary_problems
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, newest_ir_version, newest_version, schema_at, show_opset
 from opgraph.formats.onnx.signatures.availability import missing_import
 from opgraph.graph.model import Graph, Kind, Model, Node
@@ -26,8 +25,6 @@ def model_problems(model: Model) -> Iterator[tuple[Node | None, Problem]]:
     if not model.main.damaged:
         problems += _graph_problems(model.main)
     yield from ((None, problem) for problem in problems)
-    for root in model.roots:
-        yield from boundary_problems(root, _ir_version(model) or 0)
 
 
 def _name_span(graph: Graph) -> Span:
@@ -42,13 +39,13 @@ def _warning(message: str, where: Span, group: str = "") -> Problem:
     return Problem("invalid-field", message, where, Severity.WARNING, group)
 
 
-def _ir_version(model: Model) -> int | None:
+def ir_version_of(model: Model) -> int | None:
     text = model.properties.get("ir_version", "")
     return int(text) if len(text) < 20 and text.removeprefix("-").isdecimal() else None
 
 
 def _ir_problems(model: Model) -> Iterator[Problem]:
-    version, where = _ir_version(model), _landmark(model, "ir_version")
+    version, where = ir_version_of(model), _landmark(model, "ir_version")
     if version is None:
         yield Problem("invalid-field", "The model needs an ir_version, such as 10.", where)
     elif version < _FIRST_IR_WITH_OPSETS:
