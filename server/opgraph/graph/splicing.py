@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from opgraph.graph.model import START, Graph, Model, Node, Run
@@ -88,7 +88,8 @@ def _replace(model: Model, graph: Graph, run: Run, edit: Edit, first: int, last:
 
     removed, added = statements[first:last], fresh[head:tail]
     if edit.growth:
-        _move_statements(statements[last:], edit.growth)
+        # A slice would fetch each statement from memory twice more, which is most of the cost in a large graph.
+        _move_statements(map(statements.__getitem__, range(last, len(statements))), edit.growth)
         _move_surroundings(model, graph, run, edit)
     statements[first:last] = added
     graph.far_sighted.difference_update(removed)
@@ -96,7 +97,7 @@ def _replace(model: Model, graph: Graph, run: Run, edit: Edit, first: int, last:
     return Splice(graph, removed, added)
 
 
-def _move_statements(statements: Sequence[Node], by: int) -> None:
+def _move_statements(statements: Iterable[Node], by: int) -> None:
     for node in statements:
         node.start += by
         if node.bodies:
