@@ -39,17 +39,5 @@ def bindings_of_placeholder(analysis: Analysis, placeholder: Node) -> list[Bindi
     return [binding for binding in bindings_of_block(analysis, placeholder.graph) if binding.placeholder is placeholder]
 
 
-def placeholders_fed_by(analysis: Analysis, value: Value) -> list[Binding]:
-    calls = dict.fromkeys(use.node for use in analysis.consumers(value))
-    return [
-        binding
-        for call in calls
-        if call in analysis.scope(call.graph).callers
-        for block in analysis.index.blocks(call)
-        for binding in bindings_of_call(analysis, call, block)
-        if binding.argument == value
-    ]
-
-
 def all_bindings(analysis: Analysis) -> list[Binding]:
     return [binding for block in analysis.model.graphs() for binding in bindings_of_block(analysis, block)]

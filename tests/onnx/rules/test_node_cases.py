@@ -9,7 +9,7 @@ import pytest
 from onnx import numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
-from tests.onnx_rules.oracle import analyse_model, errors_of, inferred_types, verdict
+from tests.onnx.rules.oracle import analyse_model, errors_of, inferred_types, verdict
 
 
 @cache

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from opgraph.graph.problems import Severity
-from tests.onnx_rules.test_rules import analysed, loud
+from tests.onnx.rules.test_rules import analysed, loud
 from tests.support import analyse
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.onnx_rules.test_rules import analysed, loud
+from tests.onnx.rules.test_rules import analysed, loud
 from tests.support import type_of
 
 INPUTS = "float[seq] x, float[past] k"

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from tests.onnx_rules.oracle import feeds_for, runner
+from tests.onnx.rules.oracle import feeds_for, runner
 
 INPUTS = {"image": ["n", 4, "h", "w"], "tokens": ["n", "h", 6], "cache": ["n", "w", 6], "fixed": [2, 4, 5, 6]}
 OPEN_ENDS = [2**63 - 1, -(2**63), 2**31 - 1, -(2**63) + 1]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.onnx_rules.oracle import analyse_model, errors_of, inferred_types, verdict
-from tests.onnx_rules.random_graphs import random_graph, with_sizes
+from tests.onnx.rules.oracle import analyse_model, errors_of, inferred_types, verdict
+from tests.onnx.rules.random_graphs import random_graph, with_sizes
 
 
 def verdicts_of(model, runs):

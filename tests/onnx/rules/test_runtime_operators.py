@@ -4,7 +4,7 @@ import numpy as np
 import onnx.parser
 import pytest
 
-from tests.onnx_rules.oracle import analyse_model, errors_of, feeds_for, inferred_types, runner, verdict
+from tests.onnx.rules.oracle import analyse_model, errors_of, feeds_for, inferred_types, runner, verdict
 
 SIZES = [{"n": 1, "s": 5, "p": 3, "t": 8}, {"n": 1, "s": 9, "p": 2, "t": 11}]
 X = "float[n, s, 16] x"

@@ -1,0 +1,37 @@
+"""A bug in one rule or check is logged, and costs only its own findings."""
+
+import pytest
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.workspace import loading
+from tests.support import marks, onnx_text
+
+pytestmark = pytest.mark.logs_failure
+TEXT = onnx_text("""
+    net (float[2, 3] x) => (float[?, ?] y) {
+      a = Tanh (x)
+      b = MatMul (x, x)
+      y = Sum (a, b, gone)
+    }""")
+
+
+def fail(*_):
+    raise RuntimeError("a bug")
+
+
+def test_a_rule_that_fails(caplog):
+    format_, model = loading.read_text(TEXT)
+    rule = format_.rule(model)
+    analysis = Analysis(
+        "onnx", model, format_.conventions(model), lambda app: (fail if app.operation.name == "Tanh" else rule)(app)
+    )
+    analysis.advance()
+    assert marks(analysis) == [("shape-mismatch", 4), ("undefined-name", 5)]
+    assert "a bug" in caplog.text
+
+
+def test_a_check_that_fails(caplog, monkeypatch):
+    analysis = loading.analyse(loading.read_text(TEXT))
+    monkeypatch.setattr(analysis.conventions, "model_problems", fail)
+    assert marks(analysis) == [("shape-mismatch", 4), ("undefined-name", 5)]
+    assert "a bug" in caplog.text
