@@ -2,11 +2,17 @@
 
 import pytest
 
+from opgraph.workspace.loading import read_file
 from tests.cntk.builder import crosswise
 from tests.editors import models
 from tests.editors.tools import eventually
 
 pytestmark = pytest.mark.editor
+
+
+def listing_of(model):
+    """The screen cannot tell line numbers: it may have scrolled."""
+    return read_file(model).model.text
 
 
 def test_squiggle_and_quick_fix(code):
@@ -49,7 +55,7 @@ def test_listing_follows_its_model(code):
 
     code.run("opgraph: Set Input Shape...")
     code.answer("Set an input's shape", "x=7,4")
-    code.go_to(code.text(), "h", after="Sigmoid")
+    code.go_to(listing_of(model), "h", after="Sigmoid")
     code.expect_hover("float32[7, 300]")
     code.page.keyboard.type("x")
     code.expect(code.page.get_by_text("Cannot edit in read-only editor").first).to_be_attached()
@@ -61,7 +67,7 @@ def test_a_closed_model_s_problem_leads_to_its_line(code):
     code.run("View: Focus Problems (Errors, Warnings, Infos)")
     code.page.locator(".markers-panel .monaco-list-row").filter(has_text="[6, 300]").first.click()
     code.expect(code.lines).to_contain_text("MatMul")
-    code.expect(code.position).to_contain_text(f"Ln {models.place_of(code.text(), 'MatMul')[0]},")
+    code.expect(code.position).to_contain_text(f"Ln {models.place_of(listing_of(model), 'MatMul')[0]},")
     code.run("View: Toggle Panel Visibility")
     model.unlink()
 
