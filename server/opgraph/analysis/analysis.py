@@ -225,6 +225,12 @@ class Analysis:
             return {}
         return {name: Value(node, port) for node in self.model.main.statements for port, name in feeds.matches(node)}
 
+    def suspended_checks(self) -> dict[str, str]:
+        """Gives the code of each check that the user's shapes have turned off, with a clause that says why."""
+        if not self.overrides:
+            return {}
+        return {"declared-shape-mismatch": "a shape was given in place of the declared one"}
+
     def unmatched_overrides(self) -> list[str]:
         return sorted({*self.overrides.inputs, *self.overrides.resolutions} - self.overridden().keys())
 
