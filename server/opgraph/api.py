@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -105,11 +106,13 @@ def load(path: str | os.PathLike[str], *, inputs: Shapes | None = None) -> Model
     """Read and analyse a model of any format, under the settings that apply to its file.
 
     Raises OSError, UnreadableError if the file is no model, and ValueError if `inputs` names nothing in it.
+    A resolution in the settings that its value cannot take gives a warning.
     """
     file = Path(path).absolute()
     settings = _settings(file, inputs)
     analysis = loading.analyse(loading.read_file(file), settings.overrides)
     _refuse_unmatched(inputs, analysis.unmatched_overrides())
+    _warn_of_unusable(analysis.unusable_overrides())
     return Model(analysis, settings.severities)
 
 
@@ -154,6 +157,11 @@ def _settings(file: Path, inputs: Shapes | None) -> FileSettings:
 def _refuse_unmatched(inputs: Shapes | None, unmatched: Sequence[str]) -> None:
     if names := [name for name in unmatched if name in (inputs or ())]:
         raise ValueError(f"Nothing in the model is named {', '.join(map(repr, names))}.")
+
+
+def _warn_of_unusable(unusable: Mapping[str, str]) -> None:
+    for reason in unusable.values():
+        warnings.warn(reason, stacklevel=3)
 
 
 def _diagnostic(found: checking.Diagnostic) -> Diagnostic:

@@ -21,12 +21,16 @@ from opgraph.graph.splicing import reparse
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.shapes.application import Rule
 from opgraph.shapes.engine import Engine
+from opgraph.shapes.feeds import image_axes
+from opgraph.shapes.fitting import Fit, fit_of
 from opgraph.shapes.frames import Frame
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.joining import join
 from opgraph.shapes.overrides import Overrides
 from opgraph.shapes.results import NOTHING, OMITTED
+from opgraph.text.names import quoted
 from opgraph.text.spans import Edit
+from opgraph.text.wording import listed
 
 T = TypeVar("T")
 
@@ -41,15 +45,36 @@ class Visit(NamedTuple):
 
 class Analysis:
     def __init__(
-        self, format_name: str, model: Model, conventions: Conventions, rule: Rule, overrides: Overrides | None = None
+        self,
+        format_name: str,
+        model: Model,
+        conventions: Conventions,
+        rule: Rule,
+        overrides: Overrides | None = None,
+        index: Index | None = None,
     ) -> None:
+        """With `index`, it shares the name tables of another analysis, which passes its edits on."""
         self.format_name = format_name
         self.model = model
         self.conventions = conventions
         self.overrides = overrides or Overrides()
-        self.index = Index(model, conventions)
+        self.index = index or Index(model, conventions)
         self.engine = Engine(self.index, rule, self.overrides)
         self._derived: dict[Callable[[Analysis], Any], Any] = {}
+        self._rule = rule
+        self._as_declared: Analysis | None = None
+        self._fit: Fit | None = None
+        """How the user's shapes fit the model. It is None until that has been worked out for the present text."""
+        self._prepare_fit()
+
+    @property
+    def as_declared(self) -> Analysis:
+        """The same model without the user's shapes. It is complete whenever this analysis is.
+
+        Numbers in place of names hide some faults, such as a dynamic axis that a constant fixes, and a correction to
+        the file must not depend on them.
+        """
+        return self._as_declared or self
 
     def edit(self, edit: Edit, text: str | None = None) -> bool:
         """False, with nothing changed, if the edited text must be read afresh."""
@@ -57,26 +82,59 @@ class Analysis:
         if splice is None:
             return False
         self.index.update(splice)
-        self.engine.splice(splice)
-        self._derived.clear()
+        for analysis in filter(None, (self, self._as_declared)):
+            analysis.engine.splice(splice)
+            analysis._derived.clear()
+        self._prepare_fit()
         return True
+
+    def _prepare_fit(self) -> None:
+        """Keeps a second analysis, without the user's shapes, for as long as any of them names a value."""
+        feeds = self.engine.main.feeds
+        if feeds is None or not feeds.targets:
+            self._as_declared = None
+            self._take_fit(Fit({}, []))
+            return
+        if self._as_declared is None:
+            self._as_declared = Analysis(self.format_name, self.model, self.conventions, self._rule, index=self.index)
+        self._fit = None
+
+    def _take_fit(self, fit: Fit) -> None:
+        self._fit = fit
+        feeds = self.engine.main.feeds
+        if feeds is None or (feeds.sizes == fit.sizes and feeds.contradicts_model == bool(fit.misfits)):
+            return
+        if self.engine.main.results:
+            # Any declaration in any block may read differently, so inference starts again.
+            self.engine = Engine(self.index, self._rule, self.overrides)
+            self._take_fit(fit)
+        else:
+            feeds.sizes, feeds.contradicts_model = fit.sizes, bool(fit.misfits)
 
     @property
     def complete(self) -> bool:
-        return self.engine.complete
+        return self._fit is not None and self.engine.complete
 
     def is_settled(self, node: Node) -> bool:
         """Whether a statement's types are final, though inference may still be running downstream."""
+        if self._fit is None:
+            return False
         return self.complete or (node.graph is self.model.main and self.engine.main.is_settled(node))
 
     def advance(self, seconds: float = inf) -> bool:
         """Infer for about that long. True once all is inferred."""
-        return self.engine.advance(perf_counter() + seconds)
+        deadline = perf_counter() + seconds
+        feeds = self.engine.main.feeds
+        if self._fit is None and feeds is not None:
+            if not self.as_declared.engine.advance(deadline):
+                return False
+            self._take_fit(fit_of(feeds, self.as_declared.engine.main))
+        return self.engine.advance(deadline)
 
     def warm_up(self) -> None:
         """Infer as far as the first node, whose rule loads whatever its format needs."""
         first = next((node for node in self.model.main.statements if node.kind is Kind.NODE), None)
-        while first in self.engine.main.pending:
+        while first in self.as_declared.engine.main.pending:
             self.advance(0)
 
     def derived(self, compute: Callable[[Analysis], T]) -> T:
@@ -221,15 +279,30 @@ class Analysis:
     def overridden(self) -> dict[str, Value]:
         """The values that the user's shapes apply to, by the name that the user gave."""
         feeds = self.engine.main.feeds
-        if feeds is None:
-            return {}
-        return {name: Value(node, port) for node in self.model.main.statements for port, name in feeds.matches(node)}
+        return {} if feeds is None else dict(feeds.named_values())
 
     def suspended_checks(self) -> dict[str, str]:
         """Gives the code of each check that the user's shapes have turned off, with a clause that says why."""
-        if not self.overrides:
+        if self._fit is None or not self._fit.misfits:
             return {}
-        return {"declared-shape-mismatch": "a shape was given in place of the declared one"}
+        names = listed([quoted(name) for name in dict.fromkeys(self._fit.misfits)], "and")
+        return {"declared-shape-mismatch": f"the model declares or computes other sizes than those given for {names}"}
+
+    def unusable_overrides(self) -> dict[str, str]:
+        """Gives each name that means a value but whose resolution cannot apply to it, with a sentence that says why."""
+        unusable = {}
+        for name, value in self.overridden().items():
+            if name in self.overrides.resolutions and (reason := self.why_no_resolution(name, value)):
+                unusable[name] = reason
+        return unusable
+
+    def why_no_resolution(self, name: str, value: Value) -> str | None:
+        """Gives a sentence that says why a top-level value cannot take a resolution, or None if it can."""
+        type_ = self.type_of(value)
+        if image_axes(self.scope(self.model.main), value.node, type_) is not None:
+            return None
+        rank = "an unknown rank" if type_.rank is None else f"rank {type_.rank}"
+        return f"{quoted(name)} has {rank}, with no height and width for a resolution to set. Give its whole shape."
 
     def unmatched_overrides(self) -> list[str]:
         return sorted({*self.overrides.inputs, *self.overrides.resolutions} - self.overridden().keys())

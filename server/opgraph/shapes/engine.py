@@ -71,9 +71,10 @@ class Engine:
         if splice.graph is not self.index.model.main or self._resuming:
             self._calls.clear()
         self._resuming = False
-        if self.overrides:
-            self._feed()
-            self.main.wake(self.main.scope.boundary)
+        if self.main.feeds is not None:
+            self.main.feeds.splice(splice)
+            # Which axes a resolution sets depends on the value's readers.
+            self.main.wake(self.main.feeds.targets)
         for memo in self._memos.values():
             if len(memo) > self.index.size + _SPARE_MEMO_ENTRIES:
                 memo.clear()

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from opgraph.graph.dimensions import Dim, Expr
 from opgraph.graph.model import START, Kind, Node, Value
 from opgraph.graph.scope import Scope
+from opgraph.graph.splicing import Splice
 from opgraph.graph.types import Shape, TensorType
 from opgraph.shapes.overrides import Overrides
 from opgraph.shapes.results import Result
@@ -18,20 +19,27 @@ class Feeds:
         self._overrides = overrides
         self._scope = scope
         self._names = {*overrides.inputs, *overrides.resolutions}
-        self._sizes: dict[Expr, Dim] = {}
-        """What the given shapes make of named dimensions. Other inputs that share a name follow."""
-        for node in scope.ends(Kind.INPUT):
-            declared = next(iter(node.declared), None)
-            if declared is None or declared.shape is None:
-                continue
-            for _, name in self.matches(node):
-                given = self._shape(node, name, declared) or ()
-                if len(given) == len(declared.shape):
-                    pairs = zip(declared.shape, given, strict=True)
-                    self._sizes.update((old, new) for old, new in pairs if isinstance(old, Expr) and new is not None)
+        self.targets: dict[Node, list[tuple[int, str]]] = {}
+        """For each statement that is given a shape, the ports concerned and the user's names for them."""
+        self.sizes: dict[Expr, Dim] = {}
+        """What the given shapes make of the inputs' named axes. The analysis sets it, as `fitting` finds it."""
+        self.contradicts_model = False
+        """Whether a given shape is one that the model does not allow, so that its declared shapes do not hold."""
+        self._add_targets(scope.graph.statements)
 
-    def matches(self, node: Node) -> Iterator[tuple[int, str]]:
-        """Each of a statement's results that an override names, with that name."""
+    def splice(self, splice: Splice) -> None:
+        if splice.graph is self._scope.graph:
+            for node in splice.removed:
+                self.targets.pop(node, None)
+            self._add_targets(splice.added)
+
+    def _add_targets(self, statements: Iterable[Node]) -> None:
+        for node in statements:
+            if matches := list(self._matches(node)):
+                self.targets[node] = sorted(matches, key=lambda match: self._overrides.precedence(match[1]))
+
+    def _matches(self, node: Node) -> Iterator[tuple[int, str]]:
+        """Yields each of a statement's results that an override names, with that name."""
         conventions = self._scope.conventions
         if not node.outputs:
             return
@@ -43,29 +51,40 @@ class Feeds:
                 if alias != name and alias in self._names:
                     yield port, alias
 
+    def named_values(self) -> Iterator[tuple[str, Value]]:
+        """Yields each given name with the value that it means, in the order of the text."""
+        for node in sorted(self.targets, key=START):
+            for port, name in self.targets[node]:
+                yield name, Value(node, port)
+
     def applied(self, node: Node, result: Result) -> Result:
-        if node.kind is Kind.INPUT and self._sizes:
-            result = result.with_type(0, substituted(result.type(0), self._sizes))
-        for port, name in self.matches(node):
+        if node.kind is Kind.INPUT and self.sizes:
+            result = result.with_type(0, substituted(result.type(0), self.sizes))
+        for port in {port for port, _ in self.targets.get(node, ())}:
             old = result.type(port)
-            shape = self._shape(node, name, old)
+            shape = self.given_shape(Value(node, port), old)
             if shape != old.shape:
                 result = result.with_type(port, old.replace(shape=shape, values=None))
         return result
 
-    def _shape(self, node: Node, name: str, type_: TensorType) -> Shape | None:
-        shape = self._overrides.inputs.get(name, type_.shape)
-        if name not in self._overrides.resolutions:
-            return shape
-        axes = self._spatial_axes(node, type_.replace(shape=shape))
-        if axes is None:
-            return shape
-        sizes = dict(zip(axes, self._overrides.resolutions[name], strict=True))
-        return tuple(sizes.get(axis, dim) for axis, dim in enumerate((None,) * 4 if shape is None else shape))
+    def given_shape(self, value: Value, type_: TensorType) -> Shape | None:
+        """Gives the shape of a value of that type once the user's shapes and resolutions are laid over it."""
+        shape = type_.shape
+        for port, name in self.targets[value.node]:
+            if port != value.port:
+                continue
+            shape = self._overrides.inputs.get(name, shape)
+            resolution = self._overrides.resolutions.get(name)
+            if resolution and (axes := image_axes(self._scope, value.node, type_.replace(shape=shape))):
+                sizes = dict(zip(axes, resolution, strict=True))
+                shape = tuple(sizes.get(axis, dim) for axis, dim in enumerate((None,) * 4 if shape is None else shape))
+        return shape
 
-    def _spatial_axes(self, node: Node, type_: TensorType) -> tuple[int, int] | None:
-        roles = type_.roles or ()
-        if "height" in roles and "width" in roles:
-            return roles.index("height"), roles.index("width")
-        readers = [user for name in node.outputs for user in self._scope.users.get(name, ())]
-        return self._scope.conventions.spatial_axes(type_, sorted(readers, key=START))
+
+def image_axes(scope: Scope, node: Node, type_: TensorType) -> tuple[int, int] | None:
+    """Gives the axes that a resolution sets in a statement's result of that type, or None if it has no such axes."""
+    roles = type_.roles or ()
+    if "height" in roles and "width" in roles:
+        return roles.index("height"), roles.index("width")
+    readers = [user for name in node.outputs for user in scope.users.get(name, ())]
+    return scope.conventions.spatial_axes(type_, sorted(readers, key=START))

@@ -22,7 +22,7 @@ from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.shapes.declarations import contradiction, filled
 from opgraph.shapes.feeds import Feeds
 from opgraph.shapes.results import NOTHING, OMITTED, Result
-from opgraph.shapes.symbols import with_unnamed_symbols
+from opgraph.shapes.symbols import substituted, with_unnamed_symbols
 from opgraph.text.names import quoted
 
 if TYPE_CHECKING:
@@ -233,7 +233,7 @@ class Frame:
         declared = next(iter(node.declared), None) or UNKNOWN
         argument = self.arguments.get(node)
         if argument is None:
-            return declared
+            return self._with_given_sizes(node, declared) if self.scope.graph.is_block else declared
         # A placeholder's declared shape may be one example's, so it does not stand in for an unknown argument's.
         return argument if argument.dtype or argument is OMITTED else argument.replace(dtype=declared.dtype)
 
@@ -242,21 +242,43 @@ class Frame:
         for port, declared in enumerate(node.declared):
             if declared is not None:
                 name = quoted(scope.conventions.value_name(Value(node, port)))
-                if problem := contradiction(name, declared, result.type(port), shapes=not self.engine.overrides):
+                if problem := contradiction(name, declared, result.type(port), shapes=self._declared_shapes_hold):
                     result = result.with_problem(problem)
                 elif result.trusts_declared:
-                    result = self._trusting(result, port, declared)
+                    result = self._trusting(node, result, port, declared)
         if result.trusts_declared and not node.ports:
             for port, name in enumerate(node.outputs):
                 for declaration in scope.declaring(name):
                     for declared in filter(None, declaration.declared):
-                        result = self._trusting(result, port, declared)
+                        result = self._trusting(node, result, port, declared)
         return result
 
-    def _trusting(self, result: Result, port: int, declared: TensorType) -> Result:
-        # Declared shapes hold for the file's inputs, not for the user's.
-        trusted = declared.replace(shape=declared.shape and (None,) * len(declared.shape))
-        return result.with_type(port, filled(result.type(port), trusted if self.engine.overrides else declared))
+    @property
+    def _declared_shapes_hold(self) -> bool:
+        """They hold for every input that the model allows, and for no other."""
+        feeds = self.engine.main.feeds
+        return feeds is None or not feeds.contradicts_model
+
+    def _trusting(self, node: Node, result: Result, port: int, declared: TensorType) -> Result:
+        if self._declared_shapes_hold:
+            trusted = self._with_given_sizes(node, declared)
+        else:
+            trusted = declared.replace(shape=declared.shape and (None,) * len(declared.shape))
+        return result.with_type(port, filled(result.type(port), trusted))
+
+    def _with_given_sizes(self, node: Node, declared: TensorType) -> TensorType:
+        """Puts the sizes that the user gave for the inputs' named axes into a statement's declared type."""
+        feeds = self.engine.main.feeds
+        if feeds is None or not feeds.sizes:
+            return declared
+        if self.scope.graph.root is self.engine.index.model.main:
+            return substituted(declared, feeds.sizes)
+        if self.attributes is None:
+            return declared
+        # A function may mean another axis by the same name, so a size counts only if it reaches this very node.
+        operands = (self.input_type(node, index) or UNKNOWN for index in range(len(node.inputs)))
+        arriving = {size for type_ in operands for size in type_.shape or ()}
+        return substituted(declared, {axis: size if size in arriving else None for axis, size in feeds.sizes.items()})
 
     def _check_declaration(self, node: Node) -> Result:
         if not node.inputs or node.broken:
@@ -264,7 +286,7 @@ class Frame:
         inferred = self.input_type(node, 0) or UNKNOWN
         result = Result((inferred,))
         for declared in filter(None, node.declared):
-            if problem := contradiction(operand(0), declared, inferred, shapes=not self.engine.overrides):
+            if problem := contradiction(operand(0), declared, inferred, shapes=self._declared_shapes_hold):
                 # A weight carries its own type, so nothing relies on a declaration of it.
                 weight = self.scope.producer(node.inputs[0], node)
                 is_idle = node.kind is Kind.DECLARATION and weight is not None and weight.kind is Kind.WEIGHT

@@ -21,16 +21,31 @@ class Overrides:
 
     inputs: Mapping[str, Shape] = field(default_factory=dict)
     resolutions: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    order: tuple[str, ...] = field(default=(), compare=False)
+    """The names in the order in which they were given, if they come from several sources."""
 
     def __bool__(self) -> bool:
         return bool(self.inputs or self.resolutions)
 
     def __or__(self, other: Overrides) -> Overrides:
-        return Overrides({**self.inputs, **other.inputs}, {**self.resolutions, **other.resolutions})
+        """The later wins: its shape replaces an earlier resolution, and its resolution changes an earlier shape."""
+        kept = {name: size for name, size in self.resolutions.items() if name not in other.inputs}
+        later = other._names()
+        earlier = [name for name in self._names() if name not in later]
+        return Overrides({**self.inputs, **other.inputs}, {**kept, **other.resolutions}, (*earlier, *later))
+
+    def precedence(self, name: str) -> int:
+        """Of two names for one value, such as `x` and `x:0`, the one with the higher precedence wins."""
+        return self._names().index(name)
+
+    def _names(self) -> tuple[str, ...]:
+        return self.order or tuple({**self.inputs, **self.resolutions})
 
 
 def to_shape(dims: Sequence[int | str | None]) -> Shape:
-    return tuple(symbol(dim) if isinstance(dim, str) else dim for dim in dims)
+    """A word is a dynamic axis, and -1, like None, is an unknown size."""
+    sizes = (None if dim == -1 else dim for dim in dims)
+    return tuple(symbol(size) if isinstance(size, str) else size for size in sizes)
 
 
 def parse_input(text: str) -> Overrides:
