@@ -7,8 +7,10 @@ from typing import Any
 
 from pygls.exceptions import JsonRpcInvalidParams
 
+from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.inputs import model_inputs
 from opgraph.formats.format import RefusalError
+from opgraph.graph.model import Value
 from opgraph.lsp import uris
 from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.session import Session
@@ -31,17 +33,24 @@ async def status(ls: Session, params: Any) -> Json | None:
         analysis = (await ls.model(uri)).analysis
     except RefusalError:
         return None
-    conventions, model = analysis.conventions, analysis.model
-    inputs = model_inputs(analysis)
+    model = analysis.model
+    unusable = analysis.unusable_overrides()
+    assumed = dict.fromkeys(value for name, value in analysis.overridden().items() if name not in unusable)
+    unmatched = [f"Nothing in this model is named {quoted(name)}." for name in analysis.unmatched_overrides()]
     return {
         "format": analysis.format_name,
         "syntax": model.syntax,
         "nodes": sum(len(graph.nodes) for graph in model.graphs()),
-        "inputs": [
-            {"name": conventions.value_name(value), "type": conventions.show_type(analysis.type_of(value))}
-            for value in inputs
-        ],
+        "inputs": [_name_and_type(analysis, value) for value in model_inputs(analysis)],
+        "assumed": [_name_and_type(analysis, value) for value in assumed],
+        "unusedShapes": [*unusable.values(), *unmatched],
+        "suspendedChecks": [{"code": code, "reason": reason} for code, reason in analysis.suspended_checks().items()],
     }
+
+
+def _name_and_type(analysis: Analysis, value: Value) -> Json:
+    conventions = analysis.conventions
+    return {"name": conventions.value_name(value), "type": conventions.show_type(analysis.type_of(value))}
 
 
 async def set_input(ls: Session, arguments: Json) -> None:
@@ -68,6 +77,11 @@ async def _checked_override(session: Session, uri: str, text: str) -> Overrides:
         hint = f" Its inputs include {', '.join(inputs)}." if inputs else ""
         raise RefusalError(f"Nothing in this model is named {quoted(name)}.{hint}")
     value_id = analysis.conventions.value_id(value)
-    if given.inputs:
-        return Overrides(inputs={value_id: given.inputs[name]})
-    return Overrides(resolutions={value_id: given.resolutions[name]})
+    if given.resolutions:
+        if reason := analysis.why_no_resolution(name, value):
+            raise RefusalError(reason)
+        return Overrides(resolutions={value_id: given.resolutions[name]})
+    # Clients fill in `NAME=` for the user to complete, so it means a scalar only where the model has one.
+    if text.endswith("=") and analysis.as_declared.type_of(value).rank != 0:
+        raise RefusalError(f"No sizes were given for {quoted(name)}. Write NAME=1,3,224,224, or NAME=[] for a scalar.")
+    return Overrides(inputs={value_id: given.inputs[name]})

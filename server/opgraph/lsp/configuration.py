@@ -100,7 +100,11 @@ class _Follower:
 
 
 def _ours(values: Any) -> Any:
-    """Editors give the empty default of each setting that the user has left alone."""
+    """Editors give the default of each setting that the user has left alone, which must not hide a file's setting."""
     if not isinstance(values, dict):
         return values
-    return {key: value for key, value in values.items() if key not in _CLIENTS_OWN and value not in ({}, [], None)}
+    return {key: value for key, value in values.items() if key not in _CLIENTS_OWN and not _is_default(key, value)}
+
+
+def _is_default(key: str, value: Any) -> bool:
+    return value in ({}, [], None) or (key == "gitignore" and value is True)

@@ -110,6 +110,9 @@ class Session(LanguageServer):
             self.ask(types.WORKSPACE_INLAY_HINT_REFRESH)
         if self.abilities.token_refresh:
             self.ask(types.WORKSPACE_SEMANTIC_TOKENS_REFRESH)
+        experimental = self.client_capabilities.experimental
+        if isinstance(experimental, dict) and experimental.get("opgraphStatusChanged"):
+            self.protocol.notify("opgraph/statusChanged", {})
 
     def complain(self, complaint: str) -> None:
         """Each is shown once, until `forget_complaints`."""
