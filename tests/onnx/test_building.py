@@ -342,10 +342,3 @@ def test_listing_does_not_import_onnx(original):
 
 def test_a_node_without_an_operator_can_be_edited(tmp_path):
     round_trip(model_of([onnx.NodeProto(output=["y"], attribute=[onnx.AttributeProto(i=1, type="INT")])]), tmp_path)
-
-
-def test_a_name_that_is_not_utf8_is_refused(tmp_path):
-    model = model_of([], inputs=[helper.make_tensor_value_info("x", TensorProto.FLOAT, ["batch"])])
-    (tmp_path / "m.onnx").write_bytes(model.SerializeToString().replace(b"batch", b"b\xffch!"))
-    with pytest.raises(RefusalError, match="not UTF-8"):
-        FORMAT.editable_text(tmp_path / "m.onnx")

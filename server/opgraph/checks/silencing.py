@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 
-DIRECTIVE = re.compile(r"(?:#|//)[ \t]*opgraph:[ \t]*ignore[ \t]*\[([^\]\n]{0,500})\]", re.IGNORECASE)
+from opgraph.text.document import with_line_feeds
+
+DIRECTIVE = re.compile(r"(?:#|//)[ \t]*opgraph:[ \t]*ignore[ \t]*\[([^\]\r\n]{0,500})\]", re.IGNORECASE)
 
 
 class Silencer:
     def __init__(self, text: str) -> None:
-        self._text = text
+        self._text = with_line_feeds(text)
         self._line = (0, -1)
         self._codes: set[str] = set()
 

@@ -41,6 +41,7 @@ from opgraph.syntax.frames import Frame, begins_line
 from opgraph.syntax.parser import begins_field, frames_of, parse, parse_part, parse_value
 from opgraph.syntax.schema import Schema
 from opgraph.syntax.tree import Fault, Field, Message
+from opgraph.text.document import has_only_carriage_returns
 from opgraph.text.spans import Span
 
 Builder: TypeAlias = Callable[["Source", Field], Node]
@@ -133,6 +134,9 @@ class Source:
         stretches = sorted((each for each in self._stretches if each.statements), key=attrgetter("end"))
         if self.is_binary or self.root.is_open or not all(self._stands_firm(each, faults) for each in stretches):
             return
+        # Such a text is parsed as a copy with line feeds, which a part of it cannot be.
+        if has_only_carriage_returns(self.text):
+            return
         looks, reach = sorted([*self._looks, *(fault.span for fault in faults)], reverse=True), -1
         for graph, path, builders, statements, end in stretches:
             frames = frames_of(self.text, self.syntax, self.root, path)
@@ -221,6 +225,8 @@ class _Rereader:
 
     def run(self, span: Span) -> Run:
         def read(text: str, start: int, stop: int) -> list[Node] | None:
+            if has_only_carriage_returns(text):
+                return None
             if start == run.span.start and not begins_field(text, self.syntax, self.frames, start):
                 return None
             return self.read(text, start, stop)

@@ -59,12 +59,20 @@ class Layout:
         return {"label": self.label, "operator": self.operator, "declared": self.declared}.get(part.kind)
 
 
-class Storage(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Storage:
     """A tensor's bytes in a file beside the model."""
 
     location: str
     offset: int
     length: int | None
+    """The length that the model states, if it does."""
+    size: int = field(default=0, compare=False)
+    """The number of bytes that a runtime reads there, which follows from the tensor's type."""
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.size
 
 
 class Note(NamedTuple):
@@ -256,6 +264,10 @@ class Model:
     """Glob patterns of the files beside it that the reader looked for. It is read again when one of them changes."""
     damaged: bool = False
     """A syntax error may have hidden a function or an import."""
+    confines_data: bool = False
+    """Whether runtimes refuse a data file that lies outside the model's folder."""
+    made_from: str = ""
+    """For an editable text, the name of the binary beside it, whose data it may read."""
 
     def __post_init__(self) -> None:
         self.main.is_block = False

@@ -41,7 +41,7 @@ def _token(blank: str, key: str, string: str, after_string: str, word: str, brac
     )
 
 
-_TEXTPROTO_BLANK = r"\s*+(?>(?:#|//).*+\s*+)*+"
+_TEXTPROTO_BLANK = r"\s*+(?>(?:#|//)[^\r\n]*+\s*+)*+"
 _PIECE = f"""(?:{_quoted('"')}|{_quoted("'")})"""
 LEADING_PIECES = re.compile(rf"(?>{_PIECE}{_TEXTPROTO_BLANK}(?={_PIECE}))++")
 """All but the last of a textproto string's quoted pieces."""
@@ -73,7 +73,7 @@ def _textproto() -> Dialect:
 
 
 def _json() -> Dialect:
-    blank = r"\s*+(?>//.*+\s*+)*+"
+    blank = r"\s*+(?>//[^\r\n]*+\s*+)*+"
     string = _quoted('"')
     token = _token(
         blank,

@@ -22,6 +22,7 @@ from opgraph.syntax.printed import PrintedMessages, PrintedObjects
 from opgraph.syntax.recovery import Recovery
 from opgraph.syntax.schema import Schema, Spec
 from opgraph.syntax.tree import Fault, Field, Message, Skipped
+from opgraph.text.document import with_line_feeds
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
@@ -41,7 +42,7 @@ class Parsed(NamedTuple):
 
 def parse(text: str, syntax: str, schema: Schema | None = None) -> Parsed:
     """`syntax` is `textproto` or `json`."""
-    parser = Parser(text, syntax)
+    parser = Parser(with_line_feeds(text), syntax)
     return Parsed(parser.read_document(schema), parser.looks)
 
 

@@ -22,7 +22,7 @@ _FLOAT = re.compile(r"-?(?:(?:(?:0|[1-9][0-9]*+)(?:\.[0-9]*+)?|\.[0-9]++)(?:e[+-
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?|-?Infinity|NaN")
 _BOOLEANS = {"true": True, "True": True, "t": True, "1": True, "false": False, "False": False, "f": False, "0": False}
 _JSON_WORDS = {"true": True, "false": False, "null": None}
-_STRING_PIECE = re.compile(r""""([^"\\]*+(?>\\.[^"\\]*+)*+)"|'([^'\\]*+(?>\\.[^'\\]*+)*+)'|(?:#|//).*""")
+_STRING_PIECE = re.compile(r""""([^"\\]*+(?>\\.[^"\\]*+)*+)"|'([^'\\]*+(?>\\.[^'\\]*+)*+)'|(?:#|//)[^\r\n]*""")
 _COMMON_ESCAPES = re.compile(r"""[^\\]*+(?>\\(?:[0-3]|[abfnrtv\\'"]|x[0-9a-fA-F]{2})[^\\]*+)*+""")
 _ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|[xX]([0-9a-fA-F]{1,2})|(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})|(.))")
 _SINGLE_ESCAPES = dict(zip(b"abfnrtv\\'\"?", b"\a\b\f\n\r\t\v\\'\"?", strict=True))
@@ -61,11 +61,11 @@ def textproto_string(source: str, spec: Spec | None) -> Any:
     if spec is not None and spec.kind not in ("string", "bytes"):
         raise ValueError(expected(spec))
     data = b"".join(_unescape(double or single) for double, single in _STRING_PIECE.findall(source))
-    return data if spec is not None and spec.kind == "bytes" else data.decode(errors="replace")
+    return data if spec is not None and spec.kind == "bytes" else data.decode(errors="surrogateescape")
 
 
 def _unescape(piece: str) -> bytes:
-    data = piece.encode(errors="replace")
+    data = piece.encode(errors="surrogateescape")
     if _COMMON_ESCAPES.fullmatch(piece):
         return codecs.escape_decode(data)[0]  # type: ignore[return-value, unused-ignore]
     return _ESCAPE.sub(_escaped, data)
@@ -94,6 +94,8 @@ def json_word(word: str, spec: Spec | None) -> Any:
     number = int(word) if len(word) < 32 and word.lstrip("-").isdigit() else float(word)
     if spec is None:
         return number
+    if spec.kind in ("float", "double") and not word.endswith("Infinity") and math.isinf(_typed(number, spec)):
+        raise ValueError(f'a number within the range of a {spec.kind}, or "Infinity"')
     is_whole = isinstance(number, float) and number.is_integer() and spec.kind not in ("float", "double")
     return _typed(int(number) if is_whole else number, spec)
 

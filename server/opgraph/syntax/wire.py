@@ -1,4 +1,7 @@
-"""Protobuf's wire format. Large payloads are located and never touched, so a mapped file stays on disk."""
+"""Protobuf's wire format. Large payloads are located and never touched, so a mapped file stays on disk.
+
+Bytes of a string that are not UTF-8 become lone surrogates, as in Python's file names, so that names stay distinct.
+"""
 
 from __future__ import annotations
 
@@ -77,6 +80,16 @@ def read_varint(data: Data, position: int, end: int) -> tuple[int, int]:
     raise WireError("a number has no end", position, truncated=position + 10 > end == len(data))
 
 
+def write_varint(number: int) -> bytes:
+    groups = [number >> shift & 0x7F for shift in range(0, max(number.bit_length(), 1), 7)]
+    return bytes([*(group | 0x80 for group in groups[:-1]), groups[-1]])
+
+
+def delimited_header(number: int, length: int) -> bytes:
+    """What comes before the payload of a string or a message."""
+    return write_varint(number << 3 | DELIMITED) + write_varint(length)
+
+
 def signed(value: int) -> int:
     """A varint as an int32 or int64."""
     return value - (1 << 64) if value >> 63 else value
@@ -147,7 +160,7 @@ def _decode(
         if spec is not None and tag & 0x87 == DELIMITED and spec.kind == "string" and start + 1 < end:
             position = start + 2 + data[start + 1]
             if position - start < 0x82 and position <= end:
-                value = data[start + 2 : position].decode(errors="replace")
+                value = data[start + 2 : position].decode(errors="surrogateescape")
                 fields.append(Field(spec.name, value, start, start + 2, position))
                 continue
         record = read_record(data, start, end)
@@ -200,7 +213,7 @@ def _payload(data: Data, record: Record, spec: Spec) -> Any:
 
 def _string(data: Data, record: Record, spec: Spec) -> str | bytes:
     payload = data[record.value_start : record.end]
-    return payload if spec.kind == "bytes" else payload.decode(errors="replace")
+    return payload if spec.kind == "bytes" else payload.decode(errors="surrogateescape")
 
 
 def _from_varint(value: int, spec: Spec) -> Any:
@@ -249,8 +262,15 @@ def _unpack(data: Data, record: Record, spec: Spec) -> list[Any]:
     if code := _FIXED_FORMATS.get(spec.kind):
         count = record.value // struct.calcsize(code)
         return list(struct.unpack(f"<{count}{code}", data[record.value_start : record.end]))
-    values, position = [], record.value_start
-    while position < record.end:
-        value, position = read_varint(data, position, record.end)
-        values.append(_from_varint(value, spec))
+    values, value, shift = [], 0, 0
+    for byte in data[record.value_start : record.end]:
+        value |= (byte & 0x7F) << shift
+        shift += 7
+        if byte < 0x80:
+            values.append(_from_varint(value & 0xFFFF_FFFF_FFFF_FFFF, spec))
+            value, shift = 0, 0
+        elif shift == 70:
+            break
+    if shift:
+        raise WireError("a packed number has no end", record.start)
     return values

@@ -16,6 +16,16 @@ _LINE_END = re.compile(r"\r\n?|\n")
 _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2)}
 
 
+def has_only_carriage_returns(text: str) -> bool:
+    """Whether it has several lines, and each ends with a carriage return alone."""
+    return "\n" not in text and "\r" in text
+
+
+def with_line_feeds(text: str) -> str:
+    """The text for code that finds lines by their line feeds. No offset changes."""
+    return text.replace("\r", "\n") if has_only_carriage_returns(text) else text
+
+
 class Position(NamedTuple):
     """Both count from 0."""
 

@@ -32,5 +32,7 @@ def companions_of(analysis: Analysis) -> Companions:
     folder = model.path.absolute().parent
     files = [Path(os.path.normpath(folder / location)) for location in data_files(analysis)]
     data = {str(path) for file in files for path in (file, *file.parents) if folder in path.parents}
+    # A file that is reached by a link changes where it really is.
+    data |= {os.path.realpath(file) for file in files if os.path.islink(file)}  # noqa: PTH114
     escaped = Path(glob.escape(str(folder)))
     return Companions(frozenset(data), tuple(str(escaped / pattern) for pattern in model.companions))

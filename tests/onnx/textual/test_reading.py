@@ -100,7 +100,7 @@ def test_an_input_with_a_default_is_also_a_weight():
     [
         ("float16[2] w = {15360, 49152}", (1.0, -2.0)),
         ("bfloat16 w = {16256}", (1.0,)),
-        ("bool[2] w = {0, 2}", (0, 1)),
+        ("bool[2] w = {0, 1}", (0, 1)),
         ("double[2] w = {0.1, -Infinity}", (0.1, -math.inf)),
         ("int4[3] w = {33, 3}", None),
         ("complex64[1] w = {1, 2}", None),

@@ -51,7 +51,7 @@ def _parts(data: Data, record: Record) -> list[Record]:
 
 
 def _text(data: Data, record: Record) -> str:
-    return data[record.value_start : record.end].decode(errors="replace")
+    return data[record.value_start : record.end].decode(errors="surrogateescape")
 
 
 def _value(data: Data, record: Record, depth: int) -> Stored:

@@ -214,7 +214,8 @@ _SINGLE_BODY = Attribute("", "graph", None)
 
 def _weight_data(weight: Node) -> str:
     if len(weight.storage) == 1:
-        fields = weight.storage[0]._asdict()
+        storage = weight.storage[0]
+        fields = {"location": storage.location, "offset": storage.offset, "length": storage.length}
         return literals.string_pairs((key, str(value)) for key, value in fields.items() if value is not None)
     type_ = weight.declared[0] if weight.declared else None
     return literals.tensor_data(type_) if type_ else literals.ELIDED

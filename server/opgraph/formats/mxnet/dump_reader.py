@@ -71,7 +71,7 @@ def _nodes(text: str, problems: list[Problem]) -> list[_Lines]:
         if match is not None and not _has_sound_words(match):
             match = None
         # A line that has lost its keyword may have been a node's, and what follows it then belongs to no other.
-        if keyword == "node" or not nodes or (keyword not in _FORMS and text[span.start - 1] == "\n"):
+        if keyword == "node" or not nodes or (keyword not in _FORMS and text[span.start - 1] in "\r\n"):
             numbered = _NODE_ID.match(text, *span)
             nodes.append(_Lines(span, str(int(numbered[1])) if numbered else "", match))
         current = nodes[-1]

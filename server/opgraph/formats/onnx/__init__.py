@@ -29,10 +29,15 @@ class Onnx(Format):
         if syntax == "text":
             from opgraph.formats.onnx.textual.reader import read_textual
 
-            return read_textual(text, path)
-        from opgraph.formats.onnx.messages.reader import read_message_text
+            model = read_textual(text, path)
+        else:
+            from opgraph.formats.onnx.messages.reader import read_message_text
 
-        return read_message_text(text, syntax, path)
+            model = read_message_text(text, syntax, path)
+        from opgraph.formats.onnx.editing.stamp import source_of
+
+        model.made_from = source_of(text)
+        return model
 
     def is_binary_model(self, data: Bytes) -> bool:
         from opgraph.formats.onnx.recognition import is_binary_model

@@ -10,6 +10,8 @@ from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto, 
 
 from opgraph.formats.onnx.dtypes import BY_NUMBER
 from opgraph.formats.onnx.editing.literals import tensor_data_text, type_text
+from opgraph.formats.onnx.editing.numbers import restore_attribute_nans, restore_tensor_nans
+from opgraph.formats.onnx.editing.strings import set_strings
 from opgraph.formats.onnx.editing.traversal import Block, messages_in
 
 _PROSE = ("doc_string", "metadata_props")
@@ -74,6 +76,12 @@ def _by_name(message: Any) -> list[Hashable]:
     return [message.name]
 
 
+def _tensor_keys(tensor: TensorProto) -> list[Hashable]:
+    """A tensor with a NaN is known by its data too, so that the NaN keeps its payload when the tensor is renamed."""
+    data = tensor_data_text(tensor) if tensor.data_type in BY_NUMBER else None
+    return [tensor.name, (tensor.data_type, data)] if data and "nan" in data else [tensor.name]
+
+
 def _node_keys(node: NodeProto) -> list[Hashable]:
     """A node that was renamed is still known by its outputs, and one whose outputs were by its name."""
     keys = [("name", node.name), *(("output", name) for name in node.output)]
@@ -83,9 +91,9 @@ def _node_keys(node: NodeProto) -> list[Hashable]:
 def _copy(message: Any, original: Any) -> None:
     for name in _UNWRITTEN[message.DESCRIPTOR.name]:
         if value := getattr(original, name):
-            if isinstance(value, str):
-                setattr(message, name, value)
-            elif not isinstance(value, bytes):
+            if isinstance(value, str | bytes):
+                set_strings(message, name, [value])
+            else:
                 getattr(message, name).extend(value)
 
 
@@ -94,7 +102,7 @@ def _restore_block(block: Block, original: Block) -> None:
     values = [(block.value_info, original.value_info)]
     if isinstance(block, GraphProto) and isinstance(original, GraphProto):
         values += [(block.input, original.input), (block.output, original.output)]
-        for tensor, twin in _pairs(block.initializer, original.initializer, _by_name):
+        for tensor, twin in _pairs(block.initializer, original.initializer, _tensor_keys):
             _restore_tensor(tensor, twin)
     elif isinstance(block, FunctionProto) and isinstance(original, FunctionProto):
         _restore_attributes(block.attribute_proto, original.attribute_proto)
@@ -112,6 +120,7 @@ def _restore_attributes(attributes: Iterable[Any], originals: Iterable[Any]) -> 
         if attribute == twin:
             continue
         _copy(attribute, twin)
+        restore_attribute_nans(attribute, twin)
         if attribute.HasField("g"):
             _restore_block(attribute.g, twin.g)
         elif attribute.HasField("t"):
@@ -131,6 +140,10 @@ def _restore_tensor(tensor: TensorProto, original: TensorProto) -> None:
     if tensor == original:
         return
     if alike and not original.string_data and tensor_data_text(tensor) == tensor_data_text(original):
+        name = tensor.name
         tensor.CopyFrom(original)
+        if name and name != original.name:
+            set_strings(tensor, "name", [name])
     else:
         _copy(tensor, original)
+        restore_tensor_nans(tensor, original)

@@ -9,22 +9,31 @@ import onnx
 from google.protobuf import json_format, text_format
 from google.protobuf.message import DecodeError
 
-from opgraph import limits
 from opgraph.formats.format import RefusalError
+from opgraph.formats.onnx.editing.message_text import SINGLE_QUOTED, parse_json, parse_textproto
+from opgraph.formats.onnx.editing.numbers import refuse_misfits
+from opgraph.formats.onnx.editing.stamp import find_stamp
 from opgraph.formats.onnx.textual.reader import read_textual
 from opgraph.formats.onnx.textual.tokens import STRING
 from opgraph.graph.model import Model
 from opgraph.graph.problems import Problem
+from opgraph.text.document import TextDocument
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
-_SINGLE_QUOTED = r"'[^'\\\n]*+(?>\\.[^'\\\n]*+)*+'"
-_TOKEN = re.compile(rf"{STRING.pattern}|{_SINGLE_QUOTED}|#[^\r\n]*+|//[^\r\n]*+|\.\.\.|\r", re.DOTALL)
+_TOKEN = re.compile(rf"{STRING.pattern}|{SINGLE_QUOTED}|#[^\r\n]*+|//[^\r\n]*+|\.\.\.|\r", re.DOTALL)
 _DROPPED_BY_ONNX = ("tensors", "graphs", "type_protos", "sparse_tensors")
 
 
 def parse(text: str, syntax: str) -> onnx.ModelProto:
-    text = text.removeprefix("\ufeff")
+    model = _parse(text.removeprefix("\ufeff"), syntax)
+    # An editable text is judged later, beside its original.
+    if find_stamp(text) is None:
+        refuse_misfits(model, original=[])
+    return model
+
+
+def _parse(text: str, syntax: str) -> onnx.ModelProto:
     if syntax == "text":
         _refuse_faults(text)
     plain = _TOKEN.sub(_plain_token, text)
@@ -32,8 +41,8 @@ def parse(text: str, syntax: str) -> onnx.ModelProto:
         if syntax == "text":
             return onnx.parser.parse_model(plain)
         if syntax == "json":
-            return json_format.Parse(plain, onnx.ModelProto(), max_recursion_depth=limits.NESTING)
-        return text_format.Parse(plain, onnx.ModelProto())
+            return parse_json(plain)
+        return parse_textproto(plain)
     except (RecursionError, DecodeError):
         raise RefusalError("The text is nested too deeply to be stored as protobuf.") from None
     except (onnx.parser.ParseError, text_format.ParseError, json_format.ParseError, ValueError, RuntimeError) as error:
@@ -49,7 +58,7 @@ def _plain_token(token: re.Match[str]) -> str:
 
 def _refuse_faults(text: str) -> None:
     def refusal(offset: int, message: str) -> RefusalError:
-        return RefusalError(f"Line {text.count(chr(10), 0, offset) + 1}: {message}")
+        return RefusalError(f"Line {TextDocument(text).line_of(offset) + 1}: {message}")
 
     if elided := next((token for token in _TOKEN.finditer(text) if token[0] == "..."), None):
         raise refusal(

@@ -13,14 +13,14 @@ from onnx import ModelProto, TensorProto
 from opgraph import limits
 from opgraph.formats.format import RefusalError
 from opgraph.formats.onnx.editing.sources import Stretch
+from opgraph.formats.onnx.editing.strings import text_of
 from opgraph.formats.onnx.editing.traversal import messages_in
+from opgraph.formats.onnx.tensor_data import ENCODING as ENCODING
 from opgraph.syntax.schema import Schema, load_schemas
-from opgraph.syntax.wire import DELIMITED, Data, Record, WireError, walk
+from opgraph.syntax.wire import DELIMITED, Data, Record, WireError, delimited_header, walk
 
 Piece: TypeAlias = bytes | Stretch
 
-ENCODING = "encoding"
-"""A key of external data that only `build` knows. Without it, the bytes are the tensor's raw data."""
 PROTOBUF = "protobuf"
 """The bytes are a TensorProto's data fields, as they stand in the original."""
 
@@ -37,13 +37,8 @@ def size_of(pieces: list[Piece]) -> int:
     return sum(len(piece) if isinstance(piece, bytes) else piece.length for piece in pieces)
 
 
-def _varint(number: int) -> bytes:
-    groups = [number >> shift & 0x7F for shift in range(0, max(number.bit_length(), 1), 7)]
-    return bytes([*(group | 0x80 for group in groups[:-1]), groups[-1]])
-
-
 def _delimited(number: int, pieces: list[Piece]) -> list[Piece]:
-    return [_varint(number << 3 | DELIMITED) + _varint(size_of(pieces)), *pieces]
+    return [delimited_header(number, size_of(pieces)), *pieces]
 
 
 def _rewrite(data: Data, wanted: Callable[[Record], bool], tensor: Callable[[Record], list[Piece]]) -> list[Piece]:
@@ -111,7 +106,7 @@ def _refer(data: Data, tensor: Record, location: str) -> list[Piece]:
 
 
 def reference_of(tensor: TensorProto) -> dict[str, str]:
-    return {entry.key: entry.value for entry in tensor.external_data}
+    return {text_of(entry.key): text_of(entry.value) for entry in tensor.external_data}
 
 
 def encoded_tensors(model: ModelProto) -> Iterator[TensorProto]:

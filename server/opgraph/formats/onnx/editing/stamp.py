@@ -6,7 +6,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from io import BufferedReader
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -14,7 +14,7 @@ from opgraph.formats.format import RefusalError
 from opgraph.formats.onnx.editing.sources import Sources
 
 _VERSION = "1"
-_STAMP = re.compile(r"^\ufeff?[ \t]*+# opgraph-editable ([^\s]*+)(.*+)", re.MULTILINE)
+_STAMP = re.compile(r"(?<![^\r\n])\ufeff?[ \t]*+# opgraph-editable ([^\s]*+)([^\r\n]*+)")
 _FIELDS = re.compile(r" source=(\S++) sha256=([0-9a-f]{64})(?: data=([0-9a-f]{64}))?\s*+")
 
 
@@ -41,7 +41,7 @@ def digest_of_all(paths: Sequence[Path] | None, sources: Sources) -> str | None:
 
 
 def find_stamp(text: str) -> Stamp | None:
-    found = _STAMP.search(text)
+    found = _STAMP.search(text) if "# opgraph-editable " in text else None
     if found is None:
         return None
     if found[1].isdigit() and found[1] != _VERSION:
@@ -50,3 +50,13 @@ def find_stamp(text: str) -> Stamp | None:
     if fields is None or found[1] != _VERSION:
         raise RefusalError("The '# opgraph-editable' line is damaged. Restore it, or make the text again.")
     return Stamp(unquote(fields[1]), fields[2], fields[3])
+
+
+def source_of(text: str) -> str:
+    """The name of the binary beside the text that it was made from. Empty unless it has a sound stamp."""
+    try:
+        stamp = find_stamp(text)
+    except RefusalError:
+        return ""
+    is_bare_name = stamp is not None and "\0" not in stamp.source and PureWindowsPath(stamp.source).name == stamp.source
+    return stamp.source if stamp and is_bare_name else ""

@@ -9,7 +9,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
@@ -18,7 +18,9 @@ from onnx import AttributeProto, GraphProto, ModelProto, SparseTensorProto, Tens
 from opgraph.formats.format import RefusalError
 from opgraph.formats.onnx.dtypes import BY_NUMBER
 from opgraph.formats.onnx.editing.literals import tensor_data_text, type_text
+from opgraph.formats.onnx.editing.numbers import Misfit, misfits_in, refuse_misfits
 from opgraph.formats.onnx.editing.payloads import ENCODING, reference_of, set_reference
+from opgraph.formats.onnx.editing.strings import bytes_of, set_strings, text_of
 from opgraph.formats.onnx.editing.traversal import attributes_of, blocks, messages_in
 from opgraph.formats.onnx.textual.tokens import WORD
 from opgraph.formats.onnx.textual.types import TYPE_WORD
@@ -61,6 +63,8 @@ class Originals:
     strings: dict[str, bytes] = field(default_factory=dict)
     tensors: dict[str, TensorProto | SparseTensorProto] = field(default_factory=dict)
     attributes: dict[str, AttributeProto] = field(default_factory=dict)
+    misfits: list[Misfit] = field(default_factory=list)
+    """The original's tensors with numbers out of range, which the text may keep."""
 
     def string_for(self, original: bytes) -> str:
         hint = re.sub(rb"\W+", b"_", original[:40]).decode().lstrip("_0123456789")
@@ -81,14 +85,21 @@ class Originals:
 
 def disguise(model: ModelProto, location: str) -> Originals:
     """Change the model into one that the text can carry. `location` is the name of its file."""
-    originals = Originals()
+    originals = Originals(misfits=misfits_in(model))
+
+    def decodable(field: FieldDescriptor, value: bytes) -> bytes:
+        is_sound = field.type == field.TYPE_BYTES or value.decode(errors="replace").encode() == value
+        return value if is_sound else originals.string_for(value).encode()
+
+    # Nothing below could copy a name that is not UTF-8.
+    _replace_strings(model, decodable)
     for block in blocks(model):
         # A name that is absent needs a stand-in as an empty one does.
-        block.name = _text_of(block.name)
+        block.name = block.name
         for node in block.node:
-            node.op_type = _text_of(node.op_type)
+            node.op_type = node.op_type
         for attribute in attributes_of(block):
-            attribute.name = _text_of(attribute.name)
+            attribute.name = attribute.name
             _disguise_attribute(attribute, originals, location)
         if isinstance(block, GraphProto):
             for tensor in block.initializer:
@@ -99,19 +110,12 @@ def disguise(model: ModelProto, location: str) -> Originals:
                 block.name = originals.string_for(block.name.encode())
 
     def carriable(field: FieldDescriptor, value: bytes) -> bytes:
-        text, form = value.decode(errors="surrogateescape"), _UNQUOTABLE.get(field.full_name)
+        text, form = text_of(value), _UNQUOTABLE.get(field.full_name)
         fits = form.fullmatch(text) if form else len(text) <= _LONGEST_STRING and printable(text) == text
         return value if fits else originals.string_for(value).encode()
 
     _replace_strings(model, carriable)
     return originals
-
-
-def _text_of(value: str | bytes) -> str:
-    """protobuf gives bytes for a string that is not UTF-8, and takes none back."""
-    if isinstance(value, bytes):
-        raise RefusalError(f"The model holds a name that is not UTF-8: {quoted(value.decode(errors='replace'))}.")
-    return value
 
 
 def _disguise_tensor(tensor: TensorProto, originals: Originals, location: str) -> None:
@@ -138,29 +142,20 @@ def _disguise_attribute(attribute: AttributeProto, originals: Originals, locatio
 
 
 def _replace_strings(model: ModelProto, replace: Callable[[FieldDescriptor, bytes], bytes]) -> None:
-    def replaced(field: FieldDescriptor, value: Any) -> Any:
-        if field.type == field.TYPE_BYTES:
-            return replace(field, value)
-        return replace(field, _text_of(value).encode()).decode()
-
     for message in messages_in(model):
         for field_, value in message.ListFields():
             if field_.type not in (field_.TYPE_STRING, field_.TYPE_BYTES) or field_.name == "raw_data":
                 continue
-            if field_.is_repeated:
-                value[:] = [replaced(field_, item) for item in value]
-            else:
-                setattr(message, field_.name, replaced(field_, value))
+            old = [bytes_of(item) for item in (value if field_.is_repeated else [value])]
+            new = [replace(field_, item) for item in old]
+            if new != old:
+                set_strings(message, field_.name, new)
 
 
 def undisguise(model: ModelProto, originals: Originals) -> None:
     def original(field: FieldDescriptor, value: bytes) -> bytes:
-        return originals.strings.get(value.decode(errors="replace"), value)
+        return originals.strings.get(text_of(value), value)
 
-    try:
-        _replace_strings(model, original)
-    except UnicodeDecodeError:
-        raise RefusalError("A stand-in for binary data is used as a name. Put it back where it was.") from None
     for block in blocks(model):
         for attribute in attributes_of(block):
             _restore_attribute(attribute, originals)
@@ -172,6 +167,8 @@ def undisguise(model: ModelProto, originals: Originals) -> None:
     for message in messages_in(model):
         if isinstance(message, TensorProto | AttributeProto):
             _refuse_unknown(message)
+    refuse_misfits(model, originals.misfits)
+    _replace_strings(model, original)
 
 
 def _restore_attribute(attribute: AttributeProto, originals: Originals) -> None:

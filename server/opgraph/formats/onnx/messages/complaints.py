@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from opgraph.formats.onnx.dtypes import BY_NUMBER, ElementType
+from opgraph.formats.onnx.tensor_data import Flaw
 from opgraph.graph.problems import Part, Problem, Severity
 from opgraph.text.spans import Span
 
@@ -24,6 +25,11 @@ class Complaints(NamedTuple):
         """onnxruntime looks at a tensor's data only if something reads the tensor."""
         self.error(predicate, group)
         self.problems[-1] = self.problems[-1]._replace(only_if_used=True)
+
+    def flaw(self, flaw: Flaw | None) -> None:
+        if flaw is not None:
+            report = self.data_error if flaw.is_refused else self.warning
+            report(flaw.predicate, flaw.group)
 
     def warning(self, predicate: str, group: str = "") -> None:
         self._add(predicate, Severity.WARNING, group)

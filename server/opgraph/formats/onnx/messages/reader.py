@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from opgraph.formats.format import Bytes, UnreadableError
-from opgraph.formats.message_graphs import Source
+from opgraph.formats.message_graphs import Source, unreadable
 from opgraph.formats.onnx.messages.complaints import Complaints
 from opgraph.formats.onnx.messages.layouts import node_layout
 from opgraph.formats.onnx.messages.statements import Extras, Statements, domain_of, named_graph, notes_of
@@ -16,6 +16,7 @@ from opgraph.graph.operations import Attribute
 from opgraph.graph.problems import Problem
 from opgraph.syntax.schema import Schema, load_schemas
 from opgraph.syntax.tree import Field, Message
+from opgraph.syntax.wire import WireError
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
@@ -42,7 +43,11 @@ def read_binary(data: Bytes, path: Path | None) -> Model:
     source = Source.of_binary(data, _schema("ModelProto"), "ONNX model")
     if source.root.field("graph") is None:
         raise UnreadableError("This ONNX model has no graph. It may be half written or partly downloaded.")
-    model = _read_model(source, path)
+    try:
+        model = _read_model(source, path)
+    except WireError as error:
+        # Packed numbers are decoded only when they are wanted.
+        raise unreadable(error, "ONNX model") from None
     del source
     list_model(model)
     return model
@@ -69,7 +74,7 @@ def _read_model(source: Source, path: Path | None) -> Model:
         landmarks |= _import_landmark(f"opset_import:{functions[-1].qualified_name}", field.value)
     _check_header(source, problems)
     properties = {name: str(root.get(name)) for name in _PROPERTIES if root.field(name)}
-    model = Model(source.syntax, source.text, main, functions, [], properties, landmarks, path=path)
+    model = Model(source.syntax, source.text, main, functions, [], properties, landmarks, path=path, confines_data=True)
     source.finish(model)
     # A field that the header seems to lack may be in the text that could not be read.
     if not model.problems:

@@ -10,6 +10,14 @@ from typing import NamedTuple
 from opgraph import limits
 from opgraph.formats.onnx.dtypes import ElementType
 from opgraph.formats.onnx.messages.complaints import Complaints
+from opgraph.formats.onnx.tensor_data import (
+    CHECKED_ELEMENTS,
+    byte_count,
+    is_narrow,
+    number_out_of_range,
+    read_reference,
+    wrapped,
+)
 from opgraph.graph.model import Storage
 from opgraph.graph.types import Element, TensorType, show_shape
 from opgraph.syntax.tree import Field, Message, Skipped
@@ -61,10 +69,6 @@ def read_tensor(message: Message, complain: Complaints) -> Tensor:
     return Tensor(TensorType(dtype, dims, _inline_values(message, element, plain, present, complain)))
 
 
-def _byte_count(element: ElementType, count: int) -> int:
-    return (count * element.bits + 7) // 8
-
-
 def _inline_values(
     message: Message, element: ElementType, plain: TensorType, present: set[str], complain: Complaints
 ) -> tuple[Element, ...] | None:
@@ -78,15 +82,20 @@ def _inline_values(
         complain.warning(f"has its data in more than one field: {', '.join(map(quoted, sorted(present)))}")
     raw = message.field("raw_data")
     if raw is not None and element.bits:
-        size, needed, name, unit = _raw_size(raw), _byte_count(element, count), "raw_data", "byte"
+        size, needed, name, unit = _raw_size(raw), byte_count(element, count), "raw_data", "byte"
     elif typed in present:
-        needed = _byte_count(element, count) if element.bits in (2, 4) else count * (1 + ("complex" in element.dtype))
-        size, name, unit = message.count(typed), typed, "value"
+        needed = byte_count(element, count) if element.bits in (2, 4) else count * (1 + ("complex" in element.dtype))
+        size, name, unit = _listed_count(message, typed, needed), typed, "value"
     else:
         complain.data_error(f"is {element.keyword}, so its data belongs in '{typed}', not in '{min(present)}'")
         return None
     if size is not None and size != needed:
-        complain.data_error(f"has {counted(size, unit)} in '{name}', but {plain} needs {needed:,}", f"{name} size")
+        complain.data_error(f"has {counted(size, unit)} in '{name}', but {plain} needs {needed:,}", "wrong count")
+    if size == needed and count <= CHECKED_ELEMENTS:
+        if name == typed and is_narrow(element):
+            complain.flaw(number_out_of_range(message.values(name), element, count))
+        elif element.dtype == "bool":
+            complain.flaw(number_out_of_range(message.get(name), element, count))
     if size != needed or count > limits.TRACKED_ELEMENTS or element.dtype not in _STRUCT_CODES:
         return None
     if name == "raw_data":
@@ -94,7 +103,16 @@ def _inline_values(
     numbers = message.values(name)
     if element.dtype in ("float16", "bfloat16"):
         return _from_bytes(struct.pack(f"<{count}H", *(bits & 0xFFFF for bits in numbers)), element.dtype, count)
-    return tuple(int(number != 0) for number in numbers) if element.dtype == "bool" else tuple(numbers)
+    return tuple(wrapped(number, element) for number in numbers) if is_narrow(element) else tuple(numbers)
+
+
+def _listed_count(message: Message, name: str, needed: int) -> int | None:
+    """Packed integers differ in length, so they are counted only if the tensor is small enough to read."""
+    count = message.count(name)
+    if count is not None or needed > CHECKED_ELEMENTS:
+        return count
+    size = sum(field.end - field.value_start for field in message.all(name))
+    return len(message.values(name)) if size <= _LONGEST_MEASURED else None
 
 
 def _raw_size(raw: Field) -> int | None:
@@ -119,23 +137,9 @@ def _check_segment(segment: Message, count: int, complain: Complaints) -> None:
 
 def _storage(message: Message, element: ElementType, count: int, complain: Complaints) -> tuple[Storage, ...]:
     entries = {entry.get("key", ""): entry.get("value", "") for entry in message.values("external_data")}
-    location = entries.get("location")
-    if not location:
-        complain.error("is stored externally, but its 'external_data' has no location")
-        return ()
-    if not element.bits:
-        complain.error("holds strings, which cannot be stored externally")
-    for key in ("offset", "length"):
-        number = entries.get(key, "0")
-        if not (number.isascii() and number.isdigit() and len(number) <= 20):
-            complain.error(f"has the external {key} {quoted(number)}, which is not a count of bytes")
-            return ()
-    needed = _byte_count(element, count)
-    length = int(entries["length"]) if "length" in entries else None
-    if length and length != needed and element.bits:
-        predicate = f"has the external length {length:,}, but its type and dims need {counted(needed, 'byte')}"
-        complain.data_error(predicate, "external length")
-    return (Storage(location, int(entries.get("offset", 0)), length),)
+    storage, flaw = read_reference(entries, element, count)
+    complain.flaw(flaw)
+    return (storage,) if storage else ()
 
 
 def read_sparse_tensor(message: Message, complain: Complaints) -> Tensor:

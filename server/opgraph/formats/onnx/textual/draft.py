@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from opgraph.formats.onnx.tensor_data import Flaw
 from opgraph.graph.model import Graph, Storage
 from opgraph.graph.operations import Attribute
 from opgraph.graph.problems import Problem, Severity
@@ -24,6 +25,15 @@ class Draft:
 
     def warn(self, code: str, message: str, span: Span, group: str = "") -> None:
         self.problems.append(Problem(code, message, self.relative(span), Severity.WARNING, group))
+
+    def report_flaw(self, flaw: Flaw | None, span: Span) -> None:
+        if flaw is None:
+            return
+        message = f"This tensor {flaw.predicate}."
+        if flaw.is_refused:
+            self.reject_data(message, span, flaw.group)
+        else:
+            self.warn("invalid-field", message, span, flaw.group)
 
     def reject_data(self, message: str, span: Span, group: str = "") -> None:
         """Runtimes look at a tensor's data only if something reads the tensor."""

@@ -66,7 +66,7 @@ def _read_model(text: str, path: Path | None) -> Model:
             cursor.move(start + 1)
     # Without a header, nothing says which operator sets are meant.
     damaged |= header.span is None
-    model = Model("text", text, main, functions, reader.problems, path=path, damaged=damaged)
+    model = Model("text", text, main, functions, reader.problems, path=path, damaged=damaged, confines_data=True)
     model.properties, model.landmarks, model.locate = header.fields, landmarks, _locate
     return model
 

@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 import re
 import struct
+from typing import cast
 
 from opgraph import limits
 from opgraph.formats.onnx.dtypes import BY_DTYPE
+from opgraph.formats.onnx.tensor_data import CHECKED_ELEMENTS, number_out_of_range, read_reference, wrapped
 from opgraph.formats.onnx.textual.draft import Draft
 from opgraph.formats.onnx.textual.numbers import INT32, INT64, UINT64, read_float, read_int, read_many
 from opgraph.formats.onnx.textual.tokens import Cursor, ParseError
-from opgraph.graph.model import Storage
-from opgraph.graph.problems import Problem
+from opgraph.formats.onnx.textual.types import as_declared
 from opgraph.graph.types import TensorType
 from opgraph.text.names import counted
 from opgraph.text.spans import Span
@@ -36,26 +37,38 @@ def read_tensor(cursor: Cursor, draft: Draft, type_: TensorType, type_span: Span
         raise ParseError("A tensor with data needs a number for each dimension; a scalar has no brackets.", type_span)
     if cursor.take(ELIDED):
         return type_
-    if cursor.at("["):
-        _read_reference(cursor, draft)
-        return type_
-
+    element, size = BY_DTYPE[type_.dtype], math.prod(sizes[: limits.RANK])
     elements: list[int | float] = []
-    count = 0
-    if cursor.take("{"):
+    count, reference, start = 0, None, cursor.position
+    if cursor.at("["):
+        reference = _read_reference(cursor)
+    elif cursor.take("{"):
         if cursor.take(ELIDED):
             cursor.expect("}")
             return type_
-        count = _read_elements(cursor, type_.dtype, elements)
+        is_checked = size <= CHECKED_ELEMENTS and type_.dtype not in _WRITTEN_AS_FLOATS
+        kept = CHECKED_ELEMENTS if is_checked else limits.TRACKED_ELEMENTS
+        count = _read_elements(cursor, type_.dtype, elements, kept)
     if min(sizes, default=0) < 0:
         draft.reject_data(f"A tensor with data cannot have a negative size, as {type_} has.", type_span)
+        return as_declared(type_)
+    if len(sizes) > limits.RANK:
         return type_
-    needed = _written_count(type_.dtype, math.prod(sizes[: limits.RANK]))
-    if count != needed and len(sizes) <= limits.RANK:
+    if reference is not None:
+        storage, flaw = read_reference(reference, element, size)
+        draft.storage += [storage] if storage else []
+        draft.report_flaw(flaw, cursor.since(start))
+        return type_
+
+    needed = _written_count(type_.dtype, size)
+    if count != needed:
         verb = "is" if count == 1 else "are"
         message = f"{type_} needs {counted(needed, 'value')}, but {count:,} {verb} given."
-        draft.reject_data(message, type_span, "" if count else "no data")
-    elif count == len(elements) <= limits.TRACKED_ELEMENTS:
+        draft.reject_data(message, type_span, "wrong count" if count else "no data")
+        return type_
+    if size <= CHECKED_ELEMENTS:
+        draft.report_flaw(number_out_of_range(cast("list[int]", elements), element, size), type_span)
+    if count == len(elements) <= limits.TRACKED_ELEMENTS:
         return type_.replace(values=_decode(type_.dtype, elements))
     return type_
 
@@ -72,36 +85,27 @@ def read_string_pairs(cursor: Cursor) -> list[tuple[str, str]]:
     return pairs
 
 
-def _read_reference(cursor: Cursor, draft: Draft) -> None:
-    start = cursor.position
+def _read_reference(cursor: Cursor) -> dict[str, str]:
     if cursor.sees(_NUMBERS_IN_BRACKETS):
-        raise ParseError("A tensor's values go in braces, as in {1, 2}.", Span(start, start + 1))
-    fields = dict(read_string_pairs(cursor))
-    offset, length = fields.get("offset", "0"), fields.get("length")
-    if not fields.get("location"):
-        message = 'External data needs a "location": the file that holds it.'
-    elif not all(re.fullmatch(r"[0-9]{1,20}", number) for number in (offset, length or "0")):
-        message = 'The "offset" and "length" of external data are counts of bytes, such as "16".'
-    else:
-        draft.storage.append(Storage(fields["location"], int(offset), int(length) if length else None))
-        return
-    draft.problems.append(Problem("invalid-field", message, draft.relative(cursor.since(start))))
+        raise ParseError("A tensor's values go in braces, as in {1, 2}.", Span(cursor.position, cursor.position + 1))
+    return dict(read_string_pairs(cursor))
 
 
-def _read_elements(cursor: Cursor, dtype: str, elements: list[int | float]) -> int:
-    """Reads to the closing brace, and counts. Numbers past those worth keeping are only skipped over."""
+def _read_elements(cursor: Cursor, dtype: str, elements: list[int | float], kept: int) -> int:
+    """Reads to the closing brace, and counts. Numbers past those that are `kept` are only skipped over."""
     if cursor.take("}"):
         return 0
     is_double = dtype in ("float64", "complex128")
     if dtype in _WRITTEN_AS_FLOATS:
         elements += read_many(cursor, "double" if is_double else "float")
     elif dtype != "string":
-        elements += read_many(cursor, _RANGES.get(dtype, INT32))
+        while len(elements) <= kept and (run := read_many(cursor, _RANGES.get(dtype, INT32))):
+            elements += run
     count = len(elements)
     while True:
         if dtype == "string":
             cursor.string()
-        elif count > limits.TRACKED_ELEMENTS:
+        elif count > kept:
             count += _skip_numbers(cursor, _ANY_NUMBERS if dtype in _WRITTEN_AS_FLOATS else _WHOLE_NUMBERS)
         elif dtype in _WRITTEN_AS_FLOATS:
             elements.append(read_float(cursor, double=is_double))
@@ -136,11 +140,11 @@ def _written_count(dtype: str, elements: int) -> int:
 
 
 def _decode(dtype: str, elements: list[int | float]) -> tuple[int | float, ...] | None:
-    if dtype == "bool":
-        return tuple(int(element != 0) for element in elements)
+    element = BY_DTYPE[dtype]
+    if dtype == "bool" or ("int" in dtype and element.bits >= 8):
+        return tuple(wrapped(int(number), element) for number in elements)
     if dtype in ("float16", "bfloat16"):
         layout, padding = ("<e", b"") if dtype == "float16" else ("<f", b"\0\0")
         numbers = (struct.unpack(layout, padding + (int(bits) & 0xFFFF).to_bytes(2, "little"))[0] for bits in elements)
         return tuple(math.nan if math.isnan(number) else number for number in numbers)
-    plain = dtype in ("float32", "float64") or ("int" in dtype and BY_DTYPE[dtype].bits >= 8)
-    return tuple(elements) if plain else None
+    return tuple(elements) if dtype in ("float32", "float64") else None
