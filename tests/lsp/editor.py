@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import time
 from contextlib import asynccontextmanager
 
 import onnx
@@ -52,6 +53,18 @@ async def until(condition):
     async with asyncio.timeout(PATIENCE_SECONDS):
         while not condition():
             await asyncio.sleep(0.01)
+
+
+def once_unlocked(action, *arguments, **options):
+    """Windows will not delete or rename a file, or a folder above it, while the server happens to be reading it."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            return action(*arguments, **options)
+        except PermissionError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
 
 
 class Editor(LanguageClient):

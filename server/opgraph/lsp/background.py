@@ -12,13 +12,10 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from opgraph.ide.directory import Directory
-from opgraph.lsp import listings, uris
+from opgraph.lsp import following, uris
 from opgraph.lsp.diagnostics import diagnostics_json
-from opgraph.lsp.documents import Document
 from opgraph.lsp.session import Session
-from opgraph.workspace.companions import companions_of
 from opgraph.workspace.inspection import Checked
-from opgraph.workspace.settings import SETTINGS_FILES
 from opgraph.workspace.survey import Listener
 from opgraph.workspace.watching import WatchError, changes
 
@@ -118,31 +115,4 @@ async def watch(session: Session) -> None:
 
 def _files_changed(session: Session, names: Collection[str]) -> None:
     session.survey.changed(names)
-    if settings_files := tuple(name for name in names if name.endswith(SETTINGS_FILES)):
-        session.forget_complaints(settings_files)
-        session.apply_settings()
-    for document in session.documents.values():
-        if document.path is None or not names:
-            continue
-        if uris.is_listing(document.uri) and any(
-            str(path) in names for path in (document.path, *document.path.parents)
-        ):
-            listings.follow(session, document)
-        else:
-            session.spawn(_heed_companions(session, document, names))
-
-
-async def _heed_companions(session: Session, document: Document, names: Collection[str]) -> None:
-    view = await session.view(document.uri, types_needed=False)
-    if view is None or document.live is None or document.path is None:
-        return
-    companions = companions_of(view.analysis)
-    if companions.read_among(names):
-        if uris.is_listing(document.uri):
-            session.listings.forget(document.path)
-            listings.follow(session, document)
-        else:
-            document.live.reread()
-            session.refresh_decorations()
-    elif companions.data_among(names):
-        document.live.configure(session.settings_for(document.uri))
+    following.files_changed(session, names)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
 from typing import TypeVar
@@ -19,6 +19,7 @@ from opgraph.text.document import Position, TextDocument
 from opgraph.text.spans import Span
 from opgraph.workspace.listings import Listing
 from opgraph.workspace.live import LiveModel
+from opgraph.workspace.stamps import Stamp
 
 T = TypeVar("T")
 
@@ -38,6 +39,10 @@ class Document:
     """What a listing shows."""
     loading: asyncio.Task[None] | None = None
     """Reads a listing's file. Requests wait for the first reading."""
+    polling: asyncio.Task[None] | None = None
+    """Looks for changes to the files that the document depends on."""
+    settings_stamps: dict[Path, Stamp | None] = field(default_factory=dict)
+    """Each settings file that could apply, as it was when the settings were last read."""
 
     def stop(self) -> None:
         if self.live is not None:

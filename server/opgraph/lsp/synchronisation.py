@@ -6,7 +6,7 @@ import re
 
 from lsprotocol import types
 
-from opgraph.lsp import listings, uris
+from opgraph.lsp import following, listings, uris
 from opgraph.lsp.documents import Document, span_in
 from opgraph.lsp.session import Session
 from opgraph.text.spans import Edit
@@ -31,6 +31,7 @@ def did_open(ls: Session, params: types.DidOpenTextDocumentParams) -> None:
         return
     document = ls.documents[item.uri] = Document(item.uri, uris.path_of(item.uri), item.version)
     ls.hold_open_files()
+    following.start_polling(ls, document)
     if listed:
         listings.follow(ls, document, item.text)
     else:
@@ -66,7 +67,8 @@ def _close(session: Session, uri: str) -> None:
         return
     del session.documents[document.uri]
     document.stop()
-    if document.loading is not None:
-        document.loading.cancel()
+    for task in (document.loading, document.polling):
+        if task is not None:
+            task.cancel()
     if document.has_marks:
         session.publish(document.uri, [])
