@@ -45,7 +45,7 @@ async def test_a_listing_that_outlived_its_server_is_refreshed(bare_editor, tmp_
 
 async def test_the_listing_of_no_model_says_why(bare_editor, tmp_path):
     model = tmp_path / "m.onnx"
-    assert "No such file" in (await bare_editor.open_listing(model))[1]
+    assert "cannot be read" in (await bare_editor.open_listing(model))[1]
     model.write_text("version https://git-lfs.github.com/spec/v1\n")
     uri, text = await bare_editor.open_listing(model)
     assert text.startswith("# This is a Git LFS pointer")

@@ -13,7 +13,7 @@ import pytest
 from opgraph.lsp.server import create_session
 from opgraph.workspace.loading import collector_paused
 from tests.ide.marked import LOOP
-from tests.lsp.editor import COMMAND, FAULTY, PATIENCE_SECONDS, SOUND, binary, listing_uri, span, until
+from tests.lsp.editor import COMMAND, FAULTY, PATIENCE_SECONDS, SOUND, binary, listing_uri, once_unlocked, span, until
 from tests.support import onnx_text
 
 CHAIN = onnx_text(
@@ -184,7 +184,7 @@ async def test_soak(client, tmp_path):
                 )
                 client.post(f"textDocument/{rng.choice(features)}", textDocument=7)
             case 9:
-                model.unlink(missing_ok=True)
+                once_unlocked(model.unlink, missing_ok=True)
                 if rng.random() < 0.8:
                     model.write_bytes(binary(FAULTY)[: rng.randrange(200)])
                 client.post("workspace/textDocumentContent", uri=uri)

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tests.lsp.editor import FAULTY, MODERN, SOUND, binary, listing_uri, started, until
+from tests.lsp.editor import FAULTY, MODERN, SOUND, binary, listing_uri, once_unlocked, started, until
 from tests.support import onnx_text
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -21,11 +21,11 @@ async def test_files_and_folders_come_and_go(editor, folder):
     model = written(folder / "a" / "m.onnxtxt")
     editor.report_change(model.parent)
     await editor.file_marks(model, "shape-mismatch")
-    moved = model.parent.rename(folder / "b") / model.name
+    moved = once_unlocked(model.parent.rename, folder / "b") / model.name
     editor.report_change(model.parent, moved.parent)
     await editor.file_marks(moved, "shape-mismatch")
     await editor.file_marks(model)
-    moved.unlink()
+    once_unlocked(moved.unlink)
     editor.report_change(moved)
     await editor.file_marks(moved)
 
@@ -68,7 +68,7 @@ async def test_settings_files_and_gitignore_apply_live(editor, folder):
     await editor.file_marks(closed)
     await editor.marks(uri)
     assert sum("Did you mean 'exclude'?" in shown.message for shown in editor.messages) == 1
-    settings.unlink()
+    once_unlocked(settings.unlink)
     editor.report_change(settings)
     await editor.file_marks(closed, "shape-mismatch")
     editor.report_change(written(folder / ".gitignore", "m.*"))
@@ -117,15 +117,16 @@ async def test_a_client_without_a_watcher_is_watched_for(tmp_path):
     model = written(tmp_path / "models" / "m.onnxtxt")
     for number in range(50):
         written(tmp_path / "data" / f"{number}.json", '{"nodes": [1, 2]}')
-    (tmp_path / "loop").symlink_to(tmp_path)
-    (tmp_path / "itself").symlink_to(tmp_path / "itself")
-    os.mkfifo(tmp_path / "pipe")
+    if os.name == "posix":
+        (tmp_path / "loop").symlink_to(tmp_path)
+        (tmp_path / "itself").symlink_to(tmp_path / "itself")
+        os.mkfifo(tmp_path / "pipe")
     async with started(tmp_path, {"window": MODERN["window"]}) as editor:
         await editor.file_marks(model, "shape-mismatch")
         await until(lambda: any(r and r[-1].kind == "end" for r in editor.progress_reports.values()))
         assert list(editor.published) == [model.as_uri()]
         fresh = written(tmp_path / "new" / "n.onnxtxt")
         await editor.file_marks(fresh, "shape-mismatch")
-        shutil.rmtree(model.parent)
+        once_unlocked(shutil.rmtree, model.parent)
         await editor.file_marks(model)
         assert (set(editor.published), editor.messages) == ({model.as_uri(), fresh.as_uri()}, [])

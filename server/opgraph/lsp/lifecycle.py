@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import sys
 from collections.abc import Generator
 from typing import Any
 
@@ -53,9 +54,20 @@ async def _end_with(session: Session, process_id: int) -> None:
 
 
 def _is_running(process_id: int) -> bool:
-    # On Windows, signal 0 is no question but a Ctrl-C.
-    if os.name != "posix" or process_id < 0:
+    if process_id < 0:
         return False
+    # On Windows, signal 0 is no question but a Ctrl-C.
+    if sys.platform == "win32":
+        import _winapi
+
+        try:
+            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, process_id)
+        except OSError as error:
+            return isinstance(error, PermissionError)
+        try:
+            return _winapi.WaitForSingleObject(handle, 0) == _winapi.WAIT_TIMEOUT
+        finally:
+            _winapi.CloseHandle(handle)
     try:
         os.kill(process_id, 0)
     except PermissionError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from pygls.uris import to_fs_path
@@ -27,7 +28,11 @@ def file_name(uri: str) -> str | None:
         name = to_fs_path(uri.replace("file://localhost/", "file:///", 1))
     except ValueError:
         return None
-    return name if name and "\0" not in name else None
+    if not name or "\0" in name:
+        return None
+    # pygls gives a drive letter in lower case and Windows in upper case, and names are compared as text.
+    drive, rest = os.path.splitdrive(name)
+    return drive.upper() + rest if drive.endswith(":") else name
 
 
 def listing_uri(path: Path) -> str:
