@@ -59,7 +59,7 @@ async def test_external_data_is_noticed_when_it_appears(editor, folder):
     await editor.marks(uri)
 
 
-async def test_settings_files_and_gitignore_apply_live(editor, folder):
+async def test_settings_files_apply_live(editor, folder):
     closed, uri = written(folder / "m.onnxtxt"), editor.open((folder / "n.onnxtxt").as_uri(), FAULTY)
     editor.report_change(closed)
     await editor.file_marks(closed, "shape-mismatch")
@@ -70,6 +70,13 @@ async def test_settings_files_and_gitignore_apply_live(editor, folder):
     assert sum("Did you mean 'exclude'?" in shown.message for shown in editor.messages) == 1
     once_unlocked(settings.unlink)
     editor.report_change(settings)
+    await editor.file_marks(closed, "shape-mismatch")
+
+
+@pytest.mark.skipif(shutil.which("git") is None, reason="needs git")
+async def test_gitignore_applies_live(editor, folder):
+    closed = written(folder / "m.onnxtxt")
+    editor.report_change(closed)
     await editor.file_marks(closed, "shape-mismatch")
     editor.report_change(written(folder / ".gitignore", "m.*"))
     await editor.file_marks(closed)

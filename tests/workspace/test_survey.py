@@ -38,5 +38,7 @@ def test_check_watch_reports_again_after_a_change(tmp_path):
             (tmp_path / "m.onnxtxt").write_text(SOUND)
             assert "Checked 1 file: no faults.\n" in watcher.stdout
         finally:
-            watcher.send_signal(signal.SIGINT)
-    assert watcher.returncode == 0
+            # On Windows, Ctrl-C goes to a whole console, and cannot be sent to one process.
+            watcher.send_signal(signal.SIGINT if os.name == "posix" else signal.SIGTERM)
+    if os.name == "posix":
+        assert watcher.returncode == 0
