@@ -1,4 +1,4 @@
-"""A bug in one rule or check is logged, and costs only its own findings."""
+"""A bug in one rule or check is reported, and costs only its own findings."""
 
 import pytest
 
@@ -26,12 +26,20 @@ def test_a_rule_that_fails(caplog):
         "onnx", model, format_.conventions(model), lambda app: (fail if app.operation.name == "Tanh" else rule)(app)
     )
     analysis.advance()
-    assert marks(analysis) == [("shape-mismatch", 4), ("undefined-name", 5)]
+    assert marks(analysis) == [("internal-error", 3), ("shape-mismatch", 4), ("undefined-name", 5)]
     assert "a bug" in caplog.text
 
 
 def test_a_check_that_fails(caplog, monkeypatch):
     analysis = loading.analyse(loading.read_text(TEXT))
     monkeypatch.setattr(analysis.conventions, "model_problems", fail)
-    assert marks(analysis) == [("shape-mismatch", 4), ("undefined-name", 5)]
+    assert marks(analysis) == [("internal-error", 2), ("shape-mismatch", 4), ("undefined-name", 5)]
     assert "a bug" in caplog.text
+
+
+def test_a_finding_whose_part_cannot_be_located_is_marked_on_its_statement():
+    analysis = loading.analyse(loading.read_text(TEXT))
+    analysis.model.locate = fail
+    for node in analysis.model.main.nodes:
+        node.layout = None
+    assert marks(analysis) == [("shape-mismatch", 4), ("undefined-name", 5)]

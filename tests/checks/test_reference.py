@@ -12,7 +12,8 @@ from opgraph.workspace.settings import FileSettings
 from scripts import generate_rule_reference
 
 
-@pytest.mark.parametrize("code", SEVERITIES)
+# No model is known to cause an internal error, so that page has no example.
+@pytest.mark.parametrize("code", sorted(SEVERITIES.keys() - {"internal-error"}))
 def test_examples(code, tmp_path):
     def codes(text):
         path = tmp_path / "example.onnxtxt"

@@ -60,7 +60,7 @@ def random_edits(rng, text):
     at = rng.randrange(len(text))
     names = list(NAME.finditer(text))
     lines = list(re.finditer(r".*\n", text))
-    match rng.choice(["type", "delete", "misname", "misname", "rename", "number", "paste", "cut"]):
+    match rng.choice(["type", "delete", "misname", "misname", "rename", "number", "paste", "cut", "operand"]):
         case "type":
             return [Edit(at, at, rng.choice('{}()<>[]",=#\n z'))]
         case "delete":
@@ -70,6 +70,9 @@ def random_edits(rng, text):
         case "rename":
             old, new = rng.choice(names)[0], rng.choice([*NAMES, "fresh"])
             return [Edit(*found.span(), new) for found in reversed(names) if found[0] == old]
+        case "operand":
+            end = rng.choice(list(re.finditer(r"\w(?=\))", text)) or names).end()
+            return [Edit(end, end, f", {rng.choice(NAMES)}")]
         case "number":
             return [Edit(*rng.choice(list(re.finditer(r"\d", text))).span(), str(rng.randrange(9)))]
         case "paste":
@@ -130,6 +133,18 @@ def test_inference_stops_where_a_type_comes_out_the_same():
 
 def test_inference_runs_only_downstream():
     assert steps_after(analyse(chain(500)), "(v490, w)", "(v490, w5)") <= 11
+
+
+@pytest.mark.parametrize("call", ["y = local.F (x, x)", "y = local.G (x)"])
+def test_a_call_is_checked_again_when_the_functions_signature_changes(call):
+    header = '<domain: "local", opset_import: ["" : 20, "local" : 1]>'
+    functions = f"{header} F (a) => (out) {{ out = Relu (a) }}\n{header} G (a) => (out) {{ out = local.F (a, a) }}"
+    analysis = analyse(onnx_text(f"net (float[4] x) => (float[4] y) {{ {call} }}\n{functions}"))
+    assert {finding.code for finding in findings(analysis)} == {"bad-arity"}
+    end = analysis.model.text.index("F (a)") + len("F (a")
+    assert analysis.edit(Edit(end, end, ", b"))
+    analysis.advance()
+    assert [finding.code for finding in findings(analysis)] == ["unused-value"]
 
 
 def test_a_mark_stays_while_its_node_waits_to_be_checked_again():

@@ -1,5 +1,8 @@
 import asyncio
 
+import pytest
+
+from opgraph.analysis.analysis import Analysis
 from opgraph.shapes.overrides import parse_input
 from opgraph.text.document import TextDocument
 from opgraph.text.spans import Edit
@@ -88,3 +91,13 @@ async def test_a_model_that_is_replaced_by_unrelated_text_loses_its_marks():
     await editor.settled()
     editor.replace(text, '{"name": "package"}')
     assert (await editor.settled())[-1] == []
+
+
+@pytest.mark.logs_failure
+async def test_a_failed_analysis_is_marked_and_the_next_edit_starts_afresh(monkeypatch):
+    editor = Editor(CHAIN)
+    with monkeypatch.context() as patch:
+        patch.setattr(Analysis, "advance", lambda *_: 1 / 0)
+        assert await editor.settled() == [[("internal-error", "")]]
+    editor.replace("w5)\n", "w)\n")
+    assert [code for code, _ in (await editor.settled())[-1]] == ["unused-value"]

@@ -28,6 +28,7 @@ SEVERITIES = {
     "unseeded-random": Severity.INFORMATION,
     "unsupported-format": Severity.ERROR,
     "too-large": Severity.WARNING,
+    "internal-error": Severity.ERROR,
 }
 # Editors fade these, rather than underline them.
 FADED = frozenset({"unused-node", "unused-value"})
@@ -41,3 +42,9 @@ def reference_page(code: str) -> Path:
 def summary(code: str) -> str:
     """The paragraph under the page's title."""
     return " ".join(reference_page(code).read_text("utf-8").split("\n\n")[1].split())
+
+
+def description(code: str) -> str:
+    """Gives the page's prose, from under its title to its examples."""
+    prose = reference_page(code).read_text("utf-8").partition("\n\n")[2].partition("\nReported:")[0]
+    return " ".join(prose.split())

@@ -18,8 +18,8 @@ from opgraph.checks.storage import missing_data
 from opgraph.checks.undefined import undefined_names
 from opgraph.checks.unused import unused
 from opgraph.graph.model import Model
-from opgraph.graph.problems import Severity
-from opgraph.text.names import counted
+from opgraph.graph.problems import Severity, internal_error
+from opgraph.text.names import counted, quoted
 from opgraph.text.spans import Span
 
 logger = logging.getLogger(__name__)
@@ -29,6 +29,7 @@ Severities: TypeAlias = Mapping[str, Severity | None]
 """The user's choices by code; None turns a rule off."""
 
 _GRAVITY = {severity: rank for rank, severity in enumerate(Severity)}
+_NEVER_SOFTENED = ("syntax", "recursive-block", "internal-error")
 
 
 class Report(NamedTuple):
@@ -65,6 +66,12 @@ def refusal(code: str, message: str, severities: Severities | None = None) -> Re
     return Report([Finding(code, severity, message, Span(0, 0))] if severity else [])
 
 
+def failure(activity: str, error: Exception, severities: Severities | None = None) -> Report:
+    """The report on a file whose check ended in an exception of opgraph's own."""
+    problem = internal_error(activity, error)
+    return refusal(problem.code, problem.message, severities)
+
+
 def _read_problems(analysis: Analysis) -> Iterator[Draft]:
     yield from (draft_of(None, problem) for problem in analysis.model.problems)
     for scope in analysis.index.scopes():
@@ -91,15 +98,16 @@ def _run(analysis: Analysis, checks: Iterable[Check]) -> list[Draft]:
     for check in checks:
         try:
             drafts += check(analysis)
-        except Exception:
+        except Exception as error:
             logger.exception("The check %s failed on %s", check.__name__, analysis.model.path)
+            drafts.append(draft_of(None, internal_error(f"running its check {quoted(check.__name__)}", error)))
     return drafts
 
 
 def _softened(analysis: Analysis, draft: Draft) -> Draft:
     """A model runs whatever is wrong in a function that nothing calls, as long as it parses."""
     node = draft.place.node
-    if node is None or (root := node.graph.root) is analysis.model.main or draft.code in ("syntax", "recursive-block"):
+    if node is None or (root := node.graph.root) is analysis.model.main or draft.code in _NEVER_SOFTENED:
         return draft
     if (draft.severity or SEVERITIES[draft.code]) is not Severity.ERROR or root in analysis.index.reachable:
         return draft
@@ -129,7 +137,12 @@ def _merged(drafts: list[Draft]) -> Iterator[Draft]:
 
 def _span(model: Model, place: Place) -> Span:
     if place.node is not None:
-        return model.span_of(place.node, place.where)
+        try:
+            return model.span_of(place.node, place.where)
+        except Exception:
+            # The finding holds all the same, so it is marked on the whole statement.
+            logger.exception("Locating %r in %r failed", place.where, place.node)
+            return place.node.span
     if isinstance(place.where, Span):
         return place.where
     return model.main.name_span or Span(model.main.span.start, model.main.span.start + 1)

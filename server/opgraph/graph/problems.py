@@ -46,6 +46,15 @@ class Problem(NamedTuple):
     """A sentence that names a possible cause. Many problems that share it get one mark, whatever their codes."""
 
 
+def internal_error(activity: str, error: Exception, where: Part | Span = OPERATOR) -> Problem:
+    """Describes an exception in opgraph's own code. `activity` is what failed, such as "reading the model"."""
+    message = (
+        f"opgraph failed while {activity} ({type(error).__name__}), so the check is incomplete. "
+        "This is a bug in opgraph, and says nothing about the model."
+    )
+    return Problem("internal-error", message, where, group=activity)
+
+
 _OPERAND = re.compile(r"\0(\d+)\0")
 
 

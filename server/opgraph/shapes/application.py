@@ -75,6 +75,8 @@ class Application:
     """Left None, the receptive field is unknown from here on."""
     trusts_declared: bool = False
     """Set where there is no rule for the shapes: the file's declarations then fill in what is unknown."""
+    has_rule: bool = True
+    """Cleared where nothing checks the operator's shapes, so that the report can say so."""
 
     def input(self, index: int) -> TensorType:
         """Unknown if omitted."""

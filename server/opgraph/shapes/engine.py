@@ -14,7 +14,7 @@ from opgraph.graph.dimensions import Dim, Expr, symbol
 from opgraph.graph.index import Index
 from opgraph.graph.model import Graph, Kind, Node, Value
 from opgraph.graph.operations import Attribute, Operation
-from opgraph.graph.problems import DECLARED, Problem
+from opgraph.graph.problems import DECLARED, Problem, internal_error
 from opgraph.graph.splicing import Splice
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.shapes.application import Application, Outcome, Reach, Rule, ShapeError, UndecidedError
@@ -23,6 +23,7 @@ from opgraph.shapes.frames import Frame, OutOfTimeError
 from opgraph.shapes.overrides import Overrides
 from opgraph.shapes.results import NOTHING, OMITTED, Result
 from opgraph.shapes.symbols import substituted, symbols_in
+from opgraph.text.names import quoted
 
 logger = logging.getLogger(__name__)
 
@@ -114,7 +115,9 @@ class Engine:
         blocks = tuple(place.blocks.values())
         troubled = bool(app.problems) or any(block.troubled for block, _ in blocks)
         implied = tuple(app.implied.items())
-        result = Result(types, tuple(app.problems), app.geometry, implied, app.trusts_declared, blocks, troubled)
+        result = Result(
+            types, tuple(app.problems), app.geometry, implied, app.trusts_declared, blocks, troubled, app.has_rule
+        )
         return result, not place.used
 
     def _infer(self, app: Application, node: Node) -> tuple[TensorType, ...]:
@@ -127,8 +130,9 @@ class Engine:
             pass
         except (_TooLargeError, OutOfTimeError):
             raise
-        except Exception:
+        except Exception as error:
             logger.exception("The rule for %r failed on %r", node, app.inputs)
+            app.problems.append(internal_error(f"checking the operator {quoted(app.operation.name)}", error))
         return ()
 
     def enter(
@@ -175,7 +179,8 @@ class _Place:
         self._node = node
         self._hints: list[str] = []
         self._runs = 0
-        self.used = bool(node.bodies)
+        # What a call gives depends on the function's signature even if the rule never runs it, and that may be edited.
+        self.used = node in frame.scope.callers
         self.blocks: dict[Graph, tuple[Frame, Reach]] = {}
 
     def node(self) -> Node:

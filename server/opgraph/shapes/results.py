@@ -25,6 +25,7 @@ class Result(NamedTuple):
     blocks: tuple[tuple[Frame, Reach], ...] = ()
     troubled: bool = False
     """It has problems, or a block under it has."""
+    has_rule: bool = True
 
     def type(self, port: int) -> TensorType:
         return self.types[port] if port < len(self.types) else UNKNOWN

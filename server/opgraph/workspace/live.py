@@ -11,7 +11,7 @@ from time import perf_counter
 from opgraph import limits
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
-from opgraph.checks.report import Report, refusal, report
+from opgraph.checks.report import Report, failure, refusal, report
 from opgraph.formats.format import UnreadableError
 from opgraph.text.document import TextDocument
 from opgraph.text.spans import Edit, covering_edit, minimal_edit
@@ -127,10 +127,10 @@ class LiveModel:
         try:
             while not await self._catch_up():
                 pass
-        except Exception:
+        except Exception as error:
             logger.exception("Analysis of %s failed", self.path)
             self._analysis, self._must_analyse = None, True
-            self._emit(Report([]))
+            self._emit(failure("analysing this model", error, self._settings.severities))
         finally:
             self._worker = None
             self._announce()
@@ -176,11 +176,11 @@ class LiveModel:
             analysis.warm_up()
             return source, analysis
 
-        failure = None
+        unreadable = None
         try:
             self._source, self._analysis = await asyncio.to_thread(prepare)
         except UnreadableError as error:
-            self._source, failure = None, error
+            self._source, unreadable = None, error
         del self._edits[:taken]
         self._must_analyse = overrides != self._settings.overrides
         if self._edits or self._must_analyse:
@@ -189,8 +189,8 @@ class LiveModel:
             # Marks of types that are on show stay there, as the editor moves them, until the new ones are all known.
             return await self._infer(self._analysis, partial_reports=not self._has_marked)
         promised = self.path is not None and loading.promises_model(self.path) and not text.isspace() and text
-        if failure is not None and (promised or not isinstance(failure, NotAModelError)):
-            self._emit(refusal(failure.code, str(failure), self._settings.severities))
+        if unreadable is not None and (promised or not isinstance(unreadable, NotAModelError)):
+            self._emit(refusal(unreadable.code, str(unreadable), self._settings.severities))
         elif self._has_marked:
             self._emit(Report([]))
         return True

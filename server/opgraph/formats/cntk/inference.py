@@ -32,7 +32,8 @@ class CntkRule:
         # CNTK itself worked out the few types that a file stores.
         app.trusts_declared = True
         if app.operation.domain:
-            return self._block(app) if app.operation.domain == BLOCK else []
+            app.has_rule = app.operation.domain == BLOCK
+            return self._block(app) if app.has_rule else []
         if name not in SHAPES:
             raise ShapeError(f"CNTK 2.7 has no operator with the code {name.removeprefix('Op')}.", "unknown-op")
         _check_arity(app, SIGNATURES[name])

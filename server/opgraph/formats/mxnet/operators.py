@@ -32,9 +32,11 @@ class MxnetOperators:
 
     def __call__(self, app: Application) -> Sequence[TensorType]:
         if self._model.is_foreign:
+            app.has_rule = False
             return ()
         meaning = meaning_of(app.operation)
         if meaning is None:
+            app.has_rule = False
             self._report_unknown(app)
             report_randomness(app, app.operation.name, {}, self._is_for_training)
             return ()
@@ -59,6 +61,7 @@ class MxnetOperators:
             return ()
         report_randomness(app, meaning.operator.name, meaning.settings, self._is_for_training)
         rule = RULES.get(meaning.operator.name)
+        app.has_rule = rule is not None
         try:
             results = rule(Site(app, meaning, self._model)) if rule else ()
         except UndecidedError:

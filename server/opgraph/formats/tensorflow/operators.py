@@ -35,6 +35,7 @@ class TensorFlowOperators:
             return self._infer_for_opencv(app, meaning)
         if meaning is None:
             app.trusts_declared = True
+            app.has_rule = False
             self._report_unknown(app)
             return ()
         self._check(app, meaning)
@@ -81,6 +82,7 @@ class TensorFlowOperators:
         if shapes is None:
             shapes = _dataset(meaning)
             app.trusts_declared = True
+            app.has_rule = bool(shapes)
         return [shapes] if isinstance(shapes, TensorType) else shapes
 
     def _report_unknown(self, app: Application) -> None:
@@ -94,7 +96,8 @@ class TensorFlowOperators:
     def _infer_for_opencv(self, app: Application, meaning: Meaning | None) -> Sequence[TensorType]:
         """OpenCV asks for no types, and bends operators its own way, so nothing is held against a node."""
         if meaning is None:
-            return [opencv.infer(app)] if app.operation.name in opencv.OPERATORS else ()
+            app.has_rule = app.operation.name in opencv.OPERATORS
+            return [opencv.infer(app)] if app.has_rule else ()
         return _typed(self._shapes(app, meaning, is_lenient=True), meaning, is_untaken=False)
 
 

@@ -39,7 +39,10 @@ class TheanoRule:
             result = TensorType(None, _RULES[name](app).shape)
             return [result] * (len(app.node.declared) if "Composite" in operator else 1)
         # A Scan's body sees one step, and that of a Blockwise one block.
-        return [] if is_scan(operator) or name == "Blockwise" else self._call(app)
+        if is_scan(operator) or name == "Blockwise" or not self._conventions.callees(app.operation):
+            app.has_rule = False
+            return []
+        return self._call(app)
 
     def _call(self, app: Application) -> Sequence[TensorType]:
         for block in self._conventions.callees(app.operation):

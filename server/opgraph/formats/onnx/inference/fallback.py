@@ -38,6 +38,11 @@ def infer(app: Application, schema: Schema) -> Sequence[TensorType]:
     return [each.replace(dtype=None) for each in results] if guessed else results
 
 
+def can_infer(schema: Schema) -> bool:
+    """Tells whether onnx has any inference for the operator."""
+    return bool(_inferring_version(schema).native.has_type_and_shape_inference_function)
+
+
 def _with_stand_ins(schema: Schema, inputs: Sequence[TensorType | None]) -> list[TensorType | None]:
     """onnx tells no shape without the element types, so unknown ones are given any that fits."""
     bound = bound_variables(schema, inputs)

@@ -157,6 +157,7 @@ def _infer(app: Application, schema: Schema, version: int) -> Sequence[TensorTyp
                 fallback.infer(app, schema)
             return results
     app.trusts_declared = True
+    app.has_rule = rule is not None or fallback.can_infer(schema)
     return fallback.infer(app, schema)
 
 
@@ -166,4 +167,5 @@ def _without_schema(app: Application, version: int) -> Sequence[TensorType]:
         with suppress(UndecidedError):
             return rule(app)
     app.trusts_declared = True
+    app.has_rule = rule is not None
     return ()
