@@ -15,6 +15,9 @@ EXPRESSION_SIZE = 200
 RANK = 64
 # Nodes that are scheduled by the exact partial-order sort, whose cost is quadratic.
 EXACT_SCHEDULE = 2_500
+# Files that are looked at, and opened, to count the models among those that a search passed over.
+PASSED_OVER_NAMES = 100_000
+PASSED_OVER_OPENED = 1_000
 EDITOR_DIAGNOSTICS = 500
 EDITOR_SYMBOLS = 5_000
 # Inlay hints, and statements coloured, in one answer.

@@ -9,6 +9,7 @@ import onnx
 import pytest
 from google.protobuf import json_format, text_format
 
+from tests.cli.processes import needs_git, posix_only
 from tests.support import EXAMPLES, onnx_text
 
 SOUND = onnx_text("net (float[N, 4] x) => (float[N, 4] y) {\n  h = Relu (x)\n  y = Neg (h)\n}\n")
@@ -71,6 +72,8 @@ def test_only_the_faulty_example_has_faults(opgraph):
     assert found == {path.name: [] for path in EXAMPLES.iterdir() if path.name != "faulty.onnxtxt"}
 
 
+@needs_git
+@posix_only
 def test_a_folder_is_searched_by_content_and_in_silence(opgraph):
     write("models/deep/graph.txt", MISNAMED)
     write("models/package.json", '{"name": "graph", "nodes": 3}')
@@ -153,7 +156,13 @@ def test_sarif(opgraph):
         "artifactLocation": {"uri": "my%20models/a.onnxtxt"},
         "region": {"startLine": 3, "startColumn": 12, "endLine": 3, "endColumn": 13},
     }
-    assert second["locations"][0]["physicalLocation"] == {"artifactLocation": {"uri": "b.onnx"}}
+    assert second["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "b.onnx"},
+        "region": {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1},
+    }
+    for rule in run["tool"]["driver"]["rules"]:
+        assert rule["fullDescription"]["text"].startswith(rule["shortDescription"]["text"])
+        assert len(rule["fullDescription"]["text"]) <= 1024
 
 
 @pytest.mark.parametrize(("name", "table"), [("opgraph.toml", ""), ("pyproject.toml", "tool.opgraph.")])
@@ -178,4 +187,4 @@ def test_a_mistyped_setting_gets_a_message_and_the_rest_still_apply(opgraph, set
     write("opgraph.toml", f'rules.out-of-order = "off"\n{settings}')
     result = opgraph("check", write("a.onnxtxt", UNSORTED))
     assert complaint in result.stderr
-    assert (result.stdout, result.exit_code) == ("Checked 1 file: no faults.\n", 2)
+    assert (result.stdout.splitlines()[-1], result.exit_code) == ("Checked 1 file: no faults.", 2)

@@ -5,7 +5,9 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from opgraph.workspace.inspection import Terms
+import pytest
+
+from opgraph.workspace.inspection import Terms, check_files
 from opgraph.workspace.survey import Listener, Survey
 from tests.lsp.editor import FAULTY, SOUND, until
 
@@ -16,17 +18,27 @@ def die_on_poison(analysis, text):
     return analysis.model.main.name
 
 
-async def test_a_file_that_kills_the_worker_costs_only_its_own_report(tmp_path):
+async def test_a_file_that_kills_the_worker_is_reported_and_costs_no_other_report(tmp_path):
     for name, text in (("a", SOUND + "# poison"), ("b", FAULTY)):
         (tmp_path / f"{name}.onnxtxt").write_text(text)
     survey = Survey()
     survey.start_over(Terms((tmp_path,), summarise=die_on_poison))
     running = asyncio.create_task(survey.run(Listener()))
-    await until(lambda: survey.results)
+    await until(lambda: len(survey.results) == 2)
     running.cancel()
     with suppress(asyncio.CancelledError):
         await running
-    assert {path.name: result.summary for path, result in survey.results.items()} == {"b.onnxtxt": "g"}
+    assert survey.results[tmp_path / "b.onnxtxt"].summary == "g"
+    assert [found.code for found in survey.results[tmp_path / "a.onnxtxt"].report.diagnostics] == ["internal-error"]
+
+
+@pytest.mark.logs_failure
+def test_a_file_whose_check_raises_is_reported(tmp_path):
+    path = tmp_path / "a.onnxtxt"
+    path.write_text(SOUND)
+    os.utime(path, (0, 0))
+    batch = check_files(Terms((tmp_path,), summarise=lambda *_: 1 / 0), [str(path)])
+    assert [found.code for found in batch.models[str(path)].report.diagnostics] == ["internal-error"]
 
 
 def test_check_watch_reports_again_after_a_change(tmp_path):

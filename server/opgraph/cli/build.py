@@ -8,6 +8,8 @@ from typing import Annotated
 import typer
 
 from opgraph.cli.common import Status, fail, read_source, refusals, tell
+from opgraph.files import is_same_file
+from opgraph.workspace.outputs import refuse_needed_file
 
 
 def build(
@@ -20,12 +22,13 @@ def build(
     source = read_source(text)
     if source.model.is_binary:
         fail(f"{text} is a binary already. `opgraph view --editable` gives its text.")
-    if output.exists() and output.samefile(text):
+    if is_same_file(output, text):
         fail(f"{output} is the text itself. Give the binary another name.")
     with refusals(text):
         try:
             content = text.read_bytes().decode("utf-8-sig")
         except UnicodeDecodeError as error:
             fail(f"{text} is not UTF-8 at byte {error.start:,}. Save it as UTF-8.", Status.FAULTS)
+        refuse_needed_file(source.analysis(), output)
         for note in source.format.build(content, source.model.syntax, text.parent, output):
             tell(note)

@@ -9,12 +9,15 @@ from typing import Annotated
 
 import typer
 
-from opgraph.cli.batch import check_all, find_jobs
+from opgraph.cli.batch import check_all, plan_jobs
 from opgraph.cli.common import InputOption, ResolutionOption, Status, fail, overrides_from, refuse_unmatched, tell
-from opgraph.cli.reports import ReportFormat, print_reports
+from opgraph.cli.reports import ReportFormat, print_results
+from opgraph.cli.reports.results import Results, remarks
+from opgraph.files import is_folder
 from opgraph.graph.problems import Severity
+from opgraph.text.names import counted
 from opgraph.workspace.checking import FileReport
-from opgraph.workspace.settings import Configuration
+from opgraph.workspace.settings import Configuration, Settings
 
 
 class FailOn(StrEnum):
@@ -28,6 +31,9 @@ def check(
     fail_on: Annotated[FailOn, typer.Option(help="The mildest finding that gives exit status 1.")] = FailOn.WARNING,
     skip_unrecognised: Annotated[
         bool, typer.Option("--skip-unrecognised", help="Treat named files as if found in a folder, for hooks.")
+    ] = False,
+    no_ignore: Annotated[
+        bool, typer.Option("--no-ignore", help="In folders, also check the models that git ignores.")
     ] = False,
     fix: Annotated[
         bool, typer.Option("--fix", help="Apply the fixes that cannot change results and delete nothing.")
@@ -49,33 +55,41 @@ def check(
     overrides = overrides_from(inputs, resolutions)
     if seed is not None and not (fix or diff):
         fail("--seed needs --fix or --diff.")
-    if output is not None and (diff or not fix or len(paths) > 1 or paths[0].is_dir()):
+    if output is not None and (diff or not fix or len(paths) > 1 or is_folder(paths[0])):
         fail("-o needs --fix and one file, and does not go with --diff.")
     if watch and (fix or diff):
         fail("--watch does not go with --fix or --diff.")
+    flag_settings = [Settings(values={"gitignore": False})] if no_ignore else []
     if watch:
         from opgraph.cli.watch import watch as keep_watching
 
-        keep_watching(paths, overrides, report_format)
-    configuration = Configuration()
-    jobs = find_jobs(paths, configuration, overrides)
-    if skip_unrecognised:
-        jobs = [job._replace(named=False) for job in jobs if not configuration.excludes(job.path.absolute())]
-    reports, failures = check_all(jobs)
+        keep_watching(paths, flag_settings, overrides, report_format)
+    configuration = Configuration(flag_settings)
+    plan = plan_jobs(paths, configuration, overrides, skip_unrecognised)
+    reports, failures = check_all(plan.jobs)
+    passed_over = plan.unchecked_models(report.path for report in reports)
     if models := [set(report.unmatched) for report in reports if report.format]:
         refuse_unmatched(overrides, sorted(set.intersection(*models)), "the models")
     status = Status.CLEAN
     if fix or diff:
         from opgraph.cli.fixing import Fixing, fix_files
 
-        reports, unwritten, has_changes = fix_files(jobs, reports, Fixing(seed, diff, output))
+        reports, unwritten, has_changes = fix_files(plan.jobs, reports, Fixing(seed, diff, output))
         failures += unwritten
         status = Status.FAULTS if diff and has_changes else status
-    if not diff:
-        print_reports(reports, report_format)
-    for failure in (*configuration.complaints, *failures):
-        tell(failure)
-    raise typer.Exit(Status.MISUSE if failures or configuration.complaints else max(status, _verdict(reports, fail_on)))
+    failures = [*plan.failures, *failures]
+    results = Results(reports, passed_over, failures)
+    if diff:
+        for remark in remarks(results):
+            tell(remark)
+    else:
+        print_results(results, report_format)
+    complaints = [*configuration.complaints, *failures]
+    if passed_over and not reports and not skip_unrecognised:
+        complaints.append(f"Found {counted(len(passed_over), 'model')}, and checked none.")
+    for complaint in complaints:
+        tell(complaint)
+    raise typer.Exit(Status.MISUSE if complaints else max(status, _verdict(reports, fail_on)))
 
 
 def _verdict(reports: Sequence[FileReport], fail_on: FailOn) -> Status:

@@ -12,6 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.files import absolute, explain, is_folder
 from opgraph.formats.format import RefusalError, UnreadableError
 from opgraph.shapes.overrides import Overrides, parse_input, parse_resolution
 from opgraph.text.names import printable, quoted
@@ -47,13 +48,15 @@ def tell(message: str) -> None:
     print(f"opgraph: {printable(message)}", file=sys.stderr)
 
 
+def print_exactly(text: str) -> None:
+    """Prints a file's own text with its own line ends. Windows would put a CR before each LF, even after a CR."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+
+
 def fail(message: str, status: Status = Status.MISUSE) -> NoReturn:
     tell(message)
     raise typer.Exit(status)
-
-
-def explain(path: Path, error: OSError) -> str:
-    return f"{error.filename or path}: {error.strerror or error}."
 
 
 @contextmanager
@@ -64,7 +67,7 @@ def refusals(path: Path) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        fail(explain(path, error))
+        fail(explain(error, path))
     except RefusalError as error:
         fail(f"{path}: {error}", Status.FAULTS)
     except UnreadableError as error:
@@ -82,7 +85,7 @@ def overrides_from(inputs: Sequence[str] | None, resolutions: Sequence[str] | No
 
 
 def read_source(path: Path) -> Source:
-    if path.is_dir():
+    if is_folder(path):
         fail(f"{path} is a folder: name the model file in it.")
     with refusals(path):
         return loading.read_file(path)
@@ -92,7 +95,7 @@ def analyse_file(path: Path, inputs: Sequence[str] | None = None, resolutions: S
     """A complete analysis, under the settings that apply to the file and then the flags."""
     given = overrides_from(inputs, resolutions)
     source, configuration = read_source(path), Configuration()
-    analysis = loading.analyse(source, configuration.for_file(path.absolute()).with_overrides(given).overrides)
+    analysis = loading.analyse(source, configuration.for_file(absolute(path)).with_overrides(given).overrides)
     for complaint in configuration.complaints:
         tell(complaint)
     refuse_unmatched(given, analysis.unmatched_overrides(), str(path))

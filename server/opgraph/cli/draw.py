@@ -9,10 +9,12 @@ import typer
 
 from opgraph.checks.report import report
 from opgraph.cli.common import InputOption, ModelArgument, ResolutionOption, analyse_file, fail, refusals, tell
+from opgraph.files import absolute
 from opgraph.formats.format import RefusalError
 from opgraph.picture.composing import Selection, compose
 from opgraph.picture.description import Centre
 from opgraph.picture.writing import FILE_BUDGET, check_output, write_picture
+from opgraph.workspace.outputs import refuse_needed_file
 from opgraph.workspace.settings import Configuration
 
 
@@ -35,7 +37,8 @@ def draw(
         try:
             check_output(output)
             analysis = analyse_file(file, inputs, resolutions)
-            findings = report(analysis, Configuration().for_file(file.absolute()).severities).findings
+            refuse_needed_file(analysis, output)
+            findings = report(analysis, Configuration().for_file(absolute(file)).severities).findings
             picture = compose(analysis, findings, selection)
             write_picture(picture, output)
         except RefusalError as error:

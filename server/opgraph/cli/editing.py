@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opgraph.cli.common import fail, refusals, tell
+from opgraph.files import is_folder
 from opgraph.shapes.overrides import Overrides
 from opgraph.text.spans import Edit
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 def open_for_editing(path: Path, overrides: Overrides | None = None) -> EditableFile:
     from opgraph.edits.saving import EditableFile
 
-    if path.is_dir():
+    if is_folder(path):
         fail(f"{path} is a folder: name the model file in it.")
     with refusals(path):
         return EditableFile(path, overrides)

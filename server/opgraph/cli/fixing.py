@@ -12,9 +12,10 @@ from typing import NamedTuple
 from rapidfuzz.distance import Levenshtein
 
 from opgraph.cli.batch import Job, check_all
-from opgraph.cli.common import explain, tell
+from opgraph.cli.common import print_exactly, tell
 from opgraph.edits.fix_all import SAFE_CODES, fix_all
 from opgraph.edits.saving import EditableFile
+from opgraph.files import explain
 from opgraph.formats.format import RefusalError, UnreadableError
 from opgraph.formats.registry import format_named
 from opgraph.text.names import printable
@@ -46,7 +47,7 @@ def fix_files(jobs: Sequence[Job], reports: Sequence[FileReport], fixing: Fixing
         try:
             changed, written = _fix(job, report, fixing)
         except OSError as error:
-            failures.append(explain(job.path, error))
+            failures.append(explain(error, job.path))
         except (RefusalError, UnreadableError) as error:
             # Without -o, a file that cannot be fixed is still checked, and that decides the exit status.
             if fixing.output:
@@ -78,6 +79,8 @@ def _fix(job: Job, report: FileReport, fixing: Fixing) -> tuple[bool, Path | Non
     may_build = format_named(report.format or "").has_editable_binaries
     if report.is_binary and may_build and not (fixing.output or fixing.preview):
         raise RefusalError("A binary is rewritten only on request. Name the file to write with -o.")
+    if job.folder is not None and not job.path.resolve().is_relative_to(job.folder.resolve()):
+        raise RefusalError(f"This is a link that leads out of {job.folder}, so it is not fixed. Name it to fix it.")
     file = EditableFile(job.path, job.settings.overrides)
     edits, notes = fix_all(file.analysis, job.settings.severities, fixing.seed)
     written = None
@@ -96,7 +99,10 @@ def _print_diff(path: Path, old: str, new: str) -> None:
     lines = _unified_diff(path.as_posix(), _LINE.findall(old), _LINE.findall(new)) if old != new else ()
     for line in lines:
         # A pipe gets what `patch` needs; a terminal gets nothing that it would obey.
-        sys.stdout.write(printable(line.rstrip("\r\n").expandtabs()) + "\n" if sys.stdout.isatty() else line)
+        if sys.stdout.isatty():
+            print(printable(line.rstrip("\r\n").expandtabs()))
+        else:
+            print_exactly(line)
 
 
 def _unified_diff(name: str, old: list[str], new: list[str]) -> Iterator[str]:

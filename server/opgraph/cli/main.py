@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import io
+import os
+import signal
 import sys
 from importlib.metadata import version
-from typing import Annotated
+from types import FrameType
+from typing import Annotated, NoReturn
 
 import typer
 
 from opgraph.cli.build import build
 from opgraph.cli.check import check
+from opgraph.cli.common import Status, tell
 from opgraph.cli.draw import draw
 from opgraph.cli.dump import dump
 from opgraph.cli.extract import extract
 from opgraph.cli.order import order
 from opgraph.cli.serve import serve
 from opgraph.cli.view import view
+from opgraph.files import STOP_SIGNALS, explain
 
 app = typer.Typer(
     name="opgraph",
@@ -48,4 +53,29 @@ def main() -> None:
     # Names may hold any character, whatever the console's code page is.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    app()
+    for number in STOP_SIGNALS:
+        # Ctrl-C raises an exception already, and `nohup` asks for a signal to be ignored.
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _stop)
+    try:
+        try:
+            app()
+        finally:
+            # A full disk shows only when the output is flushed, which must not be left to the interpreter's exit.
+            if sys.stdout is not None:
+                sys.stdout.flush()
+    except OSError as error:
+        _discard_output()
+        if not isinstance(error, BrokenPipeError):
+            tell(explain(error, "standard output"))
+        sys.exit(Status.MISUSE)
+
+
+def _stop(number: int, _: FrameType | None) -> NoReturn:
+    """Ends by an exception, so that temporary files are removed and workers are stopped on the way out."""
+    sys.exit(128 + number)
+
+
+def _discard_output() -> None:
+    """What is still buffered would fail again as the interpreter exits, and change the exit status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

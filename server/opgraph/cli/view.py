@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from opgraph.cli.common import ModelArgument, read_source, refusals, tell
+from opgraph.cli.common import ModelArgument, print_exactly, read_source, refusals, tell
+from opgraph.files import atomic_write, is_same_file
 from opgraph.text.names import printable
+from opgraph.workspace.outputs import refuse_needed_file
 
 
 def view(
@@ -17,15 +20,27 @@ def view(
         bool,
         typer.Option("--editable", help="Give text that `opgraph build` takes back. Save it in the model's folder."),
     ] = False,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write the text to a file, as UTF-8.")
+    ] = None,
 ) -> None:
     """Print a binary model as text, without its weights. A model that is text already is printed as it is."""
     source = read_source(file)
     text = source.model.text
-    if editable and source.model.is_binary:
+    is_editable = editable and source.model.is_binary
+    if is_editable:
         with refusals(file):
             text, _, notes = source.format.editable_text(file)
         for note in notes:
             tell(note)
-    elif sys.stdout.isatty():
-        text = "\n".join(printable(line.expandtabs()) for line in text.splitlines()) + "\n"
-    sys.stdout.write(text)
+    if output is not None:
+        with refusals(file):
+            refuse_needed_file(source.analysis(), output)
+            with atomic_write(output) as written:
+                written.write(text.encode())
+        if is_editable and not is_same_file(output.parent, file.parent):
+            tell(f"{output} reads its weights from {file.name}. Keep the two in one folder.")
+    elif sys.stdout.isatty() and not is_editable:
+        print("\n".join(printable(line.expandtabs()) for line in text.splitlines()))
+    else:
+        print_exactly(text)

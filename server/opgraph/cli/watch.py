@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
@@ -14,47 +13,58 @@ from typing import NoReturn
 import typer
 from rich.console import Console
 
+from opgraph.cli.batch import plan_jobs
 from opgraph.cli.common import Status, fail, refusals, tell
-from opgraph.cli.reports import ReportFormat, print_reports
+from opgraph.cli.reports import ReportFormat, print_results
+from opgraph.cli.reports.results import Results
+from opgraph.files import absolute
 from opgraph.shapes.overrides import Overrides
 from opgraph.workspace.inspection import Checked, Terms
+from opgraph.workspace.settings import Configuration, Settings
 from opgraph.workspace.survey import Listener, Survey
 from opgraph.workspace.watching import WatchError, changes
 
 
-def watch(paths: Sequence[Path], overrides: Overrides, report_format: ReportFormat) -> NoReturn:
-    """Until it is interrupted."""
+def watch(
+    paths: Sequence[Path], settings: Sequence[Settings], overrides: Overrides, report_format: ReportFormat
+) -> NoReturn:
+    """Reports after each change, until it is interrupted."""
     for path in paths:
         with refusals(path):
             path.stat()
-    roots = {Path(os.path.normpath(path.absolute())): path for path in paths}
+    roots = {absolute(path): path for path in paths}
     try:
         with suppress(KeyboardInterrupt):
-            asyncio.run(_watch(roots, overrides, report_format))
+            asyncio.run(_watch(roots, settings, overrides, report_format))
     except WatchError as error:
         fail(f"The files cannot be watched: {error}.", Status.MISUSE)
     raise typer.Exit(Status.CLEAN)
 
 
-async def _watch(roots: dict[Path, Path], overrides: Overrides, report_format: ReportFormat) -> None:
+async def _watch(
+    roots: dict[Path, Path], settings: Sequence[Settings], overrides: Overrides, report_format: ReportFormat
+) -> None:
     survey: Survey[None] = Survey()
     folders = tuple(root for root in roots if root.is_dir())
     # A file is watched through its folder, since editors and exporters replace it with another.
     parents = tuple({root.parent for root in roots if root not in folders})
     feeds = [changes(watched, deep) for watched, deep in ((folders, True), (parents, False)) if watched]
     await asyncio.gather(*map(anext, feeds))
-    survey.start_over(Terms(tuple(roots), overrides={None: overrides}))
+    survey.start_over(Terms(tuple(roots), settings, overrides={None: overrides}))
 
     async def relay(feed: AsyncIterator[list[str]]) -> None:
         async for batch in feed:
             survey.changed(batch)
 
-    await asyncio.gather(survey.run(_Printer(survey, roots, report_format)), *map(relay, feeds))
+    await asyncio.gather(survey.run(_Printer(survey, roots, settings, report_format)), *map(relay, feeds))
 
 
 class _Printer(Listener[None]):
-    def __init__(self, survey: Survey[None], roots: dict[Path, Path], report_format: ReportFormat) -> None:
+    def __init__(
+        self, survey: Survey[None], roots: dict[Path, Path], settings: Sequence[Settings], report_format: ReportFormat
+    ) -> None:
         self._survey = survey
+        self._settings = settings
         self._roots = roots
         self._format = report_format
         self._is_stale = True
@@ -73,7 +83,10 @@ class _Printer(Listener[None]):
         if self._format is ReportFormat.TEXT:
             Console().clear()
         results = sorted(self._survey.results.items())
-        print_reports([result.report._replace(path=self._as_given(path)) for path, result in results], self._format)
+        reports = [result.report._replace(path=self._as_given(path)) for path, result in results]
+        plan = plan_jobs(list(self._roots.values()), Configuration(self._settings), Overrides())
+        passed_over = plan.unchecked_models(report.path for report in reports)
+        print_results(Results(reports, passed_over, plan.failures), self._format)
         sys.stdout.flush()
         for complaint in self._complaints:
             tell(complaint)

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opgraph.edits.groundwork import require_writer
-from opgraph.files import atomic_write
+from opgraph.files import atomic_write, is_same_file
 from opgraph.formats.format import RefusalError
 from opgraph.shapes.overrides import Overrides
 from opgraph.text.spans import Edit, apply_edits
 from opgraph.workspace import loading
+from opgraph.workspace.outputs import refuse_needed_file
 
 
 class EditableFile:
@@ -33,6 +34,8 @@ class EditableFile:
         """Gives notes for the user."""
         text, syntax, folder = apply_edits(self.text, edits), self.analysis.model.syntax, self.path.parent
         in_place = self.is_at(output)
+        if not in_place:
+            refuse_needed_file(self.analysis, output)
         own = "binary" if self.is_binary else syntax
         # A file's suffix need not fit its content, and then the user's own naming goes first.
         keeps_form = in_place or output.suffix.lower() == self.path.suffix.lower()
@@ -48,7 +51,7 @@ class EditableFile:
         return ()
 
     def is_at(self, path: Path) -> bool:
-        return path.exists() and path.samefile(self.path)
+        return is_same_file(path, self.path)
 
 
 def _decoded(content: bytes) -> str:

@@ -6,7 +6,7 @@ That module is imported to recognise any file, so it imports its readers and tab
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from mmap import mmap
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
@@ -48,6 +48,8 @@ class Format(ABC):
     """As JSON output gives it."""
     suffixes: tuple[str, ...] = ()
     """Lower-case endings that promise a model of this format: such a file is never passed over in silence."""
+    usual_suffixes: tuple[str, ...] = ()
+    """Lower-case endings that its models often have, and other files too."""
     has_editable_binaries = False
     """Whether it has `editable_text` and `build`."""
 
@@ -84,6 +86,10 @@ class Format(ABC):
         With `allow_absent`, a reference to a data file that is not there stays a reference.
         """
         raise RefusalError(f"Models in the {self.name} format cannot be built from text.")
+
+    def stored_beside(self, model: Model) -> Sequence[str]:
+        """Gives glob patterns, from the model's folder, of files that it needs though no statement names them."""
+        return ()
 
     @abstractmethod
     def conventions(self, model: Model) -> Conventions: ...

@@ -5,13 +5,14 @@ from __future__ import annotations
 import asyncio
 from pathlib import Path
 
-from opgraph.files import atomic_write
+from opgraph.files import atomic_write, is_same_file
 from opgraph.formats.format import Format, RefusalError
 from opgraph.formats.registry import format_named
 from opgraph.lsp import uris
 from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.session import Session
 from opgraph.text.names import quoted
+from opgraph.workspace.outputs import refuse_needed_file
 
 
 def register(session: Session) -> None:
@@ -59,8 +60,9 @@ async def build(ls: Session, arguments: Json) -> Json:
     model = analysis.model
     if model.is_binary:
         raise RefusalError("A listing has no weights to build from. Edit the model as text, and build that.")
-    if model.path is not None and output.exists() and model.path.exists() and output.samefile(model.path):
+    if model.path is not None and is_same_file(output, model.path):
         raise RefusalError("The binary would overwrite the text that it is built from. Choose another name.")
+    refuse_needed_file(analysis, output)
     folder = (model.path or output).parent
     notes = await asyncio.to_thread(format_named(analysis.format_name).build, model.text, model.syntax, folder, output)
     return {"uri": output.as_uri(), "notes": list(notes)}

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.checks.coverage import checks_turned_off, operators_without_rule
 from opgraph.checks.findings import Finding
-from opgraph.checks.report import Report, refusal, report
+from opgraph.checks.report import Report, failure, refusal, report
 from opgraph.formats.format import UnreadableError
 from opgraph.graph.problems import Severity
+from opgraph.syntax.file_bytes import ShrunkError
 from opgraph.text.document import Encoding, Position, TextDocument
 from opgraph.text.spans import Span
 from opgraph.workspace import loading
 from opgraph.workspace.loading import NotAModelError
 from opgraph.workspace.settings import FileSettings
+
+logger = logging.getLogger(__name__)
 
 # Of a long line, this much is kept on each side of where a mark starts.
 _EXCERPT_REACH = 100
@@ -50,6 +56,10 @@ class FileReport(NamedTuple):
     """The positions are then in its listing."""
     unmatched: tuple[str, ...] = ()
     """Names given shapes by the user that the model does not have."""
+    operators_without_rule: Mapping[str, int] = {}
+    """How many nodes of each such operator the model has."""
+    checks_off: Mapping[str, str] = {}
+    """Why each code that could not be reported is off."""
 
     def standalone_message(self, diagnostic: Diagnostic) -> str:
         """For where a mark can only be put on the whole of a binary file."""
@@ -60,15 +70,20 @@ class FileReport(NamedTuple):
 def check_file(path: Path, settings: FileSettings, named: bool) -> FileReport | None:
     """None for a file that is no model, unless the user `named` it. Raises OSError."""
     try:
-        source = loading.read_file(path)
+        return check_analysis(path, loading.analyse(loading.read_file(path), settings.overrides), settings)
     except UnreadableError as error:
         return check_refused(path, error, settings) if named or is_worth_telling(path, error) else None
-    return check_analysis(path, loading.analyse(source, settings.overrides), settings)
+    except OSError:
+        raise
+    except Exception as error:
+        return check_failed(path, error, settings)
 
 
 def is_worth_telling(path: Path, error: UnreadableError | OSError) -> bool:
-    """Of a file that the user did not name. A stray file or a dangling link matters only if it claims to be a model."""
-    return not isinstance(error, NotAModelError | OSError) or loading.promises_model(path)
+    """Tells whether a file that the user did not name deserves a message. A stray file or a dangling link does not."""
+    if isinstance(error, OSError):
+        return loading.may_be_model(path) or isinstance(error, ShrunkError)
+    return not isinstance(error, NotAModelError) or loading.promises_model(path)
 
 
 def as_unreadable(error: UnreadableError | OSError) -> UnreadableError:
@@ -79,7 +94,18 @@ def as_unreadable(error: UnreadableError | OSError) -> UnreadableError:
 
 
 def check_refused(path: Path, error: UnreadableError, settings: FileSettings) -> FileReport:
-    return FileReport(path, None, positioned(refusal(error.code, str(error), settings.severities), TextDocument("")))
+    return _without_graph(path, refusal(error.code, str(error), settings.severities), settings)
+
+
+def check_failed(path: Path, error: Exception, settings: FileSettings) -> FileReport:
+    """Logs an exception of opgraph's own, and reports it as the file's one finding."""
+    logger.error("Checking %s failed", path, exc_info=error)
+    return _without_graph(path, failure("checking this file", error, settings.severities), settings)
+
+
+def _without_graph(path: Path, found: Report, settings: FileSettings) -> FileReport:
+    diagnostics = positioned(found, TextDocument(""))
+    return FileReport(path, None, diagnostics, checks_off=checks_turned_off(settings.severities))
 
 
 def check_analysis(
@@ -87,8 +113,16 @@ def check_analysis(
 ) -> FileReport:
     found, model = report(analysis, settings.severities, limit), analysis.model
     diagnostics = positioned(found, TextDocument(model.text, encoding)) if found.findings else []
-    unmatched = tuple(analysis.unmatched_overrides())
-    return FileReport(path, analysis.format_name, diagnostics, found.left_out, model.is_binary, unmatched)
+    return FileReport(
+        path,
+        analysis.format_name,
+        diagnostics,
+        found.left_out,
+        model.is_binary,
+        unmatched=tuple(analysis.unmatched_overrides()),
+        operators_without_rule=operators_without_rule(analysis),
+        checks_off=analysis.suspended_checks() | checks_turned_off(settings.severities),
+    )
 
 
 def positioned(found: Report, document: TextDocument) -> list[Diagnostic]:

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
+from typing import NamedTuple
 
-from pathspec import GitIgnoreSpec
-
-from opgraph.workspace.settings import Configuration, patterns
+from opgraph.files import is_folder
+from opgraph.workspace.git_ignores import GitIgnores
+from opgraph.workspace.settings import Configuration
 
 _SKIPPED_FOLDERS = frozenset({".git", ".hg", ".svn", "node_modules", "__pycache__", "site-packages"})
 # Models are told by content, but opening every source file and picture of a large project would be wasted work.
@@ -20,58 +24,109 @@ _NEVER_MODELS = re.compile(
 )
 
 
-class Discovery:
-    """Reads each `.gitignore` once. Make a new one when any of them changes. Paths are absolute."""
+class Reason(StrEnum):
+    """Why a path was passed over. The values appear in the JSON report."""
 
-    def __init__(self, root: Path, configuration: Configuration) -> None:
-        self.root = root
-        self._configuration = configuration
-        self._ignores: dict[Path, list[tuple[Path, GitIgnoreSpec]]] = {}
-        # A folder that git ignores is still checked when it is asked for by name.
-        self._ignores[root] = self._own_ignores(root) if self._git_ignores(root, True) else self._ignores_in(root)
+    IGNORED = "ignored"
+    EXCLUDED = "excluded"
+    LINKED_FOLDER = "linked-folder"
+    UNSUPPORTED = "unsupported-format"
+    POINTER = "pointer"
 
-    def files(self, folder: Path | None = None) -> Iterator[Path]:
-        """In a fixed order. Links to folders are not followed."""
-        for parent, folders, names in os.walk(folder or self.root):
-            folders[:] = sorted(name for name in folders if self._admits(Path(parent, name), True))
-            yield from (path for name in sorted(names) if self._admits(path := Path(parent, name), False))
 
-    def includes(self, path: Path, is_folder: bool = False) -> bool:
-        """Whether `files` would come to this path, if it existed."""
-        if not path.is_relative_to(self.root):
-            return False
-        between = path.parents[: len(path.parts) - len(self.root.parts) - 1] if path != self.root else ()
-        return all(self._admits(folder, True) for folder in between) and self._admits(path, is_folder)
+class PassedOver(NamedTuple):
+    path: Path
+    reason: Reason
 
-    def _admits(self, path: Path, is_folder: bool) -> bool:
-        if path == self.root:
-            return True
-        if path.name in _SKIPPED_FOLDERS if is_folder else _NEVER_MODELS.fullmatch(path.suffix):
-            return False
-        return not (self._git_ignores(path, is_folder) or self._configuration.excludes(path, is_folder))
 
-    def _git_ignores(self, path: Path, is_folder: bool) -> bool:
-        for folder, spec in reversed(self._ignores_in(path.parent) if path.parent != path else []):
-            verdict = spec.check_file(path.relative_to(folder).as_posix() + "/" * is_folder).include
-            if verdict is not None:
-                return verdict
-        return False
+class Entry(NamedTuple):
+    path: Path
+    is_folder: bool
 
-    def _ignores_in(self, folder: Path) -> list[tuple[Path, GitIgnoreSpec]]:
-        """The `.gitignore` files that bear on a folder, outermost first. Above the root, only its repository's do."""
-        if folder not in self._ignores:
-            inherits = folder != self.root and folder.is_relative_to(self.root)
-            if not inherits and not os.path.lexists(folder / ".git"):
-                inherits = any(os.path.lexists(above / ".git") for above in folder.parents)
-            counts = inherits or folder == self.root or os.path.lexists(folder / ".git")
-            outer = self._ignores_in(folder.parent) if inherits else []
-            self._ignores[folder] = outer + (self._own_ignores(folder) if counts else [])
-        return self._ignores[folder]
 
-    @staticmethod
-    def _own_ignores(folder: Path) -> list[tuple[Path, GitIgnoreSpec]]:
-        file = folder / ".gitignore"
-        try:
-            return [(folder, patterns(file.read_text("utf-8-sig", "replace").splitlines()))] if file.is_file() else []
-        except OSError:
-            return []
+@dataclass
+class Search:
+    files: list[Path] = field(default_factory=list)
+    """Each folder's files come in the order of their names, before those of its subfolders."""
+    passed_over: list[PassedOver] = field(default_factory=list)
+    """Files and whole folders, whether they hold models or not."""
+    errors: list[OSError] = field(default_factory=list)
+    """One for each folder that could not be listed."""
+
+
+def search_folder(root: Path, configuration: Configuration, only: Iterable[Path] | None = None) -> Search:
+    """Searches a folder or, with `only`, just those paths in it. All paths are absolute.
+
+    It goes one level at a time, so that git is asked once for each level, and an ignored folder is never entered.
+    """
+    search = Search()
+    wanted = _Wanted(root, [root] if only is None else only)
+    repositories: dict[Path, GitIgnores] = {}
+    # Each folder comes with the root or the nested repository whose patterns hold in it.
+    level = [(root, root)]
+    while level:
+        by_repository: dict[Path, list[Entry]] = defaultdict(list)
+        for folder, outer in level:
+            top = folder if os.path.lexists(folder / ".git") else outer
+            try:
+                by_repository[top] += wanted.entries(folder)
+            except OSError as error:
+                search.errors.append(error)
+        level = []
+        for top, entries in by_repository.items():
+            doubtful = [entry.path for entry in entries if configuration.honours_git(entry.path)]
+            if doubtful and top not in repositories:
+                repositories[top] = GitIgnores(top)
+            ignored = repositories[top].among(doubtful) if doubtful else set()
+            for entry in entries:
+                if reason := _reason_to_pass_over(entry, ignored, configuration):
+                    search.passed_over.append(PassedOver(entry.path, reason))
+                elif entry.is_folder:
+                    level.append((entry.path, top))
+                else:
+                    search.files.append(entry.path)
+    search.files.sort(key=lambda path: (path.parent.parts, path.name))
+    return search
+
+
+def entries_of(folder: Path) -> Iterator[Entry]:
+    """Lists a folder, without what never is or holds a model. Raises OSError."""
+    with os.scandir(folder) as listing:
+        for found in listing:
+            # The listing cannot say whether a link leads to a folder, and raises if it may not look.
+            leads_to_folder = is_folder(Path(found.path)) if found.is_symlink() else found.is_dir()
+            entry = Entry(Path(found.path), leads_to_folder)
+            if _may_matter(entry):
+                yield entry
+
+
+def _may_matter(entry: Entry) -> bool:
+    if entry.is_folder:
+        return entry.path.name not in _SKIPPED_FOLDERS
+    return not _NEVER_MODELS.fullmatch(entry.path.suffix)
+
+
+def _reason_to_pass_over(entry: Entry, ignored: set[Path], configuration: Configuration) -> Reason | None:
+    if configuration.excludes(entry.path, entry.is_folder):
+        return Reason.EXCLUDED
+    if entry.is_folder and entry.path.is_symlink():
+        return Reason.LINKED_FOLDER
+    return Reason.IGNORED if entry.path in ignored else None
+
+
+class _Wanted:
+    """The paths that a search is for. Only the way down to them is followed, and they are then searched in full."""
+
+    def __init__(self, root: Path, paths: Iterable[Path]) -> None:
+        self._paths = {path for path in paths if path.is_relative_to(root)}
+        self._steps: dict[Path, set[Path]] = defaultdict(set)
+        for path in self._paths:
+            while path != root:
+                self._steps[path.parent].add(path)
+                path = path.parent
+
+    def entries(self, folder: Path) -> list[Entry]:
+        if not self._paths.isdisjoint((folder, *folder.parents)):
+            return list(entries_of(folder))
+        steps = (Entry(path, is_folder(path)) for path in self._steps[folder] if os.path.lexists(path))
+        return list(filter(_may_matter, steps))

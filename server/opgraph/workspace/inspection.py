@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -10,17 +9,23 @@ from time import monotonic
 from typing import Generic, NamedTuple, TypeVar
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.files import explain, is_folder
 from opgraph.formats.format import UnreadableError
 from opgraph.shapes.overrides import Overrides
 from opgraph.text.document import Encoding, TextDocument
 from opgraph.workspace import garbage, loading
-from opgraph.workspace.checking import FileReport, as_unreadable, check_analysis, check_refused, is_worth_telling
+from opgraph.workspace.checking import (
+    FileReport,
+    as_unreadable,
+    check_analysis,
+    check_failed,
+    check_refused,
+    is_worth_telling,
+)
 from opgraph.workspace.companions import Companions, companions_of
-from opgraph.workspace.discovery import Discovery
+from opgraph.workspace.discovery import search_folder
 from opgraph.workspace.settings import Configuration, FileSettings, Settings
 from opgraph.workspace.stamps import stamp_of
-
-logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -56,23 +61,17 @@ class Batch(NamedTuple, Generic[T]):
 
 
 def find_files(terms: Terms[T], changed: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The files to check among some paths and under them, the likeliest models first; and complaints of settings."""
+    """Gives the files to check among some paths and under them, the likeliest models first, and any complaints."""
     configuration = Configuration(terms.editor_settings)
-    discoveries = [Discovery(root, configuration) for root in terms.roots if os.path.isdir(root)]  # noqa: PTH112
-    found: dict[Path, None] = {}
-    for path in map(Path, sorted(changed)):
-        is_folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises where it may not look
-        if not is_folder and path in terms.roots and os.path.lexists(path):
-            found[path] = None
-        for discovery in discoveries:
-            if not discovery.includes(path, is_folder):
-                continue
-            if not is_folder:
-                found[path] = None
-            elif path == discovery.root or not path.is_symlink():
-                found.update(dict.fromkeys(discovery.files(path)))
-    ordered = sorted(found, key=lambda path: not loading.promises_model(path))
-    return list(map(str, ordered)), configuration.complaints
+    paths = list(map(Path, sorted(changed)))
+    found = [path for path in paths if path in terms.roots and os.path.lexists(path) and not is_folder(path)]
+    complaints: list[str] = []
+    for root in filter(is_folder, terms.roots):
+        search = search_folder(root, configuration, only=paths)
+        found += search.files
+        complaints += map(explain, search.errors)
+    ordered = sorted(dict.fromkeys(found), key=lambda path: not loading.promises_model(path))
+    return list(map(str, ordered)), [*configuration.complaints, *complaints]
 
 
 def check_files(terms: Terms[T], names: Sequence[str]) -> Batch[T]:
@@ -86,8 +85,8 @@ def check_files(terms: Terms[T], names: Sequence[str]) -> Batch[T]:
         if not is_fresh:
             try:
                 checked = _check(path, terms, configuration)
-            except Exception:
-                logger.exception("Checking %s failed", path)
+            except Exception as error:
+                checked = Checked(check_failed(path, error, FileSettings()))
         if is_fresh or stamp_of(path) != stamp:
             unsettled.append(name)
         elif checked is not None:

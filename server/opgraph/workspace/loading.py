@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import mmap
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +16,7 @@ from opgraph.formats.format import Bytes, Format, UnreadableError
 from opgraph.formats.registry import formats
 from opgraph.graph.model import Model
 from opgraph.shapes.overrides import Overrides
+from opgraph.syntax.file_bytes import FileBytes
 from opgraph.workspace.lookalikes import describe
 
 # Recognition sees this much of a text file first, so that a large unrelated one is never read whole.
@@ -67,6 +67,20 @@ def promises_model(path: Path) -> bool:
     return any(path.name.lower().endswith(format_.suffixes) for format_ in formats())
 
 
+def may_be_model(path: Path) -> bool:
+    """Tells whether the name is one that models often have, though other files have it too."""
+    return promises_model(path) or any(path.name.lower().endswith(format_.usual_suffixes) for format_ in formats())
+
+
+def holds_model(path: Path) -> bool:
+    """Recognises a file as `read_file` does, without reading the model. A file that cannot be opened holds none."""
+    try:
+        with _opened(path) as (head, _):
+            return _is_text_model(head) or _binary_format(head) is not None
+    except (OSError, NotAModelError):
+        return False
+
+
 def recognise(text: str) -> Syntax | None:
     return next((Syntax(format_, name) for format_ in formats() if (name := format_.text_syntax(text))), None)
 
@@ -82,26 +96,41 @@ def read_text(text: str, path: Path | None = None, syntax: Syntax | None = None)
 
 
 def read_file(path: Path) -> Source:
-    """Raises OSError, or UnreadableError. Nothing stays open or mapped: exporters overwrite their files."""
-    if not S_ISREG(path.stat().st_mode):
-        raise NotAModelError("This is not a regular file.")
-    with path.open("rb") as file:
-        head, size = file.read(_HEAD_BYTES), os.fstat(file.fileno()).st_size
-        if b"\0" not in head[:1024] and recognise(head.decode("utf-8-sig", "replace")):
-            _refuse_long_text(size)
-            return read_text((head + file.read()).decode("utf-8-sig", "replace"), path)
-        if size <= LARGEST_UNMAPPED:
-            return _read_binary(head + file.read(), path)
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
-            return _read_binary(mapped, path)
+    """Raises OSError, or UnreadableError. Nothing stays open: exporters overwrite their files."""
+    with _opened(path) as (head, data):
+        if _is_text_model(head):
+            _refuse_long_text(len(data))
+            return read_text(data[:].decode("utf-8-sig", "replace"), path)
+        if len(data) <= LARGEST_UNMAPPED:
+            return _read_binary(data[:], path)
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+        return _read_binary(mapped, path)
 
 
 def _read_binary(data: Bytes, path: Path) -> Source:
-    format_ = next((format_ for format_ in formats() if data and format_.is_binary_model(data)), None)
+    format_ = _binary_format(data)
     if format_ is None:
         raise NotAModelError(describe(data[:_HEAD_BYTES]))
     with collector_paused():
         return _within_limits(format_, format_.read_binary(data, path))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[bytes, FileBytes]]:
+    """Gives the head of a file, and the means to read the rest."""
+    if not S_ISREG(path.stat().st_mode):
+        raise NotAModelError("This is not a regular file.")
+    with path.open("rb") as file:
+        data = FileBytes(file)
+        yield data[:_HEAD_BYTES], data
+
+
+def _is_text_model(head: bytes) -> bool:
+    return b"\0" not in head[:1024] and recognise(head.decode("utf-8-sig", "replace")) is not None
+
+
+def _binary_format(data: Bytes) -> Format | None:
+    return next((format_ for format_ in formats() if data and format_.is_binary_model(data)), None)
 
 
 def _refuse_long_text(size: int) -> None:

@@ -1,14 +1,14 @@
 """Say what a file is, when it is no model that we read."""
 
 import re
+from pathlib import Path
 
+_LFS_POINTER = rb"(\xef\xbb\xbf)?version https://git-lfs"
+_ANNEX_POINTER = rb"/annex/objects/"
 _SIGNATURES = (
     (rb"(\xef\xbb\xbf)?\s*\Z", "This file is empty. If an exporter wrote it, the export did not finish."),
-    (
-        rb"(\xef\xbb\xbf)?version https://git-lfs",
-        "This is a Git LFS pointer, not the model. Run `git lfs pull` to fetch the model.",
-    ),
-    (rb"/annex/objects/", "This is a git-annex pointer, not the model. Run `git annex get` to fetch the model."),
+    (_LFS_POINTER, "This is a Git LFS pointer, not the model. Run `git lfs pull` to fetch the model."),
+    (_ANNEX_POINTER, "This is a git-annex pointer, not the model. Run `git annex get` to fetch the model."),
     (
         rb"\xff\xfe|\xfe\xff|\0?([\t-~]\0){8}",
         "This text is saved as UTF-16, which model parsers do not read. Save it as UTF-8.",
@@ -36,3 +36,14 @@ _SIGNATURES = (
 def describe(head: bytes) -> str:
     known = (message for signature, message in _SIGNATURES if re.match(signature, head, re.DOTALL))
     return next(known, "This is not a model in any format that opgraph reads.")
+
+
+def is_pointer(path: Path) -> bool:
+    """Tells whether a file only stands for content that git has yet to fetch."""
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return re.match(_LFS_POINTER + b"|" + _ANNEX_POINTER, file.read(64)) is not None
+    except OSError:
+        return False

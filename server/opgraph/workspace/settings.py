@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
@@ -47,7 +48,7 @@ class Settings:
 
     @cached_property
     def _excluded(self) -> GitIgnoreSpec:
-        return patterns(self.values.get("exclude", ()))
+        return _patterns(self.values.get("exclude", ()))
 
     def excludes(self, path: Path, is_folder: bool = False) -> bool:
         return "exclude" in self.values and self._excluded.match_file(self._relative(path) + "/" * is_folder)
@@ -61,7 +62,7 @@ class Settings:
 
     def _entries(self, key: str, path: Path | None) -> Iterator[tuple[str, list[Any]]]:
         for pattern, entries in self.values.get(key, {}).items():
-            if path is not None and patterns([pattern]).match_file(self._relative(path)):
+            if path is not None and _patterns([pattern]).match_file(self._relative(path)):
                 for name, sizes in entries.items():
                     yield name, [size if isinstance(size, str) else int(size) for size in sizes]
 
@@ -70,7 +71,7 @@ class Settings:
         return path.relative_to(self.folder).as_posix() if self.folder and inside else path.name
 
 
-def patterns(lines: Sequence[str]) -> GitIgnoreSpec:
+def _patterns(lines: Sequence[str]) -> GitIgnoreSpec:
     """As git does, pass over a line that is no pattern."""
     return GitIgnoreSpec.from_lines([line for line in lines if _is_pattern(line)])
 
@@ -126,7 +127,7 @@ def _without(values: Any, keys: Sequence[str]) -> Any:
 
 def _read_settings(file: Path) -> Settings | None:
     """None if the file is absent, or is a `pyproject.toml` that does not mention opgraph."""
-    if not file.is_file():
+    if not os.path.isfile(file):  # noqa: PTH113 - Path.is_file raises where it may not look
         return None
     own, text = file.name == SETTINGS_FILES[0], ""
     try:
@@ -164,6 +165,10 @@ class Configuration:
 
     def excludes(self, path: Path, is_folder: bool = False) -> bool:
         return any(source.excludes(path, is_folder) for source in self._sources(path))
+
+    def honours_git(self, path: Path) -> bool:
+        """Tells whether a search passes over the path if git ignores it. Any source of settings can turn that off."""
+        return all(source.values.get("gitignore", True) for source in self._sources(path))
 
     def _sources(self, path: Path | None) -> list[Settings]:
         if path is None:

@@ -8,8 +8,10 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from opgraph.formats.format import UnreadableError
+from opgraph.workspace.checking import check_refused
 from opgraph.workspace.inspection import Batch, Checked, Terms, check_files, find_files
-from opgraph.workspace.settings import SETTINGS_FILES
+from opgraph.workspace.settings import SETTINGS_FILES, FileSettings
 from opgraph.workspace.worker import Worker, WorkerDiedError
 
 logger = logging.getLogger(__name__)
@@ -82,6 +84,7 @@ class Survey(Generic[T]):
                     await self._round(listener)
                 except Exception:
                     logger.exception("Checking the workspace failed")
+                    listener.complained("Checking the workspace failed, so faults may be missing. The log says why.")
                     listener.progressed(0, 0)
         finally:
             self._worker.stop()
@@ -124,13 +127,16 @@ class Survey(Generic[T]):
         return batch.done
 
     async def _batch(self, names: Sequence[str]) -> Batch[T]:
-        """If the worker dies, the files are halved until it lives, or the one at fault is found and passed over."""
+        """If the worker dies, the files are halved until it lives, or the one at fault is found and reported."""
         for count in (len(names) >> halvings for halvings in range(len(names).bit_length())):
             try:
                 return await self._worker.call(check_files, self._terms, names[:count])
             except WorkerDiedError:
                 logger.warning("The worker died on one of %d files, from %s on", count, names[0])
-        return Batch(1, {}, [], [])
+        error = UnreadableError(
+            "The process that was checking this file died, perhaps for lack of memory.", "internal-error"
+        )
+        return Batch(1, {names[0]: Checked(check_refused(Path(names[0]), error, FileSettings()))}, [], [])
 
     def _record(self, path: Path, result: Checked[T] | None, listener: Listener[T]) -> None:
         if result is None:

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 class WorkerDiedError(Exception):
-    """A file that is truncated while it is mapped does this, as does running out of memory."""
+    """The process was killed, as the system does when memory runs out, or it crashed."""
 
 
 class Worker:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
 from enum import StrEnum
 
 from opgraph.cli.reports.github import annotations_of
 from opgraph.cli.reports.plain_json import json_report
+from opgraph.cli.reports.results import Results
 from opgraph.cli.reports.sarif import sarif_log
 from opgraph.cli.reports.terminal import print_for_people
-from opgraph.workspace.checking import FileReport
 
 
 class ReportFormat(StrEnum):
@@ -20,14 +19,14 @@ class ReportFormat(StrEnum):
     GITHUB = "github"
 
 
-def print_reports(reports: Sequence[FileReport], report_format: ReportFormat) -> None:
+def print_results(results: Results, report_format: ReportFormat) -> None:
     match report_format:
         case ReportFormat.TEXT:
-            print_for_people(reports)
+            print_for_people(results)
         case ReportFormat.JSON:
-            print(json.dumps(json_report(reports), indent=2))
+            print(json.dumps(json_report(results), indent=2))
         case ReportFormat.SARIF:
-            print(json.dumps(sarif_log(reports), indent=2))
+            print(json.dumps(sarif_log(results), indent=2))
         case ReportFormat.GITHUB:
-            for annotation in annotations_of(reports):
+            for annotation in annotations_of(results):
                 print(annotation)

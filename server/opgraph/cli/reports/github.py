@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from opgraph.cli.reports.results import Results, remarks
 from opgraph.graph.problems import Severity
 from opgraph.text.names import printable
-from opgraph.workspace.checking import FileReport
 
 _COMMANDS = {Severity.ERROR: "error", Severity.WARNING: "warning"}
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def annotations_of(reports: Sequence[FileReport]) -> Iterator[str]:
-    for report in reports:
+def annotations_of(results: Results) -> Iterator[str]:
+    for report in results.reports:
         for diagnostic in report.diagnostics:
             start, end = diagnostic.range
             properties: dict[str, object] = {"title": f"opgraph {diagnostic.code}", "file": report.path.as_posix()}
@@ -26,3 +26,5 @@ def annotations_of(reports: Sequence[FileReport]) -> Iterator[str]:
             listed = ",".join(f"{key}={str(value).translate(_IN_PROPERTY)}" for key, value in properties.items())
             message = printable(report.standalone_message(diagnostic)).translate(_IN_MESSAGE)
             yield f"::{_COMMANDS.get(diagnostic.severity, 'notice')} {listed}::{message}"
+    for remark in remarks(results):
+        yield f"::notice title=opgraph::{printable(remark).translate(_IN_MESSAGE)}"

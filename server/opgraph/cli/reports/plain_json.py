@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
+from opgraph.cli.reports.results import Results
 from opgraph.workspace.checking import Diagnostic, FileReport
 
 
-def json_report(reports: Sequence[FileReport]) -> dict[str, Any]:
+def json_report(results: Results) -> dict[str, Any]:
     return {
-        "files": [
-            {"path": str(report.path), "format": report.format, "diagnostics": [*map(_diagnostic, report.diagnostics)]}
-            for report in reports
-        ]
+        "files": [_file(report) for report in results.reports],
+        "passed_over": [{"path": str(path), "reason": reason} for path, reason in results.passed_over],
+        "failures": list(results.failures),
+    }
+
+
+def _file(report: FileReport) -> dict[str, Any]:
+    return {
+        "path": str(report.path),
+        "format": report.format,
+        "diagnostics": [_diagnostic(diagnostic) for diagnostic in report.diagnostics],
+        "not_checked": {
+            "operators": [{"name": name, "nodes": nodes} for name, nodes in report.operators_without_rule.items()],
+            "rules": [{"code": code, "reason": reason} for code, reason in report.checks_off.items()],
+        },
     }
 
 

@@ -3,28 +3,39 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from opgraph.checks.catalogue import SEVERITIES, reference_page, summary
+from opgraph.checks.catalogue import SEVERITIES, description, reference_page, summary
+from opgraph.cli.reports.results import Results, remarks
 from opgraph.graph.problems import Severity
 from opgraph.workspace.checking import Diagnostic, FileReport, Range
 
 _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFORMATION: "note", Severity.HINT: "note"}
 # In SARIF's plain text, square brackets can make a link, and braces a placeholder.
 _AS_TEXT = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
+# GitHub takes no more characters than this.
+_LONGEST_DESCRIPTION = 1024
 
 
-def sarif_log(reports: Sequence[FileReport]) -> dict[str, Any]:
+def sarif_log(results: Results) -> dict[str, Any]:
     driver = {"name": "opgraph", "version": version("opgraph"), "rules": [*map(_rule, SEVERITIES)]}
-    results = [_result(report, diagnostic) for report in reports for diagnostic in report.diagnostics]
+    notifications = [
+        *({"level": "error", "message": _message(failure)} for failure in results.failures),
+        *({"level": "note", "message": _message(remark)} for remark in remarks(results)),
+    ]
+    run = {
+        "tool": {"driver": driver},
+        "invocations": [{"executionSuccessful": not results.failures, "toolExecutionNotifications": notifications}],
+        "columnKind": "unicodeCodePoints",
+        "results": [_result(report, diagnostic) for report in results.reports for diagnostic in report.diagnostics],
+    }
     return {
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}],
+        "runs": [run],
     }
 
 
@@ -32,7 +43,8 @@ def _rule(code: str) -> dict[str, Any]:
     page = reference_page(code).read_text("utf-8").replace("{", "{{").replace("}", "}}")
     return {
         "id": code,
-        "shortDescription": {"text": summary(code)},
+        "shortDescription": _message(summary(code)),
+        "fullDescription": _message(description(code)[:_LONGEST_DESCRIPTION]),
         "help": {"text": page, "markdown": page},
         "defaultConfiguration": {"level": _LEVELS[SEVERITIES[code]]},
     }
@@ -65,9 +77,10 @@ def _location(report: FileReport, where: Range) -> dict[str, Any]:
         "endLine": end.line + 1,
         "endColumn": end.column + 1,
     }
-    # A listing's lines are not the file's.
-    location = {"artifactLocation": {"uri": _uri(report.path)}} | ({} if report.is_binary else {"region": region})
-    return {"physicalLocation": location}
+    # A listing's lines are not the file's, but GitHub refuses a result that has no region.
+    if report.is_binary:
+        region = dict.fromkeys(region, 1)
+    return {"physicalLocation": {"artifactLocation": {"uri": _uri(report.path)}, "region": region}}
 
 
 def _uri(path: Path) -> str:

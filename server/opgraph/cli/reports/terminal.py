@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import typer
 from rich.cells import cell_len
 
+from opgraph.cli.reports.results import Results, remarks
 from opgraph.graph.problems import Severity
 from opgraph.text.names import counted, printable
 from opgraph.workspace.checking import Diagnostic, FileReport
@@ -19,13 +20,30 @@ _MOST_OF_A_MILD_RULE = 5
 _MOST_RELATED = 6
 
 
-def print_for_people(reports: Sequence[FileReport]) -> None:
-    for report in reports:
+def print_for_people(results: Results) -> None:
+    for report in results.reports:
         for block in _blocks(report):
             typer.echo(block + "\n")
-    counts = Counter(diagnostic.severity for report in reports for diagnostic in report.diagnostics)
+    for remark in remarks(results):
+        typer.echo(printable(remark))
+    typer.echo(_last_line(results))
+
+
+def _last_line(results: Results) -> str:
+    """Says "no faults" only of files that were checked, and counts the rest."""
+    counts = Counter(diagnostic.severity for report in results.reports for diagnostic in report.diagnostics)
     found = ", ".join(counted(counts[severity], noun) for severity, noun in _NOUNS.items() if counts[severity])
-    typer.echo(f"Checked {counted(len(reports), 'file')}: {found or 'no faults'}.")
+    if results.reports:
+        sentences = [f"Checked {counted(len(results.reports), 'file')}: {found or 'no faults'}."]
+    elif results.passed_over or results.failures:
+        sentences = ["Nothing was checked."]
+    else:
+        sentences = ["Found no models to check."]
+    if results.passed_over:
+        sentences.append(f"Passed over {counted(len(results.passed_over), 'model')}.")
+    if results.failures:
+        sentences.append(f"Failed on {counted(len(results.failures), 'path')}.")
+    return " ".join(sentences)
 
 
 def _blocks(report: FileReport) -> Iterator[str]:

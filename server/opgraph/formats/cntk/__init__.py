@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 class Cntk(Format):
     name = "cntk"
+    usual_suffixes = (".model", ".dnn", ".cmf")
 
     def is_binary_model(self, data: Bytes) -> bool:
         from opgraph.formats.cntk.container import is_cntk_file

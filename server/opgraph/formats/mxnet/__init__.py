@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 class Mxnet(Format):
     name = "mxnet"
+    usual_suffixes = ("-symbol.json",)
 
     def text_syntax(self, text: str) -> str | None:
         return syntax_of(text)
@@ -28,6 +29,9 @@ class Mxnet(Format):
         from opgraph.formats.mxnet.json_reader import read_json
 
         return read_json(text, path) if syntax == JSON else read_dump(text, path)
+
+    def stored_beside(self, model: Model) -> Sequence[str]:
+        return ["*.params"]
 
     def conventions(self, model: Model) -> Conventions:
         from opgraph.formats.mxnet.conventions import MxnetConventions

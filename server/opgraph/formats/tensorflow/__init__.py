@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 class TensorFlow(Format):
     name = "tensorflow"
+    usual_suffixes = (".pb", ".pbtxt", ".meta")
 
     def text_syntax(self, text: str) -> str | None:
         from opgraph.formats.tensorflow.recognition import text_container
@@ -41,6 +43,10 @@ class TensorFlow(Format):
         model = read_binary(data, path)
         list_model(model, TensorFlowSpelling())
         return model
+
+    def stored_beside(self, model: Model) -> Sequence[str]:
+        """The values of variables are in a checkpoint, which a SavedModel keeps in a folder."""
+        return ["*.index", "*.data-*-of-*", "checkpoint", "variables/*", "assets/*"]
 
     def conventions(self, model: Model) -> Conventions:
         from opgraph.formats.tensorflow.conventions import TensorFlowConventions
