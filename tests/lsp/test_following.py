@@ -1,6 +1,7 @@
 """An open model follows its files, though no watcher tells of them under the names that it knows."""
 
 import asyncio
+import os
 
 import pytest
 import pytest_asyncio
@@ -11,6 +12,8 @@ from tests.lsp.test_workspace import EXTERNAL, written
 from tests.tensorflow.test_files import OPENCV, WEIGHTS, serialised
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+needs_links = pytest.mark.skipif(os.name != "posix", reason="links are a privilege on Windows, and Wine makes none")
 
 RULE_OFF = '[rules]\nshape-mismatch = "off"'
 
@@ -61,6 +64,7 @@ async def test_a_listing_is_followed_though_ignored_excluded_or_outside_the_work
     await asyncio.gather(*(assert_listing_follows(editor, m, lambda m=m: saved(m, SOUND)) for m in models))
 
 
+@needs_links
 async def test_a_listing_is_followed_through_links(workspace, tmp_path):
     editor, folder = workspace
 
@@ -80,6 +84,7 @@ async def test_a_listing_is_followed_through_links(workspace, tmp_path):
     )
 
 
+@needs_links
 async def test_a_listing_follows_a_link_that_is_retargeted(workspace, tmp_path):
     editor, folder = workspace
     old, new = saved(tmp_path / "1" / "m.onnx", FAULTY), saved(tmp_path / "2" / "m.onnx", SOUND)
@@ -95,7 +100,7 @@ async def test_a_listing_waits_for_its_file_to_appear(bare_editor, tmp_path):
     bare_editor.close(uri)
 
 
-@pytest.mark.parametrize("is_linked", [False, True])
+@pytest.mark.parametrize("is_linked", [False, pytest.param(True, marks=needs_links)])
 async def test_a_text_follows_data_and_settings_outside_the_workspace(workspace, tmp_path, is_linked):
     editor, folder = workspace
     place = linked(folder / "link", tmp_path) if is_linked else tmp_path
@@ -114,6 +119,7 @@ async def test_a_text_follows_data_and_settings_outside_the_workspace(workspace,
     editor.close(faulty)
 
 
+@needs_links
 async def test_a_text_follows_a_settings_file_that_is_a_link(workspace, tmp_path):
     editor, folder = workspace
     linked(folder / "opgraph.toml", written(tmp_path / "team.toml", ""))
