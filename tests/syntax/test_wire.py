@@ -51,6 +51,14 @@ def test_truncation_says_how_much_is_missing_and_keeps_what_was_read():
     assert caught.value.partial.child("graph").values("node")[0].get("op_type") == "Add"
 
 
+def test_an_unknown_group_is_passed_over_as_protobuf_does():
+    opener, number, closer = b"\xfb\x06", b"\x08\x01", b"\xfc\x06"
+    data = DATA + opener + opener + number + closer + closer
+    assert wire.decode(data, MODEL).get("ir_version") == onnx.load_from_string(data).ir_version == PROTO.ir_version
+    with pytest.raises(wire.WireError):
+        wire.decode(DATA + opener + number, MODEL)
+
+
 def test_deep_nesting_is_refused():
     proto = inner = onnx.TypeProto()
     for _ in range(60):

@@ -21,7 +21,7 @@ from opgraph.text.names import counted
 Data: TypeAlias = bytes | mmap
 _Known: TypeAlias = dict[tuple[Spec, bytes], Message]
 
-VARINT, FIXED64, DELIMITED, FIXED32 = 0, 1, 2, 5
+VARINT, FIXED64, DELIMITED, GROUP, _END_GROUP, FIXED32 = range(6)
 _FIXED_SIZES = {FIXED64: 8, FIXED32: 4}
 _FIXED_FORMATS = {"float": "f", "double": "d", "fixed32": "I", "sfixed32": "i", "fixed64": "Q", "sfixed64": "q"}
 _WIRE_TYPES = {"message": DELIMITED, "string": DELIMITED, "bytes": DELIMITED} | {
@@ -32,6 +32,7 @@ LARGE_PAYLOAD = 16 * limits.TRACKED_ELEMENTS
 _HUGE_STRING = 2**20
 _RELEASE_AFTER = 2**18
 _MOST_STEPS_SHOWN = 6
+_DEEPEST_GROUP = 8
 _LONGEST_SHARED = 256
 _LONG_RUN = 2 * limits.TRACKED_ELEMENTS
 
@@ -95,13 +96,15 @@ def signed(value: int) -> int:
     return value - (1 << 64) if value >> 63 else value
 
 
-def read_record(data: Data, start: int, end: int) -> Record:
+def read_record(data: Data, start: int, end: int, depth: int = 0) -> Record:
     """One field's header. Its `end` is what the field claims, which may be beyond the data."""
     tag, position = data[start], start + 1
     if tag > 0x7F:
         tag, position = read_varint(data, start, end)
     wire_type = tag & 7
     if not 8 <= tag < 1 << 32 or wire_type not in (VARINT, DELIMITED, FIXED32, FIXED64):
+        if 8 <= tag < 1 << 32 and wire_type == GROUP and depth < _DEEPEST_GROUP:
+            return _read_group(data, tag >> 3, start, position, end, depth)
         raise WireError("no field can begin", start)
     if wire_type in _FIXED_SIZES:
         size = _FIXED_SIZES[wire_type]
@@ -115,6 +118,16 @@ def read_record(data: Data, start: int, end: int) -> Record:
         # Touching a byte can map megabytes around it, which would add up to much of the file.
         data.madvise(mapping.MADV_DONTNEED)
     return Record(tag >> 3, DELIMITED, value, start, after, after + value)
+
+
+def _read_group(data: Data, number: int, start: int, value_start: int, end: int, depth: int) -> Record:
+    """No schema of ours has a group, but protobuf passes over one as it does any unknown field."""
+    closer, position = write_varint(number << 3 | _END_GROUP), value_start
+    while position < end:
+        if data[position : position + len(closer)] == closer:
+            return Record(number, GROUP, position - value_start, start, value_start, position + len(closer))
+        position = read_record(data, position, end, depth + 1).end
+    raise WireError("no field can begin", start)
 
 
 def walk(data: Data, start: int = 0, end: int | None = None) -> Iterator[Record]:
