@@ -13,6 +13,8 @@ TRACKED_ELEMENTS = 128
 # Symbols and operators in one dimension expression.
 EXPRESSION_SIZE = 200
 RANK = 64
+# Results of one node, where its operator does not say how many it has.
+RESULTS = 100_000
 # Nodes that are scheduled by the exact partial-order sort, whose cost is quadratic.
 EXACT_SCHEDULE = 2_500
 # Files that are looked at, and opened, to count the models among those that a search passed over.

@@ -3,8 +3,9 @@
 import pytest
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.shapes import frames
 from opgraph.workspace import loading
-from tests.support import marks, onnx_text
+from tests.support import analyse, marks, onnx_text
 
 pytestmark = pytest.mark.logs_failure
 TEXT = onnx_text("""
@@ -15,7 +16,7 @@ TEXT = onnx_text("""
     }""")
 
 
-def fail(*_):
+def fail(*_, **__):
     raise RuntimeError("a bug")
 
 
@@ -27,6 +28,12 @@ def test_a_rule_that_fails(caplog):
     )
     analysis.advance()
     assert marks(analysis) == [("internal-error", 3), ("shape-mismatch", 4), ("undefined-name", 5)]
+    assert "a bug" in caplog.text
+
+
+def test_a_failure_outside_any_rule(caplog, monkeypatch):
+    monkeypatch.setattr(frames, "contradiction", fail)
+    assert marks(analyse(TEXT)) == [("internal-error", 2), ("shape-mismatch", 4), ("undefined-name", 5)]
     assert "a bug" in caplog.text
 
 

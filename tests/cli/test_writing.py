@@ -132,3 +132,13 @@ def test_a_full_disk_gets_a_message(opgraph, words):
     with Path("/dev/full").open("w") as full:
         done = run(*words, write("a.onnxtxt", SOUND), stdout=full)
     assert (done.returncode, done.stderr) == (2, b"opgraph: standard output: No space left on device.\n")
+
+
+@pytest.mark.parametrize("command", [["order"], ["view"], ["build"]], ids=lambda words: words[0])
+def test_no_command_writes_over_the_binary_that_a_text_was_made_from(opgraph, command):
+    content = onnx.parser.parse_model(SOUND).SerializeToString()
+    model = write("m.onnx", content)
+    opgraph("view", "--editable", model, "-o", "m.onnxtxt")
+    result = opgraph(*command, "m.onnxtxt", "-o", model)
+    assert result.exit_code == 1
+    assert model.read_bytes() == content

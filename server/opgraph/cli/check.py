@@ -85,6 +85,13 @@ def check(
     else:
         print_results(results, report_format)
     complaints = [*configuration.complaints, *failures]
+    for report in reports:
+        for name, reason in report.unusable.items():
+            # One entry in the settings may be meant for several models, and need not suit them all.
+            if name in overrides.resolutions:
+                complaints.append(f"{report.path}: {reason}")
+            else:
+                tell(f"{report.path}: {reason}")
     if passed_over and not reports and not skip_unrecognised:
         complaints.append(f"Found {counted(len(passed_over), 'model')}, and checked none.")
     for complaint in complaints:

@@ -99,6 +99,10 @@ def analyse_file(path: Path, inputs: Sequence[str] | None = None, resolutions: S
     for complaint in configuration.complaints:
         tell(complaint)
     refuse_unmatched(given, analysis.unmatched_overrides(), str(path))
+    for name, reason in analysis.unusable_overrides().items():
+        if name in given.resolutions:
+            fail(f"{path}: {reason}")
+        tell(f"{path}: {reason}")
     return analysis
 
 

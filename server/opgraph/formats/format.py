@@ -7,19 +7,19 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from mmap import mmap
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
 from opgraph.shapes.application import Rule
+from opgraph.syntax.file_bytes import FileBytes
 
 if TYPE_CHECKING:
     from opgraph.analysis.analysis import Analysis
     from opgraph.formats.writing import Writer
 
-Bytes: TypeAlias = bytes | mmap
+Bytes: TypeAlias = bytes | FileBytes
 
 
 class UnreadableError(Exception):

@@ -92,8 +92,10 @@ class Conventions:
 
     def missing_port(self, producer: Node, port: int | str) -> str:
         """The message for an input that asks a node for a result that it does not have."""
-        shown, count = quoted(port) if isinstance(port, str) else port, self.output_count(producer) or 0
-        return f"{quoted(self.node_name(producer))} has no output {shown}: it has {counted(count, 'output')}."
+        shown = quoted(port) if isinstance(port, str) else port
+        message = f"{quoted(self.node_name(producer))} has no output {shown}"
+        count = self.output_count(producer)
+        return f"{message}." if count is None else f"{message}: it has {counted(count, 'output')}."
 
     def unique_name(self, node: Node) -> str:
         """A name besides its `outputs` that no other statement of the graph may have, or empty."""

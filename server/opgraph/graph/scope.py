@@ -9,6 +9,7 @@ from bisect import bisect_left, insort
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from opgraph import limits
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import START, Graph, Kind, Node, Value
 from opgraph.graph.operations import Operation
@@ -251,7 +252,9 @@ class Scope:
         if producer is None:
             return None
         port, count = self.port(reader, index, producer), self.conventions.output_count(producer)
-        return None if port is None or port < 0 or (count is not None and port >= count) else Value(producer, port)
+        if count is None:
+            count = limits.RESULTS
+        return Value(producer, port) if port is not None and 0 <= port < count else None
 
     def uses(self, name: str) -> list[Use]:
         """Every mention of a name as this graph knows it, in the bodies that capture it too, in text order."""

@@ -25,7 +25,7 @@ async def edit_as_text(ls: Session, arguments: Json) -> Json:
     source = await ls.source(path)
     if not source.model.is_binary:
         raise RefusalError(f"{path.name} is text already.")
-    written, notes = await asyncio.to_thread(_write_text, source.format, path)
+    written, notes = await asyncio.wrap_future(ls.writing.submit(_write_text, source.format, path))
     return {"uri": written.as_uri(), "notes": notes}
 
 
@@ -64,7 +64,8 @@ async def build(ls: Session, arguments: Json) -> Json:
         raise RefusalError("The binary would overwrite the text that it is built from. Choose another name.")
     refuse_needed_file(analysis, output)
     folder = (model.path or output).parent
-    notes = await asyncio.to_thread(format_named(analysis.format_name).build, model.text, model.syntax, folder, output)
+    format_ = format_named(analysis.format_name)
+    notes = await asyncio.wrap_future(ls.writing.submit(format_.build, model.text, model.syntax, folder, output))
     return {"uri": output.as_uri(), "notes": list(notes)}
 
 

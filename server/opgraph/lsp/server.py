@@ -76,5 +76,6 @@ async def _run(incoming: BinaryIO, outgoing: BinaryIO) -> NoReturn:
     finally:
         for worker in multiprocessing.active_children():
             worker.kill()
+        session.writing.shutdown(cancel_futures=True)
         # An ordinary exit would wait for any thread that is still reading a large model.
         os._exit(0 if session.protocol.is_shut_down else 1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -58,6 +59,8 @@ class Session(LanguageServer):
         """From the `setInput` command: by file or, for an unsaved buffer, by URI."""
         self.survey: Survey[Directory] = Survey(_BACKGROUND_NICENESS)
         self.ended = asyncio.Event()
+        self.writing = ThreadPoolExecutor()
+        """Runs the work that writes files. The server waits for it before it exits."""
         self._complaints: set[str] = set()
         self._marked_files: set[Path] = set()
         self._tasks: set[asyncio.Task[None]] = set()

@@ -19,7 +19,7 @@ from opgraph.graph.splicing import Splice
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.shapes.application import Application, Outcome, Reach, Rule, ShapeError, UndecidedError
 from opgraph.shapes.feeds import Feeds
-from opgraph.shapes.frames import Frame, OutOfTimeError
+from opgraph.shapes.frames import Frame, OutOfTimeError, TooLargeError
 from opgraph.shapes.overrides import Overrides
 from opgraph.shapes.results import NOTHING, OMITTED, Result
 from opgraph.shapes.symbols import substituted, symbols_in
@@ -31,10 +31,6 @@ Memo: TypeAlias = dict[Hashable, Result]
 # Results remembered beyond one for each statement; past that, those of earlier versions of the text are dropped.
 _SPARE_MEMO_ENTRIES = 5_000
 _MISFITS = frozenset({"shape-mismatch", "type-mismatch", "bad-arity", "bad-attribute"})
-
-
-class _TooLargeError(Exception):
-    pass
 
 
 class Engine:
@@ -106,7 +102,7 @@ class Engine:
             for body in node.bodies:
                 if body not in place.blocks:
                     place.run(body, (), {}, Reach.MAYBE)
-        except _TooLargeError as error:
+        except TooLargeError as error:
             if self._depth:
                 raise
             # Frames that it left half done must not be taken up by another call.
@@ -128,7 +124,7 @@ class Engine:
             app.trusts_declared = False
         except UndecidedError:
             pass
-        except (_TooLargeError, OutOfTimeError):
+        except (TooLargeError, OutOfTimeError):
             raise
         except Exception as error:
             logger.exception("The rule for %r failed on %r", node, app.inputs)
@@ -144,9 +140,9 @@ class Engine:
             return known
         self._steps_left -= len(block.statements) + 1
         if self._depth >= limits.CALL_DEPTH:
-            raise _TooLargeError(f"Blocks nest more than {limits.CALL_DEPTH} deep here, so its results are unknown.")
+            raise TooLargeError(f"Blocks nest more than {limits.CALL_DEPTH} deep here, so its results are unknown.")
         if self._steps_left < 0:
-            raise _TooLargeError("The calls and loops under this node multiply too far, so its results are unknown.")
+            raise TooLargeError("The calls and loops under this node multiply too far, so its results are unknown.")
         scope = self.index.roots[block] if block.owner is None else caller.scope.bodies[block]
         inputs = scope.ends(Kind.INPUT)
         given = {node: type_ for node, type_ in zip(inputs, arguments, strict=False) if type_ is not None}

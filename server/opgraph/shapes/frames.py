@@ -5,6 +5,7 @@ Statements wait in a queue, in compute order. One whose types come out as before
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable, Mapping
 from heapq import heapify, heappop, heappush
 from math import inf
@@ -15,7 +16,7 @@ from opgraph.graph.dimensions import Expr
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.graph.operations import Attribute
 from opgraph.graph.ordering import Edge
-from opgraph.graph.problems import Part, Problem, Severity, operand
+from opgraph.graph.problems import STATEMENT, Part, Problem, Severity, internal_error, operand
 from opgraph.graph.scope import Scope
 from opgraph.graph.splicing import Splice
 from opgraph.graph.types import UNKNOWN, TensorType
@@ -28,12 +29,18 @@ from opgraph.text.names import quoted
 if TYPE_CHECKING:
     from opgraph.shapes.engine import Engine
 
+logger = logging.getLogger(__name__)
+
 _NODE = Kind.NODE
 _DECLARATIONS = (Kind.OUTPUT, Kind.DECLARATION)
 
 
 class OutOfTimeError(Exception):
     """The slice ended inside a block. Rules are pure, so the node's rule can be run again up to that point."""
+
+
+class TooLargeError(Exception):
+    """Blocks nest or multiply past a limit. The outermost call catches it."""
 
 
 class Frame:
@@ -107,6 +114,11 @@ class Frame:
                 new = self._evaluate(node)
             except OutOfTimeError:
                 return False
+            except TooLargeError:
+                raise
+            except Exception as error:
+                logger.exception("Inferring %r failed", node)
+                new = NOTHING.with_problem(internal_error("checking this statement", error, STATEMENT))
             heappop(queue)
             pending.remove(node)
             self.entered.clear()
@@ -224,7 +236,9 @@ class Frame:
                 continue
             if port == 0 and self.results.get(producer, NOTHING).types:
                 continue
-            if conventions.output_count(producer) is not None and self.scope.operand(node, index) is None:
+            # The names of ports come from the producer's signature, which may be unknown.
+            can_tell = isinstance(port, int) or conventions.output_count(producer) is not None
+            if can_tell and self.scope.operand(node, index) is None:
                 message = conventions.missing_port(producer, port)
                 result = result.with_problem(Problem("undefined-name", message, Part("input", index)))
         return result

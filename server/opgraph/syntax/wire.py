@@ -1,24 +1,23 @@
-"""Protobuf's wire format. Large payloads are located and never touched, so a mapped file stays on disk.
+"""Protobuf's wire format. Large payloads are located and never touched, so a large file stays on disk.
 
 Bytes of a string that are not UTF-8 become lone surrogates, as in Python's file names, so that names stay distinct.
 """
 
 from __future__ import annotations
 
-import mmap as mapping
 import re
 import struct
 from collections.abc import Iterator
 from functools import partial
-from mmap import mmap
 from typing import Any, NamedTuple, TypeAlias
 
 from opgraph import limits
+from opgraph.syntax.file_bytes import FileBytes
 from opgraph.syntax.schema import Schema, Spec
 from opgraph.syntax.tree import Field, Message, Skipped
 from opgraph.text.names import counted
 
-Data: TypeAlias = bytes | mmap
+Data: TypeAlias = bytes | FileBytes
 _Known: TypeAlias = dict[tuple[Spec, bytes], Message]
 
 VARINT, FIXED64, DELIMITED, GROUP, _END_GROUP, FIXED32 = range(6)
@@ -30,7 +29,7 @@ _WIRE_TYPES = {"message": DELIMITED, "string": DELIMITED, "bytes": DELIMITED} | 
 # Room for the most elements that a tensor keeps, at the widest.
 LARGE_PAYLOAD = 16 * limits.TRACKED_ELEMENTS
 _HUGE_STRING = 2**20
-_RELEASE_AFTER = 2**18
+_RUN_CHUNK_BYTES = 2**20
 _MOST_STEPS_SHOWN = 6
 _DEEPEST_GROUP = 8
 _LONGEST_SHARED = 256
@@ -114,9 +113,6 @@ def read_record(data: Data, start: int, end: int, depth: int = 0) -> Record:
         value, after = read_varint(data, position, end)
     if wire_type == VARINT:
         return Record(tag >> 3, VARINT, value, start, position, after)
-    if value > _RELEASE_AFTER and isinstance(data, mmap) and hasattr(data, "madvise"):
-        # Touching a byte can map megabytes around it, which would add up to much of the file.
-        data.madvise(mapping.MADV_DONTNEED)
     return Record(tag >> 3, DELIMITED, value, start, after, after + value)
 
 
@@ -246,8 +242,11 @@ def _unpacked_run(data: Data, first: Record, end: int, spec: Spec) -> Field:
     size = _FIXED_SIZES.get(first.wire_type)
     value = b".{%d}" % size if size else rb"[\x80-\xff]{0,9}+[\x00-\x7f]"
     run = re.compile(b"(?>%s%s)*+" % (re.escape(data[first.start : first.start + 1]), value), re.DOTALL)
-    match = run.match(data, first.end, end)
-    stop = match.end() if match else first.end
+    # The chunks grow, so that a short run costs little and a long one is never in memory whole.
+    stop, chunk_bytes = first.end, 1024
+    while (match := run.match(data[stop : min(stop + chunk_bytes, end)])) and match.end():
+        stop += match.end()
+        chunk_bytes = min(2 * chunk_bytes, _RUN_CHUNK_BYTES)
 
     def load() -> list[Any]:
         records = walk(data, first.start, stop)

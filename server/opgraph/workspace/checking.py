@@ -56,6 +56,8 @@ class FileReport(NamedTuple):
     """The positions are then in its listing."""
     unmatched: tuple[str, ...] = ()
     """Names given shapes by the user that the model does not have."""
+    unusable: Mapping[str, str] = {}
+    """Why each resolution that the user gave cannot apply to the value that it names."""
     operators_without_rule: Mapping[str, int] = {}
     """How many nodes of each such operator the model has."""
     checks_off: Mapping[str, str] = {}
@@ -120,6 +122,7 @@ def check_analysis(
         found.left_out,
         model.is_binary,
         unmatched=tuple(analysis.unmatched_overrides()),
+        unusable=analysis.unusable_overrides(),
         operators_without_rule=operators_without_rule(analysis),
         checks_off=analysis.suspended_checks() | checks_turned_off(settings.severities),
     )

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opgraph.formats.format import UnreadableError
+from opgraph.graph.problems import internal_error
 from opgraph.text.names import printable
 from opgraph.workspace import loading
 from opgraph.workspace.checking import as_unreadable
 from opgraph.workspace.loading import Source
 from opgraph.workspace.stamps import Stamp, stamp_of
-from opgraph.workspace.worker import Worker, WorkerDiedError
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ class Listings:
     async def current(self, path: Path) -> Listing:
         stamp = stamp_of(path)
         if path not in self._readings or self._readings[path][0] != stamp:
-            self._readings[path] = (stamp, asyncio.ensure_future(_read_safely(path, stamp)))
+            self._readings[path] = (stamp, asyncio.ensure_future(asyncio.to_thread(_read, path, stamp)))
         return await asyncio.shield(self._readings[path][1])
 
     def forget(self, path: Path) -> None:
@@ -49,24 +49,12 @@ class Listings:
         self._readings = {path: reading for path, reading in self._readings.items() if path in paths}
 
 
-async def _read_safely(path: Path, stamp: Stamp | None) -> Listing:
-    """A file that has to be mapped is read in another process, which dies if an exporter truncates it just then."""
-    if stamp is None or stamp.size <= loading.LARGEST_UNMAPPED:
-        return await asyncio.to_thread(_read, path, stamp)
-    worker = Worker()
-    try:
-        return await worker.call(_read, path, stamp)
-    except WorkerDiedError:
-        return Listing(stamp, UnreadableError(f"Reading {path.name} was cut short. Was it being rewritten?"))
-    finally:
-        worker.stop()
-
-
 def _read(path: Path, stamp: Stamp | None) -> Listing:
     try:
         return Listing(stamp, loading.read_file(path))
     except (UnreadableError, OSError) as error:
         return Listing(stamp, as_unreadable(error))
-    except Exception:
+    except Exception as error:
         logger.exception("Reading %s failed", path)
-        return Listing(stamp, UnreadableError(f"Reading {path.name} failed. The server's log has the details."))
+        problem = internal_error("reading this file", error)
+        return Listing(stamp, UnreadableError(problem.message, problem.code))

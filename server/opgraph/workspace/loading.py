@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import mmap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,8 +20,8 @@ from opgraph.workspace.lookalikes import describe
 
 # Recognition sees this much of a text file first, so that a large unrelated one is never read whole.
 _HEAD_BYTES = 256 * 1024
-# A file that is cut short while it is mapped kills the process, so only those too large to copy are mapped.
-LARGEST_UNMAPPED = 32 * 2**20
+# A larger binary is read only where it is looked at, which leaves its weights on disk.
+LARGEST_READ_WHOLE = 32 * 2**20
 
 
 class NotAModelError(UnreadableError):
@@ -75,8 +74,8 @@ def may_be_model(path: Path) -> bool:
 def holds_model(path: Path) -> bool:
     """Recognises a file as `read_file` does, without reading the model. A file that cannot be opened holds none."""
     try:
-        with _opened(path) as (head, _):
-            return _is_text_model(head) or _binary_format(head) is not None
+        with _opened(path) as (head, data):
+            return _is_text_model(head) or _binary_format(data) is not None
     except (OSError, NotAModelError):
         return False
 
@@ -101,10 +100,7 @@ def read_file(path: Path) -> Source:
         if _is_text_model(head):
             _refuse_long_text(len(data))
             return read_text(data[:].decode("utf-8-sig", "replace"), path)
-        if len(data) <= LARGEST_UNMAPPED:
-            return _read_binary(data[:], path)
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
-        return _read_binary(mapped, path)
+        return _read_binary(data[:] if len(data) <= LARGEST_READ_WHOLE else data, path)
 
 
 def _read_binary(data: Bytes, path: Path) -> Source:

@@ -22,6 +22,8 @@ def refuse_needed_file(analysis: Analysis, output: Path) -> None:
     if is_same_file(output, model.path):
         raise RefusalError(f"{name} is the model itself, so it cannot be replaced. Use another name.")
     locations = [location for location in data_files(analysis) if "\0" not in location]
+    if model.made_from:
+        locations.append(model.made_from)
     for pattern in (*model.companions, *format_named(analysis.format_name).stored_beside(model)):
         locations += glob.glob(pattern, root_dir=folder)  # noqa: PTH207 - Path.glob raises on an absolute pattern
     if any(is_same_file(output, folder / location) for location in locations):

@@ -65,7 +65,7 @@ def _value(data: Data, record: Record, depth: int) -> Stored:
     if wire_type == VARINT:
         return signed(payload.value)
     if wire_type in (FIXED32, FIXED64):
-        return float(struct.unpack_from("<f" if wire_type == FIXED32 else "<d", data, payload.value_start)[0])
+        return float(struct.unpack("<f" if wire_type == FIXED32 else "<d", data[payload.value_start : payload.end])[0])
     if number == _STRING:
         return _text(data, payload)
     if number == _VECTOR:
@@ -97,5 +97,5 @@ def _array(data: Data, record: Record) -> Array:
         code = _ELEMENT_FORMATS.get(part.number)
         # One element comes after a tag and a length.
         if code and part.wire_type == DELIMITED and part.value == 2 + struct.calcsize(code):
-            return Array(struct.unpack_from(code, data, part.value_start + 2)[0])
+            return Array(struct.unpack(code, data[part.value_start + 2 : part.end])[0])
     return Array(None)

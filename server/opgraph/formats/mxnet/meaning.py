@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from opgraph import limits
 from opgraph.formats.mxnet import literals
 from opgraph.formats.mxnet.registry import Arity, Operator, Setting, registry
 from opgraph.graph.operations import Operation
@@ -15,7 +16,6 @@ from opgraph.text.wording import listed, suggestion
 
 # Before these were written as __lr_mult__, they stood bare or after an input's name. The loader still takes them.
 _USER_KEYS = ("ctx_group", "lr_mult", "wd_mult", "force_mirroring", "mirror_stage", "profiler_scope")
-_MOST_OUTPUTS = 100_000
 _OPEN = Arity(None, None, None)
 
 
@@ -95,7 +95,7 @@ def _arity(operator: Operator, settings: Mapping[str, Any]) -> Arity:
     if operator.variadic:
         arity = arity._replace(inputs=None)
     if (count := _stated_outputs(operator.name, settings)) is not None:
-        return Arity(arity.inputs, count, count) if 0 < count <= _MOST_OUTPUTS else _OPEN
+        return Arity(arity.inputs, count, count) if 0 < count <= limits.RESULTS else _OPEN
     return _OPEN if operator.counted else arity
 
 

@@ -22,6 +22,11 @@ _RENAMED = {
     "_npx_slice_channel": "SliceChannel",
     "_npx_stop_gradient": "BlockGrad",
 }
+# The generator cannot build this one, so its table has no counts for it.
+_SOFTMAX_ARITIES = {
+    "switches": ["use_length"],
+    "arities": [[["0"], [["data"], 1, 1]], [["1"], [["data", "length"], 1, 1]]],
+}
 
 
 class Setting(NamedTuple):
@@ -60,6 +65,7 @@ class Registry:
     def __init__(self, table: dict[str, Any]) -> None:
         self.release: str = table["release"]
         self._operators: dict[str, dict[str, Any]] = table["operators"]
+        self._operators["softmax"] |= _SOFTMAX_ARITIES
         self._aliases: dict[str, str] = table["aliases"] | _RENAMED
         self.names = [*self._operators, *table["aliases"]]
         """Those of that release, without gradients."""

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import mmap
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import BinaryIO, TypeAlias
 
 from google.protobuf.message import DecodeError
@@ -16,6 +14,7 @@ from opgraph.formats.onnx.editing.sources import Stretch
 from opgraph.formats.onnx.editing.strings import text_of
 from opgraph.formats.onnx.editing.traversal import messages_in
 from opgraph.formats.onnx.tensor_data import ENCODING as ENCODING
+from opgraph.syntax.file_bytes import FileBytes
 from opgraph.syntax.schema import Schema, load_schemas
 from opgraph.syntax.wire import DELIMITED, Data, Record, WireError, delimited_header, walk
 
@@ -64,19 +63,13 @@ def _rewrite(data: Data, wanted: Callable[[Record], bool], tensor: Callable[[Rec
     return message(schemas["onnx.ModelProto"], 0, len(data), 0)
 
 
-@contextmanager
-def _mapped(file: BinaryIO) -> Iterator[Data]:
-    if not file.seek(0, 2):
-        raise RefusalError("The model's file is empty.")
-    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        yield data
-
-
 def load_without_weights(file: BinaryIO, location: str) -> ModelProto:
     """Large tensors become references to their bytes in the file, under the name `location`."""
+    data = FileBytes(file)
+    if not data:
+        raise RefusalError("The model's file is empty.")
     try:
-        with _mapped(file) as data:
-            pieces = _rewrite(data, lambda record: record.value > _LARGEST_INLINE, lambda r: _refer(data, r, location))
+        pieces = _rewrite(data, lambda record: record.value > _LARGEST_INLINE, lambda r: _refer(data, r, location))
         return ModelProto.FromString(b"".join(piece for piece in pieces if isinstance(piece, bytes)))
     except (WireError, DecodeError) as error:
         raise RefusalError(f"The model is damaged or incomplete: {error}.") from None
