@@ -110,6 +110,7 @@ def _read_function(source: Source, field: Field, ir_version: int, problems: list
         complain.warning("has no 'name'")
     if message.field("domain") is None:
         complain.warning("has no 'domain'")
+    _check_imports(source, message, complain)
 
     extras = Extras()
     # The bodies of defaults belong to no node, so their faults must stay with the model.
@@ -140,7 +141,12 @@ def _check_header(source: Source, problems: list[Problem]) -> None:
     for key in _repeats(entry.get("key", "") for entry in root.values("metadata_props")):
         where = _head(source, root.field("metadata_props"))
         complain._replace(where=where).warning(f"has the metadata key {quoted(key)} more than once")
-    versions = dict.fromkeys((domain_of(entry), entry.get("version", 0)) for entry in root.values("opset_import"))
+    _check_imports(source, root, complain)
+
+
+def _check_imports(source: Source, message: Message, complain: Complaints) -> None:
+    entries = message.values("opset_import")
+    versions = dict.fromkeys((domain_of(entry), entry.get("version", 0)) for entry in entries)
     for domain in _repeats(domain for domain, _ in versions):
-        where = _head(source, root.field("opset_import"))
+        where = _head(source, message.field("opset_import"))
         complain._replace(where=where).warning(f"imports two opsets of the domain {quoted(domain)}")

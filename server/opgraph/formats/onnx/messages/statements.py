@@ -14,9 +14,10 @@ from opgraph.formats.onnx.messages.layouts import name_layout, node_layout
 from opgraph.formats.onnx.messages.provenance import read_module, read_notes
 from opgraph.formats.onnx.messages.tensors import read_sparse_tensor, read_tensor
 from opgraph.formats.onnx.messages.types import read_type
+from opgraph.formats.onnx.value_names import nameless, subject_of
 from opgraph.graph.model import Graph, Kind, Node, Note, Storage
 from opgraph.graph.operations import Attribute, Operation
-from opgraph.graph.problems import DECLARED, OPERATOR, Part, Problem, Severity
+from opgraph.graph.problems import DECLARED, OPERATOR, Part, Problem
 from opgraph.graph.types import UNKNOWN
 from opgraph.syntax.tree import Field, Message
 from opgraph.text.names import quoted
@@ -28,7 +29,6 @@ _KIND_OF_FIELD = {
 _KIND_OF_FIELD |= {kind + "s": kind + "s" for kind in _KIND_OF_FIELD.values()}
 _FIELD_OF_KIND = {kind: name for name, kind in _KIND_OF_FIELD.items()}
 _DEFAULTS: dict[str, Hashable] = {"float": 0.0, "int": 0, "string": ""}
-_NOUNS = {Kind.INPUT: "Input", Kind.OUTPUT: "Output", Kind.DECLARATION: "The value_info", Kind.WEIGHT: "Initializer"}
 
 
 def domain_of(message: Message) -> str:
@@ -206,6 +206,8 @@ class Statements:
 
     def bare_name(self, kind: Kind, source: Source, statement: Field) -> Node:
         node = _naming(kind, statement.loaded)
+        if not statement.loaded:
+            node.problems = (nameless(kind),)
         if not source.is_binary:
             node.layout = name_layout(statement, statement, None, defines=kind is Kind.INPUT)
         return node
@@ -218,12 +220,8 @@ class Statements:
         node.notes = notes_of(named)
         if not source.is_binary:
             node.layout = name_layout(statement, named.field("name"), declared, defines=bool(node.outputs))
-        noun = _NOUNS[kind]
-        subject = f"{noun} {quoted(name)}" if name else f"This {noun.lower().removeprefix('the ')}"
-        problems: list[Problem] = []
-        if not name:
-            severity = Severity.ERROR if kind in (Kind.INPUT, Kind.OUTPUT) else Severity.WARNING
-            problems.append(Problem("invalid-field", f"{subject} has no 'name'.", DECLARED, severity))
+        subject = subject_of(kind, name)
+        problems = [] if name else [nameless(kind)]
         return node, Complaints(problems, subject, DECLARED)
 
 

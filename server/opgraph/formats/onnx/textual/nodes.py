@@ -213,6 +213,8 @@ class NodeReader:
                 read_attributes(cursor, draft, self.read_body)
             if cursor.at("=>"):
                 raise cursor.expected("the next node")
+            if not inputs and not outputs:
+                draft.warn("invalid-field", "This node has neither inputs nor outputs.", cursor.since(node.start))
         finally:
             if name:
                 node.operation = Operation(name, tuple(draft.attributes), normal_domain(domain), overload)

@@ -10,6 +10,7 @@ from opgraph.formats.onnx.textual.draft import Draft
 from opgraph.formats.onnx.textual.tensors import read_tensor
 from opgraph.formats.onnx.textual.tokens import PLAIN_NAME, SPACE, WORD, Cursor, ParseError
 from opgraph.formats.onnx.textual.types import TYPE_WORD, TYPE_WORDS, as_declared, read_type, unknown_type
+from opgraph.formats.onnx.value_names import nameless
 from opgraph.graph.model import Kind, Layout, Node
 from opgraph.graph.types import TensorType
 from opgraph.text.spans import Span
@@ -40,6 +41,8 @@ def _statement(kind: Kind, name: str, type_: TensorType | None, span: Span) -> N
         node.outputs = (name,)
     else:
         node.inputs = (name,)
+    if not name:
+        node.problems = (nameless(kind),)
     return node
 
 
@@ -173,7 +176,7 @@ class ValueReader:
             draft = Draft(start)
             tensor = read_tensor(cursor, draft, type_, type_span)
             weight = _statement(Kind.WEIGHT, name, tensor, cursor.since(start))
-            weight.storage, weight.problems = tuple(draft.storage), tuple(draft.problems)
+            weight.storage, weight.problems = tuple(draft.storage), (*weight.problems, *draft.problems)
             statements = [_statement(kind, name, type_, weight.span), weight] if kind is Kind.INPUT else [weight]
         for node in statements:
             _lay_out(node, name_span, type_span)
