@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 class TensorFlow(Format):
     name = "tensorflow"
+    suffixes = ("saved_model.pb", "saved_model.pbtxt")
     usual_suffixes = (".pb", ".pbtxt", ".meta")
 
     def text_syntax(self, text: str) -> str | None:

@@ -6,12 +6,19 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from opgraph.formats.format import Bytes
+from opgraph.formats.format import Bytes, UnreadableError
 from opgraph.formats.message_graphs import Builders, Source
 from opgraph.formats.tensorflow import opencv
 from opgraph.formats.tensorflow.attributes import AttributeReader
 from opgraph.formats.tensorflow.library import Function
-from opgraph.formats.tensorflow.recognition import GRAPH, META_GRAPH, SAVED_MODEL, binary_container, text_container
+from opgraph.formats.tensorflow.recognition import (
+    DAMAGED,
+    GRAPH,
+    META_GRAPH,
+    SAVED_MODEL,
+    binary_container,
+    text_container,
+)
 from opgraph.formats.tensorflow.registry import read_operator, schema
 from opgraph.formats.tensorflow.statements import (
     OUTPUT_SHAPES,
@@ -23,6 +30,7 @@ from opgraph.formats.tensorflow.statements import (
     node_layout,
 )
 from opgraph.graph.model import START, Graph, Model, Note
+from opgraph.graph.problems import Problem
 from opgraph.graph.types import TensorType
 from opgraph.syntax.tree import Field, Message
 from opgraph.text.spans import Span
@@ -41,6 +49,8 @@ def read_text(text: str, path: Path | None) -> Model:
 def read_binary(data: Bytes, path: Path | None) -> Model:
     """Still without its listing."""
     container = binary_container(data) or GRAPH
+    if container == DAMAGED:
+        raise UnreadableError("This TensorFlow model is damaged at its beginning. Export or download it again.")
     return _read_model(Source.of_binary(data, schema(container), f"TensorFlow {container}"), container, path)
 
 
@@ -71,7 +81,15 @@ def _read_model(source: Source, container: str, path: Path | None) -> Model:
         graphs.append(graph)
     model = Model(source.syntax, source.text, graphs[0], functions, properties=properties, path=path)
     source.finish(model)
+    if container != GRAPH and not model.problems and not _has_graph(root, container):
+        where = root.fields[0].key_span if root.fields and not source.is_binary else Span(0, 0)
+        model.problems.append(Problem("invalid-field", f"This {container} has no 'graph_def'.", where))
     return model
+
+
+def _has_graph(root: Message, container: str) -> bool:
+    meta_graphs = root.values("meta_graphs") if container == SAVED_MODEL else [root]
+    return any(meta.field("graph_def") for meta in meta_graphs)
 
 
 def _properties(meta: Message, graph_def: Message) -> dict[str, str]:

@@ -21,8 +21,11 @@ def is_dump(text: str) -> bool:
         return False
     lines = list(islice(read_lines(head, with_ids=with_ids), _LINES_JUDGED))
     sound = [line for line in lines if not line.fault]
-    if not sound or lines[0].depth:
+    if not sound:
         return False
+    if lines[0].depth:
+        # The first line is lost, so the others must leave no doubt.
+        return with_ids and len(sound) == len(lines) > 1 and any(map(_is_typed, lines))
     if not with_ids:
         return len(sound) == len(lines) and _is_tree_of_operators(lines)
     if len(lines) == 1:
