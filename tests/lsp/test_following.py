@@ -64,6 +64,16 @@ async def test_a_listing_is_followed_though_ignored_excluded_or_outside_the_work
     await asyncio.gather(*(assert_listing_follows(editor, m, lambda m=m: saved(m, SOUND)) for m in models))
 
 
+async def test_an_ignored_text_is_checked_and_follows_its_ignored_data(workspace):
+    editor, folder = workspace
+    written(folder / ".gitignore", "ignored/")
+    uri = editor.open(written(folder / "ignored" / "m.onnxtxt", EXTERNAL).as_uri(), EXTERNAL)
+    await editor.marks(uri, "missing-external-data")
+    written(folder / "ignored" / "data" / "w.bin", "12345678")
+    await editor.marks(uri)
+    editor.close(uri)
+
+
 @needs_links
 async def test_a_listing_is_followed_through_links(workspace, tmp_path):
     editor, folder = workspace

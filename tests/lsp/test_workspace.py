@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from tests.cli.processes import needs_git
 from tests.lsp.editor import FAULTY, MODERN, SOUND, binary, listing_uri, once_unlocked, started, until
 from tests.support import onnx_text
 
@@ -73,7 +74,7 @@ async def test_settings_files_apply_live(editor, folder):
     await editor.file_marks(closed, "shape-mismatch")
 
 
-@pytest.mark.skipif(shutil.which("git") is None, reason="needs git")
+@needs_git
 async def test_gitignore_applies_live(editor, folder):
     closed = written(folder / "m.onnxtxt")
     editor.report_change(closed)

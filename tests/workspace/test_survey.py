@@ -10,12 +10,7 @@ import pytest
 from opgraph.workspace.inspection import Terms, check_files
 from opgraph.workspace.survey import Listener, Survey
 from tests.lsp.editor import FAULTY, SOUND, until
-
-
-def die_on_poison(analysis, text):
-    if "poison" in text.text:
-        os._exit(1)
-    return analysis.model.main.name
+from tests.workspace.poison import die_on_poison
 
 
 async def test_a_file_that_kills_the_worker_is_reported_and_costs_no_other_report(tmp_path):
