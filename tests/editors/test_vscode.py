@@ -1,5 +1,7 @@
 """The packaged extension in real VS Code, against the real server."""
 
+import re
+
 import pytest
 
 from opgraph.workspace.loading import read_file
@@ -60,6 +62,36 @@ def test_listing_follows_its_model(code):
     code.page.keyboard.type("x")
     code.expect(code.page.get_by_text("Cannot edit in read-only editor").first).to_be_attached()
     assert model.read_bytes() == rewritten
+
+
+def test_the_status_item_says_what_is_assumed(code, tmp_path):
+    def expect_tooltip(words):
+        code.expect(code.status).to_have_attribute("aria-label", re.compile(re.escape(words)))
+
+    code.open("assumed.onnxtxt", models.MISSPELT.replace("hiden", "hidden"))
+    expect_tooltip("image: float32[N, 4]")
+    # The model is sound under each of these, so no change of its marks can prompt the item.
+    settings = code.folder / "opgraph.toml"
+    settings.write_text('[inputs."assumed.onnxtxt"]\nimage = [2, 4]\n')
+    code.expect(code.status).to_have_text(re.compile(r"2 nodes, assuming image: float32\[2, 4\]\s*$"))
+    settings.write_text('[inputs."assumed.onnxtxt"]\nimage = [2, 6]\n')
+    code.expect(code.status).to_contain_text("1 check off")
+    expect_tooltip("The check declared-shape-mismatch is off")
+    code.status.hover()
+    code.expect(code.page.locator(".workbench-hover")).to_contain_text("image: float32[2, 6] (assumed)")
+    code.page.screenshot(path=tmp_path / "tooltip.png")
+    settings.write_text("")
+    code.expect(code.status).not_to_contain_text("assuming")
+
+    code.run("Notifications: Clear All Notifications")
+    code.run("opgraph: Set Input Shape...")
+    code.answer("Set an input's shape", "image=")
+    code.run("opgraph: Set Input Shape...")
+    code.answer("Set an input's shape", "image=32x32")
+    # There is one message, since the entry that was left as it was filled in is no mistake.
+    code.expect(code.page.locator(".notification-toast")).to_have_text([re.compile("'image' has rank 2")])
+    code.expect(code.status).not_to_contain_text("assuming")
+    code.run("Notifications: Clear All Notifications")
 
 
 def test_a_closed_model_s_problem_leads_to_its_line(code):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -9,15 +10,34 @@ from pathlib import Path
 import pytest
 
 from tests.editors import models
-from tests.editors.tools import PATIENCE_SECONDS, program
+from tests.editors.tools import PATIENCE_SECONDS, eventually, program
 from tests.editors.workbench import launch
 
 pytestmark = pytest.mark.editor
 
+INSTALLING_SECONDS = 5 * PATIENCE_SECONDS
 
-def test_it_installs_the_wheel_that_it_carries(tmp_path_factory):
+
+def write_python(folder, after_venv=":"):
+    """Writes a `python3` that runs a shell command whenever it has made an environment."""
+    real = shlex.quote(str(Path(sys.executable).resolve()))
+    script = folder / "python3"
+    script.write_text(f'#!/bin/sh\n{real} "$@" || exit\nif [ "$3" = venv ]; then {after_venv}; fi\n')
+    script.chmod(0o755)
+
+
+def expect_a_working_server(code, name):
+    code.run("opgraph: Restart Server")
+    code.open(name, models.MISSPELT)
+    code.expect(code.status).to_contain_text("onnx: 2 nodes")
+    code.expect(code.errors).to_have_count(1)
+
+
+def test_it_installs_the_wheel_that_it_carries_and_keeps_a_server_that_works(tmp_path_factory):
     home, folder, python = (tmp_path_factory.mktemp(name) for name in ("home", "project", "python"))
-    (python / "python3").symlink_to(Path(sys.executable).resolve())
+    storage = home / "User/globalStorage/opgraph.opgraph"
+    server = storage / "environment/bin/opgraph"
+    write_python(python)
     others = [entry for entry in os.get_exec_path() if not shutil.which("opgraph", path=entry)]
     models.write_binary(folder / "net.onnx", width=5)
     # A workspace that is not trusted cannot choose the server.
@@ -29,7 +49,29 @@ def test_it_installs_the_wheel_that_it_carries(tmp_path_factory):
         code.expect(code.page.locator(".part.statusbar")).to_contain_text("Restricted Mode")
         code.open("net.onnx")
         code.expect(code.lines).to_contain_text("opgraph: Install Server")
-        code.page.locator(".notifications-toasts").get_by_role("button", name="Install", exact=True).click()
-        code.expect(code.lines).to_contain_text("MatMul", timeout=5 * PATIENCE_SECONDS * 1000)
+        toasts = code.page.locator(".notifications-toasts")
+        toasts.get_by_role("button", name="Install", exact=True).click()
+        code.expect(code.lines).to_contain_text("MatMul", timeout=INSTALLING_SECONDS * 1000)
         code.expect(code.errors).to_have_count(1)
-    assert (home / "User/globalStorage/opgraph.opgraph/environment/bin/opgraph").exists()
+        assert server.exists()
+
+        waiting = python / "waiting"
+        write_python(python, f"touch {shlex.quote(str(waiting))}; exec sleep {PATIENCE_SECONDS}")
+        code.run("opgraph: Install Server")
+        eventually(waiting.exists)
+        toasts.get_by_role("button", name="Cancel").click()
+        eventually(lambda: list(storage.iterdir()) == [storage / "environment"])
+        assert server.exists()
+        expect_a_working_server(code, "cancelled.onnxtxt")
+
+        write_python(python, "exit 1")
+        code.run("opgraph: Install Server")
+        code.expect(toasts).to_contain_text("The server was not installed")
+        assert server.exists()
+        expect_a_working_server(code, "failed.onnxtxt")
+
+        write_python(python)
+        code.run("opgraph: Install Server")
+        eventually(lambda: not list(storage.glob("environment/installed-*")), INSTALLING_SECONDS)
+        server.unlink()
+        expect_a_working_server(code, "replaced.onnxtxt")

@@ -1,9 +1,9 @@
 // Fills dist/ with all that the extension carries: its code, the licences of what that bundles, and the server's wheel.
-import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import process from "node:process";
+import spawn from "cross-spawn";
 import { build } from "esbuild";
 
 function writeLicences(builds) {
@@ -28,7 +28,10 @@ function buildWheel() {
     }
     const python = process.env.PYTHON ?? (process.platform === "win32" ? "python" : "python3");
     const pip = ["-m", "pip", "wheel", "--quiet", "--disable-pip-version-check", "--no-deps", "--wheel-dir", "dist"];
-    execFileSync(python, [...pip, copy], { stdio: "inherit" });
+    const { error, status } = spawn.sync(python, [...pip, copy], { stdio: "inherit" });
+    if (status !== 0) {
+      throw new Error(`${python} could not build the server's wheel.`, { cause: error });
+    }
   } finally {
     fs.rmSync(copy, { recursive: true });
   }

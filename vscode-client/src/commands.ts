@@ -54,11 +54,13 @@ async function setInput(server: Server, document: vscode.TextDocument): Promise<
   const value = first ? `${first.name}=` : "";
   const text = await vscode.window.showInputBox({
     title: "Set an input's shape",
-    prompt: "NAME=1,3,224,224 sets a shape, and NAME=224x224 a height and width. An empty line clears them.",
+    prompt:
+      "NAME=1,3,224,224 sets a shape, NAME=[] a scalar, and NAME=224x224 a height and width. An empty line clears them.",
     value,
     valueSelection: [value.length, value.length],
   });
-  if (text !== undefined) {
+  const isLeftAsFilledIn = first !== undefined && text === value;
+  if (text !== undefined && !isLeftAsFilledIn) {
     await server.setInput(document.uri, text);
   }
 }

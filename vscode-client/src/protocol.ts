@@ -1,6 +1,6 @@
 // What the server and this client agree on beyond the Language Server Protocol.
 import type * as vscode from "vscode";
-import { RequestType } from "vscode-languageclient/node";
+import { NotificationType, RequestType, type StaticFeature } from "vscode-languageclient/node";
 
 export const LISTING_SCHEME = "opgraph";
 const LISTING_ENDING = ".listing";
@@ -15,14 +15,35 @@ export function fileOf(uri: vscode.Uri): vscode.Uri {
   return isListing ? uri.with({ scheme: "file", path: uri.path.slice(0, -LISTING_ENDING.length) }) : uri;
 }
 
+export interface TypedName {
+  name: string;
+  type: string;
+}
+
 export interface Status {
   format: string;
   syntax: string;
   nodes: number;
-  inputs: { name: string; type: string }[];
+  inputs: TypedName[];
+  // A server of an earlier release sends none of these.
+  assumed?: TypedName[];
+  unusedShapes?: string[];
+  suspendedChecks?: { code: string; reason: string }[];
 }
 
 export const StatusRequest = new RequestType<{ uri: string }, Status | null, void>("opgraph/status");
+
+export const StatusChanged = new NotificationType<object>("opgraph/statusChanged");
+
+/** Asks the server to send `StatusChanged`. */
+export const statusChanges: StaticFeature = {
+  fillClientCapabilities(capabilities) {
+    capabilities.experimental = { ...(capabilities.experimental as object | undefined), opgraphStatusChanged: true };
+  },
+  initialize() {},
+  getState: () => ({ kind: "static" }),
+  clear() {},
+};
 
 export interface Written {
   uri: string;

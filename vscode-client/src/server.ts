@@ -6,7 +6,8 @@ import { CANDIDATES } from "./documents";
 import { PrivateEnvironment } from "./environment";
 import { describe, showFailure } from "./messages";
 import { ClosedModelProblems } from "./problems";
-import { type Status, StatusRequest } from "./protocol";
+import { serverOptions } from "./processes";
+import { type Status, StatusChanged, statusChanges, StatusRequest } from "./protocol";
 
 export type Phase = "idle" | "missing" | "starting" | "running" | "stopped";
 
@@ -153,7 +154,7 @@ export class Server {
       const client = new LanguageClient(
         "opgraph",
         // Not in the workspace: Windows looks for programs in the current folder first.
-        { command, args: ["serve", "--stdio"], options: { cwd: this.context.extensionPath } },
+        serverOptions(command, this.context.extensionPath),
         {
           documentSelector: CANDIDATES,
           outputChannel: this.log,
@@ -161,6 +162,8 @@ export class Server {
           middleware: { handleDiagnostics: (uri, found, next) => next(uri, this.problems.divert(uri, found)) },
         },
       );
+      client.registerFeature(statusChanges);
+      client.onNotification(StatusChanged, () => this.shapesChanged.fire());
       await client.start();
       client.onDidChangeState(({ newState }) => {
         this.enter(newState === State.Running ? "running" : newState === State.Starting ? "starting" : "stopped");

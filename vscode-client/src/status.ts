@@ -1,10 +1,12 @@
 // The status bar item, and the context key that shows the commands for graphs.
 import * as vscode from "vscode";
 import { mayBeGraph } from "./documents";
-import type { Status } from "./protocol";
+import type { Status, TypedName } from "./protocol";
 import type { Server } from "./server";
 
 const SETTLING_MS = 400;
+const MOST_LISTED = 20;
+const LONGEST_ASSUMPTION = 50;
 
 const TROUBLES = {
   starting: { text: "$(loading~spin) opgraph", tooltip: "The server is starting.", command: "opgraph.showLog" },
@@ -12,12 +14,44 @@ const TROUBLES = {
   stopped: { text: "$(error) opgraph", tooltip: "The server has stopped. Restart it.", command: "opgraph.restart" },
 };
 
-function summary({ format, nodes, inputs }: Status) {
-  return {
-    text: `$(type-hierarchy) ${format}: ${nodes.toLocaleString("en")} ${nodes === 1 ? "node" : "nodes"}`,
-    tooltip: [...inputs.slice(0, 20).map(({ name, type }) => `${name}: ${type}`), "Click to set a shape."].join("\n"),
-    command: "opgraph.setInput",
-  };
+function show({ name, type }: TypedName): string {
+  return `${name}: ${type}`;
+}
+
+/** The one given shape if it is short, or else how many there are. */
+function assumption(assumed: TypedName[]): string {
+  const shown = assumed.map(show).join(", ");
+  if (shown.length <= LONGEST_ASSUMPTION) {
+    // The status bar would draw `$(name)` as an icon.
+    return shown.replaceAll("$(", "\\$(");
+  }
+  return assumed.length === 1 ? "1 shape" : `${assumed.length} shapes`;
+}
+
+function label({ format, nodes, assumed = [], suspendedChecks = [] }: Status): string {
+  let text = `$(type-hierarchy) ${format}: ${nodes.toLocaleString("en")} ${nodes === 1 ? "node" : "nodes"}`;
+  if (assumed.length > 0) {
+    text += `, assuming ${assumption(assumed)}`;
+  }
+  if (suspendedChecks.length > 0) {
+    text += ` $(warning) ${suspendedChecks.length} ${suspendedChecks.length === 1 ? "check" : "checks"} off`;
+  }
+  return text;
+}
+
+function tooltip({ inputs, assumed = [], unusedShapes = [], suspendedChecks = [] }: Status): string {
+  const others = inputs.filter((input) => !assumed.some(({ name }) => name === input.name));
+  return [
+    ...assumed.slice(0, MOST_LISTED).map((value) => `${show(value)} (assumed)`),
+    ...others.slice(0, MOST_LISTED).map(show),
+    ...suspendedChecks.map(({ code, reason }) => `The check ${code} is off: ${reason}.`),
+    ...unusedShapes.slice(0, MOST_LISTED).map((reason) => `Not used: ${reason}`),
+    "Click to set a shape.",
+  ].join("\n");
+}
+
+function summary(status: Status) {
+  return { text: label(status), tooltip: tooltip(status), command: "opgraph.setInput" };
 }
 
 export class StatusItem {
