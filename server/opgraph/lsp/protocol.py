@@ -20,6 +20,7 @@ from pygls.exceptions import (
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from opgraph.formats.format import RefusalError
+from opgraph.lsp.enumerations import admit_unknown_values
 from opgraph.text.names import quoted
 
 logger = logging.getLogger(__name__)
@@ -39,10 +40,18 @@ def text_argument(arguments: Json, key: str) -> str:
 
 
 class Protocol(LanguageServerProtocol):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        admit_unknown_values(self._converter)
+
     def _register_builtin_features(self) -> None:
         super()._register_builtin_features()  # type: ignore[no-untyped-call]
         for method in _REPLACED:
             del self.fm.builtin_features[method]
+
+    def get_message_type(self, method: str) -> type[Any] | None:
+        """An edit is sent as plain JSON, which lsprotocol's class for its request does not take."""
+        return None if method == types.WORKSPACE_APPLY_EDIT else super().get_message_type(method)
 
     @property
     def is_shut_down(self) -> bool:
