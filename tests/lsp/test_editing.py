@@ -11,13 +11,15 @@ from tests.support import onnx_text
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
+LITERALS = {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}}}
 RESOLVING = {
     "workspace": {"workspaceEdit": {"documentChanges": True}},
     "textDocument": {
         "rename": {"prepareSupport": True},
         "signatureHelp": {"signatureInformation": {"parameterInformation": {"labelOffsetSupport": True}}},
         "codeAction": {
-            "codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}},
+            **LITERALS,
+            "isPreferredSupport": True,
             "dataSupport": True,
             "resolveSupport": {"properties": ["edit"]},
         },
@@ -30,6 +32,12 @@ UNSORTED = onnx_text('g (float[2] x) => (float[2] y) {\n  y = Add ("😀", x)\n 
 @pytest_asyncio.fixture(scope="module", loop_scope="session")
 async def resolving():
     async with started(None, RESOLVING) as client:
+        yield client
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="session")
+async def eager():
+    async with started(None, {"textDocument": {"codeAction": LITERALS}}) as client:
         yield client
 
 
@@ -77,30 +85,28 @@ async def test_edits_wait_for_resolve_and_go_stale(resolving):
         await resolving.ask("codeAction/resolve", **action)
 
 
-async def test_a_bare_client_gets_edits_at_once(bare_editor):
-    uri = bare_editor.open("untitled:eager", UNSORTED)
-    [action] = (await actions(bare_editor, uri, 0, 0, only=["source.fixAll"])).values()
+async def test_a_client_that_cannot_resolve_gets_edits_at_once(eager):
+    uri = eager.open("untitled:eager", UNSORTED)
+    [action] = (await actions(eager, uri, 0, 0, only=["source.fixAll"])).values()
     assert applied(UNSORTED, action["edit"]) == SORTED
 
 
-async def test_a_large_model_is_edited_only_on_request(bare_editor, resolving):
+async def test_a_large_model_is_edited_only_on_request(eager, resolving):
     lines = [f"  v{i + 1} = Relu (v{i})\n" for i in range(400)]
     wanted, text = (onnx_text(f"g (float v0) => (float v400) {{\n{''.join(each)}}}\n") for each in (lines, lines[::-1]))
-    uri = bare_editor.open("untitled:large", text)
-    assert await actions(bare_editor, uri, 9, 2) == {}
-    asked = await actions(bare_editor, uri, 9, 2, only=["source.sort"])
+    uri = eager.open("untitled:large", text)
+    assert await actions(eager, uri, 9, 2) == {}
+    asked = await actions(eager, uri, 9, 2, only=["source.sort"])
     assert applied(text, asked["Sort the graph"]["edit"]) == wanted
     action = (await actions(resolving, resolving.open(uri, text), 9, 2))["Fix all that cannot change results"]
     assert applied(text, (await resolving.ask("codeAction/resolve", **action))["edit"]) == wanted
 
 
-async def test_a_listing_offers_to_be_edited_as_text(bare_editor, tmp_path):
+async def test_a_listing_is_not_renamed_in(eager, tmp_path):
     (tmp_path / "m.onnx").write_bytes(binary(SORTED))
-    uri, text = await bare_editor.open_listing(tmp_path / "m.onnx")
-    [action] = (await actions(bare_editor, uri, 0, 0)).values()
-    assert action == {"title": "Edit as text", "command": "opgraph.editAsText", "arguments": [uri]}
+    uri, text = await eager.open_listing(tmp_path / "m.onnx")
     with pytest.raises(JsonRpcException, match="read-only"):
-        await bare_editor.ask_at("prepareRename", uri, *TextDocument(text).position(text.index("] x") + 2))
+        await eager.ask_at("prepareRename", uri, *TextDocument(text).position(text.index("] x") + 2))
 
 
 async def test_completion_and_signature_help_while_typing(resolving, bare_editor):

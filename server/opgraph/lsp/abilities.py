@@ -22,9 +22,13 @@ class Abilities(NamedTuple):
     hint_refresh: bool = False
     token_refresh: bool = False
     action_literals: bool = False
+    preferred_actions: bool = False
     lazy_actions: bool = False
+    applies_edits: bool = False
+    shows_documents: bool = False
     versioned_edits: bool = False
     label_offsets: bool = False
+    no_active_parameter: bool = False
 
 
 def abilities_of(capabilities: types.ClientCapabilities) -> Abilities:
@@ -37,7 +41,8 @@ def abilities_of(capabilities: types.ClientCapabilities) -> Abilities:
     def has(path: str) -> bool:
         return bool(stated(path))
 
-    formats = stated("text_document.hover.content_format") or ()
+    formats = [each for each in stated("text_document.hover.content_format") or () if each in list(types.MarkupKind)]
+    resolved = stated("text_document.code_action.resolve_support.properties") or ()
     tags = stated("text_document.publish_diagnostics.tag_support.value_set") or ()
     return Abilities(
         markdown=next(iter(formats), None) == types.MarkupKind.Markdown,
@@ -54,9 +59,14 @@ def abilities_of(capabilities: types.ClientCapabilities) -> Abilities:
         hint_refresh=has("workspace.inlay_hint.refresh_support"),
         token_refresh=has("workspace.semantic_tokens.refresh_support"),
         action_literals=has("text_document.code_action.code_action_literal_support"),
-        lazy_actions="edit" in (stated("text_document.code_action.resolve_support.properties") or ()),
+        preferred_actions=has("text_document.code_action.is_preferred_support"),
+        # An action is found again by its `data`, which only some clients send back.
+        lazy_actions="edit" in resolved and has("text_document.code_action.data_support"),
+        applies_edits=has("workspace.apply_edit"),
+        shows_documents=has("window.show_document.support"),
         versioned_edits=has("workspace.workspace_edit.document_changes"),
         label_offsets=has(
             "text_document.signature_help.signature_information.parameter_information.label_offset_support"
         ),
+        no_active_parameter=has("text_document.signature_help.signature_information.no_active_parameter_support"),
     )

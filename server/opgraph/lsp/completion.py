@@ -62,9 +62,10 @@ async def signature_help(ls: Session, params: types.SignatureHelpParams) -> Json
         for span, description in found.parameters
     ]
     signature = {"label": found.label, "documentation": printable(found.summary), "parameters": parameters}
-    # Without a number, editors pick out the first.
-    active = len(parameters) if found.active is None else found.active
-    return {"signatures": [signature], "activeSignature": 0, "activeParameter": active}
+    if found.active is None and not ls.abilities.no_active_parameter:
+        # This client takes a missing index, or one out of range, for the first parameter. So it is told of none.
+        return {"signatures": [signature | {"parameters": []}], "activeSignature": 0}
+    return {"signatures": [signature], "activeSignature": 0, "activeParameter": found.active}
 
 
 def _parameter_label(ls: Session, found: Help, span: Span) -> str | list[int]:

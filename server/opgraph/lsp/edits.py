@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcContentModified, JsonRpcInvalidParams
@@ -18,7 +18,7 @@ from opgraph.formats.text_lists import merged
 from opgraph.ide.actions import Action, ActionKind, Outcome, Request, actions_at, outcomes
 from opgraph.ide.rename import renamable_at
 from opgraph.lsp.documents import View
-from opgraph.lsp.protocol import Json
+from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.session import Session
 from opgraph.text.spans import Edit, Span
 
@@ -27,6 +27,8 @@ T = TypeVar("T")
 # Up to this many statements, an edit is quick enough to compute at every move of the cursor.
 _SMALL_MODEL = 300
 _FEW_USES = 2_000
+_APPLY_ACTION = "opgraph.server.applyAction"
+_EDIT_AS_TEXT = "Edit as text"
 
 
 def register(session: Session) -> None:
@@ -35,6 +37,7 @@ def register(session: Session) -> None:
     options = types.CodeActionOptions([kind.value for kind in ActionKind], resolve_provider=True)
     session.feature(types.TEXT_DOCUMENT_CODE_ACTION, options)(code_actions)
     session.feature(types.CODE_ACTION_RESOLVE)(resolve)
+    session.command(_APPLY_ACTION)(apply_action)
 
 
 async def prepare_rename(ls: Session, params: types.PrepareRenameParams) -> Json | None:
@@ -73,9 +76,12 @@ async def code_actions(ls: Session, params: types.CodeActionParams) -> list[Json
     if view.analysis.model.is_binary:
         return _listing_actions(ls, view, request)
     actions = actions_at(view.analysis, _findings(ls, view), request)
-    entries = {action.fix.title: _action_json(view, action, params.context.diagnostics) for action in actions}
+    data = {"uri": view.uri, "version": view.version, "selection": request.selection, "only": request.only}
+    if not ls.abilities.action_literals:
+        # A command can change the text only by asking the client to.
+        return [_command(action.fix.title, data) for action in actions] if ls.abilities.applies_edits else []
+    entries = {action.fix.title: _action_json(ls, view, action, params.context.diagnostics) for action in actions}
     if ls.abilities.lazy_actions:
-        data = {"uri": view.uri, "version": view.version, "selection": request.selection, "only": request.only}
         return [entry | {"data": data} for entry in entries.values()]
     # Without `resolve`, the edits that grow with the model wait until the user asks for actions.
     is_asked = bool(request.only) or params.context.trigger_kind == types.CodeActionTriggerKind.Invoked
@@ -99,14 +105,19 @@ def _findings(ls: Session, view: View) -> list[Finding]:
 def _listing_actions(ls: Session, view: View, request: Request) -> list[Json]:
     if not (format_named(view.analysis.format_name).has_editable_binaries and request.wants(ActionKind.QUICK_FIX)):
         return []
-    command = {"title": "Edit as text", "command": "opgraph.editAsText", "arguments": [view.uri]}
-    action = {"title": command["title"], "kind": ActionKind.QUICK_FIX.value, "command": command}
-    return [action if ls.abilities.action_literals else command]
+    if not ls.abilities.action_literals:
+        return [_command(_EDIT_AS_TEXT, {"uri": view.uri})]
+    command = {"title": _EDIT_AS_TEXT, "command": "opgraph.editAsText", "arguments": [view.uri]}
+    return [{"title": _EDIT_AS_TEXT, "kind": ActionKind.QUICK_FIX.value, "command": command}]
 
 
-def _action_json(view: View, action: Action, diagnostics: Iterable[types.Diagnostic]) -> Json:
+def _command(title: str, data: Json) -> Json:
+    return {"title": title, "command": _APPLY_ACTION, "arguments": [data | {"title": title}]}
+
+
+def _action_json(ls: Session, view: View, action: Action, diagnostics: Iterable[types.Diagnostic]) -> Json:
     entry: Json = {"title": action.fix.title, "kind": action.kind.value}
-    if action.fix.is_preferred:
+    if action.fix.is_preferred and ls.abilities.preferred_actions:
         entry["isPreferred"] = True
     if (finding := action.finding) is not None:
         entry["diagnostics"] = [
@@ -116,9 +127,35 @@ def _action_json(view: View, action: Action, diagnostics: Iterable[types.Diagnos
 
 
 async def resolve(ls: Session, params: types.CodeAction) -> types.CodeAction | Json:
-    match params.data:
-        case None:
-            return params
+    if params.data is None:
+        return params
+    view, action, edit = await _worked_out(ls, params.title, params.data)
+    return _action_json(ls, view, action, params.diagnostics or ()) | {"data": params.data, "edit": edit}
+
+
+async def apply_action(ls: Session, arguments: Json) -> None:
+    """Carry out a code action for a client that takes them only as commands."""
+    title = text_argument(arguments, "title")
+    if title == _EDIT_AS_TEXT:
+        await _open_as_text(ls, arguments)
+        return
+    _, _, edit = await _worked_out(ls, title, arguments)
+    answer = await ls.protocol.send_request_async(types.WORKSPACE_APPLY_EDIT, {"label": title, "edit": edit})
+    if not answer.applied:
+        raise RefusalError(f"The editor did not apply the edit. {answer.failure_reason or ''}".rstrip())
+
+
+async def _open_as_text(ls: Session, arguments: Json) -> None:
+    written = await ls.protocol.fm.commands["opgraph.server.editAsText"](arguments)
+    message = " ".join([f"opgraph: The text is in {written['uri']}.", *written["notes"]])
+    ls.window_show_message(types.ShowMessageParams(types.MessageType.Info, message))
+    if ls.abilities.shows_documents:
+        ls.ask(types.WINDOW_SHOW_DOCUMENT, types.ShowDocumentParams(written["uri"], take_focus=True))
+
+
+async def _worked_out(ls: Session, title: str, data: Any) -> tuple[View, Action, Json]:
+    """Find an action that was offered earlier, and compute its edit."""
+    match data:
         case {"uri": str(uri), "version": version, "selection": [int(start), int(end)], "only": list(only)}:
             view, request = await ls.view(uri), Request(Span(start, end), [*map(str, only)])
         case _:
@@ -126,12 +163,11 @@ async def resolve(ls: Session, params: types.CodeAction) -> types.CodeAction | J
     if view is None or view.version != version:
         raise JsonRpcContentModified("The document has changed since this action was offered.")
     for action in actions_at(view.analysis, _findings(ls, view), request):
-        if action.fix.title == params.title:
-            entry = _action_json(view, action, params.diagnostics or ())
-            edits = (await _outcomes(ls, view, request, [action])).get(params.title, [])
+        if action.fix.title == title:
+            edits = (await _outcomes(ls, view, request, [action])).get(title, [])
             if isinstance(edits, RefusalError):
                 raise edits
-            return entry | {"data": params.data, "edit": await _workspace_edit(ls, view, edits)}
+            return view, action, await _workspace_edit(ls, view, edits)
     raise RefusalError("This action no longer applies.")
 
 

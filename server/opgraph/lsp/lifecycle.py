@@ -25,6 +25,9 @@ def register(session: Session) -> None:
         capabilities = result.capabilities
         session.abilities = abilities_of(params.capabilities)
         session.encoding = types.PositionEncodingKind(capabilities.position_encoding).value
+        # The specification allows options only for a client that takes code action literals.
+        if not session.abilities.action_literals:
+            capabilities.code_action_provider = True
         # pygls serves this request, but never advertises it.
         if capabilities.workspace is not None:
             capabilities.workspace.text_document_content = types.TextDocumentContentOptions([uris.LISTING_SCHEME])
