@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.checks.duplicates import shadowed_definition
 from opgraph.checks.findings import Draft, Place, place_of_name
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.graph.problems import STATEMENT
@@ -18,14 +19,26 @@ def unused(analysis: Analysis) -> Iterator[Draft]:
         return
     for root in analysis.index.roots.values():
         # A mistyped name orphans all that is upstream of it, and that is one fault, not thousands.
-        if not root.unresolved and all(_is_sound(scope) for scope in root.walk()):
+        if root.unresolved or _is_read_by_a_function(analysis, root):
+            continue
+        if all(_is_sound(analysis, scope) for scope in root.walk()):
             for scope in root.walk():
                 yield from _unused_in(analysis, scope)
 
 
-def _is_sound(scope: Scope) -> bool:
+def _is_read_by_a_function(analysis: Analysis, root: Scope) -> bool:
+    """A function must not read the top-level graph's values, but one that does still needs them."""
+    if root.graph.is_block:
+        return False
+    return any(name in root.definitions.first for other in analysis.index.roots.values() for name in other.unresolved)
+
+
+def _is_sound(analysis: Analysis, scope: Scope) -> bool:
+    """Whether it is plain which statement each name means. A cycle, too, is a name typed in place of another."""
     return not (
         scope.graph.damaged
+        or (scope.backward and analysis.index.ordering(scope).cycles)
+        or (scope.outer is not None and any(shadowed_definition(scope, name) for name in scope.backward))
         or any(node.broken or node.kind is Kind.UNREADABLE for node in scope.noted)
         or any(len(scope.distinct_definitions(name)) > 1 for name in scope.definitions.rivals)
         or not any(node.kind is Kind.OUTPUT for node in scope.boundary)
