@@ -11,6 +11,7 @@ from opgraph.edits.groundwork import is_sound, require_sound, require_writer
 from opgraph.formats.format import RefusalError
 from opgraph.formats.text_lists import longest_rise
 from opgraph.graph.model import Graph, Kind, Node
+from opgraph.graph.scope import Scope
 from opgraph.text.names import quoted
 from opgraph.text.spans import Edit
 
@@ -29,7 +30,24 @@ def obstacle(analysis: Analysis, graph: Graph) -> str:
     for name in scope.backward:
         if shadowed_definition(scope, name) is not None:
             return f"{quoted(name)} hides an outer value, so order decides which is meant. Rename it first."
+    for name, _, body in _shared_with_bodies(scope):
+        if scope.backward or name in body.backward:
+            return _shared_name(name)
     return ""
+
+
+def _shared_with_bodies(scope: Scope) -> Iterator[tuple[str, Node, Scope]]:
+    """Each name that both a node and a body define, with the node that holds the body, and the body."""
+    defined = scope.definitions.first
+    for graph, outermost in scope.bodies.items():
+        for body in outermost.walk() if graph.captures else ():
+            for name in sorted(body.definitions.first.keys() & defined.keys()):
+                if graph.owner is not None and defined[name].kind is Kind.NODE and defined[name] is not graph.owner:
+                    yield name, graph.owner, body
+
+
+def _shared_name(name: str) -> str:
+    return f"A body defines {quoted(name)} too, so order decides whether it hides the outer one. Rename one first."
 
 
 def is_sorted(analysis: Analysis, graph: Graph) -> bool:
@@ -52,6 +70,11 @@ def reorder(analysis: Analysis, graph: Graph, nodes: Sequence[Node]) -> list[Edi
     require_sound(analysis)
     if reason := obstacle(analysis, graph):
         raise RefusalError(reason)
+    scope, position = analysis.scope(graph), {node: i for i, node in enumerate(nodes)}
+    for name, owner, _ in _shared_with_bodies(scope):
+        definer = scope.definitions.first[name]
+        if definer.start > owner.start and position[definer] < position[owner]:
+            raise RefusalError(_shared_name(name))
     return writer.reorder(graph, nodes)
 
 
