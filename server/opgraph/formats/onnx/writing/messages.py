@@ -42,13 +42,16 @@ class OnnxMessageWriter(MessageWriter, OnnxWriter):
         ]
 
     def rename_function(self, function: Graph, name: str, calls: Sequence[Node]) -> list[Edit]:
-        edits = [edit for call in calls for edit in self.replace_operator(call, Operation(name, (), function.domain))]
+        renamed = Operation(name, (), function.domain, function.overload)
+        edits = [edit for call in calls for edit in self.replace_operator(call, renamed)]
         return edits + ([Edit(*function.name_span, self.spell(name))] if function.name_span else [])
 
     def replace_operator(self, node: Node, operation: Operation) -> list[Edit]:
         edits = super().replace_operator(node, operation)
         if operation.domain != node.operation.domain:
             edits += self.set_field(self._message(node.start, "NodeProto"), "domain", operation.domain)
+        if operation.overload != node.operation.overload:
+            edits += self.set_field(self._message(node.start, "NodeProto"), "overload", operation.overload)
         return edits
 
     def output(self, sibling: Node, name: str, type_: TensorType) -> Piece:
