@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator
 
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
-
 from opgraph.analysis.analysis import Analysis
+from opgraph.checks.candidates import is_named_output, nearest_candidate
 from opgraph.checks.findings import MOST_RELATED, Draft, place_of_name, place_of_use
-from opgraph.graph.model import START, Graph, Kind, Node
+from opgraph.graph.model import Graph, Kind, Node
 from opgraph.graph.scope import Scope, Use
 from opgraph.text.names import quoted
 
 # Each suggestion compares against every name in scope.
 _MOST_SUGGESTIONS = 20
-_NEIGHBOURS = 200
 _MOST_MISSING_WEIGHTS = 5
 _WEIGHT_NAME = re.compile("weight|bias|kernel", re.IGNORECASE)
 _STRIPPED = "The model has no weights at all: were they stripped from it?"
@@ -80,10 +76,13 @@ def _draft(analysis: Analysis, scope: Scope, name: str, uses: list[Use], suggest
     elif suggest and (elsewhere := _out_of_reach(analysis, scope, name)) is not None:
         message += f" The one in {quoted(elsewhere.graph.name or elsewhere.graph.slot)} is not visible from here."
         related.append((f"{quoted(name)} is defined here, in another graph.", place_of_name(elsewhere, name)))
-    elif suggest and (nearest := _nearest(analysis.scope(first.node.graph), name, first.node)) is not None:
-        suggestion, definition = nearest
-        message += f" Did you mean {quoted(suggestion)}?"
-        related.append((f"{quoted(suggestion)} is defined here.", place_of_name(definition, suggestion)))
+    elif suggest and (nearest := nearest_candidate(analysis, name, uses)) is not None:
+        suggestion = nearest.name
+        if any(is_named_output(use.node) and not use.node.graph.is_block for use in nearest.uses):
+            message += f" Is {quoted(suggestion)} a misspelling of it?"
+        else:
+            message += f" Did you mean {quoted(suggestion)}?"
+        related.append((f"{quoted(suggestion)} is defined here.", place_of_name(nearest.definition, suggestion)))
     return Draft("undefined-name", message, place_of_use(first), related, severity, subject=name, suggestion=suggestion)
 
 
@@ -91,28 +90,3 @@ def _out_of_reach(analysis: Analysis, scope: Scope, name: str) -> Node | None:
     """A definition in a body of the same graph."""
     found = (inner.definitions.first.get(name) for inner in scope.walk() if inner.outer is not None)
     return min(filter(None, found), key=lambda node: node.start, default=None)
-
-
-def _nearest(scope: Scope, name: str, reader: Node) -> tuple[str, Node] | None:
-    if name.isdigit():
-        return None
-    statements = scope.graph.statements
-    index = bisect_left(statements, reader.start, key=START)
-    around = statements[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS]
-    # Most typos are one slip from a name close by, or from one that has lost its reader: no need to try all the others.
-    likely = [*scope.unread, *(output for node in around for output in node.outputs if output)]
-    candidates = list(_candidates(scope, name, reader, likely, 1))
-    outer: Scope | None = None if candidates else scope
-    while outer is not None:
-        candidates += _candidates(outer, name, reader, list(outer.definitions.first), min(max(len(name) // 3, 1), 8))
-        outer = outer.outer
-    return min(candidates, key=lambda entry: entry[0])[1:] if candidates else None
-
-
-def _candidates(
-    scope: Scope, name: str, reader: Node, names: list[str], most_slips: int
-) -> Iterator[tuple[tuple[object, ...], str, Node]]:
-    for candidate, slips, _ in process.extract(name, names, scorer=OSA.distance, score_cutoff=most_slips, limit=None):
-        node = scope.definitions.first[candidate]
-        if node is not reader:
-            yield (slips, candidate not in scope.unread, abs(reader.start - node.start), candidate), candidate, node

@@ -31,7 +31,7 @@ def attribute_problems(schema: Schema, version: int, operation: Operation) -> It
     # Names that start with two underscores are reserved for runtimes' own notes.
     unknown = [name for name in operation.by_name if name not in schema.attributes and not name.startswith("__")]
     for name in unknown:
-        message = f"{subject} has no attribute {quoted(name)}.{_advice(schema, name)}"
+        message = f"{subject} has no attribute {quoted(name)}.{_advice(schema, operation, name)}"
         severity = Severity.WARNING if schema.name == _TAKES_ANY_ATTRIBUTE else None
         suspicion = f"A tool may have put {quoted(name)} on all of these nodes."
         yield Problem("bad-attribute", message, Part("attribute", name), severity, suspicion=suspicion)
@@ -61,7 +61,7 @@ def repeated_attributes(operation: Operation) -> Iterator[Problem]:
                 yield Problem("bad-attribute", message, Part("attribute", name))
 
 
-def _advice(schema: Schema, name: str) -> str:
+def _advice(schema: Schema, operation: Operation, name: str) -> str:
     versions = history(schema.domain, schema.name)
     having = [other.since for other in versions if name in other.attributes]
     if later := [since for since in having if since > schema.since]:
@@ -75,7 +75,11 @@ def _advice(schema: Schema, name: str) -> str:
         return f" It was removed at opset {dropped.since}."
     if not schema.attributes:
         return " It takes none."
-    return suggestion(name, schema.attributes) or f" It takes {listed([*map(quoted, schema.attributes)], 'and')}."
+    kind = operation.by_name[name].kind
+    fitting = [
+        key for key, wanted in schema.attributes.items() if key not in operation.by_name and kind in ("", wanted)
+    ]
+    return suggestion(name, fitting) or f" It takes {listed([*map(quoted, schema.attributes)], 'and')}."
 
 
 def _wrong_kind(schema: Schema, attribute: Attribute, kind: str) -> str:
