@@ -1,90 +1,58 @@
-"""What can be done about each finding. The edits are worked out only for the fix that is chosen."""
+"""What can be done about each finding. In a large model, edits are worked out only for the fix that is chosen."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.checks.candidates import is_named_output
 from opgraph.checks.findings import Finding
-from opgraph.edits import ordering, removal, renaming, seeding, shapes
+from opgraph.edits import ordering, removal, renaming, seeding, shapes, spelling
+from opgraph.edits.fix import Fix, with_trial
 from opgraph.edits.fix_all import producer_of
 from opgraph.edits.groundwork import FreshNames, has_own_label, is_sound, require_writer
 from opgraph.edits.imports import add_imports
 from opgraph.edits.silencing import silence
-from opgraph.graph.model import Kind, Node
+from opgraph.graph.model import Graph, Node
 from opgraph.graph.problems import Part
 from opgraph.graph.types import show_shape
 from opgraph.text.names import counted, quoted
-from opgraph.text.spans import Edit
 from opgraph.text.wording import listed
 
 EDITOR_SEED = 0
 _MOST_NAMED = 3
-_NEVER_SILENCED = ("syntax", "too-large", "unsupported-format")
-
-
-class Fix(NamedTuple):
-    title: str
-    edits: Callable[[], list[Edit]]
-    """Raises RefusalError."""
-    is_preferred: bool = False
-    is_local: bool = False
-    """Quick to compute, however large the model."""
+_NEVER_SILENCED = ("syntax", "too-large", "unsupported-format", "internal-error")
+# The fixes of these findings change what a node reads or does, which may not suit the nodes after it.
+_NEED_A_TRIAL = ("undefined-name", "unknown-op", "bad-attribute", "duplicate-name", "fixed-dynamic-axis")
 
 
 def fixes_for(analysis: Analysis, finding: Finding) -> Iterator[Fix]:
-    writer, node = require_writer(analysis), finding.node
-    if node is None and finding.code == "duplicate-name":
-        yield from _duplicate_function(analysis, finding)
-    elif node is not None and finding.code in _BY_CODE:
-        yield from _BY_CODE[finding.code](analysis, finding, node)
+    """Yield the fixes for a finding of a complete analysis."""
+    known = analysis.derived(_known_fixes)
+    key = (finding.code, finding.span, finding.message, finding.severity)
+    if key not in known:
+        fixes = list(_remedies(analysis, finding))
+        if finding.code in _NEED_A_TRIAL:
+            fixes = [tried for fix in fixes if (tried := with_trial(analysis, fix)) is not None]
+        known[key] = fixes
+    yield from known[key]
+    writer = require_writer(analysis)
     if writer.comment and finding.code not in _NEVER_SILENCED:
         yield Fix(f"Silence {finding.code} on this line", partial(silence, writer, finding), is_local=True)
 
 
-def _undefined(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
-    name, meant = finding.subject, finding.suggestion
-
-    def edits() -> list[Edit]:
-        scope = analysis.scope(node.graph)
-        while scope.outer is not None:
-            scope = scope.outer
-        uses = (use for use in scope.uses(name) if analysis.scope(use.node.graph).producer(meant, use.node))
-        return renaming.respelt(require_writer(analysis), uses, meant)
-
-    if meant and require_writer(analysis).refers_by_name:
-        yield Fix(f"Change {quoted(name)} to {quoted(meant)}", edits, is_preferred=True, is_local=True)
+def _known_fixes(analysis: Analysis) -> dict[object, list[Fix]]:
+    """Editors ask at every move of the cursor, so each finding's fixes are kept until the next edit."""
+    return {}
 
 
-def _unknown_operator(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
-    for operation in analysis.conventions.operator_names(node.graph):
-        spellings = [str(operation), *[operation.name] * (operation.domain == node.operation.domain)]
-        if any(_suggests(finding, each) for each in spellings):
-            edits = partial(require_writer(analysis).replace_operator, node, operation)
-            yield Fix(
-                f"Change {quoted(str(node.operation))} to {quoted(str(operation))}",
-                edits,
-                is_preferred=True,
-                is_local=True,
-            )
-            return
-
-
-def _unknown_attribute(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
-    signature = analysis.conventions.signature(node.operation, node.graph)
-    known = [each.name for each in signature.attributes] if signature else []
-    meant = next((name for name in known if _suggests(finding, name) and name not in node.operation.by_name), None)
-    for name in node.operation.by_name:
-        if meant and name not in known and analysis.model.span_of(node, Part("attribute", name)) == finding.span:
-            edits = partial(require_writer(analysis).rename_attribute, node, name, meant)
-            yield Fix(f"Change {quoted(name)} to {quoted(meant)}", edits, is_preferred=True, is_local=True)
-
-
-def _suggests(finding: Finding, name: str) -> bool:
-    """Operators' rules give their suggestions only in words."""
-    return f"Did you mean {quoted(name)}?" in finding.message
+def _remedies(analysis: Analysis, finding: Finding) -> Iterator[Fix]:
+    node = finding.node
+    if node is None and finding.code == "duplicate-name":
+        yield from _duplicate_function(analysis, finding)
+    elif node is not None and finding.code in _BY_CODE:
+        yield from _BY_CODE[finding.code](analysis, finding, node)
 
 
 def _out_of_order(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
@@ -104,27 +72,44 @@ def _duplicate_value(analysis: Analysis, finding: Finding, node: Node) -> Iterat
     ports = [port for port, output in enumerate(node.outputs) if output == name]
     port = next((i for i in ports if analysis.model.span_of(node, Part("output", i)) == finding.span), ports[-1])
     fresh, scope = FreshNames.of_values(analysis, node.graph).numbered(name), analysis.scope(node.graph)
-    first, last = scope.distinct_definitions(name)[0], scope.distinct_definitions(name)[-1]
-    # Whoever runs the model asks for its outputs by name, so that name should stay.
-    is_output = last is node and any(user.kind is Kind.OUTPUT for user in scope.users.get(name, ()))
-    spares_output = is_output and not node.graph.is_block and first is not node and first.kind is Kind.NODE
-    if spares_output:
+    definitions = scope.distinct_definitions(name)
+    first, is_certain = definitions[0], _is_plain_who_reads_which(analysis, node.graph, name)
+    renames_output = (
+        not node.graph.is_block
+        and node is definitions[-1]
+        and port == ports[0]
+        and any(map(is_named_output, scope.users.get(name, ())))
+    )
+    if not renames_output:
+        title = f"Rename this {quoted(name)} to {quoted(fresh)}, with its uses"
+        yield Fix(title, partial(renaming.rename_value, analysis, node, port, fresh), is_certain, is_local=True)
+    elif first is not node and not removal.is_input(analysis, first):
+        # Whoever runs the model asks for its outputs by name, so that name stays.
+        title = f"Rename the first {quoted(name)} to {quoted(fresh)}, with its uses"
         edits = partial(renaming.rename_value, analysis, first, first.outputs.index(name), fresh)
-        yield Fix(
-            f"Rename the first {quoted(name)} to {quoted(fresh)}, with its uses",
-            edits,
-            is_preferred=True,
-            is_local=True,
-        )
-    edits = partial(renaming.rename_value, analysis, node, port, fresh)
-    yield Fix(f"Rename this {quoted(name)} to {quoted(fresh)}, with its uses", edits, not spares_output, is_local=True)
+        yield Fix(title, edits, is_certain, is_local=True)
+    else:
+        title = f"Rename this {quoted(name)}, and the graph's output with it, to {quoted(fresh)}"
+        yield Fix(title, partial(renaming.rename_value, analysis, node, port, fresh), is_local=True)
+
+
+def _is_plain_who_reads_which(analysis: Analysis, graph: Graph, name: str) -> bool:
+    """A reader is taken to mean the nearest definition above it. That is a guess if it leaves one without a reader."""
+    scope = analysis.scope(graph)
+    definitions, users = scope.distinct_definitions(name), scope.users.get(name, ())
+    if len(definitions) == 1:
+        return True
+    if analysis.conventions.out_of_order is None or name in scope.backward:
+        return False
+    return len({scope.local_producer(name, user) for user in users}) == len(definitions)
 
 
 def _duplicate_label(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
-    if node.label and (has_own_label(analysis, node) or not require_writer(analysis).refers_by_name):
+    writer = require_writer(analysis)
+    if node.label and (has_own_label(analysis, node) or not writer.refers_by_name):
         fresh = FreshNames.of_labels(node.graph).numbered(node.label)
         edits = partial(renaming.rename_label, analysis, node, fresh)
-        yield Fix(f"Rename this {quoted(node.label)} to {quoted(fresh)}", edits, is_preferred=True, is_local=True)
+        yield Fix(f"Rename this {quoted(node.label)} to {quoted(fresh)}", edits, writer.labels_are_inert, is_local=True)
 
 
 def _duplicate_function(analysis: Analysis, finding: Finding) -> Iterator[Fix]:
@@ -133,7 +118,8 @@ def _duplicate_function(analysis: Analysis, finding: Finding) -> Iterator[Fix]:
         if function.name_span == finding.span:
             fresh = FreshNames({each.name for each in functions}).numbered(function.name)
             edits = partial(renaming.rename_function, analysis, function, fresh)
-            yield Fix(f"Rename this {quoted(function.name)} to {quoted(fresh)}", edits, is_preferred=True)
+            # Which of the definitions the calls mean is a guess.
+            yield Fix(f"Rename this {quoted(function.name)} to {quoted(fresh)}", edits)
 
 
 def _missing_opset(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
@@ -144,14 +130,16 @@ def _missing_opset(analysis: Analysis, finding: Finding, node: Node) -> Iterator
 
 
 def _declared_shape(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
+    # Sizes that follow from a shape that the user gave need not hold for the inputs that the file declares.
+    if analysis.overridden():
+        return
     for found in shapes.corrections(analysis, node):
         edits = partial(shapes.correct_shapes, analysis, [node])
         yield Fix(f"Declare the shape as {show_shape(found.shape)}", edits, is_preferred=True, is_local=True)
         break
     # Besides the value's definition, a finding links the other declarations that it stands for.
     if len(finding.related) > 1:
-        everything = (each for graph in analysis.model.graphs() for each in graph.statements)
-        yield Fix("Correct all the declared shapes", partial(shapes.correct_shapes, analysis, everything))
+        yield Fix("Correct all the declared shapes", partial(shapes.correct_all_shapes, analysis))
 
 
 def _fixed_axis(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
@@ -163,12 +151,12 @@ def _fixed_axis(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fi
 
 def _unused(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
     graph = node.graph
-    if node.kind is Kind.INPUT or not is_sound(analysis):
+    if removal.is_input(analysis, node) or not is_sound(analysis):
         return
     name = quoted(analysis.conventions.node_name(node))
     is_read = not analysis.scope(graph).users.keys().isdisjoint(node.outputs)
     yield Fix(
-        f"Remove {name}" + " and what is computed from it" * is_read,
+        f"Remove {name} and what is computed from it" if is_read else f"Remove {name}",
         lambda: removal.remove_statements(analysis, graph, removal.with_consumers(analysis, node)),
         is_preferred=True,
     )
@@ -189,9 +177,9 @@ def determinism(analysis: Analysis) -> Iterator[Fix]:
 
 
 _BY_CODE: dict[str, Callable[[Analysis, Finding, Node], Iterator[Fix]]] = {
-    "undefined-name": _undefined,
-    "unknown-op": _unknown_operator,
-    "bad-attribute": _unknown_attribute,
+    "undefined-name": spelling.misspelt_value,
+    "unknown-op": spelling.misspelt_operator,
+    "bad-attribute": spelling.misspelt_attribute,
     "out-of-order": _out_of_order,
     "duplicate-name": _duplicate_value,
     "shadowed-name": _duplicate_value,

@@ -20,6 +20,14 @@ def remove_statements(analysis: Analysis, graph: Graph, statements: Collection[N
     return require_writer(analysis).remove(graph, {*statements, *others})
 
 
+def is_input(analysis: Analysis, node: Node) -> bool:
+    """Whether callers may pass it a value, as they may for a weight that is an input's default."""
+    if node.kind is not Kind.WEIGHT or require_writer(analysis).must_list_weights_as_inputs():
+        return node.kind is Kind.INPUT
+    definitions = analysis.scope(node.graph).definitions
+    return any(holder.kind is Kind.INPUT for name in node.outputs for holder in definitions.holders(name))
+
+
 def with_consumers(analysis: Analysis, node: Node) -> list[Node]:
     """An unused node, and all that is computed from it, which is unused too."""
     users, found, seen = analysis.scope(node.graph).users, [node], {node}
@@ -34,5 +42,5 @@ def all_unused(analysis: Analysis, graph: Graph) -> list[Node]:
     """The nodes that reach no output, and the weights that only they use. Inputs are the callers' concern."""
     scope = analysis.scope(graph)
     dead = set(dead_nodes(scope))
-    weights = (node for node in graph.of_kind(Kind.WEIGHT) if node.outputs)
+    weights = (node for node in graph.of_kind(Kind.WEIGHT) if node.outputs and not is_input(analysis, node))
     return [*dead, *(node for node in weights if dead.issuperset(scope.users.get(node.outputs[0], ())))]

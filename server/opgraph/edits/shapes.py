@@ -52,6 +52,10 @@ def correct_shapes(analysis: Analysis, nodes: Iterable[Node]) -> list[Edit]:
     return [edit for node in nodes for found in corrections(analysis, node) for edit in writer.redeclare(*found)]
 
 
+def correct_all_shapes(analysis: Analysis) -> list[Edit]:
+    return correct_shapes(analysis, (node for graph in analysis.model.graphs() for node in graph.statements))
+
+
 class FixedSize(NamedTuple):
     reshape: Node
     position: int

@@ -191,6 +191,10 @@ class Writer(ABC):
 
     # Fixes. Each gives no edits where it does not apply.
 
+    def must_list_weights_as_inputs(self) -> bool:
+        """If so, the input that goes with a weight is a formality, and no part of the model's interface."""
+        return False
+
     def import_version(self, domain: str) -> int | None:
         """The version of a domain's operator set that a graph which lacks it should import."""
         return None

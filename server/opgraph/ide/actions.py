@@ -1,4 +1,4 @@
-"""The code actions for a selection. Editors ask at every move of the cursor, so listing them computes no edits."""
+"""The code actions for a selection. Editors ask at every move of the cursor, so listing them must be quick."""
 
 from __future__ import annotations
 
@@ -13,9 +13,10 @@ from opgraph.checks.findings import Finding
 from opgraph.checks.report import Severities
 from opgraph.edits import ordering
 from opgraph.edits.copying import duplicate
+from opgraph.edits.fix import Fix
 from opgraph.edits.fix_all import SAFE_CODES, fix_all
 from opgraph.edits.groundwork import is_sound, writer_of
-from opgraph.edits.quick_fixes import Fix, determinism, fixes_for
+from opgraph.edits.quick_fixes import determinism, fixes_for
 from opgraph.formats.format import RefusalError
 from opgraph.graph.model import Kind, Node
 from opgraph.ide.cursor import statements_within

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 
 from opgraph.text.names import quoted
 
 _LEAST_SIMILARITY = 75
+_SUGGESTION = re.compile(r" Did you mean '(.*?)'\?")
 
 
 def listed(words: Sequence[str], conjunction: str = "or") -> str:
@@ -18,6 +20,12 @@ def suggestion(name: str, candidates: Iterable[str]) -> str:
     from rapidfuzz import fuzz, process
 
     best = process.extractOne(
-        name, list(candidates), scorer=fuzz.ratio, processor=str.lower, score_cutoff=_LEAST_SIMILARITY
+        name, sorted(candidates), scorer=fuzz.ratio, processor=str.lower, score_cutoff=_LEAST_SIMILARITY
     )
     return f" Did you mean {quoted(best[0])}?" if best else ""
+
+
+def suggested_in(message: str) -> str:
+    """The name that a message suggests, or nothing. Operators' rules give their suggestions only in words."""
+    found = _SUGGESTION.search(message)
+    return found[1] if found else ""

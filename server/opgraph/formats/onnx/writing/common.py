@@ -9,6 +9,7 @@ from pathlib import Path
 from opgraph.formats.format import RefusalError
 from opgraph.formats.onnx.dtypes import ELEMENT_TYPES
 from opgraph.formats.onnx.editing.stamp import find_stamp
+from opgraph.formats.onnx.model_rules import ir_version_of
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, Schema, newest_version, schema_at
 from opgraph.formats.onnx.signatures.choices import ELEMENT_TYPE_ATTRIBUTES, choices_for
 from opgraph.formats.onnx.writing.imports import version_to_import
@@ -21,6 +22,7 @@ from opgraph.graph.types import TensorType
 from opgraph.shapes.declarations import filled
 from opgraph.text.spans import Edit
 
+_LAST_IR_WITH_WEIGHTS_AS_INPUTS = 3
 _TRAINING_MODE = 2
 # Where onnxruntime's own random operators take `training_mode`. The ratio is always the input before it.
 _RUNTIME_DROPOUTS = {"BiasDropout": 4, "BitmaskBiasDropout": 4, "BitmaskDropout": 2}
@@ -58,6 +60,9 @@ class OnnxWriter(Writer):
     def declarable(self, dim: Dim) -> Dim:
         """A number or a name. An expression of names would be taken for one more name."""
         return None if isinstance(dim, Expr) and dim.origin != "named" else dim
+
+    def must_list_weights_as_inputs(self) -> bool:
+        return 0 < (ir_version_of(self.model) or 0) <= _LAST_IR_WITH_WEIGHTS_AS_INPUTS
 
     def import_version(self, domain: str) -> int | None:
         return version_to_import(self.model, domain)
