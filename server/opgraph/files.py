@@ -71,7 +71,7 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         else:
             _overwrite(target, temporary)
     except OSError as error:
-        if error.filename in (None, str(temporary), str(target)):
+        if error.errno and error.filename in (None, str(temporary), str(target)):
             error.filename = str(path)
         raise
     finally:

@@ -53,6 +53,8 @@ def main() -> None:
     # Names may hold any character, whatever the console's code page is.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Windows would otherwise look for git and Graphviz in the current folder first, which may hold anything.
+    os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112 - this is how Windows spells it
     for number in STOP_SIGNALS:
         # Ctrl-C raises an exception already, and `nohup` asks for a signal to be ignored.
         if signal.getsignal(number) == signal.SIG_DFL:
