@@ -4,7 +4,7 @@ from pathlib import Path
 from textwrap import dedent
 
 from opgraph.checks.report import report
-from opgraph.graph.problems import Severity
+from opgraph.diagnostics.problems import Severity
 from opgraph.text.document import TextDocument
 from opgraph.workspace import loading
 

@@ -11,8 +11,8 @@ from opgraph.formats.registry import formats
 
 SOURCE = Path(opgraph.__file__).parent
 LAYERS = [
-    *("limits", "files", "text", "syntax", "graph", "shapes", "analysis", "checks", "formats"),
-    *("workspace", "edits", "picture", "ide", "api", "lsp", "cli"),
+    *("limits", "files", "text", "diagnostics", "errors", "syntax", "graph", "shapes", "operators", "inference"),
+    *("analysis", "checks", "formats", "workspace", "edits", "picture", "ide", "api", "lsp", "cli"),
 ]
 FRAMEWORKS = [format_.name for format_ in formats()]
 

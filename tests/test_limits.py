@@ -13,7 +13,7 @@ import pytest
 from google.protobuf import text_format
 
 from opgraph import limits
-from opgraph.formats.format import UnreadableError
+from opgraph.errors import UnreadableError
 from opgraph.workspace import loading
 from tests.extremes import GROWING, chain, functions, growing_dimensions, nested_loops, net
 

@@ -2,7 +2,7 @@
 
 from opgraph.analysis.partial_order import Comparator, key_to_comparator, partial_order_sort
 from opgraph.api import Diagnostic, Model, Node, Value, check, depends, load, schedule_function
-from opgraph.formats.format import UnreadableError
+from opgraph.errors import UnreadableError
 
 __all__ = [
     "Comparator",

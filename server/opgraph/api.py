@@ -16,7 +16,7 @@ from opgraph.analysis.partial_order import Comparator
 from opgraph.checks.report import Severities, report
 from opgraph.graph import model as graph
 from opgraph.graph.dimensions import dim_json
-from opgraph.shapes.overrides import Overrides, to_shape
+from opgraph.inference.overrides import Overrides, to_shape
 from opgraph.text.document import TextDocument
 from opgraph.workspace import checking, loading
 from opgraph.workspace.settings import Configuration, FileSettings

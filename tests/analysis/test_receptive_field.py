@@ -6,8 +6,8 @@ import pytest
 from opgraph.analysis.receptive_field import ReceptiveField, receptive_fields
 from opgraph.analysis.resolution import input_size, output_size
 from opgraph.graph.dimensions import show_dim
-from opgraph.shapes.overrides import parse_resolution
-from tests.onnx.runtime import function, model, run
+from opgraph.inference.overrides import parse_resolution
+from tests.formats.onnx.runtime import function, model, run
 from tests.support import analyse
 
 WEIGHTS = "<float[1,1,3,3] w = {1,1,1,1,1,1,1,1,1}, int64[8] pads = {0,0,2,1,0,0,0,3}>"

@@ -16,7 +16,7 @@ from statistics import median
 import onnx
 from google.protobuf import json_format, text_format
 
-from opgraph.graph.problems import Part
+from opgraph.diagnostics.problems import Part
 from opgraph.workspace import loading
 from tests.benchmarks.client import Client
 

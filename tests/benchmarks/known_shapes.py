@@ -13,7 +13,7 @@ from statistics import mean
 
 import onnx
 
-from tests.onnx.rules.oracle import errors_of, feeds_for, inferred_types, runner, verdict
+from tests.formats.onnx.operators.oracle import errors_of, feeds_for, inferred_types, runner, verdict
 from tests.support import analyse_file
 
 

@@ -7,9 +7,9 @@ import argparse
 import time
 from pathlib import Path
 
+from tests.formats.tensorflow.binaries import parsed, printed
+from tests.formats.tensorflow.graphs import convolution_chain
 from tests.support import analyse, findings
-from tests.tensorflow.binaries import parsed, printed
-from tests.tensorflow.graphs import convolution_chain
 
 ROUNDS = 7
 TARGET = 0.5

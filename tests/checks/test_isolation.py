@@ -3,7 +3,7 @@
 import pytest
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.shapes import frames
+from opgraph.inference import frames
 from opgraph.workspace import loading
 from tests.support import analyse, marks, onnx_text
 

@@ -3,7 +3,7 @@ import pytest
 from google.protobuf import text_format
 
 from opgraph.checks.report import report
-from opgraph.graph.problems import Severity
+from opgraph.diagnostics.problems import Severity
 from tests.support import analyse, findings, marks, onnx_text
 
 

@@ -12,7 +12,7 @@ import pytest
 from opgraph.formats.onnx import Onnx
 from tests.cli.processes import needs_git, posix_only, run_unprivileged
 from tests.cli.test_check import MISNAMED, SOUND, checked, places, write
-from tests.mxnet.symbols import op, symbol, var
+from tests.formats.mxnet.symbols import op, symbol, var
 from tests.support import EXAMPLES, onnx_text
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from opgraph.cli import batch
-from opgraph.workspace import worker
+from opgraph.workspace.background import worker
 from tests.cli.processes import COMMAND
 from tests.cli.test_check import SOUND, write
 from tests.support import onnx_text

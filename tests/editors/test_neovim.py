@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import pytest
 
-from tests.cntk.builder import crosswise
 from tests.editors import models
 from tests.editors.tools import ROOT, eventually, program
+from tests.formats.cntk.builder import crosswise
 
 pytestmark = pytest.mark.editor
 

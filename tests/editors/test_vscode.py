@@ -5,9 +5,9 @@ import re
 import pytest
 
 from opgraph.workspace.loading import read_file
-from tests.cntk.builder import crosswise
 from tests.editors import models
 from tests.editors.tools import eventually
+from tests.formats.cntk.builder import crosswise
 
 pytestmark = pytest.mark.editor
 

@@ -4,9 +4,9 @@ import re
 from copy import deepcopy
 from dataclasses import dataclass, field
 
-from tests.mxnet import symbols
+from tests.formats.mxnet import symbols
+from tests.formats.tensorflow import graphs
 from tests.support import HEADER
-from tests.tensorflow import graphs
 
 # Alike on purpose, so that a lost or mistyped name has neighbours.
 NAMES = ["hidden", "hidden1", "hidden2", "hidden3", "hidder", "gate", "gates", "q_proj", "k_proj", "scaled", "p", "q"]

@@ -5,14 +5,14 @@ import pytest
 from opgraph.edits.fix_all import fix_all
 from opgraph.edits.quick_fixes import fixes_for
 from opgraph.edits.slips import is_plain_slip
-from opgraph.formats.format import RefusalError
-from opgraph.shapes.overrides import Overrides
+from opgraph.errors import RefusalError
+from opgraph.inference.overrides import Overrides
 from tests.edits.test_quick_fixes import graph
 from tests.edits.workbench import codes, edited, fixed, in_every_syntax, offered, proto, run
-from tests.mxnet import symbols
+from tests.formats.mxnet import symbols
+from tests.formats.tensorflow import graphs
+from tests.formats.tensorflow.graphs import FLOAT, const, node, placeholder
 from tests.support import analyse, findings
-from tests.tensorflow import graphs
-from tests.tensorflow.graphs import FLOAT, const, node, placeholder
 
 BRANCHING = "(float[2] x, bool c) => (float[2] y)"
 

@@ -11,7 +11,7 @@ from opgraph.edits import quick_fixes
 from opgraph.edits.fix import Fix
 from opgraph.edits.fix_all import fix_all
 from opgraph.edits.quick_fixes import fixes_for
-from opgraph.formats.format import RefusalError
+from opgraph.errors import RefusalError
 from opgraph.graph.model import Kind
 from tests.edits.faulty_models import FAULTS, ONNX_FAULTS, mxnet_model, onnx_twins, sound_and_faulty, tensorflow_model
 from tests.edits.workbench import SPELLINGS, edited, run

@@ -1,6 +1,6 @@
 import pytest
 
-from opgraph.formats.format import RefusalError
+from opgraph.errors import RefusalError
 from opgraph.ide.rename import renamable_at
 from tests.edits.workbench import SPELLINGS, codes, edited, in_every_syntax, model, proto, renamed, run
 from tests.support import analyse

@@ -6,7 +6,7 @@ import onnxruntime
 import pytest
 from google.protobuf import json_format, text_format
 
-from opgraph.formats.text_lists import merged
+from opgraph.formats.base.text_lists import merged
 from opgraph.ide.actions import Request, actions_at
 from opgraph.ide.rename import renamable_at
 from opgraph.text.spans import Span, apply_edits

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import onnx
 
-from tests.cntk.builder import crosswise
+from tests.formats.cntk.builder import crosswise
 from tests.support import EXAMPLES
 
 if __name__ == "__main__":

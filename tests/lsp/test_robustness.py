@@ -139,7 +139,7 @@ async def test_nothing_is_kept_of_edits_or_closed_documents(client):
 
 
 async def test_a_large_model_is_freed_though_nothing_else_makes_garbage(client, monkeypatch):
-    monkeypatch.setattr("opgraph.workspace.garbage._WORTH_A_SWEEP", 3000)
+    monkeypatch.setattr("opgraph.workspace.background.garbage._WORTH_A_SWEEP", 3000)
     client.tell("Open", "untitled:a", 1, CHAIN)
     engine = weakref.ref((await client.session.view("untitled:a")).analysis.engine)
     with collector_paused():

@@ -5,7 +5,7 @@ import jsonschema
 import pytest
 
 from opgraph import limits
-from opgraph.formats.format import RefusalError
+from opgraph.errors import RefusalError
 from opgraph.picture.composing import Selection, compose
 from opgraph.picture.description import Centre, as_json
 from opgraph.picture.neighbourhood import centre_at

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from opgraph.syntax import wire
 from opgraph.syntax.schema import load_schemas
-from tests.onnx.messages.samples import PROTO
+from tests.formats.onnx.read.messages.samples import PROTO
 
 SCHEMAS = load_schemas("onnx.binpb")
 MODEL, DATA = SCHEMAS["onnx.ModelProto"], PROTO.SerializeToString()

@@ -12,7 +12,7 @@ from opgraph.cli.main import app
 from opgraph.formats.onnx import Onnx
 from opgraph.syntax.file_bytes import FileBytes
 from opgraph.workspace import loading
-from tests.cntk.builder import crosswise
+from tests.formats.cntk.builder import crosswise
 from tests.support import EXAMPLES, analyse_file, findings
 
 

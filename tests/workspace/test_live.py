@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.shapes.overrides import parse_input
+from opgraph.inference.overrides import parse_input
 from opgraph.text.document import TextDocument
 from opgraph.text.spans import Edit
 from opgraph.workspace.live import LiveModel

@@ -19,15 +19,15 @@ from opgraph.graph.model import START, Graph, Kind, Model, Node, Value
 from opgraph.graph.scope import Scope, Use
 from opgraph.graph.splicing import reparse
 from opgraph.graph.types import UNKNOWN, TensorType
-from opgraph.shapes.application import Rule
-from opgraph.shapes.engine import Engine
-from opgraph.shapes.feeds import image_axes
-from opgraph.shapes.fitting import Fit, fit_of
-from opgraph.shapes.frames import Frame
+from opgraph.inference.engine import Engine
+from opgraph.inference.feeds import image_axes
+from opgraph.inference.fitting import Fit, fit_of
+from opgraph.inference.frames import Frame
+from opgraph.inference.overrides import Overrides
+from opgraph.inference.results import NOTHING, OMITTED
+from opgraph.operators.context import Rule
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.joining import join
-from opgraph.shapes.overrides import Overrides
-from opgraph.shapes.results import NOTHING, OMITTED
 from opgraph.text.names import quoted
 from opgraph.text.spans import Edit
 from opgraph.text.wording import listed

@@ -16,10 +16,10 @@ from opgraph.analysis.inputs import model_inputs
 from opgraph.analysis.resolution import given_images, is_broadcast, spatial_axes, spatial_size
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.graph.types import TensorType
-from opgraph.shapes.application import Reach
-from opgraph.shapes.frames import Frame
+from opgraph.inference.frames import Frame
+from opgraph.inference.results import NOTHING, Result
+from opgraph.operators.context import Reach
 from opgraph.shapes.geometry import Geometry, Pair
-from opgraph.shapes.results import NOTHING, Result
 
 # Strides multiply, so a long chain would otherwise give numbers of any length.
 _LARGEST = 2**53

@@ -7,8 +7,8 @@ from itertools import groupby
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Draft, Place, place_of_name
+from opgraph.diagnostics.problems import LABEL, Part, Severity
 from opgraph.graph.model import Graph, Kind, Node
-from opgraph.graph.problems import LABEL, Part, Severity
 from opgraph.graph.scope import Scope
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span

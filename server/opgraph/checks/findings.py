@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.graph.model import Node, Value
-from opgraph.graph.problems import Part, Problem, Severity
 from opgraph.graph.scope import Use
 from opgraph.text.spans import Span
 

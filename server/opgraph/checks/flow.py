@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.duplicates import place_of_graph, shadowed_definition
 from opgraph.checks.findings import MOST_RELATED, Draft, Place, place_of_name, place_of_use
+from opgraph.diagnostics.problems import OPERATOR
 from opgraph.graph.model import START, Graph, Kind, Node, Value
-from opgraph.graph.problems import OPERATOR
 from opgraph.graph.scope import Scope
 from opgraph.text.names import quoted
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import MOST_RELATED, Draft, Place, draft_of, place_of_value
+from opgraph.diagnostics.problems import DECLARED, OPERATOR, Problem, Severity, name_operands, operands_in
 from opgraph.graph.model import START, Kind, Node, Value
-from opgraph.graph.problems import DECLARED, OPERATOR, Problem, Severity, name_operands, operands_in
-from opgraph.shapes.application import Reach
-from opgraph.shapes.frames import Frame
+from opgraph.inference.frames import Frame
+from opgraph.operators.context import Reach
 from opgraph.text.names import quoted
 
 # These matter only if the node runs; the rest keep a model from loading.

@@ -8,7 +8,6 @@ from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.checks.catalogue import SEVERITIES
 from opgraph.checks.duplicates import duplicate_names, shadowed_names
 from opgraph.checks.findings import MOST_RELATED, Draft, Finding, Place, Related, draft_of
 from opgraph.checks.flow import cycles, early_uses, recursive_blocks
@@ -17,8 +16,9 @@ from opgraph.checks.silencing import Silencer
 from opgraph.checks.storage import missing_data
 from opgraph.checks.undefined import undefined_names
 from opgraph.checks.unused import unused
+from opgraph.diagnostics.catalogue import SEVERITIES
+from opgraph.diagnostics.problems import Severity, internal_error
 from opgraph.graph.model import Model
-from opgraph.graph.problems import Severity, internal_error
 from opgraph.text.names import counted, quoted
 from opgraph.text.spans import Span
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Draft, Place
+from opgraph.diagnostics.problems import Part, Severity
 from opgraph.graph.model import START, Model, Node
-from opgraph.graph.problems import Part, Severity
 from opgraph.graph.scope import Scope
 from opgraph.text.names import counted, quoted
 

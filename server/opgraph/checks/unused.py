@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.duplicates import shadowed_definition
 from opgraph.checks.findings import Draft, Place, place_of_name
+from opgraph.diagnostics.problems import STATEMENT
 from opgraph.graph.model import Kind, Node, Value
-from opgraph.graph.problems import STATEMENT
 from opgraph.graph.scope import Scope
 from opgraph.text.names import quoted
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from opgraph.files import absolute, explain, is_folder
-from opgraph.shapes.overrides import Overrides
+from opgraph.inference.overrides import Overrides
 from opgraph.workspace.checking import FileReport, check_file, is_worth_telling
 from opgraph.workspace.discovery import PassedOver, Reason, search_folder
 from opgraph.workspace.settings import Configuration, FileSettings
@@ -104,7 +104,7 @@ async def _outcomes_from_workers(jobs: Sequence[Job], count: int, advance: Calla
     """A worker that dies costs only the file that it was checking."""
     import asyncio
 
-    from opgraph.workspace.worker import Worker, WorkerDiedError
+    from opgraph.workspace.background.worker import Worker, WorkerDiedError
 
     outcomes: list[Outcome] = [None] * len(jobs)
     waiting = iter(enumerate(jobs))

@@ -13,8 +13,8 @@ from opgraph.cli.batch import check_all, plan_jobs
 from opgraph.cli.common import InputOption, ResolutionOption, Status, fail, overrides_from, refuse_unmatched, tell
 from opgraph.cli.reports import ReportFormat, print_results
 from opgraph.cli.reports.results import Results, remarks
+from opgraph.diagnostics.problems import Severity
 from opgraph.files import is_folder
-from opgraph.graph.problems import Severity
 from opgraph.text.names import counted
 from opgraph.workspace.checking import FileReport
 from opgraph.workspace.settings import Configuration, Settings

@@ -12,9 +12,9 @@ from typing import Annotated, NoReturn
 import typer
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.errors import RefusalError, UnreadableError
 from opgraph.files import absolute, explain, is_folder
-from opgraph.formats.format import RefusalError, UnreadableError
-from opgraph.shapes.overrides import Overrides, parse_input, parse_resolution
+from opgraph.inference.overrides import Overrides, parse_input, parse_resolution
 from opgraph.text.names import printable, quoted
 from opgraph.workspace import loading
 from opgraph.workspace.loading import Source

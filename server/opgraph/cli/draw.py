@@ -9,8 +9,8 @@ import typer
 
 from opgraph.checks.report import report
 from opgraph.cli.common import InputOption, ModelArgument, ResolutionOption, analyse_file, fail, refusals, tell
+from opgraph.errors import RefusalError
 from opgraph.files import absolute
-from opgraph.formats.format import RefusalError
 from opgraph.picture.composing import Selection, compose
 from opgraph.picture.description import Centre
 from opgraph.picture.writing import FILE_BUDGET, check_output, write_picture

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from opgraph.cli.common import fail, refusals, tell
 from opgraph.files import is_folder
-from opgraph.shapes.overrides import Overrides
+from opgraph.inference.overrides import Overrides
 from opgraph.text.spans import Edit
 
 if TYPE_CHECKING:

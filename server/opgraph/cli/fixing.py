@@ -15,8 +15,8 @@ from opgraph.cli.batch import Job, check_all
 from opgraph.cli.common import print_exactly, tell
 from opgraph.edits.fix_all import SAFE_CODES, fix_all
 from opgraph.edits.saving import EditableFile
+from opgraph.errors import RefusalError, UnreadableError
 from opgraph.files import explain
-from opgraph.formats.format import RefusalError, UnreadableError
 from opgraph.formats.registry import format_named
 from opgraph.text.names import printable
 from opgraph.text.spans import apply_edits

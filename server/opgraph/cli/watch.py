@@ -18,11 +18,11 @@ from opgraph.cli.common import Status, fail, refusals, tell
 from opgraph.cli.reports import ReportFormat, print_results
 from opgraph.cli.reports.results import Results
 from opgraph.files import absolute
-from opgraph.shapes.overrides import Overrides
-from opgraph.workspace.inspection import Checked, Terms
+from opgraph.inference.overrides import Overrides
+from opgraph.workspace.background.checker import Listener, Survey
+from opgraph.workspace.background.inspection import Checked, Terms
+from opgraph.workspace.background.watching import WatchError, changes
 from opgraph.workspace.settings import Configuration, Settings
-from opgraph.workspace.survey import Listener, Survey
-from opgraph.workspace.watching import WatchError, changes
 
 
 def watch(

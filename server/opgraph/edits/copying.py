@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.diagnostics.problems import LABEL, Part
 from opgraph.edits.groundwork import FreshNames, has_own_label, require_sound, require_writer
-from opgraph.formats.text_lists import merged
-from opgraph.formats.writing import Copy, Writer
+from opgraph.formats.base.text_lists import merged
+from opgraph.formats.base.writing import Copy, Writer
 from opgraph.graph.model import START, Graph, Kind, Node, Value
-from opgraph.graph.problems import LABEL, Part
 from opgraph.text.spans import Edit
 
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.report import report
+from opgraph.diagnostics.problems import Severity
 from opgraph.edits.groundwork import reanalysed
-from opgraph.formats.format import RefusalError
-from opgraph.formats.text_lists import merged
-from opgraph.graph.problems import Severity
+from opgraph.errors import RefusalError
+from opgraph.formats.base.text_lists import merged
 from opgraph.text.spans import Edit, apply_edits
 from opgraph.text.wording import listed
 

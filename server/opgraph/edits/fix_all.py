@@ -13,8 +13,8 @@ from opgraph.edits.imports import add_imports
 from opgraph.edits.ordering import obstacle, sort_graph
 from opgraph.edits.renaming import relabel_repeats
 from opgraph.edits.seeding import add_seeds, seeding_notes
-from opgraph.formats.format import RefusalError
-from opgraph.formats.text_lists import merged
+from opgraph.errors import RefusalError
+from opgraph.formats.base.text_lists import merged
 from opgraph.graph.model import Graph, Node
 from opgraph.text.spans import Edit, apply_edits
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Container
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.formats.format import RefusalError
+from opgraph.diagnostics.problems import Problem, Severity
+from opgraph.errors import RefusalError
+from opgraph.formats.base.writing import Writer
 from opgraph.formats.registry import format_named
-from opgraph.formats.writing import Writer
 from opgraph.graph.model import Graph, Kind, Node
-from opgraph.graph.problems import Problem, Severity
 from opgraph.workspace import loading
 
 

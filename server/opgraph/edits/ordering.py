@@ -8,8 +8,8 @@ from heapq import heappop, heappush
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.duplicates import shadowed_definition
 from opgraph.edits.groundwork import is_sound, require_sound, require_writer
-from opgraph.formats.format import RefusalError
-from opgraph.formats.text_lists import longest_rise
+from opgraph.errors import RefusalError
+from opgraph.formats.base.text_lists import longest_rise
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.graph.scope import Scope
 from opgraph.text.names import quoted

@@ -8,6 +8,7 @@ from functools import partial
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.candidates import is_named_output
 from opgraph.checks.findings import Finding
+from opgraph.diagnostics.problems import Part
 from opgraph.edits import ordering, removal, renaming, seeding, shapes, spelling
 from opgraph.edits.fix import Fix, with_trial
 from opgraph.edits.fix_all import producer_of
@@ -15,7 +16,6 @@ from opgraph.edits.groundwork import FreshNames, has_own_label, is_sound, requir
 from opgraph.edits.imports import add_imports
 from opgraph.edits.silencing import silence
 from opgraph.graph.model import Graph, Node
-from opgraph.graph.problems import Part
 from opgraph.graph.types import show_shape
 from opgraph.text.names import counted, quoted
 from opgraph.text.wording import listed

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.duplicates import shadowed_definition
+from opgraph.diagnostics.problems import LABEL, Part
 from opgraph.edits.groundwork import FreshNames, is_unread, require_writer
-from opgraph.formats.format import RefusalError
-from opgraph.formats.writing import Writer
+from opgraph.errors import RefusalError
+from opgraph.formats.base.writing import Writer
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.graph.operations import Operation
-from opgraph.graph.problems import LABEL, Part
 from opgraph.graph.scope import Scope, Use
 from opgraph.text.names import printable, quoted
 from opgraph.text.spans import Edit

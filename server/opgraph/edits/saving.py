@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opgraph.edits.groundwork import require_writer
+from opgraph.errors import RefusalError
 from opgraph.files import atomic_write, is_same_file
-from opgraph.formats.format import RefusalError
-from opgraph.shapes.overrides import Overrides
+from opgraph.inference.overrides import Overrides
 from opgraph.text.spans import Edit, apply_edits
 from opgraph.workspace import loading
 from opgraph.workspace.outputs import refuse_needed_file

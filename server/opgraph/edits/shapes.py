@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.diagnostics.problems import LABEL, Part
 from opgraph.edits.groundwork import FreshNames, has_own_label, require_writer
-from opgraph.formats.writing import Copy
+from opgraph.formats.base.writing import Copy
 from opgraph.graph.dimensions import Dim
 from opgraph.graph.model import Kind, Node, Value
-from opgraph.graph.problems import LABEL, Part
 from opgraph.graph.types import Shape, TensorType
-from opgraph.shapes.arithmetic.pinning import pinned
-from opgraph.shapes.arithmetic.reshaping import uncommon_counts
+from opgraph.operators.fixed_axes import pinned
 from opgraph.shapes.declarations import contradiction
+from opgraph.shapes.reshaping import uncommon_counts
 from opgraph.text.spans import Edit
 
 

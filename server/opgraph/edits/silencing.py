@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opgraph.checks.findings import Finding
 from opgraph.checks.silencing import DIRECTIVE
-from opgraph.formats.writing import Writer
+from opgraph.formats.base.writing import Writer
 from opgraph.text.spans import Edit
 
 

@@ -10,13 +10,13 @@ from rapidfuzz.distance import OSA
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.candidates import has_rival, is_named_output, uses_that_see
 from opgraph.checks.findings import Finding
+from opgraph.diagnostics.problems import Part, Severity
 from opgraph.edits import renaming
 from opgraph.edits.fix import Fix
 from opgraph.edits.groundwork import require_writer
 from opgraph.edits.slips import is_plain_slip
 from opgraph.graph.model import Kind, Node
 from opgraph.graph.operations import Operation
-from opgraph.graph.problems import Part, Severity
 from opgraph.text.names import quoted
 from opgraph.text.spans import Edit
 from opgraph.text.wording import suggested_in

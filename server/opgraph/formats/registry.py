@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 
 import opgraph.formats
-from opgraph.formats.format import Format
+from opgraph.formats.base.format import Format
 
 
 @cache

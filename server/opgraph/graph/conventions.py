@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from opgraph.diagnostics.problems import LABEL, Problem, Severity
 from opgraph.graph.model import Graph, Model, Node, Value
 from opgraph.graph.operations import Operation
-from opgraph.graph.problems import LABEL, Problem, Severity
 from opgraph.graph.types import TensorType
 from opgraph.text.names import counted, quoted
 

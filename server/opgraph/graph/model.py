@@ -13,8 +13,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from opgraph.diagnostics.problems import Part, Problem
 from opgraph.graph.operations import NO_OPERATION, Attribute, Operation, qualified_name
-from opgraph.graph.problems import Part, Problem
 from opgraph.graph.types import TensorType
 from opgraph.text.spans import Span
 

@@ -10,10 +10,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from opgraph import limits
+from opgraph.diagnostics.problems import Part
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import START, Graph, Kind, Node, Value
 from opgraph.graph.operations import Operation
-from opgraph.graph.problems import Part
 
 T = TypeVar("T")
 

@@ -17,7 +17,7 @@ from opgraph.edits.fix import Fix
 from opgraph.edits.fix_all import SAFE_CODES, fix_all
 from opgraph.edits.groundwork import is_sound, writer_of
 from opgraph.edits.quick_fixes import determinism, fixes_for
-from opgraph.formats.format import RefusalError
+from opgraph.errors import RefusalError
 from opgraph.graph.model import Kind, Node
 from opgraph.ide.cursor import statements_within
 from opgraph.text.names import printable

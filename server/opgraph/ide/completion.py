@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.edits.groundwork import writer_of
-from opgraph.formats.writing import Slot, Wanted, Writer
+from opgraph.formats.base.writing import Slot, Wanted, Writer
 from opgraph.graph.model import START, Graph, Kind, Node, Value
 from opgraph.graph.types import UNKNOWN
 from opgraph.ide.signature_help import call_help, parameter_label

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.diagnostics.problems import DECLARED, LABEL, OPERATOR, STATEMENT, Part
 from opgraph.graph.model import START, Graph, Model, Node, Value
-from opgraph.graph.problems import DECLARED, LABEL, OPERATOR, STATEMENT, Part
 from opgraph.text.spans import Span
 
 

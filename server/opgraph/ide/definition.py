@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.bindings import bindings_of_placeholder
+from opgraph.diagnostics.problems import OPERATOR, Part
 from opgraph.graph.model import Graph, Kind, Model, Node
 from opgraph.graph.operations import Attribute
-from opgraph.graph.problems import OPERATOR, Part
 from opgraph.ide.cursor import Cursor, name_span, title_span
 from opgraph.text.spans import Span
 

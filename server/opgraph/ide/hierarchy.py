@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.diagnostics.problems import OPERATOR
 from opgraph.graph.model import START, Graph
-from opgraph.graph.problems import OPERATOR
 from opgraph.ide.cursor import cursor_at
 from opgraph.ide.definition import call_span
 from opgraph.text.spans import Span

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.diagnostics.problems import Part
 from opgraph.graph.model import Kind, Node, Value
-from opgraph.graph.problems import Part
 from opgraph.graph.types import UNKNOWN
 from opgraph.ide.cursor import statements_within
 from opgraph.text.names import printable

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.bindings import bindings_of_call
+from opgraph.diagnostics.problems import OPERATOR, Part
 from opgraph.graph.model import Graph, Kind, Node
-from opgraph.graph.problems import OPERATOR, Part
 from opgraph.graph.scope import Use
 from opgraph.ide.cursor import Cursor, name_span, title_span
 from opgraph.ide.definition import call_span

@@ -7,12 +7,12 @@ from functools import partial
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.diagnostics.problems import LABEL, OPERATOR
 from opgraph.edits.groundwork import has_own_label, require_writer
 from opgraph.edits.renaming import rename_function, rename_label, rename_value
-from opgraph.formats.format import RefusalError
-from opgraph.formats.writing import Writer
+from opgraph.errors import RefusalError
+from opgraph.formats.base.writing import Writer
 from opgraph.graph.model import Graph, Kind
-from opgraph.graph.problems import LABEL, OPERATOR
 from opgraph.ide.cursor import Cursor, cursor_at
 from opgraph.text.names import quoted
 from opgraph.text.spans import Edit, Span

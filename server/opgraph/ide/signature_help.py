@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.edits.groundwork import writer_of
-from opgraph.formats.writing import Wanted
+from opgraph.formats.base.writing import Wanted
 from opgraph.graph.conventions import Parameter, Signature
 from opgraph.text.names import printable
 from opgraph.text.spans import Span

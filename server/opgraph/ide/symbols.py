@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from opgraph import limits
 from opgraph.analysis.analysis import Analysis
+from opgraph.diagnostics.problems import LABEL, Part
 from opgraph.graph.model import Graph, Kind, Node
-from opgraph.graph.problems import LABEL, Part
 from opgraph.ide.definition import Target, graph_target, statement_target
 from opgraph.text.names import counted, printable
 from opgraph.text.spans import Span

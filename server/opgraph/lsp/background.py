@@ -15,9 +15,9 @@ from opgraph.ide.directory import Directory
 from opgraph.lsp import following, uris
 from opgraph.lsp.diagnostics import diagnostics_json
 from opgraph.lsp.session import Session
-from opgraph.workspace.inspection import Checked
-from opgraph.workspace.survey import Listener
-from opgraph.workspace.watching import WatchError, changes
+from opgraph.workspace.background.checker import Listener
+from opgraph.workspace.background.inspection import Checked
+from opgraph.workspace.background.watching import WatchError, changes
 
 logger = logging.getLogger(__name__)
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import asyncio
 from pathlib import Path
 
+from opgraph.errors import RefusalError
 from opgraph.files import atomic_write, is_same_file
-from opgraph.formats.format import Format, RefusalError
+from opgraph.formats.base.format import Format
 from opgraph.formats.registry import format_named
 from opgraph.lsp import uris
 from opgraph.lsp.protocol import Json, text_argument

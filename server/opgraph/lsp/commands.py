@@ -9,12 +9,12 @@ from pygls.exceptions import JsonRpcInvalidParams
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.inputs import model_inputs
-from opgraph.formats.format import RefusalError
+from opgraph.errors import RefusalError
 from opgraph.graph.model import Value
+from opgraph.inference.overrides import Overrides, parse_override
 from opgraph.lsp import uris
 from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.session import Session
-from opgraph.shapes.overrides import Overrides, parse_override
 from opgraph.text.names import quoted
 
 _NAMES_SUGGESTED = 10

@@ -7,8 +7,8 @@ from functools import cache
 
 from lsprotocol import types
 
-from opgraph.checks.catalogue import FADED, reference_page
-from opgraph.graph.problems import Severity
+from opgraph.diagnostics.catalogue import FADED, reference_page
+from opgraph.diagnostics.problems import Severity
 from opgraph.lsp.abilities import Abilities
 from opgraph.lsp.documents import position_json
 from opgraph.lsp.protocol import Json

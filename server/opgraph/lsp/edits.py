@@ -12,9 +12,9 @@ from opgraph import limits
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
 from opgraph.checks.report import report
-from opgraph.formats.format import RefusalError
+from opgraph.errors import RefusalError
+from opgraph.formats.base.text_lists import merged
 from opgraph.formats.registry import format_named
-from opgraph.formats.text_lists import merged
 from opgraph.ide.actions import Action, ActionKind, Outcome, Request, actions_at, outcomes
 from opgraph.ide.rename import renamable_at
 from opgraph.lsp.documents import View

@@ -7,7 +7,7 @@ import re
 from lsprotocol import types
 
 from opgraph.checks.report import refusal
-from opgraph.formats.format import RefusalError
+from opgraph.errors import RefusalError
 from opgraph.lsp import uris
 from opgraph.lsp.documents import Document
 from opgraph.lsp.protocol import Json

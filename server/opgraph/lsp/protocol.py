@@ -19,7 +19,7 @@ from pygls.exceptions import (
 )
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
-from opgraph.formats.format import RefusalError
+from opgraph.errors import RefusalError
 from opgraph.lsp.enumerations import admit_unknown_values
 from opgraph.text.names import quoted
 

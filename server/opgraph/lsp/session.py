@@ -18,24 +18,25 @@ from pygls.lsp.server import LanguageServer
 
 from opgraph import limits
 from opgraph.checks.report import Report
-from opgraph.formats.format import RefusalError
+from opgraph.errors import RefusalError
 from opgraph.ide.directory import Directory, directory_of
+from opgraph.inference.overrides import Overrides
 from opgraph.lsp import uris
 from opgraph.lsp.abilities import Abilities
 from opgraph.lsp.diagnostics import diagnostics_json
 from opgraph.lsp.documents import Document, View
 from opgraph.lsp.protocol import Json, Protocol
-from opgraph.shapes.overrides import Overrides
 from opgraph.text.document import Encoding, TextDocument
 from opgraph.text.names import quoted
-from opgraph.workspace import garbage, loading
+from opgraph.workspace import loading
+from opgraph.workspace.background import garbage
+from opgraph.workspace.background.checker import Survey
+from opgraph.workspace.background.inspection import Terms
 from opgraph.workspace.checking import positioned
-from opgraph.workspace.inspection import Terms
 from opgraph.workspace.listings import Listings
 from opgraph.workspace.live import LiveModel
 from opgraph.workspace.loading import Source
 from opgraph.workspace.settings import Configuration, FileSettings, Settings
-from opgraph.workspace.survey import Survey
 
 logger = logging.getLogger(__name__)
 

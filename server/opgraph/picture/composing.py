@@ -11,8 +11,8 @@ from typing import NamedTuple
 from opgraph import limits
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
+from opgraph.diagnostics.problems import OPERATOR, Part
 from opgraph.graph.model import Kind, Node
-from opgraph.graph.problems import OPERATOR, Part
 from opgraph.picture.captions import Captions, clipped
 from opgraph.picture.description import Arrow, Box, Centre, Picture
 from opgraph.picture.faults import Faults

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from opgraph.graph.problems import Severity
+from opgraph.diagnostics.problems import Severity
 from opgraph.text.document import TextDocument
 from opgraph.text.spans import Span
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from textwrap import wrap
 
-from opgraph.graph.problems import Severity
+from opgraph.diagnostics.problems import Severity
 from opgraph.picture.description import Arrow, Box, Picture
 
 _FILLS = {

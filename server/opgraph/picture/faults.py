@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
+from opgraph.diagnostics.problems import Severity
 from opgraph.graph.model import Graph, Kind, Node
-from opgraph.graph.problems import Severity
+from opgraph.inference.frames import Frame
+from opgraph.inference.results import NOTHING
 from opgraph.picture.description import Fault
 from opgraph.picture.folding import Item
-from opgraph.shapes.frames import Frame
-from opgraph.shapes.results import NOTHING
 
 
 class Faults:

@@ -9,11 +9,11 @@ from math import ceil
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.graph.model import Graph, Kind, Node
+from opgraph.inference.frames import Frame
+from opgraph.inference.results import NOTHING
 from opgraph.picture.description import BoxKind
 from opgraph.picture.modules import Module, modules_of, shared
 from opgraph.picture.sources import is_fed, is_stored
-from opgraph.shapes.frames import Frame
-from opgraph.shapes.results import NOTHING
 
 # A frame around fewer nodes says less than their own names do.
 _SMALLEST_MODULE = 3

@@ -8,7 +8,7 @@ from itertools import islice
 from rapidfuzz import process
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.formats.format import RefusalError
+from opgraph.errors import RefusalError
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.picture.description import Centre
 from opgraph.picture.sources import is_stored

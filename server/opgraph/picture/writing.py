@@ -6,8 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from opgraph.errors import RefusalError
 from opgraph.files import atomic_write
-from opgraph.formats.format import RefusalError
 from opgraph.picture.description import Picture
 from opgraph.picture.dot import to_dot
 

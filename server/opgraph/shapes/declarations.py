@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from opgraph.diagnostics.problems import DECLARED, Problem
 from opgraph.graph.dimensions import Dim, symbols_of
-from opgraph.graph.problems import DECLARED, Problem
 from opgraph.graph.types import UNKNOWN, TensorType, show_shape
 
 

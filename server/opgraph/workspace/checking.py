@@ -11,8 +11,8 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.checks.coverage import checks_turned_off, operators_without_rule
 from opgraph.checks.findings import Finding
 from opgraph.checks.report import Report, failure, refusal, report
-from opgraph.formats.format import UnreadableError
-from opgraph.graph.problems import Severity
+from opgraph.diagnostics.problems import Severity
+from opgraph.errors import UnreadableError
 from opgraph.syntax.file_bytes import ShrunkError
 from opgraph.text.document import Encoding, Position, TextDocument
 from opgraph.text.spans import Span

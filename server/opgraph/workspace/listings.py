@@ -8,8 +8,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from opgraph.formats.format import UnreadableError
-from opgraph.graph.problems import internal_error
+from opgraph.diagnostics.problems import internal_error
+from opgraph.errors import UnreadableError
 from opgraph.text.names import printable
 from opgraph.workspace import loading
 from opgraph.workspace.checking import as_unreadable

@@ -12,10 +12,11 @@ from opgraph import limits
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
 from opgraph.checks.report import Report, failure, refusal, report
-from opgraph.formats.format import UnreadableError
+from opgraph.errors import UnreadableError
 from opgraph.text.document import TextDocument
 from opgraph.text.spans import Edit, covering_edit, minimal_edit
-from opgraph.workspace import garbage, loading
+from opgraph.workspace import loading
+from opgraph.workspace.background import garbage
 from opgraph.workspace.loading import NotAModelError, Source
 from opgraph.workspace.settings import FileSettings
 

@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from opgraph import limits
 from opgraph.analysis.analysis import Analysis
-from opgraph.formats.format import Bytes, Format, UnreadableError
+from opgraph.errors import UnreadableError
+from opgraph.formats.base.format import Bytes, Format
 from opgraph.formats.registry import formats
 from opgraph.graph.model import Model
-from opgraph.shapes.overrides import Overrides
+from opgraph.inference.overrides import Overrides
 from opgraph.syntax.file_bytes import FileBytes
 from opgraph.workspace.lookalikes import describe
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.storage import data_files
+from opgraph.errors import RefusalError
 from opgraph.files import is_same_file
-from opgraph.formats.format import RefusalError
 from opgraph.formats.registry import format_named
 from opgraph.text.names import quoted
 

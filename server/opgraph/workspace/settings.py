@@ -17,8 +17,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pathspec import GitIgnoreSpec
 
 from opgraph.checks.report import Severities
-from opgraph.graph.problems import Severity
-from opgraph.shapes.overrides import Overrides, to_shape
+from opgraph.diagnostics.problems import Severity
+from opgraph.inference.overrides import Overrides, to_shape
 from opgraph.text.names import printable, quoted
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from opgraph.cli.reports.results import Results, remarks
-from opgraph.graph.problems import Severity
+from opgraph.diagnostics.problems import Severity
 from opgraph.text.names import printable
 
 _COMMANDS = {Severity.ERROR: "error", Severity.WARNING: "warning"}

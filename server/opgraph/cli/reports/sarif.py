@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from opgraph.checks.catalogue import SEVERITIES, description, reference_page, summary
 from opgraph.cli.reports.results import Results, remarks
-from opgraph.graph.problems import Severity
+from opgraph.diagnostics.catalogue import SEVERITIES, description, reference_page, summary
+from opgraph.diagnostics.problems import Severity
 from opgraph.workspace.checking import Diagnostic, FileReport, Range
 
 _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFORMATION: "note", Severity.HINT: "note"}

@@ -9,7 +9,7 @@ import typer
 from rich.cells import cell_len
 
 from opgraph.cli.reports.results import Results, remarks
-from opgraph.graph.problems import Severity
+from opgraph.diagnostics.problems import Severity
 from opgraph.text.names import counted, printable
 from opgraph.workspace.checking import Diagnostic, FileReport
 

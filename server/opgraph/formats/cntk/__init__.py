@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from opgraph.formats.format import Bytes, Format
+from opgraph.formats.base.format import Bytes, Format
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
-from opgraph.shapes.application import Rule
+from opgraph.operators.context import Rule
 
 if TYPE_CHECKING:
     from opgraph.analysis.analysis import Analysis
@@ -20,12 +20,12 @@ class Cntk(Format):
     usual_suffixes = (".model", ".dnn", ".cmf")
 
     def is_binary_model(self, data: Bytes) -> bool:
-        from opgraph.formats.cntk.container import is_cntk_file
+        from opgraph.formats.cntk.read.container import is_cntk_file
 
         return is_cntk_file(data)
 
     def read_binary(self, data: Bytes, path: Path) -> Model:
-        from opgraph.formats.cntk.reader import read_model
+        from opgraph.formats.cntk.read.reader import read_model
 
         return read_model(data, path)
 
@@ -35,7 +35,7 @@ class Cntk(Format):
         return CntkConventions(model)
 
     def rule(self, model: Model) -> Rule:
-        from opgraph.formats.cntk.inference import CntkRule
+        from opgraph.formats.cntk.driver import CntkRule
 
         return CntkRule(model)
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.cntk.loops import loop_edges
 from opgraph.formats.cntk.notation import AxisNames
-from opgraph.formats.cntk.operators import SIGNATURES
-from opgraph.formats.cntk.reader import CntkModel
+from opgraph.formats.cntk.opcodes import SIGNATURES
+from opgraph.formats.cntk.read.reader import CntkModel
 from opgraph.graph.conventions import Conventions, Link, Signature
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
 from opgraph.graph.operations import Operation
 from opgraph.graph.ordering import Edge
-from opgraph.graph.problems import Part, Problem, Severity
 from opgraph.graph.types import TensorType
 from opgraph.text.names import quoted
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.formats.cntk.notation import BATCH_AXIS, SEQUENCE_AXIS, AxisNames, show_tuple
-from opgraph.formats.cntk.operators import BLOCK
-from opgraph.formats.cntk.reader import CntkModel
-from opgraph.formats.cntk.records import FREE
+from opgraph.formats.cntk.opcodes import BLOCK
+from opgraph.formats.cntk.read.reader import CntkModel
+from opgraph.formats.cntk.read.records import FREE
 from opgraph.graph.dimensions import Dim, Expr, dim_json, show_dim
 from opgraph.graph.model import Graph, Kind, Node, Value
 from opgraph.graph.types import TensorType

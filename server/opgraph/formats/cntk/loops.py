@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from opgraph.formats.cntk.operators import DELAYS
+from opgraph.formats.cntk.opcodes import DELAYS
 from opgraph.graph.model import Graph, Node
 from opgraph.graph.ordering import Edge, knots_among
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from opgraph.formats.listing import Spelling
+from opgraph.formats.base.listing import Spelling
 from opgraph.graph.dimensions import Dim, show_dim
 from opgraph.graph.model import Kind, Model, Node
 from opgraph.graph.types import Shape, TensorType

@@ -6,15 +6,15 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from opgraph.formats.format import Format
-from opgraph.formats.mxnet.recognition import JSON, syntax_of
+from opgraph.formats.base.format import Format
+from opgraph.formats.mxnet.read.recognition import JSON, syntax_of
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
-from opgraph.shapes.application import Rule
+from opgraph.operators.context import Rule
 
 if TYPE_CHECKING:
     from opgraph.analysis.analysis import Analysis
-    from opgraph.formats.writing import Writer
+    from opgraph.formats.base.writing import Writer
 
 
 class Mxnet(Format):
@@ -25,8 +25,8 @@ class Mxnet(Format):
         return syntax_of(text)
 
     def read_text(self, text: str, syntax: str, path: Path | None) -> Model:
-        from opgraph.formats.mxnet.dump_reader import read_dump
-        from opgraph.formats.mxnet.json_reader import read_json
+        from opgraph.formats.mxnet.read.dump_reader import read_dump
+        from opgraph.formats.mxnet.read.json_reader import read_json
 
         return read_json(text, path) if syntax == JSON else read_dump(text, path)
 
@@ -39,12 +39,12 @@ class Mxnet(Format):
         return MxnetConventions(model)
 
     def rule(self, model: Model) -> Rule:
-        from opgraph.formats.mxnet.operators import MxnetOperators
+        from opgraph.formats.mxnet.driver import MxnetOperators
 
         return MxnetOperators(model)
 
     def writer(self, analysis: Analysis) -> Writer:
-        from opgraph.formats.mxnet.writing import writer_for
+        from opgraph.formats.mxnet.edit import writer_for
 
         return writer_for(analysis)
 

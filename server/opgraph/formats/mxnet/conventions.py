@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from opgraph.diagnostics.problems import LABEL, Problem, Severity
 from opgraph.formats.mxnet import subgraphs
-from opgraph.formats.mxnet.meaning import meaning_of
-from opgraph.formats.mxnet.numbering import out_of_range
-from opgraph.formats.mxnet.recognition import JSON
-from opgraph.formats.mxnet.registry import Setting, registry
+from opgraph.formats.mxnet.read.numbering import out_of_range
+from opgraph.formats.mxnet.read.recognition import JSON
+from opgraph.formats.mxnet.schemas import Setting, registry
+from opgraph.formats.mxnet.signatures import meaning_of
 from opgraph.formats.mxnet.symbols import VARIABLE, Symbol, SymbolGraph, SymbolModel
 from opgraph.graph.conventions import Conventions, Link, Parameter, Signature
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
 from opgraph.graph.operations import Operation
-from opgraph.graph.problems import LABEL, Problem, Severity
 from opgraph.graph.types import TensorType, show_shape
 from opgraph.text.names import quoted
 

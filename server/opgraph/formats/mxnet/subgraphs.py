@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from opgraph.formats.mxnet.meaning import meaning_of
-from opgraph.formats.mxnet.registry import registry
+from opgraph.formats.mxnet.schemas import registry
+from opgraph.formats.mxnet.signatures import meaning_of
 from opgraph.formats.mxnet.symbols import SymbolGraph
 from opgraph.graph.conventions import Link
 from opgraph.graph.model import Graph, Node

@@ -10,11 +10,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from opgraph import limits
+from opgraph.diagnostics.problems import Part, Problem
 from opgraph.formats.mxnet import literals
-from opgraph.formats.mxnet.meaning import meaning_of
+from opgraph.formats.mxnet.signatures import meaning_of
 from opgraph.graph.model import START, Graph, Kind, Model, Node
 from opgraph.graph.operations import Attribute, Operation
-from opgraph.graph.problems import Part, Problem
 from opgraph.graph.types import TensorType
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span

@@ -5,14 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from opgraph.formats.format import Bytes, EditableText, Format
+from opgraph.formats.base.format import Bytes, EditableText, Format
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
-from opgraph.shapes.application import Rule
+from opgraph.operators.context import Rule
 
 if TYPE_CHECKING:
     from opgraph.analysis.analysis import Analysis
-    from opgraph.formats.writing import Writer
+    from opgraph.formats.base.writing import Writer
 
 
 class Onnx(Format):
@@ -21,43 +21,43 @@ class Onnx(Format):
     has_editable_binaries = True
 
     def text_syntax(self, text: str) -> str | None:
-        from opgraph.formats.onnx.recognition import text_syntax
+        from opgraph.formats.onnx.read.recognition import text_syntax
 
         return text_syntax(text)
 
     def read_text(self, text: str, syntax: str, path: Path | None) -> Model:
         if syntax == "text":
-            from opgraph.formats.onnx.textual.reader import read_textual
+            from opgraph.formats.onnx.read.textual.reader import read_textual
 
             model = read_textual(text, path)
         else:
-            from opgraph.formats.onnx.messages.reader import read_message_text
+            from opgraph.formats.onnx.read.messages.reader import read_message_text
 
             model = read_message_text(text, syntax, path)
-        from opgraph.formats.onnx.editing.stamp import source_of
+        from opgraph.formats.onnx.roundtrip.stamp import source_of
 
         model.made_from = source_of(text)
         return model
 
     def is_binary_model(self, data: Bytes) -> bool:
-        from opgraph.formats.onnx.recognition import is_binary_model
+        from opgraph.formats.onnx.read.recognition import is_binary_model
 
         return is_binary_model(data)
 
     def read_binary(self, data: Bytes, path: Path) -> Model:
-        from opgraph.formats.onnx.messages.reader import read_binary
+        from opgraph.formats.onnx.read.messages.reader import read_binary
 
         return read_binary(data, path)
 
     def editable_text(self, path: Path) -> EditableText:
-        from opgraph.formats.onnx.editing.editable import editable_text
+        from opgraph.formats.onnx.roundtrip.editable import editable_text
 
         return editable_text(path)
 
     def build(
         self, text: str, syntax: str, folder: Path, output: Path, *, in_place: bool = False, allow_absent: bool = False
     ) -> tuple[str, ...]:
-        from opgraph.formats.onnx.editing.build import build
+        from opgraph.formats.onnx.roundtrip.build import build
 
         return build(text, syntax, folder, output, in_place=in_place, allow_absent=allow_absent)
 
@@ -67,12 +67,12 @@ class Onnx(Format):
         return OnnxConventions(model)
 
     def rule(self, model: Model) -> Rule:
-        from opgraph.formats.onnx.inference.operators import OnnxOperators
+        from opgraph.formats.onnx.driver import OnnxOperators
 
         return OnnxOperators(model)
 
     def writer(self, analysis: Analysis) -> Writer:
-        from opgraph.formats.onnx.writing import writer_for
+        from opgraph.formats.onnx.edit import writer_for
 
         return writer_for(analysis)
 

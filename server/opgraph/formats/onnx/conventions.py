@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.formats.onnx import bodies
-from opgraph.formats.onnx.boundaries import boundary_problems
+from opgraph.formats.onnx.checks.boundaries import boundary_problems
+from opgraph.formats.onnx.checks.header import ir_version_of, model_problems
 from opgraph.formats.onnx.functions import Library
-from opgraph.formats.onnx.model_rules import ir_version_of, model_problems
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, history, newest_version, operators_at, schema_at
 from opgraph.formats.onnx.signatures.descriptions import function_signature, operator_signature
 from opgraph.graph.conventions import Conventions, Link, Signature
 from opgraph.graph.model import Graph, Kind, Model, Node
 from opgraph.graph.operations import Operation
-from opgraph.graph.problems import Problem, Severity
 from opgraph.graph.scope import Scope
 from opgraph.graph.types import TensorType
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.onnx.schemas import history
 from opgraph.formats.onnx.signatures.attributes import repeated_attributes
 from opgraph.graph.model import Graph, Model
 from opgraph.graph.operations import Operation
-from opgraph.graph.problems import Part, Problem, Severity
 from opgraph.graph.types import TensorType
-from opgraph.shapes.application import Application
+from opgraph.operators.context import Application
 from opgraph.text.names import counted, quoted
 from opgraph.text.wording import listed, suggestion
 

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from opgraph.formats.format import Bytes, Format
+from opgraph.formats.base.format import Bytes, Format
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
-from opgraph.shapes.application import Rule
+from opgraph.operators.context import Rule
 
 if TYPE_CHECKING:
     from opgraph.analysis.analysis import Analysis
-    from opgraph.formats.writing import Writer
+    from opgraph.formats.base.writing import Writer
 
 
 class TensorFlow(Format):
@@ -22,24 +22,24 @@ class TensorFlow(Format):
     usual_suffixes = (".pb", ".pbtxt", ".meta")
 
     def text_syntax(self, text: str) -> str | None:
-        from opgraph.formats.tensorflow.recognition import text_container
+        from opgraph.formats.tensorflow.read.recognition import text_container
 
         return text_container(text) and "textproto"
 
     def read_text(self, text: str, syntax: str, path: Path | None) -> Model:
-        from opgraph.formats.tensorflow.reader import read_text
+        from opgraph.formats.tensorflow.read.reader import read_text
 
         return read_text(text, path)
 
     def is_binary_model(self, data: Bytes) -> bool:
-        from opgraph.formats.tensorflow.recognition import binary_container
+        from opgraph.formats.tensorflow.read.recognition import binary_container
 
         return binary_container(data) is not None
 
     def read_binary(self, data: Bytes, path: Path) -> Model:
-        from opgraph.formats.listing import list_model
-        from opgraph.formats.tensorflow.reader import read_binary
-        from opgraph.formats.tensorflow.spelling import TensorFlowSpelling
+        from opgraph.formats.base.listing import list_model
+        from opgraph.formats.tensorflow.read.reader import read_binary
+        from opgraph.formats.tensorflow.read.spelling import TensorFlowSpelling
 
         model = read_binary(data, path)
         list_model(model, TensorFlowSpelling())
@@ -55,12 +55,12 @@ class TensorFlow(Format):
         return TensorFlowConventions(model)
 
     def rule(self, model: Model) -> Rule:
-        from opgraph.formats.tensorflow.operators import TensorFlowOperators
+        from opgraph.formats.tensorflow.driver import TensorFlowOperators
 
         return TensorFlowOperators(model)
 
     def writer(self, analysis: Analysis) -> Writer:
-        from opgraph.formats.tensorflow.writing import TensorFlowWriter
+        from opgraph.formats.tensorflow.edit import TensorFlowWriter
 
         return TensorFlowWriter(analysis)
 

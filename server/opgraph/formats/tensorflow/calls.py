@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import reduce
 
+from opgraph.diagnostics.problems import OPERATOR, Part, operand
 from opgraph.formats.tensorflow.library import Function, Library, Meaning, function_names
-from opgraph.formats.tensorflow.rules.site import Site
+from opgraph.formats.tensorflow.operators.site import Site
 from opgraph.graph.operations import Attribute, Operation
-from opgraph.graph.problems import OPERATOR, Part, operand
 from opgraph.graph.types import UNKNOWN, TensorType
-from opgraph.shapes.application import Reach, ShapeError, UndecidedError
-from opgraph.shapes.arithmetic.tensors import scalar_of
+from opgraph.operators.context import Reach
 from opgraph.shapes.declarations import filled
+from opgraph.shapes.errors import ShapeError, UndecidedError
 from opgraph.shapes.joining import join
+from opgraph.shapes.tensors import scalar_of
 from opgraph.text.names import counted, quoted
 
 CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall", "TPUPartitionedCall", "XlaLaunch", "XlaLaunchV2"})

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from opgraph.diagnostics.problems import LABEL, Part, Problem, Severity
 from opgraph.formats.tensorflow import dtypes, opencv
-from opgraph.formats.tensorflow.attributes import show_value
 from opgraph.formats.tensorflow.calls import WHILES, passed_inputs, passes_results
 from opgraph.formats.tensorflow.library import Function, Library, Port
-from opgraph.formats.tensorflow.references import is_index
-from opgraph.formats.tensorflow.registry import Argument, Setting, registry
-from opgraph.formats.tensorflow.statements import COLOCATION
+from opgraph.formats.tensorflow.read.attributes import show_value
+from opgraph.formats.tensorflow.read.references import is_index
+from opgraph.formats.tensorflow.read.statements import COLOCATION
+from opgraph.formats.tensorflow.schemas import Argument, Setting, registry
 from opgraph.graph.conventions import Conventions, Link, Parameter, Signature
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
 from opgraph.graph.operations import Operation
-from opgraph.graph.problems import LABEL, Part, Problem, Severity
 from opgraph.graph.types import TensorType
 from opgraph.text.names import counted, quoted
 from opgraph.text.spans import Span

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from opgraph.formats.tensorflow.attributes import FunctionName
-from opgraph.formats.tensorflow.registry import Argument, Operator, registry
+from opgraph.formats.tensorflow.read.attributes import FunctionName
+from opgraph.formats.tensorflow.schemas import Argument, Operator, registry
 from opgraph.graph.model import Graph, Model, Node
 from opgraph.graph.operations import Operation
 

@@ -8,14 +8,15 @@ from functools import partial
 from glob import escape
 from pathlib import Path
 
-from opgraph.formats.format import Bytes, UnreadableError
+from opgraph.diagnostics.problems import Part, Problem
+from opgraph.errors import UnreadableError
+from opgraph.formats.base.format import Bytes
 from opgraph.graph.model import START, Kind, Layout, Model, Node, Note, Storage
-from opgraph.graph.problems import Part, Problem
 from opgraph.graph.types import UNKNOWN, TensorType
-from opgraph.shapes.application import Application
-from opgraph.shapes.arithmetic.reshaping import flatten
-from opgraph.shapes.arithmetic.tensors import like
+from opgraph.operators.context import Application
 from opgraph.shapes.geometry import POINTWISE
+from opgraph.shapes.reshaping import flatten
+from opgraph.shapes.tensors import like
 from opgraph.text.names import quoted
 
 OPERATORS = ("DetectionOutput", "Flatten", "L2Normalize", "PriorBox")

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from opgraph.formats.tensorflow.attributes import EMPTY_LIST, show_value
+from opgraph.diagnostics.problems import OPERATOR, Part, Problem, Severity, operand
 from opgraph.formats.tensorflow.dtypes import type_named
 from opgraph.formats.tensorflow.library import Function, Meaning, Port
-from opgraph.formats.tensorflow.registry import Operator, Setting
+from opgraph.formats.tensorflow.read.attributes import EMPTY_LIST, show_value
+from opgraph.formats.tensorflow.schemas import Operator, Setting
 from opgraph.graph.operations import Attribute, Operation
-from opgraph.graph.problems import OPERATOR, Part, Problem, Severity, operand
-from opgraph.shapes.application import Application
+from opgraph.operators.context import Application
 from opgraph.text.names import counted, quoted
 from opgraph.text.wording import listed, suggestion
 

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from opgraph.formats.format import Format
+from opgraph.formats.base.format import Format
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
-from opgraph.shapes.application import Rule
+from opgraph.operators.context import Rule
 
 
 class Theano(Format):
     name = "theano"
 
     def text_syntax(self, text: str) -> str | None:
-        from opgraph.formats.theano.recognition import is_dump
+        from opgraph.formats.theano.read.recognition import is_dump
 
         return "dump" if is_dump(text) else None
 
     def read_text(self, text: str, syntax: str, path: Path | None) -> Model:
-        from opgraph.formats.theano.reader import read_dump
+        from opgraph.formats.theano.read.reader import read_dump
 
         return read_dump(text, path)
 
@@ -30,7 +30,7 @@ class Theano(Format):
 
     def rule(self, model: Model) -> Rule:
         from opgraph.formats.theano.conventions import TheanoConventions
-        from opgraph.formats.theano.rules import TheanoRule
+        from opgraph.formats.theano.driver import TheanoRule
 
         return TheanoRule(TheanoConventions(model))
 

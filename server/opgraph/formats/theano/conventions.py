@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from opgraph.formats.theano.reader import INNER_GRAPH, Dump
+from opgraph.formats.theano.read.reader import INNER_GRAPH, Dump
 from opgraph.graph.conventions import Conventions, Link
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
 from opgraph.graph.operations import Operation

@@ -13,7 +13,7 @@ from opgraph.graph.types import TensorType
 from opgraph.ide.hover.images import image_lines
 from opgraph.ide.hover.phrases import MOST_LISTED, mention, order_phrase, provenance, show_values, typed_name, with_more
 from opgraph.ide.markup import Block, Bullets, Code, CodeBlock, Line, Link, Paragraph, listed
-from opgraph.shapes.frames import Frame
+from opgraph.inference.frames import Frame
 from opgraph.text.names import counted
 
 _MOST_OPERANDS = 12

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from opgraph.diagnostics.problems import OPERATOR, Part, Problem
 from opgraph.formats.onnx.schemas import Formal, Schema, history, show_opset
-from opgraph.graph.problems import OPERATOR, Part, Problem
 from opgraph.text.names import counted, quoted
 from opgraph.text.wording import listed
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.onnx.schemas import Schema, history, show_opset
 from opgraph.formats.onnx.signatures.choices import choice_problem
 from opgraph.graph.operations import Attribute, Operation
-from opgraph.graph.problems import Part, Problem, Severity
 from opgraph.text.names import quoted
 from opgraph.text.wording import listed, suggestion
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, Schema, history, later_versions, operators_at, show_opset
 from opgraph.graph.operations import Operation, qualified_name
-from opgraph.graph.problems import Problem, Severity
 from opgraph.text.names import quoted
 from opgraph.text.wording import suggestion
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.onnx.dtypes import BY_NUMBER
 from opgraph.formats.onnx.schemas import Schema
 from opgraph.graph.operations import Attribute
-from opgraph.graph.problems import Part, Problem, Severity
 from opgraph.text.names import quoted
 from opgraph.text.wording import listed
 

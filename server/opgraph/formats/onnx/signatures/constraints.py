@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from opgraph.diagnostics.problems import Part, Problem, operand
 from opgraph.formats.onnx.schemas import Element, Formal, Schema, element_of, later_versions, show_element, show_opset
-from opgraph.graph.problems import Part, Problem, operand
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.text.names import quoted
 from opgraph.text.wording import listed

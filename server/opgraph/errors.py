@@ -1,0 +1,15 @@
+"""The exceptions that end the work on a file, each with a message for the user."""
+
+from __future__ import annotations
+
+
+class UnreadableError(Exception):
+    """No graph can be had from the file. The message says what it is, or which limit it passed."""
+
+    def __init__(self, message: str, code: str = "unsupported-format") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class RefusalError(Exception):
+    """A model cannot be turned into editable text, or built. Nothing was written. The message says why."""

@@ -1,0 +1,96 @@
+"""What a framework's folder provides, as `FORMAT` in its `__init__.py`.
+
+That module is imported to recognise any file, so it imports its readers and tables only when they are called for.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from opgraph.errors import RefusalError
+from opgraph.graph.conventions import Conventions
+from opgraph.graph.model import Model
+from opgraph.operators.context import Rule
+from opgraph.syntax.file_bytes import FileBytes
+
+if TYPE_CHECKING:
+    from opgraph.analysis.analysis import Analysis
+    from opgraph.formats.base.writing import Writer
+
+Bytes: TypeAlias = bytes | FileBytes
+
+
+class EditableText(NamedTuple):
+    text: str
+    """Refers to the binary by its bare name, so it belongs in the binary's folder."""
+    suffix: str
+    """For the name of a file that holds it."""
+    notes: tuple[str, ...]
+    """Sentences for the user, on what the text does not carry."""
+
+
+class Format(ABC):
+    name: str
+    """As JSON output gives it."""
+    suffixes: tuple[str, ...] = ()
+    """Lower-case endings that promise a model of this format: such a file is never passed over in silence."""
+    usual_suffixes: tuple[str, ...] = ()
+    """Lower-case endings that its models often have, and other files too."""
+    has_editable_binaries = False
+    """Whether it has `editable_text` and `build`."""
+
+    def text_syntax(self, text: str) -> str | None:
+        """The syntax of a text of this format, half-typed or not; None for any other text.
+
+        It is asked of every file in a workspace, so it looks only as far as it must.
+        """
+        return None
+
+    def read_text(self, text: str, syntax: str, path: Path | None) -> Model:
+        """Always gives a model, whatever the text has become since its syntax was recognised."""
+        raise NotImplementedError
+
+    def is_binary_model(self, data: Bytes) -> bool:
+        """True for a truncated or damaged model too, as far as it can be told from unrelated files."""
+        return False
+
+    def read_binary(self, data: Bytes, path: Path) -> Model:
+        """A model whose text is its listing. Weights stay unread, and nothing may keep a view of `data`."""
+        raise NotImplementedError
+
+    def editable_text(self, path: Path) -> EditableText:
+        """A binary as text that `build` turns back into it. Raises RefusalError or OSError."""
+        raise RefusalError(f"Models in the {self.name} format can be listed, but not edited as text.")
+
+    def build(
+        self, text: str, syntax: str, folder: Path, output: Path, *, in_place: bool = False, allow_absent: bool = False
+    ) -> tuple[str, ...]:
+        """Write a text as a binary, atomically, and give notes for the user. Raises RefusalError or OSError.
+
+        `folder` is what the text's references to files count from. `output` may be none of those files, except
+        that with `in_place` it may be the binary that `editable_text` was given, whose other files are then kept.
+        With `allow_absent`, a reference to a data file that is not there stays a reference.
+        """
+        raise RefusalError(f"Models in the {self.name} format cannot be built from text.")
+
+    def stored_beside(self, model: Model) -> Sequence[str]:
+        """Gives glob patterns, from the model's folder, of files that it needs though no statement names them."""
+        return ()
+
+    @abstractmethod
+    def conventions(self, model: Model) -> Conventions: ...
+
+    @abstractmethod
+    def rule(self, model: Model) -> Rule:
+        """Checks any operation of the model against its signature, and infers its results."""
+
+    def writer(self, analysis: Analysis) -> Writer | None:
+        """For a model that was read from text. None if the format is read-only."""
+        return None
+
+    def dump_styles(self) -> Mapping[str, Callable[[Analysis], str]]:
+        """This framework's ways of printing a graph, by `--style` name. They take a model of any format."""
+        return {}

@@ -1,0 +1,59 @@
+"""The choices that a format can make about its listings."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from opgraph.formats.base.listing import literals
+from opgraph.graph.model import Node
+from opgraph.graph.operations import Attribute
+from opgraph.graph.types import UNKNOWN, TensorType
+
+
+class Spelling:
+    """The defaults are ONNX's textual syntax. Names and comments are given raw: the printer makes them harmless."""
+
+    def output(self, node: Node, index: int) -> str:
+        return node.outputs[index]
+
+    def input(self, node: Node, index: int) -> str:
+        return node.inputs[index]
+
+    def port(self, node: Node, index: int) -> str:
+        """What follows an input's name, after a colon. The first result goes without saying."""
+        return str(node.ports[index] or "") if index < len(node.ports) else ""
+
+    def label(self, node: Node) -> str:
+        """Empty for none: a format that addresses nodes by name shows it as the output already."""
+        return node.label
+
+    def declared(self, node: Node) -> str:
+        """The type before the name of an input, output, weight or declaration."""
+        type_ = node.declared[0] if node.declared else None
+        return "" if type_ is None or type_ is UNKNOWN else literals.type_name(type_)
+
+    def attribute(self, attribute: Attribute) -> str | None:
+        """Name and value, or None to leave it out. Not asked of attributes that hold bodies."""
+        if attribute.reference:
+            kind = f": {attribute.kind}" if attribute.kind else ""
+            return f"{literals.operator(attribute.name)}{kind} = @{literals.name(attribute.reference)}"
+        kind = f": {attribute.kind}" if attribute.value == () and attribute.kind else ""
+        return f"{literals.operator(attribute.name)}{kind} = {self.value(attribute.kind, attribute.value)}"
+
+    def value(self, kind: str, value: Hashable) -> str:
+        if isinstance(value, tuple):
+            return "[" + ", ".join(self.value(kind.removesuffix("s"), item) for item in value) + "]"
+        if isinstance(value, TensorType):
+            if kind == "sparse_tensor":
+                return f"sparse_tensor({literals.type_name(value)}) {literals.ELIDED}"
+            return literals.type_name(value) + (f" {literals.tensor_data(value)}" if kind == "tensor" else "")
+        if isinstance(value, int | float):
+            return literals.number(float(value) if kind == "float" else value)
+        return literals.ELIDED if value is None else literals.string_value(str(value))
+
+    def comment(self, node: Node) -> str:
+        """For the end of the statement's line. By default, the values of 16-bit floats, which are written as bits."""
+        for type_ in (*node.declared, *(attribute.value for attribute in node.operation.attributes)):
+            if isinstance(type_, TensorType) and type_.dtype in literals.HALF_FLOATS:
+                return ", ".join(f"{value:.5g}" for value in literals.shown_values(type_) or ())
+        return ""

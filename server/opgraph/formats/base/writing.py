@@ -1,0 +1,276 @@
+"""What a format provides so that its text can be edited. `edits/` decides what to change; a Writer knows how.
+
+All edits count from the text as the analysis has it. What a format cannot do raises RefusalError.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from enum import Enum
+from pathlib import Path
+from typing import NamedTuple
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.diagnostics.problems import Part
+from opgraph.errors import RefusalError
+from opgraph.formats.base.text_lists import Piece, TextList, comma_after, line_ending
+from opgraph.graph.dimensions import Dim
+from opgraph.graph.model import START, Graph, Node, Value
+from opgraph.graph.operations import Operation
+from opgraph.graph.types import Shape, TensorType
+from opgraph.text.names import quoted
+from opgraph.text.spans import Edit, Span, apply_edits
+
+
+class Wanted(Enum):
+    OPERATOR = "operator"
+    INPUT = "input"
+    ATTRIBUTE = "attribute"
+    SETTING = "setting"
+    """An attribute's value."""
+
+
+class Slot(NamedTuple):
+    """A place in a node that is being typed."""
+
+    wanted: Wanted
+    span: Span
+    """The word or string that is there so far, with its quotes."""
+    operation: Operation
+    """The node's operator, with the attributes that it has so far."""
+    position: int = 0
+    """Of an input."""
+    attribute: str = ""
+    is_control: bool = False
+
+
+class Copy(NamedTuple):
+    original: Node
+    edits: Sequence[Edit]
+    """Within the original's span: they give the copy its own names."""
+
+
+class Writer(ABC):
+    refers_by_name = True
+    """False where inputs give a node's number, so that a name is only a label."""
+    labels_are_inert = True
+    """Whether nothing outside the file, such as stored parameters, depends on a node's label."""
+    syntaxes: Mapping[str, str] = {}
+    """What the suffix of a file to write asks for. Any other leaves the syntax as it is."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        self.model = analysis.model
+        self.text = analysis.model.text
+        self.newline = line_ending(self.text)
+
+    @property
+    def comment(self) -> str:
+        """What begins a comment; empty if the framework's own parser takes none."""
+        return "#"
+
+    def place(self, node: Node, part: Part) -> Span:
+        """Exactly that part: a mark may settle for something near it, but an edit may not."""
+        span = self.model.layout(node).find(part)
+        if span is None:
+            name = quoted(self.analysis.conventions.node_name(node) or "".join(node.inputs))
+            raise RefusalError(f"The {part.kind} of {name} cannot be found in the text, so nothing was changed.")
+        return span.moved(node.start)
+
+    # Names
+
+    @abstractmethod
+    def spell(self, name: str) -> str:
+        """A name as the text writes it, in quotes if it needs them."""
+
+    def check_name(self, name: str, graph: Graph) -> None:
+        """Refuse a name that no value or node of this graph may have."""
+        return
+
+    def respell(self, node: Node, part: Part, name: str) -> Edit:
+        """Put another name in a label, an output, an input or a control input."""
+        return Edit(*self.place(node, part), self.spell(name))
+
+    def other_mentions(self, definer: Node, old: str, new: str) -> list[Edit]:
+        """Rename a value where the file mentions it other than as a statement's input or output."""
+        return []
+
+    def rename_function(self, function: Graph, name: str, calls: Sequence[Node]) -> list[Edit]:
+        raise RefusalError("This format has no functions to rename.")
+
+    def replace_operator(self, node: Node, operation: Operation) -> list[Edit]:
+        return [Edit(*self.place(node, Part("operator")), self.spell(operation.name))]
+
+    def rename_attribute(self, node: Node, old: str, new: str) -> list[Edit]:
+        start, end = self.place(node, Part("attribute", old))
+        name = re.escape(old)
+        found = re.search(rf"""\A{name}(?=\s*+[:=])|(?<=["']){name}(?=["'])|\A{name}(?=\s)""", self.text[start:end])
+        return [Edit(start + found.start(), start + found.end(), new)] if found else []
+
+    # Statements
+
+    @abstractmethod
+    def takes_commas(self, member: Span, statement: Node | None) -> bool:
+        """Whether a statement, or else a function, stands in a list whose members commas must separate."""
+
+    def reorder(self, graph: Graph, nodes: Sequence[Node]) -> list[Edit]:
+        """Put all of a graph's nodes in this order."""
+        lists = self.lists_of(graph, nodes)
+        if len(lists) > 1:
+            raise RefusalError("The nodes stand in several lists. Join those, and they can be reordered.")
+        return [edit for found in lists for edit in found.rewrite(_positions(found, nodes))]
+
+    def remove(self, graph: Graph, statements: Collection[Node], keep_comments: bool = True) -> list[Edit]:
+        gone = {node.start for node in statements}
+        lists = self.lists_of(graph, statements)
+        return [edit for found in lists for edit in found.rewrite(_without(found, gone), keep_comments)]
+
+    def add_copies(self, graph: Graph, copies: Sequence[Copy]) -> list[Edit]:
+        """Nodes go below the last of their originals; inputs and weights go to the end of their lists."""
+        changes: dict[int, set[Edit]] = {}
+        for original, edits in copies:
+            changes.setdefault(original.start, set()).update(edits)
+        nodes = {node.start for node in graph.nodes}
+        result = []
+        for found in self.lists_of(graph, [copy.original for copy in copies]):
+            copied = [i for i, member in enumerate(found.members) if member.start in changes]
+            pieces = [self.altered(found.members[i], changes[found.members[i].start]) for i in copied]
+            count = len(found.members)
+            after = copied[-1] + 1 if found.members[0].start in nodes else count
+            result += found.rewrite([*range(after), *pieces, *range(after, count)])
+        return result
+
+    def replace_statements(self, graph: Graph, old: Sequence[Node], pieces: Sequence[Piece]) -> list[Edit]:
+        """Put new members in place of all the statements of one kind."""
+        first, *others = self.lists_of(graph, old)
+        return first.rewrite(pieces, keep_comments=False) + [edit for rest in others for edit in rest.rewrite(())]
+
+    def copy_extras(self, original: Node, names: Mapping[str, str]) -> list[Edit]:
+        """What else a copy must not have in common with its original. `names` are the copies', by the originals'."""
+        return []
+
+    def companions(self, node: Node) -> Iterable[Node]:
+        """The statements that a node cannot be loaded without, although it does not wait for them."""
+        return ()
+
+    def cut_down(self, removed: Collection[Node], functions: Collection[Graph], outputs: Sequence[Value]) -> list[Edit]:
+        """Remove statements of the top-level graph, and functions, and make these values its only outputs."""
+        gone = {function.span.start for function in functions}
+        spans = sorted(function.span for function in self.model.functions)
+        lists = self._split((span, None) for span in spans)
+        edits = [edit for found in lists for edit in found.rewrite(_without(found, gone), keep_comments=False)]
+        return edits + self.remove(self.model.main, removed, keep_comments=False)
+
+    def lists_of(self, graph: Graph, statements: Collection[Node]) -> list[TextList]:
+        """The lists of the text that hold any of these statements of a graph."""
+        starts = {node.start for node in statements}
+        # One piece of text may give rise to several statements.
+        members = {node.start: (node.span, node) for node in graph.statements}
+        return [found for found in self._split(members.values()) if any(span.start in starts for span in found.members)]
+
+    def _split(self, members: Iterable[tuple[Span, Node | None]]) -> list[TextList]:
+        groups: dict[object, list[Span]] = {}
+        chain = None
+        for span, node in members:
+            if self.takes_commas(span, node):
+                chain = span if chain is None else chain
+                groups.setdefault(chain, []).append(span)
+                chain = None if comma_after(self.text, span.end) is None else chain
+            else:
+                groups.setdefault(node and node.kind, []).append(span)
+        return [TextList(self.text, spans, isinstance(key, Span)) for key, spans in groups.items()]
+
+    def altered(self, span: Span, edits: Iterable[Edit]) -> Piece:
+        """A stretch of the text, with edits that lie in it."""
+        moved = (Edit(start - span.start, end - span.start, text) for start, end, text in edits)
+        return Piece(apply_edits(self.text[span.start : span.end], moved))
+
+    # Fixes. Each gives no edits where it does not apply.
+
+    def must_list_weights_as_inputs(self) -> bool:
+        """If so, the input that goes with a weight is a formality, and no part of the model's interface."""
+        return False
+
+    def import_version(self, domain: str) -> int | None:
+        """The version of a domain's operator set that a graph which lacks it should import."""
+        return None
+
+    def add_import(self, root: Graph, domain: str, version: int) -> list[Edit]:
+        return []
+
+    def declarable(self, dim: Dim) -> Dim:
+        """As much of a size as a declaration can state."""
+        return dim if isinstance(dim, int) else None
+
+    def redeclare(self, node: Node, port: int, declared: TensorType, shape: Shape) -> list[Edit]:
+        """Give one of the types that a statement declares another shape."""
+        return []
+
+    def reshape_target(self, node: Node) -> int | None:
+        """For a node that reshapes its first input, which input lists the sizes, with -1 for what is left."""
+        return None
+
+    def set_element(self, constant: Node, values: Sequence[int], index: int, value: int) -> list[Edit]:
+        """Change one element of a list of integers that a statement holds, and that is now `values`."""
+        return []
+
+    def lacks_seed(self, node: Node) -> bool:
+        return False
+
+    def add_seed(self, node: Node, seed: int) -> list[Edit]:
+        """`seed` is positive, and exact as a float32."""
+        return []
+
+    def stays_random(self, node: Node) -> str:
+        """Why a node's results may differ between runs even after `add_seed`, as a clause."""
+        return ""
+
+    # Typing
+
+    @abstractmethod
+    def slot_at(self, offset: int) -> Slot | None:
+        """It must not depend on the statement being complete."""
+
+    def spell_in(self, slot: Slot, word: str) -> str:
+        """An operator, an attribute's name or one of `choices`, as it is written in a slot. Empty if it cannot be."""
+        return self.spell(word)
+
+    def reference(self, value: Value, slot: Slot) -> str:
+        """A value as an input names it."""
+        return self.spell(value.node.outputs[value.port])
+
+    def choices(self, slot: Slot, graph: Graph) -> Sequence[tuple[str, str]]:
+        """The few values that an attribute may have, each with what it means if that is not plain."""
+        return ()
+
+    # Files
+
+    def depends_on_folder(self, folder: Path) -> bool:
+        """Whether the text needs files that are in its folder."""
+        noted = (node for scope in self.analysis.index.scopes() for node in scope.noted)
+        return any(
+            os.path.lexists(folder / name) for name in {each.location for node in noted for each in node.storage}
+        )
+
+    def convert(self, text: str, syntax: str, folder: Path, output: Path) -> tuple[str, ...]:
+        """Write a text of this syntax, whose references count from `folder`, as a text that can stand anywhere."""
+        raise RefusalError(f"This model cannot be written as {syntax}.")
+
+
+def statement_before(graph: Graph, offset: int) -> Node | None:
+    """The last that begins at or before an offset."""
+    index = bisect_right(graph.statements, offset, key=START)
+    return graph.statements[index - 1] if index else None
+
+
+def _positions(found: TextList, statements: Iterable[Node]) -> list[int]:
+    positions = {member.start: index for index, member in enumerate(found.members)}
+    return [positions[node.start] for node in statements]
+
+
+def _without(found: TextList, starts: Collection[int]) -> list[int]:
+    return [index for index, member in enumerate(found.members) if member.start not in starts]

@@ -1,0 +1,1 @@
+"""Recognises a CNTK file, and reads it into a model."""

@@ -1,0 +1,189 @@
+"""Edits of symbol JSON, where a node's id is its position and every move renumbers, and of dumps."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import accumulate
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.diagnostics.problems import LABEL, Part
+from opgraph.errors import RefusalError
+from opgraph.formats.base.text_lists import Piece, TextList, longest_rise, merged
+from opgraph.formats.base.writing import Copy, Slot, Wanted, Writer, statement_before
+from opgraph.formats.mxnet.read.recognition import JSON
+from opgraph.formats.mxnet.signatures import meaning_of
+from opgraph.formats.mxnet.symbols import VARIABLE, SymbolGraph
+from opgraph.formats.mxnet.words import spell_name
+from opgraph.formats.protobuf.slots import Spot
+from opgraph.formats.protobuf.writing import MessageWriter
+from opgraph.graph.model import Graph, Kind, Node, Value
+from opgraph.graph.operations import Operation
+from opgraph.text.spans import Edit, Span, minimal_edit
+
+_NUMBER = re.compile(r"-?[0-9]++")
+_ATTRIBUTE_KEYS = ("attrs", "attr", "param")
+_INSIDE_ENTRY = re.compile(r"[\[,]\s*+\[\s*+\Z")
+_DUMP_SLOT = re.compile(r"[ \t]*+(?:node\s++\S++\s++\S++\s++(?P<op>\S*+)|attr\s++(?P<key>\S*+)(?:\s++(?P<value>.*+))?)")
+
+
+def writer_for(analysis: Analysis) -> Writer:
+    return SymbolWriter(analysis) if analysis.model.syntax == JSON else DumpWriter(analysis)
+
+
+class _MxnetWriter(Writer):
+    refers_by_name = False
+    labels_are_inert = False
+
+    def choices(self, slot: Slot, graph: Graph) -> Sequence[tuple[str, str]]:
+        meaning = meaning_of(Operation(slot.operation.name))
+        setting = meaning.operator.attributes.get(slot.attribute) if meaning else None
+        if setting is None:
+            return ()
+        return [(each, "") for each in (("True", "False") if setting.kind == "bool" else setting.choices)]
+
+    def _references(self, node: Node) -> Iterator[tuple[str, Span]]:
+        """Each id that a statement refers to, with the place of the whole reference."""
+        for part, ids in ((Part("input"), node.inputs), (Part("control"), node.controls)):
+            yield from ((id_, self.place(node, part._replace(key=index))) for index, id_ in enumerate(ids))
+
+
+def _numbered(graph: Graph) -> list[Node]:
+    return [node for node in graph.statements if node.kind is not Kind.OUTPUT]
+
+
+class SymbolWriter(_MxnetWriter, MessageWriter):
+    def reorder(self, graph: Graph, nodes: Sequence[Node]) -> list[Edit]:
+        """Each variable goes just above its first reader, as MXNet writes them."""
+        if list(nodes) == graph.nodes:
+            return []
+        scope = self.analysis.scope(graph)
+        placed = dict.fromkeys(each for node in nodes for each in (*scope.producers(node), node))
+        return self._rewrite(graph, [*placed, *(node for node in _numbered(graph) if node not in placed)])
+
+    def remove(self, graph: Graph, statements: Collection[Node], keep_comments: bool = True) -> list[Edit]:
+        return self._rewrite(graph, [node for node in _numbered(graph) if node not in statements])
+
+    def add_copies(self, graph: Graph, copies: Sequence[Copy]) -> list[Edit]:
+        """At the end, so that no id changes."""
+        return self._rewrite(graph, _numbered(graph), copies)
+
+    def cut_down(self, removed: Collection[Node], functions: Collection[Graph], outputs: Sequence[Value]) -> list[Edit]:
+        main, gone = self.model.main, set(removed)
+        return self._rewrite(main, [node for node in _numbered(main) if node not in gone], heads=outputs)
+
+    def _rewrite(
+        self, graph: Graph, nodes: Sequence[Node], copies: Sequence[Copy] = (), heads: Sequence[Value] = ()
+    ) -> list[Edit]:
+        assert isinstance(graph, SymbolGraph)
+        old = _numbered(graph)
+        ids = {node.outputs[0]: index for index, node in enumerate(nodes)}
+        copied = ids | {copy.original.outputs[0]: index for index, copy in enumerate(copies, len(nodes))}
+        positions = [int(node.outputs[0]) for node in nodes]
+        staying = longest_rise(positions)
+        edits = [edit for position in staying for edit in self._renumbered(old[position], ids)]
+        sequence: list[int | Piece] = [
+            position if position in staying else self.altered(node.span, self._renumbered(node, ids))
+            for position, node in zip(positions, nodes, strict=True)
+        ]
+        sequence += (self.altered(node.span, [*own, *self._renumbered(node, copied)]) for node, own in copies)
+        edits += TextList(self.text, [node.span for node in old], True).rewrite(sequence)
+
+        final = [*nodes, *(copy.original for copy in copies)]
+        variables = [index for index, node in enumerate(final) if node.operation.name == VARIABLE]
+        edits += self._relisted(graph.fields.get("arg_nodes"), variables)
+        if (rows := graph.fields.get("node_row_ptr")) is not None:
+            edits += self._relisted(rows, [0, *accumulate(self._widths(rows, old, final))])
+        if heads:
+            version = ", 0" * any(self.text.count(",", *head.span) > 1 for head in graph.outputs)
+            entries = [f"[{ids[node.outputs[0]]}, {port}{version}]" for node, port in heads]
+            return merged([*edits, *self._relisted(graph.fields.get("heads"), entries)])
+        return merged([*edits, *(edit for head in graph.outputs for edit in self._renumbered(head, ids))])
+
+    def _renumbered(self, node: Node, ids: Mapping[str, int]) -> Iterator[Edit]:
+        for id_, span in self._references(node):
+            number = _NUMBER.search(self.text, *span)
+            if id_ not in ids or number is None or number[0] != id_:
+                raise RefusalError(f"The reference to node {id_} leads nowhere, so it cannot be renumbered. Mend it.")
+            if str(ids[id_]) != id_:
+                yield Edit(*number.span(), str(ids[id_]))
+
+    def _widths(self, rows: Span, old: Sequence[Node], final: Sequence[Node]) -> Iterator[int]:
+        """How many outputs each node has, hidden ones included."""
+        totals = [int(number) for number in _NUMBER.findall(self.text, *rows)]
+        for node in final:
+            if len(totals) == len(old) + 1:
+                yield totals[int(node.outputs[0]) + 1] - totals[int(node.outputs[0])]
+            else:
+                meaning = meaning_of(node.operation)
+                yield (meaning and meaning.arity.total) or len(self.analysis.results(node))
+
+    def _relisted(self, span: Span | None, members: Sequence[object]) -> list[Edit]:
+        """A list with other members, in its present layout."""
+        if span is None:
+            return []
+        inside = self.text[span.start + 1 : span.end - 1]
+        opening, closing = inside[: len(inside) - len(inside.lstrip())], inside[len(inside.rstrip()) :]
+        gap = re.search(r",\s*+", inside) if "[" not in inside else None
+        listed = opening + (gap[0] if gap else "," + (opening or " ")).join(map(str, members)) + closing
+        return [] if listed == inside else [minimal_edit(self.text, Edit(span.start + 1, span.end - 1, listed))]
+
+    def slot_of(self, spot: Spot, operation: Operation) -> Slot | None:
+        operation = operation if operation.name else Operation(spot.known.get(("op",), ""))
+        if spot.is_key:
+            is_attribute = len(spot.path) == 1 and spot.path[0] in _ATTRIBUTE_KEYS
+            return Slot(Wanted.ATTRIBUTE, spot.span, operation) if is_attribute else None
+        match spot.path:
+            case ("op",):
+                return Slot(Wanted.OPERATOR, spot.span, operation)
+            case ("inputs",) if spot.outer_position is None:
+                return Slot(Wanted.INPUT, spot.span, operation, spot.position)
+            case ("inputs",) if spot.outer_position is not None and not spot.position:
+                return Slot(Wanted.INPUT, spot.span, operation, spot.outer_position)
+            case (holder, key) if holder in _ATTRIBUTE_KEYS:
+                return Slot(Wanted.SETTING, spot.span, operation, attribute=key)
+        return None
+
+    def reference(self, value: Value, slot: Slot) -> str:
+        """As much of an entry as is missing."""
+        id_, (start, end) = value.node.outputs[0], slot.span
+        if not _INSIDE_ENTRY.search(self.text, max(start - 200, 0), start):
+            return f"[{id_}, {value.port}, 0]"
+        return id_ if self.text.startswith(",", end) else f"{id_}, {value.port}, 0"
+
+
+class DumpWriter(_MxnetWriter):
+    """A dump states its ids, so they stay as they are."""
+
+    def spell(self, name: str) -> str:
+        return spell_name(name)
+
+    def takes_commas(self, member: Span, statement: Node | None) -> bool:
+        return False
+
+    def other_mentions(self, definer: Node, old: str, new: str) -> list[Edit]:
+        id_ = definer.outputs[0]
+        return [Edit(*self.place(*use), f"{id_} {self.spell(new)}") for use in self.analysis.uses(definer)]
+
+    def add_copies(self, graph: Graph, copies: Sequence[Copy]) -> list[Edit]:
+        first = max(int(node.outputs[0]) for node in graph.statements) + 1
+        references = {
+            node.outputs[0]: f"{id_} {next(e.text for e in edits if e[:2] == self.place(node, LABEL))}"
+            for id_, (node, edits) in enumerate(copies, first)
+        }
+        pieces = []
+        for node, _ in copies:
+            own = Edit(node.start, self.place(node, LABEL).end, f"node {references[node.outputs[0]]}")
+            others = [Edit(*span, references[id_]) for id_, span in self._references(node) if id_ in references]
+            pieces.append(self.altered(node.span, [own, *others]))
+        spans = [node.span for node in graph.statements]
+        return TextList(self.text, spans, False).rewrite([*range(len(spans)), *pieces])
+
+    def slot_at(self, offset: int) -> Slot | None:
+        node = statement_before(self.model.main, offset)
+        end = self.text.find(self.newline, offset)
+        line = _DUMP_SLOT.fullmatch(self.text, self.text.rfind("\n", 0, offset) + 1, len(self.text) if end < 0 else end)
+        for group, wanted in (("op", Wanted.OPERATOR), ("key", Wanted.ATTRIBUTE), ("value", Wanted.SETTING)):
+            if node and line and Span(*line.span(group)).touches(offset):
+                return Slot(wanted, Span(*line.span(group)), node.operation, attribute=line["key"] or "")
+        return None

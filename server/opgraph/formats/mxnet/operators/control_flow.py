@@ -1,0 +1,147 @@
+"""`_foreach`, `_while_loop`, `_cond` and `_CachedOp`: the operators that run subgraphs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import starmap
+
+from opgraph.formats.mxnet.operators.site import Rules, Site
+from opgraph.formats.mxnet.subgraphs import FOREACH_LOCATIONS, SLOTS, carried_inputs, links, locations, variables_of
+from opgraph.formats.mxnet.symbols import Symbol
+from opgraph.graph.dimensions import Dim
+from opgraph.graph.model import Graph
+from opgraph.graph.types import TensorType
+from opgraph.operators.context import Outcome, Reach
+from opgraph.operators.loops import Turns
+from opgraph.shapes.axes import require_rank, same_size, with_shape
+from opgraph.shapes.declarations import filled
+from opgraph.shapes.errors import ShapeError, UndecidedError
+from opgraph.shapes.joining import join
+from opgraph.shapes.tensors import tensor_of
+from opgraph.text.names import counted, quoted
+from opgraph.text.wording import listed
+
+rule = Rules()
+
+
+def _bodies(site: Site) -> Sequence[Graph]:
+    call, slots = site.app.node, SLOTS[site.name]
+    assert isinstance(call, Symbol)
+    if (count := len(call.bodies or call.subgraph_names)) != len(slots):
+        wanted = f"{counted(len(slots), 'subgraph')} ({listed(slots, 'and')})"
+        raise ShapeError(f"{call.operation.name} takes {wanted}, but has {count}.", "bad-arity")
+    # Past a fault in a subgraph, there is no telling which variables it was meant to reach.
+    if not call.bodies or not all(map(_is_sound, call.bodies)):
+        raise UndecidedError
+    return call.bodies
+
+
+def _is_sound(block: Graph) -> bool:
+    ids = {name for node in block.statements for name in node.outputs}
+    return not block.damaged and all(not node.broken and ids.issuperset(node.inputs) for node in block.statements)
+
+
+def _require_heads(block: Graph, count: int) -> None:
+    if len(block.outputs) != count:
+        message = f"The {block.slot} subgraph must have {counted(count, 'head')}, but has {len(block.outputs)}."
+        raise ShapeError(message, "bad-arity")
+
+
+def _require_locations(site: Site, block: Graph) -> None:
+    name = f"{block.slot}_input_locs"
+    places, count = locations(site.app.node, name), len(variables_of(block))
+    if len(places) != count:
+        raise site.refusal(name, f"lists {len(places)}, but the {block.slot} subgraph has {counted(count, 'variable')}")
+    if not all(0 <= place < len(site.inputs) for place in places):
+        raise site.refusal(name, f"must pick among the node's {counted(len(site.inputs), 'input')}, counted from 0")
+
+
+def _run(site: Site, block: Graph, arguments: Sequence[TensorType], reach: Reach, sliced: int = 0) -> Outcome:
+    """`arguments` stand for the node's inputs, of which the first `sliced` have lost an axis."""
+    taken = {link.placeholder: link.argument for link in links(site.app.node, block) if link.argument is not None}
+    placeholders = block.inputs
+    outcome = site.app.run(block, [arguments[taken[p]] if p in taken else None for p in placeholders], reach=reach)
+    for placeholder, learnt in zip(placeholders, outcome.inputs, strict=True):
+        # What a loop's state has become is not what it was at first.
+        if (index := taken.get(placeholder, -1)) >= sliced and arguments[index] is site[index]:
+            site.imply(index, learnt.shape)
+    return outcome
+
+
+def _stacked(rows: Dim, outputs: Sequence[TensorType]) -> list[TensorType]:
+    return [tensor_of(each.dtype, None if each.shape is None else (rows, *each.shape)) for each in outputs]
+
+
+def _data_outputs(site: Site, states: int) -> int:
+    count: int = site.attribute("num_out_data")
+    if count < 0 or count + states != site.attribute("num_outputs"):
+        raise site.refusal("num_outputs", f"must be 'num_out_data', {count}, plus the {counted(states, 'state')}")
+    return count
+
+
+@rule("_foreach")
+def foreach(site: Site) -> Sequence[TensorType]:
+    (body,) = _bodies(site)
+    data, states, others = (locations(site.app.node, name) for name in FOREACH_LOCATIONS)
+    count = len(variables_of(body))
+    if len(site.inputs) != count:
+        has = counted(len(site.inputs), "input")
+        raise ShapeError(f"The body has {counted(count, 'variable')}, but the node has {has}.", "bad-arity")
+    if sorted(data + states + others) != list(range(count)) or not data:
+        rest = listed([*map(quoted, FOREACH_LOCATIONS[1:])], "and")
+        raise site.refusal("in_data_locs", f"with {rest} must list each of the body's {count} variables once")
+    _require_heads(body, site.attribute("num_outputs"))
+    first_state, steps = _data_outputs(site, len(states)), None
+    arguments = list(site.inputs)
+    for at, tensor in enumerate(site.inputs[: len(data)]):
+        require_rank(tensor, 1, at)
+        steps = same_size(site[0], 0, tensor, 0, (0, at)) or steps
+        arguments[at] = site.without_scalars(TensorType(tensor.dtype, tensor.shape and tensor.shape[1:]))
+    outputs = _run(site, body, arguments, Reach.ALWAYS, len(data)).outputs
+    finals = []
+    for at, final in enumerate(outputs[first_state:], len(data)):
+        if final.shape is not None:
+            reason = "like the state that the body gives back for it"
+            site.imply(at, with_shape(site[at], final.shape, at, reason))
+        finals.append(filled(final, site[at]))
+    return [*_stacked(steps, outputs[:first_state]), *finals]
+
+
+@rule("_while_loop")
+def while_loop(site: Site) -> Sequence[TensorType]:
+    condition, body = _bodies(site)
+    for block in (condition, body):
+        _require_locations(site, block)
+    carried = [index for index in carried_inputs(site.app.node) if index is not None]
+    if len(carried) != len(site.attribute("func_var_locs")):
+        raise site.refusal("func_var_locs", f"must pick among the {len(variables_of(body))} variables of func")
+    _require_heads(condition, 1)
+    _require_heads(body, site.attribute("num_outputs"))
+    first_state, turns = _data_outputs(site, len(carried)), Turns(site.app)
+
+    def turn(states: Sequence[TensorType]) -> Outcome:
+        current = dict(zip(carried, states, strict=True))
+        arguments = [current.get(index, tensor) for index, tensor in enumerate(site.inputs)]
+        _run(site, condition, arguments, Reach.ALWAYS)
+        return _run(site, body, arguments, Reach.MAYBE)
+
+    states, outcome = turns.settle([site[index] for index in carried], turn, first_state)
+    rows = _stacked(site.positive("max_iterations"), [*map(turns.members, outcome.outputs[:first_state])])
+    return [*rows, *map(turns.leaving, states)]
+
+
+@rule("_cond")
+def cond(site: Site) -> Sequence[TensorType]:
+    condition, *branches = _bodies(site)
+    for block in (condition, *branches):
+        _require_locations(site, block)
+        _require_heads(block, 1 if block is condition else site.attribute("num_outputs"))
+    _run(site, condition, site.inputs, Reach.ALWAYS)
+    then, otherwise = (_run(site, block, site.inputs, Reach.MAYBE).outputs for block in branches)
+    return list(starmap(join, zip(then, otherwise, strict=True)))
+
+
+@rule("_CachedOp _CachedOpThreadSafe")
+def cached(site: Site) -> Sequence[TensorType]:
+    bodies = site.app.node.bodies
+    return _run(site, bodies[0], site.inputs, Reach.ALWAYS).outputs if len(bodies) == 1 else ()

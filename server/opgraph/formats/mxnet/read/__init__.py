@@ -1,0 +1,1 @@
+"""Recognises an MXNet file, and reads it into a model."""

@@ -1,0 +1,1 @@
+"""ONNX's rules that span several statements."""

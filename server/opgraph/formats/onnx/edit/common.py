@@ -1,0 +1,113 @@
+"""What edits of an ONNX model have in common, whatever its syntax."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from opgraph.errors import RefusalError
+from opgraph.formats.base.text_lists import Piece
+from opgraph.formats.base.writing import Slot, Writer
+from opgraph.formats.onnx.checks.header import ir_version_of
+from opgraph.formats.onnx.dtypes import ELEMENT_TYPES
+from opgraph.formats.onnx.edit.imports import version_to_import
+from opgraph.formats.onnx.roundtrip.stamp import find_stamp
+from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, Schema, newest_version, schema_at
+from opgraph.formats.onnx.signatures.choices import ELEMENT_TYPE_ATTRIBUTES, choices_for
+from opgraph.graph.dimensions import Dim, Expr
+from opgraph.graph.model import Graph, Node, Value
+from opgraph.graph.operations import Operation
+from opgraph.graph.types import TensorType
+from opgraph.shapes.declarations import filled
+from opgraph.text.spans import Edit
+
+_LAST_IR_WITH_WEIGHTS_AS_INPUTS = 3
+_TRAINING_MODE = 2
+# Where onnxruntime's own random operators take `training_mode`. The ratio is always the input before it.
+_RUNTIME_DROPOUTS = {"BiasDropout": 4, "BitmaskBiasDropout": 4, "BitmaskDropout": 2}
+
+
+class OnnxWriter(Writer):
+    syntaxes: Mapping[str, str] = {
+        ".onnx": "binary",
+        ".pb": "binary",
+        **dict.fromkeys((".onnxtxt", ".onnxtext"), "text"),
+        **dict.fromkeys((".textproto", ".txtpb", ".pbtxt", ".prototxt"), "textproto"),
+        **dict.fromkeys((".json", ".onnxjson"), "json"),
+    }
+
+    def cut_down(self, removed: Collection[Node], functions: Collection[Graph], outputs: Sequence[Value]) -> list[Edit]:
+        main = self.model.main
+        if not (old := main.outputs):
+            raise RefusalError("The graph lists no outputs. Give it one first.")
+        pieces = [
+            self.output(old[0], node.outputs[port], self._output_type(Value(node, port))) for node, port in outputs
+        ]
+        return super().cut_down(removed, functions, outputs) + self.replace_statements(main, old, pieces)
+
+    def _output_type(self, value: Value) -> TensorType:
+        declared, inferred = self.analysis.declared_type(value), self.analysis.type_of(value)
+        type_ = filled(inferred.replace(shape=inferred.shape and tuple(map(self.declarable, inferred.shape))), declared)
+        return type_.replace(container=()) if type_.container == ("sparse_tensor",) else type_
+
+    @abstractmethod
+    def output(self, sibling: Node, name: str, type_: TensorType) -> Piece: ...
+
+    @abstractmethod
+    def add_attribute(self, node: Node, name: str, value: int | float) -> list[Edit]: ...
+
+    def declarable(self, dim: Dim) -> Dim:
+        """A number or a name. An expression of names would be taken for one more name."""
+        return None if isinstance(dim, Expr) and dim.origin != "named" else dim
+
+    def must_list_weights_as_inputs(self) -> bool:
+        return 0 < (ir_version_of(self.model) or 0) <= _LAST_IR_WITH_WEIGHTS_AS_INPUTS
+
+    def import_version(self, domain: str) -> int | None:
+        return version_to_import(self.model, domain)
+
+    def reshape_target(self, node: Node) -> int | None:
+        return 1 if (node.operation.domain, node.operation.name, len(node.inputs)) == ("", "Reshape", 2) else None
+
+    def _schema(self, operation: Operation, graph: Graph) -> tuple[Schema | None, int]:
+        if operation.domain not in STANDARD_DOMAINS:
+            return None, 0
+        version = graph.root.imports.get(operation.domain) or newest_version(operation.domain)
+        return schema_at(operation.domain, operation.name, version), version
+
+    def _seed_kind(self, node: Node) -> str:
+        """Empty for a node that draws no numbers."""
+        operation = node.operation
+        if operation.domain == "com.microsoft" and operation.name in _RUNTIME_DROPOUTS:
+            return "int" * self._may_train(node, _RUNTIME_DROPOUTS[operation.name])
+        schema, _ = self._schema(operation, node.graph)
+        if schema is None or (schema.name == "Dropout" and not self._may_train(node, _TRAINING_MODE)):
+            return ""
+        return schema.attributes.get("seed", "")
+
+    def _may_train(self, node: Node, position: int) -> bool:
+        given = position < len(node.inputs) and bool(node.inputs[position])
+        return given and all(self.analysis.input_type(node, i).values != (0,) for i in (position - 1, position))
+
+    def lacks_seed(self, node: Node) -> bool:
+        return "seed" not in node.operation.by_name and bool(self._seed_kind(node))
+
+    def add_seed(self, node: Node, seed: int) -> list[Edit]:
+        return self.add_attribute(node, "seed", seed if self._seed_kind(node) == "int" else float(seed))
+
+    def choices(self, slot: Slot, graph: Graph) -> Sequence[tuple[str, str]]:
+        schema, version = self._schema(slot.operation, graph)
+        if schema is None:
+            return ()
+        if slot.attribute in ELEMENT_TYPE_ATTRIBUTES and schema.attributes.get(slot.attribute) == "int":
+            return [(str(element.number), element.dtype) for element in ELEMENT_TYPES]
+        return [(choice, "") for choice in choices_for(schema, slot.attribute, version)]
+
+    def depends_on_folder(self, folder: Path) -> bool:
+        return find_stamp(self.text) is not None or super().depends_on_folder(folder)
+
+    def convert(self, text: str, syntax: str, folder: Path, output: Path) -> tuple[str, ...]:
+        from opgraph.formats.onnx.edit.conversion import convert
+
+        return convert(text, self.model.syntax, syntax, folder, output)

@@ -1,0 +1,52 @@
+"""A model from one text syntax to another, or to another folder, with all its weights."""
+
+from __future__ import annotations
+
+import os
+import re
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import onnx
+from google.protobuf import json_format, text_format
+
+from opgraph.errors import RefusalError
+from opgraph.files import atomic_write
+from opgraph.formats.onnx.roundtrip.build import build
+from opgraph.formats.onnx.roundtrip.editable import editable_text
+from opgraph.formats.onnx.roundtrip.stand_ins import STAND_IN
+from opgraph.text.names import quoted
+
+_OPENING_COMMENTS = re.compile(r"(?>#.*+\n)*+")
+
+
+def convert(text: str, syntax: str, wanted: str, folder: Path, output: Path) -> tuple[str, ...]:
+    """Large weights have no good spelling in the textual syntax, so there they stay in a binary beside the text."""
+    names = (f"{output.stem}{f'-{number}' * (number > 1)}.weights.onnx" for number in count(1))
+    companion = next(path for name in names if not os.path.lexists(path := output.with_name(name)))
+    with TemporaryDirectory(prefix=".opgraph-", dir=output.parent) as scratch:
+        binary = Path(scratch, companion.name)
+        notes = build(text, syntax, folder, binary, allow_absent=True)
+        if len(list(binary.parent.iterdir())) > 1:
+            raise RefusalError("The model is over 2 GB, so it can be written only as a binary.")
+        if wanted == "text":
+            editable = editable_text(binary)
+            converted = editable.text
+            if editable.notes or STAND_IN.search(converted) or '"location"' in converted:
+                binary.replace(companion)
+                notes = (*notes, f"{quoted(companion.name)} holds what the text cannot. Keep the two together.")
+            else:
+                converted = _OPENING_COMMENTS.sub("", converted, count=1)
+        else:
+            model = onnx.ModelProto.FromString(binary.read_bytes())
+            converted = (
+                json_format.MessageToJson(model) + "\n" if wanted == "json" else text_format.MessageToString(model)
+            )
+    try:
+        with atomic_write(output) as file:
+            file.write(converted.encode())
+    except BaseException:
+        companion.unlink(missing_ok=True)
+        raise
+    return notes

@@ -1,0 +1,148 @@
+"""Edits in textproto and JSON."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from opgraph.formats.base.text_lists import Piece
+from opgraph.formats.base.writing import Slot, Wanted
+from opgraph.formats.onnx.dtypes import BY_DTYPE
+from opgraph.formats.onnx.edit.common import OnnxWriter
+from opgraph.formats.protobuf.slots import Spot
+from opgraph.formats.protobuf.writing import Member, MessageWriter
+from opgraph.graph.dimensions import Dim, show_dim
+from opgraph.graph.model import Graph, Kind, Node
+from opgraph.graph.operations import Operation
+from opgraph.graph.types import Shape, TensorType
+from opgraph.syntax.parser import parse
+from opgraph.syntax.schema import load_schemas
+from opgraph.syntax.tree import Field
+from opgraph.text.spans import Edit
+
+_ANNOTATION = re.compile("quantization_?annotation", re.IGNORECASE)
+_WRAPPERS = {"seq": "sequence_type", "optional": "optional_type"}
+
+
+class OnnxMessageWriter(MessageWriter, OnnxWriter):
+    def _message(self, start: int, name: str) -> Field:
+        return self.parsed(start, load_schemas("onnx.binpb")[f"onnx.{name}"])
+
+    def other_mentions(self, definer: Node, old: str, new: str) -> list[Edit]:
+        if "uantization" not in self.text:
+            return []
+        return [
+            self.set_value(field, new)
+            for path, field in self.strings_in_document()
+            if field.value == old
+            and path[-1] != "key"
+            and any(map(_ANNOTATION.fullmatch, path))
+            and self.analysis.graph_at(field.start) is definer.graph
+        ]
+
+    def rename_function(self, function: Graph, name: str, calls: Sequence[Node]) -> list[Edit]:
+        renamed = Operation(name, (), function.domain, function.overload)
+        edits = [edit for call in calls for edit in self.replace_operator(call, renamed)]
+        return edits + ([Edit(*function.name_span, self.spell(name))] if function.name_span else [])
+
+    def replace_operator(self, node: Node, operation: Operation) -> list[Edit]:
+        edits = super().replace_operator(node, operation)
+        if operation.domain != node.operation.domain:
+            edits += self.set_field(self._message(node.start, "NodeProto"), "domain", operation.domain)
+        if operation.overload != node.operation.overload:
+            edits += self.set_field(self._message(node.start, "NodeProto"), "overload", operation.overload)
+        return edits
+
+    def output(self, sibling: Node, name: str, type_: TensorType) -> Piece:
+        return self.piece_like(sibling.span, "output", {"name": name} | ({"type": _type(type_)} if type_.dtype else {}))
+
+    def add_attribute(self, node: Node, name: str, value: int | float) -> list[Edit]:
+        field, kind = ("i", "INT") if isinstance(value, int) else ("f", "FLOAT")
+        attribute = {"name": name, field: value, "type": Member(kind)}
+        return self.append(self._message(node.start, "NodeProto").value, "attribute", [attribute])
+
+    def add_import(self, root: Graph, domain: str, version: int) -> list[Edit]:
+        if root is self.model.main:
+            holder = parse(self.text, self.model.syntax, load_schemas("onnx.binpb")["onnx.ModelProto"]).root
+        else:
+            holder = self._message(root.span.start, "FunctionProto").value
+        return self.append(holder, "opset_import", [{"domain": domain, "version": version}])
+
+    def redeclare(self, node: Node, port: int, declared: TensorType, shape: Shape) -> list[Edit]:
+        field = self._message(node.start, "ValueInfoProto")
+        while field.name != "shape":
+            inner = [each for each in field.value.fields if each.name.endswith("type") or each.name == "shape"]
+            inner = [each for each in inner if not isinstance(each.value, int)]
+            if not inner:
+                return []
+            field = inner[-1]
+        dims = field.value.all("dim")
+        if declared.shape is None or len(dims) != len(shape):
+            return [self.set_value(field, {"dim": [*map(_dim, shape)]})]
+        return [
+            self.set_value(dim, _dim(new) | {each.name: each.value for each in dim.value.all("denotation")})
+            for dim, old, new in zip(dims, declared.shape, shape, strict=True)
+            if old != new
+        ]
+
+    def set_element(self, constant: Node, values: Sequence[int], index: int, value: int) -> list[Edit]:
+        if constant.kind is Kind.WEIGHT:
+            holder = self._message(constant.start, "TensorProto").value
+        elif constant.operation.name == "Constant" and constant.operation.attributes:
+            holder = self._message(constant.start, "NodeProto").value.values("attribute")[0]
+            holder = holder.get("t", holder)
+        else:
+            return []
+        if (raw := holder.field("raw_data")) is not None:
+            changed = [*values[:index], value, *values[index + 1 :]]
+            return [self.set_value(raw, b"".join(each.to_bytes(8, "little", signed=True) for each in changed))]
+        elements = holder.all("int64_data") or holder.all("ints")
+        if len(elements) != len(values):
+            return []
+        is_quoted = self.text[elements[index].value_start] == '"'
+        return [self.set_value(elements[index], str(value) if is_quoted else value)]
+
+    def slot_of(self, spot: Spot, operation: Operation) -> Slot | None:
+        if spot.is_key:
+            return None
+        if not operation.name:
+            operation = Operation(spot.known.get(("op_type",), ""), domain=spot.known.get(("domain",), ""))
+        match spot.path:
+            case ("op_type",):
+                return Slot(Wanted.OPERATOR, spot.span, operation)
+            case ("input",):
+                return Slot(Wanted.INPUT, spot.span, operation, spot.position)
+            case ("attribute", "name"):
+                return Slot(Wanted.ATTRIBUTE, spot.span, operation)
+            case ("attribute", "s" | "i"):
+                return Slot(Wanted.SETTING, spot.span, operation, attribute=spot.known.get(("attribute", "name"), ""))
+        return None
+
+    def spell_in(self, slot: Slot, word: str) -> str:
+        if slot.wanted is Wanted.SETTING:
+            return word if word.isdigit() else self.spell_bytes(word.encode())
+        if slot.wanted is Wanted.ATTRIBUTE:
+            return self.spell(word)
+        # The domain and the overload are fields of their own.
+        domain, _, name = word.partition(":")[0].rpartition(".")
+        return self.spell(name) if domain == slot.operation.domain else ""
+
+
+def _dim(dim: Dim) -> dict[str, Any]:
+    if dim is None:
+        return {}
+    return {"dim_value": dim} if isinstance(dim, int) else {"dim_param": show_dim(dim)}
+
+
+def _type(type_: TensorType) -> dict[str, Any]:
+    tensor: dict[str, Any] = {"elem_type": BY_DTYPE[type_.dtype or ""].number}
+    if type_.shape is not None:
+        tensor["shape"] = {"dim": [*map(_dim, type_.shape)]}
+    message: dict[str, Any] = {"tensor_type": tensor}
+    for wrapper in reversed(type_.container):
+        if wrapper in _WRAPPERS:
+            message = {_WRAPPERS[wrapper]: {"elem_type": message}}
+        elif (key := BY_DTYPE.get(wrapper.removeprefix("map:"))) is not None:
+            message = {"map_type": {"key_type": key.number, "value_type": message}}
+    return message

@@ -1,0 +1,95 @@
+"""What is wanted at a cursor in the textual syntax, told from the brackets before it, since it may be half typed."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from opgraph.formats.base.writing import Slot, Wanted
+from opgraph.formats.onnx.read.textual.nodes import normal_domain
+from opgraph.formats.onnx.read.textual.tokens import COMMENT, LINE_STRING
+from opgraph.graph.operations import Attribute, Operation
+from opgraph.text.spans import Span
+
+# A quote that a word follows opens the next string, and shows that the one before it was left open.
+_TOKEN = re.compile(
+    rf'(?P<comment>{COMMENT})|(?P<word>(?>[\w.]|(?<=\w):(?=\w))++|{LINE_STRING}(?![\w/])|"[^\s",)>]*+)|=>|\S'
+)
+
+
+@dataclass(slots=True)
+class _Level:
+    holds: Literal["nodes", "inputs", "attributes", "other"]
+    assigning: bool = False
+    """After a '=': the operator of a node, or the value of an attribute, comes next."""
+    word: str = ""
+    """The operator, or the attribute's name."""
+    commas: int = 0
+    attributes: list[str] = field(default_factory=list)
+    """Those that the current node has so far."""
+
+
+def slot_at(text: str, start: int, offset: int) -> Slot | None:
+    """`start` is that of a node before the offset."""
+    levels, span, previous = [_Level("nodes")], Span(offset, offset), ""
+    for token in _TOKEN.finditer(text, start):
+        if token.start() >= offset + bool(token["word"]):
+            break
+        if token.end() >= offset and token["comment"]:
+            return None
+        if token.end() >= offset and token["word"]:
+            span = Span(*token.span())
+            break
+        if not token["comment"]:
+            _step(levels, token[0], bool(token["word"]), previous)
+            previous = token[0]
+        if not levels:
+            return None
+    return _slot(levels, span)
+
+
+def _step(levels: list[_Level], token: str, is_word: bool, previous: str) -> None:
+    if token == "=" and levels[-1].holds == "inputs":
+        # The node above was left open.
+        levels.pop()
+    level = levels[-1]
+    if is_word:
+        if level.holds == "nodes" and level.assigning:
+            level.word, level.assigning = token, False
+        elif level.holds == "attributes" and not level.word:
+            level.word = token.partition(":")[0]
+            levels[-2].attributes.append(level.word)
+    elif token == "=":
+        level.assigning = True
+        if level.holds == "nodes":
+            level.word, level.attributes = "", []
+    elif token == ",":
+        level.commas += 1
+        if level.holds == "attributes":
+            level.word, level.assigning = "", False
+    elif token in "(<" and level.holds == "nodes" and level.word:
+        levels.append(_Level("inputs" if token == "(" else "attributes"))
+    elif token in "(<[{":
+        levels.append(_Level("nodes" if token == "{" and previous in ")>" else "other"))
+    elif token in ")>]}":
+        while token == "}" and levels[-1].holds in ("inputs", "attributes"):
+            levels.pop()
+        levels.pop()
+
+
+def _slot(levels: list[_Level], span: Span) -> Slot | None:
+    level = levels[-1]
+    if level.holds == "nodes":
+        return Slot(Wanted.OPERATOR, span, Operation("")) if level.assigning else None
+    if level.holds == "other":
+        return None
+    qualified, _, overload = levels[-2].word.partition(":")
+    domain, _, name = qualified.rpartition(".")
+    attributes = tuple(Attribute(each, "", None) for each in levels[-2].attributes)
+    operation = Operation(name, attributes, normal_domain(domain), overload)
+    if level.holds == "inputs":
+        return Slot(Wanted.INPUT, span, operation, level.commas)
+    if level.assigning:
+        return Slot(Wanted.SETTING, span, operation, attribute=level.word)
+    return None if level.word else Slot(Wanted.ATTRIBUTE, span, operation)

@@ -1,0 +1,1 @@
+"""onnx's own inference, for what no rule of ours decides."""

@@ -1,0 +1,300 @@
+"""Rules for the operators that run bodies: If, Loop, Scan and SequenceMap."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from opgraph import limits
+from opgraph.diagnostics.problems import Part, Severity, operand
+from opgraph.formats.onnx.bodies import LOOP_HEAD, first_scan_operand
+from opgraph.formats.onnx.schemas import Schema, element_of, show_element
+from opgraph.graph.dimensions import Dim, Expr, at_least, differ, maximum, show_dim
+from opgraph.graph.model import Graph, Kind
+from opgraph.graph.types import UNKNOWN, Element, TensorType, show_shape
+from opgraph.operators.context import Application, Outcome, Reach, Rule
+from opgraph.operators.loops import Turns
+from opgraph.shapes.declarations import contradiction
+from opgraph.shapes.elements import select
+from opgraph.shapes.errors import ShapeError, UndecidedError
+from opgraph.shapes.joining import join
+from opgraph.shapes.tensors import as_dim
+from opgraph.text.names import counted, quoted
+
+_BODY = Part("attribute", "body")
+# Exporters write a trip count this large for a loop that only its condition ends.
+_ENDLESS = 2**31 - 1
+
+
+def rule_for(schema: Schema) -> Rule | None:
+    if schema.name == "Scan":
+        return partial(_scan, first=first_scan_operand(schema.since))
+    return _RULES.get(schema.name)
+
+
+def _body(app: Application, slot: str, inputs: int, outputs: int, why_inputs: str, why_outputs: str = "") -> Graph:
+    """The body in an attribute, if it has so many inputs and outputs."""
+    body = next((body for body in app.node.bodies if body.slot == slot), None)
+    if body is None or body.damaged or any(node.kind is Kind.UNREADABLE for node in body.statements):
+        raise UndecidedError
+    subject, where = f"The {slot} of {app.operation.name}", Part("attribute", slot)
+    defaults = {name for weight in body.of_kind(Kind.WEIGHT) for name in weight.outputs}
+    required = [node for node in body.inputs if defaults.isdisjoint(node.outputs)]
+    if inputs not in (len(body.inputs), len(required)):
+        message = f"{subject} has {counted(len(body.inputs), 'input')}, but needs {inputs or 'none'}: {why_inputs}."
+        raise ShapeError(message, "bad-arity", where)
+    if outputs != len(body.outputs):
+        why = why_outputs or "one for each output of the node"
+        message = f"{subject} has {counted(len(body.outputs), 'output')}, but needs {outputs}: {why}."
+        raise ShapeError(message, "bad-arity", where)
+    if not body.name:
+        message = f"{subject} has no name. onnxruntime allows that, but onnx's checker does not."
+        app.report("invalid-field", message, where, Severity.WARNING, group="nameless bodies")
+    if inputs != len(body.inputs) and required != body.inputs[:inputs]:
+        raise UndecidedError
+    return body
+
+
+def _clash(first: TensorType, second: TensorType) -> bool:
+    """Runtimes wrap a value where an optional one is wanted, so that difference is none."""
+    wrappers = [[each for each in element_of(type_)[0] if each != "optional"] for type_ in (first, second)]
+    return bool(first.dtype and second.dtype) and (first.dtype != second.dtype or wrappers[0] != wrappers[1])
+
+
+def _element(type_: TensorType) -> str:
+    return show_element(element_of(type_))
+
+
+def _declared(body: Graph, index: int) -> TensorType:
+    return next(iter(body.inputs[index].declared), None) or UNKNOWN
+
+
+def _check_placeholders(body: Graph, arguments: Sequence[TensorType]) -> None:
+    for index, (placeholder, argument) in enumerate(zip(body.inputs, arguments, strict=False)):
+        if _clash(declared := _declared(body, index), argument):
+            name = quoted("".join(placeholder.outputs))
+            message = f"The body declares its input {name} as {_element(declared)}, but is given {_element(argument)}."
+            raise ShapeError(message, "type-mismatch", _BODY)
+
+
+def _check_slices(app: Application, body: Graph, arguments: Sequence[TensorType]) -> None:
+    """Unlike a Loop's, a Scan's body must declare the ranks that it is given."""
+    for index, (placeholder, argument) in enumerate(zip(body.inputs, arguments, strict=False)):
+        declared = _declared(body, index)
+        subject = f"The body's input {quoted(''.join(placeholder.outputs))}"
+        if declared.rank != argument.rank and (problem := contradiction(subject, declared, argument)):
+            app.problems.append(problem._replace(where=_BODY))
+
+
+def _check_carried(
+    body: Graph, initial: Sequence[TensorType], outcome: Outcome, *, operands: int, results: int
+) -> None:
+    """`operands` and `results` are where the carried values start among the node's inputs and the body's outputs."""
+    for i, before in enumerate(initial):
+        if _clash(before, after := outcome.outputs[results + i]):
+            name = quoted("".join(body.outputs[results + i].inputs))
+            message = f"{operand(operands + i)} is {_element(before)}, but the body hands it on as {_element(after)}"
+            raise ShapeError(f"{message}, in {name}.", "type-mismatch", _BODY)
+
+
+def _single(app: Application, index: int, meaning: str) -> int | float | Expr | None:
+    """The value of an input that must have one element."""
+    type_ = app.input(index)
+    if any(isinstance(dim, int) and dim != 1 for dim in type_.shape or ()):
+        message = f"The {meaning} {operand(index)} has shape {show_shape(type_.shape)}, but must have one element."
+        raise ShapeError(message, where=Part("input", index))
+    return type_.values[0] if type_.values else None
+
+
+def _truth(value: int | float | Expr | None) -> bool | None:
+    return bool(value) if isinstance(value, int | float) else None
+
+
+def _if(app: Application) -> Sequence[TensorType]:
+    why = "a branch reads the outer graph's values by their names"
+    branches = [_body(app, slot, 0, len(app.outputs), why) for slot in ("then_branch", "else_branch")]
+    chooser = _single(app, 0, "condition")
+    condition = _truth(chooser)
+    reaches = {None: (Reach.MAYBE,) * 2, True: (Reach.ALWAYS, Reach.NEVER), False: (Reach.NEVER, Reach.ALWAYS)}
+    then, otherwise = (
+        app.run(branch, (), reach=reach).outputs for branch, reach in zip(branches, reaches[condition], strict=True)
+    )
+    for index, (first, second) in enumerate(zip(then, otherwise, strict=True)):
+        if _clash(first, second):
+            names = [quoted("".join(branch.outputs[index].inputs)) for branch in branches]
+            message = (
+                f"The branches of If give different types: {names[0]} is {_element(first)} in then_branch, "
+                f"and {names[1]} is {_element(second)} in else_branch."
+            )
+            raise ShapeError(message, "type-mismatch")
+    if condition is not None:
+        return then if condition else otherwise
+    sizes: dict[tuple[Dim, Dim], Expr] = {}
+    return [_either(app, chooser, first, second, sizes) for first, second in zip(then, otherwise, strict=True)]
+
+
+def _either(
+    app: Application, chooser: Element, first: TensorType, second: TensorType, sizes: dict[tuple[Dim, Dim], Expr]
+) -> TensorType:
+    """One condition chooses for all outputs, so the same pair of sizes gets the same symbol."""
+    if first.container != second.container:
+        typed = [each for each in (first, second) if each.dtype]
+        wrapped = max(typed, key=lambda each: len(each.container), default=UNKNOWN)
+        return TensorType(wrapped.dtype, container=wrapped.container)
+    joined = join(first, second).replace(dtype=first.dtype or second.dtype)
+    if joined.container or joined.shape is None:
+        return joined
+
+    def size(pair: tuple[Dim, Dim]) -> Dim:
+        if pair[0] == pair[1] or None in pair:
+            return None if None in pair else pair[0]
+        if (chosen := as_dim(select(chooser, *pair))) is not None:
+            return chosen
+        if pair not in sizes:
+            sizes[pair] = app.fresh()
+        return sizes[pair]
+
+    return joined.replace(shape=tuple(map(size, zip(first.shape or (), second.shape or (), strict=True))))
+
+
+def _loop(app: Application) -> Sequence[TensorType]:
+    initial = [app.input(index) for index in range(LOOP_HEAD, len(app.inputs))]
+    count, values = len(initial), counted(len(initial), "carried value")
+    if len(app.outputs) < count:
+        raise ShapeError(f"Loop has {values}, but only {counted(len(app.outputs), 'output')}.", "bad-arity")
+    why_outputs = f"the condition, then the node's {counted(len(app.outputs), 'output')}"
+    body = _body(
+        app, "body", LOOP_HEAD + count, 1 + len(app.outputs), f"the turn, the condition and {values}", why_outputs
+    )
+    limit = _single(app, 0, "trip count")
+    most = maximum(limit, 0) if isinstance(limit, int | Expr) else None
+    starts = _truth(_single(app, 1, "condition")) if app.has_input(1) else True
+    reach = Reach.ALWAYS if starts and (not app.has_input(0) or at_least(most, 1)) else Reach.MAYBE
+    reach = Reach.NEVER if starts is False or most == 0 else reach
+
+    # The body's declarations choose between scalars and one-element vectors. Whenever it runs, the condition is true.
+    shapes = [(1,) if _declared(body, index).rank == 1 else () for index in range(LOOP_HEAD)]
+    head = [TensorType("int64", shapes[0], (app.fresh("turn"),)), TensorType("bool", shapes[1], (1,))]
+    _check_placeholders(body, [*head, *initial])
+    turns = Turns(app)
+    carried, outcome = turns.settle(initial, lambda types: app.run(body, [*head, *types], reach=reach), first_result=1)
+    condition, *results = outcome.outputs
+    if _clash(condition, head[1]):
+        message = f"The body's first output is the condition, so it must be bool, not {_element(condition)}."
+        raise ShapeError(message, "type-mismatch", _BODY)
+    _check_carried(body, initial, outcome, operands=LOOP_HEAD, results=1)
+
+    # onnxruntime heeds the body's condition even where the node has none, so only a true one proves the count.
+    trips = most if starts and condition.values == (1,) and not at_least(most, _ENDLESS) else None
+    if reach is Reach.NEVER:
+        return [*initial, *(TensorType(each.dtype) for each in results[count:])]
+    finals = [turns.final(*each, trips, reach is Reach.ALWAYS) for each in zip(initial, carried, results, strict=False)]
+    length = app.fresh("trips") if trips is None else trips
+    return [*finals, *(_with_axis(turns.leaving(each), 0, length) for each in results[count:])]
+
+
+def _with_axis(type_: TensorType, axis: int, size: Dim, role: str | None = None) -> TensorType:
+    if type_.shape is None or len(type_.shape) >= limits.RANK:
+        return TensorType(type_.dtype)
+    roles = type_.roles or (None,) * len(type_.shape)
+    shape = (*type_.shape[:axis], size, *type_.shape[axis:])
+    return TensorType(type_.dtype, shape, roles=(*roles[:axis], role, *roles[axis:]))
+
+
+def _without_axis(type_: TensorType, axis: int) -> TensorType:
+    if type_.shape is None:
+        return TensorType(type_.dtype)
+    roles = type_.roles and (*type_.roles[:axis], *type_.roles[axis + 1 :])
+    return TensorType(type_.dtype, (*type_.shape[:axis], *type_.shape[axis + 1 :]), roles=roles)
+
+
+def _per_scan(app: Application, name: str, count: int, noun: str) -> Sequence[int]:
+    """An attribute with one entry for each scanned input or output."""
+    entries: Sequence[int] = app.attribute(name, (0,) * count)
+    if len(entries) != count:
+        message = f"{quoted(name)} has {counted(len(entries), 'value')}, but Scan has {counted(count, noun)}."
+        raise ShapeError(message, "bad-attribute", Part("attribute", name))
+    return entries
+
+
+def _scan_axis(axis: int, rank: int, subject: str) -> int:
+    if not -rank <= axis < rank:
+        raise ShapeError(f"Scan goes along axis {axis} of {subject}, which has rank {rank}.")
+    return axis % rank
+
+
+def _take_axis(app: Application, types: dict[int, TensorType], axes: Sequence[int]) -> Dim:
+    """Remove one axis from each of some inputs, and give the size that those axes must share."""
+    sizes: dict[int, Dim] = {}
+    for (index, type_), axis in zip(list(types.items()), axes, strict=True):
+        if type_.shape is not None:
+            axis = _scan_axis(axis, len(type_.shape), operand(index))
+            sizes[index] = type_.shape[axis]
+        types[index] = _without_axis(type_, axis)
+    best = min(sizes, key=lambda index: (not isinstance(sizes[index], int), sizes[index] is None), default=None)
+    if best is None:
+        return None
+    for index, size in sizes.items():
+        if differ(size, sizes[best]):
+            message = (
+                f"Scan steps through {operand(best)} and {operand(index)} together, but their lengths are "
+                f"{show_dim(sizes[best])} and {show_dim(size)}."
+            )
+            raise ShapeError(message, where=Part("input", index))
+    return sizes[best]
+
+
+def _scan(app: Application, first: int) -> Sequence[TensorType]:
+    operands = {index: app.input(index) for index in range(first, len(app.inputs))}
+    scanned = app.attribute("num_scan_inputs")
+    if not 1 <= scanned <= len(operands):
+        message = f"'num_scan_inputs' is {scanned}, but must be from 1 to {len(operands)}, the number of inputs."
+        raise ShapeError(message, "bad-attribute", Part("attribute", "num_scan_inputs"))
+    count = len(operands) - scanned
+    if len(app.outputs) < count:
+        message = f"Scan has {counted(count, 'state')}, but only {counted(len(app.outputs), 'output')}."
+        raise ShapeError(message, "bad-arity")
+    why = f"{counted(count, 'state')} and {counted(scanned, 'scanned input')}"
+    body = _body(app, "body", len(operands), len(app.outputs), why)
+    stacked = len(app.outputs) - count
+    _per_scan(app, "directions" if first else "scan_input_directions", scanned, "scanned input")
+    _per_scan(app, "scan_output_directions", stacked, "scanned output")
+    output_axes = _per_scan(app, "scan_output_axes", stacked, "scanned output")
+
+    # In opset 8 every operand has a batch axis in front, which the body does not see.
+    batch = _take_axis(app, operands, (0,) * len(operands)) if first else None
+    slices = dict(list(operands.items())[count:])
+    length = _take_axis(app, slices, _per_scan(app, "scan_input_axes", scanned, "scanned input"))
+    initial = list(operands.values())[:count]
+    _check_placeholders(body, [*initial, *slices.values()])
+    _check_slices(app, body, [*initial, *slices.values()])
+    turns, reach = Turns(app), Reach.NEVER if length == 0 else Reach.ALWAYS
+    carried, outcome = turns.settle(initial, lambda types: app.run(body, [*types, *slices.values()], reach=reach))
+    _check_carried(body, initial, outcome, operands=first, results=0)
+
+    results = [turns.leaving(each) for each in carried]
+    for index, (each, axis) in enumerate(zip(outcome.outputs[count:], output_axes, strict=True), count):
+        place = axis if each.rank is None else _scan_axis(axis, each.rank + 1, f"its output {index + 1}")
+        results.append(_with_axis(turns.leaving(each), place, length, "sequence"))
+    return [_with_axis(each, 0, batch, "batch") for each in results] if first else results
+
+
+def _sequence_map(app: Application) -> Sequence[TensorType]:
+    body = _body(app, "body", len(app.inputs), len(app.outputs), "one for each input of the node")
+    inputs = [app.input(index) for index in range(len(app.inputs))]
+    arguments = [each.replace(container=(), items=None) for each in inputs]
+    _check_placeholders(body, arguments)
+    items = inputs[0].items
+    for index, other in enumerate(inputs):
+        if items is not None and other.items is not None and len(other.items) != len(items):
+            message = f"{operand(0)} has {counted(len(items), 'member')}, but {operand(index)} has {len(other.items)}."
+            raise ShapeError(message, where=Part("input", index))
+    reach = Reach.MAYBE if items is None else Reach.ALWAYS if items else Reach.NEVER
+    members = map(Turns(app).members, app.run(body, arguments, reach=reach).outputs)
+    return [
+        each.replace(container=("seq",), values=None, items=items and (each,) * len(items), length=inputs[0].length)
+        for each in members
+    ]
+
+
+_RULES: dict[str, Rule] = {"If": _if, "Loop": _loop, "SequenceMap": _sequence_map}

@@ -1,0 +1,1 @@
+"""Recognises an ONNX file, and reads it into a model."""

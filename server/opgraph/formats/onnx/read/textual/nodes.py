@@ -1,0 +1,253 @@
+"""Nodes: `[label] outputs = domain.Operator:overload <attributes> (inputs)`."""
+
+from __future__ import annotations
+
+import re
+
+from opgraph import limits
+from opgraph.formats.onnx.read.messages.provenance import read_module
+from opgraph.formats.onnx.read.textual import recovery
+from opgraph.formats.onnx.read.textual.attributes import BodyReader, read_attributes
+from opgraph.formats.onnx.read.textual.draft import Draft
+from opgraph.formats.onnx.read.textual.tokens import PLAIN_NAME, SPACE, WORD, Cursor, ParseError, indent_at
+from opgraph.graph.model import Kind, Layout, Node
+from opgraph.graph.operations import NO_OPERATION, Operation
+from opgraph.text.spans import Span
+
+_NAMES = rf"{PLAIN_NAME}(?>, ?+{PLAIN_NAME})*+"
+# No bodies, which need parentheses, and no data so long that it is not worth remembering.
+_ATTRIBUTES = r'<(?>[^<>"(){}#/]++|"[^"\\\r\n]*+"|\{[^<>{}"#/]{0,2000}+\})*+>'
+_COMMON_NODE = re.compile(
+    rf"(?:\[({PLAIN_NAME})\] *+)?({_NAMES}) *+= *+({WORD}(?>\.{WORD})*+ *+(?>{_ATTRIBUTES})?+) *+"
+    rf"\(({_NAMES})?\)( *+{_ATTRIBUTES}|){SPACE}(?!<|=>)"
+)
+_LISTED_NAME = re.compile(rf'({WORD})|"([^"]*+)"')
+
+
+class TooManyNodesError(Exception):
+    pass
+
+
+def normal_domain(domain: str) -> str:
+    return "" if domain == "ai.onnx" else domain
+
+
+def _split(names: str) -> tuple[str, ...]:
+    if '"' not in names:
+        return tuple(names.replace(" ", "").split(",")) if "," in names else (names,)
+    if "," not in names:
+        return (names[1:-1],)
+    if names[0] == names[-1] == '"' and names.count('"') == 2 * len(parts := names[1:-1].split('", "')):
+        return tuple(parts)
+    return tuple([bare or quoted for bare, quoted in _LISTED_NAME.findall(names)])
+
+
+class NodeReader:
+    """Reads the lists of nodes of one text."""
+
+    def __init__(self, cursor: Cursor, read_body: BodyReader) -> None:
+        self.cursor = cursor
+        self.read_body = read_body
+        self._operations: dict[str, Operation] = {}
+        """By their source, which the careful path has read once and found sound."""
+        self._faulty: dict[int, int] = {}
+        """Where the statement at an offset was found to end. Without it, retries would double with each nesting."""
+        self._owner_indent: int | None = None
+        self._recovering = False
+        self._count = 0
+
+    def read_list(self, stop: int | None = None) -> list[Node]:
+        """Reads up to `stop`, or to the closing brace or wherever that is missing."""
+        cursor, nodes = self.cursor, list[Node]()
+        stop = cursor.end if stop is None else stop
+        while True:
+            source = self._read_common(nodes, stop)
+            if self._count > limits.NODES:
+                raise TooManyNodesError
+            if cursor.position >= stop or (not source and self.at_list_end()):
+                return nodes
+            node = self._read_any()
+            if node is None:
+                return nodes
+            if source and not (node.problems or node.storage or node.horizon):
+                self._operations[source] = node.operation
+            nodes.append(node)
+            self._count += 1
+
+    def _read_common(self, nodes: list[Node], stop: int) -> str:
+        """The fast path: one match a node. Gives the source of the operation that stopped it, if it was a new one."""
+        cursor, operations, kind = self.cursor, self._operations, Kind.NODE
+        match, text, position, end = _COMMON_NODE.match, cursor.text, cursor.position, cursor.end
+        source, before = "", len(nodes)
+        for _ in range(limits.NODES + 1 - self._count):
+            if position >= stop or not (found := match(text, position, end)):
+                break
+            label, outputs, operator, inputs, attributes = found.groups()
+            # The separator tells attributes before the inputs from those after, so that having both is never known.
+            operation = operations.get(f"{operator}(){attributes}" if attributes else operator)
+            if operation is None:
+                source = f"{operator}(){attributes}" if attributes else operator
+                break
+            nodes.append(
+                Node(
+                    kind,
+                    operation,
+                    _split(inputs) if inputs else (),
+                    _split(outputs),
+                    position,
+                    found.end(5) - position,
+                    label.strip('"') if label else "",
+                )
+            )
+            if label and label.startswith('"/'):
+                nodes[-1].module = read_module(nodes[-1].label, {})
+            position = found.end()
+        if len(nodes) > before:
+            self._count += len(nodes) - before
+            cursor.position, cursor.last = position, nodes[-1].span.end
+        return source
+
+    def at_list_end(self) -> bool:
+        """A closing brace is one too many if the list plainly goes on after it."""
+        cursor = self.cursor
+        if not cursor.at("}"):
+            return cursor.at_end
+        following = Cursor(cursor.text, cursor.position + 1)
+        if following.position >= cursor.end:
+            return True
+        if following.at("}"):
+            indent = indent_at(cursor.text, following.position)
+            return bool(cursor.depth) and (indent is None or indent < (self._owner_indent or 0))
+        if following.at((">", ",")):
+            return bool(cursor.depth)
+        if not following.sees(recovery.NODE_START):
+            return True
+        indent = indent_at(cursor.text, following.position)
+        return bool(cursor.depth) and (indent is None or self._owner_indent is None or indent <= self._owner_indent)
+
+    def _read_any(self) -> Node | None:
+        """None, where what stands here shows that the list's closing brace is missing."""
+        cursor = self.cursor
+        start, last, furthest, outer_indent = cursor.position, cursor.last, cursor.furthest, self._owner_indent
+        if not cursor.depth:
+            self._faulty.clear()
+        cursor.furthest, self._owner_indent = 0, indent_at(cursor.text, start)
+        try:
+            node = None if start in self._faulty else self._attempt(start)
+            if node is None:
+                cursor.move(last)
+                if cursor.sees(recovery.FUNCTION_START) or (cursor.depth and self._outside_body(outer_indent)):
+                    return None
+                node = self._recover(start)
+            node.horizon = max(cursor.furthest - start, 0)
+            return node
+        finally:
+            cursor.furthest, self._owner_indent = max(furthest, cursor.furthest), outer_indent
+
+    def _outside_body(self, owner_indent: int | None) -> bool:
+        cursor = self.cursor
+        indent = indent_at(cursor.text, cursor.position)
+        beside_owner = owner_indent and indent is not None and indent <= owner_indent
+        return bool(cursor.sees(recovery.NEXT_ATTRIBUTE) or (beside_owner and cursor.sees(recovery.BODY_LINE)))
+
+    def _attempt(self, start: int) -> Node | None:
+        node = Node(Kind.NODE, start=start)
+        try:
+            self.read_into(node)
+        except ParseError:
+            self.cursor.looked_at(self.cursor.position)
+            return None
+        # A body that lacks its brace takes that of the body around it, and the error shows only in the outer node.
+        if self._recovering and node.bodies and recovery.node_end(self.cursor, start) < node.span.end:
+            return None
+        return node
+
+    def _recover(self, start: int) -> Node:
+        """Read again without the neighbours, so that the error falls in the statement that causes it."""
+        cursor = self.cursor
+        if start not in self._faulty:
+            self._faulty[start] = recovery.node_end(cursor, start)
+        span = Span(start, recovery.trimmed(cursor.text, start, min(self._faulty[start], cursor.end)))
+        span = Span(start, max(span.end, start + 1))
+        node = Node(Kind.NODE, start=start)
+        was_recovering, self._recovering = self._recovering, True
+        with cursor.confined(*span):
+            try:
+                self.read_into(node)
+            except ParseError as error:
+                _mark_broken(node, cursor.text, error, span)
+                cursor.move(span.end)
+        self._recovering = was_recovering
+        return node
+
+    def read_into(self, node: Node) -> None:
+        """The careful path. After an error, the node has all that was read before it."""
+        cursor, draft = self.cursor, Draft(node.start)
+        layout = node.layout = Layout(attributes=draft.attribute_spans)
+        outputs: dict[Span, str] = {}
+        inputs: dict[Span, str] = {}
+        domain = name = overload = ""
+        try:
+            if cursor.take("["):
+                start = cursor.position
+                node.label = cursor.optional_name() or ""
+                node.module = read_module(node.label, {})
+                layout.label = draft.relative(cursor.since(start))
+                cursor.expect("]", "']' after the node's name")
+            self._read_names(draft, outputs)
+            if cursor.at("=>") or not cursor.take("="):
+                raise cursor.expected("',' or '='" if outputs else "an output's name, as in 'y = Relu (x)'")
+            start = cursor.position
+            layout.operator = draft.relative(Span(cursor.last, cursor.last))
+            domain, name, overload = self._read_operator()
+            layout.operator = draft.relative(cursor.since(start))
+            if cursor.at("<"):
+                read_attributes(cursor, draft, self.read_body)
+            cursor.expect("(", "'(' and the inputs")
+            self._read_names(draft, inputs)
+            cursor.expect(")", "',' or ')'" if inputs and cursor.text[cursor.last - 1] != "," else "a name or ')'")
+            if cursor.at("<") and draft.attributes:
+                message = "Attributes stand before the inputs or after them, not both."
+                raise ParseError(message, Span(cursor.position, cursor.position + 1))
+            if cursor.at("<"):
+                read_attributes(cursor, draft, self.read_body)
+            if cursor.at("=>"):
+                raise cursor.expected("the next node")
+            if not inputs and not outputs:
+                draft.warn("invalid-field", "This node has neither inputs nor outputs.", cursor.since(node.start))
+        finally:
+            if name:
+                node.operation = Operation(name, tuple(draft.attributes), normal_domain(domain), overload)
+            node.inputs, layout.inputs = tuple(inputs.values()), list(inputs)
+            node.outputs, layout.outputs = tuple(outputs.values()), list(outputs)
+            node.bodies, node.storage, node.problems = tuple(draft.bodies), tuple(draft.storage), tuple(draft.problems)
+            node.length = cursor.last - node.start
+
+    def _read_names(self, draft: Draft, names: dict[Span, str]) -> None:
+        cursor = self.cursor
+        while True:
+            start = cursor.position
+            name = cursor.optional_name()
+            if name is not None or cursor.at(","):
+                names[draft.relative(cursor.since(start))] = name or ""
+            if not cursor.take(","):
+                return
+
+    def _read_operator(self) -> tuple[str, str, str]:
+        cursor = self.cursor
+        words = [cursor.word("an operator")]
+        while cursor.take("."):
+            words.append(cursor.word("an operator"))
+        return ".".join(words[:-1]), words[-1], cursor.word("the name of an overload") if cursor.take(":") else ""
+
+
+def _mark_broken(node: Node, text: str, error: ParseError, span: Span) -> None:
+    cause = recovery.explain(text, error, span)
+    node.problems, node.broken, node.length = (cause.problem(span.start),), True, span.end - span.start
+    assert node.layout is not None
+    if node.layout.operator is None:
+        outputs = recovery.likely_outputs(text, span)
+        node.outputs = tuple(name for name, _ in outputs)
+        node.layout.outputs = [place.moved(-span.start) for _, place in outputs]
+    if not node.outputs and node.operation is NO_OPERATION:
+        node.kind = Kind.UNREADABLE

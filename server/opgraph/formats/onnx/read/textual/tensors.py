@@ -1,0 +1,150 @@
+"""A tensor's data: elements in braces, a reference to a file, or `...` where they are left out."""
+
+from __future__ import annotations
+
+import math
+import re
+import struct
+from typing import cast
+
+from opgraph import limits
+from opgraph.formats.onnx.dtypes import BY_DTYPE
+from opgraph.formats.onnx.read.tensor_data import CHECKED_ELEMENTS, number_out_of_range, read_reference, wrapped
+from opgraph.formats.onnx.read.textual.draft import Draft
+from opgraph.formats.onnx.read.textual.numbers import INT32, INT64, UINT64, read_float, read_int, read_many
+from opgraph.formats.onnx.read.textual.tokens import Cursor, ParseError
+from opgraph.formats.onnx.read.textual.types import as_declared
+from opgraph.graph.types import TensorType
+from opgraph.text.names import counted
+from opgraph.text.spans import Span
+
+ELIDED = "..."
+_WRITTEN_AS_FLOATS = ("float32", "float64", "complex64", "complex128")
+_RANGES = {"int64": INT64, "uint32": UINT64, "uint64": UINT64}
+_WHOLE_NUMBERS = re.compile(r"[-0-9, \t-\r]*+")
+_ANY_NUMBERS = re.compile(r"(?>[-+0-9.eE, \t-\r]++|(?i:infinity|inf|nan))*+")
+_NUMBERS_IN_BRACKETS = re.compile(r"\[[ \t]*+[-0-9]")
+
+
+def read_tensor(cursor: Cursor, draft: Draft, type_: TensorType, type_span: Span) -> TensorType:
+    """The type, with its values if they are few."""
+    if type_.container or type_.dtype is None:
+        if cursor.take(ELIDED):
+            return type_
+        raise ParseError(f"Only a tensor can be given data, and this is a {type_}.", type_span)
+    sizes = [size for size in type_.shape or () if isinstance(size, int)]
+    if len(sizes) != type_.rank:
+        raise ParseError("A tensor with data needs a number for each dimension; a scalar has no brackets.", type_span)
+    if cursor.take(ELIDED):
+        return type_
+    element, size = BY_DTYPE[type_.dtype], math.prod(sizes[: limits.RANK])
+    elements: list[int | float] = []
+    count, reference, start = 0, None, cursor.position
+    if cursor.at("["):
+        reference = _read_reference(cursor)
+    elif cursor.take("{"):
+        if cursor.take(ELIDED):
+            cursor.expect("}")
+            return type_
+        is_checked = size <= CHECKED_ELEMENTS and type_.dtype not in _WRITTEN_AS_FLOATS
+        kept = CHECKED_ELEMENTS if is_checked else limits.TRACKED_ELEMENTS
+        count = _read_elements(cursor, type_.dtype, elements, kept)
+    if min(sizes, default=0) < 0:
+        draft.reject_data(f"A tensor with data cannot have a negative size, as {type_} has.", type_span)
+        return as_declared(type_)
+    if len(sizes) > limits.RANK:
+        return type_
+    if reference is not None:
+        storage, flaw = read_reference(reference, element, size)
+        draft.storage += [storage] if storage else []
+        draft.report_flaw(flaw, cursor.since(start))
+        return type_
+
+    needed = _written_count(type_.dtype, size)
+    if count != needed:
+        verb = "is" if count == 1 else "are"
+        message = f"{type_} needs {counted(needed, 'value')}, but {count:,} {verb} given."
+        draft.reject_data(message, type_span, "wrong count" if count else "no data")
+        return type_
+    if size <= CHECKED_ELEMENTS:
+        draft.report_flaw(number_out_of_range(cast("list[int]", elements), element, size), type_span)
+    if count == len(elements) <= limits.TRACKED_ELEMENTS:
+        return type_.replace(values=_decode(type_.dtype, elements))
+    return type_
+
+
+def read_string_pairs(cursor: Cursor) -> list[tuple[str, str]]:
+    cursor.expect("[")
+    pairs: list[tuple[str, str]] = []
+    while not cursor.take("]"):
+        if pairs:
+            cursor.expect(",", "',' or ']'")
+        key = cursor.string("a key in double quotes")
+        cursor.expect(":")
+        pairs.append((key, cursor.string("a value in double quotes")))
+    return pairs
+
+
+def _read_reference(cursor: Cursor) -> dict[str, str]:
+    if cursor.sees(_NUMBERS_IN_BRACKETS):
+        raise ParseError("A tensor's values go in braces, as in {1, 2}.", Span(cursor.position, cursor.position + 1))
+    return dict(read_string_pairs(cursor))
+
+
+def _read_elements(cursor: Cursor, dtype: str, elements: list[int | float], kept: int) -> int:
+    """Reads to the closing brace, and counts. Numbers past those that are `kept` are only skipped over."""
+    if cursor.take("}"):
+        return 0
+    is_double = dtype in ("float64", "complex128")
+    if dtype in _WRITTEN_AS_FLOATS:
+        elements += read_many(cursor, "double" if is_double else "float")
+    elif dtype != "string":
+        while len(elements) <= kept and (run := read_many(cursor, _RANGES.get(dtype, INT32))):
+            elements += run
+    count = len(elements)
+    while True:
+        if dtype == "string":
+            cursor.string()
+        elif count > kept:
+            count += _skip_numbers(cursor, _ANY_NUMBERS if dtype in _WRITTEN_AS_FLOATS else _WHOLE_NUMBERS)
+        elif dtype in _WRITTEN_AS_FLOATS:
+            elements.append(read_float(cursor, double=is_double))
+        else:
+            wanted = f"a whole number (a {dtype} is written as its bits)" if "float" in dtype else "a whole number"
+            elements.append(read_int(cursor, wanted, _RANGES.get(dtype, INT32)))
+        count += 1
+        if not cursor.take(","):
+            cursor.expect("}", "',' or '}'")
+            return count
+
+
+def _skip_numbers(cursor: Cursor, numbers: re.Pattern[str]) -> int:
+    """Gives the number of commas passed."""
+    commas = 0
+    while (found := cursor.sees(numbers)) and found.end() > found.start():
+        end = found.end()
+        commas += cursor.text.count(",", found.start(), end)
+        while cursor.text[end - 1].isspace():
+            end -= 1
+        cursor.move(end)
+    if cursor.text[cursor.last - 1] == ",":
+        raise cursor.expected("a number")
+    return commas
+
+
+def _written_count(dtype: str, elements: int) -> int:
+    bits = BY_DTYPE[dtype].bits
+    if bits in (2, 4):
+        return -(-elements * bits // 8)
+    return 2 * elements if dtype.startswith("complex") else elements
+
+
+def _decode(dtype: str, elements: list[int | float]) -> tuple[int | float, ...] | None:
+    element = BY_DTYPE[dtype]
+    if dtype == "bool" or ("int" in dtype and element.bits >= 8):
+        return tuple(wrapped(int(number), element) for number in elements)
+    if dtype in ("float16", "bfloat16"):
+        layout, padding = ("<e", b"") if dtype == "float16" else ("<f", b"\0\0")
+        numbers = (struct.unpack(layout, padding + (int(bits) & 0xFFFF).to_bytes(2, "little"))[0] for bits in elements)
+        return tuple(math.nan if math.isnan(number) else number for number in numbers)
+    return tuple(elements) if dtype in ("float32", "float64") else None

@@ -1,0 +1,93 @@
+"""Types and tensors of protobuf messages, written so that onnx's parser reads back exactly the same."""
+
+from __future__ import annotations
+
+import math
+import struct
+
+from onnx import TensorProto, TypeProto
+
+from opgraph.formats.base.listing.literals import name, number, string, string_pairs
+from opgraph.formats.onnx.dtypes import BY_NUMBER, ElementType
+
+# By the field that onnx's parser puts the elements in, or by their width in raw data.
+_FIELDS = {
+    "float32": "float_data", "complex64": "float_data", "float64": "double_data", "complex128": "double_data",
+    "int64": "int64_data", "uint32": "uint64_data", "uint64": "uint64_data", "string": "string_data",
+}  # fmt: skip
+_RAW_CODES = {
+    "float32": "f", "complex64": "f", "float64": "d", "complex128": "d", "int64": "q", "uint64": "Q",
+    "int32": "i", "uint32": "I", "int16": "h", "uint16": "H", "float16": "H", "bfloat16": "H", "int8": "b",
+}  # fmt: skip
+
+
+def type_text(type_: TypeProto) -> str | None:
+    """None if the syntax has no way to say it. Names go through `str` here, as protobuf gives damaged ones as bytes."""
+    match type_.WhichOneof("value"):
+        case "tensor_type":
+            return _tensor_type(type_.tensor_type)
+        case "sparse_tensor_type":
+            return _wrapped("sparse_tensor(", _tensor_type(type_.sparse_tensor_type))
+        case "sequence_type":
+            return _wrapped("seq(", type_text(type_.sequence_type.elem_type))
+        case "optional_type":
+            return _wrapped("optional(", type_text(type_.optional_type.elem_type))
+        case "map_type" if key := BY_NUMBER.get(type_.map_type.key_type):
+            return _wrapped(f"map({key.keyword}, ", type_text(type_.map_type.value_type))
+    return None
+
+
+def _wrapped(opener: str, inner: str | None) -> str | None:
+    return inner and f"{opener}{inner})"
+
+
+def _tensor_type(type_: TypeProto.Tensor | TypeProto.SparseTensor) -> str | None:
+    if type_.elem_type not in BY_NUMBER:
+        return None
+    keyword = BY_NUMBER[type_.elem_type].keyword
+    if not type_.HasField("shape"):
+        return keyword + "[]"
+    dims = [
+        str(dim.dim_value) if dim.HasField("dim_value") else name(str(dim.dim_param)) if dim.dim_param else "?"
+        for dim in type_.shape.dim
+    ]
+    return f"{keyword}[{','.join(dims)}]" if dims else keyword
+
+
+def tensor_type_text(tensor: TensorProto) -> str:
+    keyword = BY_NUMBER[tensor.data_type].keyword
+    return f"{keyword}[{','.join(map(str, tensor.dims))}]" if tensor.dims else keyword
+
+
+def tensor_data_text(tensor: TensorProto) -> str | None:
+    """None if the syntax cannot carry the data unchanged."""
+    element = BY_NUMBER[tensor.data_type]
+    if tensor.data_location == TensorProto.EXTERNAL:
+        return (
+            string_pairs((str(entry.key), str(entry.value)) for entry in tensor.external_data)
+            if tensor.external_data
+            else None
+        )
+    elements = _elements(tensor, element)
+    return None if elements is None else "{" + ", ".join(elements) + "}"
+
+
+def _elements(tensor: TensorProto, element: ElementType) -> list[str] | None:
+    field = _FIELDS.get(element.dtype, "int32_data")
+    present = [found.name for found, _ in tensor.ListFields() if found.name.endswith("_data")]
+    if element.bits == 6 or present not in ([], [field], ["raw_data"]):
+        return None
+    if element.dtype == "string":
+        return None if tensor.raw_data else [string(item.decode(errors="replace")) for item in tensor.string_data]
+    values = getattr(tensor, field)
+    if raw := tensor.raw_data:
+        code = "<" + _RAW_CODES.get(element.dtype, "B")
+        if len(raw) % struct.calcsize(code):
+            return None
+        values = [value for (value,) in struct.iter_unpack(code, raw)]
+    return [number(value, double=field == "double_data") for value in values]
+
+
+def raw_size(tensor: TensorProto) -> int | None:
+    element = BY_NUMBER.get(tensor.data_type)
+    return (math.prod(tensor.dims) * element.bits + 7) // 8 if element and element.bits else None

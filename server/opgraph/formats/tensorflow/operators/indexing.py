@@ -1,0 +1,161 @@
+"""Slices, gathers and scatters."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import repeat
+
+from opgraph.diagnostics.problems import Part
+from opgraph.formats.tensorflow.operators.site import Rules, Site, known, shaped
+from opgraph.graph.dimensions import Dim, add, at_least, less, show_dim, subtract
+from opgraph.graph.types import TensorType
+from opgraph.shapes import creation
+from opgraph.shapes.axes import described, misfit, roles_of, unknown_shape, with_shape
+from opgraph.shapes.errors import ShapeError
+from opgraph.shapes.geometry import Geometry
+from opgraph.shapes.indexing import END, Cut, gather, gather_nd, slice_axes
+from opgraph.shapes.tensors import dims_of, ints_of, tensor_of
+
+rule = Rules()
+
+
+def _cropping(tensor: TensorType, cuts: Mapping[int, Cut]) -> Geometry:
+    starts = [cuts.get(axis, Cut()).start for axis in range(tensor.rank or 0)]
+    return Geometry(
+        inputs=(0,),
+        offsets=tuple(-start if isinstance(start, int) and start >= 0 else None for start in starts),
+        along=tuple(axis for axis, cut in cuts.items() if cut.step != 1),
+    )
+
+
+@rule("Slice")
+def slice_(site: Site) -> TensorType:
+    tensor = site[0]
+    if tensor.shape is None:
+        tensor = TensorType(tensor.dtype, (None,) * len(known(dims_of(site[1]) or dims_of(site[2]))))
+    full = known(tensor.shape)
+    for index in (1, 2):
+        with_shape(site[index], (len(full),), index, f"to have one element for each axis of {described(0, tensor)}")
+    shape: list[Dim] = []
+    starts = site.sizes(1, len(full))
+    for axis, (size, start, count) in enumerate(zip(full, starts, site.sizes(2, len(full)), strict=True)):
+        if less(start, 0) or less(count, -1) or less(size, add(start, 0 if count == -1 else count)):
+            taken = "the rest" if count == -1 else f"{show_dim(count)} elements"
+            raise misfit(f"Axis {axis} of {described(0, tensor)} does not have {taken} from {show_dim(start)} on.", 0)
+        shape.append(subtract(size, start) if count == -1 else count)
+    cuts = {axis: Cut(start, add(start, count)) for axis, (start, count) in enumerate(zip(starts, shape, strict=True))}
+    site.app.geometry = _cropping(tensor, cuts)
+    return tensor_of(tensor.dtype, shape, tensor.values and slice_axes(tensor, cuts).values, tensor.roles)
+
+
+@rule("StridedSlice")
+def strided_slice(site: Site) -> TensorType:
+    """Each position of `begin`, `end` and `strides` is a range, an index, a new axis or an ellipsis, as masks say."""
+    tensor, full = site[0], known(site[0].shape)
+    count = len(known(next((sizes for i in (1, 2, 3) if (sizes := dims_of(site[i])) is not None), None)))
+    for index in (1, 2, 3):
+        with_shape(site[index], (count,), index, "like the slice's other bounds")
+    open_start, open_stop, ellipsis, new, single = (
+        {position for position in range(count) if site.attribute(f"{name}_mask") >> position & 1}
+        for name in ("begin", "end", "ellipsis", "new_axis", "shrink_axis")
+    )
+    if len(ellipsis) > 1:
+        raise ShapeError("A slice can have only one ellipsis.", "bad-attribute", Part("attribute", "ellipsis_mask"))
+    spare = len(full) - (count - len(ellipsis | new))
+    if spare < 0:
+        raise misfit(f"{described(0, tensor)} has too few axes for a slice of {len(full) - spare}.", 0)
+
+    cuts: dict[int, Cut] = {}
+    sources: list[int | None] = []
+    axis = 0
+    for position, (start, stop, step) in enumerate(zip(*(site.sizes(i, count) for i in (1, 2, 3)), strict=True)):
+        if position in ellipsis:
+            sources += range(axis, axis + spare)
+            axis += spare
+            continue
+        if position in new:
+            sources.append(None)
+            continue
+        if position in single:
+            cuts[axis] = _index(tensor, axis, start)
+        else:
+            sign = 1 if at_least(step, 0) else -1 if less(step, 0) else None
+            first = start if position not in open_start else 0 if sign == 1 else sign and END
+            cuts[axis] = Cut(first, stop if position not in open_stop else sign and sign * END, step)
+            sources.append(axis)
+        axis += 1
+    sources += range(axis, len(full))
+    cut = slice_axes(tensor, cuts)
+    shape, roles = known(cut.shape), roles_of(cut)
+    if not new and not single:
+        site.app.geometry = _cropping(tensor, cuts)
+    return tensor_of(
+        tensor.dtype,
+        [1 if source is None else shape[source] for source in sources],
+        cut.values,
+        tuple(None if source is None else roles[source] for source in sources),
+    )
+
+
+def _index(tensor: TensorType, axis: int, index: Dim) -> Cut:
+    size = known(tensor.shape)[axis]
+    if at_least(index, size) or less(add(index, size), 0):
+        raise misfit(f"Index {show_dim(index)} is out of range for axis {axis} of {described(0, tensor)}.", 1)
+    return Cut(index, END if index == -1 else add(index, 1))
+
+
+def gathered(site: Site, table: TensorType, axis: int | None, batch_axes: int) -> TensorType:
+    indices = site[1]
+    if batch_axes < 0:
+        batch_axes += known(indices.rank)
+    if axis is None:
+        return TensorType(None, unknown_shape(known(table.rank) + known(indices.rank) - 1 - batch_axes))
+    if not table.values:
+        # A GPU gives zeros for an index that is out of range, so that is no certain fault.
+        indices = indices.replace(values=None)
+    return gather(table, indices, axis or batch_axes, batch_axes)
+
+
+@rule("Gather GatherV2")
+def gather_rule(site: Site) -> TensorType:
+    return gathered(site, site[0], site.number(2) if site.name == "GatherV2" else 0, site.option("batch_dims", 0))
+
+
+@rule("GatherNd")
+def gather_nd_rule(site: Site) -> TensorType:
+    return gather_nd(site[0], site[1])
+
+
+_SHAPE_INPUTS = {
+    "ScatterNd": 2, "SparseToDense": 1, "StridedSliceGrad": 0, "AvgPoolGrad": 0, "AvgPool3DGrad": 0,
+    "Conv2DBackpropFilter": 1, "Conv3DBackpropFilterV2": 1, "DepthwiseConv2dNativeBackpropFilter": 1,
+    "DepthwiseConv2dNativeBackpropInput": 0, "XlaDynamicSlice": 2, "CropAndResizeGradImage": 3,
+}  # fmt: skip
+
+
+@rule(" ".join(_SHAPE_INPUTS))
+def of_given_shape(site: Site) -> TensorType:
+    return creation.fill(site.dtype, dims_of(site[_SHAPE_INPUTS[site.name]]))
+
+
+@rule("DynamicPartition")
+def partition(site: Site) -> list[TensorType]:
+    return [shaped(None, *known(site[0].shape)[known(site[1].rank) :])] * site.output_count
+
+
+@rule("DynamicStitch ParallelDynamicStitch")
+def stitch(site: Site) -> TensorType:
+    count = len(site.inputs) // 2
+    pairs = list(zip(site.inputs[:count], site.inputs[count:], strict=True))
+    rests = (data.shape[places.rank :] for places, data in pairs if data.shape is not None and places.rank is not None)
+    rest = known(next(rests, None))
+    lists = [ints_of(places) for places, _ in pairs]
+    if None in lists:
+        return shaped(None, *rest)
+    size = max((place + 1 for places in lists for place in places or ()), default=0)
+    found = {
+        place: element
+        for places, (_, data) in zip(lists, pairs, strict=True)
+        for place, element in zip(places or (), data.values or repeat(None), strict=False)
+    }
+    return tensor_of(site.dtype, (size, *rest), None if rest else map(found.get, range(size)))

@@ -1,0 +1,1 @@
+"""Recognises a TensorFlow file, and reads it into a model."""

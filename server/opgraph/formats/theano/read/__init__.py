@@ -1,0 +1,1 @@
+"""Recognises a Theano file, and reads it into a model."""

@@ -1,0 +1,237 @@
+"""Types and shapes of a whole model, kept up to date through edits, a slice of work at a time."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Hashable, Mapping, Sequence
+from math import inf
+from time import perf_counter
+from typing import TypeAlias
+from weakref import WeakValueDictionary
+
+from opgraph import limits
+from opgraph.diagnostics.problems import DECLARED, Problem, internal_error
+from opgraph.graph.dimensions import Dim, Expr, symbol
+from opgraph.graph.index import Index
+from opgraph.graph.model import Graph, Kind, Node, Value
+from opgraph.graph.operations import Attribute, Operation
+from opgraph.graph.splicing import Splice
+from opgraph.graph.types import UNKNOWN, TensorType
+from opgraph.inference.feeds import Feeds
+from opgraph.inference.frames import Frame, OutOfTimeError, TooLargeError
+from opgraph.inference.overrides import Overrides
+from opgraph.inference.results import NOTHING, OMITTED, Result
+from opgraph.operators.context import Application, Outcome, Reach, Rule
+from opgraph.shapes.errors import ShapeError, UndecidedError
+from opgraph.shapes.symbols import substituted, symbols_in
+from opgraph.text.names import quoted
+
+logger = logging.getLogger(__name__)
+
+Memo: TypeAlias = dict[Hashable, Result]
+# Results remembered beyond one for each statement; past that, those of earlier versions of the text are dropped.
+_SPARE_MEMO_ENTRIES = 5_000
+_MISFITS = frozenset({"shape-mismatch", "type-mismatch", "bad-arity", "bad-attribute"})
+
+
+class Engine:
+    def __init__(self, index: Index, rule: Rule, overrides: Overrides) -> None:
+        self.index = index
+        self.overrides = overrides
+        self.trouble_revision = 0
+        """Grows whenever the problems found may have changed."""
+        self._rule = rule
+        self._memos: dict[Hashable, Memo] = {}
+        self._calls: WeakValueDictionary[Hashable, Frame] = WeakValueDictionary()
+        self._depth = 0
+        self._steps_left = 0
+        self._began = self._deadline = inf
+        self._resuming = False
+        # Each function is also inferred with no call in mind, which finds the faults that every call would meet.
+        self.roots = {graph: Frame(self, scope) for graph, scope in index.roots.items()}
+        self.main = self.roots[index.model.main]
+        self._feed()
+
+    def _feed(self) -> None:
+        if self.overrides:
+            self.main.feeds = Feeds(self.overrides, self.main.scope)
+
+    def memo_for(self, imports: Mapping[str, int]) -> Memo:
+        return self._memos.setdefault(tuple(imports.items()), {})
+
+    def splice(self, splice: Splice) -> None:
+        """The index has been updated already."""
+        self.trouble_revision += 1
+        self.roots[splice.graph].splice(splice)
+        for frame in self.roots.values():
+            # Ranks are positions in the text, which have all moved.
+            frame.wake(() if splice.graph is self.index.model.main else frame.scope.callers)
+        if splice.graph is not self.index.model.main or self._resuming:
+            self._calls.clear()
+        self._resuming = False
+        if self.main.feeds is not None:
+            self.main.feeds.splice(splice)
+            # Which axes a resolution sets depends on the value's readers.
+            self.main.wake(self.main.feeds.targets)
+        for memo in self._memos.values():
+            if len(memo) > self.index.size + _SPARE_MEMO_ENTRIES:
+                memo.clear()
+
+    @property
+    def complete(self) -> bool:
+        return not any(frame.pending for frame in self.roots.values())
+
+    def advance(self, deadline: float = inf) -> bool:
+        self._began, self._deadline = perf_counter(), deadline
+        return all(frame.advance(deadline) for frame in self.roots.values())
+
+    def apply(
+        self,
+        frame: Frame,
+        node: Node,
+        operation: Operation,
+        inputs: tuple[TensorType | None, ...],
+        expected: Mapping[int, TensorType],
+    ) -> tuple[Result, bool]:
+        """Run the format's rule. Also tells whether any node with that operation and those inputs may share it."""
+        if not self._depth and not frame.entered:
+            self._steps_left = limits.BLOCK_STEPS + 10 * self.index.size
+        place = _Place(self, frame, node)
+        app = Application(operation, inputs, tuple(map(bool, node.outputs)), frame.imports, place, expected)
+        try:
+            types = self._infer(app, node)
+            for body in node.bodies:
+                if body not in place.blocks:
+                    place.run(body, (), {}, Reach.MAYBE)
+        except TooLargeError as error:
+            if self._depth:
+                raise
+            # Frames that it left half done must not be taken up by another call.
+            self._calls.clear()
+            return NOTHING.with_problem(Problem("too-large", str(error), group=str(error))), False
+        blocks = tuple(place.blocks.values())
+        troubled = bool(app.problems) or any(block.troubled for block, _ in blocks)
+        implied = tuple(app.implied.items())
+        result = Result(
+            types, tuple(app.problems), app.geometry, implied, app.trusts_declared, blocks, troubled, app.has_rule
+        )
+        return result, not place.used
+
+    def _infer(self, app: Application, node: Node) -> tuple[TensorType, ...]:
+        try:
+            return tuple(self._rule(app))
+        except ShapeError as error:
+            app.problems.append(error.problem)
+            app.trusts_declared = False
+        except UndecidedError:
+            pass
+        except (TooLargeError, OutOfTimeError):
+            raise
+        except Exception as error:
+            logger.exception("The rule for %r failed on %r", node, app.inputs)
+            app.problems.append(internal_error(f"checking the operator {quoted(app.operation.name)}", error))
+        return ()
+
+    def enter(
+        self, caller: Frame, block: Graph, arguments: Sequence[TensorType | None], attributes: Mapping[str, Attribute]
+    ) -> Frame:
+        """A frame of a block, still to be finished. Calls of a function with the same arguments share one."""
+        key = (block, tuple(arguments), tuple(attributes.items()))
+        if block.owner is None and (known := self._calls.get(key)) is not None:
+            return known
+        self._steps_left -= len(block.statements) + 1
+        if self._depth >= limits.CALL_DEPTH:
+            raise TooLargeError(f"Blocks nest more than {limits.CALL_DEPTH} deep here, so its results are unknown.")
+        if self._steps_left < 0:
+            raise TooLargeError("The calls and loops under this node multiply too far, so its results are unknown.")
+        scope = self.index.roots[block] if block.owner is None else caller.scope.bodies[block]
+        inputs = scope.ends(Kind.INPUT)
+        given = {node: type_ for node, type_ in zip(inputs, arguments, strict=False) if type_ is not None}
+        if block.owner is not None:
+            return Frame(self, scope, given, caller.attributes, caller if block.captures else None)
+        frame = self._calls[key] = Frame(self, scope, dict.fromkeys(inputs, OMITTED) | given, attributes)
+        return frame
+
+    def finish(self, frame: Frame) -> None:
+        """Raises OutOfTimeError if the slice ends first."""
+        # Getting back to where it stopped takes time too, which must not eat up the whole slice.
+        if self._resuming and frame.pending and not frame.entered:
+            self._resuming = False
+            self._deadline += perf_counter() - self._began
+        self._depth += 1
+        try:
+            if not frame.advance(self._deadline):
+                self._resuming = True
+                raise OutOfTimeError
+        finally:
+            self._depth -= 1
+
+
+class _Place:
+    """One node in one frame: the `Surroundings` of its rule."""
+
+    def __init__(self, engine: Engine, frame: Frame, node: Node) -> None:
+        self._engine = engine
+        self._frame = frame
+        self._node = node
+        self._hints: list[str] = []
+        self._runs = 0
+        # What a call gives depends on the function's signature even if the rule never runs it, and that may be edited.
+        self.used = node in frame.scope.callers
+        self.blocks: dict[Graph, tuple[Frame, Reach]] = {}
+
+    def node(self) -> Node:
+        self.used = True
+        return self._node
+
+    def fresh(self, hint: str) -> Expr:
+        repeats = self._hints.count(hint)
+        self._hints.append(hint)
+        return self._symbol(f"{hint}{repeats + 1 if repeats else ''}")
+
+    def _symbol(self, suffix: str) -> Expr:
+        """Named after the node and its graph, so that the same text always gives the same symbol."""
+        node, scope = self.node(), self._frame.scope
+        name = scope.conventions.value_name(Value(node, 0)) if any(node.outputs[:1]) else ""
+        name = f"{name or scope.conventions.node_id(node)}.{suffix}"
+        if self._frame is self._engine.main:
+            return symbol(name, "data")
+        created = symbol(f"{scope.graph.name}/{name}", "data")
+        self._frame.created.add(created)
+        return created
+
+    def run(
+        self, block: Graph, arguments: Sequence[TensorType | None], attributes: Mapping[str, Attribute], reach: Reach
+    ) -> Outcome:
+        self.used = True
+        if block.owner is None and block in self._engine.index.recursive:
+            return Outcome((UNKNOWN,) * len(block.outputs), (UNKNOWN,) * len(block.inputs))
+        entered = self._frame.entered
+        if self._runs == len(entered):
+            entered.append(self._engine.enter(self._frame, block, arguments, attributes))
+        frame = entered[self._runs]
+        self._runs += 1
+        self._engine.finish(frame)
+        self.blocks[block] = (frame, reach)
+
+        def types_of(kind: Kind) -> list[TensorType]:
+            types = (frame.results[node].type(0) for node in frame.scope.ends(kind))
+            return [UNKNOWN if type_ is OMITTED else type_ for type_ in types]
+
+        outputs = types_of(Kind.OUTPUT)
+        if escaping := frame.created and frame.created.intersection(set().union(*map(symbols_in, outputs))):
+            renamed: dict[Expr, Dim] = {inner: self._symbol(inner.name) for inner in escaping}
+            outputs = [substituted(type_, renamed) for type_ in outputs]
+        return Outcome(tuple(outputs), tuple(types_of(Kind.INPUT)), _has_misfit(frame))
+
+
+def _has_misfit(frame: Frame) -> bool:
+    frames, seen = [frame], {frame}
+    for current in frames:
+        for result in map(current.results.__getitem__, current.troubled):
+            if any(problem.code in _MISFITS and problem.where != DECLARED for problem in result.problems):
+                return True
+            inner = {block for block, reach in result.blocks if reach is not Reach.NEVER} - seen
+            seen |= inner
+            frames += inner
+    return False

@@ -1,0 +1,1 @@
+"""What all formats share in defining an operator and in applying it to a node."""

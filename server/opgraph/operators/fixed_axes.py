@@ -1,0 +1,142 @@
+"""Finding dynamic axes that can have only one size, since something fixed must match them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import permutations
+from math import gcd
+
+from opgraph.diagnostics.problems import Part, operand
+from opgraph.graph.dimensions import Dim, Expr, floor_divide, multiply, show_dim, subtract, symbols_of
+from opgraph.graph.dimensions.terms import common_factors
+from opgraph.graph.types import show_shape
+from opgraph.operators.context import Application
+from opgraph.shapes.axes import described, roles_of
+from opgraph.shapes.reshaping import uncommon_counts
+from opgraph.shapes.tensors import dims_of
+from opgraph.text.names import quoted
+
+
+def pinned(first: Dim, second: Dim) -> tuple[Expr, int] | None:
+    """If two sizes are equal only where an input's size, or a product of such sizes, has one value: it, and that.
+
+    Rounded sizes are left alone, since a whole range of inputs gives each of their values.
+    """
+    gap = subtract(first, second)
+    if not isinstance(gap, Expr) or len(gap.terms) != 2 or () not in gap.terms:
+        return None
+    (factors, weight), (_, constant) = gap.terms.items()
+    if any(atom.origin not in ("named", "unnamed") for atom in factors) or constant % weight or constant * weight > 0:
+        return None
+    sizes = floor_divide(subtract(gap, constant), weight)
+    return (sizes, -constant // weight) if isinstance(sizes, Expr) else None
+
+
+def _confined(dynamic: Dim, fixed: Dim) -> tuple[Expr, int] | None:
+    """Like `pinned`, for several sizes that must together give one number, as `past + seq` or `batch * (h // 2)`."""
+    if not isinstance(dynamic, Expr) or not isinstance(fixed, int) or fixed < 1:
+        return None
+    sizes = symbols_of(dynamic)
+    if len(sizes) < 2 or any(each.origin != "named" for each in sizes):
+        return None
+    exact = all(atom.origin for factors in dynamic.terms for atom in factors)
+    if not exact and not any(atom.origin for atom in common_factors(dynamic.terms)):
+        return None
+    shared = gcd(fixed, *dynamic.terms.values())
+    reduced = floor_divide(dynamic, shared)
+    return (reduced, fixed // shared) if isinstance(reduced, Expr) else None
+
+
+def report_pinned(
+    app: Application, dynamic: Dim, fixed: Dim, at: int, cause: int | None, reason: str = "", *, stretches: bool = False
+) -> None:
+    """Warn if a size of input `at` must equal one that the input `cause` fixes, or that `reason` explains.
+
+    `stretches` is for a size that may also be 1, and be broadcast.
+    """
+    found = pinned(dynamic, fixed) or (None if stretches else _confined(dynamic, fixed))
+    if found is None:
+        return
+    sizes, value = found
+    named = all(each.origin == "named" for each in symbols_of(sizes))
+    subject = quoted(show_dim(sizes)) if named else f"The dynamic size in {described(at, app.input(at))}"
+    if cause is not None:
+        source = app.input(cause)
+        listed = dims_of(source) if source.rank == 1 and source.values and source.dtype in ("int32", "int64") else None
+        if listed is None:
+            reason = f"because {operand(cause)} has the shape {show_shape(source.shape)}"
+        else:
+            what = "constant" if all(isinstance(size, int) for size in listed) else "constant part of"
+            reason = f"because of the {what} {operand(cause)} = {show_shape(listed)}"
+        reason += ". Compute it from the input's shape, or declare the axis as fixed"
+    stretched = pinned(dynamic, 1) if stretches else None
+    other = f" (or {stretched[1]})" if stretched else ""
+    message = f"{subject} can only be {value}{other} here, {reason}."
+    app.report("fixed-dynamic-axis", message, Part("input", at if cause is None else cause), group=sizes.key)
+
+
+def report_pinned_count(app: Application, before: Sequence[Dim], after: Sequence[Dim], at: int, cause: int) -> None:
+    """For a reshape to a target without -1."""
+    had, given = uncommon_counts(before, after)
+    if isinstance(given, int):
+        report_pinned(app, had, given, at, cause)
+    elif isinstance(had, int) and all(isinstance(size, int) for size in before):
+        report_pinned(app, given, had, cause, at)
+
+
+def report_pinned_broadcast(app: Application, at: Sequence[int]) -> None:
+    """For a table that was recorded at one input size, such as a mask. A vector of one weight a feature is not one."""
+    for cause, other in permutations(at[:3], 2):
+        table, tensor = app.input(cause), app.input(other)
+        if not table.shape or not tensor.shape or table.shape == tensor.shape:
+            continue
+        if table.shape[-1] != 1:
+            report_pinned_features(app, tensor.shape[-1], table.shape[-1], other, cause, stretches=True)
+        if len(table.shape) - table.shape.count(1) > 1:
+            _report_pinned_axes(app, other, cause, 1)
+            _report_folded_axis(app, other, cause)
+
+
+def report_pinned_batches(app: Application, at: Sequence[int]) -> None:
+    """For the leading axes of a matrix product."""
+    for cause, other in permutations(at, 2):
+        _report_pinned_axes(app, other, cause, 2)
+
+
+def _report_pinned_axes(app: Application, at: int, cause: int, spared: int) -> None:
+    table, shape = app.input(cause), app.input(at).shape or ()
+    for fixed, role, dynamic in list(zip((table.shape or ())[::-1], roles_of(table)[::-1], shape[::-1], strict=False))[
+        spared:
+    ]:
+        if isinstance(fixed, int) and fixed != 1 and role != "channel":
+            report_pinned(app, dynamic, fixed, at, cause, stretches=True)
+
+
+def _report_folded_axis(app: Application, at: int, cause: int) -> None:
+    """A reshape to [1, -1, 8] has folded the batch into the next axis, and meets a tensor that still has both."""
+    folded, shape = app.input(cause).shape or (), app.input(at).shape or ()
+    if len(folded) == len(shape) > 1 and folded[0] == 1 and isinstance(batch := shape[0], Expr) and batch.origin:
+        for merged, size in zip(folded[1:], shape[1:], strict=True):
+            if isinstance(size, Expr) and merged == multiply(batch, size):
+                reason = f"because {described(cause, app.input(cause))} has it folded into a later axis"
+                report_pinned(app, batch, 1, at, None, f"{reason}. Look for a reshape to a first size of 1")
+
+
+def report_pinned_shape(app: Application, needed: Sequence[Dim], at: int, cause: int) -> None:
+    """For an input `cause` whose leading sizes must be `needed`, which follow from the input `at`."""
+    for dynamic, fixed in zip(needed, app.input(cause).shape or (), strict=False):
+        if isinstance(fixed, int):
+            report_pinned(app, dynamic, fixed, at, cause)
+
+
+def report_pinned_features(
+    app: Application, dynamic: Dim, fixed: Dim, at: int, cause: int, *, stretches: bool = False
+) -> None:
+    """For features that meet a weight. Exporters name that axis freely, so only a size computed from others counts."""
+    if isinstance(fixed, int) and isinstance(dynamic, Expr) and not _is_sum_of_names(dynamic):
+        report_pinned(app, dynamic, fixed, at, cause, stretches=stretches)
+
+
+def _is_sum_of_names(dim: Expr) -> bool:
+    """As the features of inputs are, alone or concatenated."""
+    return all(len(factors) == n == 1 for factors, n in dim.terms.items() if factors)

@@ -1,0 +1,153 @@
+"""Joining tensors, cutting them into parts, repeating and padding them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+
+from opgraph.graph.dimensions import Dim, add, at_least, differ, floor_divide, less, modulo, multiply, show_dim
+from opgraph.graph.types import Element, TensorType, show_shape
+from opgraph.shapes import elements
+from opgraph.shapes.axes import clearer, described, misfit, normal_axis, resized, unknown_shape
+from opgraph.shapes.elementwise import broadcast_roles
+from opgraph.shapes.errors import ShapeError
+from opgraph.shapes.indexing import Cut, slice_axes
+from opgraph.shapes.progressions import repeated, uniform_element
+from opgraph.shapes.reshaping import unsqueeze
+from opgraph.shapes.tensors import count_of, elements_of, picked, tensor_of, tracked_shape
+
+
+def common_shape(tensors: Sequence[TensorType], free: int | None, at: Sequence[int], action: str) -> list[Dim]:
+    """The shape that tensors share, but for the axis `free`. `action` is the verb of the message."""
+    ranked = [
+        (index, tensor, tensor.shape) for index, tensor in zip(at, tensors, strict=False) if tensor.shape is not None
+    ]
+    shape = list(ranked[0][2])
+    sources = [ranked[0]] * len(shape)
+
+    def refusal(source: tuple[int, TensorType, object], index: int, tensor: TensorType, reason: str) -> ShapeError:
+        along = "" if free is None else f" along axis {free}"
+        pair = f"{described(source[0], source[1])} and {described(index, tensor)}"
+        return misfit(f"Cannot {action} {pair}{along}: {reason}.", index)
+
+    for entry in ranked[1:]:
+        index, tensor, sizes = entry
+        if len(sizes) != len(shape):
+            raise refusal(ranked[0], index, tensor, f"their ranks are {len(shape)} and {len(sizes)}")
+        for axis, size in enumerate(sizes):
+            if axis != free and size != shape[axis]:
+                if differ(shape[axis], size):
+                    reason = f"axis {axis} is {show_dim(shape[axis])} in one and {show_dim(size)} in the other"
+                    raise refusal(sources[axis], index, tensor, reason)
+                if clearer(shape[axis], size) == size:
+                    shape[axis], sources[axis] = size, entry
+    return shape
+
+
+def concat(tensors: Sequence[TensorType], axis: int, at: Sequence[int] | None = None) -> TensorType:
+    at = at or range(len(tensors))
+    dtype = next((tensor.dtype for tensor in tensors if tensor.dtype), None)
+    first = next((index for index, tensor in enumerate(tensors) if tensor.shape is not None), None)
+    if first is None:
+        return TensorType(dtype)
+    axis = normal_axis(axis, tensors[first], at[first])
+    shape = common_shape(tensors, axis, at, "concatenate")
+    shape[axis] = add(*(tensor.shape[axis] if tensor.shape else None for tensor in tensors))
+    uneven = len(shape) == 1 and any(tensor.progression for tensor in tensors)
+    values = _in_runs(tensors, shape[0]) if uneven else _interleaved(tensors, shape[:axis])
+    return tensor_of(dtype, shape, values, broadcast_roles(tensors, len(shape)))
+
+
+def _in_runs(vectors: Sequence[TensorType], count: Dim) -> Iterator[Element]:
+    """Filled vectors whose lengths vary and add up to a number, as the sizes of nearly equal parts do."""
+    ends = list(accumulate(((vector.shape or (None,))[0] for vector in vectors), add))
+    for position in range(count if isinstance(count, int) else 0):
+        element = uniform_element(vectors[-1])
+        for vector, end in zip(vectors[-2::-1], ends[-2::-1], strict=True):
+            element = elements.select(elements.less(position, end), uniform_element(vector), element)
+        yield element
+
+
+def _interleaved(tensors: Sequence[TensorType], outer: Sequence[Dim]) -> Iterator[Element]:
+    rows = count_of(tracked_shape(tuple(outer)) or ())
+    parts = [elements_of(tensor) or () for tensor in tensors]
+    for row in range(rows):
+        for part in parts:
+            yield from part[len(part) // rows * row : len(part) // rows * (row + 1)]
+
+
+def stack(tensors: Sequence[TensorType], axis: int, at: Sequence[int] | None = None) -> TensorType:
+    """Along a new axis."""
+    at = at or range(len(tensors))
+    known = next((tensor for tensor in tensors if tensor.shape is not None), None)
+    if known is None:
+        return concat(tensors, axis, at)
+    shape = tuple(common_shape(tensors, None, at, "stack"))
+    raised = [unsqueeze(tensor.replace(shape=shape), [axis], index) for index, tensor in zip(at, tensors, strict=False)]
+    return concat(raised, axis, at)
+
+
+def split(tensor: TensorType, axis: int, sizes: Sequence[Dim], at: int = 0) -> list[TensorType]:
+    if tensor.shape is None:
+        return [TensorType(tensor.dtype)] * len(sizes)
+    axis = normal_axis(axis, tensor, at)
+    problem = f"Cannot split axis {axis} of {described(at, tensor)} into {show_shape(tuple(sizes))}"
+    if any(less(size, 0) for size in sizes):
+        raise ShapeError(f"{problem}: a size cannot be negative.")
+    if differ(add(*sizes), tensor.shape[axis]):
+        raise ShapeError(f"{problem}: the parts add up to {show_dim(add(*sizes))}, not {show_dim(tensor.shape[axis])}.")
+    if tensor.values is None or not all(isinstance(size, int) for size in sizes):
+        return [resized(tensor, {axis: size}) for size in sizes]
+    starts = accumulate([0, *sizes], add)
+    return [
+        slice_axes(tensor, {axis: Cut(start, add(start, size))}) for start, size in zip(starts, sizes, strict=False)
+    ]
+
+
+def split_evenly(tensor: TensorType, axis: int, parts: int, at: int = 0) -> list[TensorType]:
+    """The caller makes sure that `parts` is few enough to list."""
+    if tensor.shape is None or parts < 1:
+        return [TensorType(tensor.dtype)] * parts
+    axis = normal_axis(axis, tensor, at)
+    size = tensor.shape[axis]
+    if at_least(modulo(size, parts), 1):
+        raise ShapeError(f"Cannot split axis {axis} of {described(at, tensor)} into {parts} equal parts.")
+    return split(tensor, axis, [floor_divide(size, parts)] * parts, at)
+
+
+def tile(tensor: TensorType, repeats: Sequence[Dim] | None, at: int = 0) -> TensorType:
+    """`repeats` has one count for each axis."""
+    if tensor.shape is None or repeats is None:
+        return TensorType(tensor.dtype, unknown_shape(tensor.rank if repeats is None else len(repeats)))
+    problem = f"Cannot tile {described(at, tensor)} by {show_shape(tuple(repeats))}"
+    if len(repeats) != len(tensor.shape):
+        raise ShapeError(f"{problem}: there must be one count for each of its {len(tensor.shape)} axes.")
+    if any(less(count, 0) for count in repeats):
+        raise ShapeError(f"{problem}: a count cannot be negative.")
+    shape = tuple(map(multiply, tensor.shape, repeats))
+    sizes, own = tracked_shape(shape), tracked_shape(tensor.shape)
+    values = None
+    if sizes is not None and own is not None:
+        values = picked(tensor, [[i % had for i in range(size)] for size, had in zip(sizes, own, strict=True)])
+    return repeated(tensor_of(tensor.dtype, shape, values, tensor.roles), tensor)
+
+
+def pad(tensor: TensorType, margins: Mapping[int, tuple[Dim, Dim]], fill: Element = None, at: int = 0) -> TensorType:
+    """`margins` has what goes before and after each of some normal axes. Negative ones crop."""
+    if tensor.shape is None:
+        return TensorType(tensor.dtype)
+    shape = tuple(add(size, *margins.get(axis, ())) for axis, size in enumerate(tensor.shape))
+    for axis, size in enumerate(shape):
+        if less(size, 0):
+            shown = show_shape(margins[axis])
+            raise ShapeError(f"Padding of {shown} removes more than all of axis {axis} of {described(at, tensor)}.")
+    values = None
+    sizes, own = tracked_shape(shape), tracked_shape(tensor.shape)
+    befores = [before for axis in range(len(shape)) if isinstance(before := margins.get(axis, (0, 0))[0], int)]
+    if sizes and own and len(befores) == len(shape) and tensor.values and None not in tensor.values:
+        positions = [
+            [i - before if 0 <= i - before < had else None for i in range(size)]
+            for size, had, before in zip(sizes, own, befores, strict=True)
+        ]
+        values = (fill if element is None else element for element in picked(tensor, positions) or ())
+    return tensor_of(tensor.dtype, shape, values, tensor.roles)

@@ -1,0 +1,110 @@
+"""Checks of axes, ranks and sizes, with the messages that every operator shares."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from opgraph import limits
+from opgraph.diagnostics.problems import Part, operand
+from opgraph.graph.dimensions import Dim, Expr, differ, show_dim, symbols_of
+from opgraph.graph.types import Shape, TensorType, show_shape
+from opgraph.shapes.errors import ShapeError, UndecidedError
+
+Roles = tuple[str | None, ...]
+
+
+def described(at: int, tensor: TensorType) -> str:
+    """An operand's name and shape, for a message."""
+    return f"{operand(at)} {show_shape(tensor.shape)}"
+
+
+def misfit(message: str, at: int) -> ShapeError:
+    """A fault, marked on one input."""
+    return ShapeError(message, where=Part("input", at))
+
+
+def roles_of(tensor: TensorType) -> Roles:
+    return tensor.roles or (None,) * (tensor.rank or 0)
+
+
+def unknown_shape(rank: Dim) -> Shape | None:
+    return (None,) * rank if isinstance(rank, int) and 0 <= rank <= limits.RANK else None
+
+
+def normal_axis(axis: int, tensor: TensorType, at: int = 0, *, added: int = 0) -> int:
+    """An axis counted from the front, among the tensor's own and `added` new ones."""
+    if tensor.rank is None:
+        raise UndecidedError
+    rank = tensor.rank + added
+    if not -rank <= axis < rank:
+        allowed = f"it must be from {-rank} to {rank - 1}" if rank else "a scalar has no axes"
+        raise ShapeError(f"Axis {axis} is out of range for {described(at, tensor)}: {allowed}.")
+    return axis % rank
+
+
+def normal_axes(axes: Iterable[int], tensor: TensorType, at: int = 0, *, added: int = 0) -> list[int]:
+    """Like `normal_axis`, for axes that must all differ."""
+    found: list[int] = []
+    for axis in axes:
+        if (normal := normal_axis(axis, tensor, at, added=added)) in found:
+            raise ShapeError(f"Axis {normal} is listed twice for {described(at, tensor)}.")
+        found.append(normal)
+    return found
+
+
+def with_rank(tensor: TensorType, rank: int, at: int = 0) -> Shape:
+    """The shape of a tensor that must have this many axes."""
+    if tensor.shape is None:
+        if rank > limits.RANK:
+            raise UndecidedError
+        return (None,) * rank
+    if len(tensor.shape) != rank:
+        raise misfit(f"{described(at, tensor)} has rank {tensor.rank}, but rank {rank} is needed here.", at)
+    return tensor.shape
+
+
+def require_rank(tensor: TensorType, least: int, at: int = 0) -> None:
+    if tensor.rank is not None and tensor.rank < least:
+        raise misfit(f"{described(at, tensor)} has rank {tensor.rank}, but at least {least} is needed here.", at)
+
+
+def with_shape(tensor: TensorType, needed: Sequence[Dim], at: int, reason: str) -> Shape:
+    """The shape of a tensor that must be `needed`. `reason` ends the message, as in "to go with 'x' [2, 3]"."""
+    shape = tensor.shape
+    if shape is None:
+        return tuple(needed)
+    if len(shape) != len(needed) or any(map(differ, shape, needed)):
+        raise misfit(f"{described(at, tensor)} must have shape {show_shape(tuple(needed))} {reason}.", at)
+    return tuple(map(clearer, shape, needed))
+
+
+def same_size(first: TensorType, axis: int, second: TensorType, other_axis: int, at: Sequence[int] = (0, 1)) -> Dim:
+    """The size of two axes that must agree. The tensors must have those axes, or an unknown rank."""
+    one = None if first.shape is None else first.shape[axis]
+    other = None if second.shape is None else second.shape[other_axis]
+    if differ(one, other):
+        raise misfit(
+            f"{described(at[0], first)} has {show_dim(one)} on axis {axis % (first.rank or 1)}, but "
+            f"{described(at[1], second)} has {show_dim(other)} on axis {other_axis % (second.rank or 1)}; "
+            "they must be equal.",
+            at[1],
+        )
+    return clearer(one, other)
+
+
+def clearer(first: Dim, second: Dim) -> Dim:
+    """Of two descriptions of one size, the one that tells a reader more."""
+    return first if first == second or _obscurity(first) <= _obscurity(second) else second
+
+
+def _obscurity(dim: Dim) -> tuple[int, int]:
+    if not isinstance(dim, Expr):
+        return (4 if dim is None else 0), 0
+    origins = {each.origin for each in symbols_of(dim)}
+    return (3 if "unnamed" in origins else 2 if "data" in origins else 1), dim.size
+
+
+def resized(tensor: TensorType, sizes: dict[int, Dim]) -> TensorType:
+    """With new sizes on some axes, the same roles, and no values."""
+    shape = tensor.shape and tuple(sizes.get(axis, dim) for axis, dim in enumerate(tensor.shape))
+    return TensorType(tensor.dtype, shape, roles=tensor.roles)

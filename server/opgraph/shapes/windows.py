@@ -1,0 +1,213 @@
+"""Convolution and pooling: windows over the spatial axes of [batch, channel, ...] or [batch, ..., channel]."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from opgraph.graph.dimensions import (
+    Dim,
+    add,
+    at_least,
+    ceil_divide,
+    differ,
+    floor_divide,
+    less,
+    maximum,
+    minimum,
+    modulo,
+    multiply,
+    show_dim,
+    subtract,
+    symbol,
+)
+from opgraph.graph.types import TensorType
+from opgraph.shapes.axes import Roles, described, misfit, with_rank
+from opgraph.shapes.errors import ShapeError
+from opgraph.shapes.geometry import Geometry
+
+Padding = tuple[int, int] | Literal["same_upper", "same_lower"]
+
+_SPATIAL_ROLES: dict[int, Roles] = {1: ("sequence",), 2: ("height", "width"), 3: ("depth", "height", "width")}
+
+
+class Window(NamedTuple):
+    """Along one axis."""
+
+    kernel: Dim
+    stride: int = 1
+    dilation: int = 1
+    padding: Padding = (0, 0)
+    """Before and after; or enough to give ceil(size / stride), with any odd unit after (upper) or before (lower)."""
+    rounding: Literal["floor", "ceil", "ceil_inside"] = "floor"
+    """`ceil_inside` drops a last window that would start in the padding."""
+
+    @property
+    def reach(self) -> Dim:
+        """The kernel with dilation applied."""
+        return add(multiply(subtract(self.kernel, 1), self.dilation), 1)
+
+
+def image_roles(rank: int, channels_last: bool = False) -> Roles:
+    spatial = _SPATIAL_ROLES.get(rank - 2, (None,) * (rank - 2))
+    return ("batch", *spatial, "channel") if channels_last else ("batch", "channel", *spatial)
+
+
+def image(
+    dtype: str | None, batch: Dim, channels: Dim, sizes: Sequence[Dim], channels_last: bool = False
+) -> TensorType:
+    shape = (batch, *sizes, channels) if channels_last else (batch, channels, *sizes)
+    return TensorType(dtype, shape, roles=image_roles(len(shape), channels_last))
+
+
+def image_parts(
+    tensor: TensorType, spatial_rank: int, channels_last: bool = False, at: int = 0
+) -> tuple[Dim, Dim, Sequence[Dim]]:
+    """Batch, channels and spatial sizes."""
+    shape = with_rank(tensor, spatial_rank + 2, at)
+    return (shape[0], shape[-1], shape[1:-1]) if channels_last else (shape[0], shape[1], shape[2:])
+
+
+def _check(window: Window) -> None:
+    for name, size in (("kernel size", window.kernel), ("stride", window.stride), ("dilation", window.dilation)):
+        if isinstance(size, int) and size < 1:
+            raise ShapeError(f"A {name} must be at least 1, not {size}.", "bad-attribute")
+
+
+def slide(size: Dim, window: Window) -> Dim:
+    """How many places the window has."""
+    _check(window)
+    if isinstance(window.padding, str):
+        return ceil_divide(size, window.stride)
+    room = subtract(add(size, *window.padding), window.reach)
+    if window.rounding == "floor":
+        return add(floor_divide(room, window.stride), 1)
+    places = add(ceil_divide(room, window.stride), 1)
+    if window.rounding == "ceil":
+        return places
+    return minimum(places, ceil_divide(add(size, window.padding[0]), window.stride))
+
+
+def slide_transposed(size: Dim, window: Window, extra: int = 0) -> Dim:
+    _check(window)
+    if isinstance(window.padding, str):
+        return multiply(size, window.stride)
+    return add(multiply(subtract(size, 1), window.stride), window.reach, extra - sum(window.padding))
+
+
+def pool(tensor: TensorType, windows: Sequence[Window], channels_last: bool = False, at: int = 0) -> TensorType:
+    """Some runtimes let a window overhang its input by less than two strides, each with its own result."""
+    batch, channels, sizes = image_parts(tensor, len(windows), channels_last, at)
+    _require_fit(tensor, windows, 2, channels_last, at)
+    places = [None if less(count := slide(*pair), 1) else count for pair in zip(sizes, windows, strict=True)]
+    return image(tensor.dtype, batch, channels, places, channels_last)
+
+
+def _require_fit(tensor: TensorType, windows: Sequence[Window], spare_strides: int, last: bool, at: int) -> None:
+    _, _, sizes = image_parts(tensor, len(windows), last, at)
+    for axis, (size, window) in enumerate(zip(sizes, windows, strict=True), 1 if last else 2):
+        _check(window)
+        padded = None if isinstance(window.padding, str) else add(size, *window.padding)
+        if at_least(subtract(window.reach, padded), max(spare_strides * window.stride, 1)):
+            raise misfit(
+                f"A window of {show_dim(window.reach)} does not fit on axis {axis} of {described(at, tensor)}, "
+                f"which is {show_dim(padded)} with its padding.",
+                at,
+            )
+
+
+class Filters(NamedTuple):
+    """What a convolution's weight says of the channels, whatever its layout."""
+
+    weight: TensorType
+    inputs: Dim
+    """The channels that it reads, over all groups."""
+    outputs: Dim
+    groups: int = 1
+
+
+def _check_channels(tensor: TensorType, channels: Dim, filters: Filters, last: bool, at: Sequence[int]) -> None:
+    weight = described(at[1], filters.weight)
+    if filters.groups < 1:
+        raise ShapeError(f"The number of groups must be at least 1, not {filters.groups}.", "bad-attribute")
+    if differ(channels, filters.inputs) and tensor.shape:
+        axis, other = (len(tensor.shape) - 1, 1) if last else (1, len(tensor.shape) - 1)
+        each = show_dim(floor_divide(filters.inputs, filters.groups))
+        groups = f": {each} in each of {filters.groups} groups" * (filters.groups > 1)
+        advice = ""
+        if tensor.shape[other] == filters.inputs:
+            advice = f" Its channels seem to be on axis {other}: transpose it first."
+        elif filters.inputs == 1 and filters.outputs == channels:
+            advice = f" A depthwise convolution needs {show_dim(channels)} groups."
+        raise misfit(
+            f"{described(at[0], tensor)} has {show_dim(channels)} channel{'s' * (channels != 1)} on axis {axis}, but "
+            f"the weight {weight} expects {show_dim(filters.inputs)}{groups}.{advice}",
+            at[0],
+        )
+    for count in (filters.inputs, filters.outputs):
+        if at_least(modulo(count, filters.groups), 1):
+            raise misfit(
+                f"The {show_dim(count)} channels of the weight {weight} do not divide into {filters.groups} groups.",
+                at[1],
+            )
+
+
+def convolve(
+    tensor: TensorType,
+    filters: Filters,
+    windows: Sequence[Window],
+    channels_last: bool = False,
+    at: Sequence[int] = (0, 1),
+) -> TensorType:
+    batch, channels, sizes = image_parts(tensor, len(windows), channels_last, at[0])
+    _check_channels(tensor, channels, filters, channels_last, at)
+    _require_fit(tensor, windows, 0, channels_last, at[0])
+    places = list(map(slide, sizes, windows))
+    return image(tensor.dtype or filters.weight.dtype, batch, filters.outputs, places, channels_last)
+
+
+def convolve_transposed(
+    tensor: TensorType,
+    filters: Filters,
+    windows: Sequence[Window],
+    extras: Sequence[int] = (),
+    channels_last: bool = False,
+    at: Sequence[int] = (0, 1),
+) -> TensorType:
+    """`extras` is added to the end of each spatial axis."""
+    batch, channels, sizes = image_parts(tensor, len(windows), channels_last, at[0])
+    _check_channels(tensor, channels, filters, channels_last, at)
+    grown = list(map(slide_transposed, sizes, windows, extras or [0] * len(windows)))
+    grown = [None if less(size, 0) else size for size in grown]
+    return image(tensor.dtype or filters.weight.dtype, batch, filters.outputs, grown, channels_last)
+
+
+def padding_before(size: Dim, window: Window) -> int | None:
+    if not isinstance(window.padding, str):
+        return window.padding[0]
+    if size is None:
+        # Many windows are padded alike at every size.
+        size = symbol("size", "unnamed")
+    covered = add(multiply(subtract(ceil_divide(size, window.stride), 1), window.stride), window.reach)
+    total = maximum(subtract(covered, size), 0)
+    before = floor_divide(total, 2) if window.padding == "same_upper" else ceil_divide(total, 2)
+    return before if isinstance(before, int) else None
+
+
+def window_geometry(
+    tensor: TensorType, windows: Sequence[Window], channels_last: bool = False, at: int = 0
+) -> Geometry | None:
+    """For the receptive field, which follows images of two spatial axes. Call it after `pool` or `convolve`."""
+    if len(windows) != 2:
+        return None
+    rows, columns = windows
+    if not isinstance(rows.reach, int) or not isinstance(columns.reach, int):
+        return None
+    _, _, (height, width) = image_parts(tensor, 2, channels_last, at)
+    return Geometry(
+        (rows.reach, columns.reach),
+        (rows.stride, columns.stride),
+        (padding_before(height, rows), padding_before(width, columns)),
+        inputs=(at,),
+        axes=(1, 2) if channels_last else (2, 3),
+    )

@@ -1,0 +1,119 @@
+"""The part of a survey that touches the disk. It runs in the survey's worker, so all that passes is plain data."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from time import monotonic
+from typing import Generic, NamedTuple, TypeVar
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.errors import UnreadableError
+from opgraph.files import explain, is_folder
+from opgraph.inference.overrides import Overrides
+from opgraph.text.document import Encoding, TextDocument
+from opgraph.workspace import loading
+from opgraph.workspace.background import garbage
+from opgraph.workspace.checking import (
+    FileReport,
+    as_unreadable,
+    check_analysis,
+    check_failed,
+    check_refused,
+    is_worth_telling,
+)
+from opgraph.workspace.companions import Companions, companions_of
+from opgraph.workspace.discovery import search_folder
+from opgraph.workspace.settings import Configuration, FileSettings, Settings
+from opgraph.workspace.stamps import stamp_of
+
+T = TypeVar("T")
+
+_BATCH_SECONDS = 0.1
+
+
+class Terms(NamedTuple, Generic[T]):
+    """What to survey, and how."""
+
+    roots: tuple[Path, ...] = ()
+    """Absolute. A file among them is reported on even if it is no model."""
+    editor_settings: Sequence[Settings] = ()
+    overrides: Mapping[Path | None, Overrides] = {}
+    """By file; those under None are for all."""
+    encoding: Encoding = "utf-32"
+    limit: int | None = None
+    summarise: Callable[[Analysis, TextDocument], T] | None = None
+    """What else to keep of each model."""
+
+
+class Checked(NamedTuple, Generic[T]):
+    report: FileReport
+    summary: T | None = None
+    companions: Companions = Companions()
+
+
+class Batch(NamedTuple, Generic[T]):
+    done: int
+    """How many of the files it got through."""
+    models: dict[str, Checked[T]]
+    unsettled: list[str]
+    complaints: list[str]
+
+
+def find_files(terms: Terms[T], changed: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Gives the files to check among some paths and under them, the likeliest models first, and any complaints."""
+    configuration = Configuration(terms.editor_settings)
+    paths = list(map(Path, sorted(changed)))
+    found = [path for path in paths if path in terms.roots and os.path.lexists(path) and not is_folder(path)]
+    complaints: list[str] = []
+    for root in filter(is_folder, terms.roots):
+        search = search_folder(root, configuration, only=paths)
+        found += search.files
+        complaints += map(explain, search.errors)
+    ordered = sorted(dict.fromkeys(found), key=lambda path: not loading.promises_model(path))
+    return list(map(str, ordered)), [*configuration.complaints, *complaints]
+
+
+def check_files(terms: Terms[T], names: Sequence[str]) -> Batch[T]:
+    """As many as fit in a moment, and at least one."""
+    configuration, deadline = Configuration(terms.editor_settings), monotonic() + _BATCH_SECONDS
+    models, unsettled, done = {}, [], 0
+    for name in names:
+        path = Path(name)
+        stamp, checked = stamp_of(path), None
+        is_fresh = stamp is not None and stamp.is_fresh
+        if not is_fresh:
+            try:
+                checked = _check(path, terms, configuration)
+            except Exception as error:
+                checked = Checked(check_failed(path, error, FileSettings()))
+        if is_fresh or stamp_of(path) != stamp:
+            unsettled.append(name)
+        elif checked is not None:
+            models[name] = checked
+        done += 1
+        garbage.sweep()
+        if monotonic() > deadline:
+            break
+    return Batch(done, models, unsettled, configuration.complaints)
+
+
+def _check(path: Path, terms: Terms[T], configuration: Configuration) -> Checked[T] | None:
+    try:
+        source = loading.read_file(path)
+    except (UnreadableError, OSError) as error:
+        if not ((path in terms.roots or is_worth_telling(path, error)) and os.path.lexists(path)):
+            return None
+        return Checked(check_refused(path, as_unreadable(error), _settings(path, terms, configuration)))
+    settings = _settings(path, terms, configuration)
+    analysis = loading.analyse(source, settings.overrides)
+    summary = terms.summarise(analysis, TextDocument(source.model.text, terms.encoding)) if terms.summarise else None
+    found = check_analysis(path, analysis, settings, terms.encoding, terms.limit)
+    garbage.discard(analysis)
+    return Checked(found, summary, companions_of(analysis))
+
+
+def _settings(path: Path, terms: Terms[T], configuration: Configuration) -> FileSettings:
+    given = terms.overrides.get(None, Overrides()) | terms.overrides.get(path, Overrides())
+    return configuration.for_file(path).with_overrides(given)

@@ -1,0 +1,65 @@
+"""Hear of files that are created, rewritten, renamed or deleted."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import AsyncIterator, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from opgraph.workspace.background.worker import Worker, WorkerDiedError
+
+_POLL_MILLISECONDS = 50
+_GATHER_MILLISECONDS = 400
+
+
+class WatchError(Exception):
+    pass
+
+
+async def changes(folders: tuple[Path, ...], recursive: bool = True) -> AsyncIterator[list[str]]:
+    """Batches of paths. The first may be empty, and comes as soon as nothing more can be missed.
+
+    It takes a process of its own, since watchfiles holds the interpreter's lock while it walks the folders.
+    """
+    worker, first = Worker(), True
+    try:
+        while True:
+            batch = await worker.call(_next_batch, folders, recursive, first)
+            if isinstance(batch, str):
+                raise WatchError(batch)
+            yield batch
+            first = False
+    except WorkerDiedError as error:
+        raise WatchError("the watcher has stopped") from error
+    finally:
+        worker.stop()
+
+
+def _next_batch(folders: tuple[Path, ...], recursive: bool, first: bool) -> list[str] | str:
+    """Or why there can be none."""
+    try:
+        found = next(batch for batch in _batches(folders, recursive) if batch or first)
+    except (OSError, RuntimeError) as error:
+        return str(error)
+    # Windows also reports the folder of each file that is written, and macOS reports paths with links resolved.
+    names = {name for change, name in found if change.name != "modified" or not os.path.isdir(name)}  # noqa: PTH112
+    linked = [(os.path.realpath(folder), str(folder)) for folder in folders if os.path.realpath(folder) != str(folder)]
+    return [*names, *(given + n[len(real) :] for real, given in linked for n in names if n.startswith(real + os.sep))]
+
+
+@cache
+def _batches(folders: tuple[Path, ...], recursive: bool) -> Iterator[set[tuple[Any, str]]]:
+    from watchfiles import watch
+
+    return watch(
+        *folders,
+        watch_filter=None,
+        debounce=_GATHER_MILLISECONDS,
+        step=_POLL_MILLISECONDS,
+        rust_timeout=_POLL_MILLISECONDS,
+        yield_on_timeout=True,
+        recursive=recursive,
+        ignore_permission_denied=True,
+    )
