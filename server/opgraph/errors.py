@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from opgraph.diagnostics import codes
+
 
 class UnreadableError(Exception):
     """No graph can be had from the file. The message says what it is, or which limit it passed."""
 
-    def __init__(self, message: str, code: str = "unsupported-format") -> None:
+    def __init__(self, message: str, code: str = codes.UNSUPPORTED_FORMAT) -> None:
         super().__init__(message)
         self.code = code
 

@@ -13,6 +13,7 @@ from math import inf
 from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
+from opgraph.diagnostics import codes
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.index import Index
 from opgraph.graph.model import START, Graph, Kind, Model, Node, Value
@@ -286,7 +287,9 @@ class Analysis:
         if self._fit is None or not self._fit.misfits:
             return {}
         names = listed([quoted(name) for name in dict.fromkeys(self._fit.misfits)], "and")
-        return {"declared-shape-mismatch": f"the model declares or computes other sizes than those given for {names}"}
+        return {
+            codes.DECLARED_SHAPE_MISMATCH: f"the model declares or computes other sizes than those given for {names}"
+        }
 
     def unusable_overrides(self) -> dict[str, str]:
         """Gives each name that means a value but whose resolution cannot apply to it, with a sentence that says why."""

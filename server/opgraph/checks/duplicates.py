@@ -7,6 +7,7 @@ from itertools import groupby
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Draft, Place, place_of_name
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import LABEL, Part, Severity
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.graph.scope import Scope
@@ -23,7 +24,7 @@ def duplicate_names(analysis: Analysis) -> Iterator[Draft]:
             nodes = scope.distinct_definitions(name)
             places, what = list(_definitions(nodes, name)), _AS_WHAT.get(nodes[0].kind, "")
             message = f"{quoted(name)} is already defined{what}."
-            yield from _repeats("duplicate-name", message, name, places, conventions.redefinition_severity(nodes))
+            yield from _repeats(codes.DUPLICATE_NAME, message, name, places, conventions.redefinition_severity(nodes))
         for name, nodes in scope.unique_names.rivals.items():
             clash = conventions.name_clash(name)
             places = [Place(node, clash.where) for node in nodes]
@@ -31,7 +32,9 @@ def duplicate_names(analysis: Analysis) -> Iterator[Draft]:
         for name, nodes in scope.labels.rivals.items():
             places = [Place(node, LABEL) for node in nodes]
             message = f"Another node is already named {quoted(name)}."
-            yield from _repeats("duplicate-node-name", message, name, places, conventions.label_clash_severity(nodes))
+            yield from _repeats(
+                codes.DUPLICATE_NODE_NAME, message, name, places, conventions.label_clash_severity(nodes)
+            )
     yield from _duplicate_functions(analysis)
 
 
@@ -56,7 +59,7 @@ def _duplicate_functions(analysis: Analysis) -> Iterator[Draft]:
     for first, *repeats in by_name.values():
         if rivals := [repeat for repeat in repeats if not analysis.conventions.same_function(first, repeat)]:
             message = f"The function {quoted(first.qualified_name)} is already defined."
-            yield from _repeats("duplicate-name", message, first.name, [*map(place_of_graph, [first, *rivals])])
+            yield from _repeats(codes.DUPLICATE_NAME, message, first.name, [*map(place_of_graph, [first, *rivals])])
 
 
 def place_of_graph(graph: Graph) -> Place:
@@ -85,7 +88,7 @@ def shadowed_names(analysis: Analysis) -> Iterator[Draft]:
         for name in shared:
             if (hidden := shadowed_definition(scope, name)) is not None:
                 yield Draft(
-                    "shadowed-name",
+                    codes.SHADOWED_NAME,
                     f"{quoted(name)} hides a value of the same name in an outer graph.",
                     place_of_name(scope.definitions.first[name], name),
                     [(f"The outer {quoted(name)} is here.", place_of_name(hidden, name))],

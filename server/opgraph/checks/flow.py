@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.duplicates import place_of_graph, shadowed_definition
 from opgraph.checks.findings import MOST_RELATED, Draft, Place, place_of_name, place_of_use
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import OPERATOR
 from opgraph.graph.model import START, Graph, Kind, Node, Value
 from opgraph.graph.scope import Scope
@@ -37,7 +38,7 @@ def _early_use(analysis: Analysis, scope: Scope, name: str) -> Iterator[Draft]:
     ]
     if early and shadowed_definition(scope, name) is None:
         yield Draft(
-            "out-of-order",
+            codes.OUT_OF_ORDER,
             f"{quoted(name)} is used before the node that computes it.",
             place_of_use(next(scope.uses_by(min(early, key=START), name))),
             [(f"{quoted(name)} is computed here.", place_of_name(producer, name))],
@@ -61,7 +62,7 @@ def cycles(analysis: Analysis) -> Iterator[Draft]:
                 for i, label in enumerate(shown[:MOST_RELATED])
             ]
             message = f"{shown[-1]} depends on itself: {_show_path([shown[-1], *shown])}."
-            yield Draft("cycle", message, place_of_use(next(scope.uses_by(path[0], names[0]))), related)
+            yield Draft(codes.CYCLE, message, place_of_use(next(scope.uses_by(path[0], names[0]))), related)
 
 
 def _name_between(scope: Scope, producer: Node, consumer: Node) -> str:
@@ -89,7 +90,7 @@ def recursive_blocks(analysis: Analysis) -> Iterator[Draft]:
         ]
         related.append((f"{quoted(knot[0].qualified_name)} is defined here.", place_of_graph(knot[0])))
         yield Draft(
-            "recursive-block",
+            codes.RECURSIVE_BLOCK,
             f"{quoted(knot[0].qualified_name)} calls itself: {path}.",
             Place(calls[0][0], OPERATOR),
             related,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import MOST_RELATED, Draft, Place, draft_of, place_of_value
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import DECLARED, OPERATOR, Problem, Severity, name_operands, operands_in
 from opgraph.graph.model import START, Kind, Node, Value
 from opgraph.inference.frames import Frame
@@ -16,11 +17,11 @@ from opgraph.text.names import quoted
 
 # These matter only if the node runs; the rest keep a model from loading.
 _LEAST_REACH = {
-    "shape-mismatch": Reach.MAYBE,
-    "declared-shape-mismatch": Reach.MAYBE,
-    "unseeded-random": Reach.MAYBE,
+    codes.SHAPE_MISMATCH: Reach.MAYBE,
+    codes.DECLARED_SHAPE_MISMATCH: Reach.MAYBE,
+    codes.UNSEEDED_RANDOM: Reach.MAYBE,
     # A branch may be taken only at the very size that it needs.
-    "fixed-dynamic-axis": Reach.ALWAYS,
+    codes.FIXED_DYNAMIC_AXIS: Reach.ALWAYS,
 }
 # With more alike than this, they have one cause: a shared operand, or a change that outdated the declarations.
 _MOST_ALIKE = 3
@@ -69,7 +70,7 @@ def _drafts(analysis: Analysis, node: Node, sightings: Sequence[_Sighting]) -> I
     own = [sighting for sighting in sightings if not sighting.calls]
     for sighting in own or [max(sightings, key=lambda sighting: sighting.reach)]:
         draft = _with_operands(analysis, node, sighting)
-        if sighting.reach is Reach.MAYBE and draft.code == "shape-mismatch":
+        if sighting.reach is Reach.MAYBE and draft.code == codes.SHAPE_MISMATCH:
             draft = draft._replace(message=f"{draft.message} It fails if this block runs.", severity=Severity.WARNING)
         yield draft if own else _with_calls(analysis, draft, sighting.calls, sightings)
 
@@ -88,7 +89,7 @@ def _with_operands(analysis: Analysis, node: Node, sighting: _Sighting) -> Draft
         if value is not None:
             shown = analysis.conventions.show_type(sighting.frame.input_type(node, index) or analysis.type_of(value))
             related.append((f"{name_of(index)} is {shown}, from here.", place_of_value(value)))
-            if problem.code == "fixed-dynamic-axis":
+            if problem.code == codes.FIXED_DYNAMIC_AXIS:
                 related += _constant_parts(analysis, value)[:MOST_RELATED]
     return draft_of(node, problem)._replace(message=name_operands(problem.message, name_of), related=related)
 

@@ -16,6 +16,7 @@ from opgraph.checks.silencing import Silencer
 from opgraph.checks.storage import missing_data
 from opgraph.checks.undefined import undefined_names
 from opgraph.checks.unused import unused
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.catalogue import SEVERITIES
 from opgraph.diagnostics.problems import Severity, internal_error
 from opgraph.graph.model import Model
@@ -29,7 +30,7 @@ Severities: TypeAlias = Mapping[str, Severity | None]
 """The user's choices by code; None turns a rule off."""
 
 _GRAVITY = {severity: rank for rank, severity in enumerate(Severity)}
-_NEVER_SOFTENED = ("syntax", "recursive-block", "internal-error")
+_NEVER_SOFTENED = (codes.SYNTAX, codes.RECURSIVE_BLOCK, codes.INTERNAL_ERROR)
 
 
 class Report(NamedTuple):

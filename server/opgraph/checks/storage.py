@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Draft, Place
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Severity
 from opgraph.graph.model import START, Model, Node
 from opgraph.graph.scope import Scope
@@ -100,12 +101,12 @@ def _misplacement(model: Model, location: str, folders: list[Path]) -> _Fault | 
         target = _real_path(folders[0], location)
     is_inside = target is not None and any(map(target.is_relative_to, folders))
     if PureWindowsPath(location).anchor or (_climbs_out(location) and not is_inside):
-        return _Fault("invalid-field", f"{subject} is outside the model's folder, which runtimes refuse.", -1)
+        return _Fault(codes.INVALID_FIELD, f"{subject} is outside the model's folder, which runtimes refuse.", -1)
     if _climbs_out(location):
-        return _Fault("invalid-field", f"{subject} is named by way of the folder above, which onnx refuses.")
+        return _Fault(codes.INVALID_FIELD, f"{subject} is named by way of the folder above, which onnx refuses.")
     if target is not None and not is_inside:
         message = f"{subject} is reached by a link that leads outside the model's folder, which runtimes refuse."
-        return _Fault("invalid-field", f"{message} Copy the file into the folder.", -1)
+        return _Fault(codes.INVALID_FIELD, f"{message} Copy the file into the folder.", -1)
     return None
 
 
@@ -131,7 +132,7 @@ def _lack(model: Model, location: str, file: DataFile) -> _Fault | None:
 
     def fault(predicate: str, readable_bytes: int | None = None) -> _Fault:
         message = f"The data file {quoted(location)}, which holds {counted(file.tensors, 'tensor')}, {predicate}."
-        return _Fault("missing-external-data", message, readable_bytes)
+        return _Fault(codes.MISSING_EXTERNAL_DATA, message, readable_bytes)
 
     if model.path is None:
         return None

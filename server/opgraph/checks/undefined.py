@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.candidates import is_named_output, nearest_candidate
 from opgraph.checks.findings import MOST_RELATED, Draft, place_of_name, place_of_use
+from opgraph.diagnostics import codes
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.graph.scope import Scope, Use
 from opgraph.text.names import quoted
@@ -83,7 +84,9 @@ def _draft(analysis: Analysis, scope: Scope, name: str, uses: list[Use], suggest
         else:
             message += f" Did you mean {quoted(suggestion)}?"
         related.append((f"{quoted(suggestion)} is defined here.", place_of_name(nearest.definition, suggestion)))
-    return Draft("undefined-name", message, place_of_use(first), related, severity, subject=name, suggestion=suggestion)
+    return Draft(
+        codes.UNDEFINED_NAME, message, place_of_use(first), related, severity, subject=name, suggestion=suggestion
+    )
 
 
 def _out_of_reach(analysis: Analysis, scope: Scope, name: str) -> Node | None:

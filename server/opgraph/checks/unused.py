@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.duplicates import shadowed_definition
 from opgraph.checks.findings import Draft, Place, place_of_name
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import STATEMENT
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.graph.scope import Scope
@@ -68,10 +69,10 @@ def dead_nodes(scope: Scope) -> list[Node]:
 def _unused_in(analysis: Analysis, scope: Scope) -> Iterator[Draft]:
     for node in dead_nodes(scope):
         name = quoted(analysis.conventions.node_name(node))
-        yield Draft("unused-node", f"No output depends on {name}.", Place(node, STATEMENT))
+        yield Draft(codes.UNUSED_NODE, f"No output depends on {name}.", Place(node, STATEMENT))
     for name in scope.unread:
         node = scope.distinct_definitions(name)[0]
         # A body's inputs are dictated by its operator.
         if node.kind is Kind.WEIGHT or (node.kind is Kind.INPUT and scope.graph.owner is None):
             message = f"The {node.value_role} {quoted(analysis.conventions.value_name(Value(node, 0)))} is never used."
-            yield Draft("unused-value", message, place_of_name(node, name), subject=name)
+            yield Draft(codes.UNUSED_VALUE, message, place_of_name(node, name), subject=name)

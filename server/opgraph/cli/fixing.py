@@ -13,6 +13,7 @@ from rapidfuzz.distance import Levenshtein
 
 from opgraph.cli.batch import Job, check_all
 from opgraph.cli.common import print_exactly, tell
+from opgraph.diagnostics import codes
 from opgraph.edits.fix_all import SAFE_CODES, fix_all
 from opgraph.edits.saving import EditableFile
 from opgraph.errors import RefusalError, UnreadableError
@@ -64,8 +65,8 @@ def fix_files(jobs: Sequence[Job], reports: Sequence[FileReport], fixing: Fixing
 
 
 def _has_fixable_findings(report: FileReport, fixing: Fixing) -> bool:
-    codes = SAFE_CODES if fixing.seed is None else SAFE_CODES | {"unseeded-random"}
-    return any(diagnostic.code in codes for diagnostic in report.diagnostics)
+    fixable = SAFE_CODES if fixing.seed is None else SAFE_CODES | {codes.UNSEEDED_RANDOM}
+    return any(diagnostic.code in fixable for diagnostic in report.diagnostics)
 
 
 def _calls_for_fixing(report: FileReport, fixing: Fixing) -> bool:

@@ -2,36 +2,37 @@
 
 from pathlib import Path
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Severity
 
 SEVERITIES = {
-    "syntax": Severity.ERROR,
-    "undefined-name": Severity.ERROR,
-    "out-of-order": Severity.WARNING,
-    "cycle": Severity.ERROR,
-    "duplicate-name": Severity.ERROR,
-    "duplicate-node-name": Severity.ERROR,
-    "shadowed-name": Severity.WARNING,
-    "unknown-op": Severity.ERROR,
-    "missing-opset": Severity.ERROR,
-    "bad-arity": Severity.ERROR,
-    "bad-attribute": Severity.ERROR,
-    "invalid-field": Severity.ERROR,
-    "type-mismatch": Severity.ERROR,
-    "shape-mismatch": Severity.ERROR,
-    "declared-shape-mismatch": Severity.WARNING,
-    "fixed-dynamic-axis": Severity.WARNING,
-    "recursive-block": Severity.ERROR,
-    "missing-external-data": Severity.WARNING,
-    "unused-node": Severity.HINT,
-    "unused-value": Severity.HINT,
-    "unseeded-random": Severity.INFORMATION,
-    "unsupported-format": Severity.ERROR,
-    "too-large": Severity.WARNING,
-    "internal-error": Severity.ERROR,
+    codes.SYNTAX: Severity.ERROR,
+    codes.UNDEFINED_NAME: Severity.ERROR,
+    codes.OUT_OF_ORDER: Severity.WARNING,
+    codes.CYCLE: Severity.ERROR,
+    codes.DUPLICATE_NAME: Severity.ERROR,
+    codes.DUPLICATE_NODE_NAME: Severity.ERROR,
+    codes.SHADOWED_NAME: Severity.WARNING,
+    codes.UNKNOWN_OP: Severity.ERROR,
+    codes.MISSING_OPSET: Severity.ERROR,
+    codes.BAD_ARITY: Severity.ERROR,
+    codes.BAD_ATTRIBUTE: Severity.ERROR,
+    codes.INVALID_FIELD: Severity.ERROR,
+    codes.TYPE_MISMATCH: Severity.ERROR,
+    codes.SHAPE_MISMATCH: Severity.ERROR,
+    codes.DECLARED_SHAPE_MISMATCH: Severity.WARNING,
+    codes.FIXED_DYNAMIC_AXIS: Severity.WARNING,
+    codes.RECURSIVE_BLOCK: Severity.ERROR,
+    codes.MISSING_EXTERNAL_DATA: Severity.WARNING,
+    codes.UNUSED_NODE: Severity.HINT,
+    codes.UNUSED_VALUE: Severity.HINT,
+    codes.UNSEEDED_RANDOM: Severity.INFORMATION,
+    codes.UNSUPPORTED_FORMAT: Severity.ERROR,
+    codes.TOO_LARGE: Severity.WARNING,
+    codes.INTERNAL_ERROR: Severity.ERROR,
 }
 # Editors fade these, rather than underline them.
-FADED = frozenset({"unused-node", "unused-value"})
+FADED = frozenset({codes.UNUSED_NODE, codes.UNUSED_VALUE})
 
 
 def reference_page(code: str) -> Path:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+from opgraph.diagnostics import codes
 from opgraph.text.spans import Span
 
 
@@ -52,7 +53,7 @@ def internal_error(activity: str, error: Exception, where: Part | Span = OPERATO
         f"opgraph failed while {activity} ({type(error).__name__}), so the check is incomplete. "
         "This is a bug in opgraph, and says nothing about the model."
     )
-    return Problem("internal-error", message, where, group=activity)
+    return Problem(codes.INTERNAL_ERROR, message, where, group=activity)
 
 
 _OPERAND = re.compile(r"\0(\d+)\0")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
 from opgraph.checks.report import Severities, report
+from opgraph.diagnostics import codes
 from opgraph.edits.groundwork import is_sound, reanalysed, require_writer
 from opgraph.edits.imports import add_imports
 from opgraph.edits.ordering import obstacle, sort_graph
@@ -60,9 +61,9 @@ def _sort(analysis: Analysis, findings: Sequence[Finding], notes: list[str]) -> 
 
 
 _FIXES: dict[str, Callable[[Analysis, Sequence[Finding], list[str]], list[Edit]]] = {
-    "duplicate-node-name": _relabel,
-    "missing-opset": _import,
-    "out-of-order": _sort,
+    codes.DUPLICATE_NODE_NAME: _relabel,
+    codes.MISSING_OPSET: _import,
+    codes.OUT_OF_ORDER: _sort,
 }
 SAFE_CODES = frozenset(_FIXES)
 

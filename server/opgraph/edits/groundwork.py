@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.errors import RefusalError
 from opgraph.formats.base.writing import Writer
@@ -45,7 +46,7 @@ def reanalysed(analysis: Analysis, text: str) -> Analysis:
 
 
 def _is_syntax_error(problem: Problem) -> bool:
-    return problem.code in ("syntax", "too-large") and problem.severity in (None, Severity.ERROR)
+    return problem.code in (codes.SYNTAX, codes.TOO_LARGE) and problem.severity in (None, Severity.ERROR)
 
 
 def is_unread(node: Node) -> bool:

@@ -8,6 +8,7 @@ from functools import partial
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.candidates import is_named_output
 from opgraph.checks.findings import Finding
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part
 from opgraph.edits import ordering, removal, renaming, seeding, shapes, spelling
 from opgraph.edits.fix import Fix, with_trial
@@ -22,9 +23,15 @@ from opgraph.text.wording import listed
 
 EDITOR_SEED = 0
 _MOST_NAMED = 3
-_NEVER_SILENCED = ("syntax", "too-large", "unsupported-format", "internal-error")
+_NEVER_SILENCED = (codes.SYNTAX, codes.TOO_LARGE, codes.UNSUPPORTED_FORMAT, codes.INTERNAL_ERROR)
 # The fixes of these findings change what a node reads or does, which may not suit the nodes after it.
-_NEED_A_TRIAL = ("undefined-name", "unknown-op", "bad-attribute", "duplicate-name", "fixed-dynamic-axis")
+_NEED_A_TRIAL = (
+    codes.UNDEFINED_NAME,
+    codes.UNKNOWN_OP,
+    codes.BAD_ATTRIBUTE,
+    codes.DUPLICATE_NAME,
+    codes.FIXED_DYNAMIC_AXIS,
+)
 
 
 def fixes_for(analysis: Analysis, finding: Finding) -> Iterator[Fix]:
@@ -49,7 +56,7 @@ def _known_fixes(analysis: Analysis) -> dict[object, list[Fix]]:
 
 def _remedies(analysis: Analysis, finding: Finding) -> Iterator[Fix]:
     node = finding.node
-    if node is None and finding.code == "duplicate-name":
+    if node is None and finding.code == codes.DUPLICATE_NAME:
         yield from _duplicate_function(analysis, finding)
     elif node is not None and finding.code in _BY_CODE:
         yield from _BY_CODE[finding.code](analysis, finding, node)
@@ -177,17 +184,17 @@ def determinism(analysis: Analysis) -> Iterator[Fix]:
 
 
 _BY_CODE: dict[str, Callable[[Analysis, Finding, Node], Iterator[Fix]]] = {
-    "undefined-name": spelling.misspelt_value,
-    "unknown-op": spelling.misspelt_operator,
-    "bad-attribute": spelling.misspelt_attribute,
-    "out-of-order": _out_of_order,
-    "duplicate-name": _duplicate_value,
-    "shadowed-name": _duplicate_value,
-    "duplicate-node-name": _duplicate_label,
-    "missing-opset": _missing_opset,
-    "declared-shape-mismatch": _declared_shape,
-    "fixed-dynamic-axis": _fixed_axis,
-    "unused-node": _unused,
-    "unused-value": _unused,
-    "unseeded-random": lambda analysis, *_: determinism(analysis),
+    codes.UNDEFINED_NAME: spelling.misspelt_value,
+    codes.UNKNOWN_OP: spelling.misspelt_operator,
+    codes.BAD_ATTRIBUTE: spelling.misspelt_attribute,
+    codes.OUT_OF_ORDER: _out_of_order,
+    codes.DUPLICATE_NAME: _duplicate_value,
+    codes.SHADOWED_NAME: _duplicate_value,
+    codes.DUPLICATE_NODE_NAME: _duplicate_label,
+    codes.MISSING_OPSET: _missing_opset,
+    codes.DECLARED_SHAPE_MISMATCH: _declared_shape,
+    codes.FIXED_DYNAMIC_AXIS: _fixed_axis,
+    codes.UNUSED_NODE: _unused,
+    codes.UNUSED_VALUE: _unused,
+    codes.UNSEEDED_RANDOM: lambda analysis, *_: determinism(analysis),
 }

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.inferred import inferred_problems
+from opgraph.diagnostics import codes
 from opgraph.edits.groundwork import require_sound, require_writer
 from opgraph.graph.model import Node
 from opgraph.text.names import quoted
@@ -41,7 +42,7 @@ def add_seeds(analysis: Analysis, seed: int) -> list[Edit]:
 def staying_random(analysis: Analysis) -> list[tuple[str, str]]:
     """The quoted name of each node that seeds do not make repeatable, with the reason."""
     writer, name = require_writer(analysis), analysis.conventions.node_name
-    marked = {draft.place.node for draft in inferred_problems(analysis) if draft.code == "unseeded-random"}
+    marked = {draft.place.node for draft in inferred_problems(analysis) if draft.code == codes.UNSEEDED_RANDOM}
     unseedable = marked.difference(analysis.derived(unseeded_nodes))
     return [
         (quoted(name(node)), reason)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import LABEL, Part
 from opgraph.edits.groundwork import FreshNames, has_own_label, require_writer
 from opgraph.formats.base.writing import Copy
@@ -34,7 +35,7 @@ def corrections(analysis: Analysis, node: Node) -> Iterator[Correction]:
         else:
             continue
         problem = declared and contradiction("", declared, inferred)
-        if declared and inferred.shape is not None and problem and problem.code == "declared-shape-mismatch":
+        if declared and inferred.shape is not None and problem and problem.code == codes.DECLARED_SHAPE_MISMATCH:
             shape = tuple(map(require_writer(analysis).declarable, inferred.shape))
             if declared.shape is not None and declared.rank == inferred.rank:
                 # Only the sizes that are wrong change.

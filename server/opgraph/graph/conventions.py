@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import LABEL, Problem, Severity
 from opgraph.graph.model import Graph, Model, Node, Value
 from opgraph.graph.operations import Operation
@@ -103,7 +104,7 @@ class Conventions:
 
     def name_clash(self, name: str) -> Problem:
         """What to say at each repeat of a `unique_name`."""
-        return Problem("duplicate-name", f"{quoted(name)} is already defined.", LABEL)
+        return Problem(codes.DUPLICATE_NAME, f"{quoted(name)} is already defined.", LABEL)
 
     def label_clash_severity(self, nodes: Sequence[Node]) -> Severity | None:
         """How bad it is that these nodes have one label."""

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
 from opgraph.checks.report import Severities
+from opgraph.diagnostics import codes
 from opgraph.edits import ordering
 from opgraph.edits.copying import duplicate
 from opgraph.edits.fix import Fix
@@ -91,11 +92,11 @@ def _actions(analysis: Analysis, findings: Sequence[Finding], request: Request) 
         for share, how in ((True, "sharing"), (False, "copying")):
             edits = partial(duplicate, analysis, nodes, share=share)
             yield Action(ActionKind.DUPLICATE, Fix(f"Duplicate up to here, {how} the inputs and weights", edits))
-    codes = {finding.code for finding in findings}
-    if codes & SAFE_CODES:
+    reported = {finding.code for finding in findings}
+    if reported & SAFE_CODES:
         fix = Fix("Fix all that cannot change results", lambda: fix_all(analysis, request.severities).edits)
         yield Action(ActionKind.FIX_ALL, fix)
-    if request.wants(ActionKind.DETERMINISM) and ("unseeded-random" in codes or request.only):
+    if request.wants(ActionKind.DETERMINISM) and (codes.UNSEEDED_RANDOM in reported or request.only):
         yield from (Action(ActionKind.DETERMINISM, fix._replace(is_preferred=False)) for fix in determinism(analysis))
     yield from _orders(analysis, start, nodes)
 

@@ -10,6 +10,7 @@ from typing import TypeAlias
 from weakref import WeakValueDictionary
 
 from opgraph import limits
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import DECLARED, Problem, internal_error
 from opgraph.graph.dimensions import Dim, Expr, symbol
 from opgraph.graph.index import Index
@@ -31,7 +32,7 @@ logger = logging.getLogger(__name__)
 Memo: TypeAlias = dict[Hashable, Result]
 # Results remembered beyond one for each statement; past that, those of earlier versions of the text are dropped.
 _SPARE_MEMO_ENTRIES = 5_000
-_MISFITS = frozenset({"shape-mismatch", "type-mismatch", "bad-arity", "bad-attribute"})
+_MISFITS = frozenset({codes.SHAPE_MISMATCH, codes.TYPE_MISMATCH, codes.BAD_ARITY, codes.BAD_ATTRIBUTE})
 
 
 class Engine:
@@ -108,7 +109,7 @@ class Engine:
                 raise
             # Frames that it left half done must not be taken up by another call.
             self._calls.clear()
-            return NOTHING.with_problem(Problem("too-large", str(error), group=str(error))), False
+            return NOTHING.with_problem(Problem(codes.TOO_LARGE, str(error), group=str(error))), False
         blocks = tuple(place.blocks.values())
         troubled = bool(app.problems) or any(block.troubled for block, _ in blocks)
         implied = tuple(app.implied.items())

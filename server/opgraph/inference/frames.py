@@ -12,6 +12,7 @@ from math import inf
 from time import perf_counter
 from typing import TYPE_CHECKING
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import STATEMENT, Part, Problem, Severity, internal_error, operand
 from opgraph.graph.dimensions import Expr
 from opgraph.graph.model import Kind, Node, Value
@@ -240,7 +241,7 @@ class Frame:
             can_tell = isinstance(port, int) or conventions.output_count(producer) is not None
             if can_tell and self.scope.operand(node, index) is None:
                 message = conventions.missing_port(producer, port)
-                result = result.with_problem(Problem("undefined-name", message, Part("input", index)))
+                result = result.with_problem(Problem(codes.UNDEFINED_NAME, message, Part("input", index)))
         return result
 
     def _source_type(self, node: Node) -> TensorType:

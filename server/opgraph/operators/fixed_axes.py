@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import permutations
 from math import gcd
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, operand
 from opgraph.graph.dimensions import Dim, Expr, floor_divide, multiply, show_dim, subtract, symbols_of
 from opgraph.graph.dimensions.terms import common_factors
@@ -72,7 +73,7 @@ def report_pinned(
     stretched = pinned(dynamic, 1) if stretches else None
     other = f" (or {stretched[1]})" if stretched else ""
     message = f"{subject} can only be {value}{other} here, {reason}."
-    app.report("fixed-dynamic-axis", message, Part("input", at if cause is None else cause), group=sizes.key)
+    app.report(codes.FIXED_DYNAMIC_AXIS, message, Part("input", at if cause is None else cause), group=sizes.key)
 
 
 def report_pinned_count(app: Application, before: Sequence[Dim], after: Sequence[Dim], at: int, cause: int) -> None:

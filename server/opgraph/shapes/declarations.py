@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import DECLARED, Problem
 from opgraph.graph.dimensions import Dim, symbols_of
 from opgraph.graph.types import UNKNOWN, TensorType, show_shape
@@ -23,7 +24,7 @@ def filled(known: TensorType, filler: TensorType | None) -> TensorType:
 def contradiction(subject: str, declared: TensorType, inferred: TensorType, *, shapes: bool = True) -> Problem | None:
     if declared.dtype and inferred.dtype and _element(declared) != _element(inferred):
         message = f"{subject} is declared as {declared}, but is computed as {inferred}."
-        return Problem("type-mismatch", message, DECLARED)
+        return Problem(codes.TYPE_MISMATCH, message, DECLARED)
     if not shapes or declared.shape is None or inferred.shape is None:
         return None
     if len(declared.shape) != len(inferred.shape):
@@ -39,7 +40,7 @@ def contradiction(subject: str, declared: TensorType, inferred: TensorType, *, s
         f"{subject} is declared with shape {show_shape(declared.shape)}, "
         f"but is computed with shape {show_shape(inferred.shape)}: {difference}."
     )
-    return Problem("declared-shape-mismatch", message, DECLARED)
+    return Problem(codes.DECLARED_SHAPE_MISMATCH, message, DECLARED)
 
 
 def _element(type_: TensorType) -> tuple[str | None, bool]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import OPERATOR, Part, Problem
 
 
 class ShapeError(Exception):
     """The operands provably do not fit. The engine reports it, and the node's results become unknown."""
 
-    def __init__(self, message: str, code: str = "shape-mismatch", where: Part = OPERATOR) -> None:
+    def __init__(self, message: str, code: str = codes.SHAPE_MISMATCH, where: Part = OPERATOR) -> None:
         super().__init__(message)
         self.problem = Problem(code, message, where)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import operand
 from opgraph.graph.dimensions import (
     Dim,
@@ -185,7 +186,7 @@ def gather(
 def gather_nd(tensor: TensorType, indices: TensorType, batch_axes: int = 0, at: Sequence[int] = (0, 1)) -> TensorType:
     """The last axis of `indices` holds coordinates."""
     if batch_axes < 0:
-        raise ShapeError(f"The number of batch axes cannot be negative, as {batch_axes} is.", "bad-attribute")
+        raise ShapeError(f"The number of batch axes cannot be negative, as {batch_axes} is.", codes.BAD_ATTRIBUTE)
     require_rank(tensor, batch_axes, at[0])
     require_rank(indices, batch_axes + 1, at[1])
     if tensor.shape is None or indices.shape is None or not isinstance(depth := indices.shape[-1], int):

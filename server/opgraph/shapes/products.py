@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from opgraph.diagnostics import codes
 from opgraph.graph.dimensions import Dim, differ, show_dim
 from opgraph.graph.types import TensorType
 from opgraph.shapes.axes import described, misfit, require_rank, roles_of
@@ -101,4 +102,4 @@ def _einsum_term(term: str, equation: str) -> tuple[str, str, str]:
 
 
 def _bad_equation(equation: str, fault: str) -> ShapeError:
-    return ShapeError(f"The equation {quoted(equation)} {fault}.", "bad-attribute")
+    return ShapeError(f"The equation {quoted(equation)} {fault}.", codes.BAD_ATTRIBUTE)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from opgraph.diagnostics import codes
 from opgraph.graph.dimensions import (
     Dim,
     add,
@@ -71,7 +72,7 @@ def image_parts(
 def _check(window: Window) -> None:
     for name, size in (("kernel size", window.kernel), ("stride", window.stride), ("dilation", window.dilation)):
         if isinstance(size, int) and size < 1:
-            raise ShapeError(f"A {name} must be at least 1, not {size}.", "bad-attribute")
+            raise ShapeError(f"A {name} must be at least 1, not {size}.", codes.BAD_ATTRIBUTE)
 
 
 def slide(size: Dim, window: Window) -> Dim:
@@ -129,7 +130,7 @@ class Filters(NamedTuple):
 def _check_channels(tensor: TensorType, channels: Dim, filters: Filters, last: bool, at: Sequence[int]) -> None:
     weight = described(at[1], filters.weight)
     if filters.groups < 1:
-        raise ShapeError(f"The number of groups must be at least 1, not {filters.groups}.", "bad-attribute")
+        raise ShapeError(f"The number of groups must be at least 1, not {filters.groups}.", codes.BAD_ATTRIBUTE)
     if differ(channels, filters.inputs) and tensor.shape:
         axis, other = (len(tensor.shape) - 1, 1) if last else (1, len(tensor.shape) - 1)
         each = show_dim(floor_divide(filters.inputs, filters.groups))

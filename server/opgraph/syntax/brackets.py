@@ -13,6 +13,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice, takewhile
 
 from opgraph import limits
+from opgraph.diagnostics import codes
 from opgraph.syntax.dialects import CLOSERS, Dialect
 from opgraph.syntax.frames import Frame, begins_line, indentation, takes
 from opgraph.syntax.schema import Schema, Spec
@@ -77,10 +78,12 @@ class BracketRepairs(ABC):
     def report(self, code: str, message: str, span: Span) -> None:
         frame = self.stack[-1]
         faults = frame.message.faults
-        follows_fault = bool(faults) and faults[-1].code == "syntax" and self.is_near(faults[-1].span.start, span.start)
+        follows_fault = (
+            bool(faults) and faults[-1].code == codes.SYNTAX and self.is_near(faults[-1].span.start, span.start)
+        )
         if not follows_fault:
             frame.message.add_fault(Fault(code, message, span))
-        frame.broken |= code == "syntax"
+        frame.broken |= code == codes.SYNTAX
 
     def is_near(self, earlier: int, later: int) -> bool:
         """Whether no sound field, and in a broken frame no line end either, lies between two offsets."""
@@ -206,7 +209,7 @@ class BracketRepairs(ABC):
         return spare and not self.brackets_hold(position, self.stack, patient=True) and len(self.stack) == 1
 
     def report_extra(self, position: int) -> None:
-        self.report("syntax", f"This '{self.text[position]}' is one too many.", Span(position, position + 1))
+        self.report(codes.SYNTAX, f"This '{self.text[position]}' is one too many.", Span(position, position + 1))
 
     def open_missing(self, position: int, name: str, opener: str | None, block: tuple[list[str], int]) -> bool:
         frame = self.stack[-1]
@@ -223,7 +226,7 @@ class BracketRepairs(ABC):
         self.stack[-1].indent = block[1]
         key = "" if spec is None or frame.message.is_list else spec.name
         missing = key and (f'"{key}": ' if self.dialect.is_json else f"{key} ")
-        self.report("syntax", f"Expected '{missing}{{' before this line.", self.rest_of_line(position))
+        self.report(codes.SYNTAX, f"Expected '{missing}{{' before this line.", self.rest_of_line(position))
         return True
 
     def likeliest(self, specs: Iterable[Spec | None], keys: Sequence[str]) -> Spec | None:
@@ -247,7 +250,7 @@ class BracketRepairs(ABC):
         spec = self.likeliest((spec for spec in fitting if spec.name not in given), keys)
         self.open(Field(spec.name if spec else "", None, position, position, position), "[", spec)
         self.stack[-1].indent = indent
-        self.report("syntax", "Expected a key and '[' before this line.", self.rest_of_line(position))
+        self.report(codes.SYNTAX, "Expected a key and '[' before this line.", self.rest_of_line(position))
         return True
 
     def supply_list(self, position: int, key: str, spec: Spec) -> int:
@@ -256,7 +259,7 @@ class BracketRepairs(ABC):
         resume = self.skip_blank(self.skip_blank(end) + 1)
         if len(self.stack) <= limits.NESTING:
             self.open(Field(spec.name, None, position, position, end, len(key)), "[", spec)
-        self.report("syntax", f"Expected '[' after {quoted(self.key_name(key))}.", Span(position, end))
+        self.report(codes.SYNTAX, f"Expected '[' after {quoted(self.key_name(key))}.", Span(position, end))
         return resume
 
     def close_missing(self, position: int) -> int:
@@ -277,7 +280,7 @@ class BracketRepairs(ABC):
             opener = text[frame.field.value_start]
             subject = f"This '{opener}'" + f" of {quoted(frame.field.name)}" * bool(frame.field.name)
             span = Span(frame.field.start, frame.field.value_start + 1)
-            frame.message.add_fault(Fault("syntax", f"{subject} is never closed: add '{frame.closer}'.", span))
+            frame.message.add_fault(Fault(codes.SYNTAX, f"{subject} is never closed: add '{frame.closer}'.", span))
         ends = [frame.field.end, *(field.end for field in fields[-1:]), *(f.span.end for f in frame.message.faults)]
         frame.message.is_open = True
         self.close(min(max(ends), resume))
@@ -313,7 +316,7 @@ class BracketRepairs(ABC):
         if closer == frame.closer and offset < 0:
             return None
         if frame.closer and offset == 0 and self.brackets_hold(position, self.stack[:-1], skip=True):
-            self.report("syntax", f"Expected '{frame.closer}', not '{closer}'.", Span(position, position + 1))
+            self.report(codes.SYNTAX, f"Expected '{frame.closer}', not '{closer}'.", Span(position, position + 1))
             return None
         self.report_extra(position)
         return token.end()

@@ -16,6 +16,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from opgraph import limits
+from opgraph.diagnostics import codes
 from opgraph.syntax.dialects import CLOSERS, DIALECTS, SHORT_STRING
 from opgraph.syntax.frames import Frame
 from opgraph.syntax.printed import PrintedMessages, PrintedObjects
@@ -122,7 +123,7 @@ class Parser(Recovery):
         root = self.open_root(schema)
         start = root.field.start
         if self.dialect.is_json and not self.text.startswith("[" if root.message.is_list else "{", start):
-            self.report("syntax", "Expected '{' to begin the document.", self.rest_of_line(start))
+            self.report(codes.SYNTAX, "Expected '{' to begin the document.", self.rest_of_line(start))
         elif self.dialect.is_json:
             start = self.skip_blank(start + 1)
         position = self.read(start, len(self.text))
@@ -131,10 +132,10 @@ class Parser(Recovery):
             return root.message
         if self.stack:
             message = f"This bracket is never closed: add '{root.closer}'."
-            root.message.add_fault(Fault("syntax", message, self.rest_of_line(root.field.start)))
+            root.message.add_fault(Fault(codes.SYNTAX, message, self.rest_of_line(root.field.start)))
         elif position < len(self.text):
             message = "The document has ended before this: a closing bracket above is one too many."
-            root.message.add_fault(Fault("syntax", message, self.rest_of_line(position)))
+            root.message.add_fault(Fault(codes.SYNTAX, message, self.rest_of_line(position)))
         return root.message
 
     def open_root(self, schema: Schema | None) -> Frame:
@@ -302,7 +303,7 @@ class Parser(Recovery):
                 field.value = self.dialect.string(self.text[field.value_start : field.end], spec)
         except ValueError as error:
             subject = quoted(field.name) if field.name else "This"
-            code = "syntax" if spec is None else "invalid-field"
+            code = codes.SYNTAX if spec is None else codes.INVALID_FIELD
             self.report(code, f"{subject} takes {error}.", field.value_span)
             return
         if field.value is not None or spec is None:

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 from opgraph import limits
+from opgraph.diagnostics import codes
 from opgraph.syntax.brackets import BracketRepairs
 from opgraph.syntax.dialects import LEADING_PIECES
 from opgraph.syntax.frames import Frame, begins_line, indentation, takes
@@ -38,9 +39,9 @@ class Recovery(BracketRepairs):
         rivals = {other.name for other in (frame.specs or {}).values() if other.bit == spec.bit}
         first = next((field.name for field in frame.message.fields if field.name in rivals), None)
         if first == spec.name:
-            self.report("invalid-field", f"{quoted(spec.name)} may be given only once.", key)
+            self.report(codes.INVALID_FIELD, f"{quoted(spec.name)} may be given only once.", key)
         elif first is not None:
-            self.report("invalid-field", f"{quoted(spec.name)} cannot be given together with {quoted(first)}.", key)
+            self.report(codes.INVALID_FIELD, f"{quoted(spec.name)} cannot be given together with {quoted(first)}.", key)
 
     def check_separator(self, end: int, separator: str | None, following: int, last: Frame) -> None:
         """Commas, in JSON and in lists. `last` is the frame that the value closed, or else the one it is in."""
@@ -56,7 +57,7 @@ class Recovery(BracketRepairs):
         if faults and faults[-1].span.end == end:
             return
         message = "Remove the comma after this last element." if at_end else "Expected a comma after this."
-        self.stack[-1].message.add_fault(Fault("syntax", message, Span(end - 1, end)))
+        self.stack[-1].message.add_fault(Fault(codes.SYNTAX, message, Span(end - 1, end)))
 
     def closer_agrees(self, position: int) -> bool:
         frame = self.stack[-1]
@@ -67,7 +68,7 @@ class Recovery(BracketRepairs):
 
     def too_deep(self, field: Field) -> int:
         message = f"Brackets are nested more than {limits.NESTING} deep here; what lies deeper is not read."
-        self.report("too-large", message, field.span)
+        self.report(codes.TOO_LARGE, message, field.span)
         depth = 0
         for match in _BRACKET.finditer(self.text, field.value_start):
             depth += bool(match[1]) - bool(match[2])
@@ -96,7 +97,7 @@ class Recovery(BracketRepairs):
             if spec.kind == "message" and spec.message is None:
                 return None, None
         if name is not None and frame.specs is not None and name.startswith("[") and opener:
-            self.report("invalid-field", f"There is no extension {quoted(name)}.", Span(position, token.end(1)))
+            self.report(codes.INVALID_FIELD, f"There is no extension {quoted(name)}.", Span(position, token.end(1)))
             return None, self.pass_over(position, token)
 
         resumed = self.repair_brackets(position, name, opener)
@@ -106,16 +107,16 @@ class Recovery(BracketRepairs):
             return None, self.unreadable(position)
         if spec is not None:
             wanted = "one value, not a list" if opener == "[" else expected(spec)
-            self.report("invalid-field", f"{quoted(spec.name)} takes {wanted}.", self.rest_of_line(position))
+            self.report(codes.INVALID_FIELD, f"{quoted(spec.name)} takes {wanted}.", self.rest_of_line(position))
             return None, self.pass_over(position, token)
         assert name is not None and frame.specs is not None and frame.message.schema is not None
         nearest = _nearest(name, tuple(key for key, spec in frame.specs.items() if takes(spec, opener)))
         message = f"{frame.message.schema.name} has no field {quoted(name)}."
         key = Span(position, token.end(1))
         if nearest is None or frame.seen & frame.specs[nearest].bit:
-            self.report("invalid-field", message, key)
+            self.report(codes.INVALID_FIELD, message, key)
             return None, self.pass_over(position, token)
-        self.report("invalid-field", f"{message} Did you mean {quoted(nearest)}?", key)
+        self.report(codes.INVALID_FIELD, f"{message} Did you mean {quoted(nearest)}?", key)
         return frame.specs[nearest], None
 
     def pass_over(self, position: int, token: re.Match[str]) -> int:
@@ -153,9 +154,9 @@ class Recovery(BracketRepairs):
             opener = "[" if listed else "{"
             spec = spec if spec is not None and takes(spec, opener) else None
             self.open(Field(spec.name if spec else "", None, position, position, mark.end), opener, spec)
-            self.report("syntax", message, mark)
+            self.report(codes.SYNTAX, message, mark)
             return resume
-        self.report("syntax", message, mark)
+        self.report(codes.SYNTAX, message, mark)
         if text.startswith(('"', "'"), value) and (frame.specs is None or (spec is not None and spec.kind == "string")):
             typed = text[value + 1 : end].rstrip(" \t\r,;{}[]").strip("\"'")
             stop = value + 1 + len(typed)

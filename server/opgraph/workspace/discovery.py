@@ -11,6 +11,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from opgraph.diagnostics import codes
 from opgraph.files import is_folder
 from opgraph.workspace.git_ignores import GitIgnores
 from opgraph.workspace.settings import Configuration
@@ -30,7 +31,7 @@ class Reason(StrEnum):
     IGNORED = "ignored"
     EXCLUDED = "excluded"
     LINKED_FOLDER = "linked-folder"
-    UNSUPPORTED = "unsupported-format"
+    UNSUPPORTED = codes.UNSUPPORTED_FORMAT
     POINTER = "pointer"
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from opgraph import limits
 from opgraph.analysis.analysis import Analysis
+from opgraph.diagnostics import codes
 from opgraph.errors import UnreadableError
 from opgraph.formats.base.format import Bytes, Format
 from opgraph.formats.registry import formats
@@ -133,13 +134,15 @@ def _binary_format(data: Bytes) -> Format | None:
 def _refuse_long_text(size: int) -> None:
     if size > limits.TEXT_BYTES:
         message = f"This text is {size >> 20:,} MiB long, and the limit is {limits.TEXT_BYTES >> 20} MiB."
-        raise UnreadableError(f"{message} Check the model's binary form, which may be of any size.", "too-large")
+        raise UnreadableError(f"{message} Check the model's binary form, which may be of any size.", codes.TOO_LARGE)
 
 
 def _within_limits(format_: Format, model: Model) -> Source:
     count = sum(len(graph.statements) for graph in model.graphs())
     if count > limits.NODES:
-        raise UnreadableError(f"This model has {count:,} statements, and the limit is {limits.NODES:,}.", "too-large")
+        raise UnreadableError(
+            f"This model has {count:,} statements, and the limit is {limits.NODES:,}.", codes.TOO_LARGE
+        )
     return Source(format_, model)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.cntk.loops import loop_edges
 from opgraph.formats.cntk.notation import AxisNames
@@ -42,7 +43,7 @@ class CntkConventions(Conventions):
 
     def name_clash(self, name: str) -> Problem:
         message = f"Another input is also named {quoted(name)}. CNTK loads the model, but cannot feed either by name."
-        return Problem("duplicate-name", message, Part("output"), Severity.WARNING)
+        return Problem(codes.DUPLICATE_NAME, message, Part("output"), Severity.WARNING)
 
     def closes_loop(self, producer: Node, consumer: Node) -> bool:
         if consumer.graph not in self._loop_edges:

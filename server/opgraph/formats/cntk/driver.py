@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, operand
 from opgraph.formats.cntk.conventions import CntkConventions
 from opgraph.formats.cntk.notation import AxisNames
@@ -36,7 +37,7 @@ class CntkRule:
             app.has_rule = app.operation.domain == BLOCK
             return self._block(app) if app.has_rule else []
         if name not in SHAPES:
-            raise ShapeError(f"CNTK 2.7 has no operator with the code {name.removeprefix('Op')}.", "unknown-op")
+            raise ShapeError(f"CNTK 2.7 has no operator with the code {name.removeprefix('Op')}.", codes.UNKNOWN_OP)
         _check_arity(app, SIGNATURES[name])
         _report_randomness(app, name)
         dtype, axes = self._dtype(app), result_axes(app, self._axes)
@@ -74,7 +75,7 @@ class CntkRule:
         for index, dtype in known:
             if dtype != result and (app.operation.name, result, dtype) != ("BatchNormalization", "float16", "float32"):
                 message = f"{operand(first)} is {result}, but {operand(index)} is {dtype}. Cast one of them."
-                raise ShapeError(message, "type-mismatch", Part("input", index))
+                raise ShapeError(message, codes.TYPE_MISMATCH, Part("input", index))
         return result
 
 
@@ -83,7 +84,9 @@ def _check_arity(app: Application, signature: Signature) -> None:
     most = len(app.inputs) if signature.inputs[-1].variadic else len(signature.inputs)
     if not least <= len(app.inputs) <= most:
         names = ", ".join(parameter.name for parameter in signature.inputs)
-        raise ShapeError(f"{signature.name} takes ({names}), but has {counted(len(app.inputs), 'input')}.", "bad-arity")
+        raise ShapeError(
+            f"{signature.name} takes ({names}), but has {counted(len(app.inputs), 'input')}.", codes.BAD_ARITY
+        )
 
 
 def _report_randomness(app: Application, name: str) -> None:
@@ -91,10 +94,10 @@ def _report_randomness(app: Application, name: str) -> None:
     seed = app.attribute("rngSeed")
     origin = " They start from the stored seed each time the model is loaded." if seed is not None else ""
     if name in _DRAWS:
-        app.report("unseeded-random", f"{name} draws new numbers at every evaluation.{origin}", group=name)
+        app.report(codes.UNSEEDED_RANDOM, f"{name} draws new numbers at every evaluation.{origin}", group=name)
     elif name == "Dropout" and app.attribute("dropoutRate") != 0:
         message = f"Dropout draws new masks at every training step, though not in evaluation.{origin}"
-        app.report("unseeded-random", message, group=name)
+        app.report(codes.UNSEEDED_RANDOM, message, group=name)
     elif name == "OptimizedRNNStack":
         message = "OptimizedRNNStack runs on cuDNN, whose recurrent kernels may give results that differ between runs."
-        app.report("unseeded-random", message, group=name)
+        app.report(codes.UNSEEDED_RANDOM, message, group=name)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import LABEL, Problem, Severity
 from opgraph.formats.mxnet import subgraphs
 from opgraph.formats.mxnet.read.numbering import out_of_range
@@ -83,9 +84,9 @@ class MxnetConventions(Conventions):
     def name_clash(self, name: str) -> Problem:
         message = f"Another variable is already named {quoted(name)}."
         if self._bound_names[name] < 2 or self._is_foreign:
-            return Problem("duplicate-name", message, LABEL, Severity.WARNING)
+            return Problem(codes.DUPLICATE_NAME, message, LABEL, Severity.WARNING)
         advice = "MXNet binds arrays by name: rename one, or refer to the first to share it."
-        return Problem("duplicate-name", f"{message} {advice}", LABEL)
+        return Problem(codes.DUPLICATE_NAME, f"{message} {advice}", LABEL)
 
     def closes_loop(self, producer: Node, consumer: Node) -> bool:
         """Which loops another framework allows cannot be told from its dump."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import OPERATOR, Part, Problem, Severity
 from opgraph.formats.mxnet.operators import RULES
 from opgraph.formats.mxnet.operators.randomness import is_for_training, report_randomness
@@ -47,7 +48,7 @@ class MxnetOperators:
             app.problems.append(error.problem)
             results = ()
         if app.problems and isinstance(app.node, Symbol) and not app.node.is_live:
-            app.problems[:] = [_harmless(problem) for problem in app.problems if problem.code != "unseeded-random"]
+            app.problems[:] = [_harmless(problem) for problem in app.problems if problem.code != codes.UNSEEDED_RANDOM]
         return results
 
     def _infer(self, app: Application, meaning: Meaning) -> Sequence[TensorType]:
@@ -76,11 +77,13 @@ class MxnetOperators:
         elif meaning.operator.variadic and (stated := meaning.settings.get("num_args")) is not None:
             bodies = len(SLOTS.get(meaning.operator.name, ()))
             if stated == given + bodies:
-                return None if given or bodies else Problem("bad-arity", f"{name} needs at least one input.")
+                return None if given or bodies else Problem(codes.BAD_ARITY, f"{name} needs at least one input.")
             has = counted(given, "input") + f" and {counted(bodies, 'subgraph')}" * bool(bodies)
             message = f"'num_args' is {stated}, but this {name} has {has}."
             # The operators with subgraphs run whatever it says.
-            return Problem("bad-arity", message, Part("attribute", "num_args"), Severity.WARNING if bodies else None)
+            return Problem(
+                codes.BAD_ARITY, message, Part("attribute", "num_args"), Severity.WARNING if bodies else None
+            )
         if wanted is None or given == len(wanted) or (0 < given < len(wanted) and self._invents(wanted[given:])):
             return None
         names = f" ({listed(wanted, 'and')})" if wanted else ""
@@ -88,7 +91,7 @@ class MxnetOperators:
         because = f" when {quoted(switch)} is {meaning.settings[switch]}" if switch else ""
         message = f"{name} takes {counted(len(wanted), 'input')}{names}{because}, but has {given}."
         return Problem(
-            "bad-arity", message, Part("input", len(wanted)) if given > len(wanted) else OPERATOR, group=message
+            codes.BAD_ARITY, message, Part("input", len(wanted)) if given > len(wanted) else OPERATOR, group=message
         )
 
     def _invents(self, missing: Sequence[str]) -> bool:
@@ -101,7 +104,7 @@ class MxnetOperators:
         if name not in known.unsigned:
             advice = suggestion(name, known.names) or " Only a build or a library that registers it can load this file."
             message = f"{quoted(name)} is not an operator of MXNet {known.release}{' or 2' * self._is_newer}.{advice}"
-            app.report("unknown-op", message, severity=Severity.WARNING if self._is_newer else None, group=name)
+            app.report(codes.UNKNOWN_OP, message, severity=Severity.WARNING if self._is_newer else None, group=name)
 
 
 def _input_switch(meaning: Meaning) -> str:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from opgraph import limits
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import OPERATOR, Part, Problem
 from opgraph.formats.mxnet import literals
 from opgraph.formats.mxnet.schemas import Arity, Operator, Setting, registry
@@ -63,7 +64,7 @@ def meaning_of(operation: Operation) -> Meaning | None:
 
 
 def _fault(message: str, where: Part) -> Problem:
-    return Problem("bad-attribute", message, where, group=message)
+    return Problem(codes.BAD_ATTRIBUTE, message, where, group=message)
 
 
 def _stray_attributes(operation: Operation, operator: Operator) -> Iterator[Problem]:

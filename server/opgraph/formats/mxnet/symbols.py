@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from opgraph import limits
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem
 from opgraph.formats.mxnet import literals
 from opgraph.formats.mxnet.signatures import meaning_of
@@ -131,6 +132,8 @@ def _declare(variable: Symbol) -> None:
             shape = tuple(size if size and size > 0 else None for size in sizes) if len(sizes) <= limits.RANK else None
         except ValueError as error:
             message = f"'__shape__' takes {error}, not {quoted(text)}."
-            variable.problems += (Problem("bad-attribute", message, Part("attribute", "__shape__"), only_if_used=True),)
+            variable.problems += (
+                Problem(codes.BAD_ATTRIBUTE, message, Part("attribute", "__shape__"), only_if_used=True),
+            )
     if dtype or shape:
         variable.declared = (TensorType(dtype, shape or None),)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import OPERATOR, Part, Problem, Severity
 from opgraph.formats.onnx.fallback import inference as fallback
 from opgraph.formats.onnx.functions import Library, call
@@ -76,7 +77,7 @@ class OnnxOperators:
             if attribute.reference and attribute.reference not in root.parameters and not root.damaged:
                 why = "it is in no function" if root is self._model.main else f"{quoted(root.name)} declares none such"
                 message = f"{quoted(attribute.name)} refers to the attribute {quoted(attribute.reference)}, but {why}."
-                app.report("bad-attribute", message, Part("attribute", attribute.name), Severity.WARNING)
+                app.report(codes.BAD_ATTRIBUTE, message, Part("attribute", attribute.name), Severity.WARNING)
                 sound = False
         return sound
 

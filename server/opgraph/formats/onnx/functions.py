@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.onnx.schemas import history
 from opgraph.formats.onnx.signatures.attributes import repeated_attributes
@@ -36,7 +37,7 @@ class Library:
         else:
             advice = suggestion(operation.name, (each.name for each in firsts if each.domain == operation.domain))
         message = f"The model defines no function {quoted(str(operation))}.{advice}"
-        return Problem("unknown-op", message, severity=Severity.WARNING, group=str(operation)) if advice else None
+        return Problem(codes.UNKNOWN_OP, message, severity=Severity.WARNING, group=str(operation)) if advice else None
 
     def misplaced(self, operation: Operation) -> Problem | None:
         """For an operator that its domain lacks: a function of that name in another domain."""
@@ -44,7 +45,7 @@ class Library:
             if (name, overload) == (operation.name, operation.overload):
                 meant = self._functions[domain, name, overload][0].qualified_name
                 message = f"There is no operator {quoted(str(operation))}. Did you mean {quoted(meant)}?"
-                return Problem("unknown-op", message, group=str(operation))
+                return Problem(codes.UNKNOWN_OP, message, group=str(operation))
         return None
 
 
@@ -58,7 +59,7 @@ def call(app: Application, function: Graph) -> Sequence[TensorType]:
             known = listed([*map(quoted, list(function.parameters)[:10])], "and") or "none"
             advice = suggestion(key, function.parameters) or f" It takes {known}."
             message = f"The function {name} has no attribute {quoted(key)}.{advice}"
-            app.report("bad-attribute", message, Part("attribute", key), Severity.WARNING)
+            app.report(codes.BAD_ATTRIBUTE, message, Part("attribute", key), Severity.WARNING)
     if function.damaged:
         # Its parameters may be among what is lost, and would then be taken for omitted.
         app.run(function, [TensorType()] * len(function.inputs), supplied)
@@ -67,11 +68,11 @@ def call(app: Application, function: Graph) -> Sequence[TensorType]:
     inputs, outputs = len(function.inputs), len(function.outputs)
     if len(app.inputs) > inputs:
         message = f"The function {name} takes {counted(inputs, 'input')}, but is given {len(app.inputs)}."
-        app.report("bad-arity", message, Part("input", inputs))
+        app.report(codes.BAD_ARITY, message, Part("input", inputs))
         return ()
     if len(app.outputs) != outputs:
         message = f"The function {name} gives {counted(outputs, 'output')}, but the call has {len(app.outputs)}."
         # The format lets a call leave trailing outputs off, though onnx's inference and onnxruntime stumble on it.
         severity = Severity.WARNING if len(app.outputs) < outputs else None
-        app.report("bad-arity", message, Part("output", outputs), severity)
+        app.report(codes.BAD_ARITY, message, Part("output", outputs), severity)
     return app.run(function, app.inputs, supplied).outputs

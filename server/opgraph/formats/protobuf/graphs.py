@@ -33,6 +33,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 from opgraph import limits
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.errors import UnreadableError
 from opgraph.formats.base.format import Bytes
@@ -128,7 +129,7 @@ class Source:
         """Add the faults that lie outside every statement, and the runs."""
         faults = self.root.all_faults()
         model.problems += [_problem(fault, 0) for fault in faults]
-        if any(fault.code != "invalid-field" for fault in faults):
+        if any(fault.code != codes.INVALID_FIELD for fault in faults):
             model.damaged = True
             for graph in model.roots:
                 graph.damaged |= any(_may_hide(fault, graph) for fault in faults)
@@ -160,7 +161,7 @@ class Source:
         # A syntax fault further on may come of a bracket that is wrong among these statements.
         return all(
             not start <= fault.span.start <= stretch.end
-            if fault.code == "invalid-field"
+            if fault.code == codes.INVALID_FIELD
             else bool(path) and fault.span.end <= path[0].start
             for fault in faults
         )
@@ -183,7 +184,7 @@ class Source:
                     and statements[-1].kind is not Kind.UNREADABLE
                 ):
                     _add_faults(statements[-1], [fault])
-                elif fault.code == "syntax" and (self.syntax != "json" or message.is_list):
+                elif fault.code == codes.SYNTAX and (self.syntax != "json" or message.is_list):
                     statements.append(_unreadable_statement(fault))
                 else:
                     message.add_fault(fault)
@@ -251,7 +252,7 @@ class _Rereader:
 def unreadable(error: wire.WireError, what: str) -> UnreadableError:
     """Says what is wrong with a binary, and what to do."""
     if error.too_deep:
-        return UnreadableError(f"This {what} nests messages more than {limits.NESTING} deep.", "too-large")
+        return UnreadableError(f"This {what} nests messages more than {limits.NESTING} deep.", codes.TOO_LARGE)
     reason = f"{error}, in {error.place()}" if error.place() else str(error)
     if error.truncated:
         return UnreadableError(f"This {what} is cut short: {reason}. It may be half written or partly downloaded.")
@@ -276,7 +277,7 @@ def _unreadable_statement(fault: Fault) -> Node:
 
 
 def _may_hide(fault: Fault, graph: Graph) -> bool:
-    return fault.code != "invalid-field" and graph.span.touches(fault.span.start)
+    return fault.code != codes.INVALID_FIELD and graph.span.touches(fault.span.start)
 
 
 def _widen_horizon(statements: Sequence[Node], look: Span) -> None:

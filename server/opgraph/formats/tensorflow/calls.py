@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import reduce
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import OPERATOR, Part, operand
 from opgraph.formats.tensorflow.library import Function, Library, Meaning, function_names
 from opgraph.formats.tensorflow.operators.site import Site
@@ -145,20 +146,20 @@ class Call:
         signature, name, ports = function.signature, quoted(function.name), self._meaning.outputs or ()
         if len(arguments) != len(signature.inputs):
             message = f"{name} takes {counted(len(signature.inputs), 'argument')}, but is given {len(arguments)}."
-            raise ShapeError(message, "bad-arity", where)
+            raise ShapeError(message, codes.BAD_ARITY, where)
         needed = len(ports) if results is None else results
         if len(signature.outputs) != needed:
             message = f"{name} has {counted(len(signature.outputs), 'result')}, but this node needs {needed}."
-            raise ShapeError(message, "bad-arity", where)
+            raise ShapeError(message, codes.BAD_ARITY, where)
         first = _STEERING_INPUTS.get(self._app.operation.name, 0)
         for index, (type_, argument) in enumerate(zip(arguments, signature.inputs, strict=True), first):
             if type_.dtype and argument.dtype and type_.dtype != argument.dtype:
                 wanted = f"the argument {quoted(argument.name)} of {name} is {argument.dtype}"
                 message = f"{operand(index)} is {type_.dtype}, but {wanted}."
-                raise ShapeError(message, "type-mismatch", Part("input", index))
+                raise ShapeError(message, codes.TYPE_MISMATCH, Part("input", index))
         for port, result in zip(ports if results is None else (), signature.outputs, strict=False):
             if port.dtype and result.dtype and port.dtype != result.dtype:
                 message = (
                     f"The result {quoted(result.name)} of {name} is {result.dtype}, but this node needs {port.dtype}."
                 )
-                raise ShapeError(message, "type-mismatch", where)
+                raise ShapeError(message, codes.TYPE_MISMATCH, where)

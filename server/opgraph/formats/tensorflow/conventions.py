@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import LABEL, Part, Problem, Severity
 from opgraph.formats.tensorflow import dtypes, opencv
 from opgraph.formats.tensorflow.calls import WHILES, passed_inputs, passes_results
@@ -184,10 +185,10 @@ def _result_problems(function: Function) -> Iterator[tuple[Node | None, Problem]
     for result in function.signature.outputs:
         if result.name not in returned:
             message = f"Nothing computes the result {quoted(result.name)} of {name}: it needs an entry in 'ret'."
-            yield None, Problem("undefined-name", message, function.name_span or Span(0, 0), group=function.name)
+            yield None, Problem(codes.UNDEFINED_NAME, message, function.name_span or Span(0, 0), group=function.name)
         elif not returned[result.name].inputs:
             message = f"The result {quoted(result.name)} has no 'value'."
-            yield returned[result.name], Problem("invalid-field", message, LABEL)
+            yield returned[result.name], Problem(codes.INVALID_FIELD, message, LABEL)
 
 
 def _colocation_problems(graph: Graph) -> Iterator[tuple[Node | None, Problem]]:
@@ -204,5 +205,5 @@ def _colocation_problems(graph: Graph) -> Iterator[tuple[Node | None, Problem]]:
                 )
                 yield (
                     node,
-                    Problem("undefined-name", message, Part("attribute", "_class"), Severity.WARNING, "colocation"),
+                    Problem(codes.UNDEFINED_NAME, message, Part("attribute", "_class"), Severity.WARNING, "colocation"),
                 )

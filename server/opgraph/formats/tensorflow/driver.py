@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import chain, repeat
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Severity
 from opgraph.formats.tensorflow import opencv
 from opgraph.formats.tensorflow.calls import Call
@@ -56,12 +57,14 @@ class TensorFlowOperators:
             app.problems += input_problems(app, meaning)
         if 0 < operator.removed_in <= self._producer:
             message = f"{operator.name} was removed in GraphDef version {operator.removed_in}"
-            app.report("unknown-op", f"{message}, and this graph has version {self._producer}.", group=operator.name)
+            app.report(
+                codes.UNKNOWN_OP, f"{message}, and this graph has version {self._producer}.", group=operator.name
+            )
         for slot, name in function_names(app.operation):
             if name.name and not (self._library.find(name) or name.name in known.places or self._model.damaged):
                 advice = suggestion(name.name, (each for _, each in self._library.functions))
                 message = f"The library has no function {quoted(name.name)}.{advice}"
-                app.report("undefined-name", message, Part("attribute", slot), group=name.name)
+                app.report(codes.UNDEFINED_NAME, message, Part("attribute", slot), group=name.name)
 
     def _shapes(self, app: Application, meaning: Meaning, is_lenient: bool) -> Sequence[TensorType]:
         if meaning.inputs is None or len(app.inputs) < len(meaning.inputs):
@@ -92,7 +95,7 @@ class TensorFlowOperators:
             advice = suggestion(name, [*known.places, *(each for _, each in self._library.functions)])
             message = f"{quoted(name)} is neither an operator of TensorFlow {known.release} nor a function here."
             advice = advice or " The library that registers it must be loaded first."
-            app.report("unknown-op", message + advice, severity=Severity.WARNING, group=name)
+            app.report(codes.UNKNOWN_OP, message + advice, severity=Severity.WARNING, group=name)
 
     def _infer_for_opencv(self, app: Application, meaning: Meaning | None) -> Sequence[TensorType]:
         """OpenCV asks for no types, and bends operators its own way, so nothing is held against a node."""

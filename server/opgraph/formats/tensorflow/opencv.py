@@ -8,6 +8,7 @@ from functools import partial
 from glob import escape
 from pathlib import Path
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem
 from opgraph.errors import UnreadableError
 from opgraph.formats.base.format import Bytes
@@ -97,7 +98,7 @@ def _weight_file(model: Model, names: set[str], read_binary: BinaryReader) -> tu
             if path == twin:
                 reason = error.strerror if isinstance(error, OSError) else str(error).removesuffix(".")
                 message = f"The weights in {quoted(twin.name)} cannot be read. {reason}."
-                model.problems.append(Problem("missing-external-data", message))
+                model.problems.append(Problem(codes.MISSING_EXTERNAL_DATA, message))
             continue
         if path == twin or 2 * len(names & nodes.keys()) >= len(names):
             return path.name, nodes

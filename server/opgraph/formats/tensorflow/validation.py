@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import OPERATOR, Part, Problem, Severity, operand
 from opgraph.formats.tensorflow.dtypes import type_named
 from opgraph.formats.tensorflow.library import Function, Meaning, Port
@@ -34,20 +35,20 @@ def attribute_problems(operation: Operation, operator: Operator, is_newer: bool)
                 is_harmless = all(operator.attributes[other].default is not None for other in absent)
                 if is_harmless and not is_newer:
                     message = f"{name} has no attribute {quoted(key)}, so it is ignored.{advice}"
-                    yield Problem("bad-attribute", message, where, Severity.WARNING, f"{name} {key}")
+                    yield Problem(codes.BAD_ATTRIBUTE, message, where, Severity.WARNING, f"{name} {key}")
         elif attribute.reference:
             continue
         elif not setting.takes(attribute):
             message = f"The attribute '{key}' of {name} must be {_kind(setting.kind)}, but is {_kind(attribute.kind)}."
-            yield Problem("bad-attribute", message, where)
+            yield Problem(codes.BAD_ATTRIBUTE, message, where)
         elif fault := _value_fault(attribute, setting):
-            code = "type-mismatch" if setting.kind.startswith("type") and attribute.value else "bad-attribute"
+            code = codes.TYPE_MISMATCH if setting.kind.startswith("type") and attribute.value else codes.BAD_ATTRIBUTE
             yield Problem(
                 code, f"The attribute '{key}' of {name} {fault}.", where, Severity.WARNING if is_newer else None
             )
     if missing := [f"'{key}'" for key in absent if operator.attributes[key].default is None]:
         message = f"{name} needs the attribute{'s' * (len(missing) > 1)} {listed(missing, 'and')}."
-        yield Problem("bad-attribute", message, OPERATOR, group=message)
+        yield Problem(codes.BAD_ATTRIBUTE, message, OPERATOR, group=message)
 
 
 def _value_fault(attribute: Attribute, setting: Setting) -> str:
@@ -81,19 +82,21 @@ def input_problems(app: Application, meaning: Meaning) -> Iterator[Problem]:
     for index, (port, actual) in enumerate(zip(ports, app.inputs, strict=True)):
         expected, where = type_named(port.dtype), Part("input", index)
         if actual is None:
-            yield Problem("undefined-name", f"The input '{port.argument.name}' of {name} is an empty string.", where)
+            yield Problem(
+                codes.UNDEFINED_NAME, f"The input '{port.argument.name}' of {name} is an empty string.", where
+            )
         elif actual.dtype and expected.dtype and actual.dtype != expected.dtype:
             attribute = port.argument.type_attribute
             reason = f", as its attribute '{attribute}' says" if attribute else ""
             wanted = f"the input '{port.argument.name}' of {name} is {expected.dtype}{reason}"
-            yield Problem("type-mismatch", f"{operand(index)} is {actual.dtype}, but {wanted}.", where)
+            yield Problem(codes.TYPE_MISMATCH, f"{operand(index)} is {actual.dtype}, but {wanted}.", where)
             return
         elif actual.dtype and expected.container and "ref" not in actual.container:
             message = (
                 f"{name} needs a reference to a variable ({port.dtype}) as '{port.argument.name}', "
                 f"but {operand(index)} is a plain {actual.dtype} tensor. If the graph was frozen, remove this node."
             )
-            yield Problem("type-mismatch", message, where)
+            yield Problem(codes.TYPE_MISMATCH, message, where)
 
 
 def _may_take_lists(app: Application) -> bool:
@@ -117,4 +120,4 @@ def _arity_problem(meaning: Meaning, ports: Sequence[Port], count: int) -> Probl
     ]
     listing = f" ({'; '.join(names) if any(' ' in name for name in names) else ', '.join(names)})" if names else ""
     message = f"{meaning.operator.name} takes {counted(len(ports), 'input')}{listing}, but has {count}."
-    return Problem("bad-arity", message, Part("input", len(ports)) if count > len(ports) else OPERATOR)
+    return Problem(codes.BAD_ARITY, message, Part("input", len(ports)) if count > len(ports) else OPERATOR)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 
+from opgraph.diagnostics import codes
 from opgraph.formats.theano.read.labels import ELEMENTWISE, PRODUCTS, family, is_scan
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.types import UNKNOWN, TensorType
@@ -61,9 +62,9 @@ class TheanoRule:
 def _report_randomness(app: Application, name: str) -> None:
     if _RANDOM.fullmatch(name):
         message = "This node draws random numbers. Results differ between runs unless the program seeds its stream."
-        app.report("unseeded-random", message)
+        app.report(codes.UNSEEDED_RANDOM, message)
     elif name.startswith("GpuDnnRNN"):
-        app.report("unseeded-random", "This node runs on cuDNN, whose recurrent kernels may differ between runs.")
+        app.report(codes.UNSEEDED_RANDOM, "This node runs on cuDNN, whose recurrent kernels may differ between runs.")
 
 
 def _axes(app: Application) -> list[int] | None:

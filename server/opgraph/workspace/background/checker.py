@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from opgraph.diagnostics import codes
 from opgraph.errors import UnreadableError
 from opgraph.workspace.background.inspection import Batch, Checked, Terms, check_files, find_files
 from opgraph.workspace.background.worker import Worker, WorkerDiedError
@@ -134,7 +135,7 @@ class Survey(Generic[T]):
             except WorkerDiedError:
                 logger.warning("The worker died on one of %d files, from %s on", count, names[0])
         error = UnreadableError(
-            "The process that was checking this file died, perhaps for lack of memory.", "internal-error"
+            "The process that was checking this file died, perhaps for lack of memory.", codes.INTERNAL_ERROR
         )
         return Batch(1, {names[0]: Checked(check_refused(Path(names[0]), error, FileSettings()))}, [], [])
 

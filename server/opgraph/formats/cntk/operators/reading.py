@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part
 from opgraph.graph.types import Shape
 from opgraph.operators.context import Application
@@ -11,7 +12,7 @@ from opgraph.shapes.errors import ShapeError, UndecidedError
 
 
 def bad_attribute(app: Application, name: str, needed: str) -> ShapeError:
-    return ShapeError(f"{app.operation.name} needs {needed} as '{name}'.", "bad-attribute", Part("attribute", name))
+    return ShapeError(f"{app.operation.name} needs {needed} as '{name}'.", codes.BAD_ATTRIBUTE, Part("attribute", name))
 
 
 def number(app: Application, name: str, default: int | None = None) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from itertools import islice
 
+from opgraph.diagnostics import codes
 from opgraph.errors import UnreadableError
 from opgraph.formats.base.damage import path_to
 from opgraph.formats.base.format import Bytes
@@ -81,4 +82,6 @@ def model_dictionary(data: Bytes) -> Dictionary:
 
 def _damaged(reason: str, truncated: bool) -> UnreadableError:
     advice = "Save or download it again."
-    return UnreadableError(f"This CNTK file is {'cut short' if truncated else 'damaged'}: {reason}. {advice}", "syntax")
+    return UnreadableError(
+        f"This CNTK file is {'cut short' if truncated else 'damaged'}: {reason}. {advice}", codes.SYNTAX
+    )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from opgraph import limits
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem
 from opgraph.errors import UnreadableError
 from opgraph.formats.base.format import Bytes
@@ -72,7 +73,7 @@ class _Reader:
     def model(self, path: Path) -> CntkModel:
         root = self._functions.get(entry(self._stored, "root", ""))
         if root is None:
-            raise UnreadableError("This CNTK model is damaged: its root function is missing.", "syntax")
+            raise UnreadableError("This CNTK model is damaged: its root function is missing.", codes.SYNTAX)
         name = entry(self._stored, "name", "")
         main = self._graph(name or "main", root, None, ())
         # In the order in which they are met, which is that of the function's arguments in Python.
@@ -89,7 +90,7 @@ class _Reader:
         self._room -= len(functions)
         if self._room < 0 or len(enclosing) > limits.CALL_DEPTH:
             message = f"The blocks of this model nest more than {limits.CALL_DEPTH} deep, or multiply too far."
-            raise UnreadableError(message, "too-large")
+            raise UnreadableError(message, codes.TOO_LARGE)
         nodes = [self._node(function, enclosing) for function in functions if not _is_combine(function)]
         results = root.inputs if _is_combine(root) else nodes[-1].outputs
         statements = [*self._placeholders(functions, block), *nodes]
@@ -128,7 +129,7 @@ class _Reader:
                 self._positions[node] = bound[uid]
             elif block is not None:
                 node.problems = (
-                    Problem("invalid-field", "The block's argument map binds nothing to this placeholder."),
+                    Problem(codes.INVALID_FIELD, "The block's argument map binds nothing to this placeholder."),
                 )
             yield node
 
@@ -155,10 +156,10 @@ class _Reader:
     def _add_body(self, node: Node, block: Function, enclosing: tuple[str, ...]) -> None:
         root = self._functions.get(block.root)
         if block.uid in enclosing:
-            node.problems = (Problem("recursive-block", f"The block {quoted(block.uid)} contains itself."),)
+            node.problems = (Problem(codes.RECURSIVE_BLOCK, f"The block {quoted(block.uid)} contains itself."),)
         elif root is None:
             fault = block.fault or f"The body of this block ends in {quoted(block.root)}, which is not in the file."
-            node.problems = (Problem("invalid-field", fault),)
+            node.problems = (Problem(codes.INVALID_FIELD, fault),)
         else:
             node.bodies = (self._graph(block.operation.name, root, block, (*enclosing, block.uid)),)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import starmap
 
+from opgraph.diagnostics import codes
 from opgraph.formats.mxnet.operators.site import Rules, Site
 from opgraph.formats.mxnet.subgraphs import FOREACH_LOCATIONS, SLOTS, carried_inputs, links, locations, variables_of
 from opgraph.formats.mxnet.symbols import Symbol
@@ -29,7 +30,7 @@ def _bodies(site: Site) -> Sequence[Graph]:
     assert isinstance(call, Symbol)
     if (count := len(call.bodies or call.subgraph_names)) != len(slots):
         wanted = f"{counted(len(slots), 'subgraph')} ({listed(slots, 'and')})"
-        raise ShapeError(f"{call.operation.name} takes {wanted}, but has {count}.", "bad-arity")
+        raise ShapeError(f"{call.operation.name} takes {wanted}, but has {count}.", codes.BAD_ARITY)
     # Past a fault in a subgraph, there is no telling which variables it was meant to reach.
     if not call.bodies or not all(map(_is_sound, call.bodies)):
         raise UndecidedError
@@ -44,7 +45,7 @@ def _is_sound(block: Graph) -> bool:
 def _require_heads(block: Graph, count: int) -> None:
     if len(block.outputs) != count:
         message = f"The {block.slot} subgraph must have {counted(count, 'head')}, but has {len(block.outputs)}."
-        raise ShapeError(message, "bad-arity")
+        raise ShapeError(message, codes.BAD_ARITY)
 
 
 def _require_locations(site: Site, block: Graph) -> None:
@@ -86,7 +87,7 @@ def foreach(site: Site) -> Sequence[TensorType]:
     count = len(variables_of(body))
     if len(site.inputs) != count:
         has = counted(len(site.inputs), "input")
-        raise ShapeError(f"The body has {counted(count, 'variable')}, but the node has {has}.", "bad-arity")
+        raise ShapeError(f"The body has {counted(count, 'variable')}, but the node has {has}.", codes.BAD_ARITY)
     if sorted(data + states + others) != list(range(count)) or not data:
         rest = listed([*map(quoted, FOREACH_LOCATIONS[1:])], "and")
         raise site.refusal("in_data_locs", f"with {rest} must list each of the body's {count} variables once")

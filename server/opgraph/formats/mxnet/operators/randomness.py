@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from opgraph.diagnostics import codes
 from opgraph.graph.model import Model
 from opgraph.operators.context import Application
 
@@ -40,4 +41,4 @@ def report_randomness(app: Application, name: str, settings: Mapping[str, Any], 
         message = f"On a GPU, {written} runs in cuDNN, whose results may differ between runs.{dropout}"
     else:
         return
-    app.report("unseeded-random", message, group=group)
+    app.report(codes.UNSEEDED_RANDOM, message, group=group)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 from opgraph import limits
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Severity, operand
 from opgraph.formats.mxnet.signatures import Meaning
 from opgraph.formats.mxnet.symbols import SymbolModel
@@ -48,7 +49,7 @@ class Site:
         return numbers
 
     def refusal(self, name: str, fault: str) -> ShapeError:
-        return ShapeError(f"{quoted(name)} {fault}.", "bad-attribute", Part("attribute", name))
+        return ShapeError(f"{quoted(name)} {fault}.", codes.BAD_ATTRIBUTE, Part("attribute", name))
 
     def positive(self, name: str) -> int:
         number: int = self.attribute(name)
@@ -84,7 +85,7 @@ class Site:
         if other := next((index for index in typed if self[index].dtype != self[typed[0]].dtype), None):
             first, second = self[typed[0]].dtype, self[other].dtype
             message = f"{operand(typed[0])} is {first}, but {operand(other)} is {second}; they must have one type."
-            self.app.report("type-mismatch", message, Part("input", other), Severity.WARNING, f"{first} {second}")
+            self.app.report(codes.TYPE_MISMATCH, message, Part("input", other), Severity.WARNING, f"{first} {second}")
             return None
         return self[typed[0]].dtype if typed else None
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.formats.mxnet.read.recognition import DUMP
 from opgraph.formats.mxnet.symbols import VARIABLE, Symbol, SymbolGraph, SymbolModel, complete, operation_of, text_of
@@ -78,7 +79,9 @@ def _nodes(text: str, problems: list[Problem]) -> list[_Lines]:
         current.span = Span(current.span.start, span.end)
         if match is None or (keyword != "node" and current.span.start == span.start):
             current.broken = True
-            problems.append(Problem("syntax", _expectation(keyword, match), span, group=keyword * (keyword in _FORMS)))
+            problems.append(
+                Problem(codes.SYNTAX, _expectation(keyword, match), span, group=keyword * (keyword in _FORMS))
+            )
         else:
             current.parts[keyword].append(match)
     return nodes
@@ -119,7 +122,7 @@ def _symbol(lines: _Lines) -> Symbol:
     layout.attributes = {read_word(match["KEY"]): span(match, "KEY", "VALUE") for match in parts["attr"]}
     if operator == VARIABLE and parts["inp"]:
         symbol.problems = (
-            Problem("invalid-field", "A variable takes no inputs.", span(parts["inp"][0], "ID", "NAME")),
+            Problem(codes.INVALID_FIELD, "A variable takes no inputs.", span(parts["inp"][0], "ID", "NAME")),
         )
     else:
         symbol.inputs = tuple(str(int(match["ID"])) for match in parts["inp"])
@@ -138,4 +141,4 @@ def _misnamed(graph: SymbolGraph, lines: _Lines) -> Iterator[Problem]:
         target, name = graph.by_id.get(str(int(match["ID"]))), read_word(match["NAME"])
         if target is not None and not target.broken and target.label != name and match["NAME"] != NO_NAME:
             message = f"Node {target.outputs[0]} is {quoted(target.label)}, not {quoted(name)}. The id is what counts."
-            yield Problem("invalid-field", message, Span(*match.span("NAME")), Severity.WARNING, message)
+            yield Problem(codes.INVALID_FIELD, message, Span(*match.span("NAME")), Severity.WARNING, message)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem
 from opgraph.formats.mxnet.read.numbering import check_numbering
 from opgraph.formats.mxnet.read.recognition import JSON
@@ -80,7 +81,7 @@ class _Reader:
 
     def _complain(self, message: str, span: Span) -> None:
         self._complaints += 1
-        self.problems.append(Problem("invalid-field", message, span, group=message))
+        self.problems.append(Problem(codes.INVALID_FIELD, message, span, group=message))
 
     def _fields(self, field: Field, keys: Sequence[str], what: str) -> dict[str, Field]:
         fields = {each.name: each for each in field.value.fields}

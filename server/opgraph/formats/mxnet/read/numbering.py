@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.formats.mxnet.symbols import Symbol, SymbolGraph
 from opgraph.text.names import counted, quoted
@@ -59,17 +60,17 @@ def check_numbering(
             f"The ids are out of step with the nodes, as if by {change} between {show_node(nodes[max(first - 1, 0)])} "
             f"and {show_node(nodes[variables[sound]])}. Ids are positions: renumber 'inputs', 'arg_nodes' and 'heads'."
         )
-        yield Problem("invalid-field", message, _label_span(nodes[variables[sound]]))
+        yield Problem(codes.INVALID_FIELD, message, _label_span(nodes[variables[sound]]))
         return
     for number, span in wrong:
         if 0 <= number < len(nodes):
             message = f"'arg_nodes' lists {show_node(nodes[number])} (node {number}), which is not a variable."
-            yield Problem("invalid-field", message, span, group="arg_nodes")
+            yield Problem(codes.INVALID_FIELD, message, span, group="arg_nodes")
         else:
-            yield Problem("undefined-name", out_of_range(str(number), len(nodes)), span, group="arg_nodes")
+            yield Problem(codes.UNDEFINED_NAME, out_of_range(str(number), len(nodes)), span, group="arg_nodes")
     for position in () if wrong else sorted(known.difference(ids)):
         message = f"'arg_nodes' leaves out the variable {show_node(nodes[position])} (node {position})."
-        yield Problem("invalid-field", message, _label_span(nodes[position]), Severity.WARNING, "arg_nodes")
+        yield Problem(codes.INVALID_FIELD, message, _label_span(nodes[position]), Severity.WARNING, "arg_nodes")
 
 
 def _shift(ids: Sequence[int], variables: Sequence[int], count: int, stated_count: int | None) -> int:

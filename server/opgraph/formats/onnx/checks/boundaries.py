@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import DECLARED, Part, Problem, Severity
 from opgraph.formats.onnx.dtypes import BY_DTYPE
 from opgraph.graph.model import START, Graph, Kind, Node
@@ -65,7 +66,7 @@ def _declared(node: Node) -> TensorType:
 
 
 def _warning(message: str, where: Part, group: str = "") -> Problem:
-    return Problem("invalid-field", message, where, Severity.WARNING, group)
+    return Problem(codes.INVALID_FIELD, message, where, Severity.WARNING, group)
 
 
 def _default_problems(name: str, input_: Node, weight: Node) -> Found:
@@ -95,7 +96,7 @@ def _outer_values_returned(body: Scope) -> Found:
         # A name that nothing defines is another check's to report.
         if _name(node) in body.unresolved and body.producer(_name(node), node) is not None:
             message = f"The body gives {quoted(_name(node))} straight from an outer graph. Copy it with Identity."
-            yield node, Problem("invalid-field", message, _READ, group="outer values returned")
+            yield node, Problem(codes.INVALID_FIELD, message, _READ, group="outer values returned")
 
 
 def _function_outputs(function: Graph, inputs: Mapping[str, Node], outputs: Sequence[Node]) -> Found:
@@ -105,7 +106,7 @@ def _function_outputs(function: Graph, inputs: Mapping[str, Node], outputs: Sequ
         if name in returned or name in inputs:
             what = f"{quoted(name)} twice" if name in returned else f"its own input {quoted(name)}"
             message = f"The function {quoted(function.name)} gives {what}. Copy it with Identity."
-            yield node, Problem("invalid-field", message, _READ)
+            yield node, Problem(codes.INVALID_FIELD, message, _READ)
         returned.add(name)
 
 
@@ -123,7 +124,7 @@ def _type_problems(node: Node, *, has_default: bool) -> Found:
         return
     subject, where = f"The {node.kind.value} {quoted(_name(node))}", _DEFINED if is_input else _READ
     if declared.dtype is None and is_input and not has_default:
-        yield node, Problem("invalid-field", f"{subject} needs a type.", where)
+        yield node, Problem(codes.INVALID_FIELD, f"{subject} needs a type.", where)
     else:
         lacking = "shape" if declared.dtype else "type"
         message = f"{subject} declares no {lacking}. onnxruntime allows that, but onnx's checker does not."

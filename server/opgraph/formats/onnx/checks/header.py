@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, newest_ir_version, newest_version, schema_at, show_opset
 from opgraph.formats.onnx.signatures.availability import missing_import
@@ -36,7 +37,7 @@ def _landmark(model: Model, name: str) -> Span:
 
 
 def _warning(message: str, where: Span, group: str = "") -> Problem:
-    return Problem("invalid-field", message, where, Severity.WARNING, group)
+    return Problem(codes.INVALID_FIELD, message, where, Severity.WARNING, group)
 
 
 def ir_version_of(model: Model) -> int | None:
@@ -47,7 +48,7 @@ def ir_version_of(model: Model) -> int | None:
 def _ir_problems(model: Model) -> Iterator[Problem]:
     version, where = ir_version_of(model), _landmark(model, "ir_version")
     if version is None:
-        yield Problem("invalid-field", "The model needs an ir_version, such as 10.", where)
+        yield Problem(codes.INVALID_FIELD, "The model needs an ir_version, such as 10.", where)
     elif version < _FIRST_IR_WITH_OPSETS:
         if model.main.imports:
             yield _warning(f"IR version {version} has no opset imports. Use {_FIRST_IR_WITH_OPSETS} or later.", where)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Severity, operand
 from opgraph.formats.onnx.fallback.hazards import are_safe
 from opgraph.formats.onnx.schemas import Schema, history
@@ -66,12 +67,14 @@ def _report(app: Application, schema: Schema, reason: str) -> None:
         _ask_onnx(app, schema, [each and TensorType(each.dtype, container=each.container) for each in app.inputs])
     except _RefusedError as refusal:
         if str(refusal) == reason:
-            raise ShapeError(f"{schema.name} is not valid as written. onnx says: {reason}", "bad-attribute") from None
+            raise ShapeError(
+                f"{schema.name} is not valid as written. onnx says: {reason}", codes.BAD_ATTRIBUTE
+            ) from None
     except UndecidedError:
         pass
     shapes = [f"{operand(i)} {show_shape(each.shape)}" for i, each in enumerate(app.inputs) if each]
     message = f"{schema.name} does not fit {', '.join(shapes[:_MOST_OPERANDS_SHOWN])}. onnx says: {reason}"
-    app.report("shape-mismatch", message, severity=Severity.WARNING)
+    app.report(codes.SHAPE_MISMATCH, message, severity=Severity.WARNING)
     app.trusts_declared = False
 
 

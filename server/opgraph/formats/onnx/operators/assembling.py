@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from opgraph.diagnostics import codes
 from opgraph.formats.onnx.operators.reading import (
     Results,
     bad_attribute,
@@ -70,7 +71,7 @@ def _split(app: Application) -> Results:
         return [sized_by_data(app, part, 1, axes=[axis]) for part in parts]
     if "num_outputs" not in app.operation.by_name:
         if opset(app) >= 18 and not app.has_input(1):
-            raise ShapeError("From opset 18, Split needs the input 'split' or 'num_outputs'.", "bad-attribute")
+            raise ShapeError("From opset 18, Split needs the input 'split' or 'num_outputs'.", codes.BAD_ATTRIBUTE)
         return assembling.split_evenly(tensor, axis, count)
     if integer(app, "num_outputs") != count:
         raise UndecidedError

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from opgraph import limits
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Severity, operand
 from opgraph.formats.onnx.bodies import LOOP_HEAD, first_scan_operand
 from opgraph.formats.onnx.schemas import Schema, element_of, show_element
@@ -42,14 +43,14 @@ def _body(app: Application, slot: str, inputs: int, outputs: int, why_inputs: st
     required = [node for node in body.inputs if defaults.isdisjoint(node.outputs)]
     if inputs not in (len(body.inputs), len(required)):
         message = f"{subject} has {counted(len(body.inputs), 'input')}, but needs {inputs or 'none'}: {why_inputs}."
-        raise ShapeError(message, "bad-arity", where)
+        raise ShapeError(message, codes.BAD_ARITY, where)
     if outputs != len(body.outputs):
         why = why_outputs or "one for each output of the node"
         message = f"{subject} has {counted(len(body.outputs), 'output')}, but needs {outputs}: {why}."
-        raise ShapeError(message, "bad-arity", where)
+        raise ShapeError(message, codes.BAD_ARITY, where)
     if not body.name:
         message = f"{subject} has no name. onnxruntime allows that, but onnx's checker does not."
-        app.report("invalid-field", message, where, Severity.WARNING, group="nameless bodies")
+        app.report(codes.INVALID_FIELD, message, where, Severity.WARNING, group="nameless bodies")
     if inputs != len(body.inputs) and required != body.inputs[:inputs]:
         raise UndecidedError
     return body
@@ -74,7 +75,7 @@ def _check_placeholders(body: Graph, arguments: Sequence[TensorType]) -> None:
         if _clash(declared := _declared(body, index), argument):
             name = quoted("".join(placeholder.outputs))
             message = f"The body declares its input {name} as {_element(declared)}, but is given {_element(argument)}."
-            raise ShapeError(message, "type-mismatch", _BODY)
+            raise ShapeError(message, codes.TYPE_MISMATCH, _BODY)
 
 
 def _check_slices(app: Application, body: Graph, arguments: Sequence[TensorType]) -> None:
@@ -94,7 +95,7 @@ def _check_carried(
         if _clash(before, after := outcome.outputs[results + i]):
             name = quoted("".join(body.outputs[results + i].inputs))
             message = f"{operand(operands + i)} is {_element(before)}, but the body hands it on as {_element(after)}"
-            raise ShapeError(f"{message}, in {name}.", "type-mismatch", _BODY)
+            raise ShapeError(f"{message}, in {name}.", codes.TYPE_MISMATCH, _BODY)
 
 
 def _single(app: Application, index: int, meaning: str) -> int | float | Expr | None:
@@ -126,7 +127,7 @@ def _if(app: Application) -> Sequence[TensorType]:
                 f"The branches of If give different types: {names[0]} is {_element(first)} in then_branch, "
                 f"and {names[1]} is {_element(second)} in else_branch."
             )
-            raise ShapeError(message, "type-mismatch")
+            raise ShapeError(message, codes.TYPE_MISMATCH)
     if condition is not None:
         return then if condition else otherwise
     sizes: dict[tuple[Dim, Dim], Expr] = {}
@@ -161,7 +162,7 @@ def _loop(app: Application) -> Sequence[TensorType]:
     initial = [app.input(index) for index in range(LOOP_HEAD, len(app.inputs))]
     count, values = len(initial), counted(len(initial), "carried value")
     if len(app.outputs) < count:
-        raise ShapeError(f"Loop has {values}, but only {counted(len(app.outputs), 'output')}.", "bad-arity")
+        raise ShapeError(f"Loop has {values}, but only {counted(len(app.outputs), 'output')}.", codes.BAD_ARITY)
     why_outputs = f"the condition, then the node's {counted(len(app.outputs), 'output')}"
     body = _body(
         app, "body", LOOP_HEAD + count, 1 + len(app.outputs), f"the turn, the condition and {values}", why_outputs
@@ -181,7 +182,7 @@ def _loop(app: Application) -> Sequence[TensorType]:
     condition, *results = outcome.outputs
     if _clash(condition, head[1]):
         message = f"The body's first output is the condition, so it must be bool, not {_element(condition)}."
-        raise ShapeError(message, "type-mismatch", _BODY)
+        raise ShapeError(message, codes.TYPE_MISMATCH, _BODY)
     _check_carried(body, initial, outcome, operands=LOOP_HEAD, results=1)
 
     # onnxruntime heeds the body's condition even where the node has none, so only a true one proves the count.
@@ -213,7 +214,7 @@ def _per_scan(app: Application, name: str, count: int, noun: str) -> Sequence[in
     entries: Sequence[int] = app.attribute(name, (0,) * count)
     if len(entries) != count:
         message = f"{quoted(name)} has {counted(len(entries), 'value')}, but Scan has {counted(count, noun)}."
-        raise ShapeError(message, "bad-attribute", Part("attribute", name))
+        raise ShapeError(message, codes.BAD_ATTRIBUTE, Part("attribute", name))
     return entries
 
 
@@ -249,11 +250,11 @@ def _scan(app: Application, first: int) -> Sequence[TensorType]:
     scanned = app.attribute("num_scan_inputs")
     if not 1 <= scanned <= len(operands):
         message = f"'num_scan_inputs' is {scanned}, but must be from 1 to {len(operands)}, the number of inputs."
-        raise ShapeError(message, "bad-attribute", Part("attribute", "num_scan_inputs"))
+        raise ShapeError(message, codes.BAD_ATTRIBUTE, Part("attribute", "num_scan_inputs"))
     count = len(operands) - scanned
     if len(app.outputs) < count:
         message = f"Scan has {counted(count, 'state')}, but only {counted(len(app.outputs), 'output')}."
-        raise ShapeError(message, "bad-arity")
+        raise ShapeError(message, codes.BAD_ARITY)
     why = f"{counted(count, 'state')} and {counted(scanned, 'scanned input')}"
     body = _body(app, "body", len(operands), len(app.outputs), why)
     stacked = len(app.outputs) - count

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from opgraph.diagnostics import codes
 from opgraph.formats.onnx.schemas import Schema
 from opgraph.operators.context import Application
 
@@ -17,4 +18,4 @@ def report_unseeded(app: Application, schema: Schema) -> None:
             return
         subject = "Dropout in training mode"
     message = f"{subject} has no seed, so its results will differ between runs. Give it a 'seed' attribute."
-    app.report("unseeded-random", message)
+    app.report(codes.UNSEEDED_RANDOM, message)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from sys import maxsize
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Severity
 from opgraph.formats.onnx.dtypes import BY_KEYWORD, BY_NUMBER
 from opgraph.graph.dimensions import Dim
@@ -41,7 +42,7 @@ def integers(app: Application, name: str) -> tuple[int, ...] | None:
 
 
 def bad_attribute(name: str, fault: str) -> ShapeError:
-    return ShapeError(f"'{name}' {fault}.", "bad-attribute", Part("attribute", name))
+    return ShapeError(f"'{name}' {fault}.", codes.BAD_ATTRIBUTE, Part("attribute", name))
 
 
 @contextmanager

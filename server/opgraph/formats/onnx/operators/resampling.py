@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
+from opgraph.diagnostics import codes
 from opgraph.formats.onnx.operators.reading import Results, integers, opset, positive, sized_by_data, tolerated
 from opgraph.graph.dimensions import Dim, floor_divide, multiply
 from opgraph.graph.types import Element, TensorType
@@ -70,7 +71,7 @@ def _resize(app: Application) -> Results:
     elif app.operation.name == "Upsample":
         listed = app.attribute("scales") or (1.0, 1.0, app.attribute("height_scale"), app.attribute("width_scale"))
     else:
-        raise ShapeError("Resize needs either 'scales' or 'sizes'.", "bad-arity")
+        raise ShapeError("Resize needs either 'scales' or 'sizes'.", codes.BAD_ARITY)
     if tensor.shape is None:
         if listed is None or "axes" in app.operation.by_name:
             return [TensorType(tensor.dtype)]

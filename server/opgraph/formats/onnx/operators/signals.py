@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Severity, operand
 from opgraph.formats.onnx.operators.reading import Results, element_type, integer, opset, sized_by_data
 from opgraph.graph.dimensions import Dim, add, floor_divide, less, multiply, subtract
@@ -47,7 +48,7 @@ def _stft(app: Application) -> Results:
     require_rank(signal, 2)
     if signal.rank == 2:
         message = f"The signal {operand(0)} needs a last axis of size 1 to pass onnx's checker."
-        app.report("shape-mismatch", message, Part("input", 0), Severity.WARNING)
+        app.report(codes.SHAPE_MISMATCH, message, Part("input", 0), Severity.WARNING)
     batch, samples = signal.shape[:2] if signal.shape else (None, None)
     length = _number(app, 3)
     if length is None and window.shape:

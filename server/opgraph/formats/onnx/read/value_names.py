@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import DECLARED, Problem, Severity
 from opgraph.graph.model import Kind
 from opgraph.text.names import quoted
@@ -17,4 +18,4 @@ def subject_of(kind: Kind, name: str) -> str:
 def nameless(kind: Kind) -> Problem:
     """onnxruntime can be fed an input whose name is empty, but nothing can compute such an output."""
     severity = Severity.ERROR if kind is Kind.OUTPUT else Severity.WARNING
-    return Problem("invalid-field", f"{subject_of(kind, '')} has no 'name'.", DECLARED, severity)
+    return Problem(codes.INVALID_FIELD, f"{subject_of(kind, '')} has no 'name'.", DECLARED, severity)

@@ -9,6 +9,7 @@ import onnx
 from google.protobuf import json_format, text_format
 from google.protobuf.message import DecodeError
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem
 from opgraph.errors import RefusalError
 from opgraph.formats.onnx.read.textual.reader import read_textual
@@ -73,7 +74,7 @@ def _faults(model: Model) -> Iterator[tuple[int, str]]:
     """What onnx's parser would report without a useful message, or pass over and lose."""
 
     def fatal(problem: Problem) -> bool:
-        return problem.code in ("syntax", "too-large")
+        return problem.code in (codes.SYNTAX, codes.TOO_LARGE)
 
     for problem in model.problems:
         if isinstance(problem.where, Span) and (fatal(problem) or "header" not in model.landmarks):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import OPERATOR, Part, Problem
 from opgraph.formats.onnx.schemas import Formal, Schema, history, show_opset
 from opgraph.text.names import counted, quoted
@@ -20,18 +21,18 @@ def arity_problems(schema: Schema, version: int, inputs: Sequence[bool], outputs
         expected = _expectation(schema.input_counts, schema.inputs, "input")
         message = f"{subject} takes {expected}, but is given {len(inputs)}.{_input_advice(schema, len(inputs))}"
         surplus = len(inputs) >= schema.input_counts.stop
-        yield Problem("bad-arity", message, Part("input", schema.input_counts[-1]) if surplus else OPERATOR)
+        yield Problem(codes.BAD_ARITY, message, Part("input", schema.input_counts[-1]) if surplus else OPERATOR)
     elif (index := _first_omitted(schema.inputs, inputs)) is not None:
         message = f"{subject} needs its input {quoted(schema.input(index).name)}, which is left out."
-        yield Problem("bad-arity", message, Part("input", index))
+        yield Problem(codes.BAD_ARITY, message, Part("input", index))
 
     counts = _output_counts(schema, len(inputs))
     if len(outputs) not in counts:
         message = f"{subject} gives {_expectation(counts, schema.outputs, 'output')}, but the node has {len(outputs)}."
-        yield Problem("bad-arity", message, Part("output", counts[-1]) if len(outputs) > counts[-1] else OPERATOR)
+        yield Problem(codes.BAD_ARITY, message, Part("output", counts[-1]) if len(outputs) > counts[-1] else OPERATOR)
     elif (index := _first_omitted(schema.outputs, outputs, variadic_too=False)) is not None:
         message = f"{subject} needs a name for its output {quoted(schema.output(index).name)}."
-        yield Problem("bad-arity", message, Part("output", index))
+        yield Problem(codes.BAD_ARITY, message, Part("output", index))
 
 
 def _output_counts(schema: Schema, inputs: int) -> Sequence[int]:

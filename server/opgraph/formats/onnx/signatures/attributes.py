@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.onnx.schemas import Schema, history, show_opset
 from opgraph.formats.onnx.signatures.choices import choice_problem
@@ -34,11 +35,11 @@ def attribute_problems(schema: Schema, version: int, operation: Operation) -> It
         message = f"{subject} has no attribute {quoted(name)}.{_advice(schema, operation, name)}"
         severity = Severity.WARNING if schema.name == _TAKES_ANY_ATTRIBUTE else None
         suspicion = f"A tool may have put {quoted(name)} on all of these nodes."
-        yield Problem("bad-attribute", message, Part("attribute", name), severity, suspicion=suspicion)
+        yield Problem(codes.BAD_ATTRIBUTE, message, Part("attribute", name), severity, suspicion=suspicion)
     for name, attribute in operation.by_name.items():
         kind = schema.attributes.get(name)
         if kind and attribute.kind and attribute.kind != kind:
-            yield Problem("bad-attribute", _wrong_kind(schema, attribute, kind), Part("attribute", name))
+            yield Problem(codes.BAD_ATTRIBUTE, _wrong_kind(schema, attribute, kind), Part("attribute", name))
         elif kind and not attribute.reference and (problem := choice_problem(schema, version, attribute)):
             yield problem
     missing = [name for name in schema.required_attributes if name not in operation.by_name]
@@ -47,10 +48,10 @@ def attribute_problems(schema: Schema, version: int, operation: Operation) -> It
     missing = [name for name in missing if not (renamed or (unknown and suggestion(name, unknown)))]
     if missing:
         names = listed([quoted(name) for name in missing], "and")
-        yield Problem("bad-attribute", f"{subject} needs the attribute{'s' if len(missing) > 1 else ''} {names}.")
+        yield Problem(codes.BAD_ATTRIBUTE, f"{subject} needs the attribute{'s' if len(missing) > 1 else ''} {names}.")
     elif schema.name == "Constant" and not unknown and len(operation.by_name.keys() & schema.attributes) != 1:
         names = listed([quoted(name) for name in schema.attributes])
-        yield Problem("bad-attribute", f"Constant needs exactly one of the attributes {names}.")
+        yield Problem(codes.BAD_ATTRIBUTE, f"Constant needs exactly one of the attributes {names}.")
 
 
 def repeated_attributes(operation: Operation) -> Iterator[Problem]:
@@ -58,7 +59,7 @@ def repeated_attributes(operation: Operation) -> Iterator[Problem]:
         for name, count in Counter(attribute.name for attribute in operation.attributes).items():
             if count > 1:
                 message = f"The attribute {quoted(name)} is given {count} times."
-                yield Problem("bad-attribute", message, Part("attribute", name))
+                yield Problem(codes.BAD_ATTRIBUTE, message, Part("attribute", name))
 
 
 def _advice(schema: Schema, operation: Operation, name: str) -> str:

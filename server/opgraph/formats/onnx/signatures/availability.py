@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, Schema, history, later_versions, operators_at, show_opset
 from opgraph.graph.operations import Operation, qualified_name
@@ -29,7 +30,7 @@ _SUCCESSORS = {
 def missing_import(domain: str, importer: str, severity: Severity) -> Problem:
     subject = f"the domain {quoted(domain)}" if domain else "the default domain"
     message = f"The {importer} imports no opset for {subject}. Add one to its opset_import."
-    return Problem("missing-opset", message, severity=severity, group=f"{importer} {domain}")
+    return Problem(codes.MISSING_OPSET, message, severity=severity, group=f"{importer} {domain}")
 
 
 def unknown_operator(operation: Operation, version: int) -> Problem:
@@ -39,7 +40,7 @@ def unknown_operator(operation: Operation, version: int) -> Problem:
     versions = history(domain, name)
     homes = [each for each in sorted(STANDARD_DOMAINS) if history(each, name)]
     if version < 1:
-        return Problem("unknown-op", f"There is no {opset}, which is imported here: they start at 1.", group=opset)
+        return Problem(codes.UNKNOWN_OP, f"There is no {opset}, which is imported here: they start at 1.", group=opset)
     if versions:
         first = next((schema for schema in versions if not schema.native.deprecated), versions[0])
         message = f"{name} is not in {opset}, which is imported here. It needs opset {first.since} or later."
@@ -59,7 +60,7 @@ def unknown_operator(operation: Operation, version: int) -> Problem:
         advice = suggestion(name, (schema.name for schema in operators_at(domain, version)))
         advice = advice or " A custom operator needs a domain of its own."
         message = f"There is no operator {quoted(name)} in {opset}.{advice}"
-    return Problem("unknown-op", message, severity=severity, group=qualified_name(domain, name))
+    return Problem(codes.UNKNOWN_OP, message, severity=severity, group=qualified_name(domain, name))
 
 
 def deprecation(schema: Schema) -> Problem:
@@ -71,4 +72,4 @@ def deprecation(schema: Schema) -> Problem:
         message += f" Use {_SUCCESSORS[schema.name]}."
     # onnxruntime still runs the versions that were withdrawn only to be redefined.
     severity = Severity.WARNING if later else Severity.ERROR
-    return Problem("unknown-op", message, severity=severity, group=qualified_name(schema.domain, schema.name))
+    return Problem(codes.UNKNOWN_OP, message, severity=severity, group=qualified_name(schema.domain, schema.name))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.onnx.dtypes import BY_NUMBER
 from opgraph.formats.onnx.schemas import Schema
@@ -100,7 +101,7 @@ def choice_problem(schema: Schema, version: int, attribute: Attribute) -> Proble
     where = Part("attribute", name)
     if name in ELEMENT_TYPE_ATTRIBUTES and isinstance(value, int) and value not in BY_NUMBER:
         message = f"{quoted(name)} of {schema.name} is {value}, which is no element type: 1 is float32, 7 is int64."
-        return Problem("bad-attribute", message, where)
+        return Problem(codes.BAD_ATTRIBUTE, message, where)
     choices = _find(schema, name)
     if choices is None or not isinstance(value, str) or version in choices.values.get(value, ()):
         return None
@@ -111,4 +112,4 @@ def choice_problem(schema: Schema, version: int, attribute: Attribute) -> Proble
         message += f" That is valid only {when}."
     # Runtimes take an empty auto_pad as the default, and seldom tell one opset's values from another's.
     refused = choices.enforced and opsets is None and (value or name != "auto_pad")
-    return Problem("bad-attribute", message, where, None if refused else Severity.WARNING)
+    return Problem(codes.BAD_ATTRIBUTE, message, where, None if refused else Severity.WARNING)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem, operand
 from opgraph.formats.onnx.schemas import Element, Formal, Schema, element_of, later_versions, show_element, show_opset
 from opgraph.graph.types import UNKNOWN, TensorType
@@ -28,7 +29,7 @@ def operand_problem(schema: Schema, version: int, inputs: Sequence[TensorType | 
                 f"{operand(index)} is {show_element(element)}, which {schema.name} in "
                 f"{show_opset(schema.domain, version)} does not take as its input {quoted(formal.name)}."
             )
-            return Problem("type-mismatch", message + _advice(formal, element, later), Part("input", index))
+            return Problem(codes.TYPE_MISMATCH, message + _advice(formal, element, later), Part("input", index))
         if formal.variable:
             other, expected = first.setdefault(formal.variable, (index, element))
             if element != expected:
@@ -36,7 +37,7 @@ def operand_problem(schema: Schema, version: int, inputs: Sequence[TensorType | 
                     f"{schema.name} needs {operand(other)} and {operand(index)} to have one type, but they are "
                     f"{show_element(expected)} and {show_element(element)}. Cast one of them."
                 )
-                return Problem("type-mismatch", message, Part("input", index))
+                return Problem(codes.TYPE_MISMATCH, message, Part("input", index))
     return None
 
 
@@ -48,7 +49,7 @@ def result_problem(
         if present and type_.dtype is not None and element not in formal.allowed:
             later = (other for other in later_versions(schema) if element in other.output(index).allowed)
             message = f"{schema.name} in {show_opset(schema.domain, version)} cannot give {show_element(element)}."
-            return Problem("type-mismatch", message + _advice(formal, element, later))
+            return Problem(codes.TYPE_MISMATCH, message + _advice(formal, element, later))
     return None
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part
 from opgraph.formats.tensorflow.operators.site import Rules, Site, shaped
 from opgraph.graph.dimensions import Dim, differ, floor_divide, multiply, show_dim
@@ -22,7 +23,7 @@ def _spatial(site: Site, name: str, rank: int, given: Sequence[int] | None = Non
     entries: Sequence[int] = site.attribute(name) if given is None else given
     if len(entries) != (needed := each * (rank + 2)):
         message = f"'{name}' needs {needed} elements, for the batch and channel axes too, but has {len(entries)}."
-        raise ShapeError(message, "bad-attribute", Part("attribute", name))
+        raise ShapeError(message, codes.BAD_ATTRIBUTE, Part("attribute", name))
     return entries[each:-each] if site.channels_last else entries[2 * each :]
 
 

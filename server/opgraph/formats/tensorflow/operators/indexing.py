@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from itertools import repeat
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part
 from opgraph.formats.tensorflow.operators.site import Rules, Site, known, shaped
 from opgraph.graph.dimensions import Dim, add, at_least, less, show_dim, subtract
@@ -60,7 +61,7 @@ def strided_slice(site: Site) -> TensorType:
         for name in ("begin", "end", "ellipsis", "new_axis", "shrink_axis")
     )
     if len(ellipsis) > 1:
-        raise ShapeError("A slice can have only one ellipsis.", "bad-attribute", Part("attribute", "ellipsis_mask"))
+        raise ShapeError("A slice can have only one ellipsis.", codes.BAD_ATTRIBUTE, Part("attribute", "ellipsis_mask"))
     spare = len(full) - (count - len(ellipsis | new))
     if spare < 0:
         raise misfit(f"{described(0, tensor)} has too few axes for a slice of {len(full) - spare}.", 0)

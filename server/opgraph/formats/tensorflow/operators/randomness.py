@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from opgraph.diagnostics import codes
 from opgraph.formats.tensorflow.library import Meaning
 from opgraph.operators.context import Application
 
@@ -25,14 +26,14 @@ def report_randomness(app: Application, meaning: Meaning) -> None:
     name = meaning.operator.name
     if name in CUDNN_RECURRENT:
         dropout = " Its dropout has no seed either: set 'seed' and 'seed2'." * is_unseeded(meaning)
-        app.report("unseeded-random", f"{name} runs in cuDNN, whose results may differ between runs.{dropout}")
+        app.report(codes.UNSEEDED_RANDOM, f"{name} runs in cuDNN, whose results may differ between runs.{dropout}")
     elif is_unseeded(meaning):
         # A network has an initializer for each weight, and they are seeded together or not at all.
         group = "initializers" if any(scope.startswith("Initializer") for scope in app.node.module) else ""
         message = f"{name} has no seed, so its results will differ between runs. Set its 'seed' and 'seed2' attributes."
-        app.report("unseeded-random", message, group=group)
+        app.report(codes.UNSEEDED_RANDOM, message, group=group)
     elif name.endswith(("Dataset", "DatasetV2", "DatasetV3")) and meaning.inputs:
         seeds = [app.input(i).values for i, port in enumerate(meaning.inputs) if port.argument.name in SEEDS]
         if seeds == [(0,), (0,)]:
             message = f"{name} has 0 for both seeds, so its order will differ between runs. Give it other constants."
-            app.report("unseeded-random", message)
+            app.report(codes.UNSEEDED_RANDOM, message)

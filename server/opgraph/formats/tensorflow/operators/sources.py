@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part
 from opgraph.formats.tensorflow.operators.site import SCALAR, Rules, Site, known, shaped
 from opgraph.graph.dimensions import Dim
@@ -25,7 +26,7 @@ def constant(site: Site) -> TensorType:
     tensor: TensorType = site.attribute("value")
     if tensor.dtype and site.dtype and tensor.dtype != site.dtype:
         message = f"The tensor in 'value' is {tensor.dtype}, but the attribute 'dtype' says {site.dtype}."
-        raise ShapeError(message, "type-mismatch", Part("attribute", "dtype"))
+        raise ShapeError(message, codes.TYPE_MISMATCH, Part("attribute", "dtype"))
     return tensor
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, operand
 from opgraph.formats.tensorflow.dtypes import content_of, handle
 from opgraph.formats.tensorflow.operators.indexing import gathered
@@ -34,7 +35,7 @@ def _variable(site: Site) -> TensorType:
     held, wanted = content_of(site[0]), site.option("dtype")
     if held.dtype and wanted and held.dtype != wanted:
         message = f"The variable {operand(0)} holds {held.dtype}, but the attribute 'dtype' says {wanted}."
-        raise ShapeError(message, "type-mismatch", Part("attribute", "dtype"))
+        raise ShapeError(message, codes.TYPE_MISMATCH, Part("attribute", "dtype"))
     return held if held.shape is not None else site.as_declared()
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem
 from opgraph.errors import UnreadableError
 from opgraph.formats.base.format import Bytes
@@ -84,7 +85,7 @@ def _read_model(source: Source, container: str, path: Path | None) -> Model:
     source.finish(model)
     if container != GRAPH and not model.problems and not _has_graph(root, container):
         where = root.fields[0].key_span if root.fields and not source.is_binary else Span(0, 0)
-        model.problems.append(Problem("invalid-field", f"This {container} has no 'graph_def'.", where))
+        model.problems.append(Problem(codes.INVALID_FIELD, f"This {container} has no 'graph_def'.", where))
     return model
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Container, Mapping
 from typing import NamedTuple
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import LABEL, Part, Problem
 from opgraph.formats.protobuf.graphs import Source, value_span, value_spans
 from opgraph.formats.tensorflow.dtypes import dtype_named, handle, type_named
@@ -90,10 +91,10 @@ class NodeBuilder:
         if name == "_class":
             if kind not in ("strings", "list") or not isinstance(value, tuple):
                 fault = """The attribute '_class' must be a list of strings, such as "loc:@weights"."""
-                return _Entry(problems=(Problem("bad-attribute", fault, Part("attribute", name)),))
+                return _Entry(problems=(Problem(codes.BAD_ATTRIBUTE, fault, Part("attribute", name)),))
             return _Entry(notes=tuple(Note(COLOCATION, each[5:]) for each in value if each.startswith("loc:@")))
         problems = (
-            Problem("bad-attribute", f"The tensor in {quoted(name)} {complaint}.", Part("attribute", name))
+            Problem(codes.BAD_ATTRIBUTE, f"The tensor in {quoted(name)} {complaint}.", Part("attribute", name))
             for complaint in reader.complaints[:1]
         )
         return _Entry(attribute, problems=tuple(problems))
@@ -113,21 +114,21 @@ class NodeBuilder:
             message = (
                 f"The control input {quoted('^' + controls[0])} comes before a data input. Move it after them all."
             )
-            node.problems += (Problem("invalid-field", message, Part("control")),)
+            node.problems += (Problem(codes.INVALID_FIELD, message, Part("control")),)
         for index, control in enumerate(controls):
             if ":" in control or not control:
                 controls[index] = name = control.partition(":")[0]
                 message = (
                     f"A control input names a node, not one of its outputs: write {quoted('^' + (name or 'node'))}."
                 )
-                node.problems += (Problem("invalid-field", message, Part("control", index)),)
+                node.problems += (Problem(codes.INVALID_FIELD, message, Part("control", index)),)
         node.inputs, node.ports, node.controls = tuple(inputs), tuple(ports), tuple(controls)
 
     def _naming_problems(self, node: Node) -> tuple[Problem, ...]:
         if not node.operation.name:
-            return (Problem("invalid-field", "This node has no 'op'.", LABEL),)
+            return (Problem(codes.INVALID_FIELD, "This node has no 'op'.", LABEL),)
         if not node.label:
-            return (Problem("invalid-field", "This node has no 'name'."),)
+            return (Problem(codes.INVALID_FIELD, "This node has no 'name'."),)
         if self._in_function:
             return ()
         if node.label.startswith("_"):
@@ -135,7 +136,7 @@ class NodeBuilder:
         else:
             reason = "a name begins with a letter, a digit or '.', and goes on with those and '_', '-', '/' and '>'"
         message = f"TensorFlow refuses the name {quoted(node.label)}: {reason}."
-        return (Problem("invalid-field", message, LABEL, group=reason),)
+        return (Problem(codes.INVALID_FIELD, message, LABEL, group=reason),)
 
 
 def node_layout(field: Field) -> Layout:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from opgraph import limits
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem
 from opgraph.formats.theano.read.forest import Forest, Section, descend, read_forest
 from opgraph.formats.theano.read.labels import family, inner_input_number, is_scan
@@ -34,7 +35,7 @@ def read_dump(text: str, path: Path | None) -> Dump:
 class _Reader:
     def __init__(self, forest: Forest) -> None:
         self._forest = forest
-        self._problems = [Problem("syntax", line.fault, line.span) for line in forest.faulty]
+        self._problems = [Problem(codes.SYNTAX, line.fault, line.span) for line in forest.faulty]
         self._positions: dict[Node, Sequence[int]] = {}
         self._loans_left = limits.BLOCK_STEPS
         bodies = (root for section in forest.sections for root in section.roots)
@@ -85,7 +86,7 @@ class _Reader:
         call = self._definitions.get(header.id)
         if call is None and not self._forest.faulty and any(root.children for root in self._forest.roots):
             message = f"No node has the id {quoted(header.id)}, so nothing runs this inner graph."
-            self._problems.append(Problem("undefined-name", message, header.id_span))
+            self._problems.append(Problem(codes.UNDEFINED_NAME, message, header.id_span))
         return call
 
     def _function(self, name: str, section: Section, call: Line | None) -> Graph:
@@ -123,7 +124,9 @@ class _Reader:
         self._positions[placeholder] = [position for position in positions if position] or positions
         if not positions and line.arrow_span and not self._forest.faulty:
             message = f"{quoted(line.label)} is bound to {quoted(line.arrow)}, which is no input of {quoted(call.id)}."
-            self._problems.append(Problem("undefined-name", message, line.arrow_span, group=f"{call.id} {line.arrow}"))
+            self._problems.append(
+                Problem(codes.UNDEFINED_NAME, message, line.arrow_span, group=f"{call.id} {line.arrow}")
+            )
 
     def _bind_by_number(self, placeholder: Node, call: Line) -> None:
         number = inner_input_number(placeholder.label)
@@ -134,4 +137,4 @@ class _Reader:
                 f"{quoted(placeholder.label)} stands for input {number} of {quoted(call.id)}, "
                 f"which has only {counted(len(call.children), 'input')}."
             )
-            self._problems.append(Problem("bad-arity", message, placeholder.span, group=call.id))
+            self._problems.append(Problem(codes.BAD_ARITY, message, placeholder.span, group=call.id))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.onnx.dtypes import BY_NUMBER, ElementType
 from opgraph.formats.onnx.read.tensor_data import Flaw
@@ -35,7 +36,7 @@ class Complaints(NamedTuple):
         self._add(predicate, Severity.WARNING, group)
 
     def _add(self, predicate: str, severity: Severity, group: str) -> None:
-        self.problems.append(Problem("invalid-field", f"{self.subject} {predicate}.", self.where, severity, group))
+        self.problems.append(Problem(codes.INVALID_FIELD, f"{self.subject} {predicate}.", self.where, severity, group))
 
     def element_type(self, number: int, field: str) -> ElementType | None:
         element = BY_NUMBER.get(number)

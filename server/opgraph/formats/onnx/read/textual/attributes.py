@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Hashable
 from typing import TypeAlias
 
+from opgraph.diagnostics import codes
 from opgraph.formats.onnx.read.textual.draft import Draft
 from opgraph.formats.onnx.read.textual.numbers import NUMBER, is_whole, read_float, read_int
 from opgraph.formats.onnx.read.textual.tensors import ELIDED, read_tensor
@@ -114,7 +115,7 @@ def _read_tensor_or_type(cursor: Cursor, draft: Draft) -> tuple[str, Hashable]:
 def _warn_of_name(draft: Draft, what: str, span: Span) -> None:
     """onnx's printer writes such names, and its parser refuses them."""
     message = f"onnx's parser needs a name of letters, digits and _, without quotes, for a {what} in an attribute."
-    draft.warn("syntax", message, span, f"{what} name")
+    draft.warn(codes.SYNTAX, message, span, f"{what} name")
 
 
 def _no_value(cursor: Cursor) -> ParseError:

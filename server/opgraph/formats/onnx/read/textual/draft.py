@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.formats.onnx.read.tensor_data import Flaw
 from opgraph.graph.model import Graph, Storage
@@ -33,8 +34,8 @@ class Draft:
         if flaw.is_refused:
             self.reject_data(message, span, flaw.group)
         else:
-            self.warn("invalid-field", message, span, flaw.group)
+            self.warn(codes.INVALID_FIELD, message, span, flaw.group)
 
     def reject_data(self, message: str, span: Span, group: str = "") -> None:
         """Runtimes look at a tensor's data only if something reads the tensor."""
-        self.problems.append(Problem("invalid-field", message, self.relative(span), group=group, only_if_used=True))
+        self.problems.append(Problem(codes.INVALID_FIELD, message, self.relative(span), group=group, only_if_used=True))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import partial
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem
 from opgraph.formats.onnx.read.textual import recovery
 from opgraph.formats.onnx.read.textual.attributes import read_attribute
@@ -136,7 +137,7 @@ class GraphReader:
                 name = cursor.name("an attribute's name")
                 if name in parameters:
                     message = f"The attribute {quoted(name)} is declared more than once."
-                    draft.warn("invalid-field", message, cursor.since(name_start))
+                    draft.warn(codes.INVALID_FIELD, message, cursor.since(name_start))
                 parameters[name] = None
                 if cursor.at((":", "=")):
                     parameters[name] = read_attribute(cursor, draft, name, self._read_body)

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.formats.onnx.read.textual import recovery
 from opgraph.formats.onnx.read.textual.nodes import normal_domain
@@ -37,7 +38,7 @@ class Header:
     warnings: list[Problem] = field(default_factory=list)
 
     def warn(self, message: str, span: Span) -> None:
-        self.warnings.append(Problem("invalid-field", message, span, Severity.WARNING))
+        self.warnings.append(Problem(codes.INVALID_FIELD, message, span, Severity.WARNING))
 
 
 def read_header(cursor: Cursor, allowed: tuple[str, ...]) -> Header:

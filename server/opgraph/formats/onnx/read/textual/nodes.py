@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from opgraph import limits
+from opgraph.diagnostics import codes
 from opgraph.formats.onnx.read.messages.provenance import read_module
 from opgraph.formats.onnx.read.textual import recovery
 from opgraph.formats.onnx.read.textual.attributes import BodyReader, read_attributes
@@ -214,7 +215,7 @@ class NodeReader:
             if cursor.at("=>"):
                 raise cursor.expected("the next node")
             if not inputs and not outputs:
-                draft.warn("invalid-field", "This node has neither inputs nor outputs.", cursor.since(node.start))
+                draft.warn(codes.INVALID_FIELD, "This node has neither inputs nor outputs.", cursor.since(node.start))
         finally:
             if name:
                 node.operation = Operation(name, tuple(draft.attributes), normal_domain(domain), overload)

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from opgraph import limits
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.formats.onnx.read.textual import recovery
 from opgraph.formats.onnx.read.textual.graphs import GraphReader
@@ -30,7 +31,7 @@ def read_textual(text: str, path: Path | None = None) -> Model:
         return _read_model(text, path)
     except TooManyNodesError:
         message = f"The model has more than {limits.NODES:,} nodes, so it is not read."
-        problem = Problem("too-large", message, Span(0, 0))
+        problem = Problem(codes.TOO_LARGE, message, Span(0, 0))
         return Model("text", text, Graph("", damaged=True), problems=[problem], path=path, damaged=True)
 
 
@@ -46,7 +47,7 @@ def _read_model(text: str, path: Path | None) -> Model:
     if header.span:
         landmarks["header"] = header.span
     if header.span is None and not reader.problems:
-        reader.problems.append(Problem("invalid-field", _NO_HEADER, main.name_span or main.span, Severity.WARNING))
+        reader.problems.append(Problem(codes.INVALID_FIELD, _NO_HEADER, main.name_span or main.span, Severity.WARNING))
 
     functions = []
     while not cursor.at_end:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 
+from opgraph.diagnostics import codes
 from opgraph.formats.onnx.read.textual.tokens import (
     COMMENT,
     LINE_STRING,
@@ -155,7 +156,7 @@ def trimmed(text: str, start: int, end: int) -> int:
 
 def explain(text: str, error: ParseError, span: Span) -> ParseError:
     """The likely cause of an error in a statement, where the parser saw only a symptom."""
-    if error.code != "syntax":
+    if error.code != codes.SYNTAX:
         return error
     for found in _QUOTES.finditer(text, *span):
         if found["open"] and found.start() <= line_end(text, error.span.end, span.end):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from opgraph import limits
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
@@ -28,7 +29,7 @@ _LINE_END = re.compile(r"[\r\n]")
 
 
 class ParseError(Exception):
-    def __init__(self, message: str, span: Span, code: str = "syntax", group: str = "") -> None:
+    def __init__(self, message: str, span: Span, code: str = codes.SYNTAX, group: str = "") -> None:
         super().__init__(message)
         self.message, self.span, self.code, self.group = message, span, code, group
 
@@ -160,7 +161,7 @@ class Cursor:
     def nested(self, levels: int = 1) -> Iterator[None]:
         if self.depth + levels > limits.NESTING:
             message = f"Brackets are nested more than {limits.NESTING} deep here, so the rest of this is not read."
-            raise ParseError(message, Span(self.position, min(self.position + 1, self.end)), "too-large")
+            raise ParseError(message, Span(self.position, min(self.position + 1, self.end)), codes.TOO_LARGE)
         self.depth += levels
         try:
             yield

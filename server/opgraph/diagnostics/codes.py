@@ -1,0 +1,30 @@
+"""The code of each diagnostic."""
+
+from typing import TypeAlias
+
+Code: TypeAlias = str
+
+SYNTAX = "syntax"
+UNDEFINED_NAME = "undefined-name"
+OUT_OF_ORDER = "out-of-order"
+CYCLE = "cycle"
+DUPLICATE_NAME = "duplicate-name"
+DUPLICATE_NODE_NAME = "duplicate-node-name"
+SHADOWED_NAME = "shadowed-name"
+UNKNOWN_OP = "unknown-op"
+MISSING_OPSET = "missing-opset"
+BAD_ARITY = "bad-arity"
+BAD_ATTRIBUTE = "bad-attribute"
+INVALID_FIELD = "invalid-field"
+TYPE_MISMATCH = "type-mismatch"
+SHAPE_MISMATCH = "shape-mismatch"
+DECLARED_SHAPE_MISMATCH = "declared-shape-mismatch"
+FIXED_DYNAMIC_AXIS = "fixed-dynamic-axis"
+RECURSIVE_BLOCK = "recursive-block"
+MISSING_EXTERNAL_DATA = "missing-external-data"
+UNUSED_NODE = "unused-node"
+UNUSED_VALUE = "unused-value"
+UNSEEDED_RANDOM = "unseeded-random"
+UNSUPPORTED_FORMAT = "unsupported-format"
+TOO_LARGE = "too-large"
+INTERNAL_ERROR = "internal-error"
