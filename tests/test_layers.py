@@ -47,7 +47,7 @@ def test_each_layer_imports_only_those_below():
 
 
 def test_no_imports_go_round():
-    assert [knot for knot in nx.strongly_connected_components(nx.DiGraph(INNER)) if len(knot) > 1] == []
+    assert [component for component in nx.strongly_connected_components(nx.DiGraph(INNER)) if len(component) > 1] == []
 
 
 def test_only_lsp_knows_the_protocol():

@@ -164,6 +164,6 @@ def _warn_of_unusable(unusable: Mapping[str, str]) -> None:
         warnings.warn(reason, stacklevel=3)
 
 
-def _diagnostic(found: checking.Diagnostic) -> Diagnostic:
+def _diagnostic(found: checking.LocatedFinding) -> Diagnostic:
     start = found.range.start
     return Diagnostic(found.code, found.severity.value, found.message, start.line + 1, start.column + 1)

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from opgraph.graph.model import Note
 from opgraph.ide.hover import hover_at
-from opgraph.ide.markup import Bullets, Code, CodeBlock, Paragraph, as_markdown, as_plain_text
+from opgraph.ide.markup import Bullets, CodeBlock, InlineCode, Paragraph, as_markdown, as_plain_text
 from opgraph.text.names import printable
 from tests.ide.marked import CALLS, LOOP, mark, marked
 
@@ -113,7 +113,7 @@ def test_a_recorded_line_is_linked_where_the_file_is_near_the_model(tmp_path):
 @given(st.lists(st.sampled_from([*"`*_[]()<>&#!\\-+|~\n1.=a", "```", "a b", "&amp;", "http://a.b"]), min_size=1))
 def test_names_stay_text_in_markdown(pieces):
     name = "".join(pieces)
-    blocks = [CodeBlock([name]), Paragraph([name]), Bullets([["See ", Code(name)]])]
+    blocks = [CodeBlock([name]), Paragraph([name]), Bullets([["See ", InlineCode(name)]])]
     shown = escape(printable(name))
     assert MarkdownIt().enable("strikethrough").render(as_markdown(blocks)) == (
         f'<pre><code class="language-text">{shown}\n</code></pre>\n<p>{shown}</p>\n'

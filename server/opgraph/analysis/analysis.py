@@ -103,14 +103,14 @@ class Analysis:
     def _take_fit(self, fit: Fit) -> None:
         self._fit = fit
         feeds = self.engine.main.feeds
-        if feeds is None or (feeds.sizes == fit.sizes and feeds.contradicts_model == bool(fit.misfits)):
+        if feeds is None or (feeds.sizes == fit.sizes and feeds.contradicts_model == bool(fit.conflicts)):
             return
         if self.engine.main.results:
             # Any declaration in any block may read differently, so inference starts again.
             self.engine = Engine(self.index, self._rule, self.overrides)
             self._take_fit(fit)
         else:
-            feeds.sizes, feeds.contradicts_model = fit.sizes, bool(fit.misfits)
+            feeds.sizes, feeds.contradicts_model = fit.sizes, bool(fit.conflicts)
 
     @property
     def complete(self) -> bool:
@@ -150,7 +150,7 @@ class Analysis:
 
     def graph_at(self, offset: int) -> Graph:
         """The innermost graph around an offset."""
-        around = (f for f in self.model.functions if any(span.touches(offset) for span in (f.span, *f.annexes)))
+        around = (f for f in self.model.functions if any(span.touches(offset) for span in (f.span, *f.extra_spans)))
         graph = next(around, self.model.main)
         while (node := _statement_in(graph, offset)) is not None:
             body = next((body for body in node.bodies if body.span.touches(offset)), None)
@@ -217,7 +217,7 @@ class Analysis:
             for name in dict.fromkeys(filter(None, node.outputs))
             for use in scope.uses(name)
             if node not in scope.distinct_definitions(name)
-            or name not in scope.definitions.rivals
+            or name not in scope.definitions.duplicates
             or self.scope(use.node.graph).producer(name, use.node) is node
         ]
 
@@ -284,9 +284,9 @@ class Analysis:
 
     def suspended_checks(self) -> dict[str, str]:
         """Gives the code of each check that the user's shapes have turned off, with a clause that says why."""
-        if self._fit is None or not self._fit.misfits:
+        if self._fit is None or not self._fit.conflicts:
             return {}
-        names = listed([quoted(name) for name in dict.fromkeys(self._fit.misfits)], "and")
+        names = listed([quoted(name) for name in dict.fromkeys(self._fit.conflicts)], "and")
         return {
             codes.DECLARED_SHAPE_MISMATCH: f"the model declares or computes other sizes than those given for {names}"
         }

@@ -28,7 +28,7 @@ class Dependence:
             (producer, node)
             for node in self.nodes
             for producer in scope.producers(node)
-            if producer in self.position and ((producer, node) not in ordering.cut or node in ordering.knots)
+            if producer in self.position and ((producer, node) not in ordering.cut or node in ordering.cycle_of)
         )
 
     def depends(self, node: Node, other: Node) -> bool:

@@ -20,16 +20,16 @@ _AS_WHAT = {Kind.INPUT: ", as an input", Kind.WEIGHT: ", as a weight"}
 def duplicate_names(analysis: Analysis) -> Iterator[Draft]:
     conventions = analysis.conventions
     for scope in analysis.index.scopes():
-        for name in scope.definitions.rivals:
+        for name in scope.definitions.duplicates:
             nodes = scope.distinct_definitions(name)
             places, what = list(_definitions(nodes, name)), _AS_WHAT.get(nodes[0].kind, "")
             message = f"{quoted(name)} is already defined{what}."
             yield from _repeats(codes.DUPLICATE_NAME, message, name, places, conventions.redefinition_severity(nodes))
-        for name, nodes in scope.unique_names.rivals.items():
+        for name, nodes in scope.unique_names.duplicates.items():
             clash = conventions.name_clash(name)
             places = [Place(node, clash.where) for node in nodes]
             yield from _repeats(clash.code, clash.message, name, places, clash.severity)
-        for name, nodes in scope.labels.rivals.items():
+        for name, nodes in scope.labels.duplicates.items():
             places = [Place(node, LABEL) for node in nodes]
             message = f"Another node is already named {quoted(name)}."
             yield from _repeats(
@@ -57,9 +57,9 @@ def _duplicate_functions(analysis: Analysis) -> Iterator[Draft]:
         if function.name:
             by_name.setdefault((function.domain, function.name, function.overload), []).append(function)
     for first, *repeats in by_name.values():
-        if rivals := [repeat for repeat in repeats if not analysis.conventions.same_function(first, repeat)]:
+        if duplicates := [repeat for repeat in repeats if not analysis.conventions.same_function(first, repeat)]:
             message = f"The function {quoted(first.qualified_name)} is already defined."
-            yield from _repeats(codes.DUPLICATE_NAME, message, first.name, [*map(place_of_graph, [first, *rivals])])
+            yield from _repeats(codes.DUPLICATE_NAME, message, first.name, [*map(place_of_graph, [first, *duplicates])])
 
 
 def place_of_graph(graph: Graph) -> Place:

@@ -48,12 +48,14 @@ class Draft(NamedTuple):
     group: str = ""
     subject: str = ""
     suggestion: str = ""
-    suspicion: str = ""
+    likely_cause: str = ""
 
 
 def draft_of(node: Node | None, problem: Problem) -> Draft:
     place = Place(node, problem.where)
-    return Draft(problem.code, problem.message, place, (), problem.severity, problem.group, suspicion=problem.suspicion)
+    return Draft(
+        problem.code, problem.message, place, (), problem.severity, problem.group, likely_cause=problem.likely_cause
+    )
 
 
 class Related(NamedTuple):

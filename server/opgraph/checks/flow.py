@@ -81,33 +81,33 @@ def _show_path(names: Sequence[str]) -> str:
 
 
 def recursive_blocks(analysis: Analysis) -> Iterator[Draft]:
-    for knot in analysis.index.recursions:
-        calls = _calls_round(analysis, knot)
-        path = _show_path([quoted(function.qualified_name) for function in (knot[0], *(c for _, c in calls))])
+    for component in analysis.index.recursions:
+        calls = _calls_round(analysis, component)
+        path = _show_path([quoted(function.qualified_name) for function in (component[0], *(c for _, c in calls))])
         related = [
             (f"{quoted(call.graph.root.qualified_name)} calls {quoted(callee.qualified_name)}.", Place(call, OPERATOR))
             for call, callee in calls[1:MOST_RELATED]
         ]
-        related.append((f"{quoted(knot[0].qualified_name)} is defined here.", place_of_graph(knot[0])))
+        related.append((f"{quoted(component[0].qualified_name)} is defined here.", place_of_graph(component[0])))
         yield Draft(
             codes.RECURSIVE_BLOCK,
-            f"{quoted(knot[0].qualified_name)} calls itself: {path}.",
+            f"{quoted(component[0].qualified_name)} calls itself: {path}.",
             Place(calls[0][0], OPERATOR),
             related,
             analysis.conventions.recursion,
         )
 
 
-def _calls_round(analysis: Analysis, knot: Sequence[Graph]) -> list[tuple[Node, Graph]]:
+def _calls_round(analysis: Analysis, component: Sequence[Graph]) -> list[tuple[Node, Graph]]:
     """The fewest calls that lead from the first function back to it, each with its callee."""
     import networkx as nx
 
-    members = set(knot)
+    members = set(component)
     graph: nx.DiGraph[Graph] = nx.DiGraph()
-    for callee in knot:
+    for callee in component:
         for call in reversed(analysis.index.calls[callee]):
             if call.graph.root in members:
                 graph.add_edge(call.graph.root, callee, call=call)
-    paths = nx.single_source_shortest_path(graph, knot[0])
-    path = [*min((paths[last] for last in graph.predecessors(knot[0])), key=len), knot[0]]
+    paths = nx.single_source_shortest_path(graph, component[0])
+    path = [*min((paths[last] for last in graph.predecessors(component[0])), key=len), component[0]]
     return [(graph.edges[edge]["call"], edge[1]) for edge in nx.utils.pairwise(path)]

@@ -27,7 +27,7 @@ _LEAST_REACH = {
 _MOST_ALIKE = 3
 
 
-class _Sighting(NamedTuple):
+class _Occurrence(NamedTuple):
     problem: Problem
     frame: Frame
     reach: Reach
@@ -36,47 +36,47 @@ class _Sighting(NamedTuple):
 
 
 def inferred_problems(analysis: Analysis) -> Iterator[Draft]:
-    sightings: dict[tuple[Node, str, object], list[_Sighting]] = defaultdict(list)
-    for node, sighting in _sightings(analysis):
-        sightings[node, sighting.problem.code, sighting.problem.where].append(sighting)
-    drafts = [draft for (node, *_), found in sightings.items() for draft in _drafts(analysis, node, found)]
+    occurrences: dict[tuple[Node, str, object], list[_Occurrence]] = defaultdict(list)
+    for node, occurrence in _occurrences(analysis):
+        occurrences[node, occurrence.problem.code, occurrence.problem.where].append(occurrence)
+    drafts = [draft for (node, *_), found in occurrences.items() for draft in _drafts(analysis, node, found)]
     return _grouped(_confirmed(drafts))
 
 
-def _sightings(analysis: Analysis) -> Iterator[tuple[Node, _Sighting]]:
+def _occurrences(analysis: Analysis) -> Iterator[tuple[Node, _Occurrence]]:
     queue: list[tuple[Frame, Reach, tuple[Node, ...]]]
     queue = [(frame, Reach.ALWAYS, ()) for frame in analysis.engine.roots.values()]
     seen = set()
     for frame, reach, calls in queue:
-        for node in sorted(frame.troubled, key=START):
+        for node in sorted(frame.nodes_with_problems, key=START):
             result = frame.results[node]
             for problem in result.problems:
                 if reach >= _LEAST_REACH.get(problem.code, Reach.NEVER):
-                    yield node, _Sighting(problem, frame, reach, calls)
+                    yield node, _Occurrence(problem, frame, reach, calls)
             for block, block_reach in result.blocks:
                 inner_reach = min(reach, block_reach)
-                if block.troubled and (block, inner_reach) not in seen and _is_current(analysis, block):
+                if block.nodes_with_problems and (block, inner_reach) not in seen and _is_current(analysis, block):
                     seen.add((block, inner_reach))
                     queue.append((block, inner_reach, calls if block.scope.graph.owner else (*calls, node)))
 
 
 def _is_current(analysis: Analysis, frame: Frame) -> bool:
     """A result that waits to be checked again may hold statements that an edit has since removed."""
-    return analysis.complete or all(map(analysis.model.holds, frame.troubled))
+    return analysis.complete or all(map(analysis.model.holds, frame.nodes_with_problems))
 
 
-def _drafts(analysis: Analysis, node: Node, sightings: Sequence[_Sighting]) -> Iterator[Draft]:
+def _drafts(analysis: Analysis, node: Node, occurrences: Sequence[_Occurrence]) -> Iterator[Draft]:
     """Seen without any call, a problem is the node's own. Otherwise it belongs to the calls that cause it."""
-    own = [sighting for sighting in sightings if not sighting.calls]
-    for sighting in own or [max(sightings, key=lambda sighting: sighting.reach)]:
-        draft = _with_operands(analysis, node, sighting)
-        if sighting.reach is Reach.MAYBE and draft.code == codes.SHAPE_MISMATCH:
+    own = [occurrence for occurrence in occurrences if not occurrence.calls]
+    for occurrence in own or [max(occurrences, key=lambda occurrence: occurrence.reach)]:
+        draft = _with_operands(analysis, node, occurrence)
+        if occurrence.reach is Reach.MAYBE and draft.code == codes.SHAPE_MISMATCH:
             draft = draft._replace(message=f"{draft.message} It fails if this block runs.", severity=Severity.WARNING)
-        yield draft if own else _with_calls(analysis, draft, sighting.calls, sightings)
+        yield draft if own else _with_calls(analysis, draft, occurrence.calls, occurrences)
 
 
-def _with_operands(analysis: Analysis, node: Node, sighting: _Sighting) -> Draft:
-    problem = sighting.problem
+def _with_operands(analysis: Analysis, node: Node, occurrence: _Occurrence) -> Draft:
+    problem = occurrence.problem
     values = {index: analysis.operand(node, index) for index in operands_in(problem.message)}
 
     def name_of(index: int) -> str:
@@ -87,7 +87,7 @@ def _with_operands(analysis: Analysis, node: Node, sighting: _Sighting) -> Draft
     related = []
     for index, value in values.items():
         if value is not None:
-            shown = analysis.conventions.show_type(sighting.frame.input_type(node, index) or analysis.type_of(value))
+            shown = analysis.conventions.show_type(occurrence.frame.input_type(node, index) or analysis.type_of(value))
             related.append((f"{name_of(index)} is {shown}, from here.", place_of_value(value)))
             if problem.code == codes.FIXED_DYNAMIC_AXIS:
                 related += _constant_parts(analysis, value)[:MOST_RELATED]
@@ -109,25 +109,27 @@ def _constant_parts(analysis: Analysis, whole: Value) -> list[tuple[str, Place]]
     return parts
 
 
-def _with_calls(analysis: Analysis, draft: Draft, calls: Sequence[Node], sightings: Sequence[_Sighting]) -> Draft:
+def _with_calls(analysis: Analysis, draft: Draft, calls: Sequence[Node], occurrences: Sequence[_Occurrence]) -> Draft:
     def name(call: Node) -> str:
         return quoted(analysis.conventions.node_name(call))
 
     related = [(f"Through the call {name(call)}.", Place(call, OPERATOR)) for call in calls]
-    others = dict.fromkeys(other.calls[0] for other in sightings if other.calls[0] is not calls[0])
+    others = dict.fromkeys(other.calls[0] for other in occurrences if other.calls[0] is not calls[0])
     related += [(f"Also through the call {name(call)}.", Place(call, OPERATOR)) for call in others]
     path = " -> ".join(map(name, calls))
-    function = quoted(sightings[0].frame.scope.graph.root.qualified_name)
+    function = quoted(occurrences[0].frame.scope.graph.root.qualified_name)
     message = f"{draft.message} It happens when {function} is called by {path}."
     return draft._replace(message=message, related=[*related[:MOST_RELATED], *draft.related])
 
 
 def _confirmed(drafts: list[Draft]) -> list[Draft]:
-    """A suspicion stands only if it explains a crowd of marks."""
+    """A likely_cause stands only if it explains a crowd of marks."""
     marks: dict[str, set[object]] = defaultdict(set)
     for draft in drafts:
-        marks[draft.suspicion].add(draft.group or draft.place)
-    return [draft if len(marks[draft.suspicion]) > _MOST_ALIKE else draft._replace(suspicion="") for draft in drafts]
+        marks[draft.likely_cause].add(draft.group or draft.place)
+    return [
+        draft if len(marks[draft.likely_cause]) > _MOST_ALIKE else draft._replace(likely_cause="") for draft in drafts
+    ]
 
 
 def _grouped(drafts: list[Draft]) -> Iterator[Draft]:

@@ -29,7 +29,7 @@ Check: TypeAlias = Callable[[Analysis], Iterable[Draft]]
 Severities: TypeAlias = Mapping[str, Severity | None]
 """The user's choices by code; None turns a rule off."""
 
-_GRAVITY = {severity: rank for rank, severity in enumerate(Severity)}
+_SEVERITY_RANK = {severity: rank for rank, severity in enumerate(Severity)}
 _NEVER_SOFTENED = (codes.SYNTAX, codes.RECURSIVE_BLOCK, codes.INTERNAL_ERROR)
 
 
@@ -48,7 +48,7 @@ def report(analysis: Analysis, severities: Severities | None = None, limit: int 
         return chosen.get(draft.code) or draft.severity or SEVERITIES[draft.code]
 
     drafts.sort(key=lambda draft: (draft.place.rough_offset, draft.code, draft.message))
-    drafts = sorted(_merged(drafts), key=lambda draft: _GRAVITY[severity_of(draft)])
+    drafts = sorted(_merged(drafts), key=lambda draft: _SEVERITY_RANK[severity_of(draft)])
     model, silencer = analysis.model, Silencer(analysis.model.text)
     findings = []
     for draft in drafts[:limit]:
@@ -116,7 +116,7 @@ def _softened(analysis: Analysis, draft: Draft) -> Draft:
 
 
 def _merged(drafts: list[Draft]) -> Iterator[Draft]:
-    causes = [draft.suspicion or (draft.group and (draft.code, draft.group)) for draft in drafts]
+    causes = [draft.likely_cause or (draft.group and (draft.code, draft.group)) for draft in drafts]
     groups: dict[object, list[Draft]] = {}
     for draft, cause in zip(drafts, causes, strict=True):
         groups.setdefault(cause, []).append(draft)
@@ -129,9 +129,11 @@ def _merged(drafts: list[Draft]) -> Iterator[Draft]:
                 ("Also here." if other.message == draft.message else other.message, other.place)
                 for other in members[1 : 1 + MOST_RELATED]
             ]
-            severity = min((member.severity or SEVERITIES[member.code] for member in members), key=_GRAVITY.__getitem__)
+            severity = min(
+                (member.severity or SEVERITIES[member.code] for member in members), key=_SEVERITY_RANK.__getitem__
+            )
             message = (
-                f"{draft.message} Likewise in {counted(len(members) - 1, 'more place')}. {draft.suspicion}".rstrip()
+                f"{draft.message} Likewise in {counted(len(members) - 1, 'more place')}. {draft.likely_cause}".rstrip()
             )
             yield draft._replace(message=message, related=[*draft.related, *others], severity=severity)
 

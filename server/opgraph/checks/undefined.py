@@ -35,7 +35,7 @@ def undefined_names(analysis: Analysis) -> Iterator[Draft]:
     stripped = _lacks_its_weights(main, [name for scope, name, _ in missing if scope.graph is main])
     for count, (scope, name, uses) in enumerate(missing):
         if stripped and scope.graph is main:
-            yield _draft(analysis, scope, name, uses, suggest=False)._replace(suspicion=_STRIPPED)
+            yield _draft(analysis, scope, name, uses, suggest=False)._replace(likely_cause=_STRIPPED)
         else:
             yield _draft(analysis, scope, name, uses, suggest=count < _MOST_SUGGESTIONS)
 

@@ -41,7 +41,7 @@ def _is_sound(analysis: Analysis, scope: Scope) -> bool:
         or (scope.backward and analysis.index.ordering(scope).cycles)
         or (scope.outer is not None and any(shadowed_definition(scope, name) for name in scope.backward))
         or any(node.broken or node.kind is Kind.UNREADABLE for node in scope.noted)
-        or any(len(scope.distinct_definitions(name)) > 1 for name in scope.definitions.rivals)
+        or any(len(scope.distinct_definitions(name)) > 1 for name in scope.definitions.duplicates)
         or not any(node.kind is Kind.OUTPUT for node in scope.boundary)
     )
 

@@ -17,7 +17,7 @@ from opgraph.files import absolute, explain, is_folder
 from opgraph.inference.overrides import Overrides, parse_input, parse_resolution
 from opgraph.text.names import printable, quoted
 from opgraph.workspace import loading
-from opgraph.workspace.loading import Source
+from opgraph.workspace.loading import LoadedModel
 from opgraph.workspace.settings import Configuration
 
 
@@ -84,7 +84,7 @@ def overrides_from(inputs: Sequence[str] | None, resolutions: Sequence[str] | No
     return overrides
 
 
-def read_source(path: Path) -> Source:
+def read_source(path: Path) -> LoadedModel:
     if is_folder(path):
         fail(f"{path} is a folder: name the model file in it.")
     with refusals(path):

@@ -19,7 +19,7 @@ from opgraph.cli.reports import ReportFormat, print_results
 from opgraph.cli.reports.results import Results
 from opgraph.files import absolute
 from opgraph.inference.overrides import Overrides
-from opgraph.workspace.background.checker import Listener, Survey
+from opgraph.workspace.background.checker import BackgroundChecker, Listener
 from opgraph.workspace.background.inspection import Checked, Terms
 from opgraph.workspace.background.watching import WatchError, changes
 from opgraph.workspace.settings import Configuration, Settings
@@ -44,26 +44,30 @@ def watch(
 async def _watch(
     roots: dict[Path, Path], settings: Sequence[Settings], overrides: Overrides, report_format: ReportFormat
 ) -> None:
-    survey: Survey[None] = Survey()
+    checker: BackgroundChecker[None] = BackgroundChecker()
     folders = tuple(root for root in roots if root.is_dir())
     # A file is watched through its folder, since editors and exporters replace it with another.
     parents = tuple({root.parent for root in roots if root not in folders})
     feeds = [changes(watched, deep) for watched, deep in ((folders, True), (parents, False)) if watched]
     await asyncio.gather(*map(anext, feeds))
-    survey.start_over(Terms(tuple(roots), settings, overrides={None: overrides}))
+    checker.start_over(Terms(tuple(roots), settings, overrides={None: overrides}))
 
     async def relay(feed: AsyncIterator[list[str]]) -> None:
         async for batch in feed:
-            survey.changed(batch)
+            checker.changed(batch)
 
-    await asyncio.gather(survey.run(_Printer(survey, roots, settings, report_format)), *map(relay, feeds))
+    await asyncio.gather(checker.run(_Printer(checker, roots, settings, report_format)), *map(relay, feeds))
 
 
 class _Printer(Listener[None]):
     def __init__(
-        self, survey: Survey[None], roots: dict[Path, Path], settings: Sequence[Settings], report_format: ReportFormat
+        self,
+        checker: BackgroundChecker[None],
+        roots: dict[Path, Path],
+        settings: Sequence[Settings],
+        report_format: ReportFormat,
     ) -> None:
-        self._survey = survey
+        self._checker = checker
         self._settings = settings
         self._roots = roots
         self._format = report_format
@@ -82,7 +86,7 @@ class _Printer(Listener[None]):
             return
         if self._format is ReportFormat.TEXT:
             Console().clear()
-        results = sorted(self._survey.results.items())
+        results = sorted(self._checker.results.items())
         reports = [result.report._replace(path=self._as_given(path)) for path, result in results]
         plan = plan_jobs(list(self._roots.values()), Configuration(self._settings), Overrides())
         passed_over = plan.unchecked_models(report.path for report in reports)

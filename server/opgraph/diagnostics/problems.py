@@ -43,7 +43,7 @@ class Problem(NamedTuple):
     """Problems with one code and one group have one cause: the first is marked, and links the others."""
     only_if_used: bool = False
     """Runtimes notice it only if something reads the statement's results. If nothing does, it is a mere warning."""
-    suspicion: str = ""
+    likely_cause: str = ""
     """A sentence that names a possible cause. Many problems that share it get one mark, whatever their codes."""
 
 

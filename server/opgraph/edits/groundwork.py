@@ -39,7 +39,7 @@ def reanalysed(analysis: Analysis, text: str) -> Analysis:
     """
     format_, model = format_named(analysis.format_name), analysis.model
     if model.is_binary:
-        return loading.analyse(loading.Source(format_, model), analysis.overrides)
+        return loading.analyse(loading.LoadedModel(format_, model), analysis.overrides)
     return loading.analyse(
         loading.read_text(text, model.path, loading.Syntax(format_, model.syntax)), analysis.overrides
     )

@@ -24,7 +24,7 @@ def obstacle(analysis: Analysis, graph: Graph) -> str:
     scope = analysis.scope(graph)
     if scope.backward and analysis.index.ordering(scope).cycles:
         return "The graph has a cycle, so no order of its nodes can run."
-    for name in scope.definitions.rivals:
+    for name in scope.definitions.duplicates:
         if len(scope.distinct_definitions(name)) > 1:
             return f"{quoted(name)} is defined more than once, so order decides which is meant. Rename one first."
     for name in scope.backward:

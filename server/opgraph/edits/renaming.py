@@ -24,8 +24,8 @@ def rename_value(analysis: Analysis, definer: Node, port: int, new: str) -> list
     if new == old:
         return []
     _refuse_unread_mentions(analysis, definer.graph.root, old)
-    if (rival := _definition_in_reach(scope, new)) is not None:
-        where = "" if rival.graph is definer.graph else f", in {quoted(rival.graph.name or rival.graph.slot)}"
+    if (existing := _definition_in_reach(scope, new)) is not None:
+        where = "" if existing.graph is definer.graph else f", in {quoted(existing.graph.name or existing.graph.slot)}"
         raise RefusalError(f"{quoted(new)} is already defined{where}. Choose another name.")
     if port != definer.outputs.index(old):
         return [writer.respell(definer, Part("output", port), new)]

@@ -13,7 +13,7 @@ from opgraph.formats.base.writing import Copy
 from opgraph.graph.dimensions import Dim
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.graph.types import Shape, TensorType
-from opgraph.operators.fixed_axes import pinned
+from opgraph.operators.fixed_axes import forced_size
 from opgraph.shapes.declarations import contradiction
 from opgraph.shapes.reshaping import uncommon_counts
 from opgraph.text.spans import Edit
@@ -78,7 +78,7 @@ def fixed_size(analysis: Analysis, node: Node) -> FixedSize | None:
     if shape is None or len(sizes) != len(values) or -1 in sizes:
         return None
     after = [shape[axis] if not size and axis < len(shape) else size for axis, size in enumerate(sizes)]
-    if (found := pinned(*uncommon_counts(shape, after))) is None:
+    if (found := forced_size(*uncommon_counts(shape, after))) is None:
         return None
     dynamic = [axis for axis, size in enumerate(shape) if not isinstance(size, int)]
     axes = [axis for axis, size in enumerate(sizes) if size and not size % found[1]]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from opgraph.graph.scope import Scope
 
 
-class Link(NamedTuple):
+class PlaceholderLink(NamedTuple):
     """What one placeholder of a block is bound to."""
 
     placeholder: Node
@@ -122,9 +122,9 @@ class Conventions:
         """The model's functions that an operation calls."""
         return ()
 
-    def links(self, call: Node, block: Graph) -> Sequence[Link]:
+    def links(self, call: Node, block: Graph) -> Sequence[PlaceholderLink]:
         """How a node binds the placeholders of one of its bodies or callees."""
-        return [Link(node, i if i < len(call.inputs) else None) for i, node in enumerate(block.inputs)]
+        return [PlaceholderLink(node, i if i < len(call.inputs) else None) for i, node in enumerate(block.inputs)]
 
     def result_links(self, call: Node, block: Graph) -> Sequence[tuple[Node, int]]:
         """Each OUTPUT of the block that leaves it, with the result of the call that it becomes."""

@@ -82,12 +82,17 @@ class Index:
 
         graph: nx.DiGraph[Graph] = nx.DiGraph()
         graph.add_edges_from(edges)
-        knots = (sorted(knot, key=lambda function: function.span) for knot in nx.strongly_connected_components(graph))
-        return [knot for knot in knots if len(knot) > 1 or graph.has_edge(knot[0], knot[0])]
+        components = (
+            sorted(component, key=lambda function: function.span)
+            for component in nx.strongly_connected_components(graph)
+        )
+        return [
+            component for component in components if len(component) > 1 or graph.has_edge(component[0], component[0])
+        ]
 
     @cached_property
     def recursive(self) -> set[Graph]:
-        return {function for knot in self.recursions for function in knot}
+        return {function for component in self.recursions for function in component}
 
 
 def _count(statements: Sequence[Node]) -> int:

@@ -117,7 +117,7 @@ class Node:
     problems: tuple[Problem, ...] = ()
     broken: bool = False
     """A syntax error cut it short. It still defines the names that were read, and nothing else is judged."""
-    horizon: int = 0
+    lookahead: int = 0
     """How far from `start` the parser looked, if beyond the next statement: an edit there may change this one.
 
     Only a top-level statement's counts, so it covers those in its bodies.
@@ -172,7 +172,7 @@ class Graph:
     statements: list[Node] = field(default_factory=list)
     """In the order of the text. The order of the INPUTs, and of the OUTPUTs, is the graph's signature."""
     span: Span = Span(0, 0)  # noqa: RUF009
-    annexes: list[Span] = field(default_factory=list)
+    extra_spans: list[Span] = field(default_factory=list)
     """Further stretches of text that hold statements of a function. Only a model without runs may have them."""
     name_span: Span | None = None
     slot: str = ""
@@ -193,7 +193,7 @@ class Graph:
     is_block: bool = True
     """False for the top-level graph alone."""
     far_sighted: set[Node] = field(default_factory=set)
-    """The statements that have a `horizon`."""
+    """The statements that have a `lookahead`."""
 
     def of_kind(self, kind: Kind) -> list[Node]:
         return [node for node in self.statements if node.kind is kind]
@@ -226,7 +226,7 @@ class Graph:
         """Point statements, and all within them, at what holds them."""
         for node in statements:
             node.graph = self
-            if node.horizon:
+            if node.lookahead:
                 self.far_sighted.add(node)
             for body in node.bodies:
                 body.owner = node

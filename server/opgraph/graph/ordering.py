@@ -24,9 +24,9 @@ class Ordering:
         self.cut: set[Edge] = set()
         """Edges that the order ignores: the back edges of legal loops, and all edges within an illegal one."""
         self.cycles: list[list[Node]] = []
-        """For each knot of illegal cycles, one short path round it in the direction of the data."""
-        self.knots: dict[Node, int] = {}
-        """Each node on an illegal cycle, with the index of its knot in `cycles`."""
+        """For each component of illegal cycles, one short path round it in the direction of the data."""
+        self.cycle_of: dict[Node, int] = {}
+        """Each node on an illegal cycle, with the index of its component in `cycles`."""
         self._scope = scope
         self._moved: dict[Node, int] = {}
         if scope.backward:
@@ -64,31 +64,37 @@ class Ordering:
     def _cut_cycles(self, consumers: Mapping[Node, list[Node]]) -> None:
         import networkx as nx
 
-        knots = knots_among((node, consumer) for node, after in consumers.items() for consumer in after)
-        self.cut = {edge for knot in knots for edge in knot if self._scope.conventions.closes_loop(*edge)}
+        components = cyclic_components((node, consumer) for node, after in consumers.items() for consumer in after)
+        self.cut = {
+            edge for component in components for edge in component if self._scope.conventions.closes_loop(*edge)
+        }
         if self.cut:
-            knots = knots_among(edge for knot in knots for edge in knot if edge not in self.cut)
-        for knot in knots:
-            self.cut.update(knot)
-            self.knots.update((consumer, len(self.cycles)) for _, consumer in knot)
-            last, first = min(knot, key=lambda edge: (edge[1].start, edge[0].start))
+            components = cyclic_components(
+                edge for component in components for edge in component if edge not in self.cut
+            )
+        for component in components:
+            self.cut.update(component)
+            self.cycle_of.update((consumer, len(self.cycles)) for _, consumer in component)
+            last, first = min(component, key=lambda edge: (edge[1].start, edge[0].start))
             graph: nx.DiGraph[Node] = nx.DiGraph()
-            graph.add_edges_from(knot)
+            graph.add_edges_from(component)
             self.cycles.append(nx.bidirectional_shortest_path(graph, first, last))
 
 
-def knots_among(edges: Iterable[Edge]) -> list[list[Edge]]:
+def cyclic_components(edges: Iterable[Edge]) -> list[list[Edge]]:
     """The edges that lie on cycles, grouped by the strongly connected component that they are in."""
     import networkx as nx
 
     graph: nx.DiGraph[Node] = nx.DiGraph()
     graph.add_edges_from(edges)
-    knot_of = {node: i for i, knot in enumerate(nx.strongly_connected_components(graph)) for node in knot}
-    knots: dict[int, list[Edge]] = {}
+    component_of = {
+        node: i for i, component in enumerate(nx.strongly_connected_components(graph)) for node in component
+    }
+    components: dict[int, list[Edge]] = {}
     for producer, consumer in graph.edges:
-        if knot_of[producer] == knot_of[consumer]:
-            knots.setdefault(knot_of[producer], []).append((producer, consumer))
-    return list(knots.values())
+        if component_of[producer] == component_of[consumer]:
+            components.setdefault(component_of[producer], []).append((producer, consumer))
+    return list(components.values())
 
 
 def _peel(consumers: Mapping[Node, list[Node]]) -> list[Node]:

@@ -32,35 +32,35 @@ class NameTable:
 
     def __init__(self) -> None:
         self.first: dict[str, Node] = {}
-        self.rivals: dict[str, list[Node]] = {}
+        self.duplicates: dict[str, list[Node]] = {}
         """Every holder of a name that has several, in the order of the text."""
 
     def add(self, name: str, node: Node) -> None:
         if name not in self.first:
             self.first[name] = node
             return
-        rivals = self.rivals.setdefault(name, [self.first[name]])
-        insort(rivals, node, key=START)
-        self.first[name] = rivals[0]
+        duplicates = self.duplicates.setdefault(name, [self.first[name]])
+        insort(duplicates, node, key=START)
+        self.first[name] = duplicates[0]
 
     def remove(self, name: str, node: Node) -> None:
-        rivals = self.rivals.get(name)
-        if rivals is None:
+        duplicates = self.duplicates.get(name)
+        if duplicates is None:
             del self.first[name]
             return
-        rivals.remove(node)
-        self.first[name] = rivals[0]
-        if len(rivals) == 1:
-            del self.rivals[name]
+        duplicates.remove(node)
+        self.first[name] = duplicates[0]
+        if len(duplicates) == 1:
+            del self.duplicates[name]
 
     def holders(self, name: str) -> Sequence[Node]:
-        return self.rivals.get(name) or ([self.first[name]] if name in self.first else [])
+        return self.duplicates.get(name) or ([self.first[name]] if name in self.first else [])
 
 
-def without_default(rivals: Sequence[Node]) -> Sequence[Node]:
+def without_default(duplicates: Sequence[Node]) -> Sequence[Node]:
     """A name's definitions, with an input and the weight that is its default counted as one: the weight."""
-    sources = {node.kind: node for node in reversed(rivals) if node.kind is not _NODE}
-    return [node for node in rivals if node is not sources[Kind.INPUT]] if len(sources) == 2 else rivals
+    sources = {node.kind: node for node in reversed(duplicates) if node.kind is not _NODE}
+    return [node for node in duplicates if node is not sources[Kind.INPUT]] if len(sources) == 2 else duplicates
 
 
 def _precedence(node: Node) -> tuple[bool, int]:
@@ -102,7 +102,7 @@ class Scope:
         """Defined here and not used."""
         # Each list of users is still in the order of the text, so its first entry rules out nearly every name.
         suspects = (name for name, users in used.items() if name in defined and users[0].start <= defined[name].start)
-        self.backward = set(filter(self._is_backward, {*suspects, *(self.definitions.rivals.keys() & used.keys())}))
+        self.backward = set(filter(self._is_backward, {*suspects, *(self.definitions.duplicates.keys() & used.keys())}))
         """Used by a node at or above the one that computes it. Every cycle passes through one of these."""
 
     def update(self, removed: Sequence[Node], added: Sequence[Node]) -> None:
@@ -207,16 +207,16 @@ class Scope:
         return node.inputs + node.controls + self.captures.get(node, ())
 
     def distinct_definitions(self, name: str) -> Sequence[Node]:
-        rivals = self.definitions.rivals.get(name)
-        if rivals is None:
+        duplicates = self.definitions.duplicates.get(name)
+        if duplicates is None:
             return self.definitions.holders(name)
         if name not in self._distinct:
-            self._distinct[name] = sorted(without_default(rivals), key=_precedence)
+            self._distinct[name] = sorted(without_default(duplicates), key=_precedence)
         return self._distinct[name]
 
     def local_producer(self, name: str, reader: Node) -> Node | None:
         """Of several definitions, a reader means the nearest above it."""
-        if name not in self.definitions.rivals:
+        if name not in self.definitions.duplicates:
             return self.definitions.first.get(name)
         candidates = self.distinct_definitions(name)
         if reader.kind is not _NODE:

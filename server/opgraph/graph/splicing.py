@@ -30,7 +30,7 @@ def reparse(model: Model, edit: Edit, text: str | None = None) -> Splice | None:
         node.start
         for root in model.roots
         for node in root.far_sighted
-        if node.start <= edit.start <= node.start + node.horizon
+        if node.start <= edit.start <= node.start + node.lookahead
     ]
     earliest = min(watchers, default=edit.start)
     for graph in model.roots:
@@ -70,7 +70,7 @@ def _reread(
 
 
 def _unchanged(old: Node, new: Node, moved_by: int) -> bool:
-    sound = not (old.problems or new.problems or old.horizon or new.horizon or old.bodies)
+    sound = not (old.problems or new.problems or old.lookahead or new.lookahead or old.bodies)
     return sound and (old.start + moved_by, old.length, old.kind) == (new.start, new.length, new.kind)
 
 

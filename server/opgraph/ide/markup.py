@@ -18,7 +18,7 @@ _SPECIAL = re.compile(r"[\\`*\[\]<>&|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=
 _BACKTICKS = re.compile(r"`+")
 
 
-class Code(NamedTuple):
+class InlineCode(NamedTuple):
     text: str
 
 
@@ -27,7 +27,7 @@ class Link(NamedTuple):
     url: str
 
 
-Inline: TypeAlias = str | Code | Link
+Inline: TypeAlias = str | InlineCode | Link
 Line: TypeAlias = Sequence[Inline]
 
 
@@ -52,7 +52,7 @@ def listed(lines: Iterable[Line], separator: str = ", ") -> list[Inline]:
 
 def with_code(sentence: str) -> Line:
     """One of our own sentences, with `code` in backticks."""
-    return [Code(piece) if index % 2 else piece for index, piece in enumerate(sentence.split("`"))]
+    return [InlineCode(piece) if index % 2 else piece for index, piece in enumerate(sentence.split("`"))]
 
 
 def as_markdown(blocks: Sequence[Block]) -> str:

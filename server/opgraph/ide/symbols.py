@@ -25,7 +25,7 @@ class SymbolKind(IntEnum):
     REMARK = 6
 
 
-class Symbol(NamedTuple):
+class OutlineEntry(NamedTuple):
     name: str
     kind: SymbolKind
     detail: str
@@ -36,7 +36,7 @@ class Symbol(NamedTuple):
 DEFINING = (Kind.NODE, Kind.INPUT, Kind.WEIGHT)
 
 
-def document_symbols(analysis: Analysis, limit: int = limits.EDITOR_SYMBOLS) -> Iterator[Symbol]:
+def document_symbols(analysis: Analysis, limit: int = limits.EDITOR_SYMBOLS) -> Iterator[OutlineEntry]:
     """Each before those within it. Past the limit, the largest graphs are cut short, and say so."""
     roots = sorted(analysis.model.roots, key=lambda graph: len(graph.statements))
     shown, shares, left = roots[:limit], {}, max(limit - len(roots), 0)
@@ -55,8 +55,8 @@ class _Outline:
         self._analysis = analysis
         self._room = room
 
-    def of_graph(self, graph: Graph, depth: int) -> Iterator[Symbol]:
-        yield Symbol(graph_name(graph), graph_kind(graph), graph.slot, graph_target(graph), depth)
+    def of_graph(self, graph: Graph, depth: int) -> Iterator[OutlineEntry]:
+        yield OutlineEntry(graph_name(graph), graph_kind(graph), graph.slot, graph_target(graph), depth)
         statements = [node for node in graph.statements if node.kind in DEFINING]
         for done, node in enumerate(statements):
             if self._room <= 0:
@@ -67,13 +67,13 @@ class _Outline:
             for body in node.bodies:
                 yield from self.of_graph(body, depth + 2)
 
-    def _of_statement(self, node: Node, depth: int) -> Symbol:
+    def _of_statement(self, node: Node, depth: int) -> OutlineEntry:
         model, operator = self._analysis.model, str(node.operation)
         name = self._analysis.conventions.node_name(node).strip() or operator.strip() or "(unnamed)"
         part = LABEL if node.label and model.layout(node).label else Part("output")
         detail = operator if node.kind is Kind.NODE else node.value_role
         target = statement_target(node, model.span_of(node, part))
-        return Symbol(printable(name), statement_kind(node), printable(detail), target, depth)
+        return OutlineEntry(printable(name), statement_kind(node), printable(detail), target, depth)
 
 
 def graph_name(graph: Graph) -> str:
@@ -92,6 +92,8 @@ def graph_kind(graph: Graph) -> SymbolKind:
     return SymbolKind.FUNCTION if graph.is_block else SymbolKind.GRAPH
 
 
-def _remark(what: str, offset: int, depth: int) -> Symbol:
+def _remark(what: str, offset: int, depth: int) -> OutlineEntry:
     here = Span(offset, offset)
-    return Symbol(f"{what} left out", SymbolKind.REMARK, "workspace symbols has them all", Target(here, here), depth)
+    return OutlineEntry(
+        f"{what} left out", SymbolKind.REMARK, "workspace symbols has them all", Target(here, here), depth
+    )

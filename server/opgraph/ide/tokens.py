@@ -12,7 +12,7 @@ from opgraph.ide.cursor import parts_of, statements_within
 from opgraph.text.spans import Span
 
 
-class Meaning(Enum):
+class TokenMeaning(Enum):
     INPUT = auto()
     INTERMEDIATE = auto()
     WEIGHT = auto()
@@ -23,17 +23,17 @@ class Meaning(Enum):
 
 class Token(NamedTuple):
     span: Span
-    meaning: Meaning
+    meaning: TokenMeaning
 
 
-_BY_ROLE = {"input": Meaning.INPUT, "placeholder": Meaning.PLACEHOLDER, "output": Meaning.INTERMEDIATE}
+_BY_ROLE = {"input": TokenMeaning.INPUT, "placeholder": TokenMeaning.PLACEHOLDER, "output": TokenMeaning.INTERMEDIATE}
 
 
 def tokens(analysis: Analysis, visible: Span) -> Iterator[Token]:
     """Of the statements that reach into a span, in no particular order. An undefined name gets none."""
     for root in analysis.model.roots:
         if root.is_block and root.name_span is not None and visible.touches(root.name_span.start):
-            yield Token(root.name_span, Meaning.BLOCK)
+            yield Token(root.name_span, TokenMeaning.BLOCK)
         for node in statements_within(root, visible):
             yield from _of_statement(analysis, node)
 
@@ -42,7 +42,9 @@ def _of_statement(analysis: Analysis, node: Node) -> Iterator[Token]:
     scope = analysis.scope(node.graph)
     for part, span in parts_of(analysis.model, node):
         if part.kind == "operator":
-            yield Token(span, Meaning.BLOCK if analysis.conventions.callees(node.operation) else Meaning.OPERATOR)
+            yield Token(
+                span, TokenMeaning.BLOCK if analysis.conventions.callees(node.operation) else TokenMeaning.OPERATOR
+            )
         elif part.kind == "output":
             yield Token(span, _meaning(node))
         elif part.kind in ("input", "control"):
@@ -51,5 +53,5 @@ def _of_statement(analysis: Analysis, node: Node) -> Iterator[Token]:
                 yield Token(span, _meaning(definer))
 
 
-def _meaning(definer: Node) -> Meaning:
-    return Meaning.WEIGHT if definer.kind is Kind.WEIGHT else _BY_ROLE.get(definer.value_role, Meaning.WEIGHT)
+def _meaning(definer: Node) -> TokenMeaning:
+    return TokenMeaning.WEIGHT if definer.kind is Kind.WEIGHT else _BY_ROLE.get(definer.value_role, TokenMeaning.WEIGHT)

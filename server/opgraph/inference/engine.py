@@ -22,7 +22,7 @@ from opgraph.inference.feeds import Feeds
 from opgraph.inference.frames import Frame, OutOfTimeError, TooLargeError
 from opgraph.inference.overrides import Overrides
 from opgraph.inference.results import NOTHING, OMITTED, Result
-from opgraph.operators.context import Application, Outcome, Reach, Rule
+from opgraph.operators.context import Application, BlockResult, Reach, Rule
 from opgraph.shapes.errors import ShapeError, UndecidedError
 from opgraph.shapes.symbols import substituted, symbols_in
 from opgraph.text.names import quoted
@@ -32,14 +32,14 @@ logger = logging.getLogger(__name__)
 Memo: TypeAlias = dict[Hashable, Result]
 # Results remembered beyond one for each statement; past that, those of earlier versions of the text are dropped.
 _SPARE_MEMO_ENTRIES = 5_000
-_MISFITS = frozenset({codes.SHAPE_MISMATCH, codes.TYPE_MISMATCH, codes.BAD_ARITY, codes.BAD_ATTRIBUTE})
+_MISMATCHES = frozenset({codes.SHAPE_MISMATCH, codes.TYPE_MISMATCH, codes.BAD_ARITY, codes.BAD_ATTRIBUTE})
 
 
 class Engine:
     def __init__(self, index: Index, rule: Rule, overrides: Overrides) -> None:
         self.index = index
         self.overrides = overrides
-        self.trouble_revision = 0
+        self.problem_revision = 0
         """Grows whenever the problems found may have changed."""
         self._rule = rule
         self._memos: dict[Hashable, Memo] = {}
@@ -62,7 +62,7 @@ class Engine:
 
     def splice(self, splice: Splice) -> None:
         """The index has been updated already."""
-        self.trouble_revision += 1
+        self.problem_revision += 1
         self.roots[splice.graph].splice(splice)
         for frame in self.roots.values():
             # Ranks are positions in the text, which have all moved.
@@ -111,10 +111,10 @@ class Engine:
             self._calls.clear()
             return NOTHING.with_problem(Problem(codes.TOO_LARGE, str(error), group=str(error))), False
         blocks = tuple(place.blocks.values())
-        troubled = bool(app.problems) or any(block.troubled for block, _ in blocks)
+        has_problems = bool(app.problems) or any(block.nodes_with_problems for block, _ in blocks)
         implied = tuple(app.implied.items())
         result = Result(
-            types, tuple(app.problems), app.geometry, implied, app.trusts_declared, blocks, troubled, app.has_rule
+            types, tuple(app.problems), app.geometry, implied, app.trusts_declared, blocks, has_problems, app.has_rule
         )
         return result, not place.used
 
@@ -169,7 +169,7 @@ class Engine:
 
 
 class _Place:
-    """One node in one frame: the `Surroundings` of its rule."""
+    """One node in one frame: the `EngineAccess` of its rule."""
 
     def __init__(self, engine: Engine, frame: Frame, node: Node) -> None:
         self._engine = engine
@@ -203,10 +203,10 @@ class _Place:
 
     def run(
         self, block: Graph, arguments: Sequence[TensorType | None], attributes: Mapping[str, Attribute], reach: Reach
-    ) -> Outcome:
+    ) -> BlockResult:
         self.used = True
         if block.owner is None and block in self._engine.index.recursive:
-            return Outcome((UNKNOWN,) * len(block.outputs), (UNKNOWN,) * len(block.inputs))
+            return BlockResult((UNKNOWN,) * len(block.outputs), (UNKNOWN,) * len(block.inputs))
         entered = self._frame.entered
         if self._runs == len(entered):
             entered.append(self._engine.enter(self._frame, block, arguments, attributes))
@@ -223,14 +223,14 @@ class _Place:
         if escaping := frame.created and frame.created.intersection(set().union(*map(symbols_in, outputs))):
             renamed: dict[Expr, Dim] = {inner: self._symbol(inner.name) for inner in escaping}
             outputs = [substituted(type_, renamed) for type_ in outputs]
-        return Outcome(tuple(outputs), tuple(types_of(Kind.INPUT)), _has_misfit(frame))
+        return BlockResult(tuple(outputs), tuple(types_of(Kind.INPUT)), _has_mismatch(frame))
 
 
-def _has_misfit(frame: Frame) -> bool:
+def _has_mismatch(frame: Frame) -> bool:
     frames, seen = [frame], {frame}
     for current in frames:
-        for result in map(current.results.__getitem__, current.troubled):
-            if any(problem.code in _MISFITS and problem.where != DECLARED for problem in result.problems):
+        for result in map(current.results.__getitem__, current.nodes_with_problems):
+            if any(problem.code in _MISMATCHES and problem.where != DECLARED for problem in result.problems):
                 return True
             inner = {block for block, reach in result.blocks if reach is not Reach.NEVER} - seen
             seen |= inner

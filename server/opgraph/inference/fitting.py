@@ -16,7 +16,7 @@ from opgraph.shapes.symbols import substituted
 class Fit(NamedTuple):
     sizes: dict[Expr, Dim]
     """What the given shapes make of the inputs' named axes."""
-    misfits: list[str]
+    conflicts: list[str]
     """The given names whose shapes contradict the model."""
 
 
@@ -27,14 +27,14 @@ def fit_of(feeds: Feeds, as_declared: Frame) -> Fit:
     fit = Fit({}, [])
     for value in inputs:
         if not _fits(feeds, value, _own_type(as_declared, value), fit.sizes):
-            fit.misfits.append(names[value])
+            fit.conflicts.append(names[value])
     # An input's default has the input's name, and only the input's declaration limits what may be fed.
     input_names = {names[value] for value in inputs}
     for value, name in names.items():
         if name not in input_names:
             own = substituted(_own_type(as_declared, value), fit.sizes)
             if not _fits(feeds, value, own, {}):
-                fit.misfits.append(name)
+                fit.conflicts.append(name)
     return fit
 
 

@@ -63,7 +63,7 @@ class Frame:
         self.memo = engine.memo_for(self.imports)
         self.feeds: Feeds | None = None
         self.results: dict[Node, Result] = {}
-        self.troubled: set[Node] = set()
+        self.nodes_with_problems: set[Node] = set()
         self.created: set[Expr] = set()
         """Symbols for sizes that depend on data, which mean something else in each call."""
         self.pending = set(scope.graph.statements)
@@ -75,16 +75,16 @@ class Frame:
 
     def splice(self, splice: Splice) -> None:
         """The scope has been updated already."""
-        stale = {node.outputs: self.results[node] for node in splice.removed if node in self.troubled}
+        stale = {node.outputs: self.results[node] for node in splice.removed if node in self.nodes_with_problems}
         for node in splice.removed:
             self.results.pop(node, None)
-            self.troubled.discard(node)
+            self.nodes_with_problems.discard(node)
             self.pending.discard(node)
         for node in splice.added:
             # Its predecessor's marks stand until it has been checked, so that they do not flicker.
             if node.outputs in stale and node.kind is _NODE:
                 self.results[node] = stale[node.outputs]
-                self.troubled.add(node)
+                self.nodes_with_problems.add(node)
         self.wake(splice.added)
         for node in (*splice.removed, *splice.added):
             self.wake(self._readers(node))
@@ -124,8 +124,8 @@ class Frame:
             pending.remove(node)
             self.entered.clear()
             old, results[node] = results.get(node), new
-            if new.troubled or (old is not None and old.troubled):
-                self._note_trouble(node, new)
+            if new.has_problems or (old is not None and old.has_problems):
+                self._note_problems(node, new)
             # Without an old result it is new, and its readers are waiting already.
             woken = self._readers(node) if old is not None and old.types != new.types else []
             if new.implied:
@@ -148,12 +148,12 @@ class Frame:
         users, declarations = self.scope.users, self.scope.declarations
         return [reader for name in node.outputs for reader in (*users.get(name, ()), *declarations.get(name, ()))]
 
-    def _note_trouble(self, node: Node, result: Result) -> None:
-        if result.troubled:
-            self.troubled.add(node)
+    def _note_problems(self, node: Node, result: Result) -> None:
+        if result.has_problems:
+            self.nodes_with_problems.add(node)
         else:
-            self.troubled.discard(node)
-        self.engine.trouble_revision += 1
+            self.nodes_with_problems.discard(node)
+        self.engine.problem_revision += 1
 
     def _assume(self, node: Node, result: Result) -> list[Node]:
         """Pass what a rule implied of its inputs back to their producers, and give those that learnt something."""
@@ -215,7 +215,7 @@ class Frame:
             frame, user = frame.outer, owner
             definitions = frame.scope.definitions
         producer = definitions.first[name]
-        if name in definitions.rivals:
+        if name in definitions.duplicates:
             # Past a second definition, which one is meant is a guess.
             producer = frame.scope.distinct_definitions(name)[0]
             if frame.scope.local_producer(name, user) is not producer:
@@ -233,7 +233,7 @@ class Frame:
         conventions = self.scope.conventions
         for index, (name, port) in enumerate(zip(node.inputs, node.ports, strict=False)):
             producer = self.scope.producer(name, node)
-            if producer is None or producer.broken or name in self.scope.definitions.rivals:
+            if producer is None or producer.broken or name in self.scope.definitions.duplicates:
                 continue
             if port == 0 and self.results.get(producer, NOTHING).types:
                 continue

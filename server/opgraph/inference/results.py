@@ -23,7 +23,7 @@ class Result(NamedTuple):
     implied: tuple[tuple[int, TensorType], ...] = ()
     trusts_declared: bool = False
     blocks: tuple[tuple[Frame, Reach], ...] = ()
-    troubled: bool = False
+    has_problems: bool = False
     """It has problems, or a block under it has."""
     has_rule: bool = True
 
@@ -36,7 +36,7 @@ class Result(NamedTuple):
         return self._replace(types=tuple(types))
 
     def with_problem(self, problem: Problem) -> Result:
-        return self._replace(problems=(*self.problems, problem), troubled=True)
+        return self._replace(problems=(*self.problems, problem), has_problems=True)
 
 
 NOTHING = Result()

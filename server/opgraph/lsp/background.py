@@ -26,8 +26,8 @@ def register(session: Session) -> None:
     session.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(did_change_watched_files)
 
 
-async def survey(session: Session) -> None:
-    await session.survey.run(_Publisher(session))
+async def check_workspace(session: Session) -> None:
+    await session.checker.run(_Publisher(session))
 
 
 class _Publisher(Listener[Directory]):
@@ -98,21 +98,21 @@ def did_change_watched_files(ls: Session, params: types.DidChangeWatchedFilesPar
 
 
 async def watch(session: Session) -> None:
-    """For a client that does not. The survey starts once no change can be missed."""
+    """For a client that does not. The checker starts once no change can be missed."""
     folders, started = tuple(folder for folder in session.folders if folder.is_dir()), False
     try:
         if folders:
             async for batch in changes(folders):
                 if not started:
                     started = True
-                    session.survey_afresh()
+                    session.check_workspace_again()
                 _files_changed(session, set(batch))
     except WatchError as error:
         session.complain(f"Changes to files that are not open will be missed: {error}.")
     if not started:
-        session.survey_afresh()
+        session.check_workspace_again()
 
 
 def _files_changed(session: Session, names: Collection[str]) -> None:
-    session.survey.changed(names)
+    session.checker.changed(names)
     following.files_changed(session, names)

@@ -61,7 +61,7 @@ async def set_input(ls: Session, arguments: Json) -> None:
     else:
         ls.given_inputs.pop(key, None)
     ls.apply_settings()
-    ls.survey.amend(ls.terms(), [key] if isinstance(key, Path) else [])
+    ls.checker.amend(ls.terms(), [key] if isinstance(key, Path) else [])
 
 
 async def _checked_override(session: Session, uri: str, text: str) -> Overrides:

@@ -38,7 +38,7 @@ def register(session: Session) -> None:
         if isinstance(params.settings, dict) and _SECTION in params.settings:
             follower.take(params.settings)
         if await follower.pull():
-            session.survey_afresh()
+            session.check_workspace_again()
 
     @session.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
     async def did_change_folders(_: types.DidChangeWorkspaceFoldersParams) -> None:
@@ -62,7 +62,7 @@ class _Follower:
 
     async def start(self) -> None:
         session = self._session
-        session.spawn(background.survey(session))
+        session.spawn(background.check_workspace(session))
         if session.abilities.configuration_registration:
             await session.subscribe(types.WORKSPACE_DID_CHANGE_CONFIGURATION, {"section": _SECTION})
         await self.pull()
@@ -73,7 +73,7 @@ class _Follower:
         if self._watcher is not None:
             self._watcher.cancel()
         if self._client_watches:
-            self._session.survey_afresh()
+            self._session.check_workspace_again()
         else:
             self._watcher = self._session.spawn(background.watch(self._session))
 

@@ -10,7 +10,7 @@ from lsprotocol import types
 
 from opgraph import limits
 from opgraph.ide.inlay_hints import Hint, inlay_hints
-from opgraph.ide.tokens import Meaning, Token, tokens
+from opgraph.ide.tokens import Token, TokenMeaning, tokens
 from opgraph.lsp.documents import View
 from opgraph.lsp.protocol import Json
 from opgraph.lsp.session import Session
@@ -20,12 +20,12 @@ from opgraph.text.spans import Span
 _LEGEND = types.SemanticTokensLegend(["parameter", "variable", "typeParameter", "function", "class"], ["readonly"])
 # An index into the legend's types, and the bits of its modifiers.
 _STYLES = {
-    Meaning.INPUT: (0, 0),
-    Meaning.INTERMEDIATE: (1, 0),
-    Meaning.WEIGHT: (1, 1),
-    Meaning.PLACEHOLDER: (2, 0),
-    Meaning.OPERATOR: (3, 0),
-    Meaning.BLOCK: (4, 0),
+    TokenMeaning.INPUT: (0, 0),
+    TokenMeaning.INTERMEDIATE: (1, 0),
+    TokenMeaning.WEIGHT: (1, 1),
+    TokenMeaning.PLACEHOLDER: (2, 0),
+    TokenMeaning.OPERATOR: (3, 0),
+    TokenMeaning.BLOCK: (4, 0),
 }
 _TOKENS_PER_STATEMENT = 4
 

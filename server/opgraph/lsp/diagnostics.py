@@ -14,13 +14,13 @@ from opgraph.lsp.documents import position_json
 from opgraph.lsp.protocol import Json
 from opgraph.text.document import Position
 from opgraph.text.names import counted
-from opgraph.workspace.checking import Diagnostic, Range
+from opgraph.workspace.checking import LocatedFinding, Range
 
 SOURCE = "opgraph"
 _SEVERITIES = {severity: types.DiagnosticSeverity[severity.title()].value for severity in Severity}
 
 
-def diagnostics_json(found: Sequence[Diagnostic], left_out: int, text_uri: str, abilities: Abilities) -> list[Json]:
+def diagnostics_json(found: Sequence[LocatedFinding], left_out: int, text_uri: str, abilities: Abilities) -> list[Json]:
     """`text_uri` is the text that the ranges count in."""
     shown = [_diagnostic(diagnostic, text_uri, abilities) for diagnostic in found]
     if left_out:
@@ -32,7 +32,7 @@ def diagnostics_json(found: Sequence[Diagnostic], left_out: int, text_uri: str, 
     return shown
 
 
-def _diagnostic(diagnostic: Diagnostic, text_uri: str, abilities: Abilities) -> Json:
+def _diagnostic(diagnostic: LocatedFinding, text_uri: str, abilities: Abilities) -> Json:
     shown: Json = {
         "range": _range(diagnostic.range),
         "severity": _SEVERITIES[diagnostic.severity],

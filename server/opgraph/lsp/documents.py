@@ -19,7 +19,7 @@ from opgraph.text.document import Position, TextDocument
 from opgraph.text.spans import Span
 from opgraph.workspace.listings import Listing
 from opgraph.workspace.live import LiveModel
-from opgraph.workspace.stamps import Stamp
+from opgraph.workspace.stamps import FileStamp
 
 T = TypeVar("T")
 
@@ -41,7 +41,7 @@ class Document:
     """Reads a listing's file. Requests wait for the first reading."""
     polling: asyncio.Task[None] | None = None
     """Looks for changes to the files that the document depends on."""
-    settings_stamps: dict[Path, Stamp | None] = field(default_factory=dict)
+    settings_stamps: dict[Path, FileStamp | None] = field(default_factory=dict)
     """Each settings file that could apply, as it was when the settings were last read."""
 
     def stop(self) -> None:

@@ -18,11 +18,11 @@ from opgraph.lsp.documents import Document
 from opgraph.lsp.session import Session
 from opgraph.workspace.companions import companions_of
 from opgraph.workspace.settings import SETTINGS_FILES
-from opgraph.workspace.stamps import Stamp, stamp_of
+from opgraph.workspace.stamps import FileStamp, stamp_of
 
 _POLL_SECONDS = 1.0
 
-Stamps = dict[Path, Stamp | None]
+Stamps = dict[Path, FileStamp | None]
 
 
 def start_polling(session: Session, document: Document) -> None:

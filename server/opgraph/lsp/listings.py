@@ -15,7 +15,7 @@ from opgraph.lsp.session import Session
 from opgraph.text.document import TextDocument
 from opgraph.text.names import quoted
 from opgraph.workspace.listings import Listing
-from opgraph.workspace.loading import Source
+from opgraph.workspace.loading import LoadedModel
 from opgraph.workspace.stamps import settled
 
 
@@ -63,7 +63,7 @@ def _show(session: Session, document: Document, listing: Listing) -> None:
     if document.listing is listing:
         return
     was_shown, document.listing = document.listing is not None, listing
-    if isinstance(listing.content, Source):
+    if isinstance(listing.content, LoadedModel):
         session.analyse(document, listing.text, listing.content)
     else:
         document.stop()
@@ -76,6 +76,6 @@ def publish_again(session: Session, document: Document) -> None:
     """The client's copy has a new version. Marks sent before it arrived were dropped, or moved with the old text."""
     if document.live is not None:
         document.live.publish_again()
-    elif document.listing is not None and not isinstance(error := document.listing.content, Source):
+    elif document.listing is not None and not isinstance(error := document.listing.content, LoadedModel):
         found = refusal(error.code, str(error), session.settings_for(document.uri).severities)
         session.publish_report(document, TextDocument(""), found)

@@ -10,7 +10,7 @@ from opgraph import limits
 from opgraph.analysis.analysis import Analysis
 from opgraph.ide.directory import Directory, entries
 from opgraph.ide.folding import folds
-from opgraph.ide.symbols import Symbol, SymbolKind, document_symbols
+from opgraph.ide.symbols import OutlineEntry, SymbolKind, document_symbols
 from opgraph.lsp import uris
 from opgraph.lsp.documents import View, position_json
 from opgraph.lsp.protocol import Json
@@ -53,7 +53,7 @@ async def outline(ls: Session, params: types.DocumentSymbolParams) -> list[Json]
     return list(top["children"])
 
 
-def _nested(view: View, symbol: Symbol) -> Json:
+def _nested(view: View, symbol: OutlineEntry) -> Json:
     return {
         "name": symbol.name,
         "kind": SYMBOL_KINDS[symbol.kind],
@@ -63,7 +63,7 @@ def _nested(view: View, symbol: Symbol) -> Json:
     }
 
 
-def _flat(view: View, symbol: Symbol) -> Json:
+def _flat(view: View, symbol: OutlineEntry) -> Json:
     return {"name": symbol.name, "kind": SYMBOL_KINDS[symbol.kind], "location": view.location(symbol.target.whole)}
 
 
@@ -74,7 +74,7 @@ async def search(ls: Session, params: types.WorkspaceSymbolParams) -> list[Json]
         if (view := await ls.view(uri, types_needed=False)) is not None:
             directories[uri] = await _directory(view)
     open_paths = ls.open_paths
-    for path, checked in ls.survey.results.items():
+    for path, checked in ls.checker.results.items():
         if checked.summary is not None and path not in open_paths:
             directories[uris.listing_uri(path) if checked.report.is_binary else path.as_uri()] = checked.summary
     matches = (

@@ -30,12 +30,12 @@ from opgraph.text.document import Encoding, TextDocument
 from opgraph.text.names import quoted
 from opgraph.workspace import loading
 from opgraph.workspace.background import garbage
-from opgraph.workspace.background.checker import Survey
+from opgraph.workspace.background.checker import BackgroundChecker
 from opgraph.workspace.background.inspection import Terms
 from opgraph.workspace.checking import positioned
 from opgraph.workspace.listings import Listings
 from opgraph.workspace.live import LiveModel
-from opgraph.workspace.loading import Source
+from opgraph.workspace.loading import LoadedModel
 from opgraph.workspace.settings import Configuration, FileSettings, Settings
 
 logger = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ class Session(LanguageServer):
         self.editor_settings: list[Settings] = []
         self.given_inputs: dict[Path | str, Overrides] = {}
         """From the `setInput` command: by file or, for an unsaved buffer, by URI."""
-        self.survey: Survey[Directory] = Survey(_BACKGROUND_NICENESS)
+        self.checker: BackgroundChecker[Directory] = BackgroundChecker(_BACKGROUND_NICENESS)
         self.ended = asyncio.Event()
         self.writing = ThreadPoolExecutor()
         """Runs the work that writes files. The server waits for it before it exits."""
@@ -156,13 +156,13 @@ class Session(LanguageServer):
         settings = [replace(source) for source in self.editor_settings]
         return Terms(tuple(self.folders), settings, given, self.encoding, limits.EDITOR_DIAGNOSTICS, directory_of)
 
-    def survey_afresh(self) -> None:
-        self.survey.start_over(self.terms())
+    def check_workspace_again(self) -> None:
+        self.checker.start_over(self.terms())
 
     def hold_open_files(self) -> None:
         """An open document speaks for its file, until it is closed."""
         paths = self.open_paths
-        self.survey.hold(paths)
+        self.checker.hold(paths)
         for path in paths & self._marked_files:
             self._marked_files.remove(path)
             self.publish(path.as_uri(), [])
@@ -172,7 +172,7 @@ class Session(LanguageServer):
             (self._marked_files.add if diagnostics else self._marked_files.remove)(path)
             self.publish(path.as_uri(), diagnostics)
 
-    def analyse(self, document: Document, text: str, source: Source | None = None) -> None:
+    def analyse(self, document: Document, text: str, source: LoadedModel | None = None) -> None:
         """Start afresh on a document's text."""
         document.stop()
         lines = TextDocument(text, self.encoding)
@@ -222,11 +222,11 @@ class Session(LanguageServer):
         garbage.discard_soon(analysis)
         return View(uri, analysis, TextDocument(source.model.text, self.encoding))
 
-    async def source(self, path: Path) -> Source:
+    async def source(self, path: Path) -> LoadedModel:
         """The model that a file holds now. Raises RefusalError if it holds none."""
         self.forget_listings(but=path)
         content = (await self.listings.current(path)).content
-        if not isinstance(content, Source):
+        if not isinstance(content, LoadedModel):
             raise RefusalError(str(content))
         return content
 

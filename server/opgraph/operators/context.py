@@ -17,22 +17,22 @@ from opgraph.shapes.geometry import Geometry
 
 
 class Reach(IntEnum):
-    """Whether a block runs when its node does. A misfit in a branch that may never run is no error."""
+    """Whether a block runs when its node does. A mismatch in a branch that may never run is no error."""
 
     NEVER = 0
     MAYBE = 1
     ALWAYS = 2
 
 
-class Outcome(NamedTuple):
+class BlockResult(NamedTuple):
     outputs: tuple[TensorType, ...]
     inputs: tuple[TensorType, ...]
     """The placeholders' types, with whatever the block implied of them."""
     faulty: bool = False
-    """A misfit was found in it. A loop that ran it again with unknown types would hide that."""
+    """A mismatch was found in it. A loop that ran it again with unknown types would hide that."""
 
 
-class Surroundings(Protocol):
+class EngineAccess(Protocol):
     """The engine's side of an Application. Using any of it makes the result this node's alone."""
 
     def node(self) -> Node: ...
@@ -41,7 +41,7 @@ class Surroundings(Protocol):
 
     def run(
         self, block: Graph, arguments: Sequence[TensorType | None], attributes: Mapping[str, Attribute], reach: Reach
-    ) -> Outcome: ...
+    ) -> BlockResult: ...
 
 
 @dataclass(slots=True)
@@ -54,7 +54,7 @@ class Application:
     outputs: tuple[bool, ...]
     """For each name in the node's `outputs`, whether it is there."""
     imports: Mapping[str, int]
-    surroundings: Surroundings
+    engine: EngineAccess
     expected: Mapping[int, TensorType] = field(default_factory=dict)
     """By result, what its readers have implied of it."""
     problems: list[Problem] = field(default_factory=list)
@@ -90,12 +90,12 @@ class Application:
 
     def fresh(self, hint: str = "size") -> Expr:
         """A new symbol for a size that depends on the data."""
-        return self.surroundings.fresh(hint)
+        return self.engine.fresh(hint)
 
     @property
     def node(self) -> Node:
         """For operators with blocks. Any other rule that asks gives up sharing its result."""
-        return self.surroundings.node()
+        return self.engine.node()
 
     def run(
         self,
@@ -103,13 +103,13 @@ class Application:
         arguments: Sequence[TensorType | None],
         attributes: Mapping[str, Attribute] | None = None,
         reach: Reach = Reach.ALWAYS,
-    ) -> Outcome:
+    ) -> BlockResult:
         """Infer a body or a function. A placeholder given None has its declared type; in a function, it is omitted.
 
         A loop may run its body until the types settle: only the last run of each block is shown and reported.
         A body that its node's rule never runs is still checked, with its declared types.
         """
-        return self.surroundings.run(block, arguments, attributes or {}, reach)
+        return self.engine.run(block, arguments, attributes or {}, reach)
 
 
 Rule: TypeAlias = Callable[[Application], Sequence[TensorType]]

@@ -18,7 +18,7 @@ from opgraph.shapes.tensors import dims_of
 from opgraph.text.names import quoted
 
 
-def pinned(first: Dim, second: Dim) -> tuple[Expr, int] | None:
+def forced_size(first: Dim, second: Dim) -> tuple[Expr, int] | None:
     """If two sizes are equal only where an input's size, or a product of such sizes, has one value: it, and that.
 
     Rounded sizes are left alone, since a whole range of inputs gives each of their values.
@@ -34,7 +34,7 @@ def pinned(first: Dim, second: Dim) -> tuple[Expr, int] | None:
 
 
 def _confined(dynamic: Dim, fixed: Dim) -> tuple[Expr, int] | None:
-    """Like `pinned`, for several sizes that must together give one number, as `past + seq` or `batch * (h // 2)`."""
+    """Works like `forced_size` for several sizes that must together give one number, such as `past + seq`."""
     if not isinstance(dynamic, Expr) or not isinstance(fixed, int) or fixed < 1:
         return None
     sizes = symbols_of(dynamic)
@@ -48,14 +48,21 @@ def _confined(dynamic: Dim, fixed: Dim) -> tuple[Expr, int] | None:
     return (reduced, fixed // shared) if isinstance(reduced, Expr) else None
 
 
-def report_pinned(
-    app: Application, dynamic: Dim, fixed: Dim, at: int, cause: int | None, reason: str = "", *, stretches: bool = False
+def report_fixed(
+    app: Application,
+    dynamic: Dim,
+    fixed: Dim,
+    at: int,
+    cause: int | None,
+    reason: str = "",
+    *,
+    broadcasts: bool = False,
 ) -> None:
     """Warn if a size of input `at` must equal one that the input `cause` fixes, or that `reason` explains.
 
-    `stretches` is for a size that may also be 1, and be broadcast.
+    `broadcasts` is for a size that may also be 1, and be broadcast.
     """
-    found = pinned(dynamic, fixed) or (None if stretches else _confined(dynamic, fixed))
+    found = forced_size(dynamic, fixed) or (None if broadcasts else _confined(dynamic, fixed))
     if found is None:
         return
     sizes, value = found
@@ -70,47 +77,47 @@ def report_pinned(
             what = "constant" if all(isinstance(size, int) for size in listed) else "constant part of"
             reason = f"because of the {what} {operand(cause)} = {show_shape(listed)}"
         reason += ". Compute it from the input's shape, or declare the axis as fixed"
-    stretched = pinned(dynamic, 1) if stretches else None
+    stretched = forced_size(dynamic, 1) if broadcasts else None
     other = f" (or {stretched[1]})" if stretched else ""
     message = f"{subject} can only be {value}{other} here, {reason}."
     app.report(codes.FIXED_DYNAMIC_AXIS, message, Part("input", at if cause is None else cause), group=sizes.key)
 
 
-def report_pinned_count(app: Application, before: Sequence[Dim], after: Sequence[Dim], at: int, cause: int) -> None:
+def report_fixed_count(app: Application, before: Sequence[Dim], after: Sequence[Dim], at: int, cause: int) -> None:
     """For a reshape to a target without -1."""
     had, given = uncommon_counts(before, after)
     if isinstance(given, int):
-        report_pinned(app, had, given, at, cause)
+        report_fixed(app, had, given, at, cause)
     elif isinstance(had, int) and all(isinstance(size, int) for size in before):
-        report_pinned(app, given, had, cause, at)
+        report_fixed(app, given, had, cause, at)
 
 
-def report_pinned_broadcast(app: Application, at: Sequence[int]) -> None:
+def report_fixed_broadcast(app: Application, at: Sequence[int]) -> None:
     """For a table that was recorded at one input size, such as a mask. A vector of one weight a feature is not one."""
     for cause, other in permutations(at[:3], 2):
         table, tensor = app.input(cause), app.input(other)
         if not table.shape or not tensor.shape or table.shape == tensor.shape:
             continue
         if table.shape[-1] != 1:
-            report_pinned_features(app, tensor.shape[-1], table.shape[-1], other, cause, stretches=True)
+            report_fixed_features(app, tensor.shape[-1], table.shape[-1], other, cause, broadcasts=True)
         if len(table.shape) - table.shape.count(1) > 1:
-            _report_pinned_axes(app, other, cause, 1)
+            _report_fixed_axes(app, other, cause, 1)
             _report_folded_axis(app, other, cause)
 
 
-def report_pinned_batches(app: Application, at: Sequence[int]) -> None:
+def report_fixed_batches(app: Application, at: Sequence[int]) -> None:
     """For the leading axes of a matrix product."""
     for cause, other in permutations(at, 2):
-        _report_pinned_axes(app, other, cause, 2)
+        _report_fixed_axes(app, other, cause, 2)
 
 
-def _report_pinned_axes(app: Application, at: int, cause: int, spared: int) -> None:
+def _report_fixed_axes(app: Application, at: int, cause: int, spared: int) -> None:
     table, shape = app.input(cause), app.input(at).shape or ()
     for fixed, role, dynamic in list(zip((table.shape or ())[::-1], roles_of(table)[::-1], shape[::-1], strict=False))[
         spared:
     ]:
         if isinstance(fixed, int) and fixed != 1 and role != "channel":
-            report_pinned(app, dynamic, fixed, at, cause, stretches=True)
+            report_fixed(app, dynamic, fixed, at, cause, broadcasts=True)
 
 
 def _report_folded_axis(app: Application, at: int, cause: int) -> None:
@@ -120,22 +127,22 @@ def _report_folded_axis(app: Application, at: int, cause: int) -> None:
         for merged, size in zip(folded[1:], shape[1:], strict=True):
             if isinstance(size, Expr) and merged == multiply(batch, size):
                 reason = f"because {described(cause, app.input(cause))} has it folded into a later axis"
-                report_pinned(app, batch, 1, at, None, f"{reason}. Look for a reshape to a first size of 1")
+                report_fixed(app, batch, 1, at, None, f"{reason}. Look for a reshape to a first size of 1")
 
 
-def report_pinned_shape(app: Application, needed: Sequence[Dim], at: int, cause: int) -> None:
+def report_fixed_shape(app: Application, needed: Sequence[Dim], at: int, cause: int) -> None:
     """For an input `cause` whose leading sizes must be `needed`, which follow from the input `at`."""
     for dynamic, fixed in zip(needed, app.input(cause).shape or (), strict=False):
         if isinstance(fixed, int):
-            report_pinned(app, dynamic, fixed, at, cause)
+            report_fixed(app, dynamic, fixed, at, cause)
 
 
-def report_pinned_features(
-    app: Application, dynamic: Dim, fixed: Dim, at: int, cause: int, *, stretches: bool = False
+def report_fixed_features(
+    app: Application, dynamic: Dim, fixed: Dim, at: int, cause: int, *, broadcasts: bool = False
 ) -> None:
     """For features that meet a weight. Exporters name that axis freely, so only a size computed from others counts."""
     if isinstance(fixed, int) and isinstance(dynamic, Expr) and not _is_sum_of_names(dynamic):
-        report_pinned(app, dynamic, fixed, at, cause, stretches=stretches)
+        report_fixed(app, dynamic, fixed, at, cause, broadcasts=broadcasts)
 
 
 def _is_sum_of_names(dim: Expr) -> bool:

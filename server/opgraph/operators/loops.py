@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from opgraph.graph.dimensions import Dim, Expr, add, multiply, subtract, symbols_of
 from opgraph.graph.types import UNKNOWN, TensorType
-from opgraph.operators.context import Application, Outcome
+from opgraph.operators.context import Application, BlockResult
 from opgraph.shapes.joining import join
 from opgraph.shapes.symbols import substituted, symbols_in
 
@@ -18,7 +18,7 @@ _MOST_RUNS = 5
 class Settled(NamedTuple):
     carried: list[TensorType]
     """What holds at the start of every turn, and so after any number of turns."""
-    outcome: Outcome
+    outcome: BlockResult
     """Of the body, on those types."""
 
 
@@ -31,7 +31,7 @@ class Turns:
         self._changing: set[Dim] = set()
 
     def settle(
-        self, initial: Sequence[TensorType], run: Callable[[Sequence[TensorType]], Outcome], first_result: int = 0
+        self, initial: Sequence[TensorType], run: Callable[[Sequence[TensorType]], BlockResult], first_result: int = 0
     ) -> Settled:
         """`run` infers the body, whose outputs from `first_result` on are the next turn's carried values."""
         carried = list(initial)

@@ -15,7 +15,7 @@ BoxKind: TypeAlias = Literal[
 ArrowKind: TypeAlias = Literal["data", "control", "loop", "cycle"]
 
 
-class Fault(NamedTuple):
+class BoxFinding(NamedTuple):
     severity: Severity
     message: str
 
@@ -31,7 +31,7 @@ class Box(NamedTuple):
     """Short lines to show under the title."""
     open: bool | None
     """None if it holds nothing."""
-    faults: Sequence[Fault]
+    faults: Sequence[BoxFinding]
     """The gravest first. A closed box has those of all that it holds."""
     place: Span
     """Where a click leads."""

@@ -10,7 +10,7 @@ from opgraph.diagnostics.problems import Severity
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.inference.frames import Frame
 from opgraph.inference.results import NOTHING
-from opgraph.picture.description import Fault
+from opgraph.picture.description import BoxFinding
 from opgraph.picture.folding import Item
 
 
@@ -56,7 +56,7 @@ class Faults:
     def marks(self, node: Node) -> bool:
         return node in self._at
 
-    def of(self, item: Item) -> list[Fault]:
+    def of(self, item: Item) -> list[BoxFinding]:
         if not self._at or (item.is_open and item.kind != "block"):
             return []
         frame = item.instance.frame
@@ -64,7 +64,7 @@ class Faults:
         if not item.is_open:
             found += [finding for node in item.nodes for finding in self._under.get(node, ())]
             found += self._met_inside(item.nodes, frame) if frame and self._of_some_calls else ()
-        faults = dict.fromkeys(Fault(finding.severity, finding.message) for finding in found)
+        faults = dict.fromkeys(BoxFinding(finding.severity, finding.message) for finding in found)
         return sorted(faults, key=lambda fault: fault.severity is not Severity.ERROR)
 
     def _applies(self, finding: Finding, frame: Frame | None) -> bool:
@@ -81,7 +81,9 @@ class Faults:
             for block, _ in frame.results.get(node, NOTHING).blocks:
                 if block not in seen:
                     seen.add(block)
-                    queue += [(block, inner) for inner in sorted(block.troubled, key=lambda inner: inner.start)]
+                    queue += [
+                        (block, inner) for inner in sorted(block.nodes_with_problems, key=lambda inner: inner.start)
+                    ]
 
 
 def _meets(frame: Frame, finding: Finding) -> bool:

@@ -8,7 +8,7 @@ from itertools import accumulate
 from opgraph.graph.dimensions import Dim, add, at_least, differ, floor_divide, less, modulo, multiply, show_dim
 from opgraph.graph.types import Element, TensorType, show_shape
 from opgraph.shapes import elements
-from opgraph.shapes.axes import clearer, described, misfit, normal_axis, resized, unknown_shape
+from opgraph.shapes.axes import clearer, described, mismatch, normal_axis, resized, unknown_shape
 from opgraph.shapes.elementwise import broadcast_roles
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.indexing import Cut, slice_axes
@@ -28,7 +28,7 @@ def common_shape(tensors: Sequence[TensorType], free: int | None, at: Sequence[i
     def refusal(source: tuple[int, TensorType, object], index: int, tensor: TensorType, reason: str) -> ShapeError:
         along = "" if free is None else f" along axis {free}"
         pair = f"{described(source[0], source[1])} and {described(index, tensor)}"
-        return misfit(f"Cannot {action} {pair}{along}: {reason}.", index)
+        return mismatch(f"Cannot {action} {pair}{along}: {reason}.", index)
 
     for entry in ranked[1:]:
         index, tensor, sizes = entry

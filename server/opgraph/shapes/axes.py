@@ -18,7 +18,7 @@ def described(at: int, tensor: TensorType) -> str:
     return f"{operand(at)} {show_shape(tensor.shape)}"
 
 
-def misfit(message: str, at: int) -> ShapeError:
+def mismatch(message: str, at: int) -> ShapeError:
     """A fault, marked on one input."""
     return ShapeError(message, where=Part("input", at))
 
@@ -59,13 +59,13 @@ def with_rank(tensor: TensorType, rank: int, at: int = 0) -> Shape:
             raise UndecidedError
         return (None,) * rank
     if len(tensor.shape) != rank:
-        raise misfit(f"{described(at, tensor)} has rank {tensor.rank}, but rank {rank} is needed here.", at)
+        raise mismatch(f"{described(at, tensor)} has rank {tensor.rank}, but rank {rank} is needed here.", at)
     return tensor.shape
 
 
 def require_rank(tensor: TensorType, least: int, at: int = 0) -> None:
     if tensor.rank is not None and tensor.rank < least:
-        raise misfit(f"{described(at, tensor)} has rank {tensor.rank}, but at least {least} is needed here.", at)
+        raise mismatch(f"{described(at, tensor)} has rank {tensor.rank}, but at least {least} is needed here.", at)
 
 
 def with_shape(tensor: TensorType, needed: Sequence[Dim], at: int, reason: str) -> Shape:
@@ -74,7 +74,7 @@ def with_shape(tensor: TensorType, needed: Sequence[Dim], at: int, reason: str) 
     if shape is None:
         return tuple(needed)
     if len(shape) != len(needed) or any(map(differ, shape, needed)):
-        raise misfit(f"{described(at, tensor)} must have shape {show_shape(tuple(needed))} {reason}.", at)
+        raise mismatch(f"{described(at, tensor)} must have shape {show_shape(tuple(needed))} {reason}.", at)
     return tuple(map(clearer, shape, needed))
 
 
@@ -83,7 +83,7 @@ def same_size(first: TensorType, axis: int, second: TensorType, other_axis: int,
     one = None if first.shape is None else first.shape[axis]
     other = None if second.shape is None else second.shape[other_axis]
     if differ(one, other):
-        raise misfit(
+        raise mismatch(
             f"{described(at[0], first)} has {show_dim(one)} on axis {axis % (first.rank or 1)}, but "
             f"{described(at[1], second)} has {show_dim(other)} on axis {other_axis % (second.rank or 1)}; "
             "they must be equal.",

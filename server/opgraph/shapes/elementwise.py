@@ -8,7 +8,7 @@ from opgraph.diagnostics.problems import operand
 from opgraph.graph.dimensions import Dim, at_least, differ, maximum, show_dim
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.shapes import elements
-from opgraph.shapes.axes import Roles, clearer, described, misfit
+from opgraph.shapes.axes import Roles, clearer, described, mismatch
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.progressions import computed, progressing, rearranged, repeated, uniform_element
 from opgraph.shapes.tensors import elements_of, picked, tensor_of, tracked_shape
@@ -56,7 +56,7 @@ def _clash_error(
     tensors: Sequence[TensorType], at: Sequence[int], one: int, other: int, axis: int, spared: int
 ) -> ShapeError:
     first, second = tensors[one].shape or (), tensors[other].shape or ()
-    return misfit(
+    return mismatch(
         f"Cannot broadcast {'the leading axes of ' * bool(spared)}{described(at[one], tensors[one])} with "
         f"{'those of ' * bool(spared)}{described(at[other], tensors[other])}: "
         f"on axis {axis + max(len(first), len(second))}, {show_dim(first[axis])} and {show_dim(second[axis])} "
@@ -85,7 +85,7 @@ def broadcast_roles(tensors: Iterable[TensorType], rank: int) -> Roles | None:
     return tuple(roles)
 
 
-def stretched(tensor: TensorType, shape: Shape | None) -> Iterable[Element] | None:
+def broadcast_elements(tensor: TensorType, shape: Shape | None) -> Iterable[Element] | None:
     """A tensor's elements once broadcast to a shape, if that is small."""
     sizes, own = tracked_shape(shape), tracked_shape(tensor.shape)
     if sizes is None or own is None or len(own) > len(sizes):
@@ -110,7 +110,7 @@ def broadcast(
         return TensorType(dtype)
     values = None
     if compute and any(tensor.values for tensor in tensors) and (blank := elements_of(TensorType(dtype, shape))):
-        columns = [stretched(tensor, shape) or blank for tensor in tensors]
+        columns = [broadcast_elements(tensor, shape) or blank for tensor in tensors]
         values = (elements.cast(compute(*row), dtype) for row in zip(*columns, strict=True))
     result = tensor_of(dtype, shape, values, broadcast_roles(tensors, len(shape)))
     return computed(result, tensors, compute) if compute and any(each.progression for each in tensors) else result
@@ -128,24 +128,26 @@ def expand(tensor: TensorType, target: Shape | None, at: Sequence[int] = (0, 1))
     """Broadcast a tensor and a shape together; `at` is the tensor, then the input that holds the shape."""
     for back, (size, wanted) in enumerate(zip((tensor.shape or ())[::-1], (target or ())[::-1], strict=False), 1):
         if clash(size, wanted):
-            raise misfit(
+            raise mismatch(
                 f"Cannot expand {described(at[0], tensor)} to {operand(at[1])} = {show_shape(target)}: axis "
                 f"{(tensor.rank or 0) - back} is {show_dim(size)}, and only a size of 1 can become {show_dim(wanted)}.",
                 at[1],
             )
     shape = broadcast_shape([tensor, TensorType(None, target)], at)
-    result = tensor_of(tensor.dtype, shape, stretched(tensor, shape), broadcast_roles([tensor], len(shape or ())))
+    result = tensor_of(
+        tensor.dtype, shape, broadcast_elements(tensor, shape), broadcast_roles([tensor], len(shape or ()))
+    )
     return repeated(result, tensor)
 
 
-def require_stretches(tensor: TensorType, at: int, shape: Shape | None, what: str) -> None:
+def require_broadcastable_to(tensor: TensorType, at: int, shape: Shape | None, what: str) -> None:
     """One-way broadcasting. `what` names the shape in the message."""
     if tensor.shape is None or shape is None:
         return
     problem = f"Cannot broadcast {described(at, tensor)} to {what} {show_shape(shape)}"
     if any(differ(size, 1) for size in tensor.shape[: max(len(tensor.shape) - len(shape), 0)]):
-        raise misfit(f"{problem}: it has more axes.", at)
+        raise mismatch(f"{problem}: it has more axes.", at)
     for back, (size, needed) in enumerate(zip(tensor.shape[::-1], shape[::-1], strict=False), 1):
         if differ(size, needed) and differ(size, 1):
             axis = len(shape) - back
-            raise misfit(f"{problem}: on axis {axis}, {show_dim(size)} is neither {show_dim(needed)} nor 1.", at)
+            raise mismatch(f"{problem}: on axis {axis}, {show_dim(size)} is neither {show_dim(needed)} nor 1.", at)

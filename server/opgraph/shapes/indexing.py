@@ -25,7 +25,7 @@ from opgraph.graph.dimensions import (
     symbols_of,
 )
 from opgraph.graph.types import TensorType
-from opgraph.shapes.axes import described, misfit, normal_axis, require_rank, roles_of, same_size
+from opgraph.shapes.axes import described, mismatch, normal_axis, require_rank, roles_of, same_size
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.progressions import element_at, progressing, repeated
@@ -161,7 +161,7 @@ def gather(
     size = tensor.shape[axis]
     for index in dict.fromkeys(map(as_dim, indices.values or ())):
         if at_least(index, size) or less(add(index, size), 0):
-            raise misfit(
+            raise mismatch(
                 f"Index {show_dim(index)} in {operand(at[1])} is out of range for axis {axis} of "
                 f"{described(at[0], tensor)}.",
                 at[1],
@@ -192,7 +192,7 @@ def gather_nd(tensor: TensorType, indices: TensorType, batch_axes: int = 0, at: 
     if tensor.shape is None or indices.shape is None or not isinstance(depth := indices.shape[-1], int):
         return TensorType(tensor.dtype)
     if batch_axes + depth > len(tensor.shape):
-        raise misfit(
+        raise mismatch(
             f"{described(at[1], indices)} has {depth} coordinates on its last axis, but "
             f"{described(at[0], tensor)} has only {len(tensor.shape) - batch_axes} axes to index.",
             at[1],

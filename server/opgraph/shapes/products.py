@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from opgraph.diagnostics import codes
 from opgraph.graph.dimensions import Dim, differ, show_dim
 from opgraph.graph.types import TensorType
-from opgraph.shapes.axes import described, misfit, require_rank, roles_of
+from opgraph.shapes.axes import described, mismatch, require_rank, roles_of
 from opgraph.shapes.elementwise import broadcast_roles, broadcast_shape, broadcast_size, clash
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.tensors import tensor_of
@@ -35,7 +35,7 @@ def matmul(
     i, j = inner_axes(left, right, transposed)
     if differ(left.shape[i], right.shape[j]):
         fits_transposed = len(right.shape) > 1 and right.shape[-3 - j] == left.shape[i]
-        raise misfit(
+        raise mismatch(
             f"Cannot multiply {described(at[0], left)} by {described(at[1], right)}: axis {i + len(left.shape)} of "
             f"the first is {show_dim(left.shape[i])}, but axis {j + len(right.shape)} of the second is "
             f"{show_dim(right.shape[j])}.{' The second would fit if transposed.' * fits_transposed}",
@@ -70,13 +70,15 @@ def einsum(equation: str, tensors: Sequence[TensorType]) -> TensorType:
         shape = (None,) * named if tensor.shape is None else tensor.shape
         if len(shape) < named or (len(shape) > named and not has_dots):
             term = quoted(head + has_dots + tail)
-            raise misfit(f"{described(at, tensor)} has rank {len(shape)}, but its term {term} names {named} axes.", at)
+            raise mismatch(
+                f"{described(at, tensor)} has rank {len(shape)}, but its term {term} names {named} axes.", at
+            )
         end = len(shape) - len(tail)
         ellipses.append(TensorType(None, None if has_dots and tensor.shape is None else shape[len(head) : end]))
         for letter, axis in zip(head + tail, [*range(len(head)), *range(end, len(shape))], strict=True):
             size, source = sizes.get(letter, (1, at))
             if clash(size, shape[axis]):
-                raise misfit(
+                raise mismatch(
                     f"Axis '{letter}' is {show_dim(size)} in {described(source, tensors[source])}, but "
                     f"{show_dim(shape[axis])} in {described(at, tensor)}.",
                     at,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from opgraph.graph.dimensions import Dim, Expr, as_ratio, differ, floor_divide, less, multiply, ratio, show_dim
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
-from opgraph.shapes.axes import Roles, described, misfit, normal_axes, normal_axis, roles_of, unknown_shape
+from opgraph.shapes.axes import Roles, described, mismatch, normal_axes, normal_axis, roles_of, unknown_shape
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.progressions import rearranged, repeated
 from opgraph.shapes.tensors import picked, tensor_of, tracked_shape
@@ -100,7 +100,7 @@ def squeeze(tensor: TensorType, axes: Iterable[int] | None = None, at: int = 0) 
     dropped = {normal_axis(axis, tensor, at) for axis in axes}
     for axis in sorted(dropped):
         if differ(shape[axis], 1):
-            raise misfit(f"Cannot squeeze axis {axis} of {described(at, tensor)}: its size is not 1.", at)
+            raise mismatch(f"Cannot squeeze axis {axis} of {described(at, tensor)}: its size is not 1.", at)
     kept = [axis for axis in range(len(shape)) if axis not in dropped]
     return rearranged(_with_axes(tensor, kept, tensor.values), tensor)
 

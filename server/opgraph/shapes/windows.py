@@ -23,7 +23,7 @@ from opgraph.graph.dimensions import (
     symbol,
 )
 from opgraph.graph.types import TensorType
-from opgraph.shapes.axes import Roles, described, misfit, with_rank
+from opgraph.shapes.axes import Roles, described, mismatch, with_rank
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.geometry import Geometry
 
@@ -110,7 +110,7 @@ def _require_fit(tensor: TensorType, windows: Sequence[Window], spare_strides: i
         _check(window)
         padded = None if isinstance(window.padding, str) else add(size, *window.padding)
         if at_least(subtract(window.reach, padded), max(spare_strides * window.stride, 1)):
-            raise misfit(
+            raise mismatch(
                 f"A window of {show_dim(window.reach)} does not fit on axis {axis} of {described(at, tensor)}, "
                 f"which is {show_dim(padded)} with its padding.",
                 at,
@@ -140,14 +140,14 @@ def _check_channels(tensor: TensorType, channels: Dim, filters: Filters, last: b
             advice = f" Its channels seem to be on axis {other}: transpose it first."
         elif filters.inputs == 1 and filters.outputs == channels:
             advice = f" A depthwise convolution needs {show_dim(channels)} groups."
-        raise misfit(
+        raise mismatch(
             f"{described(at[0], tensor)} has {show_dim(channels)} channel{'s' * (channels != 1)} on axis {axis}, but "
             f"the weight {weight} expects {show_dim(filters.inputs)}{groups}.{advice}",
             at[0],
         )
     for count in (filters.inputs, filters.outputs):
         if at_least(modulo(count, filters.groups), 1):
-            raise misfit(
+            raise mismatch(
                 f"The {show_dim(count)} channels of the weight {weight} do not divide into {filters.groups} groups.",
                 at[1],
             )

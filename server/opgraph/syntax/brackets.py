@@ -15,8 +15,8 @@ from itertools import islice, takewhile
 from opgraph import limits
 from opgraph.diagnostics import codes
 from opgraph.syntax.dialects import CLOSERS, Dialect
-from opgraph.syntax.frames import Frame, begins_line, indentation, takes
-from opgraph.syntax.schema import Schema, Spec
+from opgraph.syntax.nesting import OpenBracket, begins_line, indentation, takes
+from opgraph.syntax.schema import FieldType, MessageType
 from opgraph.syntax.tree import Fault, Field, Message
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
@@ -34,7 +34,7 @@ class BracketRepairs(ABC):
     def __init__(self, text: str, dialect: Dialect) -> None:
         self.text = text
         self.dialect = dialect
-        self.stack: list[Frame] = []
+        self.stack: list[OpenBracket] = []
         self.looks: list[Span] = []
         # Repairs that consume no text are made once in each place, or two could undo each other for ever.
         self._opened_at: set[int] = set()
@@ -42,7 +42,7 @@ class BracketRepairs(ABC):
         self._blocks: dict[str, Span] = {}
 
     @abstractmethod
-    def open(self, field: Field, opener: str, spec: Spec | None) -> None: ...
+    def open(self, field: Field, opener: str, spec: FieldType | None) -> None: ...
 
     @abstractmethod
     def close(self, end: int) -> None: ...
@@ -54,10 +54,10 @@ class BracketRepairs(ABC):
     @abstractmethod
     def unreadable(self, position: int) -> int: ...
 
-    def specs_of(self, schema: Schema | None) -> dict[str, Spec] | None:
+    def specs_of(self, schema: MessageType | None) -> dict[str, FieldType] | None:
         return None if schema is None else schema.by_json_name if self.dialect.is_json else schema.by_name
 
-    def keys_within(self, spec: Spec | None) -> dict[str, Spec]:
+    def keys_within(self, spec: FieldType | None) -> dict[str, FieldType]:
         return self.specs_of(spec.message if spec else None) or {}
 
     def key_name(self, key: str) -> str:
@@ -187,7 +187,7 @@ class BracketRepairs(ABC):
         """Go back into the message just closed, if its closer was one too many."""
         text, message = self.text, previous.value
         specs = self.specs_of(message.schema)
-        frame = Frame(previous, message, text[previous.end - 1], specs)
+        frame = OpenBracket(previous, message, text[previous.end - 1], specs)
         if specs is None or message.is_open or frame.closer not in "}>" or not frame.accepts(name, opener):
             return False
         for field in message.fields:
@@ -202,7 +202,7 @@ class BracketRepairs(ABC):
         self.report_extra(previous.end - 1)
         return True
 
-    def closer_is_spare(self, frame: Frame, position: int) -> bool:
+    def closer_is_spare(self, frame: OpenBracket, position: int) -> bool:
         if begins_line(self.text, position) and indentation(self.text, position) > frame.indentation(self.text):
             return True
         spare = self.brackets_hold(position, [*self.stack, frame])
@@ -214,7 +214,7 @@ class BracketRepairs(ABC):
     def open_missing(self, position: int, name: str, opener: str | None, block: tuple[list[str], int]) -> bool:
         frame = self.stack[-1]
 
-        def fits(spec: Spec | None) -> bool:
+        def fits(spec: FieldType | None) -> bool:
             inner = self.keys_within(spec)
             return spec is None or (name in inner and takes(inner[name], opener) and not frame.seen & spec.bit)
 
@@ -229,11 +229,11 @@ class BracketRepairs(ABC):
         self.report(codes.SYNTAX, f"Expected '{missing}{{' before this line.", self.rest_of_line(position))
         return True
 
-    def likeliest(self, specs: Iterable[Spec | None], keys: Sequence[str]) -> Spec | None:
+    def likeliest(self, specs: Iterable[FieldType | None], keys: Sequence[str]) -> FieldType | None:
         """The field whose message has the most of these keys and, of equals, the one that was given last."""
         fields = self.stack[-1].message.fields
 
-        def merit(spec: Spec | None) -> tuple[int, bool]:
+        def merit(spec: FieldType | None) -> tuple[int, bool]:
             inner = self.keys_within(spec)
             return sum(key in inner for key in keys), spec is not None and bool(fields) and fields[-1].name == spec.name
 
@@ -253,7 +253,7 @@ class BracketRepairs(ABC):
         self.report(codes.SYNTAX, "Expected a key and '[' before this line.", self.rest_of_line(position))
         return True
 
-    def supply_list(self, position: int, key: str, spec: Spec) -> int:
+    def supply_list(self, position: int, key: str, spec: FieldType) -> int:
         """JSON gives a repeated field as a list, however few its values."""
         end = position + len(key)
         resume = self.skip_blank(self.skip_blank(end) + 1)
@@ -291,7 +291,7 @@ class BracketRepairs(ABC):
         last = message.fields[-1].value if message.fields else None
         return type(last) is Message and last.is_open and last.faulty
 
-    def forget(self, frame: Frame, start: int, reach: int) -> None:
+    def forget(self, frame: OpenBracket, start: int, reach: int) -> None:
         message = frame.message
         message.faults = [fault for fault in message.faults if fault.span.start < start]
         frame.broken &= bool(message.faults) or not frame.field.name
@@ -321,7 +321,7 @@ class BracketRepairs(ABC):
         self.report_extra(position)
         return token.end()
 
-    def brackets_hold(self, start: int, stack: list[Frame], *, skip: bool = False, patient: bool = False) -> bool:
+    def brackets_hold(self, start: int, stack: list[OpenBracket], *, skip: bool = False, patient: bool = False) -> bool:
         """Whether the next few tokens are in their places if brackets alone decide.
 
         `skip` leaves out the closer at `start`. Unless `patient`, the next message that opens in its place is proof.
@@ -348,7 +348,7 @@ class BracketRepairs(ABC):
                 break
             if opener:
                 specs = None if spec is None or opener == "[" else self.specs_of(spec.message)
-                frames.append(Frame(frame.field, Message([], None, opener == "["), CLOSERS[opener], specs, spec))
+                frames.append(OpenBracket(frame.field, Message([], None, opener == "["), CLOSERS[opener], specs, spec))
         else:
             if holds and position == len(self.text):
                 holds = not frames or not frames[-1].closer

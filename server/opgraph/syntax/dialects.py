@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from opgraph.syntax import scalars
-from opgraph.syntax.schema import Spec
+from opgraph.syntax.schema import FieldType
 
 CLOSERS = {"{": "}", "<": ">", "[": "]"}
 # A string of more characters than this is not copied out by the tokeniser.
@@ -25,8 +25,8 @@ class Dialect(NamedTuple):
     """A key and its colon, for a field that is no whole token."""
     foothold: re.Pattern[str]
     """Where reading can go on after an error."""
-    word: Callable[[str, Spec | None], Any]
-    string: Callable[[str, Spec | None], Any]
+    word: Callable[[str, FieldType | None], Any]
+    string: Callable[[str, FieldType | None], Any]
 
 
 def _quoted(quote: str) -> str:

@@ -18,10 +18,10 @@ from typing import Any, NamedTuple
 from opgraph import limits
 from opgraph.diagnostics import codes
 from opgraph.syntax.dialects import CLOSERS, DIALECTS, SHORT_STRING
-from opgraph.syntax.frames import Frame
+from opgraph.syntax.nesting import OpenBracket
 from opgraph.syntax.printed import PrintedMessages, PrintedObjects
 from opgraph.syntax.recovery import Recovery
-from opgraph.syntax.schema import Schema, Spec
+from opgraph.syntax.schema import FieldType, MessageType
 from opgraph.syntax.tree import Fault, Field, Message, Skipped
 from opgraph.text.document import with_line_feeds
 from opgraph.text.names import quoted
@@ -41,13 +41,13 @@ class Parsed(NamedTuple):
     """Each time that reading at `start` depended on text beyond the next token, up to `end`."""
 
 
-def parse(text: str, syntax: str, schema: Schema | None = None) -> Parsed:
+def parse(text: str, syntax: str, schema: MessageType | None = None) -> Parsed:
     """`syntax` is `textproto` or `json`."""
     parser = Parser(with_line_feeds(text), syntax)
     return Parsed(parser.read_document(schema), parser.looks)
 
 
-def parse_part(text: str, syntax: str, around: Sequence[Frame], start: int, stop: int) -> Parsed | None:
+def parse_part(text: str, syntax: str, around: Sequence[OpenBracket], start: int, stop: int) -> Parsed | None:
     """The fields from `start` to `stop`, as `parse` reads them when it stands in the frames `around` at `start`.
 
     None if it would not be in those frames at `stop`, before a token that is in its place.
@@ -65,7 +65,7 @@ def parse_part(text: str, syntax: str, around: Sequence[Frame], start: int, stop
     return Parsed(frame.message, parser.looks)
 
 
-def parse_value(text: str, syntax: str, schema: Schema, start: int) -> Field:
+def parse_value(text: str, syntax: str, schema: MessageType, start: int) -> Field:
     """The sound message field, or list element, that begins at `start`."""
     parser = Parser(text, syntax)
     parser.is_sound = True
@@ -74,19 +74,19 @@ def parse_value(text: str, syntax: str, schema: Schema, start: int) -> Field:
     if token is None or not token[4]:
         return Field("", Message([], schema), start, start, start)
     field = Field("", None, start, token.start(4), token.end(4), len(token[1] or ""))
-    parser.open(field, token[4], Spec("", 0, "message", message=schema))
+    parser.open(field, token[4], FieldType("", 0, "message", message=schema))
     parser.read(token.end(), len(text))
     return field
 
 
-def begins_field(text: str, syntax: str, around: Sequence[Frame], position: int) -> bool:
+def begins_field(text: str, syntax: str, around: Sequence[OpenBracket], position: int) -> bool:
     """Whether a token stands exactly there, and belongs in the innermost frame."""
     parser = Parser(text, syntax)
     parser.stack = list(around)
     return parser.is_in_place(position)
 
 
-def frames_of(text: str, syntax: str, root: Message, path: Sequence[Field]) -> list[Frame]:
+def frames_of(text: str, syntax: str, root: Message, path: Sequence[Field]) -> list[OpenBracket]:
     """The frames around what the last of `path` holds. They refer to no tree, and outlive edits within."""
     parser = Parser(text, syntax)
     parser.open_root(root.schema)
@@ -97,7 +97,7 @@ def frames_of(text: str, syntax: str, root: Message, path: Sequence[Field]) -> l
     return [replace(frame, indent=frame.indentation(text)) for frame in parser.stack]
 
 
-def _parse_sound(syntax: str, text: str, schema: Schema) -> Message | None:
+def _parse_sound(syntax: str, text: str, schema: MessageType) -> Message | None:
     if text.count("{") + text.count("[") > limits.NESTING // 2:
         return None
     root, looks = parse(text, syntax, schema)
@@ -119,7 +119,7 @@ class Parser(Recovery):
         self.printed = PrintedMessages(text, partial(_parse_sound, syntax))
         self.objects = PrintedObjects(text, partial(_parse_sound, syntax))
 
-    def read_document(self, schema: Schema | None) -> Message:
+    def read_document(self, schema: MessageType | None) -> Message:
         root = self.open_root(schema)
         start = root.field.start
         if self.dialect.is_json and not self.text.startswith("[" if root.message.is_list else "{", start):
@@ -138,12 +138,12 @@ class Parser(Recovery):
             root.message.add_fault(Fault(codes.SYNTAX, message, self.rest_of_line(position)))
         return root.message
 
-    def open_root(self, schema: Schema | None) -> Frame:
+    def open_root(self, schema: MessageType | None) -> OpenBracket:
         start = self.skip_blank(1 if self.text.startswith("\ufeff") else 0)
         is_list = self.dialect.is_json and schema is None and self.text.startswith("[", start)
         message = Message([], schema, is_list)
         closer = "]" if is_list else "}" if self.dialect.is_json else ""
-        frame = Frame(Field("", message, start, start, start), message, closer, self.specs_of(schema))
+        frame = OpenBracket(Field("", message, start, start, start), message, closer, self.specs_of(schema))
         frame.indent = 0 if closer else -1
         self.stack = [frame]
         return frame
@@ -197,7 +197,7 @@ class Parser(Recovery):
             if opener:
                 start = token.start(4)
                 field = Field(name, None, position, start, start + 1, len(key))
-                if spec is not None and spec.placeless and opener == "{" and bool(key) is not is_json:
+                if spec is not None and spec.without_spans and opener == "{" and bool(key) is not is_json:
                     resumed = (self.read_objects if is_json else self.read_printed)(field, spec, stop)
                     if resumed is not None:
                         position = resumed
@@ -221,7 +221,7 @@ class Parser(Recovery):
                 position = self.skip_run(position, key, name, spec)
         return position
 
-    def read_printed(self, field: Field, spec: Spec, stop: int) -> int | None:
+    def read_printed(self, field: Field, spec: FieldType, stop: int) -> int | None:
         """Read this field by the fast path, and as many of its kind after it as that can read."""
         if spec.message is None or len(self.stack) > limits.NESTING // 2:
             return None
@@ -235,7 +235,7 @@ class Parser(Recovery):
             opener = start + len(head) - 1
         return position
 
-    def read_objects(self, field: Field, spec: Spec, stop: int) -> int | None:
+    def read_objects(self, field: Field, spec: FieldType, stop: int) -> int | None:
         """The same for the elements of a JSON list."""
         if spec.message is None or len(self.stack) > limits.NESTING // 2:
             return None
@@ -252,7 +252,7 @@ class Parser(Recovery):
         placed: Message = parse_value(self.text, self.syntax, message.schema, field.start).value
         return placed
 
-    def is_aligned(self, frame: Frame, closer: int) -> bool:
+    def is_aligned(self, frame: OpenBracket, closer: int) -> bool:
         """A quick test that a closer is on its opener's line, or directly below its start."""
         if self.is_sound or frame.indent is not None:
             return self.is_sound
@@ -260,16 +260,16 @@ class Parser(Recovery):
         newline = self.text.rfind("\n", start, closer)
         return newline < 0 or self.text.endswith(self.text[newline:closer], 0, start)
 
-    def open(self, field: Field, opener: str, spec: Spec | None) -> None:
+    def open(self, field: Field, opener: str, spec: FieldType | None) -> None:
         schema = None if spec is None else spec.message
         outer = self.stack[-1]
         outer.message.fields.append(field)
         if opener == "[" or (self.dialect.is_json and schema is not None and schema.is_map_entry):
             field.value = Message([], None, opener == "[")
-            self.stack.append(Frame(field, field.value, CLOSERS[opener], None, spec))
+            self.stack.append(OpenBracket(field, field.value, CLOSERS[opener], None, spec))
         else:
             field.value = Message([], schema)
-            self.stack.append(Frame(field, field.value, CLOSERS[opener], self.specs_of(schema)))
+            self.stack.append(OpenBracket(field, field.value, CLOSERS[opener], self.specs_of(schema)))
 
     def close(self, end: int) -> None:
         frame = self.stack.pop()
@@ -279,7 +279,7 @@ class Parser(Recovery):
         if frame.message.faulty and self.stack:
             self.stack[-1].message.faulty = True
 
-    def normalise_map(self, message: Message, spec: Spec) -> None:
+    def normalise_map(self, message: Message, spec: FieldType) -> None:
         """Give a JSON map the form that it has elsewhere: a list of entries with a key and a value."""
         assert spec.message is not None
         entries = []
@@ -292,7 +292,7 @@ class Parser(Recovery):
             entries.append(replace(field, name=spec.name, value=entry))
         message.fields, message.is_list = entries, True
 
-    def add_scalar(self, field: Field, word: str | None, spec: Spec | None) -> None:
+    def add_scalar(self, field: Field, word: str | None, spec: FieldType | None) -> None:
         message, length = self.stack[-1].message, field.end - field.value_start
         try:
             if word:
@@ -309,13 +309,13 @@ class Parser(Recovery):
         if field.value is not None or spec is None:
             message.fields.append(field)
 
-    def load_string(self, span: Span, spec: Spec | None) -> Any:
+    def load_string(self, span: Span, spec: FieldType | None) -> Any:
         try:
             return self.dialect.string(self.text[span.start : span.end], spec)
         except ValueError:
             return self.dialect.string('""', spec)
 
-    def skip_run(self, position: int, key: str, name: str, spec: Spec | None) -> int:
+    def skip_run(self, position: int, key: str, name: str, spec: FieldType | None) -> int:
         """Pass over more numbers of the same field, up to the last, which is read as usual."""
         if spec is not None and (not spec.repeated or spec.kind in ("string", "bytes")):
             return position
@@ -327,10 +327,12 @@ class Parser(Recovery):
         self.stack[-1].message.fields.append(Field(name, skipped, position, position, run.end()))
         return run.end()
 
-    def load_run(self, span: Span, spec: Spec | None) -> list[Any]:
+    def load_run(self, span: Span, spec: FieldType | None) -> list[Any]:
         values = []
         for source in _RUN_ELEMENT.findall(self.text, *span):
-            convert: Callable[[str, Spec | None], Any] = self.dialect.string if source[0] == '"' else self.dialect.word
+            convert: Callable[[str, FieldType | None], Any] = (
+                self.dialect.string if source[0] == '"' else self.dialect.word
+            )
             try:
                 values.append(convert(source, spec))
             except ValueError:
@@ -338,7 +340,7 @@ class Parser(Recovery):
         return values
 
 
-def _lacks_list(spec: Spec, opener: str | None, word: str | None) -> bool:
+def _lacks_list(spec: FieldType, opener: str | None, word: str | None) -> bool:
     return opener != "[" and word != "null" and not (spec.message is not None and spec.message.is_map_entry)
 
 

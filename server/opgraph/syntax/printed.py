@@ -1,4 +1,4 @@
-"""Fast paths for `placeless` messages as programs print them. Each distinct inner message is parsed only once."""
+"""Fast paths for `without_spans` messages as programs print them. Each distinct inner message is parsed only once."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from opgraph.syntax.schema import Schema
+from opgraph.syntax.schema import MessageType
 from opgraph.syntax.tree import Field, Message
 
 _LONGEST_MESSAGE = 8192
@@ -28,12 +28,12 @@ _DECODE = json.JSONDecoder().raw_decode
 class PrintedMessages:
     """Textproto with a line to each field: a whole message takes one search."""
 
-    def __init__(self, text: str, parse_sound: Callable[[str, Schema], Message | None]) -> None:
+    def __init__(self, text: str, parse_sound: Callable[[str, MessageType], Message | None]) -> None:
         self._text = text
         self._parse_sound = parse_sound
-        self._inner: dict[tuple[str, Schema], Message | None] = {}
+        self._inner: dict[tuple[str, MessageType], Message | None] = {}
 
-    def read(self, start: int, opener: int, schema: Schema) -> tuple[Message, int] | None:
+    def read(self, start: int, opener: int, schema: MessageType) -> tuple[Message, int] | None:
         """The message whose key begins a line at `start`, and its end; None if it is not laid out so."""
         text = self._text
         newline = text.rfind("\n", start - 256 if start > 256 else 0, start)
@@ -58,7 +58,7 @@ class PrintedMessages:
             fields.append(Field(spec.name, value, start, start, start))
         return Message(fields, schema), end + len(margin) + 1
 
-    def _inner_message(self, source: str, schema: Schema) -> Message | None:
+    def _inner_message(self, source: str, schema: MessageType) -> Message | None:
         key = (source, schema)
         if key not in self._inner:
             message = self._parse_sound(source[2:-1], schema)
@@ -69,12 +69,12 @@ class PrintedMessages:
 class PrintedObjects:
     """JSON, indented or minified. The lists in a message are left out: it holds their elements directly."""
 
-    def __init__(self, text: str, parse_sound: Callable[[str, Schema], Message | None]) -> None:
+    def __init__(self, text: str, parse_sound: Callable[[str, MessageType], Message | None]) -> None:
         self._text = text
         self._parse_sound = parse_sound
-        self._members: dict[tuple[str, Schema], list[Any] | None] = {}
+        self._members: dict[tuple[str, MessageType], list[Any] | None] = {}
 
-    def read(self, start: int, schema: Schema) -> tuple[Message, int, int] | None:
+    def read(self, start: int, schema: MessageType) -> tuple[Message, int, int] | None:
         """The object at `start`, its end, and the start of the next in its list. None for the last one too."""
         text, specs, position, reach = self._text, schema.by_json_name, start + 1, start + _LONGEST_MESSAGE
         fields, seen, separator = [], 0, ","
@@ -107,7 +107,9 @@ class PrintedObjects:
             return None
         return Message(fields, schema), position, following.end()
 
-    def _other_member(self, key: re.Match[str], reach: int, schema: Schema) -> tuple[list[Any], re.Match[str]] | None:
+    def _other_member(
+        self, key: re.Match[str], reach: int, schema: MessageType
+    ) -> tuple[list[Any], re.Match[str]] | None:
         try:
             end = key.end() + _DECODE(self._text[key.end() : reach])[1]
         except (ValueError, RecursionError):
@@ -124,6 +126,6 @@ class PrintedObjects:
 
 def _holds_statements(message: Message) -> bool:
     """Statements need their places, even where their fields do not."""
-    if message.schema is not None and any(spec.placeless for spec in message.schema.by_name.values()):
+    if message.schema is not None and any(spec.without_spans for spec in message.schema.by_name.values()):
         return True
     return any(type(field.value) is Message and _holds_statements(field.value) for field in message.fields)

@@ -10,9 +10,9 @@ from opgraph import limits
 from opgraph.diagnostics import codes
 from opgraph.syntax.brackets import BracketRepairs
 from opgraph.syntax.dialects import LEADING_PIECES
-from opgraph.syntax.frames import Frame, begins_line, indentation, takes
+from opgraph.syntax.nesting import OpenBracket, begins_line, indentation, takes
 from opgraph.syntax.scalars import expected
-from opgraph.syntax.schema import Spec
+from opgraph.syntax.schema import FieldType
 from opgraph.syntax.tree import Fault, Field
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
@@ -34,16 +34,16 @@ class Recovery(BracketRepairs):
             return not token[1] and token[5] == self.stack[-1].closer
         return self.stack[-1].accepts(token[1] and self.key_name(token[1]), token[4])
 
-    def repeated(self, spec: Spec, key: Span) -> None:
+    def repeated(self, spec: FieldType, key: Span) -> None:
         frame = self.stack[-1]
-        rivals = {other.name for other in (frame.specs or {}).values() if other.bit == spec.bit}
-        first = next((field.name for field in frame.message.fields if field.name in rivals), None)
+        duplicates = {other.name for other in (frame.specs or {}).values() if other.bit == spec.bit}
+        first = next((field.name for field in frame.message.fields if field.name in duplicates), None)
         if first == spec.name:
             self.report(codes.INVALID_FIELD, f"{quoted(spec.name)} may be given only once.", key)
         elif first is not None:
             self.report(codes.INVALID_FIELD, f"{quoted(spec.name)} cannot be given together with {quoted(first)}.", key)
 
-    def check_separator(self, end: int, separator: str | None, following: int, last: Frame) -> None:
+    def check_separator(self, end: int, separator: str | None, following: int, last: OpenBracket) -> None:
         """Commas, in JSON and in lists. `last` is the frame that the value closed, or else the one it is in."""
         at_end = self.text[following : following + 1] in "}]>"
         if separator == (None if at_end else ",") or (last.broken and not last.message.is_list):
@@ -78,7 +78,7 @@ class Recovery(BracketRepairs):
             frame.broken = True
         return len(self.text)
 
-    def place(self, position: int, token: re.Match[str], name: str | None) -> tuple[Spec | None, int | None]:
+    def place(self, position: int, token: re.Match[str], name: str | None) -> tuple[FieldType | None, int | None]:
         """The spec to read a token by, where its key alone does not give one; or else where to go on."""
         frame, opener = self.stack[-1], token[4]
         if frame.accepts(name, opener):
@@ -87,7 +87,7 @@ class Recovery(BracketRepairs):
             spec = frame.element
             if spec is not None and spec.message is not None and not frame.message.is_list:
                 spec = spec.message.by_name["value"]
-                return Spec(spec.name, spec.number, spec.kind, False, spec.message, spec.members), None
+                return FieldType(spec.name, spec.number, spec.kind, False, spec.message, spec.members), None
             if spec is None or (opener != "[" and takes(spec, opener)):
                 return spec, None
         spec = frame.element if name is None else (frame.specs or {}).get(name)

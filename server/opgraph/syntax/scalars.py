@@ -10,7 +10,7 @@ import re
 import struct
 from typing import Any
 
-from opgraph.syntax.schema import Spec
+from opgraph.syntax.schema import FieldType
 
 _INTEGER_RANGES = {
     f"{family}{bits}": range(2**bits) if family in ("uint", "fixed") else range(-(2 ** (bits - 1)), 2 ** (bits - 1))
@@ -30,7 +30,7 @@ _FLOAT32 = struct.Struct("<f")
 _MOST_MEMBERS_LISTED = 16
 
 
-def expected(spec: Spec) -> str:
+def expected(spec: FieldType) -> str:
     if spec.kind == "enum":
         names = [spec.members[number] for number in sorted(spec.members)]
         return "one of " + ", ".join(names[:_MOST_MEMBERS_LISTED]) + ", and so on" * (len(names) > _MOST_MEMBERS_LISTED)
@@ -40,7 +40,7 @@ def expected(spec: Spec) -> str:
     return words.get(spec.kind, "a quoted string")
 
 
-def textproto_word(word: str, spec: Spec | None) -> Any:
+def textproto_word(word: str, spec: FieldType | None) -> Any:
     """Without a spec, a word that is no number stays a str."""
     if word[0] == "-":
         word = "-" + word[1:].lstrip()
@@ -56,7 +56,7 @@ def textproto_word(word: str, spec: Spec | None) -> Any:
     return value if spec is None else _typed(value, spec)
 
 
-def textproto_string(source: str, spec: Spec | None) -> Any:
+def textproto_string(source: str, spec: FieldType | None) -> Any:
     """`source` is one or more quoted pieces."""
     if spec is not None and spec.kind not in ("string", "bytes"):
         raise ValueError(expected(spec))
@@ -83,7 +83,7 @@ def _escaped(match: re.Match[bytes]) -> bytes:
     return match[0]
 
 
-def json_word(word: str, spec: Spec | None) -> Any:
+def json_word(word: str, spec: FieldType | None) -> Any:
     if word in _JSON_WORDS:
         value = _JSON_WORDS[word]
         if spec is not None and value is not None and spec.kind != "bool":
@@ -100,11 +100,11 @@ def json_word(word: str, spec: Spec | None) -> Any:
     return _typed(int(number) if is_whole else number, spec)
 
 
-def _in_json(spec: Spec) -> str:
+def _in_json(spec: FieldType) -> str:
     return expected(spec) + ", in quotes" * (spec.kind == "enum")
 
 
-def json_string(source: str, spec: Spec | None) -> Any:
+def json_string(source: str, spec: FieldType | None) -> Any:
     try:
         text = json.loads(source, strict=False) if "\\" in source else source[1:-1]
     except ValueError:
@@ -119,7 +119,7 @@ def json_string(source: str, spec: Spec | None) -> Any:
     return json_word(text, spec) if _JSON_NUMBER.fullmatch(text) else _typed(text, spec)
 
 
-def _typed(value: int | float | str, spec: Spec) -> Any:
+def _typed(value: int | float | str, spec: FieldType) -> Any:
     kind = spec.kind
     if type(value) is int and value in _INTEGER_RANGES.get(kind, ()):
         return value

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Spec:
+class FieldType:
     """What a schema says of one field."""
 
     name: str
@@ -21,7 +21,7 @@ class Spec:
     kind: str
     """Protobuf's word: message, enum, string, bytes, bool, float, double, int32, sint64, fixed32..."""
     repeated: bool = False
-    message: Schema | None = None
+    message: MessageType | None = None
     """None for a message whose type the descriptor set leaves out: it may hold anything."""
     members: dict[int, str] = field(default_factory=dict)
     """An enum's."""
@@ -29,7 +29,7 @@ class Spec:
     """Fields of one message that share a bit exclude one another. 0 for a repeated field."""
     open_enum: bool = False
     """Whether a number that is no member is allowed."""
-    placeless: bool = False
+    without_spans: bool = False
     """Set by a reader that needs no offsets inside this field's sound messages, which are then read much faster.
 
     Equal messages inside them may be one object. `parse_value` gives the offsets when they are wanted.
@@ -37,23 +37,23 @@ class Spec:
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Schema:
+class MessageType:
     name: str
     """Without its package."""
     is_map_entry: bool = False
-    by_name: dict[str, Spec] = field(default_factory=dict)
-    by_json_name: dict[str, Spec] = field(default_factory=dict)
+    by_name: dict[str, FieldType] = field(default_factory=dict)
+    by_json_name: dict[str, FieldType] = field(default_factory=dict)
     """JSON allows both spellings."""
-    by_number: dict[int, Spec] = field(default_factory=dict)
+    by_number: dict[int, FieldType] = field(default_factory=dict)
 
 
 @cache
-def load_schemas(resource: str) -> dict[str, Schema]:
+def load_schemas(resource: str) -> dict[str, MessageType]:
     """The message types of a file in `schemas/`, by full name, such as `onnx.ModelProto`."""
     return read_schemas(files("opgraph.schemas").joinpath(resource).read_bytes())
 
 
-def read_schemas(descriptor_set: bytes) -> dict[str, Schema]:
+def read_schemas(descriptor_set: bytes) -> dict[str, MessageType]:
     from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
     messages: dict[str, tuple[DescriptorProto, bool]] = {}
@@ -68,14 +68,14 @@ def read_schemas(descriptor_set: bytes) -> dict[str, Schema]:
             for enum in declared:
                 enums[f"{scope}.{enum.name}".lstrip(".")] = {v.number: v.name for v in reversed(enum.value)}
 
-    schemas = {name: Schema(message.name, message.options.map_entry) for name, (message, _) in messages.items()}
+    schemas = {name: MessageType(message.name, message.options.map_entry) for name, (message, _) in messages.items()}
     for name, (message, is_proto3) in messages.items():
         schema = schemas[name]
         for index, described in enumerate(message.field):
             target = described.type_name.lstrip(".")
             repeated = described.label == described.LABEL_REPEATED
             slot = len(message.field) + described.oneof_index if described.HasField("oneof_index") else index
-            spec = Spec(
+            spec = FieldType(
                 described.name,
                 described.number,
                 described.Type.Name(described.type).removeprefix("TYPE_").lower(),

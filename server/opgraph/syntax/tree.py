@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from opgraph.text.spans import Span
 
 if TYPE_CHECKING:
-    from opgraph.syntax.schema import Schema
+    from opgraph.syntax.schema import MessageType
 
 
 class Fault(NamedTuple):
@@ -72,7 +72,7 @@ class Message:
 
     __slots__ = ("faults", "faulty", "fields", "is_list", "is_open", "schema")
 
-    def __init__(self, fields: list[Field], schema: Schema | None = None, is_list: bool = False) -> None:
+    def __init__(self, fields: list[Field], schema: MessageType | None = None, is_list: bool = False) -> None:
         self.fields = fields
         self.schema = schema
         self.is_list = is_list

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 from opgraph import limits
 from opgraph.syntax.file_bytes import FileBytes
-from opgraph.syntax.schema import Schema, Spec
+from opgraph.syntax.schema import FieldType, MessageType
 from opgraph.syntax.tree import Field, Message, Skipped
 from opgraph.text.names import counted
 
 Data: TypeAlias = bytes | FileBytes
-_Known: TypeAlias = dict[tuple[Spec, bytes], Message]
+_Known: TypeAlias = dict[tuple[FieldType, bytes], Message]
 
 VARINT, FIXED64, DELIMITED, GROUP, _END_GROUP, FIXED32 = range(6)
 _FIXED_SIZES = {FIXED64: 8, FIXED32: 4}
@@ -144,7 +144,7 @@ def _overrun(data: Data, record: Record, end: int) -> WireError:
     return WireError("a field is longer than the message that holds it", record.start)
 
 
-def decode(data: Data, schema: Schema, start: int = 0, end: int | None = None) -> Message:
+def decode(data: Data, schema: MessageType, start: int = 0, end: int | None = None) -> Message:
     """A message's tree, without its unknown fields. Raises WireError, with the tree so far."""
     root = Message([], schema)
     try:
@@ -156,7 +156,7 @@ def decode(data: Data, schema: Schema, start: int = 0, end: int | None = None) -
 
 
 def _decode(
-    data: Data, message: Message, position: int, end: int, depth: int, known: _Known, placeless: bool = False
+    data: Data, message: Message, position: int, end: int, depth: int, known: _Known, without_spans: bool = False
 ) -> None:
     if depth > limits.NESTING:
         raise WireError(f"messages are nested more than {limits.NESTING} deep", position, too_deep=True)
@@ -176,7 +176,7 @@ def _decode(
         number, wire_type, size, _, value_start, position = record
         spec = specs.get(number)
         if spec is not None and spec.message is not None and wire_type == DELIMITED:
-            if placeless and spec.repeated and size <= _LONGEST_SHARED and position <= end:
+            if without_spans and spec.repeated and size <= _LONGEST_SHARED and position <= end:
                 key = (spec, data[value_start:position])
                 if key not in known:
                     known[key] = Message([], spec.message)
@@ -191,7 +191,7 @@ def _decode(
             seen |= spec.bit
             if position <= end or end >= len(data):
                 try:
-                    _decode(data, child, value_start, min(position, end), depth + 1, known, spec.placeless)
+                    _decode(data, child, value_start, min(position, end), depth + 1, known, spec.without_spans)
                 except WireError as error:
                     if position <= end or not error.truncated:
                         raise
@@ -212,7 +212,7 @@ def _decode(
             fields.append(Field(spec.name, _packed(data, record, spec), start, value_start, position))
 
 
-def _payload(data: Data, record: Record, spec: Spec) -> Any:
+def _payload(data: Data, record: Record, spec: FieldType) -> Any:
     if record.wire_type != DELIMITED:
         return struct.unpack("<" + _FIXED_FORMATS[spec.kind], data[record.value_start : record.end])[0]
     if record.value > (LARGE_PAYLOAD if spec.kind == "bytes" else _HUGE_STRING):
@@ -220,12 +220,12 @@ def _payload(data: Data, record: Record, spec: Spec) -> Any:
     return _string(data, record, spec)
 
 
-def _string(data: Data, record: Record, spec: Spec) -> str | bytes:
+def _string(data: Data, record: Record, spec: FieldType) -> str | bytes:
     payload = data[record.value_start : record.end]
     return payload if spec.kind == "bytes" else payload.decode(errors="surrogateescape")
 
 
-def _from_varint(value: int, spec: Spec) -> Any:
+def _from_varint(value: int, spec: FieldType) -> Any:
     kind = spec.kind
     if kind == "int64":
         return signed(value)
@@ -237,7 +237,7 @@ def _from_varint(value: int, spec: Spec) -> Any:
     return bool(value) if kind == "bool" else value
 
 
-def _unpacked_run(data: Data, first: Record, end: int, spec: Spec) -> Field:
+def _unpacked_run(data: Data, first: Record, end: int, spec: FieldType) -> Field:
     """Numbers that repeat one single-byte tag, as proto2 writes them."""
     size = _FIXED_SIZES.get(first.wire_type)
     value = b".{%d}" % size if size else rb"[\x80-\xff]{0,9}+[\x00-\x7f]"
@@ -256,7 +256,7 @@ def _unpacked_run(data: Data, first: Record, end: int, spec: Spec) -> Field:
     return Field(spec.name, Skipped(count, load, is_run=True), first.start, first.value_start, stop)
 
 
-def _packed(data: Data, record: Record, spec: Spec) -> Skipped:
+def _packed(data: Data, record: Record, spec: FieldType) -> Skipped:
     """Packed numbers have no places of their own, so they are one run however few."""
     code = _FIXED_FORMATS.get(spec.kind)
     if code is not None and record.value % struct.calcsize(code):
@@ -270,7 +270,7 @@ def _packed(data: Data, record: Record, spec: Spec) -> Skipped:
     return Skipped(len(values), values.copy, is_run=True)
 
 
-def _unpack(data: Data, record: Record, spec: Spec) -> list[Any]:
+def _unpack(data: Data, record: Record, spec: FieldType) -> list[Any]:
     if code := _FIXED_FORMATS.get(spec.kind):
         count = record.value // struct.calcsize(code)
         return list(struct.unpack(f"<{count}{code}", data[record.value_start : record.end]))

@@ -38,7 +38,7 @@ class Excerpt(NamedTuple):
     marked: Span
 
 
-class Diagnostic(NamedTuple):
+class LocatedFinding(NamedTuple):
     code: str
     severity: Severity
     message: str
@@ -50,7 +50,7 @@ class Diagnostic(NamedTuple):
 class FileReport(NamedTuple):
     path: Path
     format: str | None
-    diagnostics: list[Diagnostic]
+    diagnostics: list[LocatedFinding]
     left_out: int = 0
     is_binary: bool = False
     """The positions are then in its listing."""
@@ -63,7 +63,7 @@ class FileReport(NamedTuple):
     checks_off: Mapping[str, str] = {}
     """Why each code that could not be reported is off."""
 
-    def standalone_message(self, diagnostic: Diagnostic) -> str:
+    def standalone_message(self, diagnostic: LocatedFinding) -> str:
         """For where a mark can only be put on the whole of a binary file."""
         where = f" (Line {diagnostic.range.start.line + 1} of `opgraph view`.)" if self.is_binary else ""
         return diagnostic.message + where
@@ -128,11 +128,11 @@ def check_analysis(
     )
 
 
-def positioned(found: Report, document: TextDocument) -> list[Diagnostic]:
+def positioned(found: Report, document: TextDocument) -> list[LocatedFinding]:
     return [_diagnostic(finding, document) for finding in found.findings]
 
 
-def _diagnostic(finding: Finding, document: TextDocument) -> Diagnostic:
+def _diagnostic(finding: Finding, document: TextDocument) -> LocatedFinding:
     def range_of(span: Span) -> Range:
         return Range(document.position(span.start), document.position(span.end))
 
@@ -141,4 +141,4 @@ def _diagnostic(finding: Finding, document: TextDocument) -> Diagnostic:
     start, end = max(line.start, span.start - _EXCERPT_REACH), min(line.end, span.start + _EXCERPT_REACH)
     excerpt = Excerpt(document.text[start:end], Span(span.start, min(span.end, end)).moved(-start))
     related = tuple((link.message, range_of(link.span)) for link in finding.related)
-    return Diagnostic(finding.code, finding.severity, finding.message, marked, related, excerpt)
+    return LocatedFinding(finding.code, finding.severity, finding.message, marked, related, excerpt)

@@ -40,7 +40,7 @@ class PassedOver(NamedTuple):
     reason: Reason
 
 
-class Entry(NamedTuple):
+class FolderEntry(NamedTuple):
     path: Path
     is_folder: bool
 
@@ -66,7 +66,7 @@ def search_folder(root: Path, configuration: Configuration, only: Iterable[Path]
     # Each folder comes with the root or the nested repository whose patterns hold in it.
     level = [(root, root)]
     while level:
-        by_repository: dict[Path, list[Entry]] = defaultdict(list)
+        by_repository: dict[Path, list[FolderEntry]] = defaultdict(list)
         for folder, outer in level:
             top = folder if os.path.lexists(folder / ".git") else outer
             try:
@@ -90,24 +90,24 @@ def search_folder(root: Path, configuration: Configuration, only: Iterable[Path]
     return search
 
 
-def entries_of(folder: Path) -> Iterator[Entry]:
+def entries_of(folder: Path) -> Iterator[FolderEntry]:
     """Lists a folder, without what never is or holds a model. Raises OSError."""
     with os.scandir(folder) as listing:
         for found in listing:
             # The listing cannot say whether a link leads to a folder, and raises if it may not look.
             leads_to_folder = is_folder(Path(found.path)) if found.is_symlink() else found.is_dir()
-            entry = Entry(Path(found.path), leads_to_folder)
+            entry = FolderEntry(Path(found.path), leads_to_folder)
             if _may_matter(entry):
                 yield entry
 
 
-def _may_matter(entry: Entry) -> bool:
+def _may_matter(entry: FolderEntry) -> bool:
     if entry.is_folder:
         return entry.path.name not in _SKIPPED_FOLDERS
     return not _NEVER_MODELS.fullmatch(entry.path.suffix)
 
 
-def _reason_to_pass_over(entry: Entry, ignored: set[Path], configuration: Configuration) -> Reason | None:
+def _reason_to_pass_over(entry: FolderEntry, ignored: set[Path], configuration: Configuration) -> Reason | None:
     if configuration.excludes(entry.path, entry.is_folder):
         return Reason.EXCLUDED
     if entry.is_folder and entry.path.is_symlink():
@@ -126,8 +126,8 @@ class _Wanted:
                 self._steps[path.parent].add(path)
                 path = path.parent
 
-    def entries(self, folder: Path) -> list[Entry]:
+    def entries(self, folder: Path) -> list[FolderEntry]:
         if not self._paths.isdisjoint((folder, *folder.parents)):
             return list(entries_of(folder))
-        steps = (Entry(path, is_folder(path)) for path in self._steps[folder] if os.path.lexists(path))
+        steps = (FolderEntry(path, is_folder(path)) for path in self._steps[folder] if os.path.lexists(path))
         return list(filter(_may_matter, steps))

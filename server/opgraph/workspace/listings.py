@@ -13,19 +13,19 @@ from opgraph.errors import UnreadableError
 from opgraph.text.names import printable
 from opgraph.workspace import loading
 from opgraph.workspace.checking import as_unreadable
-from opgraph.workspace.loading import Source
-from opgraph.workspace.stamps import Stamp, stamp_of
+from opgraph.workspace.loading import LoadedModel
+from opgraph.workspace.stamps import FileStamp, stamp_of
 
 logger = logging.getLogger(__name__)
 
 
 class Listing(NamedTuple):
-    stamp: Stamp | None
-    content: Source | UnreadableError
+    stamp: FileStamp | None
+    content: LoadedModel | UnreadableError
 
     @property
     def text(self) -> str:
-        if isinstance(self.content, Source):
+        if isinstance(self.content, LoadedModel):
             return self.content.model.text
         return f"# {printable(str(self.content))}\n"
 
@@ -34,7 +34,7 @@ class Listings:
     """Use it on the event loop. Those who ask for a file at the same time share one reading of it."""
 
     def __init__(self) -> None:
-        self._readings: dict[Path, tuple[Stamp | None, asyncio.Future[Listing]]] = {}
+        self._readings: dict[Path, tuple[FileStamp | None, asyncio.Future[Listing]]] = {}
 
     async def current(self, path: Path) -> Listing:
         stamp = stamp_of(path)
@@ -49,7 +49,7 @@ class Listings:
         self._readings = {path: reading for path, reading in self._readings.items() if path in paths}
 
 
-def _read(path: Path, stamp: Stamp | None) -> Listing:
+def _read(path: Path, stamp: FileStamp | None) -> Listing:
     try:
         return Listing(stamp, loading.read_file(path))
     except (UnreadableError, OSError) as error:

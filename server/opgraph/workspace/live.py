@@ -17,7 +17,7 @@ from opgraph.text.document import TextDocument
 from opgraph.text.spans import Edit, covering_edit, minimal_edit
 from opgraph.workspace import loading
 from opgraph.workspace.background import garbage
-from opgraph.workspace.loading import NotAModelError, Source
+from opgraph.workspace.loading import LoadedModel, NotAModelError
 from opgraph.workspace.settings import FileSettings
 
 logger = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ class LiveModel:
         path: Path | None,
         settings: FileSettings,
         publish: Callable[[Report], None],
-        source: Source | None = None,
+        source: LoadedModel | None = None,
     ) -> None:
         """With `source`, the document is that model's listing, and is not edited."""
         self.document = document
@@ -170,7 +170,7 @@ class LiveModel:
         syntax = previous.syntax if previous and 2 * replaced < len(previous.model.text) else None
         self._drop_analysis()
 
-        def prepare() -> tuple[Source, Analysis]:
+        def prepare() -> tuple[LoadedModel, Analysis]:
             source = reusable or loading.read_text(text, self.path, syntax)
             analysis = source.analysis(overrides)
             # The first rule to run imports its framework's tables, which must not happen on the loop.
@@ -201,8 +201,8 @@ class LiveModel:
         complete = analysis.advance(_SLICE_SECONDS)
         reported, next_report = -1, 0.0
         while not complete:
-            if partial_reports and reported != analysis.engine.trouble_revision and perf_counter() >= next_report:
-                reported, began = analysis.engine.trouble_revision, perf_counter()
+            if partial_reports and reported != analysis.engine.problem_revision and perf_counter() >= next_report:
+                reported, began = analysis.engine.problem_revision, perf_counter()
                 self._emit(self._report(analysis))
                 next_report = began + (perf_counter() - began) / _REPORTING_SHARE
             await asyncio.sleep(0)

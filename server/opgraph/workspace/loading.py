@@ -35,7 +35,7 @@ class Syntax(NamedTuple):
     name: str
 
 
-class Source(NamedTuple):
+class LoadedModel(NamedTuple):
     """A model as read, before any analysis."""
 
     format: Format
@@ -86,7 +86,7 @@ def recognise(text: str) -> Syntax | None:
     return next((Syntax(format_, name) for format_ in formats() if (name := format_.text_syntax(text))), None)
 
 
-def read_text(text: str, path: Path | None = None, syntax: Syntax | None = None) -> Source:
+def read_text(text: str, path: Path | None = None, syntax: Syntax | None = None) -> LoadedModel:
     """`syntax` is what the text was when last recognised: half-way through an edit it may look like nothing."""
     syntax = recognise(text) or syntax
     if syntax is None:
@@ -96,7 +96,7 @@ def read_text(text: str, path: Path | None = None, syntax: Syntax | None = None)
         return _within_limits(syntax.format, syntax.format.read_text(text, syntax.name, path))
 
 
-def read_file(path: Path) -> Source:
+def read_file(path: Path) -> LoadedModel:
     """Raises OSError, or UnreadableError. Nothing stays open: exporters overwrite their files."""
     with _opened(path) as (head, data):
         if _is_text_model(head):
@@ -105,7 +105,7 @@ def read_file(path: Path) -> Source:
         return _read_binary(data[:] if len(data) <= LARGEST_READ_WHOLE else data, path)
 
 
-def _read_binary(data: Bytes, path: Path) -> Source:
+def _read_binary(data: Bytes, path: Path) -> LoadedModel:
     format_ = _binary_format(data)
     if format_ is None:
         raise NotAModelError(describe(data[:_HEAD_BYTES]))
@@ -137,16 +137,16 @@ def _refuse_long_text(size: int) -> None:
         raise UnreadableError(f"{message} Check the model's binary form, which may be of any size.", codes.TOO_LARGE)
 
 
-def _within_limits(format_: Format, model: Model) -> Source:
+def _within_limits(format_: Format, model: Model) -> LoadedModel:
     count = sum(len(graph.statements) for graph in model.graphs())
     if count > limits.NODES:
         raise UnreadableError(
             f"This model has {count:,} statements, and the limit is {limits.NODES:,}.", codes.TOO_LARGE
         )
-    return Source(format_, model)
+    return LoadedModel(format_, model)
 
 
-def analyse(source: Source, overrides: Overrides | None = None) -> Analysis:
+def analyse(source: LoadedModel, overrides: Overrides | None = None) -> Analysis:
     """A complete analysis."""
     analysis = source.analysis(overrides)
     with collector_paused():

@@ -11,7 +11,7 @@ from typing import NamedTuple
 _SETTLING_SECONDS = 0.25
 
 
-class Stamp(NamedTuple):
+class FileStamp(NamedTuple):
     modified_ns: int
     changed_ns: int
     """Catches a copy that keeps its original's time, and a change of permissions."""
@@ -23,13 +23,13 @@ class Stamp(NamedTuple):
         return abs(time_ns() - self.modified_ns) < _SETTLING_SECONDS * 1e9
 
 
-def stamp_of(path: Path) -> Stamp | None:
+def stamp_of(path: Path) -> FileStamp | None:
     """None if there is no such file."""
     try:
         status = path.stat()
     except (OSError, ValueError):
         return None
-    return Stamp(status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
+    return FileStamp(status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
 
 
 async def settled(path: Path) -> None:

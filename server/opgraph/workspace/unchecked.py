@@ -11,7 +11,7 @@ from pathlib import Path
 from opgraph import limits
 from opgraph.files import is_folder
 from opgraph.workspace import loading
-from opgraph.workspace.discovery import Entry, PassedOver, Reason, entries_of
+from opgraph.workspace.discovery import FolderEntry, PassedOver, Reason, entries_of
 from opgraph.workspace.lookalikes import is_pointer
 
 _OTHER_FORMATS = (
@@ -52,7 +52,7 @@ def _is_other_format(path: Path) -> bool:
 
 
 def _files_among(passed_over: Iterable[PassedOver]) -> Iterator[PassedOver]:
-    waiting = deque((Entry(path, is_folder(path)), reason) for path, reason in passed_over)
+    waiting = deque((FolderEntry(path, is_folder(path)), reason) for path, reason in passed_over)
     while waiting:
         entry, reason = waiting.popleft()
         if not entry.is_folder:

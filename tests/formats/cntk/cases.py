@@ -74,7 +74,7 @@ FITTING = [
     ("SquaredError", [(3,), (3,)], {}, "()"),
 ]
 
-MISFITTING = [
+MISMATCHED = [
     ("Plus", [(2, 3), (2,)], {}, "Cannot broadcast 'a' [2, 3] with 'b' [2]"),
     ("Times", [(4, 5), (2, 3)], times(1), "Cannot multiply 'b' [2, 3] by 'a' [4, 5]: the first must end in [4]."),
     ("Times", [(4, 5), (4,)], {}, "Times needs a whole number as 'outputRank'."),

@@ -5,7 +5,7 @@ from opgraph.formats.cntk.opcodes import NAMES
 from opgraph.formats.cntk.operators import SHAPES
 from opgraph.inference.overrides import parse_input, parse_resolution
 from tests.formats.cntk.builder import BATCH, FREE, SEQUENCE
-from tests.formats.cntk.cases import FITTING, MISFITTING, build, convolution
+from tests.formats.cntk.cases import FITTING, MISMATCHED, build, convolution
 from tests.support import findings, type_of
 
 OTHER = (*BATCH, "target")
@@ -30,7 +30,7 @@ def test_result(model, load, operator, shapes, attributes, expected):
     assert (shown(analysis), faults(analysis)) == (f"float32{expected}", [])
 
 
-@pytest.mark.parametrize(("operator", "shapes", "attributes", "message"), MISFITTING)
+@pytest.mark.parametrize(("operator", "shapes", "attributes", "message"), MISMATCHED)
 def test_fault_is_marked_once(model, load, operator, shapes, attributes, message):
     (fault,) = findings(load(model.apply("Exp", build(model, operator, shapes, attributes))))
     assert message in fault.message

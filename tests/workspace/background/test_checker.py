@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from opgraph.workspace.background.checker import Listener, Survey
+from opgraph.workspace.background.checker import BackgroundChecker, Listener
 from opgraph.workspace.background.inspection import Terms, check_files
 from tests.lsp.editor import FAULTY, SOUND, until
 from tests.workspace.poison import die_on_poison
@@ -16,15 +16,15 @@ from tests.workspace.poison import die_on_poison
 async def test_a_file_that_kills_the_worker_is_reported_and_costs_no_other_report(tmp_path):
     for name, text in (("a", SOUND + "# poison"), ("b", FAULTY)):
         (tmp_path / f"{name}.onnxtxt").write_text(text)
-    survey = Survey()
-    survey.start_over(Terms((tmp_path,), summarise=die_on_poison))
-    running = asyncio.create_task(survey.run(Listener()))
-    await until(lambda: len(survey.results) == 2)
+    checker = BackgroundChecker()
+    checker.start_over(Terms((tmp_path,), summarise=die_on_poison))
+    running = asyncio.create_task(checker.run(Listener()))
+    await until(lambda: len(checker.results) == 2)
     running.cancel()
     with suppress(asyncio.CancelledError):
         await running
-    assert survey.results[tmp_path / "b.onnxtxt"].summary == "g"
-    assert [found.code for found in survey.results[tmp_path / "a.onnxtxt"].report.diagnostics] == ["internal-error"]
+    assert checker.results[tmp_path / "b.onnxtxt"].summary == "g"
+    assert [found.code for found in checker.results[tmp_path / "a.onnxtxt"].report.diagnostics] == ["internal-error"]
 
 
 @pytest.mark.logs_failure

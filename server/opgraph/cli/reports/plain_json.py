@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from opgraph.cli.reports.results import Results
-from opgraph.workspace.checking import Diagnostic, FileReport
+from opgraph.workspace.checking import FileReport, LocatedFinding
 
 
 def json_report(results: Results) -> dict[str, Any]:
@@ -28,7 +28,7 @@ def _file(report: FileReport) -> dict[str, Any]:
     }
 
 
-def _diagnostic(diagnostic: Diagnostic) -> dict[str, Any]:
+def _diagnostic(diagnostic: LocatedFinding) -> dict[str, Any]:
     start, end = diagnostic.range
     return {
         "code": diagnostic.code,

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from opgraph.cli.reports.results import Results, remarks
 from opgraph.diagnostics.catalogue import SEVERITIES, description, reference_page, summary
 from opgraph.diagnostics.problems import Severity
-from opgraph.workspace.checking import Diagnostic, FileReport, Range
+from opgraph.workspace.checking import FileReport, LocatedFinding, Range
 
 _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFORMATION: "note", Severity.HINT: "note"}
 # In SARIF's plain text, square brackets can make a link, and braces a placeholder.
@@ -50,7 +50,7 @@ def _rule(code: str) -> dict[str, Any]:
     }
 
 
-def _result(report: FileReport, diagnostic: Diagnostic) -> dict[str, Any]:
+def _result(report: FileReport, diagnostic: LocatedFinding) -> dict[str, Any]:
     related = [
         {"id": i, "message": _message(message), **_location(report, where)}
         for i, (message, where) in enumerate(diagnostic.related)

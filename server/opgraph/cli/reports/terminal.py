@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from opgraph.cli.reports.results import Results, remarks
 from opgraph.diagnostics.problems import Severity
 from opgraph.text.names import counted, printable
-from opgraph.workspace.checking import Diagnostic, FileReport
+from opgraph.workspace.checking import FileReport, LocatedFinding
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.INFORMATION: "blue", Severity.HINT: "cyan"}
 _NOUNS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFORMATION: "note", Severity.HINT: "hint"}
@@ -60,7 +60,7 @@ def _blocks(report: FileReport) -> Iterator[str]:
         yield f"{path}: these lines are in its listing, which `opgraph view` prints."
 
 
-def _lines(path: str, diagnostic: Diagnostic) -> Iterator[str]:
+def _lines(path: str, diagnostic: LocatedFinding) -> Iterator[str]:
     start, colour = diagnostic.range.start, _COLOURS[diagnostic.severity]
     label = typer.style(f"{diagnostic.severity}[{diagnostic.code}]", colour, bold=True)
     yield f"{path}:{start.line + 1}:{start.column + 1}: {label}: {printable(diagnostic.message)}"

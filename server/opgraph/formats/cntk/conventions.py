@@ -10,7 +10,7 @@ from opgraph.formats.cntk.loops import loop_edges
 from opgraph.formats.cntk.notation import AxisNames
 from opgraph.formats.cntk.opcodes import SIGNATURES
 from opgraph.formats.cntk.read.reader import CntkModel
-from opgraph.graph.conventions import Conventions, Link, Signature
+from opgraph.graph.conventions import Conventions, PlaceholderLink, Signature
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
 from opgraph.graph.operations import Operation
 from opgraph.graph.ordering import Edge
@@ -50,8 +50,8 @@ class CntkConventions(Conventions):
             self._loop_edges[consumer.graph] = loop_edges(consumer.graph)
         return (producer, consumer) in self._loop_edges[consumer.graph]
 
-    def links(self, call: Node, block: Graph) -> Sequence[Link]:
-        return [Link(placeholder, self._model.positions.get(placeholder)) for placeholder in block.inputs]
+    def links(self, call: Node, block: Graph) -> Sequence[PlaceholderLink]:
+        return [PlaceholderLink(placeholder, self._model.positions.get(placeholder)) for placeholder in block.inputs]
 
     def spatial_axes(self, type_: TensorType, readers: Sequence[Node]) -> tuple[int, int] | None:
         return (type_.rank - 2, type_.rank - 1) if type_.rank in (2, 3) and type_.rank else None

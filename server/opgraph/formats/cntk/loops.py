@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from opgraph.formats.cntk.opcodes import DELAYS
 from opgraph.graph.model import Graph, Node
-from opgraph.graph.ordering import Edge, knots_among
+from opgraph.graph.ordering import Edge, cyclic_components
 
 
 def loop_edges(graph: Graph) -> set[Edge]:
@@ -37,4 +37,4 @@ def _is_delay(node: Node) -> bool:
 
 
 def _on_cycles(edges: Iterable[Edge]) -> set[Edge]:
-    return {edge for knot in knots_among(edges) for edge in knot}
+    return {edge for component in cyclic_components(edges) for edge in component}

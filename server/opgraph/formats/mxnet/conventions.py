@@ -13,7 +13,7 @@ from opgraph.formats.mxnet.read.recognition import JSON
 from opgraph.formats.mxnet.schemas import Setting, registry
 from opgraph.formats.mxnet.signatures import meaning_of
 from opgraph.formats.mxnet.symbols import VARIABLE, Symbol, SymbolGraph, SymbolModel
-from opgraph.graph.conventions import Conventions, Link, Parameter, Signature
+from opgraph.graph.conventions import Conventions, Parameter, PlaceholderLink, Signature
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
 from opgraph.graph.operations import Operation
 from opgraph.graph.types import TensorType, show_shape
@@ -92,7 +92,7 @@ class MxnetConventions(Conventions):
         """Which loops another framework allows cannot be told from its dump."""
         return self._is_foreign and producer.start >= consumer.start
 
-    def links(self, call: Node, block: Graph) -> Sequence[Link]:
+    def links(self, call: Node, block: Graph) -> Sequence[PlaceholderLink]:
         return subgraphs.links(call, block)
 
     def result_links(self, call: Node, block: Graph) -> Sequence[tuple[Node, int]]:

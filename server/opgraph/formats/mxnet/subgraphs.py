@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from opgraph.formats.mxnet.schemas import registry
 from opgraph.formats.mxnet.signatures import meaning_of
 from opgraph.formats.mxnet.symbols import SymbolGraph
-from opgraph.graph.conventions import Link
+from opgraph.graph.conventions import PlaceholderLink
 from opgraph.graph.model import Graph, Node
 
 SLOTS = {"_foreach": ("body",), "_while_loop": ("cond", "func"), "_cond": ("cond", "then", "else")}
@@ -51,13 +51,13 @@ def carried_inputs(call: Node) -> list[int | None]:
     return [inputs.get(place) for place in locations(call, "func_var_locs")]
 
 
-def links(call: Node, block: Graph) -> list[Link]:
+def links(call: Node, block: Graph) -> list[PlaceholderLink]:
     feedback: dict[int | None, Node] = {}
     if carried := carried_inputs(call):
         feedback = dict(zip(carried[::-1], call.bodies[-1].outputs[::-1], strict=False))
     arguments = arguments_of(call, block)
     return [
-        Link(variable, index, feedback.get(index))
+        PlaceholderLink(variable, index, feedback.get(index))
         for place, variable in enumerate(variables_of(block))
         if 0 <= (index := arguments.get(place, -1)) < len(call.inputs)
     ]

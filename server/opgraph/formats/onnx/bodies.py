@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from opgraph.graph.conventions import Link
+from opgraph.graph.conventions import PlaceholderLink
 from opgraph.graph.model import Graph, Node
 
 # A Loop's inputs are the trip count, the condition, then the carried values; its body's are the turn, the condition,
@@ -17,7 +17,7 @@ def first_scan_operand(version: int) -> int:
     return 1 if version < 9 else 0
 
 
-def links(call: Node, body: Graph) -> Sequence[Link]:
+def links(call: Node, body: Graph) -> Sequence[PlaceholderLink]:
     placeholders, results = body.inputs, body.outputs
     name = "" if call.operation.domain else call.operation.name
 
@@ -28,16 +28,17 @@ def links(call: Node, body: Graph) -> Sequence[Link]:
         return results[index] if 0 <= index < len(results) else None
 
     if name == "Loop":
-        return [Link(node, argument(i) if i else None, result(i - 1)) for i, node in enumerate(placeholders)]
+        return [PlaceholderLink(node, argument(i) if i else None, result(i - 1)) for i, node in enumerate(placeholders)]
     if name == "Scan":
         first = first_scan_operand(call.graph.root.imports.get("", 9))
         scanned = call.operation.by_name.get("num_scan_inputs")
         states = len(call.inputs) - first - scanned.value if scanned and isinstance(scanned.value, int) else 0
         return [
-            Link(node, argument(first + i), result(i) if i < states else None) for i, node in enumerate(placeholders)
+            PlaceholderLink(node, argument(first + i), result(i) if i < states else None)
+            for i, node in enumerate(placeholders)
         ]
     by_position = name == "SequenceMap" or body.owner is None
-    return [Link(node, argument(i) if by_position else None) for i, node in enumerate(placeholders)]
+    return [PlaceholderLink(node, argument(i) if by_position else None) for i, node in enumerate(placeholders)]
 
 
 def result_links(call: Node, body: Graph) -> Sequence[tuple[Node, int]]:

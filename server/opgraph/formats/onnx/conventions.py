@@ -8,10 +8,10 @@ from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.formats.onnx import bodies
 from opgraph.formats.onnx.checks.boundaries import boundary_problems
 from opgraph.formats.onnx.checks.header import ir_version_of, model_problems
-from opgraph.formats.onnx.functions import Library
+from opgraph.formats.onnx.functions import LocalFunctions
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, history, newest_version, operators_at, schema_at
 from opgraph.formats.onnx.signatures.descriptions import function_signature, operator_signature
-from opgraph.graph.conventions import Conventions, Link, Signature
+from opgraph.graph.conventions import Conventions, PlaceholderLink, Signature
 from opgraph.graph.model import Graph, Kind, Model, Node
 from opgraph.graph.operations import Operation
 from opgraph.graph.scope import Scope
@@ -31,7 +31,7 @@ class OnnxConventions(Conventions):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._library = Library(model)
+        self._library = LocalFunctions(model)
 
     def label_clash_severity(self, nodes: Sequence[Node]) -> Severity:
         """onnxruntime has turned Constants into weights by the time it compares names."""
@@ -46,7 +46,7 @@ class OnnxConventions(Conventions):
     def callees(self, operation: Operation) -> Sequence[Graph]:
         return self._library.callees(operation)
 
-    def links(self, call: Node, block: Graph) -> Sequence[Link]:
+    def links(self, call: Node, block: Graph) -> Sequence[PlaceholderLink]:
         return bodies.links(call, block)
 
     def result_links(self, call: Node, block: Graph) -> Sequence[tuple[Node, int]]:

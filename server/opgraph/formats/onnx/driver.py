@@ -8,7 +8,7 @@ from contextlib import suppress
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import OPERATOR, Part, Problem, Severity
 from opgraph.formats.onnx.fallback import inference as fallback
-from opgraph.formats.onnx.functions import Library, call
+from opgraph.formats.onnx.functions import LocalFunctions, call
 from opgraph.formats.onnx.operators import classical, control_flow, rule_for
 from opgraph.formats.onnx.operators.randomness import report_unseeded
 from opgraph.formats.onnx.schemas import (
@@ -42,7 +42,7 @@ _WRITTEN_FOR_EARLIER = "The graph seems to be written for an earlier opset than 
 class OnnxOperators:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._library = Library(model)
+        self._library = LocalFunctions(model)
 
     def __call__(self, app: Application) -> Sequence[TensorType]:
         operation = app.operation
@@ -92,8 +92,8 @@ class OnnxOperators:
         if faults and self._model.damaged and schema is None:
             certain = False
         if faults and certain:
-            if suspicion := _opset_suspicion(app, version):
-                faults = [fault._replace(suspicion=suspicion) for fault in faults]
+            if likely_cause := _likely_opset_mistake(app, version):
+                faults = [fault._replace(likely_cause=likely_cause) for fault in faults]
             app.problems.extend(self._as_runtimes_judge(app, faults))
         if schema is None:
             return _without_schema(app, version) if not certain or faults[0].severity is Severity.WARNING else ()
@@ -104,7 +104,7 @@ class OnnxOperators:
         results = completed(schema, app.inputs, _infer(app, schema, version), len(app.outputs))
         if certain and not faults and (problem := result_problem(schema, version, results, app.outputs)):
             if any(not result_problem(each, version, results, app.outputs) for each in later_versions(schema)):
-                problem = problem._replace(suspicion=_WRITTEN_FOR_LATER)
+                problem = problem._replace(likely_cause=_WRITTEN_FOR_LATER)
             app.problems.extend(self._as_runtimes_judge(app, [problem]))
             return results if name == "Constant" else ()
         return results
@@ -141,7 +141,7 @@ def _signature_problems(app: Application, schema: Schema, version: int) -> list[
     return problems
 
 
-def _opset_suspicion(app: Application, version: int) -> str:
+def _likely_opset_mistake(app: Application, version: int) -> str:
     """For a node that does not fit its operator: whether it fits another version of it."""
     for schema in reversed(history(app.operation.domain, app.operation.name)):
         if not _signature_problems(app, schema, schema.since):

@@ -16,7 +16,7 @@ from opgraph.text.names import counted, quoted
 from opgraph.text.wording import listed, suggestion
 
 
-class Library:
+class LocalFunctions:
     def __init__(self, model: Model) -> None:
         self._functions: dict[tuple[str, str, str], list[Graph]] = {}
         for function in model.functions:

@@ -14,7 +14,7 @@ A framework supplies a `Builder` for each repeated field that holds statements:
     model = Model(syntax, text, main, functions, locate=source.locator(schemas["tensorflow.NodeDef"], lay_out))
     source.finish(model)
 
-`Source` gives each statement its place, its syntax problems, `broken` and `horizon`; turns stray text into UNREADABLE
+`Source` gives each statement its place, its syntax problems, `broken` and `lookahead`; turns stray text into UNREADABLE
 statements; and gives top-level graphs and functions their `Run`s. After an edit a run calls the builders again, so:
 
 - a builder depends only on its field and on things outside every run, and keeps nothing of the tree;
@@ -39,9 +39,9 @@ from opgraph.errors import UnreadableError
 from opgraph.formats.base.format import Bytes
 from opgraph.graph.model import Graph, Kind, Layout, Model, Node, Run
 from opgraph.syntax import wire
-from opgraph.syntax.frames import Frame, begins_line
+from opgraph.syntax.nesting import OpenBracket, begins_line
 from opgraph.syntax.parser import begins_field, frames_of, parse, parse_part, parse_value
-from opgraph.syntax.schema import Schema
+from opgraph.syntax.schema import MessageType
 from opgraph.syntax.tree import Fault, Field, Message
 from opgraph.text.document import has_only_carriage_returns
 from opgraph.text.spans import Span
@@ -76,16 +76,16 @@ class Source:
         self.syntax = syntax
         self.root = root
         self.memo: dict[Message, Any] = {}
-        """For builders to keep what they made of a message that `placeless` fields share."""
+        """For builders to keep what they made of a message that `without_spans` fields share."""
         self._looks = looks
         self._stretches: list[_Stretch] = []
 
     @classmethod
-    def of_text(cls, text: str, syntax: str, schema: Schema) -> Source:
+    def of_text(cls, text: str, syntax: str, schema: MessageType) -> Source:
         return cls(text, syntax, *parse(text, syntax, schema))
 
     @classmethod
-    def of_binary(cls, data: Bytes, schema: Schema, what: str = "model") -> Source:
+    def of_binary(cls, data: Bytes, schema: MessageType, what: str = "model") -> Source:
         """Raises UnreadableError, which calls the file `what`, if it is truncated or damaged."""
         try:
             return cls("", "binary", wire.decode(data, schema))
@@ -120,7 +120,7 @@ class Source:
         for _, statements, _ in self._read(field.value, builders, field):
             graph.statements += statements
 
-    def locator(self, schema: Schema, lay_out: Callable[[Field], Layout]) -> Callable[[str, Node], Layout]:
+    def locator(self, schema: MessageType, lay_out: Callable[[Field], Layout]) -> Callable[[str, Node], Layout]:
         """A `Model.locate` that parses a statement again, as a message of this type."""
         syntax = self.syntax
         return lambda text, node: lay_out(parse_value(text[slice(*node.span)], syntax, schema, 0))
@@ -150,8 +150,8 @@ class Source:
                     graph.runs.append(_Rereader(self.syntax, frames, builders).run(Span(node.start, end)))
                     break
             while looks and looks[-1].start < end:
-                _widen_horizon(statements, looks.pop())
-            graph.far_sighted.update(node for node in statements if node.horizon)
+                _extend_lookahead(statements, looks.pop())
+            graph.far_sighted.update(node for node in statements if node.lookahead)
 
     def _stands_firm(self, stretch: _Stretch, faults: Sequence[Fault]) -> bool:
         """Whether the brackets around it are the text's own, and no fault outside the statements depends on it."""
@@ -215,14 +215,14 @@ class Source:
             return None
         statements = stretches[0][1]
         for look in self._looks if statements else ():
-            _widen_horizon(statements, look)
+            _extend_lookahead(statements, look)
         return statements
 
 
 @dataclass(slots=True)
 class _Rereader:
     syntax: str
-    frames: list[Frame]
+    frames: list[OpenBracket]
     builders: Builders
 
     def run(self, span: Span) -> Run:
@@ -280,7 +280,7 @@ def _may_hide(fault: Fault, graph: Graph) -> bool:
     return fault.code != codes.INVALID_FIELD and graph.span.touches(fault.span.start)
 
 
-def _widen_horizon(statements: Sequence[Node], look: Span) -> None:
+def _extend_lookahead(statements: Sequence[Node], look: Span) -> None:
     node = statements[max(0, bisect_right(statements, look.start, key=_START) - 1)]
     if look.end > node.span.end:
-        node.horizon = max(node.horizon, look.end - node.start)
+        node.lookahead = max(node.lookahead, look.end - node.start)

@@ -16,7 +16,7 @@ from opgraph.formats.protobuf.slots import Spot, spot_at
 from opgraph.graph.model import Node
 from opgraph.graph.operations import Operation
 from opgraph.syntax.parser import parse, parse_value
-from opgraph.syntax.schema import Schema
+from opgraph.syntax.schema import MessageType
 from opgraph.syntax.tree import Field, Message
 from opgraph.text.spans import Edit, Span
 
@@ -54,7 +54,7 @@ class MessageWriter(Writer):
         """Only the elements of a list have no key."""
         return self.is_json or self.text[member.start] in "{<\"'"
 
-    def parsed(self, start: int, schema: Schema) -> Field:
+    def parsed(self, start: int, schema: MessageType) -> Field:
         """The message that begins there, with the places of all in it."""
         return parse_value(self.text, self.model.syntax, schema, start)
 

@@ -13,7 +13,7 @@ from opgraph.formats.tensorflow.read.attributes import show_value
 from opgraph.formats.tensorflow.read.references import is_index
 from opgraph.formats.tensorflow.read.statements import COLOCATION
 from opgraph.formats.tensorflow.schemas import Argument, Setting, registry
-from opgraph.graph.conventions import Conventions, Link, Parameter, Signature
+from opgraph.graph.conventions import Conventions, Parameter, PlaceholderLink, Signature
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
 from opgraph.graph.operations import Operation
 from opgraph.graph.types import TensorType
@@ -80,14 +80,14 @@ class TensorFlowConventions(Conventions):
     def callees(self, operation: Operation) -> Sequence[Graph]:
         return self.library.callees(operation)
 
-    def links(self, call: Node, block: Graph) -> Sequence[Link]:
+    def links(self, call: Node, block: Graph) -> Sequence[PlaceholderLink]:
         assert isinstance(block, Function)
         inputs = passed_inputs(self.library, call.operation, len(call.inputs), block)
         feedback: dict[int, Node] = {}
         for body in self.library.callees(call.operation) if call.operation.name in WHILES else ():
             feedback |= {index: node for node, index in self.result_links(call, body)}
         return [
-            Link(node, index, feedback.get(i))
+            PlaceholderLink(node, index, feedback.get(i))
             for i, (node, index) in enumerate(zip(block.inputs, inputs, strict=False))
         ]
 

@@ -44,7 +44,7 @@ class TensorFlowOperators:
         if any(problem.severity is not Severity.WARNING for problem in app.problems):
             return ()
         report_randomness(app, meaning)
-        # Nothing is computed from a value that never comes, so no misfit there can fail.
+        # Nothing is computed from a value that never comes, so no mismatch there can fail.
         is_untaken = any(UNTAKEN in type_.container for type_ in app.inputs if type_)
         is_untaken &= not app.operation.name.endswith("Merge")
         shapes = self._shapes(app, meaning, is_lenient=is_untaken)

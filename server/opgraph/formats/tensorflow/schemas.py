@@ -13,7 +13,7 @@ from opgraph.formats.tensorflow.dtypes import as_reference, dtype_named
 from opgraph.formats.tensorflow.read.attributes import EMPTY_LIST, AttributeReader
 from opgraph.graph.operations import Attribute
 from opgraph.syntax import wire
-from opgraph.syntax.schema import Schema, load_schemas
+from opgraph.syntax.schema import MessageType, load_schemas
 from opgraph.syntax.tree import Message
 
 # An input or output of more tensors than this is not followed.
@@ -21,10 +21,10 @@ _LONGEST_LIST = 16_384
 
 
 @cache
-def schema(name: str) -> Schema:
+def schema(name: str) -> MessageType:
     schemas = load_schemas("tensorflow.binpb")
-    schemas["tensorflow.GraphDef"].by_name["node"].placeless = True
-    schemas["tensorflow.FunctionDef"].by_name["node_def"].placeless = True
+    schemas["tensorflow.GraphDef"].by_name["node"].without_spans = True
+    schemas["tensorflow.FunctionDef"].by_name["node_def"].without_spans = True
     return schemas[f"tensorflow.{name}"]
 
 

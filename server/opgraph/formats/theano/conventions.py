@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from opgraph.formats.theano.read.reader import INNER_GRAPH, Dump
-from opgraph.graph.conventions import Conventions, Link
+from opgraph.graph.conventions import Conventions, PlaceholderLink
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
 from opgraph.graph.operations import Operation
 
@@ -46,10 +46,10 @@ class TheanoConventions(Conventions):
     def same_function(self, first: Graph, second: Graph) -> bool:
         return True
 
-    def links(self, call: Node, block: Graph) -> Sequence[Link]:
+    def links(self, call: Node, block: Graph) -> Sequence[PlaceholderLink]:
         links = []
         for placeholder in block.inputs:
             positions = [position for position in self._positions.get(placeholder, ()) if position < len(call.inputs)]
             agreed = len({call.inputs[position] for position in positions}) == 1
-            links.append(Link(placeholder, positions[0] if agreed else None))
+            links.append(PlaceholderLink(placeholder, positions[0] if agreed else None))
         return links

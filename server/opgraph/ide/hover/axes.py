@@ -13,7 +13,7 @@ from opgraph.graph.dimensions import Expr, symbols_of
 from opgraph.graph.model import Kind, Value
 from opgraph.graph.types import TensorType
 from opgraph.ide.hover.phrases import MOST_LISTED, mention
-from opgraph.ide.markup import Code, Line, listed, with_code
+from opgraph.ide.markup import InlineCode, Line, listed, with_code
 from opgraph.shapes.symbols import symbols_in
 
 
@@ -29,18 +29,20 @@ def axis_lines(analysis: Analysis, value: Value, type_: TensorType) -> Iterator[
     for symbol, axis in list(first_axes.items())[:MOST_LISTED]:
         if symbol.origin == "data":
             setter = _upstream(analysis, value, partial(_mentions, symbol)).node
-            yield [Code(symbol.name), " depends on the data, and is set by ", *mention(analysis, setter)]
+            yield [InlineCode(symbol.name), " depends on the data, and is set by ", *mention(analysis, setter)]
         elif (origin := analysis.derived(_input_axes).get(symbol)) is None:
             continue
         elif symbol.origin == "named":
             named.setdefault(origin[0], {})[symbol] = origin[1]
         elif origin[0] != value:
-            yield [f"Axis {axis} follows axis {origin[1]} of the input ", Code(value_name(origin[0]))]
+            yield [f"Axis {axis} follows axis {origin[1]} of the input ", InlineCode(value_name(origin[0]))]
     for source, axes in named.items():
-        names = listed([Code(symbol.name)] for symbol in axes)
+        names = listed([InlineCode(symbol.name)] for symbol in axes)
         numbers = f" {'is axis' if len(axes) == 1 else 'are axes'} {', '.join(map(str, axes.values()))}"
         yield (
-            ["Dynamic: ", *names] if source == value else [*names, numbers, " of the input ", Code(value_name(source))]
+            ["Dynamic: ", *names]
+            if source == value
+            else [*names, numbers, " of the input ", InlineCode(value_name(source))]
         )
 
 
@@ -74,7 +76,7 @@ def unknown_shape_line(analysis: Analysis, value: Value) -> Line:
     node, conventions = last.node, analysis.conventions
     subject: Line = ["Some sizes are unknown: " if has_rank else "The shape is unknown: "]
     if node.kind is not Kind.NODE or node.role == "input":
-        named: Line = [f"the {node.value_role} ", Code(conventions.value_name(last))]
+        named: Line = [f"the {node.value_role} ", InlineCode(conventions.value_name(last))]
         if node.kind is Kind.INPUT and node.graph.is_block:
             return [*subject, "no one shape is known for ", *named, " in all its calls."]
         return [*subject, "the file leaves out that of ", *named, ". ", *with_code(conventions.shape_hint)]
@@ -87,11 +89,11 @@ def _obstacle(analysis: Analysis, value: Value) -> Line:
     scope = analysis.scope(node.graph)
     if node.broken:
         return [", which has a syntax error"]
-    if node in analysis.index.ordering(scope).knots:
+    if node in analysis.index.ordering(scope).cycle_of:
         return [", which is on a cycle"]
     if undefined := [name for name in node.inputs if name and scope.producer(name, node) is None]:
-        return [", which reads the undefined ", Code(undefined[0])]
-    return [", which has a fault"] if node in analysis.engine.main.troubled else []
+        return [", which reads the undefined ", InlineCode(undefined[0])]
+    return [", which has a fault"] if node in analysis.engine.main.nodes_with_problems else []
 
 
 def _upstream(analysis: Analysis, value: Value, holds: Callable[[TensorType], bool]) -> Value:

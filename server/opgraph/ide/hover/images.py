@@ -9,24 +9,24 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.receptive_field import receptive_fields
 from opgraph.graph.dimensions import Dim, dim_json, show_dim
 from opgraph.graph.model import Kind, Value
-from opgraph.ide.markup import Code, Line
+from opgraph.ide.markup import InlineCode, Line
 
 
 def image_lines(analysis: Analysis, value: Value) -> Iterator[Line]:
     size = _showable(resolution.size_of(analysis, value)) if value.node.kind is not Kind.WEIGHT else None
     before = size and _showable(resolution.input_size(analysis, value.node))
     if size and before and before != size:
-        yield ["Resolution: ", Code(_pair(size)), ", from ", Code(_pair(before))]
+        yield ["Resolution: ", InlineCode(_pair(size)), ", from ", InlineCode(_pair(before))]
     elif size:
-        yield ["Resolution: ", Code(_pair(size))]
+        yield ["Resolution: ", InlineCode(_pair(size))]
     field = receptive_fields(analysis).get(value.node) if value.node.kind is Kind.NODE else None
     if field is not None:
         parts = (
-            Code(_pair(field.size)),
+            InlineCode(_pair(field.size)),
             ", stride ",
-            Code(_pair(field.stride)),
+            InlineCode(_pair(field.stride)),
             ", padding ",
-            Code(_pair(field.padding)),
+            InlineCode(_pair(field.padding)),
         )
         yield ["Receptive field: ", *parts]
 

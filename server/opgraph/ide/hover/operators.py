@@ -12,7 +12,7 @@ from opgraph.graph.operations import Attribute
 from opgraph.graph.types import TensorType
 from opgraph.ide.hover.images import image_lines
 from opgraph.ide.hover.phrases import MOST_LISTED, mention, order_phrase, provenance, show_values, typed_name, with_more
-from opgraph.ide.markup import Block, Bullets, Code, CodeBlock, Line, Link, Paragraph, listed
+from opgraph.ide.markup import Block, Bullets, CodeBlock, InlineCode, Line, Link, Paragraph, listed
 from opgraph.inference.frames import Frame
 from opgraph.text.names import counted
 
@@ -123,13 +123,13 @@ def attribute_blocks(analysis: Analysis, node: Node, name: str) -> list[Block]:
         return []
     parameter = parameter or Parameter(name, attribute.kind if attribute else "")
     blocks: list[Block] = [CodeBlock([_attribute_heading(parameter._replace(default="", optional=False))])]
-    default: Line = [", by default ", Code(parameter.default)] if parameter.default else []
-    blocks.append(Paragraph(["Attribute of ", Code(str(node.operation)), *default, "."]))
+    default: Line = [", by default ", InlineCode(parameter.default)] if parameter.default else []
+    blocks.append(Paragraph(["Attribute of ", InlineCode(str(node.operation)), *default, "."]))
     blocks.append(Paragraph([" ".join(parameter.description.split())]))
     if attribute is not None and attribute.reference:
         blocks.append(Bullets(_supplied(analysis, node.graph.root, attribute.reference)))
     elif attribute is not None and isinstance(attribute.value, TensorType):
-        blocks.append(Paragraph(["Here: ", Code(_show_attribute(analysis, attribute))]))
+        blocks.append(Paragraph(["Here: ", InlineCode(_show_attribute(analysis, attribute))]))
     return blocks
 
 
@@ -143,7 +143,7 @@ def _supplied(analysis: Analysis, function: Graph, name: str) -> list[Line]:
                 "In ",
                 *mention(analysis, call),
                 ": ",
-                Code(_show_attribute(analysis, given)) if given else "omitted",
+                InlineCode(_show_attribute(analysis, given)) if given else "omitted",
             ]
 
     return with_more(list(lines()), len(calls))
@@ -160,7 +160,7 @@ def _show_attribute(analysis: Analysis, attribute: Attribute) -> str:
 
 def graph_blocks(analysis: Analysis, graph: Graph) -> list[Block]:
     kind = "Body" if graph.owner else "Function" if graph.is_block else "Graph"
-    introduction: Line = [f"{kind} ", Code(graph.qualified_name), f", with {counted(len(graph.nodes), 'node')}."]
+    introduction: Line = [f"{kind} ", InlineCode(graph.qualified_name), f", with {counted(len(graph.nodes), 'node')}."]
     inputs = [Value(node, 0) for node in graph.inputs if node.outputs] if graph.is_block else model_inputs(analysis)
     outputs = [value for node in graph.outputs if (value := analysis.operand(node, 0))]
     rows = []

@@ -11,7 +11,7 @@ from opgraph.analysis.order import compute_order
 from opgraph.graph.dimensions import Expr, show_dim
 from opgraph.graph.model import Kind, Node, Note, Value
 from opgraph.graph.types import Element, TensorType
-from opgraph.ide.markup import Block, Bullets, Code, CodeBlock, Inline, Line, Link, Paragraph
+from opgraph.ide.markup import Block, Bullets, CodeBlock, Inline, InlineCode, Line, Link, Paragraph
 
 MOST_LISTED = 8
 _MOST_ELEMENTS = 16
@@ -26,10 +26,10 @@ def mention(analysis: Analysis, node: Node) -> Line:
     """A statement by its name and operator."""
     name, operator = analysis.conventions.node_name(node), str(node.operation)
     if node.kind is Kind.OUTPUT:
-        return ["the output of ", Code(node.graph.name)] if node.graph.is_block else ["the graph's output"]
+        return ["the output of ", InlineCode(node.graph.name)] if node.graph.is_block else ["the graph's output"]
     if not (name and operator):
-        return [Code(name or operator)]
-    return [Code(name), " (", operator, ")"]
+        return [InlineCode(name or operator)]
+    return [InlineCode(name), " (", operator, ")"]
 
 
 def with_more(lines: Sequence[Line], count: int) -> list[Line]:
@@ -68,13 +68,13 @@ def _show_element(value: Element, dtype: str | None) -> str:
 
 def provenance(analysis: Analysis, notes: Sequence[Note], module: Sequence[str] = ()) -> Iterator[Block]:
     """What the exporter recorded."""
-    lines: list[Line] = [["Module: ", Code(" > ".join(module))]] if module else []
+    lines: list[Line] = [["Module: ", InlineCode(" > ".join(module))]] if module else []
     long_notes = []
     for note in notes[: 2 * MOST_LISTED]:
         if "\n" in note.text.strip():
             long_notes.append(note)
         else:
-            text: Line = [" ", Code(note.text.strip())] if note.text.strip() else []
+            text: Line = [" ", InlineCode(note.text.strip())] if note.text.strip() else []
             lines.append([*_heading(analysis, note), *text])
     yield Bullets(lines)
     for note in long_notes:
@@ -87,7 +87,7 @@ def _heading(analysis: Analysis, note: Note) -> list[Inline]:
         return [f"{note.title}:"]
     place = re.split(r"[/\\]", note.file)[-1] + (f":{note.line}" if note.line else "")
     file = _source_file(analysis, note.file)
-    return [f"{note.title}: ", Link(place, f"{file.as_uri()}#L{note.line or 1}") if file else Code(place)]
+    return [f"{note.title}: ", Link(place, f"{file.as_uri()}#L{note.line or 1}") if file else InlineCode(place)]
 
 
 def _source_file(analysis: Analysis, recorded: str) -> Path | None:

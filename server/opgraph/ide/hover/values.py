@@ -13,7 +13,7 @@ from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.ide.hover.axes import axis_lines, is_unknown, unknown_shape_line
 from opgraph.ide.hover.images import image_lines
 from opgraph.ide.hover.phrases import MOST_LISTED, mention, order_phrase, provenance, show_values, typed_name, with_more
-from opgraph.ide.markup import Block, Bullets, Code, CodeBlock, Line, Paragraph, listed, with_code
+from opgraph.ide.markup import Block, Bullets, CodeBlock, InlineCode, Line, Paragraph, listed, with_code
 
 # Past this many readers, they are counted but not looked up.
 _MOST_CONSUMERS = 300
@@ -35,12 +35,12 @@ def _introduction(analysis: Analysis, value: Value) -> Line:
         several = len(node.outputs) > 1 or value.port > 0
         subject = role.capitalize() + ", from" if node.role else f"Output {value.port} of" if several else "Output of"
         is_named = node.label and node.label != analysis.conventions.value_name(value)
-        producer = mention(analysis, node) if is_named else [Code(str(node.operation))]
+        producer = mention(analysis, node) if is_named else [InlineCode(str(node.operation))]
         return [f"{subject} ", *producer, f"{order_phrase(analysis, node)}."]
     if _default(analysis, value) is not None:
         return ["Input, with a stored default."]
     if node.graph.is_block and node.graph.name:
-        return [f"{role.capitalize()} of ", Code(node.graph.name), "."]
+        return [f"{role.capitalize()} of ", InlineCode(node.graph.name), "."]
     return [f"{role.capitalize()}."]
 
 
@@ -67,7 +67,7 @@ def _call_lines(analysis: Analysis, value: Value) -> list[Line]:
     in_order = sorted(calls.items(), key=lambda pair: pair[1].start)[:MOST_LISTED]
     show = analysis.conventions.show_type
     return with_more(
-        [["In ", *mention(analysis, call), ": ", Code(show(type_))] for type_, call in in_order], len(calls)
+        [["In ", *mention(analysis, call), ": ", InlineCode(show(type_))] for type_, call in in_order], len(calls)
     )
 
 
@@ -75,25 +75,25 @@ def _binding_line(analysis: Analysis, binding: Binding) -> Line:
     call = binding.call
     given: Line
     if binding.argument is not None:
-        given = [Code(typed_name(analysis, binding.argument))]
+        given = [InlineCode(typed_name(analysis, binding.argument))]
     elif binding.position is not None:
-        given = ["the undefined ", Code(call.inputs[binding.position])]
+        given = ["the undefined ", InlineCode(call.inputs[binding.position])]
     else:
         given = ["omitted" if binding.block.owner is None else "supplied by the operator"]
     if binding.feedback is None or (result := analysis.operand(binding.feedback, 0)) is None:
         return ["In ", *mention(analysis, call), ": ", *given]
-    return ["In ", *mention(analysis, call), ": ", *given, " at first, then ", Code(typed_name(analysis, result))]
+    return ["In ", *mention(analysis, call), ": ", *given, " at first, then ", InlineCode(typed_name(analysis, result))]
 
 
 def _facts(analysis: Analysis, value: Value, type_: TensorType) -> Iterator[Line]:
     conventions = analysis.conventions
     if values := show_values(type_):
-        yield ["Value: ", Code(values)]
+        yield ["Value: ", InlineCode(values)]
     elif values := show_values(_default(analysis, value) or UNKNOWN):
-        yield ["Default: ", Code(values)]
+        yield ["Default: ", InlineCode(values)]
     declared = analysis.declared_type(value)
     if declared not in (None, UNKNOWN) and declared and conventions.show_type(declared) != conventions.show_type(type_):
-        yield ["Declared as ", Code(conventions.show_type(declared))]
+        yield ["Declared as ", InlineCode(conventions.show_type(declared))]
     yield from ([line] for line in conventions.legend(type_))
     yield from axis_lines(analysis, value, type_)
     in_calls = {analysis.type_of(value, visit.frame) for visit in analysis.visits(value.node.graph)} or {type_}
@@ -105,7 +105,7 @@ def _facts(analysis: Analysis, value: Value, type_: TensorType) -> Iterator[Line
     if size := _size(type_):
         yield size
     for storage in value.node.storage[:1]:
-        yield ["Stored in ", Code(storage.location), f", from byte {storage.offset:,}"]
+        yield ["Stored in ", InlineCode(storage.location), f", from byte {storage.offset:,}"]
 
 
 def _is_partly_implied(value: Value, type_: TensorType, declared: TensorType | None) -> bool:
@@ -125,7 +125,7 @@ def _size(type_: TensorType) -> Line:
     total = ceil_divide(multiply(count, eight and eight.bytes), 8)
     if dim_json(total) is None:
         return [f"Size: {show_bytes(size.bytes)} if each dynamic size is 1"] if size.bytes else []
-    return ["Size: ", Code(show_dim(total)), f" bytes{each}"]
+    return ["Size: ", InlineCode(show_dim(total)), f" bytes{each}"]
 
 
 def _consumers(analysis: Analysis, value: Value) -> Line:

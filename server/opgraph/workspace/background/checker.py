@@ -36,7 +36,7 @@ class Listener(Generic[T]):
         pass
 
 
-class Survey(Generic[T]):
+class BackgroundChecker(Generic[T]):
     """Use it on the event loop, with `run` as a task. Whoever watches the folders calls `changed`."""
 
     def __init__(self, niceness: int = 0) -> None:

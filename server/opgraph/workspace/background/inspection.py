@@ -1,4 +1,4 @@
-"""The part of a survey that touches the disk. It runs in the survey's worker, so all that passes is plain data."""
+"""The part of a checker that touches the disk. It runs in the checker's worker, so all that passes is plain data."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _BATCH_SECONDS = 0.1
 
 
 class Terms(NamedTuple, Generic[T]):
-    """What to survey, and how."""
+    """What to checker, and how."""
 
     roots: tuple[Path, ...] = ()
     """Absolute. A file among them is reported on even if it is no model."""

@@ -62,7 +62,7 @@ def assert_marked(text, path, code):
 
 
 @pytest.mark.parametrize(
-    ("type_", "fits", "misfit"),
+    ("type_", "fits", "mismatch"),
     [
         ("uint8[1]", 255, 300), ("uint8[1]", 0, -1), ("int8[1]", -128, 128), ("uint16[1]", 65535, 65536),
         ("int16[1]", 32767, -32769), ("uint32[1]", 2**32 - 1, 2**32), ("bool[1]", 1, 256),
@@ -70,13 +70,13 @@ def assert_marked(text, path, code):
         ("uint4[2]", 255, 256), ("uint4[1]", 15, 16), ("int4[2]", -1, 300), ("uint2[3]", 63, 64), ("int2[4]", 255, 256),
     ],
 )  # fmt: skip
-def test_a_number_that_its_type_cannot_hold(tmp_path, type_, fits, misfit):
+def test_a_number_that_its_type_cannot_hold(tmp_path, type_, fits, mismatch):
     assert_marked(with_weight(type_, f"{{{fits}}}"), tmp_path / "model", None)
     for wrap in (with_weight, with_constant):
-        text = wrap(type_, f"{{{misfit}}}")
+        text = wrap(type_, f"{{{mismatch}}}")
         assert_marked(text, tmp_path / "model", "invalid-field")
         for syntax, content in zip(SYNTAXES, forms(text), strict=False):
-            with pytest.raises(RefusalError, match=f"holds {misfit}, but"):
+            with pytest.raises(RefusalError, match=f"holds {mismatch}, but"):
                 FORMAT.build(content.decode(), syntax, tmp_path, tmp_path / "built.onnx")
 
 

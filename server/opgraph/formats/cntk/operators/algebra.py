@@ -6,7 +6,7 @@ from opgraph.formats.cntk.operators.reading import bad_attribute, number, shape_
 from opgraph.graph.dimensions import add, differ, multiply, show_dim
 from opgraph.graph.types import Shape, TensorType, show_shape
 from opgraph.operators.context import Application
-from opgraph.shapes.axes import described, misfit, require_rank, with_rank, with_shape
+from opgraph.shapes.axes import described, mismatch, require_rank, with_rank, with_shape
 from opgraph.shapes.elementwise import broadcast
 from opgraph.shapes.geometry import POINTWISE, Geometry
 from opgraph.shapes.tensors import as_dim, scalar_of
@@ -27,7 +27,7 @@ def transpose_times(app: Application) -> TensorType:
     """A vector counts as a row."""
     right = shape_of(app, 1)
     if len(right) > 2:
-        raise misfit(f"{described(1, app.input(1))} must be a vector or a matrix to be transposed.", 1)
+        raise mismatch(f"{described(1, app.input(1))} must be a vector or a matrix to be transposed.", 1)
     return _product(app, (*right[::-1], 1, 1)[:2])
 
 
@@ -39,7 +39,7 @@ def _product(app: Application, right: Shape) -> TensorType:
     left, summed = shape_of(app), right[:-kept]
     mapped = len(left) - len(summed)
     if mapped < 0 or any(map(differ, left[mapped:], summed)):
-        raise misfit(
+        raise mismatch(
             f"Cannot multiply {described(0, app.input(0))} by {described(1, app.input(1))}: "
             f"the first must end in {show_shape(summed)}.",
             1,
@@ -55,7 +55,7 @@ def batch_normalization(app: Application) -> TensorType:
         needed = multiply(*(tensor.shape[:1] if app.attribute("spatial") else tensor.shape)) if tensor.shape else None
         # Spatial statistics may be shared in other ways than by channel, so long as they divide the sample.
         if not app.attribute("spatial") and differ(multiply(*scale.shape), needed):
-            raise misfit(
+            raise mismatch(
                 f"{described(1, scale)} must have {show_dim(needed)} elements, as {described(0, tensor)} has.", 1
             )
     app.geometry = Geometry(inputs=(0,))

@@ -8,7 +8,7 @@ from opgraph.formats.cntk.opcodes import DELAYS
 from opgraph.formats.cntk.operators import reading as attributes
 from opgraph.formats.cntk.read.records import ALL_AXES, ALL_STATIC_AXES
 from opgraph.operators.context import Application
-from opgraph.shapes.axes import misfit
+from opgraph.shapes.axes import mismatch
 from opgraph.text.names import quoted
 
 Axes = tuple[str, ...] | None
@@ -59,7 +59,7 @@ def result_axes(app: Application, names: AxisNames) -> Axes:
 def _require_sequence(app: Application, index: int) -> None:
     axes = app.input(index).dynamic_axes
     if axes is not None and len(axes) < 2:
-        raise misfit(f"{app.operation.name} needs a sequence, but {operand(index)} has no sequence axis.", index)
+        raise mismatch(f"{app.operation.name} needs a sequence, but {operand(index)} has no sequence axis.", index)
 
 
 def _reduced(app: Application) -> Axes:
@@ -81,7 +81,7 @@ def _shared(app: Application, names: AxisNames) -> Axes:
     first, shared = having[0]
     for index, axes in having:
         if axes != shared:
-            raise misfit(
+            raise mismatch(
                 f"{operand(first)} is on {_described(shared, names)}, but {operand(index)} is on "
                 f"{_described(axes, names)}. Align them with sequence.broadcast_as or reconcile_dynamic_axes.",
                 index,

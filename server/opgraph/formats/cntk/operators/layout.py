@@ -13,7 +13,7 @@ from opgraph.graph.types import TensorType
 from opgraph.operators.context import Application
 from opgraph.shapes import reshaping
 from opgraph.shapes.assembling import pad as padded
-from opgraph.shapes.axes import described, misfit, normal_axis, require_rank, resized, roles_of
+from opgraph.shapes.axes import described, mismatch, normal_axis, require_rank, resized, roles_of
 from opgraph.shapes.elementwise import broadcast
 from opgraph.shapes.errors import ShapeError, UndecidedError
 from opgraph.shapes.geometry import Geometry
@@ -80,7 +80,7 @@ def slice_(app: Application) -> TensorType:
         axis = normal_axis(given, tensor)
         start, stop = begin if begin >= 0 else add(shape[axis], begin), end if end > 0 else add(shape[axis], end)
         if less(start, 0) or less(stop, start) or less(shape[axis], stop):
-            raise misfit(f"The slice {begin}:{end or ''} does not fit on axis {axis} of {described(0, tensor)}.", 0)
+            raise mismatch(f"The slice {begin}:{end or ''} does not fit on axis {axis} of {described(0, tensor)}.", 0)
         lengths[axis] = ceil_divide(subtract(stop, start), abs(step)) if step else None
         offsets[axis] = -start if isinstance(start, int) else None
     strided = tuple(normal_axis(axis, tensor) for axis, *_, step in cuts if step != 1)
@@ -99,7 +99,7 @@ def splice(app: Application) -> TensorType:
     except ShapeError as error:
         index = int(error.problem.where.key) if isinstance(error.problem.where, Part) else 0
         pair = f"{described(0, app.input(0))} and {described(index, app.input(index))}"
-        raise misfit(f"Cannot splice {pair} along axis {axis}: they differ on another axis.", index) from error
+        raise mismatch(f"Cannot splice {pair} along axis {axis}: they differ on another axis.", index) from error
     app.geometry = Geometry(along=(axis,))
     return resized(result, {axis: add(*(tensor.shape[axis] for tensor in tensors if tensor.shape))})
 

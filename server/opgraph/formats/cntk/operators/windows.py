@@ -8,7 +8,7 @@ from opgraph.formats.cntk.operators.reading import bad_attribute, numbers, shape
 from opgraph.graph.dimensions import Dim, add, differ, floor_divide, less, multiply, show_dim, subtract
 from opgraph.graph.types import Shape, TensorType, show_shape
 from opgraph.operators.context import Application
-from opgraph.shapes.axes import described, misfit, require_rank, with_rank
+from opgraph.shapes.axes import described, mismatch, require_rank, with_rank
 from opgraph.shapes.errors import UndecidedError
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.windows import Window, image_roles, slide
@@ -45,7 +45,7 @@ def _slid(app: Application, at: int, windows: Sequence[Window]) -> Shape:
         room = size if isinstance(window.padding, str) else add(size, *window.padding)
         if less(room, window.kernel):
             window_size = f"A window of {show_dim(window.kernel)}"
-            raise misfit(f"{window_size} does not fit on axis {axis} of {described(at, tensor)}.", at)
+            raise mismatch(f"{window_size} does not fit on axis {axis} of {described(at, tensor)}.", at)
     places = tuple(None if less(count, 1) else count for count in map(_places, shape, windows))
     if len(shape) == 3:
         app.geometry = _geometry(shape, windows, at)
@@ -90,7 +90,7 @@ def unpooling(app: Application) -> TensorType:
     app.geometry = None
     if any(map(differ, with_rank(app.input(0), len(pooled)), pooled)):
         source = described(1, app.input(1))
-        raise misfit(
+        raise mismatch(
             f"Pooling {source} gives {show_shape(pooled)}, so it did not give {described(0, app.input(0))}.", 0
         )
     return _image(shape)
@@ -108,7 +108,7 @@ def convolution(app: Application) -> TensorType:
         return _transposed(app, kernel, maps)
     kernel[0] = multiply(kernel[0], groups if isinstance(groups := app.attribute("groups"), int) else 1)
     if rank > 2 and less(shape[0], kernel[0]):
-        raise misfit(
+        raise mismatch(
             f"{described(1, app.input(1))} has {show_dim(shape[0])} on axis 0, but the kernel "
             f"{described(0, app.input(0))} reads {show_dim(kernel[0])} channels.",
             1,
@@ -126,7 +126,7 @@ def _transposed(app: Application, kernel: Sequence[Dim], maps: Sequence[Dim]) ->
     needed = tuple(map(multiply, map(_places, stated, windows), maps))
     if any(map(differ, shape, needed)):
         reason = f"to give the stated output shape {show_shape(stated)}"
-        raise misfit(f"{described(1, app.input(1))} must have shape {show_shape(needed)} {reason}.", 1)
+        raise mismatch(f"{described(1, app.input(1))} must have shape {show_shape(needed)} {reason}.", 1)
     return _image(stated)
 
 
@@ -140,7 +140,7 @@ def roi_pooling(app: Application) -> TensorType:
     require_rank(app.input(0), 3)
     rois = shape_of(app, 1)
     if not rois or differ(rois[-1], 4):
-        raise misfit(f"{described(1, app.input(1))} must have 4 coordinates for each region on its last axis.", 1)
+        raise mismatch(f"{described(1, app.input(1))} must have 4 coordinates for each region on its last axis.", 1)
     count = rois[-2] if len(rois) > 1 else None
     return TensorType(None, (count, shape_of(app)[-3], *sizes(app, "roiOutputShape")))
 

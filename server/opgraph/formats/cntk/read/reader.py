@@ -17,7 +17,7 @@ from opgraph.formats.cntk.opcodes import BLOCK, USER
 from opgraph.formats.cntk.read.container import model_dictionary
 from opgraph.formats.cntk.read.dictionary import Dictionary
 from opgraph.formats.cntk.read.naming import Unnamed, choose_names
-from opgraph.formats.cntk.read.records import Function, entry, listed, read_function, read_variable
+from opgraph.formats.cntk.read.records import StoredFunction, entry, listed, read_function, read_variable
 from opgraph.graph.model import Graph, Kind, Model, Node, Note
 from opgraph.text.names import quoted
 
@@ -65,7 +65,7 @@ class _Reader:
         # Only a damaged file has blocks that share a body, and those could multiply without end.
         self._room = limits.BLOCK_STEPS + 10 * len(self._functions)
 
-    def _producer(self, uid: str) -> Function | None:
+    def _producer(self, uid: str) -> StoredFunction | None:
         owner, _, port = uid.rpartition(_OUTPUT)
         is_port = port.isdecimal() and len(port) < 6 and int(port) < _MOST_OUTPUTS
         return self._functions.get(owner) if is_port else None
@@ -85,8 +85,10 @@ class _Reader:
         self._rename(model)
         return model
 
-    def _graph(self, name: str, root: Function, block: Function | None, enclosing: tuple[str, ...]) -> Graph:
-        functions = [item for item in self._reached(root) if isinstance(item, Function)]
+    def _graph(
+        self, name: str, root: StoredFunction, block: StoredFunction | None, enclosing: tuple[str, ...]
+    ) -> Graph:
+        functions = [item for item in self._reached(root) if isinstance(item, StoredFunction)]
         self._room -= len(functions)
         if self._room < 0 or len(enclosing) > limits.CALL_DEPTH:
             message = f"The blocks of this model nest more than {limits.CALL_DEPTH} deep, or multiply too far."
@@ -100,7 +102,7 @@ class _Reader:
             self._combined.add(graph)
         return graph
 
-    def _reached(self, root: Function) -> Iterator[Function | str]:
+    def _reached(self, root: StoredFunction) -> Iterator[StoredFunction | str]:
         """Functions, and the uids of the leaves among their inputs: each after what it needs, except round a loop."""
         seen, stack = {root.uid}, [(root, iter(root.inputs))]
         while stack:
@@ -113,7 +115,7 @@ class _Reader:
                 seen.add(producer.uid)
                 stack.append((producer, iter(producer.inputs)))
 
-    def _placeholders(self, functions: Sequence[Function], block: Function | None) -> Iterator[Node]:
+    def _placeholders(self, functions: Sequence[StoredFunction], block: StoredFunction | None) -> Iterator[Node]:
         bound = {}
         if block is not None:
             first = len(block.inputs) - len(block.placeholders)
@@ -139,7 +141,7 @@ class _Reader:
         role = "" if variable.role == "input" else variable.role
         return Node(kind, outputs=(uid,), label=variable.name, declared=(variable.type,), role=role)
 
-    def _node(self, function: Function, enclosing: tuple[str, ...]) -> Node:
+    def _node(self, function: StoredFunction, enclosing: tuple[str, ...]) -> Node:
         node = Node(Kind.NODE, function.operation, function.inputs, label=function.name)
         self._function_uids[node] = function.uid
         count = _output_count(function)
@@ -153,7 +155,7 @@ class _Reader:
             node.declared = tuple(stand_in.type if stand_in else None for stand_in in stand_ins)
         return node
 
-    def _add_body(self, node: Node, block: Function, enclosing: tuple[str, ...]) -> None:
+    def _add_body(self, node: Node, block: StoredFunction, enclosing: tuple[str, ...]) -> None:
         root = self._functions.get(block.root)
         if block.uid in enclosing:
             node.problems = (Problem(codes.RECURSIVE_BLOCK, f"The block {quoted(block.uid)} contains itself."),)
@@ -189,12 +191,12 @@ def _renamed(uids: Sequence[str], names: Mapping[str, str]) -> tuple[str, ...]:
     return tuple(names.get(uid, uid) for uid in uids)
 
 
-def _is_combine(function: Function) -> bool:
+def _is_combine(function: StoredFunction) -> bool:
     """It only gathers the outputs of a graph, and makes no variables."""
     return function.operation.name == "Combine" and not function.operation.domain
 
 
-def _output_count(function: Function) -> int | None:
+def _output_count(function: StoredFunction) -> int | None:
     operation = function.operation
     if operation.domain == USER:
         return None

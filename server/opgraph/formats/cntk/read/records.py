@@ -39,7 +39,7 @@ class Variable(NamedTuple):
     type: TensorType
 
 
-class Function(NamedTuple):
+class StoredFunction(NamedTuple):
     uid: str
     name: str
     operation: Operation
@@ -82,24 +82,26 @@ def read_variable(record: Dictionary) -> Variable:
     return Variable(uid, entry(record, "name", ""), role, type_)
 
 
-def read_function(record: Dictionary) -> Function:
+def read_function(record: Dictionary) -> StoredFunction:
     uid, name, inputs = entry(record, "uid", ""), entry(record, "name", ""), tuple(listed(record, "inputs", str))
     if "op" not in record:
-        return Function(uid, name, Operation("Function", domain=USER), inputs)
+        return StoredFunction(uid, name, Operation("StoredFunction", domain=USER), inputs)
     code = entry(record, "op", -1)
     operator = NAMES[code] if 0 <= code < len(NAMES) else f"Op{code}"
     attributes = tuple(_attributes(operator, entry(record, "attributes", {})))
     if operator != "Block":
-        return Function(uid, name, Operation(operator, attributes), inputs[::-1] if operator in SWAPPED else inputs)
+        return StoredFunction(
+            uid, name, Operation(operator, attributes), inputs[::-1] if operator in SWAPPED else inputs
+        )
     operation = Operation(entry(record, "block_function_op_name", "") or operator, attributes, BLOCK)
     keys = tuple(listed(record, "block_function_composite_arguments_map_keys", str))
     values = tuple(listed(record, "block_function_composite_arguments_map_values", str))
     if len(keys) != len(values):
         fault = f"The argument map of this block has {len(keys)} placeholders, but {len(values)} arguments."
-        return Function(uid, name, operation, inputs, fault=fault)
+        return StoredFunction(uid, name, operation, inputs, fault=fault)
     composite: Dictionary = entry(record, "block_function_composite", {})
     weights = inputs[: max(len(inputs) - len(values), 0)]
-    return Function(uid, name, operation, weights + values, entry(composite, "root", ""), keys)
+    return StoredFunction(uid, name, operation, weights + values, entry(composite, "root", ""), keys)
 
 
 def _attributes(operator: str, stored: Dictionary) -> Iterator[Attribute]:

@@ -12,7 +12,7 @@ from opgraph.formats.mxnet.symbols import Symbol
 from opgraph.graph.dimensions import Dim
 from opgraph.graph.model import Graph
 from opgraph.graph.types import TensorType
-from opgraph.operators.context import Outcome, Reach
+from opgraph.operators.context import BlockResult, Reach
 from opgraph.operators.loops import Turns
 from opgraph.shapes.axes import require_rank, same_size, with_shape
 from opgraph.shapes.declarations import filled
@@ -57,7 +57,7 @@ def _require_locations(site: Site, block: Graph) -> None:
         raise site.refusal(name, f"must pick among the node's {counted(len(site.inputs), 'input')}, counted from 0")
 
 
-def _run(site: Site, block: Graph, arguments: Sequence[TensorType], reach: Reach, sliced: int = 0) -> Outcome:
+def _run(site: Site, block: Graph, arguments: Sequence[TensorType], reach: Reach, sliced: int = 0) -> BlockResult:
     """`arguments` stand for the node's inputs, of which the first `sliced` have lost an axis."""
     taken = {link.placeholder: link.argument for link in links(site.app.node, block) if link.argument is not None}
     placeholders = block.inputs
@@ -120,7 +120,7 @@ def while_loop(site: Site) -> Sequence[TensorType]:
     _require_heads(body, site.attribute("num_outputs"))
     first_state, turns = _data_outputs(site, len(carried)), Turns(site.app)
 
-    def turn(states: Sequence[TensorType]) -> Outcome:
+    def turn(states: Sequence[TensorType]) -> BlockResult:
         current = dict(zip(carried, states, strict=True))
         arguments = [current.get(index, tensor) for index, tensor in enumerate(site.inputs)]
         _run(site, condition, arguments, Reach.ALWAYS)

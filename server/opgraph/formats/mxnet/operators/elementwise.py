@@ -9,7 +9,7 @@ from opgraph.graph.dimensions import differ, multiply
 from opgraph.graph.types import TensorType
 from opgraph.shapes.assembling import common_shape
 from opgraph.shapes.axes import described, normal_axis, resized, with_shape
-from opgraph.shapes.elementwise import broadcast, broadcast_roles, require_stretches
+from opgraph.shapes.elementwise import broadcast, broadcast_roles, require_broadcastable_to
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.geometry import POINTWISE, Geometry
 from opgraph.shapes.tensors import like
@@ -145,14 +145,14 @@ def broadcast_to(site: Site) -> TensorType:
     if len(target) != len(shape):
         raise ShapeError(f"'shape' has {len(target)} sizes, but {described(0, site[0])} has rank {len(shape)}.")
     result = resized(site[0], {axis: size for axis, size in enumerate(target) if size > 0})
-    require_stretches(site[0], 0, result.shape, "the shape")
+    require_broadcastable_to(site[0], 0, result.shape, "the shape")
     return result
 
 
 @rule("_npi_broadcast_to")
 def numpy_broadcast_to(site: Site) -> TensorType:
     target = tuple(size if size >= 0 else None for size in site.numbers("shape"))
-    require_stretches(site[0], 0, target, "the shape")
+    require_broadcastable_to(site[0], 0, target, "the shape")
     return TensorType(site[0].dtype, target)
 
 
@@ -178,7 +178,7 @@ def broadcast_like(site: Site) -> TensorType:
         result = resized(
             site[0], {normal_axis(a, site[0]): site.shape(1)[normal_axis(b, site[1], 1)] for a, b in pairs}
         )
-    require_stretches(site[0], 0, result.shape, "the shape")
+    require_broadcastable_to(site[0], 0, result.shape, "the shape")
     return result
 
 

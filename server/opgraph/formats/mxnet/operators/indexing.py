@@ -8,7 +8,7 @@ from itertools import zip_longest
 from opgraph.formats.mxnet.operators.site import Rules, Site
 from opgraph.graph.dimensions import less, multiply, show_dim
 from opgraph.graph.types import TensorType
-from opgraph.shapes.axes import described, misfit, normal_axis, require_rank, resized, with_rank
+from opgraph.shapes.axes import described, mismatch, normal_axis, require_rank, resized, with_rank
 from opgraph.shapes.errors import ShapeError, UndecidedError
 from opgraph.shapes.indexing import END, Cut, gather, slice_axes, slice_geometry
 from opgraph.shapes.tensors import like, tensor_of
@@ -57,7 +57,7 @@ def slice_like(site: Site) -> TensorType:
     require_rank(site[1], max(axes, default=-1) + 1, 1)
     for axis in axes:
         if less(data[axis], model[axis]):
-            raise misfit(f"Cannot cut {described(0, site[0])} to {described(1, site[1])}: axis {axis} is shorter.", 1)
+            raise mismatch(f"Cannot cut {described(0, site[0])} to {described(1, site[1])}: axis {axis} is shorter.", 1)
     return resized(site[0], {axis: model[axis] for axis in axes})
 
 

@@ -9,7 +9,7 @@ from opgraph.formats.mxnet.operators.elementwise import pointwise
 from opgraph.formats.mxnet.operators.site import Rules, Site
 from opgraph.graph.dimensions import Dim, at_least, differ, modulo, multiply, show_dim
 from opgraph.graph.types import Shape, TensorType, show_shape
-from opgraph.shapes.axes import described, misfit, normal_axis, require_rank, resized, roles_of
+from opgraph.shapes.axes import described, mismatch, normal_axis, require_rank, resized, roles_of
 from opgraph.shapes.errors import ShapeError, UndecidedError
 from opgraph.shapes.geometry import Geometry
 from opgraph.text.wording import listed
@@ -25,7 +25,7 @@ def fully_connected(site: Site) -> TensorType:
     weight = site.require(1, (units, None), f"for 'num_hidden' {units}")
     if differ(features, weight[1]):
         has = "flattens to" if flattens and data.rank != 2 else "has"
-        raise misfit(
+        raise mismatch(
             f"{described(0, data)} {has} {show_dim(features)} features, but the weight {described(1, site[1])} "
             f"expects {show_dim(weight[1])}.",
             1,
@@ -53,7 +53,7 @@ def embedding(site: Site) -> TensorType:
 
 
 def _parameters(site: Site, size: Dim, reason: str) -> None:
-    """MXNet overwrites what these variables declare, so a misfit shows only once their arrays are loaded."""
+    """MXNet overwrites what these variables declare, so a mismatch shows only once their arrays are loaded."""
     try:
         for index in range(1, len(site.inputs)):
             site.require(index, (size,), reason)
@@ -84,7 +84,7 @@ def group_norm(site: Site) -> Sequence[TensorType]:
     require_rank(data, 3)
     batch, channels = (data.shape or (None, None))[:2]
     if at_least(modulo(channels, groups), 1):
-        raise misfit(f"The channels of {described(0, data)} do not divide into {groups} groups.", 0)
+        raise mismatch(f"The channels of {described(0, data)} do not divide into {groups} groups.", 0)
     # MXNet 2 has a scale for each channel instead.
     if not site.model.has_numpy_shapes:
         _parameters(site, groups, f"for 'num_groups' {groups}")
@@ -106,7 +106,7 @@ def _label(site: Site, usual: Shape, *others: Shape) -> None:
         site.imply(1, None if None in usual else usual)
     elif not any(len(label) == len(shape) and not any(map(differ, label, shape)) for shape in (usual, *others)):
         shapes = listed([*dict.fromkeys(map(show_shape, (usual, *others)))])
-        raise misfit(f"The label {described(1, site[1])} must have shape {shapes} for {described(0, site[0])}.", 1)
+        raise mismatch(f"The label {described(1, site[1])} must have shape {shapes} for {described(0, site[0])}.", 1)
 
 
 @rule("SoftmaxOutput SVMOutput")
@@ -130,7 +130,7 @@ def regression_output(site: Site) -> TensorType:
     if not label:
         _label(site, data.shape[:1] if data.shape[1:] == (1,) else data.shape)
     elif differ(label[0], data.shape[0]) or differ(multiply(*label), multiply(*data.shape)):
-        raise misfit(
+        raise mismatch(
             f"The label {described(1, site[1])} must have as many rows and elements as {described(0, data)}.", 1
         )
     return data

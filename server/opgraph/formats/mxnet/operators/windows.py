@@ -8,7 +8,7 @@ from struct import pack, unpack
 from opgraph.formats.mxnet.operators.site import Rules, Site
 from opgraph.graph.dimensions import Dim, add, at_least, floor_divide, less, modulo, multiply, show_dim, subtract
 from opgraph.graph.types import TensorType, show_shape
-from opgraph.shapes.axes import described, misfit, require_rank
+from opgraph.shapes.axes import described, mismatch, require_rank
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.windows import (
     Filters,
@@ -51,7 +51,7 @@ def _groups(site: Site, channels: Dim) -> tuple[int, int]:
     if filters % groups:
         raise site.refusal("num_filter", f"must be a multiple of 'num_group' {groups}, which {filters} is not")
     if at_least(modulo(channels, groups), 1):
-        raise misfit(
+        raise mismatch(
             f"The {show_dim(channels)} channels of {described(0, site[0])} do not divide into {groups} groups.", 0
         )
     return filters, groups
@@ -118,7 +118,7 @@ def pooling(site: Site) -> TensorType:
         padded = size if isinstance(window.padding, str) else add(size, *window.padding)
         if less(padded, window.kernel):
             where = f"axis {axis + (1 if last else 2)} of {described(0, data)}"
-            raise misfit(
+            raise mismatch(
                 f"A window of {window.kernel} does not fit on {where}, which is {show_dim(padded)} with its padding.", 0
             )
     result = pool(data, windows, last)
@@ -183,7 +183,7 @@ def crop(site: Site) -> TensorType:
     batch, channels, sizes = image_parts(site[0], 2)
     target = image_parts(site[1], 2, at=1)[2] if len(site.inputs) > 1 else _per_axis(site, "h_w", 2, 1)
     if any(map(less, sizes, target)):
-        raise misfit(f"Cannot crop {described(0, site[0])} to the larger {show_shape(tuple(target))}.", 0)
+        raise mismatch(f"Cannot crop {described(0, site[0])} to the larger {show_shape(tuple(target))}.", 0)
     if len(site.inputs) == 1 and not site.attribute("center_crop"):
         site.app.geometry = Geometry(offsets=(0, 0, *(-offset for offset in _per_axis(site, "offset", 2, 0))))
     return image(site[0].dtype, batch, channels, target)
@@ -217,6 +217,6 @@ def blocks(site: Site) -> TensorType:
     spreads = site.name == "depth_to_space"
     if any(at_least(modulo(size, side * side if spreads else side), 1) for size in ([channels] if spreads else sizes)):
         what = "channels" if spreads else "height and width"
-        raise misfit(f"The {what} of {described(0, site[0])} do not divide into blocks of {side} by {side}.", 0)
+        raise mismatch(f"The {what} of {described(0, site[0])} do not divide into blocks of {side} by {side}.", 0)
     grow, shrink = (multiply, floor_divide) if spreads else (floor_divide, multiply)
     return image(site[0].dtype, batch, shrink(channels, side * side), [grow(size, side) for size in sizes])

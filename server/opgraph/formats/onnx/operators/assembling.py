@@ -19,7 +19,7 @@ from opgraph.formats.onnx.operators.reading import (
 from opgraph.graph.dimensions import add, ceil_divide, less, multiply, subtract
 from opgraph.graph.types import UNKNOWN, TensorType, show_shape
 from opgraph.operators.context import Application, Rule
-from opgraph.operators.fixed_axes import report_pinned
+from opgraph.operators.fixed_axes import report_fixed
 from opgraph.shapes import assembling
 from opgraph.shapes.axes import described, normal_axes, normal_axis, resized, unknown_shape
 from opgraph.shapes.errors import ShapeError, UndecidedError
@@ -51,7 +51,7 @@ def concatenated(app: Application, at: Sequence[int]) -> TensorType:
         if isinstance(fixed, int) and shared != axis % len(result.shape):
             cause = next(index for index, shape in shapes if shape[shared] == fixed)
             for index, shape in shapes:
-                report_pinned(app, shape[shared], fixed, index, cause)
+                report_fixed(app, shape[shared], fixed, index, cause)
     return result
 
 
@@ -67,7 +67,7 @@ def _split(app: Application) -> Results:
             raise ShapeError(f"The sizes {show_shape(sizes)} make {len(sizes)} parts, but there are {count} outputs.")
         parts = assembling.split(tensor, axis, sizes or [None] * count)
         if sizes and app.has_input(1) and numbers(sizes):
-            report_pinned(app, size, add(*sizes), 0, 1)
+            report_fixed(app, size, add(*sizes), 0, 1)
         return [sized_by_data(app, part, 1, axes=[axis]) for part in parts]
     if "num_outputs" not in app.operation.by_name:
         if opset(app) >= 18 and not app.has_input(1):

@@ -8,8 +8,8 @@ from opgraph.formats.onnx.operators.reading import Results, positive
 from opgraph.graph.dimensions import Dim, add, at_least, differ, floor_divide, modulo, multiply, show_dim
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import Application, Rule
-from opgraph.operators.fixed_axes import report_pinned_shape
-from opgraph.shapes.axes import described, misfit, same_size, with_rank, with_shape
+from opgraph.operators.fixed_axes import report_fixed_shape
+from opgraph.shapes.axes import described, mismatch, same_size, with_rank, with_shape
 
 
 class Heads(NamedTuple):
@@ -41,7 +41,7 @@ def heads_of(app: Application, at: int, attribute: str) -> Heads:
     batch, length, hidden = with_rank(tensor, 3, at)
     count = positive(app, attribute)
     if at_least(modulo(hidden, count), 1):
-        raise misfit(f"The last axis of {described(at, tensor)} does not divide into {count} heads.", at)
+        raise mismatch(f"The last axis of {described(at, tensor)} does not divide into {count} heads.", at)
     return Heads(batch, count, length, floor_divide(hidden, count))
 
 
@@ -62,7 +62,7 @@ def _attention(app: Application) -> Results:
         heads_of(app, 2, "kv_num_heads"),
     )
     if differ(query.width, key.width):
-        raise misfit(
+        raise mismatch(
             f"The heads of {described(0, first)} have size {show_dim(query.width)}, but those of "
             f"{described(1, app.input(1))} have size {show_dim(key.width)}.",
             1,
@@ -90,7 +90,7 @@ def _standard_rotary_embedding(app: Application) -> Results:
     """Without positions, the tables have a row for each token of each batch."""
     shape = app.input(0).shape
     if shape and len(shape) > 2 and app.input(1).rank == 3 and not app.has_input(3):
-        report_pinned_shape(app, (shape[0], shape[-2]), 0, 1)
+        report_fixed_shape(app, (shape[0], shape[-2]), 0, 1)
     return rotary_embedding(app)
 
 

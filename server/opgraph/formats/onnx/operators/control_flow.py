@@ -13,7 +13,7 @@ from opgraph.formats.onnx.schemas import Schema, element_of, show_element
 from opgraph.graph.dimensions import Dim, Expr, at_least, differ, maximum, show_dim
 from opgraph.graph.model import Graph, Kind
 from opgraph.graph.types import UNKNOWN, Element, TensorType, show_shape
-from opgraph.operators.context import Application, Outcome, Reach, Rule
+from opgraph.operators.context import Application, BlockResult, Reach, Rule
 from opgraph.operators.loops import Turns
 from opgraph.shapes.declarations import contradiction
 from opgraph.shapes.elements import select
@@ -88,7 +88,7 @@ def _check_slices(app: Application, body: Graph, arguments: Sequence[TensorType]
 
 
 def _check_carried(
-    body: Graph, initial: Sequence[TensorType], outcome: Outcome, *, operands: int, results: int
+    body: Graph, initial: Sequence[TensorType], outcome: BlockResult, *, operands: int, results: int
 ) -> None:
     """`operands` and `results` are where the carried values start among the node's inputs and the body's outputs."""
     for i, before in enumerate(initial):

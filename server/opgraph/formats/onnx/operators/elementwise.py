@@ -9,7 +9,7 @@ from opgraph.formats.onnx.operators.reading import Results, element_type, intege
 from opgraph.graph.dimensions import differ, multiply
 from opgraph.graph.types import Element, TensorType
 from opgraph.operators.context import Application, Rule
-from opgraph.operators.fixed_axes import report_pinned_broadcast
+from opgraph.operators.fixed_axes import report_fixed_broadcast
 from opgraph.shapes import elements
 from opgraph.shapes.axes import described, normal_axis, with_shape
 from opgraph.shapes.elementwise import broadcast, cast
@@ -36,7 +36,7 @@ def combined(
     """The broadcast of some inputs."""
     app.geometry = POINTWISE
     result = broadcast([app.input(index) for index in at], compute, dtype, at)
-    report_pinned_broadcast(app, at)
+    report_fixed_broadcast(app, at)
     return result
 
 
@@ -101,7 +101,7 @@ def _dropout(app: Application) -> Results:
 
 
 def _prelu(app: Application) -> Results:
-    # onnxruntime broadcasts both ways, though the specification stretches only the slope.
+    # onnxruntime broadcasts both ways, though the specification broadcasts only the slope.
     return [combined(app, (0, 1))] if opset(app) >= 7 else same_shape(app)
 
 

@@ -8,11 +8,11 @@ from opgraph.formats.onnx.operators.reading import Results, integer, is_given, l
 from opgraph.graph.dimensions import Dim, at_least, less, maximum, multiply, show_dim
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.operators.context import Application, Rule
-from opgraph.operators.fixed_axes import report_pinned_shape
+from opgraph.operators.fixed_axes import report_fixed_shape
 from opgraph.shapes import elements, indexing
 from opgraph.shapes.axes import (
     described,
-    misfit,
+    mismatch,
     normal_axes,
     normal_axis,
     require_rank,
@@ -78,7 +78,7 @@ def _element_indices(app: Application, rank: int) -> Shape:
     along, shape = normal_axis(integer(app, "axis", 0), tensor), with_rank(indices, rank, 1)
     for axis, (size, needed) in enumerate(zip(tensor.shape or (), shape, strict=True)):
         if axis != along and less(size, needed):
-            raise misfit(
+            raise mismatch(
                 f"The indices {described(1, indices)} are longer than {described(0, tensor)} on axis {axis}, "
                 f"which only axis {along} may be.",
                 1,
@@ -101,7 +101,7 @@ def _scatter_nd(app: Application) -> Results:
     tensor, indices = app.input(0), app.input(1)
     if (needed := indexing.gather_nd(tensor, indices).shape) is not None:
         with_shape(app.input(2), needed, 2, f"to go into {described(0, tensor)} at {described(1, indices)}")
-        report_pinned_shape(app, needed, 1, 2)
+        report_fixed_shape(app, needed, 1, 2)
     return [_scattered(app)]
 
 

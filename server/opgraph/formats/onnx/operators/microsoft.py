@@ -12,7 +12,7 @@ from opgraph.graph.dimensions import differ, floor_divide, multiply, show_dim
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import Application, Rule
 from opgraph.shapes import products
-from opgraph.shapes.axes import described, misfit, require_rank, resized, roles_of, with_rank, with_shape
+from opgraph.shapes.axes import described, mismatch, require_rank, resized, roles_of, with_rank, with_shape
 from opgraph.shapes.errors import UndecidedError
 from opgraph.shapes.indexing import gather
 from opgraph.shapes.reshaping import transpose
@@ -72,7 +72,7 @@ def _packed_matmul(app: Application) -> Results:
         return [TensorType(tensor.dtype)]
     if differ(tensor.shape[-1], inner):
         last = show_dim(tensor.shape[-1])
-        raise misfit(f"The last axis of {described(0, tensor)} is {last}, but the packed weight takes {inner}.", 0)
+        raise mismatch(f"The last axis of {described(0, tensor)} is {last}, but the packed weight takes {inner}.", 0)
     return [TensorType(tensor.dtype, (*tensor.shape[:-1], outer), roles=(*roles_of(tensor)[:-1], None))]
 
 

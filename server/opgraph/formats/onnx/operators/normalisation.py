@@ -9,9 +9,9 @@ from opgraph.formats.onnx.operators.reading import Results, element_type, intege
 from opgraph.graph.dimensions import at_least, differ, modulo, multiply, show_dim
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import Application, Rule
-from opgraph.operators.fixed_axes import report_pinned_features
-from opgraph.shapes.axes import described, misfit, normal_axis, require_rank, roles_of, with_shape
-from opgraph.shapes.elementwise import require_stretches
+from opgraph.operators.fixed_axes import report_fixed_features
+from opgraph.shapes.axes import described, mismatch, normal_axis, require_rank, roles_of, with_shape
+from opgraph.shapes.elementwise import require_broadcastable_to
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.tensors import like
 
@@ -44,7 +44,7 @@ def _group_normalization(app: Application) -> Results:
     require_rank(tensor, 2)
     if tensor.shape and at_least(modulo(tensor.shape[1], groups), 1):
         channels = show_dim(tensor.shape[1])
-        raise misfit(f"The {channels} channels of {described(0, tensor)} do not divide into {groups} groups.", 0)
+        raise mismatch(f"The {channels} channels of {described(0, tensor)} do not divide into {groups} groups.", 0)
     for index in (1, 2):
         # onnxruntime flattens these, and broadcasts a single element.
         if opset(app) >= 21 and app.input(index).rank == 1 and app.input(index).shape != (1,):
@@ -64,9 +64,9 @@ def _layer_normalization(app: Application) -> Results:
         if shape is not None and differ(multiply(*shape), multiply(*tensor.shape[axis:])):
             # It takes an empty bias for none.
             with tolerated(app, when=index == 2 and 0 in shape):
-                require_stretches(app.input(index), index, tensor.shape, operand(0))
+                require_broadcastable_to(app.input(index), index, tensor.shape, operand(0))
         if index == 1 and shape and shape[-1] != 1 and len(shape) == len(tensor.shape) - axis:
-            report_pinned_features(app, tensor.shape[-1], shape[-1], 0, index)
+            report_fixed_features(app, tensor.shape[-1], shape[-1], 0, index)
     app.geometry = Geometry(inputs=(0,), along=tuple(range(axis, len(tensor.shape))))
     statistics = TensorType(stash, (*tensor.shape[:axis], *[1] * (len(tensor.shape) - axis)))
     return [like(tensor, dtype), statistics, statistics]

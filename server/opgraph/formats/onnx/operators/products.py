@@ -5,10 +5,10 @@ from __future__ import annotations
 from opgraph.formats.onnx.operators.reading import Results, operands, opset
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import Application, Rule
-from opgraph.operators.fixed_axes import report_pinned_batches, report_pinned_features
+from opgraph.operators.fixed_axes import report_fixed_batches, report_fixed_features
 from opgraph.shapes import products
 from opgraph.shapes.axes import require_rank, same_size, with_rank
-from opgraph.shapes.elementwise import require_stretches
+from opgraph.shapes.elementwise import require_broadcastable_to
 from opgraph.shapes.errors import UndecidedError
 
 _GEMM_TAKES_ANY_RANK = 29
@@ -21,8 +21,8 @@ def multiplied(app: Application, dtype: str | None = None, at: tuple[int, int] =
     result = products.matmul(left, right, transposed, at)
     if left.shape and right.shape:
         i, j = products.inner_axes(left, right, transposed)
-        report_pinned_features(app, left.shape[i], right.shape[j], *at)
-        report_pinned_batches(app, at)
+        report_fixed_features(app, left.shape[i], right.shape[j], *at)
+        report_fixed_batches(app, at)
     return result.replace(dtype=dtype) if dtype else result
 
 
@@ -38,7 +38,7 @@ def gemm(app: Application, dtype: str | None = None, at: tuple[int, int, int] = 
         # onnxruntime takes a vector as one row, where its own inference has not refused it.
         return [TensorType(result.dtype)]
     if app.attribute("beta") != 0:
-        require_stretches(app.input(at[2]), at[2], result.shape, "the product's shape")
+        require_broadcastable_to(app.input(at[2]), at[2], result.shape, "the product's shape")
     return [result]
 
 

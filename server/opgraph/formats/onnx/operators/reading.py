@@ -47,7 +47,7 @@ def bad_attribute(name: str, fault: str) -> ShapeError:
 
 @contextmanager
 def tolerated(app: Application, when: bool = True) -> Iterator[None]:
-    """For a check that the specification asks for and onnxruntime can pass over: a misfit is only a warning."""
+    """For a check that the specification asks for and onnxruntime can pass over: a mismatch is only a warning."""
     try:
         yield
     except ShapeError as error:

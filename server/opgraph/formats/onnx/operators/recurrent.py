@@ -6,7 +6,7 @@ from opgraph.formats.onnx.operators.reading import Results, positive
 from opgraph.graph.dimensions import Dim, multiply, show_dim
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import Application, Rule
-from opgraph.operators.fixed_axes import report_pinned
+from opgraph.operators.fixed_axes import report_fixed
 from opgraph.shapes.axes import described, with_rank, with_shape
 from opgraph.text.names import counted
 
@@ -34,7 +34,7 @@ def recurrence(app: Application, gates: int | None) -> Results:
     for index in _INITIAL_STATES:
         with_shape(app.input(index), state, index, reason)
         if (shape := app.input(index).shape) and isinstance(fixed := shape[0 if batch_first else 1], int):
-            report_pinned(app, batch, fixed, 0, index)
+            report_fixed(app, batch, fixed, 0, index)
     if batch_first:
         every = TensorType(
             tensor.dtype, (batch, steps, directions, hidden), roles=("batch", "sequence", None, "channel")

@@ -11,12 +11,12 @@ from opgraph.formats.onnx.operators.reading import Results, integers, opset, pos
 from opgraph.graph.dimensions import Dim, floor_divide, multiply
 from opgraph.graph.types import Element, TensorType
 from opgraph.operators.context import Application, Rule
-from opgraph.operators.fixed_axes import report_pinned_shape
+from opgraph.operators.fixed_axes import report_fixed_shape
 from opgraph.shapes import elements
 from opgraph.shapes.axes import (
     clearer,
     described,
-    misfit,
+    mismatch,
     normal_axes,
     require_rank,
     resized,
@@ -57,7 +57,7 @@ def _one_each(app: Application, at: int, listed: Sequence[Element] | None, axes:
         fault = (
             f"has {counted(len(listed), 'number')}, but {len(axes)} axes of {described(0, app.input(0))} need one each"
         )
-        raise misfit(f"{described(at, app.input(at))} {fault}.", at)
+        raise mismatch(f"{described(at, app.input(at))} {fault}.", at)
     return [None] * len(axes) if listed is None else listed
 
 
@@ -128,7 +128,7 @@ def grid_sample(app: Application) -> Results:
     if rank is None:
         return [TensorType(tensor.dtype)]
     _, *sizes, _ = with_shape(grid, [*[None] * (rank - 1), rank - 2], 1, f"to sample {described(0, tensor)}")
-    report_pinned_shape(app, with_rank(tensor, rank)[:1], 0, 1)
+    report_fixed_shape(app, with_rank(tensor, rank)[:1], 0, 1)
     return [image(tensor.dtype, same_size(tensor, 0, grid, 0), with_rank(tensor, rank)[1], sizes)]
 
 

@@ -15,9 +15,9 @@ from opgraph.formats.onnx.operators.reading import (
 from opgraph.graph.dimensions import Dim, at_least, floor_divide, modulo, multiply, show_dim
 from opgraph.graph.types import TensorType, show_shape
 from opgraph.operators.context import Application, Rule
-from opgraph.operators.fixed_axes import report_pinned, report_pinned_count
+from opgraph.operators.fixed_axes import report_fixed, report_fixed_count
 from opgraph.shapes import reshaping
-from opgraph.shapes.axes import described, misfit, normal_axis, unknown_shape, with_rank
+from opgraph.shapes.axes import described, mismatch, normal_axis, unknown_shape, with_rank
 from opgraph.shapes.creation import require_sizes
 from opgraph.shapes.elementwise import expand
 from opgraph.shapes.errors import ShapeError
@@ -34,7 +34,7 @@ def _reshape(app: Application) -> Results:
         target = tuple(_copied(tensor, target, axis) if size == 0 else size for axis, size in enumerate(target))
     result = reshaping.reshape(tensor, target)
     if tensor.shape is not None and target is not None and -1 not in target and app.has_input(1):
-        report_pinned_count(app, tensor.shape, target, 0, 1)
+        report_fixed_count(app, tensor.shape, target, 0, 1)
     return [sized_by_data(app, result, 1)]
 
 
@@ -58,7 +58,7 @@ def _squeeze(app: Application) -> Results:
     result = reshaping.squeeze(tensor, axes)
     for axis in axes:
         size = tensor.shape[normal_axis(axis, tensor)]
-        report_pinned(app, size, 1, 0, None, f"because axis {axis} of {described(0, tensor)} is squeezed")
+        report_fixed(app, size, 1, 0, None, f"because axis {axis} of {described(0, tensor)} is squeezed")
     return [result]
 
 
@@ -84,13 +84,13 @@ def _expand(app: Application) -> Results:
     result = expand(app.input(0), target)
     for size, wanted in zip((app.input(0).shape or ())[::-1], (target or ())[::-1], strict=False):
         if isinstance(wanted, int) and wanted > 1:
-            report_pinned(app, size, wanted, 0, 1, stretches=True)
+            report_fixed(app, size, wanted, 0, 1, broadcasts=True)
     return [sized_by_data(app, result, 1)]
 
 
 def _divided(tensor: TensorType, axis: int, size: Dim, by: int) -> Dim:
     if at_least(modulo(size, by), 1):
-        raise misfit(f"Axis {axis} of {described(0, tensor)} is {show_dim(size)}, which does not divide by {by}.", 0)
+        raise mismatch(f"Axis {axis} of {described(0, tensor)} is {show_dim(size)}, which does not divide by {by}.", 0)
     return floor_divide(size, by)
 
 

@@ -12,7 +12,7 @@ from opgraph.graph.dimensions import Dim, add, ceil_divide, modulo, multiply, su
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.operators.context import Application, Rule
 from opgraph.shapes import assembling
-from opgraph.shapes.axes import misfit, normal_axis, resized
+from opgraph.shapes.axes import mismatch, normal_axis, resized
 from opgraph.shapes.creation import require_sizes, scalar
 from opgraph.shapes.joining import join
 from opgraph.shapes.reshaping import squeeze, unsqueeze
@@ -35,7 +35,9 @@ def _position(app: Application, at: int, count: int, *, past_end: bool = False) 
     if not isinstance(position, int):
         return None
     if not -count <= position < count + past_end:
-        raise misfit(f"Position {position} is out of range for {operand(0)}, which has {counted(count, 'tensor')}.", 0)
+        raise mismatch(
+            f"Position {position} is out of range for {operand(0)}, which has {counted(count, 'tensor')}.", 0
+        )
     return position + count if position < 0 else position
 
 

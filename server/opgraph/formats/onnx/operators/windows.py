@@ -8,9 +8,9 @@ from opgraph.formats.onnx.operators.reading import Results, bad_attribute, integ
 from opgraph.graph.dimensions import Dim, add, differ, floor_divide, less, multiply
 from opgraph.graph.types import TensorType, show_shape
 from opgraph.operators.context import Application, Rule
-from opgraph.operators.fixed_axes import report_pinned_features
+from opgraph.operators.fixed_axes import report_fixed_features
 from opgraph.shapes import windows
-from opgraph.shapes.axes import described, misfit, require_rank, resized, with_rank, with_shape
+from opgraph.shapes.axes import described, mismatch, require_rank, resized, with_rank, with_shape
 from opgraph.shapes.creation import fill, require_sizes
 from opgraph.shapes.errors import UndecidedError
 from opgraph.shapes.tensors import dims_of, like
@@ -55,7 +55,7 @@ def _weight_shape(app: Application, at: int) -> tuple[Dim, Dim, Sequence[Dim]]:
     if tensor.shape and weight.shape and tensor.rank != weight.rank:
         pair = f"{described(0, tensor)} and the weight {described(at, weight)}"
         unbatched = len(tensor.shape) + 1 == len(weight.shape) and tensor.shape[0] == weight.shape[1]
-        raise misfit(f"{pair} must have the same rank.{' The batch axis seems to be missing.' * unbatched}", 0)
+        raise mismatch(f"{pair} must have the same rank.{' The batch axis seems to be missing.' * unbatched}", 0)
     rank = weight.rank or tensor.rank or (len(stated) + 2 if stated else None)
     if rank is None:
         raise UndecidedError
@@ -76,7 +76,7 @@ def convolution(app: Application, weight: int = 1, bias: int | None = 2, channel
     groups, sliding = positive(app, "group", 1), _windows(app, kernel)
     filters = Filters(app.input(weight), multiply(inputs, groups), outputs, groups)
     result = windows.convolve(app.input(0), filters, sliding, channels_last, (0, weight))
-    report_pinned_features(app, image_parts(app.input(0), len(kernel), channels_last)[1], filters.inputs, 0, weight)
+    report_fixed_features(app, image_parts(app.input(0), len(kernel), channels_last)[1], filters.inputs, 0, weight)
     if bias is not None:
         _check_bias(app, bias, filters, weight)
     app.geometry = window_geometry(app.input(0), sliding, channels_last)

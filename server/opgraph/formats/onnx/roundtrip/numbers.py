@@ -20,7 +20,7 @@ _TENSOR_FLOATS = {"float_data": "f", "double_data": "d"}
 _ATTRIBUTE_FLOATS = ("f", "floats")
 
 
-class Misfit(NamedTuple):
+class Overflow(NamedTuple):
     """A tensor that lists a number which its type cannot hold."""
 
     name: str
@@ -28,7 +28,7 @@ class Misfit(NamedTuple):
     numbers: tuple[int, ...]
 
 
-def misfits_in(model: ModelProto) -> list[Misfit]:
+def overflows_in(model: ModelProto) -> list[Overflow]:
     found = []
     for tensor in messages_in(model):
         if isinstance(tensor, TensorProto) and tensor.data_type in BY_NUMBER:
@@ -36,17 +36,17 @@ def misfits_in(model: ModelProto) -> list[Misfit]:
             if tensor.data_type == TensorProto.BOOL:
                 numbers = numbers or tuple(tensor.raw_data)
             if flaw := number_out_of_range(numbers, BY_NUMBER[tensor.data_type], math.prod(tensor.dims)):
-                found.append(Misfit(tensor.name, flaw.predicate, numbers))
+                found.append(Overflow(tensor.name, flaw.predicate, numbers))
     return found
 
 
-def refuse_misfits(model: ModelProto, original: list[Misfit]) -> None:
+def refuse_overflows(model: ModelProto, original: list[Overflow]) -> None:
     """Those that the `original` binary has too are not the text's doing, and are built as they were."""
-    known = {(misfit.predicate, misfit.numbers) for misfit in original}
-    for misfit in misfits_in(model):
-        if (misfit.predicate, misfit.numbers) not in known:
-            subject = f"The tensor {quoted(misfit.name)}" if misfit.name else "A constant"
-            raise RefusalError(f"{subject} {misfit.predicate}.")
+    known = {(overflow.predicate, overflow.numbers) for overflow in original}
+    for overflow in overflows_in(model):
+        if (overflow.predicate, overflow.numbers) not in known:
+            subject = f"The tensor {quoted(overflow.name)}" if overflow.name else "A constant"
+            raise RefusalError(f"{subject} {overflow.predicate}.")
 
 
 def stored_bytes(message: TensorProto | AttributeProto, name: str) -> bytes:

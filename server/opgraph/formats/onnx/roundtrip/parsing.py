@@ -15,7 +15,7 @@ from opgraph.errors import RefusalError
 from opgraph.formats.onnx.read.textual.reader import read_textual
 from opgraph.formats.onnx.read.textual.tokens import STRING
 from opgraph.formats.onnx.roundtrip.message_text import SINGLE_QUOTED, parse_json, parse_textproto
-from opgraph.formats.onnx.roundtrip.numbers import refuse_misfits
+from opgraph.formats.onnx.roundtrip.numbers import refuse_overflows
 from opgraph.formats.onnx.roundtrip.stamp import find_stamp
 from opgraph.graph.model import Model
 from opgraph.text.document import TextDocument
@@ -30,7 +30,7 @@ def parse(text: str, syntax: str) -> onnx.ModelProto:
     model = _parse(text.removeprefix("\ufeff"), syntax)
     # An editable text is judged later, beside its original.
     if find_stamp(text) is None:
-        refuse_misfits(model, original=[])
+        refuse_overflows(model, original=[])
     return model
 
 

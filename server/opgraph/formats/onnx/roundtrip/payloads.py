@@ -15,7 +15,7 @@ from opgraph.formats.onnx.roundtrip.sources import Stretch
 from opgraph.formats.onnx.roundtrip.strings import text_of
 from opgraph.formats.onnx.roundtrip.traversal import messages_in
 from opgraph.syntax.file_bytes import FileBytes
-from opgraph.syntax.schema import Schema, load_schemas
+from opgraph.syntax.schema import MessageType, load_schemas
 from opgraph.syntax.wire import DELIMITED, Data, Record, WireError, delimited_header, walk
 
 Piece: TypeAlias = bytes | Stretch
@@ -43,7 +43,7 @@ def _delimited(number: int, pieces: list[Piece]) -> list[Piece]:
 def _rewrite(data: Data, wanted: Callable[[Record], bool], tensor: Callable[[Record], list[Piece]]) -> list[Piece]:
     """The model, with each tensor replaced that is `wanted` and lies within messages that are."""
 
-    def message(schema: Schema, start: int, end: int, depth: int) -> list[Piece]:
+    def message(schema: MessageType, start: int, end: int, depth: int) -> list[Piece]:
         if depth > limits.NESTING:
             raise WireError("messages are nested too deep", start)
         pieces: list[Piece] = []

@@ -20,7 +20,7 @@ from opgraph.formats.onnx.dtypes import BY_NUMBER
 from opgraph.formats.onnx.read.textual.tokens import WORD
 from opgraph.formats.onnx.read.textual.types import TYPE_WORD
 from opgraph.formats.onnx.roundtrip.literals import tensor_data_text, type_text
-from opgraph.formats.onnx.roundtrip.numbers import Misfit, misfits_in, refuse_misfits
+from opgraph.formats.onnx.roundtrip.numbers import Overflow, overflows_in, refuse_overflows
 from opgraph.formats.onnx.roundtrip.payloads import ENCODING, reference_of, set_reference
 from opgraph.formats.onnx.roundtrip.strings import bytes_of, set_strings, text_of
 from opgraph.formats.onnx.roundtrip.traversal import attributes_of, blocks, messages_in
@@ -63,7 +63,7 @@ class Originals:
     strings: dict[str, bytes] = field(default_factory=dict)
     tensors: dict[str, TensorProto | SparseTensorProto] = field(default_factory=dict)
     attributes: dict[str, AttributeProto] = field(default_factory=dict)
-    misfits: list[Misfit] = field(default_factory=list)
+    overflows: list[Overflow] = field(default_factory=list)
     """The original's tensors with numbers out of range, which the text may keep."""
 
     def string_for(self, original: bytes) -> str:
@@ -85,7 +85,7 @@ class Originals:
 
 def disguise(model: ModelProto, location: str) -> Originals:
     """Change the model into one that the text can carry. `location` is the name of its file."""
-    originals = Originals(misfits=misfits_in(model))
+    originals = Originals(overflows=overflows_in(model))
 
     def decodable(field: FieldDescriptor, value: bytes) -> bytes:
         is_sound = field.type == field.TYPE_BYTES or value.decode(errors="replace").encode() == value
@@ -167,7 +167,7 @@ def undisguise(model: ModelProto, originals: Originals) -> None:
     for message in messages_in(model):
         if isinstance(message, TensorProto | AttributeProto):
             _refuse_unknown(message)
-    refuse_misfits(model, originals.misfits)
+    refuse_overflows(model, originals.overflows)
     _replace_strings(model, original)
 
 

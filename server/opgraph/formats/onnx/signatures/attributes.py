@@ -34,8 +34,8 @@ def attribute_problems(schema: Schema, version: int, operation: Operation) -> It
     for name in unknown:
         message = f"{subject} has no attribute {quoted(name)}.{_advice(schema, operation, name)}"
         severity = Severity.WARNING if schema.name == _TAKES_ANY_ATTRIBUTE else None
-        suspicion = f"A tool may have put {quoted(name)} on all of these nodes."
-        yield Problem(codes.BAD_ATTRIBUTE, message, Part("attribute", name), severity, suspicion=suspicion)
+        likely_cause = f"A tool may have put {quoted(name)} on all of these nodes."
+        yield Problem(codes.BAD_ATTRIBUTE, message, Part("attribute", name), severity, likely_cause=likely_cause)
     for name, attribute in operation.by_name.items():
         kind = schema.attributes.get(name)
         if kind and attribute.kind and attribute.kind != kind:

@@ -10,7 +10,7 @@ from opgraph.formats.tensorflow.operators.site import Rules, Site, shaped
 from opgraph.graph.dimensions import Dim, differ, floor_divide, multiply, show_dim
 from opgraph.graph.types import UNKNOWN, TensorType, show_shape
 from opgraph.shapes import creation, windows
-from opgraph.shapes.axes import clearer, described, misfit
+from opgraph.shapes.axes import clearer, described, mismatch
 from opgraph.shapes.errors import ShapeError, UndecidedError
 from opgraph.shapes.tensors import dims_of, ints_of
 from opgraph.shapes.windows import Filters, Padding, Window
@@ -90,7 +90,7 @@ def transposed(site: Site) -> TensorType:
     batch, channels, places = windows.image_parts(site[2], rank, last, 2)
     if differ(channels, outputs):
         filter_ = f"the filter {described(1, site[1])} expects {show_dim(outputs)}, on its last axis"
-        raise misfit(f"{described(2, site[2])} has {show_dim(channels)} channels, but {filter_}.", 2)
+        raise mismatch(f"{described(2, site[2])} has {show_dim(channels)} channels, but {filter_}.", 2)
     sizes = dims_of(site[0]) or (None,) * (rank + 2)
     wanted = windows.image(None, batch, reads, sizes, last) if len(sizes) == rank else creation.fill(None, sizes)
     given_batch, depth, spatial = windows.image_parts(wanted, rank, last)
@@ -99,7 +99,7 @@ def transposed(site: Site) -> TensorType:
         if differ(had, size):
             where = f"Axis {axis + (axis > 0 and not last)} of {described(2, site[2])}"
             remedy = f": it must be {size}" if isinstance(size, int) else ""
-            raise misfit(f"{where} does not fit a result of {show_shape(wanted.shape)}{remedy}.", 0)
+            raise mismatch(f"{where} does not fit a result of {show_shape(wanted.shape)}{remedy}.", 0)
     return windows.image(site.dtype, clearer(given_batch, batch), depth, spatial, last)
 
 

@@ -7,7 +7,7 @@ from functools import reduce
 
 from opgraph.formats.tensorflow.operators.site import Rules, Site, known, shaped
 from opgraph.graph.types import Element, TensorType
-from opgraph.operators.fixed_axes import report_pinned_broadcast
+from opgraph.operators.fixed_axes import report_fixed_broadcast
 from opgraph.shapes import elements
 from opgraph.shapes.assembling import common_shape
 from opgraph.shapes.axes import described, same_size, with_shape
@@ -92,7 +92,7 @@ def broadcasting(site: Site) -> TensorType:
         # Where the sizes turn out not to fit, the answer is one scalar.
         is_certain = any(tensor.rank == 0 for tensor in site.inputs) or (_is_fixed(site[0]) and _is_fixed(site[1]))
         return result if is_certain else TensorType()
-    report_pinned_broadcast(site.app, range(len(site.inputs)))
+    report_fixed_broadcast(site.app, range(len(site.inputs)))
     return result
 
 

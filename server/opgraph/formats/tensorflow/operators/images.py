@@ -6,7 +6,7 @@ from opgraph.formats.tensorflow.operators.layout import pairs_in
 from opgraph.formats.tensorflow.operators.site import SCALAR, Rules, Site, known, shaped
 from opgraph.graph.dimensions import Dim, add, at_least, floor_divide, minimum, modulo, multiply, show_dim, subtract
 from opgraph.graph.types import TensorType
-from opgraph.shapes.axes import described, misfit, require_rank, with_shape
+from opgraph.shapes.axes import described, mismatch, require_rank, with_shape
 from opgraph.shapes.creation import require_sizes
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.tensors import dims_of, like, tensor_of
@@ -85,7 +85,7 @@ def sampled_box(site: Site) -> list[TensorType]:
 def _divided(site: Site, size: Dim, by: Dim, what: str) -> Dim:
     if at_least(modulo(size, by), 1):
         subject = f"{what} of {described(0, site[0])}"
-        raise misfit(f"{subject} is {show_dim(size)}, which does not divide by {show_dim(by)}.", 0)
+        raise mismatch(f"{subject} is {show_dim(size)}, which does not divide by {show_dim(by)}.", 0)
     return floor_divide(size, by)
 
 

@@ -11,7 +11,7 @@ from opgraph.formats.tensorflow.operators.site import Rules, Site, known, shaped
 from opgraph.graph.dimensions import Dim, add, at_least, less, show_dim, subtract
 from opgraph.graph.types import TensorType
 from opgraph.shapes import creation
-from opgraph.shapes.axes import described, misfit, roles_of, unknown_shape, with_shape
+from opgraph.shapes.axes import described, mismatch, roles_of, unknown_shape, with_shape
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.indexing import END, Cut, gather, gather_nd, slice_axes
@@ -42,7 +42,7 @@ def slice_(site: Site) -> TensorType:
     for axis, (size, start, count) in enumerate(zip(full, starts, site.sizes(2, len(full)), strict=True)):
         if less(start, 0) or less(count, -1) or less(size, add(start, 0 if count == -1 else count)):
             taken = "the rest" if count == -1 else f"{show_dim(count)} elements"
-            raise misfit(f"Axis {axis} of {described(0, tensor)} does not have {taken} from {show_dim(start)} on.", 0)
+            raise mismatch(f"Axis {axis} of {described(0, tensor)} does not have {taken} from {show_dim(start)} on.", 0)
         shape.append(subtract(size, start) if count == -1 else count)
     cuts = {axis: Cut(start, add(start, count)) for axis, (start, count) in enumerate(zip(starts, shape, strict=True))}
     site.app.geometry = _cropping(tensor, cuts)
@@ -64,7 +64,7 @@ def strided_slice(site: Site) -> TensorType:
         raise ShapeError("A slice can have only one ellipsis.", codes.BAD_ATTRIBUTE, Part("attribute", "ellipsis_mask"))
     spare = len(full) - (count - len(ellipsis | new))
     if spare < 0:
-        raise misfit(f"{described(0, tensor)} has too few axes for a slice of {len(full) - spare}.", 0)
+        raise mismatch(f"{described(0, tensor)} has too few axes for a slice of {len(full) - spare}.", 0)
 
     cuts: dict[int, Cut] = {}
     sources: list[int | None] = []
@@ -101,7 +101,7 @@ def strided_slice(site: Site) -> TensorType:
 def _index(tensor: TensorType, axis: int, index: Dim) -> Cut:
     size = known(tensor.shape)[axis]
     if at_least(index, size) or less(add(index, size), 0):
-        raise misfit(f"Index {show_dim(index)} is out of range for axis {axis} of {described(0, tensor)}.", 1)
+        raise mismatch(f"Index {show_dim(index)} is out of range for axis {axis} of {described(0, tensor)}.", 1)
     return Cut(index, END if index == -1 else add(index, 1))
 
 

@@ -6,7 +6,7 @@ from opgraph.formats.tensorflow.operators.elementwise import FIRST_ONLY
 from opgraph.formats.tensorflow.operators.site import Rules, Site, known, shaped
 from opgraph.graph.dimensions import Dim, multiply
 from opgraph.graph.types import TensorType
-from opgraph.operators.fixed_axes import report_pinned_features
+from opgraph.operators.fixed_axes import report_fixed_features
 from opgraph.shapes import products
 from opgraph.shapes.axes import require_rank, resized, same_size
 from opgraph.shapes.elementwise import broadcast_shape
@@ -34,7 +34,7 @@ def _product(site: Site, left: TensorType, right: TensorType, transposed: tuple[
     result = products.matmul(left, right, transposed)
     if left.shape and right.shape:
         i, j = products.inner_axes(left, right, transposed)
-        report_pinned_features(site.app, left.shape[i], right.shape[j], 0, 1)
+        report_fixed_features(site.app, left.shape[i], right.shape[j], 0, 1)
         if right.rank == 2 and not transposed[0]:
             site.app.geometry = Geometry(inputs=(0,), along=(len(left.shape) - 1,))
     return result

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from opgraph.formats.tensorflow.operators.site import Rules, Site, known, shaped
 from opgraph.graph.dimensions import Dim, add, less, subtract
 from opgraph.graph.types import TensorType
-from opgraph.operators.fixed_axes import report_pinned_count
+from opgraph.operators.fixed_axes import report_fixed_count
 from opgraph.shapes import assembling, reshaping
-from opgraph.shapes.axes import described, misfit, normal_axes, normal_axis, unknown_shape, with_shape
-from opgraph.shapes.elementwise import require_stretches, stretched
+from opgraph.shapes.axes import described, mismatch, normal_axes, normal_axis, unknown_shape, with_shape
+from opgraph.shapes.elementwise import broadcast_elements, require_broadcastable_to
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.indexing import END, Cut, slice_axes
 from opgraph.shapes.tensors import dims_of, ints_of, like, scalar_of, tensor_of
@@ -27,7 +27,7 @@ def reshape(site: Site) -> TensorType:
     target = site.listed(1)
     result = reshaping.reshape(site[0], target)
     if site[0].shape is not None and target is not None and -1 not in target:
-        report_pinned_count(site.app, site[0].shape, target, 0, 1)
+        report_fixed_count(site.app, site[0].shape, target, 0, 1)
     if result.shape == site[0].shape and None not in (result.shape or (None,)):
         site.app.geometry = Geometry(inputs=(0,))
     return result
@@ -128,8 +128,8 @@ def tile(site: Site) -> TensorType:
 @rule("BroadcastTo")
 def broadcast_to(site: Site) -> TensorType:
     shape = site.listed(1)
-    require_stretches(site[0], 0, shape, "the shape")
-    return tensor_of(site.dtype, shape, stretched(site[0], shape))
+    require_broadcastable_to(site[0], 0, shape, "the shape")
+    return tensor_of(site.dtype, shape, broadcast_elements(site[0], shape))
 
 
 def pairs_in(site: Site, index: int, count: int) -> Sequence[tuple[Dim, Dim]]:
@@ -139,7 +139,7 @@ def pairs_in(site: Site, index: int, count: int) -> Sequence[tuple[Dim, Dim]]:
     )
     amounts = site.sizes(index, 2 * count)
     if any(less(amount, 0) for amount in amounts):
-        raise misfit(f"The amounts in {described(index, site[index])} cannot be negative.", index)
+        raise mismatch(f"The amounts in {described(index, site[index])} cannot be negative.", index)
     return list(zip(amounts[::2], amounts[1::2], strict=True))
 
 

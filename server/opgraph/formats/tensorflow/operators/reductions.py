@@ -6,7 +6,7 @@ from opgraph.formats.tensorflow.operators.site import Rules, Site, known, shaped
 from opgraph.graph.dimensions import less, show_dim
 from opgraph.graph.types import TensorType
 from opgraph.shapes import elements
-from opgraph.shapes.axes import described, misfit, require_rank, resized
+from opgraph.shapes.axes import described, mismatch, require_rank, resized
 from opgraph.shapes.creation import vector
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.reductions import Combine, reduce, reduce_unknown_axes
@@ -40,7 +40,7 @@ def top(site: Site) -> list[TensorType]:
     require_rank(site[0], 1)
     shape, count = known(site[0].shape), site.attribute("k") if site.name == "TopK" else site.size(1)
     if less(shape[-1], count):
-        raise misfit(f"The last axis of {described(0, site[0])} has fewer than the {show_dim(count)} asked for.", 0)
+        raise mismatch(f"The last axis of {described(0, site[0])} has fewer than the {show_dim(count)} asked for.", 0)
     return [resized(site[0], {len(shape) - 1: count})] * 2
 
 

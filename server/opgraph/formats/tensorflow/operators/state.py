@@ -9,7 +9,7 @@ from opgraph.formats.tensorflow.operators.indexing import gathered
 from opgraph.formats.tensorflow.operators.site import Rules, Site, known
 from opgraph.graph.dimensions import differ
 from opgraph.graph.types import TensorType, show_shape
-from opgraph.shapes.axes import described, misfit
+from opgraph.shapes.axes import described, mismatch
 from opgraph.shapes.creation import shape_of
 from opgraph.shapes.declarations import filled
 from opgraph.shapes.errors import ShapeError
@@ -45,7 +45,7 @@ def _updated(variable: TensorType, site: Site, index: int) -> TensorType:
     ours, theirs = variable.shape, update.shape
     if ours is not None and theirs is not None and (len(ours) != len(theirs) or any(map(differ, ours, theirs))):
         target = f"the variable {operand(0)}, which has shape {show_shape(ours)}"
-        raise misfit(f"{described(index, update)} does not fit {target}.", index)
+        raise mismatch(f"{described(index, update)} does not fit {target}.", index)
     return filled(like(variable), like(update))
 
 

@@ -7,19 +7,19 @@ from typing import NamedTuple
 _LONGEST_INDEX = 9
 
 
-class Reference(NamedTuple):
+class TensorName(NamedTuple):
     name: str
     port: int | str
     """In a function it is all that follows the first colon, which only the producer's signature can resolve."""
 
 
-def parse_reference(text: str, in_function: bool) -> Reference:
+def parse_reference(text: str, in_function: bool) -> TensorName:
     """Of a data input."""
     if in_function:
         name, _, port = text.partition(":")
-        return Reference(name, port)
+        return TensorName(name, port)
     name, _, port = text.rpartition(":")
-    return Reference(name, int(port)) if name and is_index(port) else Reference(text, 0)
+    return TensorName(name, int(port)) if name and is_index(port) else TensorName(text, 0)
 
 
 def is_index(text: str) -> bool:

@@ -67,7 +67,7 @@ class _Reader:
             key = (operator_of(section.header)[0], *outputs)
             # A body that was shown already is cut to its outputs.
             if key in by_outputs and not any(root.children for root in section.roots):
-                by_outputs[key].annexes.append(section.span)
+                by_outputs[key].extra_spans.append(section.span)
                 by_outputs[key].statements += map(mention, section.roots)
             else:
                 by_outputs[key] = self._function(f"{family(key[0])}_{(call or section.header).id}", section, call)

@@ -15,7 +15,7 @@ from opgraph.formats.onnx.read.messages.statements import Extras, Statements, do
 from opgraph.formats.protobuf.graphs import Source, unreadable
 from opgraph.graph.model import Graph, Model
 from opgraph.graph.operations import Attribute
-from opgraph.syntax.schema import Schema, load_schemas
+from opgraph.syntax.schema import MessageType, load_schemas
 from opgraph.syntax.tree import Field, Message
 from opgraph.syntax.wire import WireError
 from opgraph.text.names import quoted
@@ -24,10 +24,10 @@ from opgraph.text.spans import Span
 _PROPERTIES = ("ir_version", "producer_name", "producer_version", "domain", "model_version", "doc_string")
 
 
-def _schema(name: str) -> Schema:
+def _schema(name: str) -> MessageType:
     schemas = load_schemas("onnx.binpb")
     for holder in ("onnx.GraphProto", "onnx.FunctionProto"):
-        schemas[holder].by_name["node"].placeless = True
+        schemas[holder].by_name["node"].without_spans = True
     return schemas[f"onnx.{name}"]
 
 

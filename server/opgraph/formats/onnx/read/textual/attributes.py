@@ -7,17 +7,17 @@ from collections.abc import Callable, Hashable
 from typing import TypeAlias
 
 from opgraph.diagnostics import codes
-from opgraph.formats.onnx.read.textual.draft import Draft
+from opgraph.formats.onnx.read.textual.draft import NodeDraft
 from opgraph.formats.onnx.read.textual.numbers import NUMBER, is_whole, read_float, read_int
 from opgraph.formats.onnx.read.textual.tensors import ELIDED, read_tensor
-from opgraph.formats.onnx.read.textual.tokens import LINE_STRING, SPACE, WORD, Cursor, ParseError
+from opgraph.formats.onnx.read.textual.tokens import LINE_STRING, SPACE, WORD, ParseError, Scanner
 from opgraph.formats.onnx.read.textual.types import TYPE_WORDS, read_type, unknown_type
 from opgraph.graph.model import Graph
 from opgraph.graph.operations import Attribute
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
-BodyReader: TypeAlias = Callable[[Cursor], Graph]
+BodyReader: TypeAlias = Callable[[Scanner], Graph]
 
 _SINGULAR_KINDS = ("int", "float", "string", "tensor", "graph", "sparse_tensor", "type_proto")
 _KINDS = (*_SINGULAR_KINDS, *(kind + "s" for kind in _SINGULAR_KINDS))
@@ -26,7 +26,7 @@ _MISTYPED_TENSOR = re.compile(rf"{WORD}[ \t]*+[\[{{]")
 _WORD_ALONE = re.compile(rf"{WORD}(?=[ \t]*+(?:[,>\]]|\Z))")
 
 
-def read_attributes(cursor: Cursor, draft: Draft, read_body: BodyReader) -> None:
+def read_attributes(cursor: Scanner, draft: NodeDraft, read_body: BodyReader) -> None:
     cursor.expect("<")
     if cursor.at(">"):
         raise ParseError("Leave out the '<>' when there are no attributes.", Span(cursor.last - 1, cursor.position + 1))
@@ -40,7 +40,7 @@ def read_attributes(cursor: Cursor, draft: Draft, read_body: BodyReader) -> None
             return
 
 
-def read_attribute(cursor: Cursor, draft: Draft, name: str, read_body: BodyReader) -> Attribute:
+def read_attribute(cursor: Scanner, draft: NodeDraft, name: str, read_body: BodyReader) -> Attribute:
     """Reads what follows the name."""
     kind = ""
     if cursor.take(":"):
@@ -67,7 +67,9 @@ def read_attribute(cursor: Cursor, draft: Draft, name: str, read_body: BodyReade
     return Attribute(name, kind, tuple(values))
 
 
-def _read_value(cursor: Cursor, draft: Draft, name: str, wanted: str, read_body: BodyReader) -> tuple[str, Hashable]:
+def _read_value(
+    cursor: Scanner, draft: NodeDraft, name: str, wanted: str, read_body: BodyReader
+) -> tuple[str, Hashable]:
     start = cursor.position
     value: Hashable
     if number := cursor.sees(NUMBER):
@@ -96,7 +98,7 @@ def _read_value(cursor: Cursor, draft: Draft, name: str, wanted: str, read_body:
     return kind, value
 
 
-def _read_tensor_or_type(cursor: Cursor, draft: Draft) -> tuple[str, Hashable]:
+def _read_tensor_or_type(cursor: Scanner, draft: NodeDraft) -> tuple[str, Hashable]:
     start = cursor.position
     type_ = read_type(cursor)
     type_span = cursor.since(start)
@@ -112,13 +114,13 @@ def _read_tensor_or_type(cursor: Cursor, draft: Draft) -> tuple[str, Hashable]:
     return "tensor", type_
 
 
-def _warn_of_name(draft: Draft, what: str, span: Span) -> None:
+def _warn_of_name(draft: NodeDraft, what: str, span: Span) -> None:
     """onnx's printer writes such names, and its parser refuses them."""
     message = f"onnx's parser needs a name of letters, digits and _, without quotes, for a {what} in an attribute."
     draft.warn(codes.SYNTAX, message, span, f"{what} name")
 
 
-def _no_value(cursor: Cursor) -> ParseError:
+def _no_value(cursor: Scanner) -> ParseError:
     word = cursor.peek_word()
     span = Span(cursor.position, cursor.position + len(word))
     if cursor.sees(_MISTYPED_TENSOR):

@@ -13,7 +13,7 @@ from opgraph.text.spans import Span
 
 
 @dataclass(slots=True)
-class Draft:
+class NodeDraft:
     start: int
     attributes: list[Attribute] = field(default_factory=list)
     attribute_spans: dict[str, Span] = field(default_factory=dict)

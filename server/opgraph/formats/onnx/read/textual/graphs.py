@@ -9,9 +9,9 @@ from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem
 from opgraph.formats.onnx.read.textual import recovery
 from opgraph.formats.onnx.read.textual.attributes import read_attribute
-from opgraph.formats.onnx.read.textual.draft import Draft
+from opgraph.formats.onnx.read.textual.draft import NodeDraft
 from opgraph.formats.onnx.read.textual.nodes import NodeReader, TooManyNodesError
-from opgraph.formats.onnx.read.textual.tokens import COMMENT, LINE_STRING, Cursor, ParseError
+from opgraph.formats.onnx.read.textual.tokens import COMMENT, LINE_STRING, ParseError, Scanner
 from opgraph.formats.onnx.read.textual.types import TYPE_WORDS
 from opgraph.formats.onnx.read.textual.values import FUNCTION_LISTS, GRAPH_LISTS, ValueList, ValueReader
 from opgraph.graph.model import Graph, Kind, Node, Run
@@ -28,14 +28,14 @@ _PURPOSES = {Kind.INPUT: "the inputs", Kind.OUTPUT: "the outputs", Kind.DECLARAT
 class GraphReader:
     """A fault around a body's lists breaks the node that holds it. Around a top-level graph's, reading goes on."""
 
-    def __init__(self, cursor: Cursor) -> None:
+    def __init__(self, cursor: Scanner) -> None:
         self.cursor = cursor
         self.nodes = NodeReader(cursor, self._read_body)
         self.problems: list[Problem] = []
         self.unsettled = 0
         """How far recovery outside the statements has looked. An edit before there needs the whole text read."""
 
-    def _read_body(self, cursor: Cursor) -> Graph:
+    def _read_body(self, cursor: Scanner) -> Graph:
         with cursor.nested(2):
             return self.read_graph(body=True)
 
@@ -126,7 +126,7 @@ class GraphReader:
             self._complain(graph, cursor.missing("'}' to close the graph"))
 
     def _read_parameters(self, function: Graph) -> None:
-        cursor, draft = self.cursor, Draft(0)
+        cursor, draft = self.cursor, NodeDraft(0)
         parameters: dict[str, Attribute | None] = {}
         function.parameters = parameters
         cursor.take("<")
@@ -151,7 +151,7 @@ class GraphReader:
 
 
 def _reread(values: ValueList | None, text: str, start: int, stop: int) -> list[Node] | None:
-    cursor = Cursor(text, start)
+    cursor = Scanner(text, start)
     reader = ValueReader(cursor, values) if values else GraphReader(cursor).nodes
     try:
         statements = reader.read_list(stop)

@@ -12,7 +12,7 @@ from opgraph.formats.onnx.read.textual import recovery
 from opgraph.formats.onnx.read.textual.nodes import normal_domain
 from opgraph.formats.onnx.read.textual.numbers import read_int
 from opgraph.formats.onnx.read.textual.tensors import read_string_pairs
-from opgraph.formats.onnx.read.textual.tokens import LINE_STRING, WORD, Cursor, ParseError
+from opgraph.formats.onnx.read.textual.tokens import LINE_STRING, WORD, ParseError, Scanner
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
@@ -41,7 +41,7 @@ class Header:
         self.warnings.append(Problem(codes.INVALID_FIELD, message, span, Severity.WARNING))
 
 
-def read_header(cursor: Cursor, allowed: tuple[str, ...]) -> Header:
+def read_header(cursor: Scanner, allowed: tuple[str, ...]) -> Header:
     header, start = Header(), cursor.position
     if not cursor.take("<"):
         if not cursor.sees(_FIELD_START):
@@ -64,7 +64,7 @@ def read_header(cursor: Cursor, allowed: tuple[str, ...]) -> Header:
         return header
 
 
-def _recover(cursor: Cursor, header: Header, allowed: tuple[str, ...], start: int) -> bool:
+def _recover(cursor: Scanner, header: Header, allowed: tuple[str, ...], start: int) -> bool:
     """Reports the faulty field, and says whether another follows."""
     cursor.looked_at(cursor.position)
     empty = cursor.text.startswith(">", start)
@@ -86,7 +86,7 @@ def _recover(cursor: Cursor, header: Header, allowed: tuple[str, ...], start: in
     return bool(cursor.sees(_FIELD_START))
 
 
-def _read_field(cursor: Cursor, header: Header, allowed: tuple[str, ...]) -> None:
+def _read_field(cursor: Scanner, header: Header, allowed: tuple[str, ...]) -> None:
     start = cursor.position
     name = cursor.word(f"a field, such as {allowed[0]}")
     if name not in allowed:
@@ -108,7 +108,7 @@ def _read_field(cursor: Cursor, header: Header, allowed: tuple[str, ...]) -> Non
     header.spans[name] = cursor.since(start)
 
 
-def _read_imports(cursor: Cursor, header: Header) -> None:
+def _read_imports(cursor: Scanner, header: Header) -> None:
     cursor.expect("[", """a list, as in ["" : 21]""")
     imports: dict[str, int] = {}
     while not cursor.take("]"):

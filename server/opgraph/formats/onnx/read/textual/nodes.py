@@ -9,8 +9,8 @@ from opgraph.diagnostics import codes
 from opgraph.formats.onnx.read.messages.provenance import read_module
 from opgraph.formats.onnx.read.textual import recovery
 from opgraph.formats.onnx.read.textual.attributes import BodyReader, read_attributes
-from opgraph.formats.onnx.read.textual.draft import Draft
-from opgraph.formats.onnx.read.textual.tokens import PLAIN_NAME, SPACE, WORD, Cursor, ParseError, indent_at
+from opgraph.formats.onnx.read.textual.draft import NodeDraft
+from opgraph.formats.onnx.read.textual.tokens import PLAIN_NAME, SPACE, WORD, ParseError, Scanner, indent_at
 from opgraph.graph.model import Kind, Layout, Node
 from opgraph.graph.operations import NO_OPERATION, Operation
 from opgraph.text.spans import Span
@@ -46,7 +46,7 @@ def _split(names: str) -> tuple[str, ...]:
 class NodeReader:
     """Reads the lists of nodes of one text."""
 
-    def __init__(self, cursor: Cursor, read_body: BodyReader) -> None:
+    def __init__(self, cursor: Scanner, read_body: BodyReader) -> None:
         self.cursor = cursor
         self.read_body = read_body
         self._operations: dict[str, Operation] = {}
@@ -70,7 +70,7 @@ class NodeReader:
             node = self._read_any()
             if node is None:
                 return nodes
-            if source and not (node.problems or node.storage or node.horizon):
+            if source and not (node.problems or node.storage or node.lookahead):
                 self._operations[source] = node.operation
             nodes.append(node)
             self._count += 1
@@ -113,7 +113,7 @@ class NodeReader:
         cursor = self.cursor
         if not cursor.at("}"):
             return cursor.at_end
-        following = Cursor(cursor.text, cursor.position + 1)
+        following = Scanner(cursor.text, cursor.position + 1)
         if following.position >= cursor.end:
             return True
         if following.at("}"):
@@ -140,7 +140,7 @@ class NodeReader:
                 if cursor.sees(recovery.FUNCTION_START) or (cursor.depth and self._outside_body(outer_indent)):
                     return None
                 node = self._recover(start)
-            node.horizon = max(cursor.furthest - start, 0)
+            node.lookahead = max(cursor.furthest - start, 0)
             return node
         finally:
             cursor.furthest, self._owner_indent = max(furthest, cursor.furthest), outer_indent
@@ -183,7 +183,7 @@ class NodeReader:
 
     def read_into(self, node: Node) -> None:
         """The careful path. After an error, the node has all that was read before it."""
-        cursor, draft = self.cursor, Draft(node.start)
+        cursor, draft = self.cursor, NodeDraft(node.start)
         layout = node.layout = Layout(attributes=draft.attribute_spans)
         outputs: dict[Span, str] = {}
         inputs: dict[Span, str] = {}
@@ -224,7 +224,7 @@ class NodeReader:
             node.bodies, node.storage, node.problems = tuple(draft.bodies), tuple(draft.storage), tuple(draft.problems)
             node.length = cursor.last - node.start
 
-    def _read_names(self, draft: Draft, names: dict[Span, str]) -> None:
+    def _read_names(self, draft: NodeDraft, names: dict[Span, str]) -> None:
         cursor = self.cursor
         while True:
             start = cursor.position

@@ -9,7 +9,7 @@ from array import array
 from typing import Literal
 
 from opgraph import limits
-from opgraph.formats.onnx.read.textual.tokens import Cursor, ParseError
+from opgraph.formats.onnx.read.textual.tokens import ParseError, Scanner
 from opgraph.text.names import quoted
 
 NUMBER = re.compile(r"-?(?:[0-9]++(?>\.[0-9]*+)?+(?>[eE][-+]?[0-9]++)?+|(?i:infinity|inf|nan)(?![A-Za-z0-9]))")
@@ -27,7 +27,7 @@ def is_whole(token: str) -> bool:
     return token.lstrip("-").isdigit()
 
 
-def _number(cursor: Cursor, wanted: str) -> str:
+def _number(cursor: Scanner, wanted: str) -> str:
     if token := cursor.take_match(NUMBER):
         return token
     error = cursor.expected(wanted)
@@ -36,7 +36,7 @@ def _number(cursor: Cursor, wanted: str) -> str:
     raise error
 
 
-def read_many(cursor: Cursor, kind: range | Literal["float", "double"]) -> list[int] | list[float]:
+def read_many(cursor: Scanner, kind: range | Literal["float", "double"]) -> list[int] | list[float]:
     """The fast path for a tensor's data: ordinary numbers, each with its comma. If one is out of range, none."""
     run = cursor.sees(_WHOLE_RUN if isinstance(kind, range) else _FLOAT_RUN)
     if run is None:
@@ -54,7 +54,7 @@ def read_many(cursor: Cursor, kind: range | Literal["float", "double"]) -> list[
     return numbers if fits else []
 
 
-def read_int(cursor: Cursor, wanted: str = "a whole number", allowed: range = INT64) -> int:
+def read_int(cursor: Scanner, wanted: str = "a whole number", allowed: range = INT64) -> int:
     start = cursor.position
     token = _number(cursor, wanted)
     if not is_whole(token):
@@ -66,7 +66,7 @@ def read_int(cursor: Cursor, wanted: str = "a whole number", allowed: range = IN
     return int(token)
 
 
-def read_float(cursor: Cursor, *, double: bool = False) -> float:
+def read_float(cursor: Scanner, *, double: bool = False) -> float:
     start = cursor.position
     token = _number(cursor, "a number")
     value = float(token)

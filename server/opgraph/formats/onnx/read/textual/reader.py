@@ -12,7 +12,7 @@ from opgraph.formats.onnx.read.textual import recovery
 from opgraph.formats.onnx.read.textual.graphs import GraphReader
 from opgraph.formats.onnx.read.textual.headers import FUNCTION_FIELDS, MODEL_FIELDS, Header, read_header
 from opgraph.formats.onnx.read.textual.nodes import TooManyNodesError, normal_domain
-from opgraph.formats.onnx.read.textual.tokens import LINE_STRING, SPACE, WORD, Cursor, line_end
+from opgraph.formats.onnx.read.textual.tokens import LINE_STRING, SPACE, WORD, Scanner, line_end
 from opgraph.formats.onnx.read.textual.values import GRAPH_LISTS, ValueReader
 from opgraph.graph.model import Graph, Kind, Layout, Model, Node, Note
 from opgraph.text.spans import Span
@@ -36,7 +36,7 @@ def read_textual(text: str, path: Path | None = None) -> Model:
 
 
 def _read_model(text: str, path: Path | None) -> Model:
-    reader = GraphReader(Cursor(text))
+    reader = GraphReader(Scanner(text))
     cursor = reader.cursor
     damaged = _NEXT_DEFINITION.search(text) is not None and _skip_stray_text(reader, "the model's header")
     header = _read_header(reader, MODEL_FIELDS)
@@ -114,7 +114,7 @@ def _skip_stray_text(reader: GraphReader, wanted: str) -> bool:
 
 def _locate(text: str, node: Node) -> Layout:
     """Only the fast paths leave layouts out, and what they take the careful paths read without error."""
-    cursor = Cursor(text, node.start)
+    cursor = Scanner(text, node.start)
     with cursor.confined(*node.span):
         if node.kind is Kind.NODE:
             twin = Node(Kind.NODE, start=node.start)

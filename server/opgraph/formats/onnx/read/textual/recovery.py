@@ -13,8 +13,8 @@ from opgraph.formats.onnx.read.textual.tokens import (
     LINE_STRING,
     SPACE,
     WORD,
-    Cursor,
     ParseError,
+    Scanner,
     indent_at,
     line_end,
 )
@@ -60,7 +60,7 @@ _OUTPUTS = re.compile(rf"(?>\[(?>{LINE_STRING}|[^\]\r\n=])*+\]|\[\S*+)?+(?P<name
 _LISTED_NAME = re.compile(r'"(?P<quoted>[^"\r\n]*+)"|(?P<bare>[^\s,="\'()<>\[\]{};]++)')
 
 
-def node_end(cursor: Cursor, start: int) -> int:
+def node_end(cursor: Scanner, start: int) -> int:
     """Where the next statement, or the end of the graph, seems to be."""
     text, indent = cursor.text, indent_at(cursor.text, start)
     open_bodies = 0
@@ -102,7 +102,7 @@ def node_end(cursor: Cursor, start: int) -> int:
     return _noted(cursor, cursor.end)
 
 
-def _continues_statement(cursor: Cursor, brace: int, own_indent: int | None, indent: int | None) -> bool:
+def _continues_statement(cursor: Scanner, brace: int, own_indent: int | None, indent: int | None) -> bool:
     """Whether an unmatched closing brace belongs to the faulty statement, and not to the graph around it."""
     if indent is None:
         return False
@@ -111,12 +111,12 @@ def _continues_statement(cursor: Cursor, brace: int, own_indent: int | None, ind
     return own_indent > indent or (indent > 0 and bool(_AFTER_BODY.match(cursor.text, brace, cursor.end)))
 
 
-def _noted(cursor: Cursor, end: int, looked_past: int | None = None) -> int:
-    cursor.looked_at(end if looked_past is None else Cursor(cursor.text, looked_past).position)
+def _noted(cursor: Scanner, end: int, looked_past: int | None = None) -> int:
+    cursor.looked_at(end if looked_past is None else Scanner(cursor.text, looked_past).position)
     return end
 
 
-def value_end(cursor: Cursor, start: int, closer: str) -> int:
+def value_end(cursor: Scanner, start: int, closer: str) -> int:
     """Where the comma after a faulty input, output or initializer is, or else what follows it."""
     text = cursor.text
     brackets = parentheses = 0
@@ -142,11 +142,11 @@ def value_end(cursor: Cursor, start: int, closer: str) -> int:
     return _noted(cursor, cursor.end)
 
 
-def closes_list(cursor: Cursor, offset: int, closer: str) -> bool:
+def closes_list(cursor: Scanner, offset: int, closer: str) -> bool:
     """A bracket that is followed by more of the list is one too many."""
     if not cursor.text.startswith(closer, offset, cursor.end):
         return False
-    following = Cursor(cursor.text, offset + 1)
+    following = Scanner(cursor.text, offset + 1)
     return not (following.at((",", closer)) or following.sees(_LAST_NAME)) or following.position >= cursor.end
 
 

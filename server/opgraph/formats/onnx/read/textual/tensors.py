@@ -10,9 +10,9 @@ from typing import cast
 from opgraph import limits
 from opgraph.formats.onnx.dtypes import BY_DTYPE
 from opgraph.formats.onnx.read.tensor_data import CHECKED_ELEMENTS, number_out_of_range, read_reference, wrapped
-from opgraph.formats.onnx.read.textual.draft import Draft
+from opgraph.formats.onnx.read.textual.draft import NodeDraft
 from opgraph.formats.onnx.read.textual.numbers import INT32, INT64, UINT64, read_float, read_int, read_many
-from opgraph.formats.onnx.read.textual.tokens import Cursor, ParseError
+from opgraph.formats.onnx.read.textual.tokens import ParseError, Scanner
 from opgraph.formats.onnx.read.textual.types import as_declared
 from opgraph.graph.types import TensorType
 from opgraph.text.names import counted
@@ -26,7 +26,7 @@ _ANY_NUMBERS = re.compile(r"(?>[-+0-9.eE, \t-\r]++|(?i:infinity|inf|nan))*+")
 _NUMBERS_IN_BRACKETS = re.compile(r"\[[ \t]*+[-0-9]")
 
 
-def read_tensor(cursor: Cursor, draft: Draft, type_: TensorType, type_span: Span) -> TensorType:
+def read_tensor(cursor: Scanner, draft: NodeDraft, type_: TensorType, type_span: Span) -> TensorType:
     """The type, with its values if they are few."""
     if type_.container or type_.dtype is None:
         if cursor.take(ELIDED):
@@ -73,7 +73,7 @@ def read_tensor(cursor: Cursor, draft: Draft, type_: TensorType, type_span: Span
     return type_
 
 
-def read_string_pairs(cursor: Cursor) -> list[tuple[str, str]]:
+def read_string_pairs(cursor: Scanner) -> list[tuple[str, str]]:
     cursor.expect("[")
     pairs: list[tuple[str, str]] = []
     while not cursor.take("]"):
@@ -85,13 +85,13 @@ def read_string_pairs(cursor: Cursor) -> list[tuple[str, str]]:
     return pairs
 
 
-def _read_reference(cursor: Cursor) -> dict[str, str]:
+def _read_reference(cursor: Scanner) -> dict[str, str]:
     if cursor.sees(_NUMBERS_IN_BRACKETS):
         raise ParseError("A tensor's values go in braces, as in {1, 2}.", Span(cursor.position, cursor.position + 1))
     return dict(read_string_pairs(cursor))
 
 
-def _read_elements(cursor: Cursor, dtype: str, elements: list[int | float], kept: int) -> int:
+def _read_elements(cursor: Scanner, dtype: str, elements: list[int | float], kept: int) -> int:
     """Reads to the closing brace, and counts. Numbers past those that are `kept` are only skipped over."""
     if cursor.take("}"):
         return 0
@@ -118,7 +118,7 @@ def _read_elements(cursor: Cursor, dtype: str, elements: list[int | float], kept
             return count
 
 
-def _skip_numbers(cursor: Cursor, numbers: re.Pattern[str]) -> int:
+def _skip_numbers(cursor: Scanner, numbers: re.Pattern[str]) -> int:
     """Gives the number of commas passed."""
     commas = 0
     while (found := cursor.sees(numbers)) and found.end() > found.start():

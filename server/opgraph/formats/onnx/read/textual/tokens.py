@@ -56,7 +56,7 @@ def indent_at(text: str, offset: int) -> int | None:
     return len(text[start:offset].expandtabs(4)) if start and text[start - 1] in "\r\n" else None
 
 
-class Cursor:
+class Scanner:
     """Always rests on the start of a token, or on `end`."""
 
     def __init__(self, text: str, start: int = 0) -> None:

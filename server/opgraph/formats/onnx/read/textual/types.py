@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opgraph.formats.onnx.dtypes import BY_DTYPE, BY_KEYWORD
 from opgraph.formats.onnx.read.textual.numbers import read_int
-from opgraph.formats.onnx.read.textual.tokens import Cursor, ParseError
+from opgraph.formats.onnx.read.textual.tokens import ParseError, Scanner
 from opgraph.graph.dimensions import Dim, symbol
 from opgraph.graph.types import Shape, TensorType
 from opgraph.text.names import quoted
@@ -23,7 +23,7 @@ def unknown_type(word: str, span: Span) -> ParseError:
     return ParseError(f"{quoted(word)} is not a type. {advice}", span)
 
 
-def read_type(cursor: Cursor) -> TensorType:
+def read_type(cursor: Scanner) -> TensorType:
     start = cursor.position
     word = cursor.word("a type")
     if word in BY_KEYWORD:
@@ -54,13 +54,13 @@ def as_declared(type_: TensorType) -> TensorType:
     return type_.replace(shape=tuple(None if dim in negative else dim for dim in type_.shape or ()))
 
 
-def _element_type(cursor: Cursor) -> str:
+def _element_type(cursor: Scanner) -> str:
     if cursor.peek_word() not in BY_KEYWORD:
         raise cursor.expected("an element type, such as float or int64")
     return BY_KEYWORD[cursor.word("an element type")].dtype
 
 
-def _skip_opaque_name(cursor: Cursor) -> None:
+def _skip_opaque_name(cursor: Scanner) -> None:
     if not cursor.at(")"):
         cursor.word("the type's name")
         while cursor.take("."):
@@ -69,7 +69,7 @@ def _skip_opaque_name(cursor: Cursor) -> None:
             cursor.word("the type's name")
 
 
-def _shape(cursor: Cursor) -> Shape | None:
+def _shape(cursor: Scanner) -> Shape | None:
     if not cursor.take("["):
         return ()
     if cursor.take("]"):
@@ -84,7 +84,7 @@ def _shape(cursor: Cursor) -> Shape | None:
     return tuple(dims)
 
 
-def _dim(cursor: Cursor) -> Dim:
+def _dim(cursor: Scanner) -> Dim:
     if cursor.take("?"):
         return None
     name = cursor.optional_name()

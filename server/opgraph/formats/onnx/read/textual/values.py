@@ -6,9 +6,9 @@ import re
 from typing import NamedTuple
 
 from opgraph.formats.onnx.read.textual import recovery
-from opgraph.formats.onnx.read.textual.draft import Draft
+from opgraph.formats.onnx.read.textual.draft import NodeDraft
 from opgraph.formats.onnx.read.textual.tensors import read_tensor
-from opgraph.formats.onnx.read.textual.tokens import PLAIN_NAME, SPACE, WORD, Cursor, ParseError
+from opgraph.formats.onnx.read.textual.tokens import PLAIN_NAME, SPACE, WORD, ParseError, Scanner
 from opgraph.formats.onnx.read.textual.types import TYPE_WORD, TYPE_WORDS, as_declared, read_type, unknown_type
 from opgraph.formats.onnx.read.value_names import nameless
 from opgraph.graph.model import Kind, Layout, Node
@@ -58,7 +58,7 @@ def _lay_out(node: Node, name_span: Span, type_span: Span | None) -> None:
 class ValueReader:
     """Each value takes the comma after it, and answers for it, so a list can be read from any of its values."""
 
-    def __init__(self, cursor: Cursor, values: ValueList) -> None:
+    def __init__(self, cursor: Scanner, values: ValueList) -> None:
         self.cursor = cursor
         self.values = values
         self._types: dict[str, TensorType | None] = {}
@@ -104,7 +104,7 @@ class ValueReader:
         except ParseError:
             cursor.looked_at(cursor.position)
             statements = self._recover(start)
-        statements[-1].horizon = max(cursor.furthest - start, 0)
+        statements[-1].lookahead = max(cursor.furthest - start, 0)
         cursor.furthest = max(furthest, cursor.furthest)
         return statements
 
@@ -173,7 +173,7 @@ class ValueReader:
             raise ParseError("A tensor with data needs its type first, as in 'float[2] w = {1, 2}'.", name_span)
         else:
             cursor.take("=")
-            draft = Draft(start)
+            draft = NodeDraft(start)
             tensor = read_tensor(cursor, draft, type_, type_span)
             weight = _statement(Kind.WEIGHT, name, tensor, cursor.since(start))
             weight.storage, weight.problems = tuple(draft.storage), (*weight.problems, *draft.problems)

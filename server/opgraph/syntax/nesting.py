@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from opgraph.syntax.schema import Spec
+from opgraph.syntax.schema import FieldType
 from opgraph.syntax.tree import Field, Message
 
 # A line that starts further back than this is minified, and its indentation says nothing.
@@ -15,13 +15,13 @@ _TAB_WIDTH = 4
 
 
 @dataclass(slots=True, eq=False)
-class Frame:
+class OpenBracket:
     field: Field
     message: Message
     closer: str
-    specs: dict[str, Spec] | None
+    specs: dict[str, FieldType] | None
     """The keys that it allows; None for any."""
-    element: Spec | None = None
+    element: FieldType | None = None
     """In a list, its elements' type; in a JSON map, its entries'."""
     seen: int = 0
     """The bits of the singular fields so far."""
@@ -43,7 +43,7 @@ class Frame:
         return spec is not None and takes(spec, opener)
 
 
-def takes(spec: Spec, opener: str | None) -> bool:
+def takes(spec: FieldType, opener: str | None) -> bool:
     return spec.repeated if opener == "[" else (spec.kind == "message") == bool(opener)
 
 
