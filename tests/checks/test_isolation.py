@@ -22,9 +22,9 @@ def fail(*_, **__):
 
 def test_a_rule_that_fails(caplog):
     format_, model = loading.read_text(TEXT)
-    rule = format_.rule(model)
+    rule = format_.driver(model)
     analysis = Analysis(
-        "onnx", model, format_.conventions(model), lambda app: (fail if app.operation.name == "Tanh" else rule)(app)
+        "onnx", model, format_.conventions(model), lambda ctx: (fail if ctx.operation.name == "Tanh" else rule)(ctx)
     )
     analysis.advance()
     assert marks(analysis) == [("internal-error", 3), ("shape-mismatch", 4), ("undefined-name", 5)]

@@ -101,14 +101,14 @@ def test_incremental_equals_from_scratch(syntax, seed):
             if analysis.edit(edit):
                 spliced += 1
             else:
-                analysis = loading.Source(source.format, source.format.read_text(text, syntax, None)).analysis()
+                analysis = loading.LoadedModel(source.format, source.format.read_text(text, syntax, None)).analysis()
             # An edit may arrive at any point of the inference, and a report be asked for at any point too.
             for _ in range(rng.randrange(4)):
                 analysis.advance(0)
             findings(analysis)
         undo += [] if undoing else [inverse]
         analysis.advance()
-        fresh = loading.analyse(loading.Source(source.format, source.format.read_text(text, syntax, None)))
+        fresh = loading.analyse(loading.LoadedModel(source.format, source.format.read_text(text, syntax, None)))
         assert everything(analysis) == everything(fresh), text
     assert spliced > 10
 

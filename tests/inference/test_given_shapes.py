@@ -129,7 +129,7 @@ def test_after_any_edits_it_says_what_a_fresh_analysis_says(entries, seed):
     format_ = loading.read_text(text).format
 
     def afresh():
-        return loading.analyse(loading.Source(format_, format_.read_text(text, "text", None)), overrides)
+        return loading.analyse(loading.LoadedModel(format_, format_.read_text(text, "text", None)), overrides)
 
     analysis = afresh()
     for _ in range(20):

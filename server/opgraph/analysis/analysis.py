@@ -26,7 +26,7 @@ from opgraph.inference.fitting import Fit, fit_of
 from opgraph.inference.frames import Frame
 from opgraph.inference.overrides import Overrides
 from opgraph.inference.results import NOTHING, OMITTED
-from opgraph.operators.context import Rule
+from opgraph.operators.driver import Driver
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.joining import join
 from opgraph.text.names import quoted
@@ -50,7 +50,7 @@ class Analysis:
         format_name: str,
         model: Model,
         conventions: Conventions,
-        rule: Rule,
+        driver: Driver,
         overrides: Overrides | None = None,
         index: Index | None = None,
     ) -> None:
@@ -60,9 +60,9 @@ class Analysis:
         self.conventions = conventions
         self.overrides = overrides or Overrides()
         self.index = index or Index(model, conventions)
-        self.engine = Engine(self.index, rule, self.overrides)
+        self.engine = Engine(self.index, driver, self.overrides)
         self._derived: dict[Callable[[Analysis], Any], Any] = {}
-        self._rule = rule
+        self._driver = driver
         self._as_declared: Analysis | None = None
         self._fit: Fit | None = None
         """How the user's shapes fit the model. It is None until that has been worked out for the present text."""
@@ -97,7 +97,7 @@ class Analysis:
             self._take_fit(Fit({}, []))
             return
         if self._as_declared is None:
-            self._as_declared = Analysis(self.format_name, self.model, self.conventions, self._rule, index=self.index)
+            self._as_declared = Analysis(self.format_name, self.model, self.conventions, self._driver, index=self.index)
         self._fit = None
 
     def _take_fit(self, fit: Fit) -> None:
@@ -107,7 +107,7 @@ class Analysis:
             return
         if self.engine.main.results:
             # Any declaration in any block may read differently, so inference starts again.
-            self.engine = Engine(self.index, self._rule, self.overrides)
+            self.engine = Engine(self.index, self._driver, self.overrides)
             self._take_fit(fit)
         else:
             feeds.sizes, feeds.contradicts_model = fit.sizes, bool(fit.conflicts)

@@ -12,7 +12,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Draft, Place
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Severity
-from opgraph.graph.model import START, Model, Node
+from opgraph.graph.model import Model, Node
 from opgraph.graph.scope import Scope
 from opgraph.text.names import counted, quoted
 
@@ -27,7 +27,8 @@ class DataFile(NamedTuple):
     def joined(self, other: DataFile | None) -> DataFile:
         if other is None:
             return self
-        first = min(self.first, other.first, key=START)
+        # Weights that one piece of text gives rise to have the same start.
+        first = min(self.first, other.first, key=lambda node: (node.start, node.outputs))
         return DataFile(first, self.tensors + other.tensors, max(self.needed_bytes, other.needed_bytes))
 
 

@@ -10,6 +10,7 @@ from opgraph.diagnostics.problems import LABEL, Part
 from opgraph.edits.groundwork import FreshNames, is_unread, require_writer
 from opgraph.errors import RefusalError
 from opgraph.formats.base.writing import Writer
+from opgraph.formats.registry import docs_of
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.graph.operations import Operation
 from opgraph.graph.scope import Scope, Use
@@ -111,7 +112,7 @@ def rename_function(analysis: Analysis, function: Graph, new: str) -> list[Edit]
     for root in analysis.model.roots:
         _refuse_unread_mentions(analysis, root, function.name)
     renamed = Operation(new, (), function.domain, function.overload)
-    if conventions.callees(renamed) or conventions.signature(renamed, analysis.model.main):
+    if conventions.callees(renamed) or docs_of(analysis).schema(renamed, analysis.model.main):
         raise RefusalError(f"There is already a function or an operator {quoted(str(renamed))}. Choose another name.")
     first = next(each for each in analysis.model.functions if each.qualified_name == function.qualified_name)
     return writer.rename_function(function, new, analysis.index.calls.get(function, []) if first is function else [])

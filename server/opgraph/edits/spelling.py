@@ -15,6 +15,7 @@ from opgraph.edits import renaming
 from opgraph.edits.fix import Fix
 from opgraph.edits.groundwork import require_writer
 from opgraph.edits.slips import is_plain_slip
+from opgraph.formats.registry import docs_of
 from opgraph.graph.model import Kind, Node
 from opgraph.graph.operations import Operation
 from opgraph.text.names import quoted
@@ -53,7 +54,7 @@ def misspelt_value(analysis: Analysis, finding: Finding, node: Node) -> Iterator
 
 def misspelt_operator(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
     written, suggested = node.operation, suggested_in(finding.message)
-    known = list(analysis.conventions.operator_names(node.graph))
+    known = list(docs_of(analysis).operators(node.graph))
     meant = next((each for each in known if _is_spelt(each, suggested, written.domain)), None)
     if meant is None:
         return
@@ -69,8 +70,8 @@ def _is_spelt(operation: Operation, spelling: str, domain: str) -> bool:
 
 
 def misspelt_attribute(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
-    signature, given = analysis.conventions.signature(node.operation, node.graph), node.operation.by_name
-    known = {each.name for each in signature.attributes} if signature else set()
+    schema, given = docs_of(analysis).schema(node.operation, node.graph), node.operation.by_name
+    known = set(schema.attributes) if schema else set()
     meant = suggested_in(finding.message)
     if meant not in known or meant in given:
         return

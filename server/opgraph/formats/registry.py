@@ -7,7 +7,9 @@ from functools import cache
 from importlib import import_module
 
 import opgraph.formats
+from opgraph.analysis.analysis import Analysis
 from opgraph.formats.base.format import Format
+from opgraph.operators.docs import OperatorDocs
 
 
 @cache
@@ -19,3 +21,11 @@ def formats() -> tuple[Format, ...]:
 
 def format_named(name: str) -> Format:
     return next(format_ for format_ in formats() if format_.name == name)
+
+
+def docs_of(analysis: Analysis) -> OperatorDocs:
+    return analysis.derived(_operator_docs)
+
+
+def _operator_docs(analysis: Analysis) -> OperatorDocs:
+    return format_named(analysis.format_name).operator_docs(analysis.model)

@@ -26,27 +26,6 @@ class PlaceholderLink(NamedTuple):
     """In a loop, the OUTPUT whose value it takes from the second turn on."""
 
 
-class Parameter(NamedTuple):
-    name: str
-    type: str = ""
-    optional: bool = False
-    variadic: bool = False
-    default: str = ""
-    description: str = ""
-
-
-class Signature(NamedTuple):
-    """An operator as hovers and completion show it. Plain text."""
-
-    name: str
-    inputs: Sequence[Parameter] = ()
-    outputs: Sequence[Parameter] = ()
-    attributes: Sequence[Parameter] = ()
-    summary: str = ""
-    version: str = ""
-    url: str = ""
-
-
 class Conventions:
     """The defaults suit a format that addresses values by name and asks for nothing more."""
 
@@ -152,13 +131,6 @@ class Conventions:
     def reference_hint(self, value: Value) -> str:
         """An inlay hint for each use of a value, where the text refers to it by a number."""
         return ""
-
-    def signature(self, operation: Operation, graph: Graph) -> Signature | None:
-        return None
-
-    def operator_names(self, graph: Graph) -> Sequence[Operation]:
-        """The operators that a node of this graph may use."""
-        return ()
 
     def scope_problems(self, scope: Scope) -> Iterable[tuple[Node, Problem]]:
         """As `model_problems`, for rules that one graph's name tables answer without a pass over its statements."""

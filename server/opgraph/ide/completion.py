@@ -11,9 +11,11 @@ from typing import NamedTuple
 from opgraph.analysis.analysis import Analysis
 from opgraph.edits.groundwork import writer_of
 from opgraph.formats.base.writing import Slot, Wanted, Writer
+from opgraph.formats.registry import docs_of
 from opgraph.graph.model import START, Graph, Kind, Node, Value
 from opgraph.graph.types import UNKNOWN
-from opgraph.ide.signature_help import call_help, parameter_label
+from opgraph.ide.labels import attribute_label
+from opgraph.ide.signature_help import call_help
 from opgraph.text.spans import Span
 
 # Past this many, the editor asks again as more is typed.
@@ -62,31 +64,32 @@ def completion_at(analysis: Analysis, offset: int) -> Completion | None:
 
 def _operators(writer: Writer, slot: Slot, graph: Graph, typed: str) -> Completion:
     conventions = writer.analysis.conventions
-    operations = conventions.operator_names(graph)
+    docs = docs_of(writer.analysis)
+    operations = docs.operators(graph)
     is_partial = len(operations) > _MOST_DESCRIBED
     candidates = []
     for operation in operations:
         category = Category.BLOCK if conventions.callees(operation) else Category.OPERATOR
         candidate = Candidate(category, str(operation), writer.spell_in(slot, str(operation)))
         is_likely = not is_partial or (typed and candidate.label.lower().startswith(typed))
-        if is_likely and (signature := conventions.signature(operation, graph)) is not None:
-            candidate = candidate._replace(detail=call_help(signature).label, description=signature.summary)
+        if is_likely and (schema := docs.schema(operation, graph)) is not None:
+            candidate = candidate._replace(detail=call_help(schema).label, description=schema.summary)
         if candidate.text:
             candidates.append(candidate)
     return Completion(slot.span, sorted(candidates, key=lambda each: each.label.lower()), is_partial)
 
 
 def _attributes(writer: Writer, slot: Slot, graph: Graph) -> Iterator[Candidate]:
-    signature = writer.analysis.conventions.signature(slot.operation, graph)
+    schema = docs_of(writer.analysis).schema(slot.operation, graph)
     present = slot.operation.by_name.keys() - {writer.text[slice(*slot.span)].strip("\"'")}
-    for each in sorted(signature.attributes if signature else (), key=lambda parameter: parameter.optional):
-        if each.name not in present:
-            text = writer.spell_in(slot, each.name)
-            yield Candidate(Category.ATTRIBUTE, each.name, text, parameter_label(each), each.description)
+    for name, spec in sorted(schema.attributes.items() if schema else (), key=lambda each: not each[1].required):
+        if name not in present:
+            text = writer.spell_in(slot, name)
+            yield Candidate(Category.ATTRIBUTE, name, text, attribute_label(name, spec), spec.description)
 
 
 def _choices(writer: Writer, slot: Slot, graph: Graph) -> Iterator[Candidate]:
-    for choice, meaning in writer.choices(slot, graph):
+    for choice, meaning in docs_of(writer.analysis).choices(slot.operation, slot.attribute, graph):
         yield Candidate(Category.CHOICE, meaning or choice, writer.spell_in(slot, choice), choice * bool(meaning))
 
 

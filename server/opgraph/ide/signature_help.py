@@ -8,7 +8,9 @@ from typing import NamedTuple
 from opgraph.analysis.analysis import Analysis
 from opgraph.edits.groundwork import writer_of
 from opgraph.formats.base.writing import Wanted
-from opgraph.graph.conventions import Parameter, Signature
+from opgraph.formats.registry import docs_of
+from opgraph.ide.labels import attribute_label, parameter_label
+from opgraph.operators.schema import Schema
 from opgraph.text.names import printable
 from opgraph.text.spans import Span
 
@@ -26,37 +28,32 @@ def signature_help_at(analysis: Analysis, offset: int) -> Help | None:
     slot = None if writer is None else writer.slot_at(offset)
     if slot is None or slot.wanted is Wanted.OPERATOR:
         return None
-    signature = analysis.conventions.signature(slot.operation, analysis.graph_at(offset))
-    if signature is None:
+    schema = docs_of(analysis).schema(slot.operation, analysis.graph_at(offset))
+    if schema is None:
         return None
     if slot.wanted is Wanted.INPUT:
         # What follows a list of inputs has no fixed position.
-        listed = next((i for i, each in enumerate(signature.inputs) if each.variadic), slot.position)
+        listed = next((i for i, each in enumerate(schema.inputs) if each.variadic), slot.position)
         active = min(slot.position, listed)
-        return call_help(signature)._replace(active=active if active < len(signature.inputs) else None)
-    names, typed = [each.name for each in signature.attributes], analysis.model.text[slice(*slot.span)].strip("\"'")
-    name = slot.attribute or typed
-    return _help(signature, signature.attributes, " <", ">")._replace(
-        active=names.index(name) if name in names else None
-    )
+        return call_help(schema)._replace(active=active if active < len(schema.inputs) else None)
+    names = list(schema.attributes)
+    name = slot.attribute or analysis.model.text[slice(*slot.span)].strip("\"'")
+    labels = [(attribute_label(*each), each[1].description) for each in schema.attributes.items()]
+    return _help(schema, labels, " <", ">")._replace(active=names.index(name) if name in names else None)
 
 
-def call_help(signature: Signature) -> Help:
-    outputs = ", ".join(map(parameter_label, signature.outputs))
-    return _help(signature, signature.inputs, " (", f") -> {outputs}" if outputs else ")")
+def call_help(schema: Schema) -> Help:
+    outputs = ", ".join(map(parameter_label, schema.outputs))
+    labels = [(parameter_label(each), each.description) for each in schema.inputs]
+    return _help(schema, labels, " (", f") -> {outputs}" if outputs else ")")
 
 
-def _help(signature: Signature, parameters: Sequence[Parameter], opener: str, closer: str) -> Help:
-    label, places = printable(signature.name) + opener, list[tuple[Span, str]]()
-    for parameter in parameters:
-        label += ", " * bool(places)
-        shown = parameter_label(parameter)
-        places.append((Span(len(label), len(label) + len(shown)), parameter.description))
-        label += shown
-    return Help(label + closer, signature.summary, places)
-
-
-def parameter_label(parameter: Parameter) -> str:
-    mark = "..." if parameter.variadic else "?" * (parameter.optional and not parameter.default)
-    type_, default = f": {parameter.type}" * bool(parameter.type), f" = {parameter.default}" * bool(parameter.default)
-    return printable(f"{parameter.name}{mark}{type_}{default}")
+def _help(schema: Schema, labels: Sequence[tuple[str, str]], opener: str, closer: str) -> Help:
+    """`labels` has each parameter's label and description."""
+    text, places = printable(schema.name) + opener, list[tuple[Span, str]]()
+    for label, description in labels:
+        if places:
+            text += ", "
+        places.append((Span(len(text), len(text) + len(label)), description))
+        text += label
+    return Help(text + closer, schema.summary, places)

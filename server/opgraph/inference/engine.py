@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import sys
 from collections.abc import Hashable, Mapping, Sequence
 from math import inf
 from time import perf_counter
@@ -22,8 +23,8 @@ from opgraph.inference.feeds import Feeds
 from opgraph.inference.frames import Frame, OutOfTimeError, TooLargeError
 from opgraph.inference.overrides import Overrides
 from opgraph.inference.results import NOTHING, OMITTED, Result
-from opgraph.operators.context import Application, BlockResult, Reach, Rule
-from opgraph.shapes.errors import ShapeError, UndecidedError
+from opgraph.operators.context import BlockResult, Reach, RuleContext
+from opgraph.operators.driver import Driver
 from opgraph.shapes.symbols import substituted, symbols_in
 from opgraph.text.names import quoted
 
@@ -32,16 +33,18 @@ logger = logging.getLogger(__name__)
 Memo: TypeAlias = dict[Hashable, Result]
 # Results remembered beyond one for each statement; past that, those of earlier versions of the text are dropped.
 _SPARE_MEMO_ENTRIES = 5_000
+# Each level of blocks takes up to 25 Python frames, so deep nesting needs more than Python allows by default.
+_DEEP, _PYTHON_FRAMES = 16, 1000 + 25 * limits.CALL_DEPTH
 _MISMATCHES = frozenset({codes.SHAPE_MISMATCH, codes.TYPE_MISMATCH, codes.BAD_ARITY, codes.BAD_ATTRIBUTE})
 
 
 class Engine:
-    def __init__(self, index: Index, rule: Rule, overrides: Overrides) -> None:
+    def __init__(self, index: Index, driver: Driver, overrides: Overrides) -> None:
         self.index = index
         self.overrides = overrides
         self.problem_revision = 0
         """Grows whenever the problems found may have changed."""
-        self._rule = rule
+        self._driver = driver
         self._memos: dict[Hashable, Memo] = {}
         self._calls: WeakValueDictionary[Hashable, Frame] = WeakValueDictionary()
         self._depth = 0
@@ -98,9 +101,9 @@ class Engine:
         if not self._depth and not frame.entered:
             self._steps_left = limits.BLOCK_STEPS + 10 * self.index.size
         place = _Place(self, frame, node)
-        app = Application(operation, inputs, tuple(map(bool, node.outputs)), frame.imports, place, expected)
+        ctx = RuleContext(operation, inputs, tuple(map(bool, node.outputs)), frame.imports, place, expected)
         try:
-            types = self._infer(app, node)
+            types = self._infer(ctx, node)
             for body in node.bodies:
                 if body not in place.blocks:
                     place.run(body, (), {}, Reach.MAYBE)
@@ -111,26 +114,21 @@ class Engine:
             self._calls.clear()
             return NOTHING.with_problem(Problem(codes.TOO_LARGE, str(error), group=str(error))), False
         blocks = tuple(place.blocks.values())
-        has_problems = bool(app.problems) or any(block.nodes_with_problems for block, _ in blocks)
-        implied = tuple(app.implied.items())
+        has_problems = bool(ctx.problems) or any(block.nodes_with_problems for block, _ in blocks)
+        implied = tuple(ctx.implied.items())
         result = Result(
-            types, tuple(app.problems), app.geometry, implied, app.trusts_declared, blocks, has_problems, app.has_rule
+            types, tuple(ctx.problems), ctx.geometry, implied, ctx.trusts_declared, blocks, has_problems, ctx.has_rule
         )
         return result, not place.used
 
-    def _infer(self, app: Application, node: Node) -> tuple[TensorType, ...]:
+    def _infer(self, ctx: RuleContext, node: Node) -> tuple[TensorType, ...]:
         try:
-            return tuple(self._rule(app))
-        except ShapeError as error:
-            app.problems.append(error.problem)
-            app.trusts_declared = False
-        except UndecidedError:
-            pass
+            return tuple(self._driver(ctx))
         except (TooLargeError, OutOfTimeError):
             raise
         except Exception as error:
-            logger.exception("The rule for %r failed on %r", node, app.inputs)
-            app.problems.append(internal_error(f"checking the operator {quoted(app.operation.name)}", error))
+            logger.exception("The rule for %r failed on %r", node, ctx.inputs)
+            ctx.problems.append(internal_error(f"checking the operator {quoted(ctx.operation.name)}", error))
         return ()
 
     def enter(
@@ -143,6 +141,8 @@ class Engine:
         self._steps_left -= len(block.statements) + 1
         if self._depth >= limits.CALL_DEPTH:
             raise TooLargeError(f"Blocks nest more than {limits.CALL_DEPTH} deep here, so its results are unknown.")
+        if self._depth == _DEEP:
+            sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
         if self._steps_left < 0:
             raise TooLargeError("The calls and loops under this node multiply too far, so its results are unknown.")
         scope = self.index.roots[block] if block.owner is None else caller.scope.bodies[block]

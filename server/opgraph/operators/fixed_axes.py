@@ -11,7 +11,7 @@ from opgraph.diagnostics.problems import Part, operand
 from opgraph.graph.dimensions import Dim, Expr, floor_divide, multiply, show_dim, subtract, symbols_of
 from opgraph.graph.dimensions.terms import common_factors
 from opgraph.graph.types import show_shape
-from opgraph.operators.context import Application
+from opgraph.operators.context import RuleContext
 from opgraph.shapes.axes import described, roles_of
 from opgraph.shapes.reshaping import uncommon_counts
 from opgraph.shapes.tensors import dims_of
@@ -49,7 +49,7 @@ def _confined(dynamic: Dim, fixed: Dim) -> tuple[Expr, int] | None:
 
 
 def report_fixed(
-    app: Application,
+    ctx: RuleContext,
     dynamic: Dim,
     fixed: Dim,
     at: int,
@@ -67,9 +67,9 @@ def report_fixed(
         return
     sizes, value = found
     named = all(each.origin == "named" for each in symbols_of(sizes))
-    subject = quoted(show_dim(sizes)) if named else f"The dynamic size in {described(at, app.input(at))}"
+    subject = quoted(show_dim(sizes)) if named else f"The dynamic size in {described(at, ctx.input(at))}"
     if cause is not None:
-        source = app.input(cause)
+        source = ctx.input(cause)
         listed = dims_of(source) if source.rank == 1 and source.values and source.dtype in ("int32", "int64") else None
         if listed is None:
             reason = f"because {operand(cause)} has the shape {show_shape(source.shape)}"
@@ -80,69 +80,69 @@ def report_fixed(
     stretched = forced_size(dynamic, 1) if broadcasts else None
     other = f" (or {stretched[1]})" if stretched else ""
     message = f"{subject} can only be {value}{other} here, {reason}."
-    app.report(codes.FIXED_DYNAMIC_AXIS, message, Part("input", at if cause is None else cause), group=sizes.key)
+    ctx.report(codes.FIXED_DYNAMIC_AXIS, message, Part("input", at if cause is None else cause), group=sizes.key)
 
 
-def report_fixed_count(app: Application, before: Sequence[Dim], after: Sequence[Dim], at: int, cause: int) -> None:
+def report_fixed_count(ctx: RuleContext, before: Sequence[Dim], after: Sequence[Dim], at: int, cause: int) -> None:
     """For a reshape to a target without -1."""
     had, given = uncommon_counts(before, after)
     if isinstance(given, int):
-        report_fixed(app, had, given, at, cause)
+        report_fixed(ctx, had, given, at, cause)
     elif isinstance(had, int) and all(isinstance(size, int) for size in before):
-        report_fixed(app, given, had, cause, at)
+        report_fixed(ctx, given, had, cause, at)
 
 
-def report_fixed_broadcast(app: Application, at: Sequence[int]) -> None:
+def report_fixed_broadcast(ctx: RuleContext, at: Sequence[int]) -> None:
     """For a table that was recorded at one input size, such as a mask. A vector of one weight a feature is not one."""
     for cause, other in permutations(at[:3], 2):
-        table, tensor = app.input(cause), app.input(other)
+        table, tensor = ctx.input(cause), ctx.input(other)
         if not table.shape or not tensor.shape or table.shape == tensor.shape:
             continue
         if table.shape[-1] != 1:
-            report_fixed_features(app, tensor.shape[-1], table.shape[-1], other, cause, broadcasts=True)
+            report_fixed_features(ctx, tensor.shape[-1], table.shape[-1], other, cause, broadcasts=True)
         if len(table.shape) - table.shape.count(1) > 1:
-            _report_fixed_axes(app, other, cause, 1)
-            _report_folded_axis(app, other, cause)
+            _report_fixed_axes(ctx, other, cause, 1)
+            _report_folded_axis(ctx, other, cause)
 
 
-def report_fixed_batches(app: Application, at: Sequence[int]) -> None:
+def report_fixed_batches(ctx: RuleContext, at: Sequence[int]) -> None:
     """For the leading axes of a matrix product."""
     for cause, other in permutations(at, 2):
-        _report_fixed_axes(app, other, cause, 2)
+        _report_fixed_axes(ctx, other, cause, 2)
 
 
-def _report_fixed_axes(app: Application, at: int, cause: int, spared: int) -> None:
-    table, shape = app.input(cause), app.input(at).shape or ()
+def _report_fixed_axes(ctx: RuleContext, at: int, cause: int, spared: int) -> None:
+    table, shape = ctx.input(cause), ctx.input(at).shape or ()
     for fixed, role, dynamic in list(zip((table.shape or ())[::-1], roles_of(table)[::-1], shape[::-1], strict=False))[
         spared:
     ]:
         if isinstance(fixed, int) and fixed != 1 and role != "channel":
-            report_fixed(app, dynamic, fixed, at, cause, broadcasts=True)
+            report_fixed(ctx, dynamic, fixed, at, cause, broadcasts=True)
 
 
-def _report_folded_axis(app: Application, at: int, cause: int) -> None:
+def _report_folded_axis(ctx: RuleContext, at: int, cause: int) -> None:
     """A reshape to [1, -1, 8] has folded the batch into the next axis, and meets a tensor that still has both."""
-    folded, shape = app.input(cause).shape or (), app.input(at).shape or ()
+    folded, shape = ctx.input(cause).shape or (), ctx.input(at).shape or ()
     if len(folded) == len(shape) > 1 and folded[0] == 1 and isinstance(batch := shape[0], Expr) and batch.origin:
         for merged, size in zip(folded[1:], shape[1:], strict=True):
             if isinstance(size, Expr) and merged == multiply(batch, size):
-                reason = f"because {described(cause, app.input(cause))} has it folded into a later axis"
-                report_fixed(app, batch, 1, at, None, f"{reason}. Look for a reshape to a first size of 1")
+                reason = f"because {described(cause, ctx.input(cause))} has it folded into a later axis"
+                report_fixed(ctx, batch, 1, at, None, f"{reason}. Look for a reshape to a first size of 1")
 
 
-def report_fixed_shape(app: Application, needed: Sequence[Dim], at: int, cause: int) -> None:
+def report_fixed_shape(ctx: RuleContext, needed: Sequence[Dim], at: int, cause: int) -> None:
     """For an input `cause` whose leading sizes must be `needed`, which follow from the input `at`."""
-    for dynamic, fixed in zip(needed, app.input(cause).shape or (), strict=False):
+    for dynamic, fixed in zip(needed, ctx.input(cause).shape or (), strict=False):
         if isinstance(fixed, int):
-            report_fixed(app, dynamic, fixed, at, cause)
+            report_fixed(ctx, dynamic, fixed, at, cause)
 
 
 def report_fixed_features(
-    app: Application, dynamic: Dim, fixed: Dim, at: int, cause: int, *, broadcasts: bool = False
+    ctx: RuleContext, dynamic: Dim, fixed: Dim, at: int, cause: int, *, broadcasts: bool = False
 ) -> None:
     """For features that meet a weight. Exporters name that axis freely, so only a size computed from others counts."""
     if isinstance(fixed, int) and isinstance(dynamic, Expr) and not _is_sum_of_names(dynamic):
-        report_fixed(app, dynamic, fixed, at, cause, broadcasts=broadcasts)
+        report_fixed(ctx, dynamic, fixed, at, cause, broadcasts=broadcasts)
 
 
 def _is_sum_of_names(dim: Expr) -> bool:

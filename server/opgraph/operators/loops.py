@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from opgraph.graph.dimensions import Dim, Expr, add, multiply, subtract, symbols_of
 from opgraph.graph.types import UNKNOWN, TensorType
-from opgraph.operators.context import Application, BlockResult
+from opgraph.operators.context import BlockResult, RuleContext
 from opgraph.shapes.joining import join
 from opgraph.shapes.symbols import substituted, symbols_in
 
@@ -25,9 +25,9 @@ class Settled(NamedTuple):
 class Turns:
     """One application of a looping operator. It tells the sizes that hold throughout from those of a single turn."""
 
-    def __init__(self, app: Application) -> None:
-        self._app = app
-        self._outer = set[Expr]().union(*(symbols_in(each) for each in app.inputs if each))
+    def __init__(self, ctx: RuleContext) -> None:
+        self._app = ctx
+        self._outer = set[Expr]().union(*(symbols_in(each) for each in ctx.inputs if each))
         self._changing: set[Dim] = set()
 
     def settle(

@@ -1,26 +1,116 @@
-"""Shape rules by operator name, for formats whose rules see a node through a class of their own."""
+"""All that opgraph knows of an operator, and the table in which a format defines its operators."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Generic, TypeAlias, TypeVar
+import pkgutil
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from typing import Any, NamedTuple, TypeVar
 
-from opgraph.graph.types import TensorType
+from opgraph.diagnostics.problems import Problem
+from opgraph.graph.operations import Operation
+from opgraph.operators.context import Rule, RuleContext
+from opgraph.operators.schema import Schema
 
-Site = TypeVar("Site")
-SiteRule: TypeAlias = Callable[[Site], TensorType | Sequence[TensorType]]
-Results = TypeVar("Results", bound=TensorType | Sequence[TensorType])
+AnyRule = TypeVar("AnyRule", bound=Rule)
+_FOREVER = sys.maxsize
 
 
-class RuleTable(Generic[Site]):
-    """A module's rules. `@rule("A B")` adds one for the operators A and B."""
+class Choices(NamedTuple):
+    """The values that an attribute may have, where the schema lists them only in prose."""
 
-    def __init__(self) -> None:
-        self.table: dict[str, SiteRule[Site]] = {}
+    versions: Mapping[str, range]
+    """For each value, the versions in which it is valid."""
+    enforced: bool
+    """Whether runtimes refuse every other value."""
 
-    def __call__(self, names: str) -> Callable[[Callable[[Site], Results]], Callable[[Site], Results]]:
-        def add(rule: Callable[[Site], Results]) -> Callable[[Site], Results]:
-            self.table |= dict.fromkeys(names.split(), rule)
-            return rule
+    def at(self, version: int) -> list[str]:
+        return [value for value, versions in self.versions.items() if version in versions]
 
-        return add
+
+def one_of(words: str, *, enforced: bool = True) -> Choices:
+    """Reads choices from words of the form `value`, `value:since` or `value:since:until`."""
+    versions = {}
+    for word in words.split():
+        value, _, bounds = word.partition(":")
+        since, _, until = bounds.partition(":")
+        versions[value] = range(int(since or 0), int(until or _FOREVER))
+    return Choices(versions, enforced)
+
+
+@dataclass(slots=True)
+class Operator:
+    """An operator's definition. Each field is a keyword of `OperatorTable.define`."""
+
+    rule: Rule | None = None
+    """Infers the results. The node fits its signature by then, if the operator has a schema."""
+    until: int = _FOREVER
+    """The definition holds below this version. Another one of the same name may hold from there on."""
+
+    inputs: str = ""
+    """The inputs' names, in a format without schemas, as `parse_parameters` reads them."""
+    outputs: str = ""
+    choices: Mapping[str, Choices] = field(default_factory=dict)
+    output_counts: Callable[[Schema, int], Sequence[int]] | None = None
+    """Gives the numbers of outputs that go with a number of inputs, where the schema allows more."""
+    attribute_check: Callable[[Schema, Operation], Problem | None] | None = None
+    """Checks the attributes as a whole, once each of them fits the schema."""
+    ignores_unknown_attributes: bool = False
+    successor: str = ""
+    """The operator to use once this one is deprecated."""
+
+    randomness: Callable[[RuleContext], None] | None = None
+    """Reports whether the node's results differ between runs, where the format's usual test would be wrong."""
+    dynamic_axes: Callable[[RuleContext], tuple[str, ...] | None] | None = None
+    """Gives the results' dynamic axes, in a format that keeps them outside the shape."""
+    checked_in_full: bool = False
+    """The rule is the only judge, so the framework's own inference is not asked for a second opinion."""
+
+
+class OperatorTable:
+    """The operators that the modules of one package define. Those are imported when the first is looked up."""
+
+    def __init__(self, package: str) -> None:
+        self._package = package
+        self._defined: dict[tuple[str, str], list[Operator]] = {}
+
+    def define(
+        self, names: str, rule: Rule | None = None, *, domain: str = "", **facts: Any
+    ) -> Callable[[AnyRule], AnyRule]:
+        """Defines the operators whose names are given, separated by spaces. `facts` are fields of `Operator`.
+
+        The rule is the function that this decorates, or else the argument `rule`. An operator need not have one.
+        """
+        operator = Operator(rule, **facts)
+        for name in names.split():
+            versions = self._defined.setdefault((domain, name), [])
+            if any(other.until == operator.until for other in versions):
+                raise ValueError(f"The operator {name} is defined twice in {self._package}.")
+            versions.append(operator)
+            versions.sort(key=lambda each: each.until)
+
+        def decorate(function: AnyRule) -> AnyRule:
+            operator.rule = function
+            return function
+
+        return decorate
+
+    @cached_property
+    def _operators(self) -> Mapping[tuple[str, str], list[Operator]]:
+        for module in pkgutil.iter_modules(import_module(self._package).__path__):
+            import_module(f"{self._package}.{module.name}")
+        return self._defined
+
+    def find(self, name: str, domain: str = "", version: int = _FOREVER - 1) -> Operator:
+        """Gives an operator's definition at a version, by default the newest. One that is not defined is empty."""
+        for operator in self._operators.get((domain, name), ()):
+            if version < operator.until or operator.until == _FOREVER:
+                return operator
+        return Operator()
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        """Yields the domain and the name of each operator."""
+        return iter(self._operators)

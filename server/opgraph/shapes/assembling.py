@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
-from opgraph.graph.dimensions import Dim, add, at_least, differ, floor_divide, less, modulo, multiply, show_dim
+from opgraph.graph.dimensions import Dim, add, floor_divide, multiply, show_dim
 from opgraph.graph.types import Element, TensorType, show_shape
 from opgraph.shapes import elements
 from opgraph.shapes.axes import clearer, described, mismatch, normal_axis, resized, unknown_shape
@@ -13,6 +13,7 @@ from opgraph.shapes.elementwise import broadcast_roles
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.indexing import Cut, slice_axes
 from opgraph.shapes.progressions import repeated, uniform_element
+from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, require
 from opgraph.shapes.reshaping import unsqueeze
 from opgraph.shapes.tensors import count_of, elements_of, picked, tensor_of, tracked_shape
 
@@ -36,7 +37,7 @@ def common_shape(tensors: Sequence[TensorType], free: int | None, at: Sequence[i
             raise refusal(ranked[0], index, tensor, f"their ranks are {len(shape)} and {len(sizes)}")
         for axis, size in enumerate(sizes):
             if axis != free and size != shape[axis]:
-                if differ(shape[axis], size):
+                if not require(Equal(shape[axis], size)):
                     reason = f"axis {axis} is {show_dim(shape[axis])} in one and {show_dim(size)} in the other"
                     raise refusal(sources[axis], index, tensor, reason)
                 if clearer(shape[axis], size) == size:
@@ -92,9 +93,9 @@ def split(tensor: TensorType, axis: int, sizes: Sequence[Dim], at: int = 0) -> l
         return [TensorType(tensor.dtype)] * len(sizes)
     axis = normal_axis(axis, tensor, at)
     problem = f"Cannot split axis {axis} of {described(at, tensor)} into {show_shape(tuple(sizes))}"
-    if any(less(size, 0) for size in sizes):
+    if not require(*(AtLeast(size, 0) for size in sizes)):
         raise ShapeError(f"{problem}: a size cannot be negative.")
-    if differ(add(*sizes), tensor.shape[axis]):
+    if not require(Equal(add(*sizes), tensor.shape[axis])):
         raise ShapeError(f"{problem}: the parts add up to {show_dim(add(*sizes))}, not {show_dim(tensor.shape[axis])}.")
     if tensor.values is None or not all(isinstance(size, int) for size in sizes):
         return [resized(tensor, {axis: size}) for size in sizes]
@@ -110,7 +111,7 @@ def split_evenly(tensor: TensorType, axis: int, parts: int, at: int = 0) -> list
         return [TensorType(tensor.dtype)] * parts
     axis = normal_axis(axis, tensor, at)
     size = tensor.shape[axis]
-    if at_least(modulo(size, parts), 1):
+    if not require(MultipleOf(size, parts)):
         raise ShapeError(f"Cannot split axis {axis} of {described(at, tensor)} into {parts} equal parts.")
     return split(tensor, axis, [floor_divide(size, parts)] * parts, at)
 
@@ -122,7 +123,7 @@ def tile(tensor: TensorType, repeats: Sequence[Dim] | None, at: int = 0) -> Tens
     problem = f"Cannot tile {described(at, tensor)} by {show_shape(tuple(repeats))}"
     if len(repeats) != len(tensor.shape):
         raise ShapeError(f"{problem}: there must be one count for each of its {len(tensor.shape)} axes.")
-    if any(less(count, 0) for count in repeats):
+    if not require(*(AtLeast(count, 0) for count in repeats)):
         raise ShapeError(f"{problem}: a count cannot be negative.")
     shape = tuple(map(multiply, tensor.shape, repeats))
     sizes, own = tracked_shape(shape), tracked_shape(tensor.shape)
@@ -138,7 +139,7 @@ def pad(tensor: TensorType, margins: Mapping[int, tuple[Dim, Dim]], fill: Elemen
         return TensorType(tensor.dtype)
     shape = tuple(add(size, *margins.get(axis, ())) for axis, size in enumerate(tensor.shape))
     for axis, size in enumerate(shape):
-        if less(size, 0):
+        if not require(AtLeast(size, 0)):
             shown = show_shape(margins[axis])
             raise ShapeError(f"Padding of {shown} removes more than all of axis {axis} of {described(at, tensor)}.")
     values = None

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 
 from opgraph import limits
 from opgraph.diagnostics.problems import Part, operand
-from opgraph.graph.dimensions import Dim, Expr, differ, show_dim, symbols_of
+from opgraph.graph.dimensions import Dim, Expr, show_dim, symbols_of
 from opgraph.graph.types import Shape, TensorType, show_shape
 from opgraph.shapes.errors import ShapeError, UndecidedError
+from opgraph.shapes.requirements import Equal, SameShape, require
 
 Roles = tuple[str | None, ...]
 
@@ -73,7 +74,7 @@ def with_shape(tensor: TensorType, needed: Sequence[Dim], at: int, reason: str) 
     shape = tensor.shape
     if shape is None:
         return tuple(needed)
-    if len(shape) != len(needed) or any(map(differ, shape, needed)):
+    if not require(SameShape(shape, needed)):
         raise mismatch(f"{described(at, tensor)} must have shape {show_shape(tuple(needed))} {reason}.", at)
     return tuple(map(clearer, shape, needed))
 
@@ -82,7 +83,7 @@ def same_size(first: TensorType, axis: int, second: TensorType, other_axis: int,
     """The size of two axes that must agree. The tensors must have those axes, or an unknown rank."""
     one = None if first.shape is None else first.shape[axis]
     other = None if second.shape is None else second.shape[other_axis]
-    if differ(one, other):
+    if not require(Equal(one, other)):
         raise mismatch(
             f"{described(at[0], first)} has {show_dim(one)} on axis {axis % (first.rank or 1)}, but "
             f"{described(at[1], second)} has {show_dim(other)} on axis {other_axis % (second.rank or 1)}; "

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import repeat
 
-from opgraph.graph.dimensions import Dim, ceil_divide, less, maximum, multiply, subtract
+from opgraph.graph.dimensions import Dim, ceil_divide, maximum, multiply, subtract
 from opgraph.graph.types import Element, TensorType, show_shape
 from opgraph.shapes import elements
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.progressions import progressing
+from opgraph.shapes.requirements import AtLeast, require
 from opgraph.shapes.tensors import as_dim, count_of, tensor_of, tracked_shape
 
 
@@ -30,7 +31,7 @@ def size_of(tensor: TensorType, dtype: str = "int64") -> TensorType:
 
 
 def require_sizes(shape: Sequence[Dim] | None) -> None:
-    if shape is not None and any(less(size, 0) for size in shape):
+    if shape is not None and not require(*(AtLeast(size, 0) for size in shape)):
         raise ShapeError(f"The shape {show_shape(tuple(shape))} has a negative size.")
 
 

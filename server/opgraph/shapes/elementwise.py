@@ -5,18 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from opgraph.diagnostics.problems import operand
-from opgraph.graph.dimensions import Dim, at_least, differ, maximum, show_dim
+from opgraph.graph.dimensions import Dim, at_least, maximum, show_dim
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.shapes import elements
 from opgraph.shapes.axes import Roles, clearer, described, mismatch
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.progressions import computed, progressing, rearranged, repeated, uniform_element
+from opgraph.shapes.requirements import AnyOf, Equal, broadcastable, require
 from opgraph.shapes.tensors import elements_of, picked, tensor_of, tracked_shape
-
-
-def clash(first: Dim, second: Dim) -> bool:
-    """Whether two sizes can never be broadcast together."""
-    return differ(first, second) and differ(first, 1) and differ(second, 1)
 
 
 def broadcast_size(first: Dim, second: Dim) -> Dim:
@@ -42,7 +38,7 @@ def broadcast_shape(tensors: Sequence[TensorType], at: Sequence[int] | None = No
                 result.append(size)
                 sources.append(index)
             elif size != result[back]:
-                if clash(result[back], size):
+                if not require(broadcastable(result[back], size)):
                     raise _clash_error(
                         tensors, at or range(len(tensors)), sources[back], index, -1 - back - spared, spared
                     )
@@ -127,7 +123,7 @@ def cast(tensor: TensorType, dtype: str | None) -> TensorType:
 def expand(tensor: TensorType, target: Shape | None, at: Sequence[int] = (0, 1)) -> TensorType:
     """Broadcast a tensor and a shape together; `at` is the tensor, then the input that holds the shape."""
     for back, (size, wanted) in enumerate(zip((tensor.shape or ())[::-1], (target or ())[::-1], strict=False), 1):
-        if clash(size, wanted):
+        if not require(broadcastable(size, wanted)):
             raise mismatch(
                 f"Cannot expand {described(at[0], tensor)} to {operand(at[1])} = {show_shape(target)}: axis "
                 f"{(tensor.rank or 0) - back} is {show_dim(size)}, and only a size of 1 can become {show_dim(wanted)}.",
@@ -145,9 +141,9 @@ def require_broadcastable_to(tensor: TensorType, at: int, shape: Shape | None, w
     if tensor.shape is None or shape is None:
         return
     problem = f"Cannot broadcast {described(at, tensor)} to {what} {show_shape(shape)}"
-    if any(differ(size, 1) for size in tensor.shape[: max(len(tensor.shape) - len(shape), 0)]):
+    if not require(*(Equal(size, 1) for size in tensor.shape[: max(len(tensor.shape) - len(shape), 0)])):
         raise mismatch(f"{problem}: it has more axes.", at)
     for back, (size, needed) in enumerate(zip(tensor.shape[::-1], shape[::-1], strict=False), 1):
-        if differ(size, needed) and differ(size, 1):
+        if not require(AnyOf([Equal(size, needed), Equal(size, 1)])):
             axis = len(shape) - back
             raise mismatch(f"{problem}: on axis {axis}, {show_dim(size)} is neither {show_dim(needed)} nor 1.", at)

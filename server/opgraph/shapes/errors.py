@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from typing import TypeVar
+
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import OPERATOR, Part, Problem
+from opgraph.text.names import quoted
+
+T = TypeVar("T")
 
 
 class ShapeError(Exception):
@@ -16,3 +21,15 @@ class ShapeError(Exception):
 
 class UndecidedError(Exception):
     """The rule lacks something that it needs. The node's results become unknown, in silence."""
+
+
+def bad_attribute(name: str, fault: str) -> ShapeError:
+    """Gives the error for an attribute's value. `fault` follows the name, as in "must be at least 1"."""
+    return ShapeError(f"{quoted(name)} {fault}.", codes.BAD_ATTRIBUTE, Part("attribute", name))
+
+
+def known(value: T | None) -> T:
+    """Gives a value without which the rule cannot go on."""
+    if value is None:
+        raise UndecidedError
+    return value

@@ -14,7 +14,6 @@ from opgraph.graph.dimensions import (
     at_least,
     ceil_divide,
     grows,
-    less,
     maximum,
     minimum,
     multiply,
@@ -29,6 +28,7 @@ from opgraph.shapes.axes import described, mismatch, normal_axis, require_rank, 
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.progressions import element_at, progressing, repeated
+from opgraph.shapes.requirements import AtLeast, require
 from opgraph.shapes.tensors import as_dim, dims_of, picked, tensor_of, tracked_shape
 
 # Exporters write "to the end" as the largest int32 or int64. No axis is taken to be that long.
@@ -160,7 +160,7 @@ def gather(
         return TensorType(tensor.dtype)
     size = tensor.shape[axis]
     for index in dict.fromkeys(map(as_dim, indices.values or ())):
-        if at_least(index, size) or less(add(index, size), 0):
+        if not require(AtLeast(size, add(index, 1)), AtLeast(add(index, size), 0)):
             raise mismatch(
                 f"Index {show_dim(index)} in {operand(at[1])} is out of range for axis {axis} of "
                 f"{described(at[0], tensor)}.",

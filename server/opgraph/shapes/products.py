@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from opgraph.diagnostics import codes
-from opgraph.graph.dimensions import Dim, differ, show_dim
+from opgraph.graph.dimensions import Dim, show_dim
 from opgraph.graph.types import TensorType
 from opgraph.shapes.axes import described, mismatch, require_rank, roles_of
-from opgraph.shapes.elementwise import broadcast_roles, broadcast_shape, broadcast_size, clash
+from opgraph.shapes.elementwise import broadcast_roles, broadcast_shape, broadcast_size
 from opgraph.shapes.errors import ShapeError
+from opgraph.shapes.requirements import Equal, broadcastable, require
 from opgraph.shapes.tensors import tensor_of
 from opgraph.text.names import counted, quoted
 
@@ -33,7 +34,7 @@ def matmul(
     if left.shape is None or right.shape is None:
         return TensorType(dtype)
     i, j = inner_axes(left, right, transposed)
-    if differ(left.shape[i], right.shape[j]):
+    if not require(Equal(left.shape[i], right.shape[j])):
         fits_transposed = len(right.shape) > 1 and right.shape[-3 - j] == left.shape[i]
         raise mismatch(
             f"Cannot multiply {described(at[0], left)} by {described(at[1], right)}: axis {i + len(left.shape)} of "
@@ -77,7 +78,7 @@ def einsum(equation: str, tensors: Sequence[TensorType]) -> TensorType:
         ellipses.append(TensorType(None, None if has_dots and tensor.shape is None else shape[len(head) : end]))
         for letter, axis in zip(head + tail, [*range(len(head)), *range(end, len(shape))], strict=True):
             size, source = sizes.get(letter, (1, at))
-            if clash(size, shape[axis]):
+            if not require(broadcastable(size, shape[axis])):
                 raise mismatch(
                     f"Axis '{letter}' is {show_dim(size)} in {described(source, tensors[source])}, but "
                     f"{show_dim(shape[axis])} in {described(at, tensor)}.",

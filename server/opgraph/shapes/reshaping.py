@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from opgraph.graph.dimensions import Dim, Expr, as_ratio, differ, floor_divide, less, multiply, ratio, show_dim
+from opgraph.graph.dimensions import Dim, Expr, as_ratio, differ, floor_divide, multiply, ratio, show_dim
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.shapes.axes import Roles, described, mismatch, normal_axes, normal_axis, roles_of, unknown_shape
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.progressions import rearranged, repeated
+from opgraph.shapes.requirements import AtLeast, Equal, require
 from opgraph.shapes.tensors import picked, tensor_of, tracked_shape
 
 
@@ -33,13 +34,13 @@ def reshape(tensor: TensorType, target: Sequence[Dim] | None, at: int = 0) -> Te
     problem = f"Cannot reshape {described(at, tensor)} to {show_shape(tuple(target))}"
     if target.count(-1) > 1:
         raise ShapeError(f"{problem}: only one size may be -1.")
-    if any(less(size, -1) for size in target):
+    if not require(*(AtLeast(size, -1) for size in target)):
         raise ShapeError(f"{problem}: no size may be below -1.")
     shape = [None if size == -1 else size for size in target]
     if tensor.shape is not None and shape.count(None) <= 1:
         had, given = uncommon_counts(tensor.shape, [size for size in shape if size is not None])
         if None not in shape:
-            if _never_equal(had, given):
+            if not require(Equal(had, given)) or _are_in_proportion(had, given):
                 raise ShapeError(f"{problem}: {_in_counts('{} elements cannot become {}', tensor.shape, shape)}.")
         elif isinstance(had, int) and isinstance(given, int) and given and had % given:
             whole = [size for size in shape if size is not None]
@@ -49,10 +50,10 @@ def reshape(tensor: TensorType, target: Sequence[Dim] | None, at: int = 0) -> Te
     return rearranged(tensor_of(tensor.dtype, shape, tensor.values, _carried_roles(tensor, shape)), tensor)
 
 
-def _never_equal(first: Dim, second: Dim) -> bool:
+def _are_in_proportion(first: Dim, second: Dim) -> bool:
     """Counts in a fixed proportion, such as 3 * n and 4 * n, are equal only for empty tensors."""
     top, bottom = as_ratio(ratio(first, second)) if isinstance(first, Expr) else (None, None)
-    return differ(first, second) or (isinstance(top, int) and isinstance(bottom, int) and top != bottom)
+    return isinstance(top, int) and isinstance(bottom, int) and top != bottom
 
 
 def _in_counts(wording: str, before: Sequence[Dim], after: Sequence[Dim]) -> str:
@@ -99,7 +100,7 @@ def squeeze(tensor: TensorType, axes: Iterable[int] | None = None, at: int = 0) 
         axes = [axis for axis, size in enumerate(shape) if size == 1]
     dropped = {normal_axis(axis, tensor, at) for axis in axes}
     for axis in sorted(dropped):
-        if differ(shape[axis], 1):
+        if not require(Equal(shape[axis], 1)):
             raise mismatch(f"Cannot squeeze axis {axis} of {described(at, tensor)}: its size is not 1.", at)
     kept = [axis for axis in range(len(shape)) if axis not in dropped]
     return rearranged(_with_axes(tensor, kept, tensor.values), tensor)

@@ -9,14 +9,11 @@ from opgraph.diagnostics import codes
 from opgraph.graph.dimensions import (
     Dim,
     add,
-    at_least,
     ceil_divide,
-    differ,
     floor_divide,
     less,
     maximum,
     minimum,
-    modulo,
     multiply,
     show_dim,
     subtract,
@@ -26,6 +23,7 @@ from opgraph.graph.types import TensorType
 from opgraph.shapes.axes import Roles, described, mismatch, with_rank
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.geometry import Geometry
+from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, require
 
 Padding = tuple[int, int] | Literal["same_upper", "same_lower"]
 
@@ -108,13 +106,19 @@ def _require_fit(tensor: TensorType, windows: Sequence[Window], spare_strides: i
     _, _, sizes = image_parts(tensor, len(windows), last, at)
     for axis, (size, window) in enumerate(zip(sizes, windows, strict=True), 1 if last else 2):
         _check(window)
-        padded = None if isinstance(window.padding, str) else add(size, *window.padding)
-        if at_least(subtract(window.reach, padded), max(spare_strides * window.stride, 1)):
-            raise mismatch(
-                f"A window of {show_dim(window.reach)} does not fit on axis {axis} of {described(at, tensor)}, "
-                f"which is {show_dim(padded)} with its padding.",
-                at,
-            )
+        if not isinstance(window.padding, str):
+            overhang = max(spare_strides * window.stride - 1, 0)
+            require_room(tensor, axis, add(size, *window.padding), window.reach, at, overhang)
+
+
+def require_room(tensor: TensorType, axis: int, padded: Dim, window: Dim, at: int, overhang: int = 0) -> None:
+    """Requires that a window of this size fits on an axis, whose size with its padding is `padded`."""
+    if not require(AtLeast(add(padded, overhang), window)):
+        raise mismatch(
+            f"A window of {show_dim(window)} does not fit on axis {axis} of {described(at, tensor)}, "
+            f"which is {show_dim(padded)} with its padding.",
+            at,
+        )
 
 
 class Filters(NamedTuple):
@@ -131,7 +135,7 @@ def _check_channels(tensor: TensorType, channels: Dim, filters: Filters, last: b
     weight = described(at[1], filters.weight)
     if filters.groups < 1:
         raise ShapeError(f"The number of groups must be at least 1, not {filters.groups}.", codes.BAD_ATTRIBUTE)
-    if differ(channels, filters.inputs) and tensor.shape:
+    if not require(Equal(channels, filters.inputs)) and tensor.shape:
         axis, other = (len(tensor.shape) - 1, 1) if last else (1, len(tensor.shape) - 1)
         each = show_dim(floor_divide(filters.inputs, filters.groups))
         groups = f": {each} in each of {filters.groups} groups" * (filters.groups > 1)
@@ -146,7 +150,7 @@ def _check_channels(tensor: TensorType, channels: Dim, filters: Filters, last: b
             at[0],
         )
     for count in (filters.inputs, filters.outputs):
-        if at_least(modulo(count, filters.groups), 1):
+        if not require(MultipleOf(count, filters.groups)):
             raise mismatch(
                 f"The {show_dim(count)} channels of the weight {weight} do not divide into {filters.groups} groups.",
                 at[1],

@@ -48,8 +48,8 @@ class LoadedModel(NamedTuple):
     def analysis(self, overrides: Overrides | None = None) -> Analysis:
         """With names resolved, and types still to be inferred by `advance`."""
         with collector_paused():
-            conventions, rule = self.format.conventions(self.model), self.format.rule(self.model)
-            return Analysis(self.format.name, self.model, conventions, rule, overrides)
+            conventions, driver = self.format.conventions(self.model), self.format.driver(self.model)
+            return Analysis(self.format.name, self.model, conventions, driver, overrides)
 
 
 @contextmanager

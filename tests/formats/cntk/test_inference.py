@@ -2,7 +2,7 @@ import pytest
 
 from opgraph.diagnostics.problems import Severity
 from opgraph.formats.cntk.opcodes import NAMES
-from opgraph.formats.cntk.operators import SHAPES
+from opgraph.formats.cntk.operators import OPERATORS
 from opgraph.inference.overrides import parse_input, parse_resolution
 from tests.formats.cntk.builder import BATCH, FREE, SEQUENCE
 from tests.formats.cntk.cases import FITTING, MISMATCHED, build, convolution
@@ -20,7 +20,7 @@ def faults(analysis):
 
 
 def test_every_operator_has_a_rule():
-    assert set(NAMES) - SHAPES.keys() == {"Block", "Combine"}
+    assert {name for name in NAMES if OPERATORS.find(name).rule is None} == {"Block", "Combine"}
     assert (len(NAMES), NAMES[57], NAMES[97]) == (98, "Block", "ConvolutionSequenceShape")
 
 

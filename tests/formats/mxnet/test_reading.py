@@ -89,9 +89,9 @@ def test_parameters_are_told_from_inputs():
         (RELU, RELU * 2, "invalid-field", "1 node added"),
         ("Convolution", "Convolutoin", "unknown-op", "Did you mean 'Convolution'?"),
         ('"kernel": "(5', '"kernal": "(5', "bad-attribute", "Did you mean 'kernel'?"),
-        ('"max"', '"most"', "bad-attribute", "takes 'avg', 'lp', 'max' or 'sum', not 'most'"),
+        ('"max"', '"most"', "bad-attribute", "must be 'avg', 'lp', 'max' or 'sum', not 'most'"),
         ('"(5, 5)"', '"5x5"', "bad-attribute", "whole numbers in brackets"),
-        (", [2, 0, 0]]", "]", "bad-arity", "when 'no_bias' is False, but has 2"),
+        (", [2, 0, 0]]", "]", "bad-arity", "depends on 'no_bias', which is False"),
         ("28, 28", "4, 28", "shape-mismatch", "A window of 5 does not fit on axis 2 of 'data'"),
     ],
 )

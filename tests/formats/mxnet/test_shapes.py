@@ -3,7 +3,7 @@
 import pytest
 
 from opgraph.analysis.receptive_field import receptive_fields
-from opgraph.formats.mxnet.operators import RULES
+from opgraph.formats.mxnet.operators import OPERATORS
 from opgraph.formats.mxnet.schemas import registry
 from opgraph.graph.dimensions import symbol as dimension
 from tests.formats.mxnet.symbols import op, said, shapes, symbol, var
@@ -75,7 +75,7 @@ def test_results_and_implied_inputs(operator, attributes, inputs, result, implie
     [
         ("FullyConnected", {"num_hidden": 5, "no_bias": 1}, [IMAGE, (5, 18)], "flattens to 252 features"),
         ("Convolution", {"kernel": (1, 1), "num_filter": 2, "no_bias": 1}, [IMAGE, (2, 3, 1, 1)], "expects 3"),
-        ("Convolution", {"kernel": (1, 1), "num_filter": 2, "pad": 1}, [IMAGE, None, None], "must have 2 numbers"),
+        ("Convolution", {"kernel": (1, 1), "num_filter": 2, "pad": 1}, [IMAGE, None, None], "but 2 are needed"),
         ("elemwise_add", {}, [(2, 3), (1, 3)], "does not broadcast; broadcast_add does"),
         ("Concat", {"num_args": 3}, [IMAGE, IMAGE], "'num_args' is 3"),
         ("Reshape", {"shape": (0, 0, 0)}, [(2, 3)], "no axis left"),
@@ -126,4 +126,4 @@ def test_receptive_field():
 
 
 def test_every_rule_is_under_the_main_name_of_an_operator():
-    assert [name for name in RULES if (found := registry().find(name)) is None or found.name != name] == []
+    assert [name for _, name in OPERATORS if (found := registry().find(name)) is None or found.name != name] == []

@@ -3,9 +3,6 @@ import sys
 
 import pytest
 
-from opgraph.formats.onnx import schemas
-from opgraph.formats.onnx.signatures.descriptions import operator_signature
-from opgraph.graph.operations import Operation
 from tests.formats.onnx.runtime import function, model
 from tests.support import analyse
 
@@ -46,37 +43,12 @@ def test_overloads_are_told_apart():
     assert analysis.conventions.callees(analysis.model.main.nodes[0].operation) == [analysis.model.functions[1]]
 
 
-@pytest.mark.parametrize(("opset", "inputs"), [(10, ["input"]), (18, ["input", "min", "max"])])
-def test_a_signature_is_that_of_the_imported_opset(opset, inputs):
-    analysis = analyse(model("y = Clip (x)", imports=f'"" : {opset}'))
-    signature = analysis.conventions.signature(Operation("Clip"), analysis.model.main)
-    assert [each.name for each in signature.inputs] == inputs
-    assert signature.url.startswith("https://onnx.ai/onnx/operators/onnx__Clip.html#clip-")
-
-
-def test_defaults_are_shown_as_they_are_written():
-    signature = operator_signature(schemas.schema_at("", "LeakyRelu", 18))
-    assert [(each.name, each.type, each.default) for each in signature.attributes] == [("alpha", "float", "0.01")]
-
-
-def test_every_operator_has_a_short_summary():
-    for schema in schemas.operators_at("", schemas.newest_version("")):
-        assert 0 < len(operator_signature(schema).summary) < 410, schema.name
-
-
-def test_operator_names_follow_the_imports():
-    analysis = analyse(model("y = Relu (x)", imports='"" : 18, "ai.onnx.ml" : 1', after=function()))
-    names = set(map(str, analysis.conventions.operator_names(analysis.model.main)))
-    assert {"Mish", "ai.onnx.ml.Scaler", "local.F"} <= names
-    assert not names & {"Gelu", "Upsample"}
-
-
 def test_the_header_is_judged_without_importing_onnx():
     script = f"""
 import sys
 from opgraph.formats.onnx import FORMAT
 model = FORMAT.read_text({model("y = Relu (x)")!r}, "text", None)
-FORMAT.rule(model)
+FORMAT.driver(model)
 print(list(FORMAT.conventions(model).model_problems()), "onnx" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[] False"

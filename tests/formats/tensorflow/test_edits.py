@@ -28,7 +28,7 @@ SEEDS, EDITS = 12, 12
 
 
 def fresh(text):
-    return loading.analyse(loading.Source(FORMAT, FORMAT.read_text(text, "textproto", None)))
+    return loading.analyse(loading.LoadedModel(FORMAT, FORMAT.read_text(text, "textproto", None)))
 
 
 def state(analysis):

@@ -3,8 +3,10 @@
 import random
 
 from opgraph.formats.tensorflow.dtypes import type_named
-from opgraph.formats.tensorflow.operators import RULES
+from opgraph.formats.tensorflow.operators import OPERATORS
 from opgraph.formats.tensorflow.schemas import registry
+from opgraph.formats.tensorflow.signatures import bind
+from opgraph.graph.operations import Attribute, Operation
 from tests.formats.tensorflow.graphs import INT, const, graph, node, placeholder, shape
 from tests.support import analyse, findings
 
@@ -26,14 +28,14 @@ def value(chance, kind, setting):
     if kind.endswith("s"):
         return [value(chance, kind[:-1], setting) for _ in range(chance.choice([1, 2, 4, 4, 5]))]
     if kind == "type":
-        return "int32" if "int32" in setting.allowed or not setting.allowed else setting.allowed[0]
+        return "int32" if "int32" in setting.choices or not setting.choices else setting.choices[0]
     choices = {
         "int": [max(number, setting.minimum or number) for number in NUMBERS],
         "bool": [False, True],
         "float": [0.0, 1.5],
         "shape": [shape(sizes(chance))],
     }
-    return chance.choice(choices.get(kind) or setting.allowed or ["ab,b->a", "NHWC"])
+    return chance.choice(choices.get(kind) or setting.choices or ["ab,b->a", "NHWC"])
 
 
 def operand(chance, name, dtype):
@@ -48,7 +50,11 @@ def operand(chance, name, dtype):
 def odd_node(chance, op):
     operator = registry().find(op)
     values = {name: value(chance, each.kind, each) for name, each in operator.attributes.items()}
-    dtypes = [dtype for argument in operator.inputs for dtype in argument.dtypes(values) or ()]
+    attributes = (
+        Attribute(name, operator.attributes[name].kind, tuple(each) if isinstance(each, list) else each)
+        for name, each in values.items()
+    )
+    dtypes = [tensor.dtype for tensor in bind(operator, Operation(op, tuple(attributes))).inputs or ()]
     for name, setting in operator.attributes.items():
         if setting.kind.startswith("type"):
             values[name] = member(values[name]) if setting.kind == "type" else [*map(member, values[name])]
@@ -59,6 +65,7 @@ def odd_node(chance, op):
 
 def test_no_rule_fails(caplog):
     chance = random.Random(0)
-    codes = {each.code for op in sorted(RULES) * ROUNDS for each in findings(analyse(odd_node(chance, op)))}
+    names = sorted(name for domain, name in OPERATORS if not domain)
+    codes = {each.code for op in names * ROUNDS for each in findings(analyse(odd_node(chance, op)))}
     assert [record.getMessage() for record in caplog.records] == []
     assert "shape-mismatch" in codes

@@ -5,7 +5,7 @@ import pytest
 from opgraph.analysis.order import compute_order
 from opgraph.analysis.receptive_field import receptive_fields
 from opgraph.analysis.resolution import input_size, output_size
-from opgraph.formats.tensorflow.operators import RULES
+from opgraph.formats.tensorflow.operators import OPERATORS
 from opgraph.formats.tensorflow.schemas import registry
 from opgraph.graph.types import show_shape
 from opgraph.inference.overrides import parse_input, parse_resolution
@@ -113,7 +113,7 @@ def test_misfits(op, operands, attributes, words):
 
 
 def test_every_rule_is_for_a_registered_operator():
-    assert RULES.keys() <= registry().places.keys()
+    assert {name for domain, name in OPERATORS if not domain} <= registry().places.keys()
 
 
 def test_sizes_pass_through_tensors():

@@ -73,7 +73,7 @@ def bound(text):
 
 def edited(text):
     """As an open document is read, whatever it has become."""
-    return loading.analyse(loading.Source(FORMAT, FORMAT.read_text(text, "dump", None)))
+    return loading.analyse(loading.LoadedModel(FORMAT, FORMAT.read_text(text, "dump", None)))
 
 
 def targets(text, piece):

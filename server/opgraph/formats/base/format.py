@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from opgraph.errors import RefusalError
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
-from opgraph.operators.context import Rule
+from opgraph.operators.docs import OperatorDocs
+from opgraph.operators.driver import Driver
 from opgraph.syntax.file_bytes import FileBytes
 
 if TYPE_CHECKING:
@@ -84,8 +85,11 @@ class Format(ABC):
     def conventions(self, model: Model) -> Conventions: ...
 
     @abstractmethod
-    def rule(self, model: Model) -> Rule:
-        """Checks any operation of the model against its signature, and infers its results."""
+    def driver(self, model: Model) -> Driver:
+        """Gives what checks each node of the model against its signature, and infers its results."""
+
+    def operator_docs(self, model: Model) -> OperatorDocs:
+        return OperatorDocs(model)
 
     def writer(self, analysis: Analysis) -> Writer | None:
         """For a model that was read from text. None if the format is read-only."""

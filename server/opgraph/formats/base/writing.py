@@ -243,10 +243,6 @@ class Writer(ABC):
         """A value as an input names it."""
         return self.spell(value.node.outputs[value.port])
 
-    def choices(self, slot: Slot, graph: Graph) -> Sequence[tuple[str, str]]:
-        """The few values that an attribute may have, each with what it means if that is not plain."""
-        return ()
-
     # Files
 
     def depends_on_folder(self, folder: Path) -> bool:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from opgraph.formats.base.format import Bytes, Format
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
-from opgraph.operators.context import Rule
+from opgraph.operators.docs import OperatorDocs
+from opgraph.operators.driver import Driver
 
 if TYPE_CHECKING:
     from opgraph.analysis.analysis import Analysis
@@ -34,10 +35,15 @@ class Cntk(Format):
 
         return CntkConventions(model)
 
-    def rule(self, model: Model) -> Rule:
-        from opgraph.formats.cntk.driver import CntkRule
+    def driver(self, model: Model) -> Driver:
+        from opgraph.formats.cntk.driver import CntkDriver
 
-        return CntkRule(model)
+        return CntkDriver(model)
+
+    def operator_docs(self, model: Model) -> OperatorDocs:
+        from opgraph.formats.cntk.docs import CntkDocs
+
+        return CntkDocs(model)
 
     def dump_styles(self) -> Mapping[str, Callable[[Analysis], str]]:
         return {"cntk": _dump}

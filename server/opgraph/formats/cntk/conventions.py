@@ -8,11 +8,9 @@ from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.cntk.loops import loop_edges
 from opgraph.formats.cntk.notation import AxisNames
-from opgraph.formats.cntk.opcodes import SIGNATURES
 from opgraph.formats.cntk.read.reader import CntkModel
-from opgraph.graph.conventions import Conventions, PlaceholderLink, Signature
+from opgraph.graph.conventions import Conventions, PlaceholderLink
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
-from opgraph.graph.operations import Operation
 from opgraph.graph.ordering import Edge
 from opgraph.graph.types import TensorType
 from opgraph.text.names import quoted
@@ -64,6 +62,3 @@ class CntkConventions(Conventions):
 
     def dynamic_axes(self, type_: TensorType) -> list[str] | None:
         return None if type_.dynamic_axes is None else list(type_.dynamic_axes)
-
-    def signature(self, operation: Operation, graph: Graph) -> Signature | None:
-        return None if operation.domain else SIGNATURES.get(operation.name)

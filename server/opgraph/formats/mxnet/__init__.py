@@ -10,7 +10,8 @@ from opgraph.formats.base.format import Format
 from opgraph.formats.mxnet.read.recognition import JSON, syntax_of
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
-from opgraph.operators.context import Rule
+from opgraph.operators.docs import OperatorDocs
+from opgraph.operators.driver import Driver
 
 if TYPE_CHECKING:
     from opgraph.analysis.analysis import Analysis
@@ -38,10 +39,15 @@ class Mxnet(Format):
 
         return MxnetConventions(model)
 
-    def rule(self, model: Model) -> Rule:
-        from opgraph.formats.mxnet.driver import MxnetOperators
+    def driver(self, model: Model) -> Driver:
+        from opgraph.formats.mxnet.driver import MxnetDriver
 
-        return MxnetOperators(model)
+        return MxnetDriver(model)
+
+    def operator_docs(self, model: Model) -> OperatorDocs:
+        from opgraph.formats.mxnet.docs import MxnetDocs
+
+        return MxnetDocs(model)
 
     def writer(self, analysis: Analysis) -> Writer:
         from opgraph.formats.mxnet.edit import writer_for

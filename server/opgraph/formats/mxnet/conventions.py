@@ -10,23 +10,13 @@ from opgraph.diagnostics.problems import LABEL, Problem, Severity
 from opgraph.formats.mxnet import subgraphs
 from opgraph.formats.mxnet.read.numbering import out_of_range
 from opgraph.formats.mxnet.read.recognition import JSON
-from opgraph.formats.mxnet.schemas import Setting, registry
-from opgraph.formats.mxnet.signatures import meaning_of
+from opgraph.formats.mxnet.signatures import signature_of
 from opgraph.formats.mxnet.symbols import VARIABLE, Symbol, SymbolGraph, SymbolModel
-from opgraph.graph.conventions import Conventions, Parameter, PlaceholderLink, Signature
+from opgraph.graph.conventions import Conventions, PlaceholderLink
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
-from opgraph.graph.operations import Operation
 from opgraph.graph.types import TensorType, show_shape
+from opgraph.operators.schema import allowed_counts
 from opgraph.text.names import quoted
-
-_VARIABLE_SIGNATURE = Signature(
-    VARIABLE,
-    attributes=(
-        Parameter("__shape__", "shape", optional=True, description="0 is a size that is not known."),
-        Parameter("__dtype__", "int", optional=True, description="0 is float32."),
-    ),
-    summary="A variable: an input or a parameter, whose array is supplied when the symbol is bound.",
-)
 
 
 class MxnetConventions(Conventions):
@@ -66,10 +56,10 @@ class MxnetConventions(Conventions):
         """Hidden outputs count once something reads them."""
         if node.kind is not Kind.NODE:
             return len(node.outputs)
-        meaning = None if node.broken or self._is_foreign else meaning_of(node.operation)
-        if meaning is None or (visible := meaning.arity.visible) is None:
+        signature = signature_of(node.operation)
+        if node.broken or self._is_foreign or signature.outputs is None:
             return None
-        total = meaning.arity.total or visible
+        visible, total = allowed_counts(signature.outputs).start, len(signature.outputs)
         if total == visible:
             return visible
         return max([visible, *(port + 1 for port in self._ports_in_use.get(node, ()) if port < total)])
@@ -105,31 +95,3 @@ class MxnetConventions(Conventions):
     def show_type(self, type_: TensorType) -> str:
         """Most symbols leave the element type to whoever binds them."""
         return str(type_) if type_.dtype or type_.shape is None else show_shape(type_.shape)
-
-    def signature(self, operation: Operation, graph: Graph) -> Signature | None:
-        if operation.name == VARIABLE:
-            return _VARIABLE_SIGNATURE
-        meaning = None if self._is_foreign else meaning_of(operation)
-        if meaning is None:
-            return None
-        operator, arity = meaning.operator, meaning.arity
-        inputs = operator.inputs[-1:] if operator.variadic else arity.inputs or operator.inputs
-        return Signature(
-            operation.name,
-            [Parameter(name, variadic=operator.variadic) for name in inputs],
-            [Parameter("output", variadic=arity.visible != 1)],
-            [_parameter(name, setting) for name, setting in operator.attributes.items()],
-            f"Another name for {operator.name}." if operator.name != operation.name else "",
-            f"MXNet {registry().release}",
-        )
-
-    def operator_names(self, graph: Graph) -> Sequence[Operation]:
-        return [Operation(name) for name in (VARIABLE, *registry().names)]
-
-
-def _parameter(name: str, setting: Setting) -> Parameter:
-    default = setting.default or ""
-    if setting.kind == "bool":
-        default = {"0": "False", "1": "True"}.get(default, default)
-    choices = f"One of {', '.join(setting.choices)}." if setting.choices else ""
-    return Parameter(name, setting.kind, not setting.required, default=default, description=choices)

@@ -12,7 +12,7 @@ from opgraph.errors import RefusalError
 from opgraph.formats.base.text_lists import Piece, TextList, longest_rise, merged
 from opgraph.formats.base.writing import Copy, Slot, Wanted, Writer, statement_before
 from opgraph.formats.mxnet.read.recognition import JSON
-from opgraph.formats.mxnet.signatures import meaning_of
+from opgraph.formats.mxnet.signatures import signature_of
 from opgraph.formats.mxnet.symbols import VARIABLE, SymbolGraph
 from opgraph.formats.mxnet.words import spell_name
 from opgraph.formats.protobuf.slots import Spot
@@ -34,13 +34,6 @@ def writer_for(analysis: Analysis) -> Writer:
 class _MxnetWriter(Writer):
     refers_by_name = False
     labels_are_inert = False
-
-    def choices(self, slot: Slot, graph: Graph) -> Sequence[tuple[str, str]]:
-        meaning = meaning_of(Operation(slot.operation.name))
-        setting = meaning.operator.attributes.get(slot.attribute) if meaning else None
-        if setting is None:
-            return ()
-        return [(each, "") for each in (("True", "False") if setting.kind == "bool" else setting.choices)]
 
     def _references(self, node: Node) -> Iterator[tuple[str, Span]]:
         """Each id that a statement refers to, with the place of the whole reference."""
@@ -115,8 +108,7 @@ class SymbolWriter(_MxnetWriter, MessageWriter):
             if len(totals) == len(old) + 1:
                 yield totals[int(node.outputs[0]) + 1] - totals[int(node.outputs[0])]
             else:
-                meaning = meaning_of(node.operation)
-                yield (meaning and meaning.arity.total) or len(self.analysis.results(node))
+                yield len(signature_of(node.operation).outputs or self.analysis.results(node))
 
     def _relisted(self, span: Span | None, members: Sequence[object]) -> list[Edit]:
         """A list with other members, in its present layout."""

@@ -9,6 +9,9 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+from opgraph.graph.operations import Attribute
+from opgraph.operators.schema import AttributeSpec, Parameter, Schema
+
 # Registered only in builds with a plug-in or a GPU.
 _OPTIONAL = ("WarpCTC", "CaffeOp", "CaffeLoss", "TorchModule", "TorchCriterion", "CuDNNBatchNorm", "_TensorRT")
 # MXNet 2's names for operators that it kept.
@@ -29,36 +32,16 @@ _SOFTMAX_ARITIES = {
 }
 
 
-class Setting(NamedTuple):
-    kind: str
-    """bool, int, float, shape, floats, choice or string."""
-    required: bool
-    default: str | None
-    nullable: bool
-    choices: Sequence[str]
+class Arities(NamedTuple):
+    """How an operator's inputs and outputs depend on its attributes."""
 
-
-class Arity(NamedTuple):
-    inputs: Sequence[str] | None
-    """None, like each of the others, if it cannot be told."""
-    visible: int | None
-    total: int | None
-    """With the outputs that MXNet hides, such as BatchNorm's mean. An entry may still refer to those."""
-
-
-class Operator(NamedTuple):
-    name: str
-    inputs: Sequence[str]
-    """All that it can have."""
     variadic: bool
-    attributes: Mapping[str, Setting]
-    strict: bool
-    """It refuses attributes that it does not know."""
-    counted: bool = False
+    counted: bool
     """A number among its attributes sets how many outputs it has."""
-    switches: Sequence[str] = ()
-    """Attributes that choose among `arities`."""
-    arities: Sequence[tuple[list[str], list[Any] | None]] = ()
+    switches: Sequence[str]
+    """The attributes that choose among `cases`."""
+    cases: Sequence[tuple[list[str], list[Any] | None]]
+    """For each list of the switches' values: the inputs' names, and the numbers of visible and of all outputs."""
 
 
 class Registry:
@@ -75,13 +58,29 @@ class Registry:
     def main_name(self, name: str) -> str:
         return self._aliases.get(name, name)
 
-    def find(self, name: str) -> Operator | None:
+    def find(self, name: str) -> Schema | None:
         name = self.main_name(name)
         entry = self._operators.get(name)
         if entry is None:
             return None
-        attributes = {key: Setting(**setting) for key, setting in entry["attributes"].items()}
-        return Operator(name, **entry)._replace(attributes=attributes)
+        return Schema(
+            name,
+            [Parameter(each) for each in entry["inputs"]],
+            attributes={key: _attribute_spec(key, spec) for key, spec in entry["attributes"].items()},
+            accepts_any_attribute=not entry["strict"],
+        )
+
+    def arities(self, schema: Schema) -> Arities:
+        entry = self._operators[schema.name]
+        return Arities(
+            entry["variadic"], entry.get("counted", False), entry.get("switches", ()), entry.get("arities", ())
+        )
+
+
+def _attribute_spec(name: str, entry: Mapping[str, Any]) -> AttributeSpec:
+    """The kind is bool, int, float, shape, floats, choice or string. In a file, every value is a string."""
+    default = None if entry["default"] is None else Attribute(name, "string", entry["default"])
+    return AttributeSpec(entry["kind"], entry["required"], default, entry["choices"], nullable=entry["nullable"])
 
 
 @cache

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from opgraph.formats.mxnet.schemas import registry
-from opgraph.formats.mxnet.signatures import meaning_of
+from opgraph.formats.mxnet.signatures import signature_of
 from opgraph.formats.mxnet.symbols import SymbolGraph
 from opgraph.graph.conventions import PlaceholderLink
 from opgraph.graph.model import Graph, Node
@@ -25,8 +25,7 @@ def variables_of(block: Graph) -> Sequence[Node]:
 
 
 def locations(call: Node, attribute: str) -> tuple[int, ...]:
-    meaning = meaning_of(call.operation)
-    return tuple(-1 if each is None else each for each in meaning.settings.get(attribute, ())) if meaning else ()
+    return tuple(-1 if each is None else each for each in signature_of(call.operation).attributes.get(attribute, ()))
 
 
 def arguments_of(call: Node, block: Graph) -> dict[int, int]:

@@ -13,7 +13,7 @@ from opgraph import limits
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem
 from opgraph.formats.mxnet import literals
-from opgraph.formats.mxnet.signatures import meaning_of
+from opgraph.formats.mxnet.signatures import signature_of
 from opgraph.graph.model import START, Graph, Kind, Model, Node
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.types import TensorType
@@ -61,8 +61,6 @@ class SymbolModel(Model):
     """As `mxnet_version` gives it. A dump has none."""
     is_foreign: bool = False
     """A dump of another framework's model, whose operators are not MXNet's."""
-    has_numpy_shapes: bool = False
-    """Scalars have no axes, where classic MXNet gives them the shape [1]."""
 
 
 def operation_of(name: str, attributes: Mapping[str, str]) -> Operation:
@@ -104,13 +102,13 @@ def _depth_first(graph: SymbolGraph, heads: list[Symbol]) -> Iterator[Symbol]:
 
 
 def _learnt(statements: list[Symbol]) -> set[str]:
-    return {
-        name
-        for symbol in statements
-        if len(symbol.inputs) > 1 and (meaning := meaning_of(symbol.operation))
-        for name, slot in zip(symbol.inputs, meaning.arity.inputs or meaning.operator.inputs, strict=False)
-        if slot in _LEARNT
-    }
+    names = set()
+    for symbol in statements:
+        if len(symbol.inputs) > 1 and (signature := signature_of(symbol.operation)).schema:
+            for name, parameter in zip(symbol.inputs, signature.inputs or signature.schema.inputs, strict=False):
+                if parameter.name in _LEARNT:
+                    names.add(name)
+    return names
 
 
 def _looks_learnt(variable: Symbol) -> bool:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from opgraph.formats.base.format import Bytes, EditableText, Format
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
-from opgraph.operators.context import Rule
+from opgraph.operators.docs import OperatorDocs
+from opgraph.operators.driver import Driver
 
 if TYPE_CHECKING:
     from opgraph.analysis.analysis import Analysis
@@ -66,10 +67,15 @@ class Onnx(Format):
 
         return OnnxConventions(model)
 
-    def rule(self, model: Model) -> Rule:
-        from opgraph.formats.onnx.driver import OnnxOperators
+    def driver(self, model: Model) -> Driver:
+        from opgraph.formats.onnx.driver import OnnxDriver
 
-        return OnnxOperators(model)
+        return OnnxDriver(model)
+
+    def operator_docs(self, model: Model) -> OperatorDocs:
+        from opgraph.formats.onnx.docs import OnnxDocs
+
+        return OnnxDocs(model)
 
     def writer(self, analysis: Analysis) -> Writer:
         from opgraph.formats.onnx.edit import writer_for

@@ -9,9 +9,7 @@ from opgraph.formats.onnx import bodies
 from opgraph.formats.onnx.checks.boundaries import boundary_problems
 from opgraph.formats.onnx.checks.header import ir_version_of, model_problems
 from opgraph.formats.onnx.functions import LocalFunctions
-from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, history, newest_version, operators_at, schema_at
-from opgraph.formats.onnx.signatures.descriptions import function_signature, operator_signature
-from opgraph.graph.conventions import Conventions, PlaceholderLink, Signature
+from opgraph.graph.conventions import Conventions, PlaceholderLink
 from opgraph.graph.model import Graph, Kind, Model, Node
 from opgraph.graph.operations import Operation
 from opgraph.graph.scope import Scope
@@ -65,31 +63,8 @@ class OnnxConventions(Conventions):
         shape = type_.shape or (None,) * 4
         return (1, 2) if shape[3] in _CHANNEL_COUNTS and shape[1] not in _CHANNEL_COUNTS else (2, 3)
 
-    def signature(self, operation: Operation, graph: Graph) -> Signature | None:
-        if callees := self.callees(operation):
-            return function_signature(callees[0])
-        versions = history(operation.domain, operation.name)
-        if not versions:
-            return None
-        # An operator that is too new for the graph is shown as it first appears.
-        schema = schema_at(operation.domain, operation.name, _version(graph, operation.domain))
-        return operator_signature(schema or versions[0])
-
-    def operator_names(self, graph: Graph) -> Sequence[Operation]:
-        domains = sorted({"", *graph.root.imports} & STANDARD_DOMAINS)
-        schemas = (schema for domain in domains for schema in operators_at(domain, _version(graph, domain)))
-        functions = (function for function in self.model.functions if function is not graph.root)
-        return [
-            *(Operation(schema.name, domain=schema.domain) for schema in schemas),
-            *dict.fromkeys(Operation(each.name, domain=each.domain, overload=each.overload) for each in functions),
-        ]
-
     def scope_problems(self, scope: Scope) -> Iterable[tuple[Node, Problem]]:
         return boundary_problems(scope, ir_version_of(self.model) or 0)
 
     def model_problems(self) -> Iterable[tuple[Node | None, Problem]]:
         return model_problems(self.model)
-
-
-def _version(graph: Graph, domain: str) -> int:
-    return graph.root.imports.get(domain) or newest_version(domain)

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.onnx.schemas import history
-from opgraph.formats.onnx.signatures.attributes import repeated_attributes
+from opgraph.formats.onnx.signatures.check import repeated_attributes
 from opgraph.graph.model import Graph, Model
 from opgraph.graph.operations import Operation
 from opgraph.graph.types import TensorType
-from opgraph.operators.context import Application
+from opgraph.operators.context import RuleContext
 from opgraph.text.names import counted, quoted
 from opgraph.text.wording import listed, suggestion
 
@@ -49,30 +49,30 @@ class LocalFunctions:
         return None
 
 
-def call(app: Application, function: Graph) -> Sequence[TensorType]:
+def call(ctx: RuleContext, function: Graph) -> Sequence[TensorType]:
     name = quoted(function.name)
-    app.problems.extend(repeated_attributes(app.operation))
+    ctx.problems.extend(repeated_attributes(ctx.operation))
     supplied = {key: default for key, default in function.parameters.items() if default is not None}
-    for key, attribute in app.operation.by_name.items():
+    for key, attribute in ctx.operation.by_name.items():
         supplied[key] = attribute
         if key not in function.parameters and not (key.startswith("__") or function.damaged):
             known = listed([*map(quoted, list(function.parameters)[:10])], "and") or "none"
             advice = suggestion(key, function.parameters) or f" It takes {known}."
             message = f"The function {name} has no attribute {quoted(key)}.{advice}"
-            app.report(codes.BAD_ATTRIBUTE, message, Part("attribute", key), Severity.WARNING)
+            ctx.report(codes.BAD_ATTRIBUTE, message, Part("attribute", key), Severity.WARNING)
     if function.damaged:
         # Its parameters may be among what is lost, and would then be taken for omitted.
-        app.run(function, [TensorType()] * len(function.inputs), supplied)
+        ctx.run(function, [TensorType()] * len(function.inputs), supplied)
         return ()
 
     inputs, outputs = len(function.inputs), len(function.outputs)
-    if len(app.inputs) > inputs:
-        message = f"The function {name} takes {counted(inputs, 'input')}, but is given {len(app.inputs)}."
-        app.report(codes.BAD_ARITY, message, Part("input", inputs))
+    if len(ctx.inputs) > inputs:
+        message = f"The function {name} takes {counted(inputs, 'input')}, but is given {len(ctx.inputs)}."
+        ctx.report(codes.BAD_ARITY, message, Part("input", inputs))
         return ()
-    if len(app.outputs) != outputs:
-        message = f"The function {name} gives {counted(outputs, 'output')}, but the call has {len(app.outputs)}."
+    if len(ctx.outputs) != outputs:
+        message = f"The function {name} gives {counted(outputs, 'output')}, but the call has {len(ctx.outputs)}."
         # The format lets a call leave trailing outputs off, though onnx's inference and onnxruntime stumble on it.
-        severity = Severity.WARNING if len(app.outputs) < outputs else None
-        app.report(codes.BAD_ARITY, message, Part("output", outputs), severity)
-    return app.run(function, app.inputs, supplied).outputs
+        severity = Severity.WARNING if len(ctx.outputs) < outputs else None
+        ctx.report(codes.BAD_ARITY, message, Part("output", outputs), severity)
+    return ctx.run(function, ctx.inputs, supplied).outputs

@@ -3,85 +3,55 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from opgraph.formats.onnx.dtypes import BY_KEYWORD
+from opgraph.graph.model import Graph
+from opgraph.graph.operations import Operation
 from opgraph.graph.types import TensorType
+from opgraph.operators.schema import AttributeSpec, BareType, Parameter, Schema
 
 if TYPE_CHECKING:
     from onnx.defs import OpSchema
 
 STANDARD_DOMAINS = frozenset({"", "ai.onnx.ml", "ai.onnx.preview", "ai.onnx.preview.training", "ai.onnx.training"})
 
-Element: TypeAlias = tuple[tuple[str, ...], str | None]
-"""A type without its shape: container and dtype."""
+
+@cache
+def _schema(domain: str, name: str, since: int) -> Schema:
+    """Reading onnx's native objects is slow, so what checks need is copied, once."""
+    native = _natives()[domain, name][since]
+    attributes = sorted(native.attributes.items())
+    return Schema(
+        name,
+        _parameters(native, native.inputs),
+        _parameters(native, native.outputs),
+        {key: AttributeSpec(_word(each.type), each.required) for key, each in attributes},
+        domain,
+        since,
+        removed_in=since if native.deprecated else 0,
+    )
 
 
-class Formal(NamedTuple):
-    """One input or output of an operator."""
-
-    name: str
-    variable: str
-    """The type variable that it shares with others; empty if it shares none."""
-    allowed: Sequence[Element]
-    optional: bool
-    variadic: bool
+def native_schema(schema: Schema) -> OpSchema:
+    return _natives()[schema.domain, schema.name][schema.since]
 
 
-class Schema:
-    """One version of an operator. Reading onnx's native objects is slow, so what checks need is copied, once."""
-
-    def __init__(self, native: OpSchema) -> None:
-        self.native = native
-        self.name: str = native.name
-        self.domain: str = native.domain
-        self.since: int = native.since_version
-
-    @cached_property
-    def inputs(self) -> list[Formal]:
-        return self._formals(self.native.inputs)
-
-    @cached_property
-    def outputs(self) -> list[Formal]:
-        return self._formals(self.native.outputs)
-
-    @cached_property
-    def input_counts(self) -> range:
-        return range(self.native.min_input, self.native.max_input + 1)
-
-    @cached_property
-    def output_counts(self) -> range:
-        return range(self.native.min_output, self.native.max_output + 1)
-
-    @cached_property
-    def attributes(self) -> dict[str, str]:
-        """Each attribute's kind."""
-        return {name: _word(found.type) for name, found in sorted(self.native.attributes.items())}
-
-    @cached_property
-    def required_attributes(self) -> list[str]:
-        return sorted(name for name, found in self.native.attributes.items() if found.required)
-
-    def input(self, index: int) -> Formal:
-        return self.inputs[min(index, len(self.inputs) - 1)]
-
-    def output(self, index: int) -> Formal:
-        return self.outputs[min(index, len(self.outputs) - 1)]
-
-    def _formals(self, parameters: Sequence[OpSchema.FormalParameter]) -> list[Formal]:
-        constraints = {each.type_param_str: each.allowed_type_strs for each in self.native.type_constraints}
-        return [
-            Formal(
-                each.name,
-                each.type_str if each.is_homogeneous and each.type_str in constraints else "",
-                [_parse_element(text) for text in constraints.get(each.type_str, [each.type_str])],
-                optional=_word(each.option) == "optional",
-                variadic=_word(each.option) == "variadic",
-            )
-            for each in parameters
-        ]
+def _parameters(native: OpSchema, formals: Sequence[OpSchema.FormalParameter]) -> list[Parameter]:
+    constraints = {each.type_param_str: each.allowed_type_strs for each in native.type_constraints}
+    return [
+        Parameter(
+            each.name,
+            optional=_word(each.option) == "optional",
+            variadic=_word(each.option) == "variadic",
+            least=each.min_arity,
+            allowed=[_parse_bare_type(text) for text in constraints.get(each.type_str, [each.type_str])],
+            type_variable=each.type_str if each.is_homogeneous and each.type_str in constraints else "",
+        )
+        for each in formals
+    ]
 
 
 def _word(member: Any) -> str:
@@ -90,7 +60,7 @@ def _word(member: Any) -> str:
 
 
 @cache
-def _parse_element(text: str) -> Element:
+def _parse_bare_type(text: str) -> BareType:
     """From a schema's spelling, such as `seq(map(string, float))`."""
     *words, last = re.findall(r"\w+", text)
     rest = iter(words)
@@ -98,28 +68,33 @@ def _parse_element(text: str) -> Element:
     return tuple(container), BY_KEYWORD[last].dtype if last in BY_KEYWORD else last
 
 
-def element_of(type_: TensorType) -> Element:
+def bare_type(type_: TensorType) -> BareType:
     """A sparse weight counts as a tensor, since runtimes make it one when they load it."""
     return () if type_.container == ("sparse_tensor",) else type_.container, type_.dtype
 
 
-def show_element(element: Element) -> str:
-    return str(TensorType(element[1], (), container=element[0])).replace("[]", "")
+def show_bare_type(bare: BareType) -> str:
+    return str(TensorType(bare[1], (), container=bare[0])).replace("[]", "")
 
 
 @cache
-def _histories() -> Mapping[tuple[str, str], list[Schema]]:
+def _natives() -> Mapping[tuple[str, str], Mapping[int, OpSchema]]:
+    """Gives onnx's own schemas by domain and name, and then by the opset that brought each in, oldest first."""
     from onnx import defs
 
-    histories: dict[tuple[str, str], list[Schema]] = {}
-    for schema in sorted(map(Schema, defs.get_all_schemas_with_history()), key=lambda each: each.since):
-        histories.setdefault((schema.domain, schema.name), []).append(schema)
-    return histories
+    natives: dict[tuple[str, str], dict[int, OpSchema]] = {}
+    for native in sorted(defs.get_all_schemas_with_history(), key=lambda each: each.since_version):
+        natives.setdefault((native.domain, native.name), {})[native.since_version] = native
+    return natives
+
+
+def _versions(domain: str, name: str) -> Collection[int]:
+    return _natives().get((domain, name), ()) if domain in STANDARD_DOMAINS else ()
 
 
 def history(domain: str, name: str) -> Sequence[Schema]:
-    """Every version of an operator, oldest first."""
-    return _histories().get((domain, name), ()) if domain in STANDARD_DOMAINS else ()
+    """Gives every version of an operator, oldest first."""
+    return [_schema(domain, name, since) for since in _versions(domain, name)]
 
 
 def later_versions(schema: Schema) -> list[Schema]:
@@ -127,13 +102,25 @@ def later_versions(schema: Schema) -> list[Schema]:
 
 
 def schema_at(domain: str, name: str, version: int) -> Schema | None:
-    return next((schema for schema in reversed(history(domain, name)) if schema.since <= version), None)
+    since = max((each for each in _versions(domain, name) if each <= version), default=None)
+    return None if since is None else _schema(domain, name, since)
+
+
+def version_in(graph: Graph, domain: str) -> int:
+    """Gives the opset of a standard domain that a graph imports, or else the newest."""
+    return graph.root.imports.get(domain) or newest_version(domain)
+
+
+def schema_in(graph: Graph, operation: Operation) -> Schema | None:
+    if operation.domain not in STANDARD_DOMAINS:
+        return None
+    return schema_at(operation.domain, operation.name, version_in(graph, operation.domain))
 
 
 def operators_at(domain: str, version: int) -> Iterator[Schema]:
-    """Those that an operator set offers, without the deprecated ones."""
-    for each_domain, name in sorted(_histories()) if domain in STANDARD_DOMAINS else ():
-        if each_domain == domain and (schema := schema_at(domain, name, version)) and not schema.native.deprecated:
+    """Yields the operators that an operator set offers, without the deprecated ones."""
+    for each_domain, name in sorted(_natives()) if domain in STANDARD_DOMAINS else ():
+        if each_domain == domain and (schema := schema_at(domain, name, version)) and not schema.is_deprecated:
             yield schema
 
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from opgraph.formats.base.format import Bytes, Format
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
-from opgraph.operators.context import Rule
+from opgraph.operators.docs import OperatorDocs
+from opgraph.operators.driver import Driver
 
 if TYPE_CHECKING:
     from opgraph.analysis.analysis import Analysis
@@ -54,10 +55,15 @@ class TensorFlow(Format):
 
         return TensorFlowConventions(model)
 
-    def rule(self, model: Model) -> Rule:
-        from opgraph.formats.tensorflow.driver import TensorFlowOperators
+    def driver(self, model: Model) -> Driver:
+        from opgraph.formats.tensorflow.driver import TensorFlowDriver
 
-        return TensorFlowOperators(model)
+        return TensorFlowDriver(model)
+
+    def operator_docs(self, model: Model) -> OperatorDocs:
+        from opgraph.formats.tensorflow.docs import TensorFlowDocs
+
+        return TensorFlowDocs(model)
 
     def writer(self, analysis: Analysis) -> Writer:
         from opgraph.formats.tensorflow.edit import TensorFlowWriter

@@ -7,11 +7,10 @@ from functools import reduce
 
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import OPERATOR, Part, operand
-from opgraph.formats.tensorflow.library import Function, Library, Meaning, function_names
-from opgraph.formats.tensorflow.operators.site import Site
+from opgraph.formats.tensorflow.library import Function, Library, function_names
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.types import UNKNOWN, TensorType
-from opgraph.operators.context import Reach
+from opgraph.operators.context import Reach, Results, RuleContext
 from opgraph.shapes.declarations import filled
 from opgraph.shapes.errors import ShapeError, UndecidedError
 from opgraph.shapes.joining import join
@@ -25,6 +24,8 @@ WHILES = frozenset({"While", "StatelessWhile", "_While", "XlaWhile"})
 # Operators whose first inputs steer them, with how many; the rest are the function's last arguments.
 _STEERING_INPUTS = {**dict.fromkeys(IFS | CASES, 1), "For": 3, "RemoteCall": 1, "BatchFunction": 0}
 _STEERING_INPUTS |= dict.fromkeys(CALLS | WHILES, 0)
+FOLLOWED = CALLS | IFS | CASES | WHILES
+"""The operators whose use of their functions `Call` knows."""
 _MOST_TURNS = 6
 
 
@@ -36,10 +37,10 @@ def passed_inputs(library: Library, operation: Operation, count: int, function: 
         given += range(_STEERING_INPUTS.get(operation.name, 0), count - (operation.name == "TPUPartitionedCall"))
         return [*given, *[None] * wanted][:wanted]
     # A dataset supplies its elements, and then what the function captured.
-    meaning = library.meaning(operation)
+    tensors = library.signature(operation).inputs or ()
     slots = [slot for slot, name in function_names(operation) if library.find(name) is function]
     lists = ("other_arguments", *(f"{slot}_other_{word}" for slot in slots for word in ("args", "arguments")))
-    captured = [i for i, port in enumerate((meaning and meaning.inputs) or ()) if port.argument.name in lists]
+    captured = [i for i, tensor in enumerate(tensors) if tensor.name in lists]
     return [*[None] * (wanted - len(captured)), *captured][:wanted]
 
 
@@ -53,19 +54,16 @@ def passes_results(library: Library, operation: Operation, function: Function) -
 class Call:
     """Infers the functions of one node."""
 
-    def __init__(self, site: Site, meaning: Meaning, library: Library) -> None:
-        self._site = site
-        self._app = site.app
-        self._meaning = meaning
+    def __init__(self, ctx: RuleContext, library: Library) -> None:
+        self._ctx = ctx
         self._library = library
 
-    def results(self) -> Sequence[TensorType] | None:
-        """None for an operator whose use of its functions is not known."""
-        app, inputs, name = self._app, self._site.inputs, self._site.name
-        if function := self._library.named_by(app.operation):
-            return self._enter(function, OPERATOR, app.operation.by_name, inputs)
+    def results(self) -> Results:
+        inputs, name = self._ctx.operands, self._ctx.name
+        if function := self._library.named_by(self._ctx.operation):
+            return self._enter(function, OPERATOR, self._ctx.operation.by_name, inputs)
         if name in CALLS:
-            slot = "f" if self._site.option("f") else "function"
+            slot = "f" if self._ctx.attribute("f") else "function"
             return self._run(slot, inputs[: len(inputs) - (name == "TPUPartitionedCall")])
         if name in IFS:
             truth = scalar_of(inputs[0]) if inputs[0].rank == 0 else None
@@ -73,12 +71,12 @@ class Call:
             return self._choose(branches, int(not truth) if isinstance(truth, int | float) else None, inputs[1:])
         if name in CASES:
             branches, index = (
-                [("branches", i) for i in range(len(self._site.attribute("branches")))],
+                [("branches", i) for i in range(len(self._ctx.attribute("branches")))],
                 scalar_of(inputs[0]),
             )
             taken = None if not isinstance(index, int) else index if 0 <= index < len(branches) else len(branches) - 1
             return self._choose(branches, taken, inputs[1:])
-        return self._loop(inputs) if name in WHILES else None
+        return self._loop(inputs)
 
     def _choose(
         self, branches: Sequence[tuple[str, int]], taken: int | None, inputs: Sequence[TensorType]
@@ -105,7 +103,7 @@ class Call:
         return self._with_stated_shapes(state)
 
     def _with_stated_shapes(self, types: Sequence[TensorType]) -> list[TensorType]:
-        stated = self._site.option("output_shapes", ())
+        stated = self._ctx.attribute("output_shapes", ())
         return [*map(filled, types, stated)] if len(stated) == len(types) else [*types]
 
     def _run(
@@ -116,7 +114,7 @@ class Call:
         member: int = 0,
         results: int | None = None,
     ) -> list[TensorType]:
-        names = [name for each, name in function_names(self._app.operation) if each == slot]
+        names = [name for each, name in function_names(self._ctx.operation) if each == slot]
         function = self._library.find(names[member]) if member < len(names) else None
         if function is None:
             raise UndecidedError
@@ -133,17 +131,17 @@ class Call:
         results: int | None = None,
     ) -> list[TensorType]:
         signature = function.signature
-        if function.damaged or any(argument.is_list for argument in (*signature.inputs, *signature.outputs)):
+        if function.damaged or any(argument.variadic for argument in (*signature.inputs, *signature.outputs)):
             raise UndecidedError
         if not any(node.broken for node in function.inputs):
             self._check_fit(function, where, arguments, results)
         defaults = {name: default for name, default in function.parameters.items() if default is not None}
-        outputs = self._app.run(function, arguments, {**defaults, **attributes}, reach).outputs
+        outputs = self._ctx.run(function, arguments, {**defaults, **attributes}, reach).outputs
         types, returned = dict(zip(function.outputs, outputs, strict=True)), function.returned()
         return [types[returned[each.name]] if each.name in returned else UNKNOWN for each in signature.outputs]
 
     def _check_fit(self, function: Function, where: Part, arguments: Sequence[TensorType], results: int | None) -> None:
-        signature, name, ports = function.signature, quoted(function.name), self._meaning.outputs or ()
+        signature, name, ports = function.signature, quoted(function.name), self._ctx.signature.outputs or ()
         if len(arguments) != len(signature.inputs):
             message = f"{name} takes {counted(len(signature.inputs), 'argument')}, but is given {len(arguments)}."
             raise ShapeError(message, codes.BAD_ARITY, where)
@@ -151,7 +149,7 @@ class Call:
         if len(signature.outputs) != needed:
             message = f"{name} has {counted(len(signature.outputs), 'result')}, but this node needs {needed}."
             raise ShapeError(message, codes.BAD_ARITY, where)
-        first = _STEERING_INPUTS.get(self._app.operation.name, 0)
+        first = _STEERING_INPUTS.get(self._ctx.operation.name, 0)
         for index, (type_, argument) in enumerate(zip(arguments, signature.inputs, strict=True), first):
             if type_.dtype and argument.dtype and type_.dtype != argument.dtype:
                 wanted = f"the argument {quoted(argument.name)} of {name} is {argument.dtype}"

@@ -8,15 +8,15 @@ from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import LABEL, Part, Problem, Severity
 from opgraph.formats.tensorflow import dtypes, opencv
 from opgraph.formats.tensorflow.calls import WHILES, passed_inputs, passes_results
-from opgraph.formats.tensorflow.library import Function, Library, Port
-from opgraph.formats.tensorflow.read.attributes import show_value
+from opgraph.formats.tensorflow.library import Function, Library
 from opgraph.formats.tensorflow.read.references import is_index
 from opgraph.formats.tensorflow.read.statements import COLOCATION
-from opgraph.formats.tensorflow.schemas import Argument, Setting, registry
-from opgraph.graph.conventions import Conventions, Parameter, PlaceholderLink, Signature
+from opgraph.formats.tensorflow.signatures import port_names
+from opgraph.graph.conventions import Conventions, PlaceholderLink
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
 from opgraph.graph.operations import Operation
 from opgraph.graph.types import TensorType
+from opgraph.operators.schema import Parameter
 from opgraph.text.names import counted, quoted
 from opgraph.text.spans import Span
 
@@ -40,9 +40,8 @@ class TensorFlowConventions(Conventions):
     def value_name(self, value: Value) -> str:
         return self.value_id(value) if value.port else value.node.label
 
-    def _output_ports(self, node: Node) -> Sequence[Port] | None:
-        meaning = self.library.meaning(node.operation)
-        return None if meaning is None or node.broken else meaning.outputs
+    def _output_ports(self, node: Node) -> Sequence[Parameter] | None:
+        return None if node.broken else self.library.signature(node.operation).outputs
 
     def output_count(self, node: Node) -> int | None:
         if node.kind is not Kind.NODE:
@@ -60,8 +59,8 @@ class TensorFlowConventions(Conventions):
         if ports is None:
             # Without a signature the named output's place is a guess, which must not pick among declared shapes.
             return int(member or 0) if len(producer.declared) < 2 else None
-        wanted = (name, int(member or 0))
-        return next((i for i, each in enumerate(ports) if (each.argument.name, each.member) == wanted), None)
+        members = [index for index, each in enumerate(ports) if each.name == name]
+        return members[int(member or 0)] if int(member or 0) < len(members) else None
 
     def missing_port(self, producer: Node, port: int | str) -> str:
         ports, name = self._output_ports(producer), producer.label
@@ -69,7 +68,7 @@ class TensorFlowConventions(Conventions):
             return f"{quoted(name)} has no outputs. To wait for it, write {quoted('^' + name)}."
         if isinstance(port, int) or not ports:
             return super().missing_port(producer, port)
-        spellings = [quoted(f"{name}:{each.argument.name}:{each.member}") for each in ports[:_MOST_CHOICES_SHOWN]]
+        spellings = [quoted(f"{name}:{each}") for each in port_names(ports[:_MOST_CHOICES_SHOWN])]
         written = quoted(f"{name}:{port}".removesuffix(":"))
         has = f"{quoted(name)} has {counted(len(ports), 'output')}"
         return f"{written} names no output. In a function, {has}: {', '.join(spellings)}."
@@ -117,30 +116,12 @@ class TensorFlowConventions(Conventions):
         return _NHWC if (first == _NHWC) != is_transposed else _NCHW
 
     def _image_axes(self, node: Node) -> tuple[int, int] | None:
-        meaning = self.library.meaning(node.operation)
-        return {"NHWC": _NHWC, "NCHW": _NCHW}.get(meaning.settings.get("data_format", "")) if meaning else None
+        signature = self.library.signature(node.operation)
+        layout = signature.attributes.get("data_format", "") if signature.schema else ""
+        return {"NHWC": _NHWC, "NCHW": _NCHW}.get(layout)
 
     def show_type(self, type_: TensorType) -> str:
         return dtypes.show_type(type_)
-
-    def signature(self, operation: Operation, graph: Graph) -> Signature | None:
-        meaning = self.library.meaning(operation)
-        if meaning is None:
-            return None
-        operator, is_registered = meaning.operator, self.library.named_by(operation) is None
-        return Signature(
-            operator.name,
-            [*map(_argument_parameter, operator.inputs)],
-            [*map(_argument_parameter, operator.outputs)],
-            [_setting_parameter(name, setting) for name, setting in operator.attributes.items()],
-            f"Removed in GraphDef version {operator.removed_in}." if operator.removed_in else "",
-            f"TensorFlow {registry().release}" if is_registered else "",
-            operator.url if is_registered else "",
-        )
-
-    def operator_names(self, graph: Graph) -> Sequence[Operation]:
-        names = [*registry().documented(), *(opencv.OPERATORS if self._is_opencv else ())]
-        return [*map(Operation, names), *(Operation(name, (), domain) for domain, name in self.library.functions)]
 
     def model_problems(self) -> Iterable[tuple[Node | None, Problem]]:
         for graph in self.model.roots:
@@ -154,7 +135,7 @@ class TensorFlowConventions(Conventions):
 
 def _is_list_argument(node: Node) -> bool:
     arguments = node.graph.signature.inputs if isinstance(node.graph, Function) else ()
-    return any(argument.is_list and argument.name == node.label for argument in arguments)
+    return any(argument.variadic and argument.name == node.label for argument in arguments)
 
 
 def _essence(graph: Graph) -> tuple[object, ...]:
@@ -164,18 +145,6 @@ def _essence(graph: Graph) -> tuple[object, ...]:
         for node in graph.statements
     }
     return signature, statements
-
-
-def _argument_parameter(argument: Argument) -> Parameter:
-    type_ = argument.dtype or argument.type_attribute
-    type_ = f"{argument.count_attribute} x {type_}" if argument.count_attribute else type_
-    return Parameter(argument.name, f"ref({type_})" if argument.is_reference else type_, variadic=argument.is_list)
-
-
-def _setting_parameter(name: str, setting: Setting) -> Parameter:
-    default = "" if setting.default is None else show_value(setting.default.value)
-    choices = f"One of {', '.join(setting.allowed)}." if setting.allowed else ""
-    return Parameter(name, setting.kind, setting.default is not None, default=default, description=choices)
 
 
 def _result_problems(function: Function) -> Iterator[tuple[Node | None, Problem]]:

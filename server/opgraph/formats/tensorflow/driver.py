@@ -1,127 +1,139 @@
-"""The rule for any node: check it against its signature, then infer its shapes. Dtypes follow from the signature."""
+"""How a TensorFlow node finds its operator or function. A rule gives the shapes, and the signature the dtypes."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain, repeat
 
 from opgraph.diagnostics import codes
-from opgraph.diagnostics.problems import Part, Severity
+from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.tensorflow import opencv
-from opgraph.formats.tensorflow.calls import Call
+from opgraph.formats.tensorflow.calls import FOLLOWED, Call
 from opgraph.formats.tensorflow.dtypes import UNTAKEN, type_named
-from opgraph.formats.tensorflow.library import Library, Meaning, function_names
-from opgraph.formats.tensorflow.operators import RULES
-from opgraph.formats.tensorflow.operators.randomness import report_randomness
-from opgraph.formats.tensorflow.operators.site import SCALAR, Site
+from opgraph.formats.tensorflow.library import Function, Library, function_names
+from opgraph.formats.tensorflow.operators import OPENCV, OPERATORS
+from opgraph.formats.tensorflow.operators.randomness import report_unseeded
+from opgraph.formats.tensorflow.operators.reading import SCALAR
 from opgraph.formats.tensorflow.schemas import registry
-from opgraph.formats.tensorflow.validation import attribute_problems, input_problems
-from opgraph.graph.model import Model
+from opgraph.formats.tensorflow.signatures import TensorFlowCheck
+from opgraph.graph.model import Model, Node
 from opgraph.graph.types import UNKNOWN, TensorType
-from opgraph.operators.context import Application
-from opgraph.shapes.errors import ShapeError, UndecidedError
+from opgraph.operators.context import Results, RuleContext
+from opgraph.operators.driver import Driver
+from opgraph.operators.schema import Parameter, Signature
+from opgraph.operators.table import Operator
+from opgraph.shapes.errors import ShapeError, known
 from opgraph.text.names import quoted
 from opgraph.text.wording import suggestion
 
 
-class TensorFlowOperators:
+class TensorFlowDriver(Driver):
+    """OpenCV asks for no types, and bends operators its own way, so nothing is held against a node of its graphs."""
+
+    table = OPERATORS
+
     def __init__(self, model: Model) -> None:
-        self._model = model
+        super().__init__(model)
         self._library = Library(model)
-        self._producer = int(model.properties.get("producer", 0))
         self._is_opencv = opencv.is_opencv(model)
 
-    def __call__(self, app: Application) -> Sequence[TensorType]:
-        meaning = self._library.meaning(app.operation)
+    def version(self, ctx: RuleContext) -> int:
+        return int(ctx.header.get("producer", 0))
+
+    def bind(self, ctx: RuleContext) -> Signature:
+        return self._library.signature(ctx.operation)
+
+    def find(self, ctx: RuleContext) -> Operator:
+        if self._library.named_by(ctx.operation) or ctx.name in FOLLOWED:
+            return Operator(lambda ctx: Call(ctx, self._library).results())
+        if ctx.signature.schema is not None:
+            return self.table.find(ctx.name)
+        return self.table.find(ctx.name, OPENCV) if self._is_opencv else Operator()
+
+    def unknown_operator(self, ctx: RuleContext) -> list[Problem]:
+        name = ctx.name
+        if not name or self.model.damaged or self._is_opencv:
+            return []
+        message = f"{quoted(name)} is neither an operator of TensorFlow {registry().release} nor a function here."
+        advice = suggestion(name, [*registry().places, *self._function_names()])
+        advice = advice or " The library that registers it must be loaded first."
+        return [Problem(codes.UNKNOWN_OP, message + advice, severity=Severity.WARNING, group=name)]
+
+    def _function_names(self) -> list[str]:
+        return [name for _, name in self._library.functions]
+
+    def check(self, ctx: RuleContext, operator: Operator) -> list[Problem]:
         if self._is_opencv:
-            return self._infer_for_opencv(app, meaning)
-        if meaning is None:
-            app.trusts_declared = True
-            app.has_rule = False
-            self._report_unknown(app)
-            return ()
-        self._check(app, meaning)
-        if any(problem.severity is not Severity.WARNING for problem in app.problems):
-            return ()
-        report_randomness(app, meaning)
-        # Nothing is computed from a value that never comes, so no mismatch there can fail.
-        is_untaken = any(UNTAKEN in type_.container for type_ in app.inputs if type_)
-        is_untaken &= not app.operation.name.endswith("Merge")
-        shapes = self._shapes(app, meaning, is_lenient=is_untaken)
-        return _typed(shapes, meaning, is_untaken)
-
-    def _check(self, app: Application, meaning: Meaning) -> None:
-        operator, known = meaning.operator, registry()
-        app.problems += attribute_problems(app.operation, operator, is_newer=self._producer > known.graph_version)
-        if not any(problem.severity is not Severity.WARNING for problem in app.problems):
-            app.problems += input_problems(app, meaning)
-        if 0 < operator.removed_in <= self._producer:
-            message = f"{operator.name} was removed in GraphDef version {operator.removed_in}"
-            app.report(
-                codes.UNKNOWN_OP, f"{message}, and this graph has version {self._producer}.", group=operator.name
+            return []
+        is_newer = ctx.version > registry().graph_version
+        problems = TensorFlowCheck(ctx, operator, is_newer, lambda: _may_take_lists(ctx.node)).problems()
+        removed_in = known(ctx.signature.schema).removed_in
+        if 0 < removed_in <= ctx.version:
+            message = (
+                f"{ctx.name} was removed in GraphDef version {removed_in}, and this graph has version {ctx.version}."
             )
-        for slot, name in function_names(app.operation):
-            if name.name and not (self._library.find(name) or name.name in known.places or self._model.damaged):
-                advice = suggestion(name.name, (each for _, each in self._library.functions))
+            problems.append(Problem(codes.UNKNOWN_OP, message, group=ctx.name))
+        for slot, name in function_names(ctx.operation):
+            if name.name and not (self._library.find(name) or name.name in registry().places or self.model.damaged):
+                advice = suggestion(name.name, self._function_names())
                 message = f"The library has no function {quoted(name.name)}.{advice}"
-                app.report(codes.UNDEFINED_NAME, message, Part("attribute", slot), group=name.name)
+                problems.append(Problem(codes.UNDEFINED_NAME, message, Part("attribute", slot), group=name.name))
+        return problems
 
-    def _shapes(self, app: Application, meaning: Meaning, is_lenient: bool) -> Sequence[TensorType]:
-        if meaning.inputs is None or len(app.inputs) < len(meaning.inputs):
+    def randomness(self, ctx: RuleContext) -> None:
+        if not self._is_opencv:
+            report_unseeded(ctx)
+
+    def infer(self, ctx: RuleContext, operator: Operator) -> Results:
+        schema, inputs, outputs, *_ = ctx.signature
+        if schema is None:
+            return super().infer(ctx, operator)
+        # Only a Merge runs without one of its inputs. Its rule needs to see which do not come.
+        is_merge = ctx.name.endswith("Merge")
+        is_untaken = not is_merge and any(UNTAKEN in type_.container for type_ in ctx.operands)
+        if not is_merge:
+            ctx.inputs = tuple(type_.replace(container=()) if type_.container else type_ for type_ in ctx.operands)
+
+        shapes: Results = ()
+        if inputs is not None and len(ctx.inputs) >= len(inputs):
+            if is_untaken or self._is_opencv:
+                # Nothing is computed from a value that never comes, so no mismatch there can fail.
+                reported = len(ctx.problems)
+                with suppress(ShapeError):
+                    shapes = super().infer(ctx, operator)
+                del ctx.problems[reported:]
+            else:
+                shapes = super().infer(ctx, operator)
+        return [_typed(*pair, is_untaken) for pair in zip(outputs or (), chain(shapes, repeat(UNKNOWN)), strict=False)]
+
+    def fall_back(self, ctx: RuleContext) -> Results:
+        if ctx.has_rule:
             return ()
-        inputs = [_plain(type_ or UNKNOWN) for type_ in app.inputs]
-        rule = None if self._library.named_by(app.operation) else RULES.get(app.operation.name)
-        problems = len(app.problems)
-        try:
-            site = Site(app, inputs, meaning, self._producer)
-            shapes = rule(site) if rule else Call(site, meaning, self._library).results()
-        except UndecidedError:
-            return ()
-        except ShapeError:
-            if is_lenient:
-                return ()
-            raise
-        if is_lenient:
-            del app.problems[problems:]
-        if shapes is None:
-            shapes = _dataset(meaning)
-            app.trusts_declared = True
-            app.has_rule = bool(shapes)
-        return [shapes] if isinstance(shapes, TensorType) else shapes
-
-    def _report_unknown(self, app: Application) -> None:
-        name, known = app.operation.name, registry()
-        if name and not self._model.damaged:
-            advice = suggestion(name, [*known.places, *(each for _, each in self._library.functions)])
-            message = f"{quoted(name)} is neither an operator of TensorFlow {known.release} nor a function here."
-            advice = advice or " The library that registers it must be loaded first."
-            app.report(codes.UNKNOWN_OP, message + advice, severity=Severity.WARNING, group=name)
-
-    def _infer_for_opencv(self, app: Application, meaning: Meaning | None) -> Sequence[TensorType]:
-        """OpenCV asks for no types, and bends operators its own way, so nothing is held against a node."""
-        if meaning is None:
-            app.has_rule = app.operation.name in opencv.OPERATORS
-            return [opencv.infer(app)] if app.has_rule else ()
-        return _typed(self._shapes(app, meaning, is_lenient=True), meaning, is_untaken=False)
+        ctx.trusts_declared = True
+        schema = ctx.signature.schema
+        if schema and "Dataset" in schema.name and [each.dtype for each in schema.outputs] == ["variant"]:
+            ctx.has_rule = True
+            return [SCALAR]
+        return ()
 
 
-def _dataset(meaning: Meaning) -> list[TensorType]:
-    outputs = meaning.operator.outputs
-    return [SCALAR] if "Dataset" in meaning.operator.name and [each.dtype for each in outputs] == ["variant"] else []
+def _may_take_lists(node: Node) -> bool:
+    """In a function, `node:output` without an index, or an argument that is a list, may be any number of tensors."""
+    if not isinstance(node.graph, Function):
+        return False
+    lists = {parameter.name for parameter in node.graph.signature.inputs if parameter.variadic}
+    return any(
+        name in lists or (port and ":" not in str(port)) for name, port in zip(node.inputs, node.ports, strict=True)
+    )
 
 
-def _plain(type_: TensorType) -> TensorType:
-    return type_.replace(container=()) if type_.container else type_
-
-
-def _typed(shapes: Sequence[TensorType], meaning: Meaning, is_untaken: bool) -> list[TensorType]:
-    """A rule's results, as many as the signature has and with its dtypes."""
-    types = []
-    for port, shape in zip(meaning.outputs or (), chain(shapes, repeat(UNKNOWN)), strict=False):
-        wanted = type_named(port.dtype)
-        container = (UNTAKEN,) * (is_untaken or UNTAKEN in shape.container) + wanted.container
-        dtype = wanted.dtype or shape.dtype
-        # What a variable holds may change before it is read.
-        values = None if wanted.container else shape.values
-        types.append(TensorType(dtype, shape.shape, values, roles=shape.roles, container=container, items=shape.items))
-    return types
+def _typed(output: Parameter, result: TensorType, is_untaken: bool) -> TensorType:
+    """Gives a rule's result the dtype that the signature has for it."""
+    wanted = type_named(output.dtype)
+    container = wanted.container
+    if is_untaken or UNTAKEN in result.container:
+        container = (UNTAKEN, *container)
+    # What a variable holds may change before it is read.
+    values = None if wanted.container else result.values
+    dtype = wanted.dtype or result.dtype
+    return TensorType(dtype, result.shape, values, roles=result.roles, container=container, items=result.items)

@@ -14,12 +14,12 @@ from opgraph.formats.base.writing import Slot, Wanted
 from opgraph.formats.protobuf.slots import Spot
 from opgraph.formats.protobuf.writing import MessageWriter
 from opgraph.formats.tensorflow import opencv
-from opgraph.formats.tensorflow.dtypes import dtype_named
 from opgraph.formats.tensorflow.library import Function, Library
 from opgraph.formats.tensorflow.operators.randomness import CUDNN_RECURRENT, SEEDS, is_unseeded
 from opgraph.formats.tensorflow.read.recognition import GRAPH
 from opgraph.formats.tensorflow.read.statements import COLOCATION, NODE_NAME, OUTPUT_SHAPES
-from opgraph.formats.tensorflow.schemas import schema
+from opgraph.formats.tensorflow.schemas import message_type
+from opgraph.formats.tensorflow.signatures import port_names
 from opgraph.graph.model import Graph, Kind, Node, Value
 from opgraph.graph.operations import Operation
 from opgraph.graph.types import Shape, TensorType
@@ -54,7 +54,7 @@ class TensorFlowWriter(MessageWriter):
 
     def _settings(self, node: Node) -> dict[str, Field]:
         """Each attribute's `value`, by its key."""
-        entries = self.parsed(node.start, schema("NodeDef")).value.values("attr")
+        entries = self.parsed(node.start, message_type("NodeDef")).value.values("attr")
         return {entry.get("key", ""): value for entry in entries if (value := entry.field("value"))}
 
     def check_name(self, name: str, graph: Graph) -> None:
@@ -150,7 +150,7 @@ class TensorFlowWriter(MessageWriter):
 
     def cut_down(self, removed: Collection[Node], functions: Collection[Graph], outputs: Sequence[Value]) -> list[Edit]:
         """A GraphDef lists no outputs. What is around one describes the whole model, so it is left out."""
-        root = parse(self.text, self.model.syntax, schema(self.model.properties["container"])).root
+        root = parse(self.text, self.model.syntax, message_type(self.model.properties["container"])).root
         holder = next(iter(root.values("meta_graphs")), root)
         graph = holder.field("graph_def")
         library: Message = (graph.value if graph else root).child("library")
@@ -165,7 +165,7 @@ class TensorFlowWriter(MessageWriter):
         if node.kind is Kind.NODE:
             fields = self._settings(node)[OUTPUT_SHAPES].value.child("list").all("shape")[port : port + 1]
         else:
-            entry = schema("SignatureDef").by_name["inputs"].message
+            entry = message_type("SignatureDef").by_name["inputs"].message
             fields = self.parsed(node.start, entry).value.child("value").all("tensor_shape") if entry else []
         dims = [{"size": -1 if size is None else size} for size in shape]
         return [self.set_value(field, {"dim": dims}) for field in fields]
@@ -190,11 +190,10 @@ class TensorFlowWriter(MessageWriter):
         return edits + (self.append(tensor, name, changed[len(elements) :]) if len(elements) < len(changed) else [])
 
     def lacks_seed(self, node: Node) -> bool:
-        meaning = self._library.meaning(node.operation)
-        return meaning is not None and is_unseeded(meaning)
+        return is_unseeded(self._library.signature(node.operation))
 
     def add_seed(self, node: Node, seed: int) -> list[Edit]:
-        settings, message = self._settings(node), self.parsed(node.start, schema("NodeDef")).value
+        settings, message = self._settings(node), self.parsed(node.start, message_type("NodeDef")).value
         edits = [edit for key in SEEDS if key in settings for edit in self.set_field(settings[key], "i", seed)]
         missing = [{"key": key, "value": {"i": seed}} for key in SEEDS if key not in settings]
         return edits + (self.append(message, "attr", missing) if missing else [])
@@ -226,18 +225,7 @@ class TensorFlowWriter(MessageWriter):
         node, port = value
         if slot.is_control:
             return self.spell(f"^{node.label}")
-        meaning = self._library.meaning(node.operation)
-        if isinstance(node.graph, Function) and meaning and meaning.outputs and port < len(meaning.outputs):
-            return self.spell(f"{node.label}:{meaning.outputs[port].argument.name}:{meaning.outputs[port].member}")
+        outputs = self._library.signature(node.operation).outputs or ()
+        if isinstance(node.graph, Function) and port < len(outputs):
+            return self.spell(f"{node.label}:{port_names(outputs)[port]}")
         return self.spell(f"{node.label}:{port}" if port else node.label)
-
-    def choices(self, slot: Slot, graph: Graph) -> Sequence[tuple[str, str]]:
-        meaning = self._library.meaning(slot.operation)
-        setting = meaning.operator.attributes.get(slot.attribute) if meaning else None
-        if setting is None:
-            return ()
-        if setting.kind == "type":
-            members = {dtype_named(name): name for name in schema("AttrValue").by_name["type"].members.values()}
-            plain = [dtype for dtype in members if dtype and not dtype.endswith("_ref")]
-            return [(members[dtype], "") for dtype in setting.allowed or plain if dtype in members]
-        return [(each, "") for each in (("true", "false") if setting.kind == "bool" else setting.allowed)]

@@ -14,10 +14,6 @@ from opgraph.errors import UnreadableError
 from opgraph.formats.base.format import Bytes
 from opgraph.graph.model import START, Kind, Layout, Model, Node, Note, Storage
 from opgraph.graph.types import UNKNOWN, TensorType
-from opgraph.operators.context import Application
-from opgraph.shapes.geometry import POINTWISE
-from opgraph.shapes.reshaping import flatten
-from opgraph.shapes.tensors import like
 from opgraph.text.names import quoted
 
 OPERATORS = ("DetectionOutput", "Flatten", "L2Normalize", "PriorBox")
@@ -125,13 +121,3 @@ def _stored_type(name: str, stored: dict[str, Node]) -> TensorType:
     if value is None or not isinstance(value.value, TensorType):
         return UNKNOWN
     return TensorType("float32", value.value.shape) if is_converted else value.value
-
-
-def infer(app: Application) -> TensorType:
-    """The result of one of OpenCV's own operators."""
-    tensor = app.input(0)
-    if app.operation.name == "L2Normalize":
-        app.geometry = POINTWISE
-        return like(tensor)
-    is_plain_flatten = app.operation.name == "Flatten" and not app.operation.attributes and tensor.rank
-    return flatten(tensor) if is_plain_flatten else TensorType("float32")

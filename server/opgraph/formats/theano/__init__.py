@@ -7,7 +7,7 @@ from pathlib import Path
 from opgraph.formats.base.format import Format
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
-from opgraph.operators.context import Rule
+from opgraph.operators.driver import Driver
 
 
 class Theano(Format):
@@ -28,11 +28,10 @@ class Theano(Format):
 
         return TheanoConventions(model)
 
-    def rule(self, model: Model) -> Rule:
-        from opgraph.formats.theano.conventions import TheanoConventions
-        from opgraph.formats.theano.driver import TheanoRule
+    def driver(self, model: Model) -> Driver:
+        from opgraph.formats.theano.driver import TheanoDriver
 
-        return TheanoRule(TheanoConventions(model))
+        return TheanoDriver(model)
 
 
 FORMAT = Theano()

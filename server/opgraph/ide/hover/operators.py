@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.inputs import model_inputs
-from opgraph.graph.conventions import Parameter, Signature
+from opgraph.formats.registry import docs_of
 from opgraph.graph.model import Graph, Node, Value
 from opgraph.graph.operations import Attribute
 from opgraph.graph.types import TensorType
 from opgraph.ide.hover.images import image_lines
 from opgraph.ide.hover.phrases import MOST_LISTED, mention, order_phrase, provenance, show_values, typed_name, with_more
+from opgraph.ide.labels import attribute_label, marked_name
 from opgraph.ide.markup import Block, Bullets, CodeBlock, InlineCode, Line, Link, Paragraph, listed
 from opgraph.inference.frames import Frame
+from opgraph.operators.schema import AttributeSpec, Parameter, Schema
 from opgraph.text.names import counted
 
 _MOST_OPERANDS = 12
@@ -23,36 +26,34 @@ _WIDEST_SIGNATURE = 80
 
 
 def operator_blocks(analysis: Analysis, node: Node) -> list[Block]:
-    signature = analysis.conventions.signature(node.operation, node.graph)
-    if signature is None:
+    schema = docs_of(analysis).schema(node.operation, node.graph)
+    if schema is None:
         callee = next(iter(analysis.conventions.callees(node.operation)), None)
-        signature = Signature(str(node.operation)) if callee is None else _graph_signature(analysis, callee)
-    blocks: list[Block] = [CodeBlock(_signature_lines(signature))]
-    if signature.summary:
-        blocks.append(Paragraph([" ".join(signature.summary.split())]))
-    blocks += _application(analysis, node, signature)
-    reference: list[Line] = [[signature.version[0].upper() + signature.version[1:]]] if signature.version else []
-    reference += [[Link("Documentation", signature.url)]] if signature.url else []
+        schema = Schema(str(node.operation)) if callee is None else _graph_schema(analysis, callee)
+    blocks: list[Block] = [CodeBlock(_signature_lines(schema))]
+    if schema.summary:
+        blocks.append(Paragraph([" ".join(schema.summary.split())]))
+    blocks += _application(analysis, node, schema)
+    reference: list[Line] = [[schema.release[0].upper() + schema.release[1:]]] if schema.release else []
+    reference += [[Link("Documentation", schema.url)]] if schema.url else []
     return [*blocks, Paragraph(listed(reference, " · "))]
 
 
 def node_blocks(analysis: Analysis, node: Node) -> list[Block]:
-    signature = analysis.conventions.signature(node.operation, node.graph) or Signature("")
+    schema = docs_of(analysis).schema(node.operation, node.graph) or Schema("")
     return [
         Paragraph(["Node ", *mention(analysis, node), f"{order_phrase(analysis, node)}."]),
-        *_application(analysis, node, signature),
+        *_application(analysis, node, schema),
         *provenance(analysis, node.notes, node.module),
     ]
 
 
-def _signature_lines(signature: Signature) -> list[str]:
-    def names(parameters: Sequence[Parameter]) -> str:
-        return ", ".join(p.name + ("..." if p.variadic else "?" if p.optional else "") for p in parameters)
-
-    if not (signature.inputs or signature.outputs):
-        return [signature.name]
-    lines = [f"{signature.name}({names(signature.inputs)}) -> {names(signature.outputs) or '()'}"]
-    for attribute in map(_attribute_heading, signature.attributes):
+def _signature_lines(schema: Schema) -> list[str]:
+    if not (schema.inputs or schema.outputs):
+        return [schema.name]
+    inputs, outputs = (", ".join(map(marked_name, side)) for side in (schema.inputs, schema.outputs))
+    lines = [f"{schema.name}({inputs}) -> {outputs or '()'}"]
+    for attribute in starmap(attribute_label, schema.attributes.items()):
         if len(lines) > 1 and len(lines[-1]) + len(attribute) < _WIDEST_SIGNATURE:
             lines[-1] += f", {attribute}"
         else:
@@ -60,41 +61,36 @@ def _signature_lines(signature: Signature) -> list[str]:
     return lines
 
 
-def _attribute_heading(parameter: Parameter) -> str:
-    name = parameter.name + "?" * (parameter.optional and not parameter.default)
-    return name + f": {parameter.type}" * bool(parameter.type) + f" = {parameter.default}" * bool(parameter.default)
-
-
-def _application(analysis: Analysis, node: Node, signature: Signature) -> list[Block]:
+def _application(analysis: Analysis, node: Node, schema: Schema) -> list[Block]:
     """This node's operands and results. In a block whose calls give them different types, for each call."""
     visits = analysis.visits(node.graph)[:_MOST_VISITS] if node.graph.is_block else []
     tables: dict[tuple[str, ...], Node] = {}
     for visit in visits:
-        tables.setdefault(_table(analysis, node, signature, visit.frame), visit.call)
+        tables.setdefault(_table(analysis, node, schema, visit.frame), visit.call)
     blocks: list[Block] = []
     if len(tables) > 1:
         for table, call in list(tables.items())[:_MOST_TABLES]:
             blocks += [Paragraph(["In ", *mention(analysis, call), ":"]), CodeBlock(table)]
         blocks += [Paragraph(["Other calls give other types."])] * (len(tables) > _MOST_TABLES)
-    elif table := _table(analysis, node, signature, None):
+    elif table := _table(analysis, node, schema, None):
         blocks.append(CodeBlock(table))
     return [*blocks, Bullets([line for value in analysis.results(node)[:1] for line in image_lines(analysis, value)])]
 
 
-def _table(analysis: Analysis, node: Node, signature: Signature, frame: Frame | None) -> tuple[str, ...]:
+def _table(analysis: Analysis, node: Node, schema: Schema, frame: Frame | None) -> tuple[str, ...]:
     rows = []
     for index, name in enumerate(node.inputs[:_MOST_OPERANDS]):
         if (value := analysis.operand(node, index)) is not None:
             type_ = analysis.type_of(value) if frame is None else frame.input_type(node, index)
             name = _row(analysis, value, type_) if type_ else ""
         if name:
-            rows.append(("in ", _parameter_name(signature.inputs, index), name))
+            rows.append(("in ", _parameter_name(schema.inputs, index), name))
     if len(node.inputs) > _MOST_OPERANDS:
         rows.append(("in ", "", f"and {len(node.inputs) - _MOST_OPERANDS:,} more"))
     results = analysis.results(node)
     for value in results[:MOST_LISTED]:
         shown = _row(analysis, value, analysis.type_of(value, frame))
-        rows.append(("out", _parameter_name(signature.outputs, value.port), shown))
+        rows.append(("out", _parameter_name(schema.outputs, value.port), shown))
     if len(results) > MOST_LISTED:
         rows.append(("out", "", f"and {len(results) - MOST_LISTED:,} more"))
     width = max((len(parameter) for _, parameter, _ in rows), default=0)
@@ -116,16 +112,17 @@ def _row(analysis: Analysis, value: Value, type_: TensorType) -> str:
 
 
 def attribute_blocks(analysis: Analysis, node: Node, name: str) -> list[Block]:
-    signature = analysis.conventions.signature(node.operation, node.graph)
+    schema = docs_of(analysis).schema(node.operation, node.graph)
     attribute = node.operation.by_name.get(name)
-    parameter = next((found for found in signature.attributes if found.name == name), None) if signature else None
-    if parameter is None and attribute is None:
-        return []
-    parameter = parameter or Parameter(name, attribute.kind if attribute else "")
-    blocks: list[Block] = [CodeBlock([_attribute_heading(parameter._replace(default="", optional=False))])]
-    default: Line = [", by default ", InlineCode(parameter.default)] if parameter.default else []
+    spec = schema.attributes.get(name) if schema else None
+    if spec is None:
+        if attribute is None:
+            return []
+        spec = AttributeSpec(attribute.kind)
+    blocks: list[Block] = [CodeBlock([attribute_label(name, AttributeSpec(spec.kind, required=True))])]
+    default: Line = [", by default ", InlineCode(spec.shown_default)] if spec.shown_default else []
     blocks.append(Paragraph(["Attribute of ", InlineCode(str(node.operation)), *default, "."]))
-    blocks.append(Paragraph([" ".join(parameter.description.split())]))
+    blocks.append(Paragraph([" ".join(spec.description.split())]))
     if attribute is not None and attribute.reference:
         blocks.append(Bullets(_supplied(analysis, node.graph.root, attribute.reference)))
     elif attribute is not None and isinstance(attribute.value, TensorType):
@@ -174,11 +171,11 @@ def graph_blocks(analysis: Analysis, graph: Graph) -> list[Block]:
     return [*blocks, *provenance(analysis, graph.notes)]
 
 
-def _graph_signature(analysis: Analysis, function: Graph) -> Signature:
+def _graph_schema(analysis: Analysis, function: Graph) -> Schema:
     inputs = [Parameter(analysis.conventions.node_name(node)) for node in function.inputs]
     outputs = [Parameter(name) for node in function.outputs for name in node.inputs]
-    attributes = [
-        Parameter(name, default=_show_attribute(analysis, given) if given else "")
+    attributes = {
+        name: AttributeSpec("", required=True, shown_default=_show_attribute(analysis, given) if given else "")
         for name, given in function.parameters.items()
-    ]
-    return Signature(function.qualified_name, inputs, outputs, attributes)
+    }
+    return Schema(function.qualified_name, inputs, outputs, attributes)

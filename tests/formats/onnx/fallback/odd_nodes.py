@@ -11,11 +11,12 @@ from random import Random
 
 from opgraph.formats.onnx import schemas
 from opgraph.formats.onnx.fallback import inference as fallback
-from opgraph.formats.onnx.signatures.choices import choices_for
+from opgraph.formats.onnx.signatures.choices import choices_of
 from opgraph.graph.dimensions import symbol
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.types import TensorType
-from opgraph.operators.context import Application
+from opgraph.operators.context import RuleContext
+from opgraph.operators.schema import allowed_counts, parameter_at
 from opgraph.shapes.errors import ShapeError
 
 HUGE = [2**24, 10**9, 2**31, 2**63 - 1]
@@ -48,10 +49,11 @@ class Oddities(Random):
         return TensorType(dtype, self.pick([shape], [shape, None]), container=container)
 
     def attribute(self, schema, name, kind):
+        choices = choices_of(schema, name)
         draws = {
             "int": self.integer,
             "float": self.real,
-            "string": lambda: self.choice(choices_for(schema, name, schema.since) or ["", "ij,...j->i", "..,->"]),
+            "string": lambda: self.choice((choices and choices.at(schema.since)) or ["", "ij,...j->i", "..,->"]),
             "tensor": lambda: self.tensor(((), self.choice(["int64", "float32", "string"]))),
         }
         if kind in ("ints", "floats", "strings"):
@@ -61,18 +63,20 @@ class Oddities(Random):
     def application(self, schema):
         self.start()
         elements, inputs = {}, []
-        for index in range(self.choice(schema.input_counts[: len(schema.inputs) + 2])):
-            formal = schema.input(index)
-            element = elements.setdefault(formal.variable or index, self.choice(formal.allowed))
+        for index in range(self.choice(allowed_counts(schema.inputs)[: len(schema.inputs) + 2])):
+            formal = parameter_at(schema.inputs, index)
+            element = elements.setdefault(formal.type_variable or index, self.choice(formal.allowed))
             inputs.append(None if formal.optional and self.random() < 0.25 else self.tensor(element))
-        count = self.choice(schema.output_counts[:5])
-        outputs = tuple(not schema.output(index).optional or self.random() < 0.8 for index in range(count))
-        attributes = tuple(
-            self.attribute(schema, name, kind)
-            for name, kind in schema.attributes.items()
-            if name in schema.required_attributes or self.random() < 0.3
+        count = self.choice(allowed_counts(schema.outputs)[:5])
+        outputs = tuple(
+            not parameter_at(schema.outputs, index).optional or self.random() < 0.8 for index in range(count)
         )
-        return Application(Operation(schema.name, attributes, schema.domain), tuple(inputs), outputs, {}, None)
+        attributes = tuple(
+            self.attribute(schema, name, spec.kind)
+            for name, spec in schema.attributes.items()
+            if spec.required or self.random() < 0.3
+        )
+        return RuleContext(Operation(schema.name, attributes, schema.domain), tuple(inputs), outputs, {}, None)
 
 
 def main(count):
@@ -81,10 +85,10 @@ def main(count):
         for latest in schemas.operators_at(domain, schemas.newest_version(domain)):
             for schema in schemas.history(domain, latest.name):
                 for _ in range(count):
-                    app = oddities.application(schema)
-                    print(schema.since, repr(app.operation), app.inputs, app.outputs, flush=True)
+                    ctx = oddities.application(schema)
+                    print(schema.since, repr(ctx.operation), ctx.inputs, ctx.outputs, flush=True)
                     with suppress(ShapeError):
-                        answered += bool(fallback.infer(app, schema))
+                        answered += bool(fallback.infer(ctx, schema))
     assert answered > 100 * count, "Too few nodes reached onnx."
 
 

@@ -6,11 +6,11 @@ import pytest
 
 from opgraph.formats.onnx import schemas
 from opgraph.formats.onnx.fallback import inference as fallback
-from opgraph.formats.onnx.operators import classical, control_flow, rule_for
+from opgraph.formats.onnx.operators import OPERATORS
 from opgraph.graph.dimensions import multiply, symbol
 from opgraph.graph.operations import Operation
 from opgraph.graph.types import UNKNOWN, TensorType
-from opgraph.operators.context import Application
+from opgraph.operators.context import RuleContext
 from tests.formats.onnx.runtime import assert_one_mark, loud, model, run
 from tests.support import analyse, type_of
 
@@ -18,8 +18,8 @@ ML = '"" : 18, "ai.onnx.ml" : 3'
 
 
 def ask(name, *inputs):
-    app = Application(Operation(name), inputs, (True,), {"": 18}, None)
-    return fallback.infer(app, schemas.schema_at("", name, 18))[0]
+    ctx = RuleContext(Operation(name), inputs, (True,), {"": 18}, None)
+    return fallback.infer(ctx, schemas.schema_at("", name, 18))[0]
 
 
 def test_expressions_pass_through():
@@ -73,8 +73,7 @@ def test_a_refusal_of_these_shapes_is_a_warning():
 def test_every_operator_of_every_opset_has_inference(domain):
     versions = range(1, schemas.newest_version(domain) + 1)
     for schema in {schema for version in versions for schema in schemas.operators_at(domain, version)}:
-        ours = rule_for(domain, schema.name, schema.since) or control_flow.rule_for(schema)
-        assert ours or schema.name in classical.RULES or schema.native.has_type_and_shape_inference_function
+        assert OPERATORS.find(schema.name, domain, schema.since).rule or fallback.can_infer(schema)
 
 
 def test_odd_nodes_neither_crash_nor_hang_onnx():

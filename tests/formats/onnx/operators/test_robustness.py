@@ -6,11 +6,12 @@ from contextlib import suppress
 import onnx.defs
 import pytest
 
-from opgraph.formats.onnx.operators import RULES
+from opgraph.formats.onnx.operators import OPERATORS
 from opgraph.graph.dimensions import floor_divide, subtract, symbol
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.types import UNKNOWN, TensorType
-from opgraph.operators.context import Application
+from opgraph.operators.context import RuleContext
+from opgraph.operators.schema import as_written
 from opgraph.shapes.errors import ShapeError, UndecidedError
 
 N = symbol("n")
@@ -60,19 +61,23 @@ def random_application(rng, domain, name):
         count = rng.randint(schema.min_input, min(schema.max_input, 9))
     attributes = tuple(Attribute(key, kind.lower(), KINDS.get(kind, random_type)(rng)) for key, kind in kinds.items())
     inputs = tuple(None if rng.random() < 0.05 else random_type(rng) for _ in range(count))
-    return Application(
-        Operation(name, attributes, domain), inputs, (True,) * rng.randint(1, 3), {"": version}, Anywhere()
-    )
+    operation = Operation(name, attributes, domain)
+    outputs, signature = (True,) * rng.randint(1, 3), as_written(None, operation)
+    return RuleContext(operation, inputs, outputs, {"": version}, Anywhere(), signature=signature, version=version)
 
 
-@pytest.mark.parametrize("domain", RULES)
+@pytest.mark.parametrize("domain", ["", "com.microsoft", "com.microsoft.nchwc"])
 def test_rules_answer_or_refuse(domain, tries=60):
+    names = [name for each, name in OPERATORS if each == domain and OPERATORS.find(name, domain).rule]
+    # These need bodies, and have tests of their own.
+    names = sorted(set(names) - {"If", "Loop", "Scan", "SequenceMap"})
     rng, answers = random.Random(0), 0
-    for name, rule in RULES[domain].items():
+    for name in names:
         for _ in range(tries):
-            app = random_application(rng, domain, name)
+            ctx = random_application(rng, domain, name)
             with suppress(ShapeError, UndecidedError):
-                for result in rule(app):
-                    assert not any(isinstance(size, int) and size < 0 for size in result.shape or ()), app
+                results = OPERATORS.find(name, domain, ctx.version).rule(ctx)
+                for result in [results] if isinstance(results, TensorType) else results:
+                    assert not any(isinstance(size, int) and size < 0 for size in result.shape or ()), ctx
                     answers += 1
-    assert answers > 10 * len(RULES[domain])
+    assert answers > 10 * len(names)

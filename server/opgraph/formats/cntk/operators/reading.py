@@ -7,43 +7,35 @@ from collections.abc import Sequence
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part
 from opgraph.graph.types import Shape
-from opgraph.operators.context import Application
-from opgraph.shapes.errors import ShapeError, UndecidedError
+from opgraph.operators.context import RuleContext
+from opgraph.shapes.errors import ShapeError
 
 
-def bad_attribute(app: Application, name: str, needed: str) -> ShapeError:
-    return ShapeError(f"{app.operation.name} needs {needed} as '{name}'.", codes.BAD_ATTRIBUTE, Part("attribute", name))
+def wrong_attribute(ctx: RuleContext, name: str, needed: str) -> ShapeError:
+    return ShapeError(f"{ctx.operation.name} needs {needed} as '{name}'.", codes.BAD_ATTRIBUTE, Part("attribute", name))
 
 
-def number(app: Application, name: str, default: int | None = None) -> int:
-    found = app.attribute(name, default)
+def number(ctx: RuleContext, name: str, default: int | None = None) -> int:
+    found = ctx.attribute(name, default)
     if not isinstance(found, int):
-        raise bad_attribute(app, name, "a whole number")
+        raise wrong_attribute(ctx, name, "a whole number")
     return found
 
 
-def numbers(app: Application, name: str, default: Sequence[int] | None = None) -> Sequence[int]:
-    found = app.attribute(name, default)
+def numbers(ctx: RuleContext, name: str, default: Sequence[int] | None = None) -> Sequence[int]:
+    found = ctx.attribute(name, default)
     if not isinstance(found, tuple | list) or not all(isinstance(item, int) for item in found):
-        raise bad_attribute(app, name, "a list of whole numbers")
+        raise wrong_attribute(ctx, name, "a list of whole numbers")
     return found
 
 
-def sizes(app: Application, name: str) -> Shape:
-    return tuple(size if size >= 0 else None for size in numbers(app, name))
+def sizes(ctx: RuleContext, name: str) -> Shape:
+    return tuple(size if size >= 0 else None for size in numbers(ctx, name))
 
 
-def axes(app: Application) -> Sequence[int | str]:
+def axes(ctx: RuleContext) -> Sequence[int | str]:
     """A number for a static axis, and a name for any other."""
-    found = app.attribute("axisVec", (app.attribute("axis"),))
+    found = ctx.attribute("axisVec", (ctx.attribute("axis"),))
     if not isinstance(found, tuple) or not all(isinstance(axis, int | str) for axis in found):
-        raise bad_attribute(app, "axis", "an axis")
+        raise wrong_attribute(ctx, "axis", "an axis")
     return found
-
-
-def shape_of(app: Application, index: int = 0) -> Shape:
-    """An input's shape, without which the rule cannot go on."""
-    shape = app.input(index).shape
-    if shape is None:
-        raise UndecidedError
-    return shape

@@ -4,28 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from opgraph.formats.cntk.operators.reading import bad_attribute, numbers, shape_of, sizes
-from opgraph.graph.dimensions import Dim, add, differ, floor_divide, less, multiply, show_dim, subtract
+from opgraph.formats.cntk.operators import define
+from opgraph.formats.cntk.operators.dynamic_axes import without_sequence
+from opgraph.formats.cntk.operators.reading import numbers, sizes, wrong_attribute
+from opgraph.graph.dimensions import Dim, add, floor_divide, less, multiply, show_dim, subtract
 from opgraph.graph.types import Shape, TensorType, show_shape
-from opgraph.operators.context import Application
+from opgraph.operators.context import RuleContext
 from opgraph.shapes.axes import described, mismatch, require_rank, with_rank
 from opgraph.shapes.errors import UndecidedError
 from opgraph.shapes.geometry import Geometry
-from opgraph.shapes.windows import Window, image_roles, slide
+from opgraph.shapes.requirements import AtLeast, Equal, require
+from opgraph.shapes.windows import Window, image_roles, require_room, slide
 
 
-def _spread(app: Application, name: str, window_rank: int, rank: int, default: int) -> list[int]:
+def _spread(ctx: RuleContext, name: str, window_rank: int, rank: int, default: int) -> list[int]:
     """A short list repeats its first entry over the window, and has the default on the axes before that."""
-    given = list(numbers(app, name, [default])) or [default]
+    given = list(numbers(ctx, name, [default])) or [default]
     given[:0] = given[:1] * (window_rank - len(given))
     return ([default] * (rank - len(given)) + given)[-rank:] if rank else []
 
 
-def _windows(app: Application, kernel: Sequence[Dim], rank: int) -> list[Window]:
+def _windows(ctx: RuleContext, kernel: Sequence[Dim], rank: int) -> list[Window]:
     defaults = {"strides": 1, "dilation": 1, "autoPadding": 0, "lowerPad": 0, "upperPad": 0}
-    lists = [_spread(app, name, len(kernel), rank, default) for name, default in defaults.items()]
+    lists = [_spread(ctx, name, len(kernel), rank, default) for name, default in defaults.items()]
     whole = [*[1] * (rank - len(kernel)), *kernel]
-    rounds_up = app.attribute("ceilOutDim")
+    rounds_up = ctx.attribute("ceilOutDim")
     return [
         Window(size, stride, dilation, "same_upper" if auto else (lower, upper), "ceil" if rounds_up else "floor")
         for size, stride, dilation, auto, lower, upper in zip(whole, *lists, strict=True)
@@ -39,16 +42,14 @@ def _places(size: Dim, window: Window) -> Dim:
     return slide(size, window)
 
 
-def _slid(app: Application, at: int, windows: Sequence[Window]) -> Shape:
-    tensor, shape = app.input(at), shape_of(app, at)
+def _slid(ctx: RuleContext, at: int, windows: Sequence[Window]) -> Shape:
+    tensor, shape = ctx.input(at), ctx.shape(at)
     for axis, (size, window) in enumerate(zip(shape, windows, strict=True)):
         room = size if isinstance(window.padding, str) else add(size, *window.padding)
-        if less(room, window.kernel):
-            window_size = f"A window of {show_dim(window.kernel)}"
-            raise mismatch(f"{window_size} does not fit on axis {axis} of {described(at, tensor)}.", at)
+        require_room(tensor, axis, room, window.kernel, at)
     places = tuple(None if less(count, 1) else count for count in map(_places, shape, windows))
     if len(shape) == 3:
-        app.geometry = _geometry(shape, windows, at)
+        ctx.geometry = _geometry(shape, windows, at)
     return places
 
 
@@ -74,59 +75,62 @@ def _image(shape: Sequence[Dim]) -> TensorType:
     return TensorType(None, tuple(shape), roles=image_roles(len(shape) + 1)[1:] if len(shape) > 2 else None)
 
 
-def pooling(app: Application) -> TensorType:
-    shape = shape_of(app)
-    if app.attribute("poolingWindowShape") is None:
+@define("Pooling")
+def pooling(ctx: RuleContext) -> TensorType:
+    shape = ctx.shape(0)
+    if ctx.attribute("poolingWindowShape") is None:
         return _image([*shape[:1], *[1] * (len(shape) - 1)])
-    window = sizes(app, "poolingWindowShape")
-    require_rank(app.input(0), len(window))
-    return _image(_slid(app, 0, _windows(app, window, len(shape))))
+    window = sizes(ctx, "poolingWindowShape")
+    require_rank(ctx.input(0), len(window))
+    return _image(_slid(ctx, 0, _windows(ctx, window, len(shape))))
 
 
-def unpooling(app: Application) -> TensorType:
-    window, shape = sizes(app, "unpoolingWindowShape"), shape_of(app, 1)
-    require_rank(app.input(1), len(window), 1)
-    pooled = _slid(app, 1, _windows(app, window, len(shape)))
-    app.geometry = None
-    if any(map(differ, with_rank(app.input(0), len(pooled)), pooled)):
-        source = described(1, app.input(1))
+@define("Unpooling", inputs="x pooling_input")
+def unpooling(ctx: RuleContext) -> TensorType:
+    window, shape = sizes(ctx, "unpoolingWindowShape"), ctx.shape(1)
+    require_rank(ctx.input(1), len(window), 1)
+    pooled = _slid(ctx, 1, _windows(ctx, window, len(shape)))
+    ctx.geometry = None
+    if not require(*map(Equal, with_rank(ctx.input(0), len(pooled)), pooled)):
+        source = described(1, ctx.input(1))
         raise mismatch(
-            f"Pooling {source} gives {show_shape(pooled)}, so it did not give {described(0, app.input(0))}.", 0
+            f"Pooling {source} gives {show_shape(pooled)}, so it did not give {described(0, ctx.input(0))}.", 0
         )
     return _image(shape)
 
 
-def convolution(app: Application) -> TensorType:
+@define("Convolution", inputs="kernel x")
+def convolution(ctx: RuleContext) -> TensorType:
     """The kernel's shape is the number of maps, then a window with as many axes as the data."""
-    weight, shape = shape_of(app, 0), shape_of(app, 1)
+    weight, shape = ctx.shape(0), ctx.shape(1)
     rank = len(shape)
-    require_rank(app.input(0), rank)
+    require_rank(ctx.input(0), rank)
     if not rank or len(weight) > 2 * rank:
         raise UndecidedError
     kernel, maps = list(weight[-rank:]), [*weight[:-rank], *[1] * (2 * rank - len(weight))]
-    if app.attribute("transpose"):
-        return _transposed(app, kernel, maps)
-    kernel[0] = multiply(kernel[0], groups if isinstance(groups := app.attribute("groups"), int) else 1)
-    if rank > 2 and less(shape[0], kernel[0]):
+    if ctx.attribute("transpose"):
+        return _transposed(ctx, kernel, maps)
+    kernel[0] = multiply(kernel[0], groups if isinstance(groups := ctx.attribute("groups"), int) else 1)
+    if rank > 2 and not require(AtLeast(shape[0], kernel[0])):
         raise mismatch(
-            f"{described(1, app.input(1))} has {show_dim(shape[0])} on axis 0, but the kernel "
-            f"{described(0, app.input(0))} reads {show_dim(kernel[0])} channels.",
+            f"{described(1, ctx.input(1))} has {show_dim(shape[0])} on axis 0, but the kernel "
+            f"{described(0, ctx.input(0))} reads {show_dim(kernel[0])} channels.",
             1,
         )
-    return _image(list(map(multiply, _slid(app, 1, _windows(app, kernel, rank)), maps)))
+    return _image(list(map(multiply, _slid(ctx, 1, _windows(ctx, kernel, rank)), maps)))
 
 
-def _transposed(app: Application, kernel: Sequence[Dim], maps: Sequence[Dim]) -> TensorType:
-    shape, windows = shape_of(app, 1), _windows(app, kernel, len(kernel))
-    if tuple(numbers(app, "outputShape", [0]))[-1:] in ((), (0,)):
+def _transposed(ctx: RuleContext, kernel: Sequence[Dim], maps: Sequence[Dim]) -> TensorType:
+    shape, windows = ctx.shape(1), _windows(ctx, kernel, len(kernel))
+    if tuple(numbers(ctx, "outputShape", [0]))[-1:] in ((), (0,)):
         return _image(list(map(_grown, map(floor_divide, shape, maps), windows)))
-    stated = sizes(app, "outputShape")
+    stated = sizes(ctx, "outputShape")
     if len(stated) != len(shape):
-        raise bad_attribute(app, "outputShape", f"as many sizes as {described(1, app.input(1))} has")
+        raise wrong_attribute(ctx, "outputShape", f"as many sizes as {described(1, ctx.input(1))} has")
     needed = tuple(map(multiply, map(_places, stated, windows), maps))
-    if any(map(differ, shape, needed)):
+    if not require(*map(Equal, shape, needed)):
         reason = f"to give the stated output shape {show_shape(stated)}"
-        raise mismatch(f"{described(1, app.input(1))} must have shape {show_shape(needed)} {reason}.", 1)
+        raise mismatch(f"{described(1, ctx.input(1))} must have shape {show_shape(needed)} {reason}.", 1)
     return _image(stated)
 
 
@@ -136,17 +140,24 @@ def _grown(size: Dim, window: Window) -> Dim:
     return None if less(grown, 1) else grown
 
 
-def roi_pooling(app: Application) -> TensorType:
-    require_rank(app.input(0), 3)
-    rois = shape_of(app, 1)
-    if not rois or differ(rois[-1], 4):
-        raise mismatch(f"{described(1, app.input(1))} must have 4 coordinates for each region on its last axis.", 1)
+@define("ROIPooling", inputs="x rois")
+def roi_pooling(ctx: RuleContext) -> TensorType:
+    require_rank(ctx.input(0), 3)
+    rois = ctx.shape(1)
+    if not rois or not require(Equal(rois[-1], 4)):
+        raise mismatch(f"{described(1, ctx.input(1))} must have 4 coordinates for each region on its last axis.", 1)
     count = rois[-2] if len(rois) > 1 else None
-    return TensorType(None, (count, shape_of(app)[-3], *sizes(app, "roiOutputShape")))
+    return TensorType(None, (count, ctx.shape(0)[-3], *sizes(ctx, "roiOutputShape")))
 
 
-def crop(app: Application) -> TensorType:
+@define("Crop", inputs="x referent ancestor? ancestor_referent?")
+def crop(ctx: RuleContext) -> TensorType:
     """To the second input's height and width."""
-    require_rank(app.input(0), 2)
-    shape = shape_of(app)
-    return _image([*shape[:-2], *with_rank(app.input(1), len(shape), 1)[-2:]])
+    require_rank(ctx.input(0), 2)
+    shape = ctx.shape(0)
+    return _image([*shape[:-2], *with_rank(ctx.input(1), len(shape), 1)[-2:]])
+
+
+define(
+    "ConvolutionSequenceShape", lambda ctx: TensorType(None, (1,)), inputs="kernel x", dynamic_axes=without_sequence(1)
+)

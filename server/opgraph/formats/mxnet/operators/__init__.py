@@ -1,22 +1,11 @@
-"""Shape rules, by each operator's main name."""
+"""MXNet's operators under their main names, a module for each family.
 
-from opgraph.formats.mxnet.operators import (
-    assembling,
-    control_flow,
-    detection,
-    elementwise,
-    indexing,
-    layers,
-    products,
-    recurrent,
-    reductions,
-    reshaping,
-    sources,
-    windows,
-)
+MXNet infers in both directions: a weight's shape follows from the data's, and an unknown size from what reads it.
+"""
 
-_MODULES = (
-    assembling, control_flow, detection, elementwise, indexing, layers, products, recurrent, reductions, reshaping,
-    sources, windows,
-)  # fmt: skip
-RULES = {name: rule for module in _MODULES for name, rule in module.rule.table.items()}
+from __future__ import annotations
+
+from opgraph.operators.table import OperatorTable
+
+OPERATORS = OperatorTable(__name__)
+define = OPERATORS.define

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from typing import Any
 
 from opgraph.diagnostics import codes
 from opgraph.graph.model import Model
-from opgraph.operators.context import Application
+from opgraph.operators.context import RuleContext
 
 _RANDOM = re.compile(
     r"(?:_npx_)?_(?:image_)?random_(?!pdf_)\w+|_sample_\w+|_shuffle|_contrib_dgl_csr_neighbor_\w+|_npx_\w+_poisson"
@@ -27,18 +25,16 @@ def is_for_training(model: Model) -> bool:
     return any(node.operation.name in _LOSSES for node in model.main.statements)
 
 
-def report_randomness(app: Application, name: str, settings: Mapping[str, Any], is_for_training: bool) -> None:
-    written, group = app.operation.name, ""
-    drops = name == "Dropout" and settings["p"] > 0
-    if _RANDOM.fullmatch(name):
-        message = f"{written} draws random numbers, so its results will differ between runs. {_ADVICE}"
-    elif drops and settings["mode"] == "always":
-        message = f"With 'mode' always, {written} is on in inference too, so its results will differ. {_ADVICE}"
-    elif is_for_training and (drops or (name == "LeakyReLU" and settings["act_type"] == "rrelu")):
-        message, group = f"In training, the results of {written} will differ between runs. {_ADVICE}", "training"
-    elif name == "RNN":
-        dropout = f" Its dropout is random in training. {_ADVICE}" * (settings["p"] > 0)
-        message = f"On a GPU, {written} runs in cuDNN, whose results may differ between runs.{dropout}"
-    else:
-        return
-    app.report(codes.UNSEEDED_RANDOM, message, group=group)
+def report_sampling(ctx: RuleContext) -> None:
+    """Reports the samplers, which are known by their names. Those of MXNet 2 have no schemas here."""
+    if _RANDOM.fullmatch(ctx.name):
+        report_random(ctx, f"{ctx.operation.name} draws random numbers, so its results will differ between runs.")
+
+
+def report_random_in_training(ctx: RuleContext) -> None:
+    if ctx.header.get("purpose") == "training":
+        report_random(ctx, f"In training, the results of {ctx.operation.name} will differ between runs.", "training")
+
+
+def report_random(ctx: RuleContext, message: str, group: str = "") -> None:
+    ctx.report(codes.UNSEEDED_RANDOM, f"{message} {_ADVICE}", group=group)

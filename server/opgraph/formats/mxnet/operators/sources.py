@@ -2,62 +2,64 @@
 
 from __future__ import annotations
 
-from opgraph.formats.mxnet.operators.site import Rules, Site
+from opgraph.formats.mxnet.operators import define
+from opgraph.formats.mxnet.operators.reading import numbers
 from opgraph.graph.dimensions import multiply
 from opgraph.graph.types import TensorType
+from opgraph.operators.context import RuleContext
 from opgraph.shapes.axes import normal_axis
 from opgraph.shapes.creation import arange
 from opgraph.shapes.tensors import tensor_of
 
-rule = Rules()
-
 _DISTRIBUTIONS = ("uniform", "normal", "gamma", "exponential", "poisson", "negative_binomial")
 
 
-def _dtype(site: Site) -> str | None:
-    dtype = site.attribute("dtype")
+def _dtype(ctx: RuleContext) -> str | None:
+    dtype = ctx.attribute("dtype")
     return dtype if isinstance(dtype, str) and dtype != "None" else None
 
 
-@rule("_zeros _ones _full _zeros_without_dtype _npi_zeros _npi_ones _random_randint")
-@rule(" ".join(f"_random_{name}" for name in (*_DISTRIBUTIONS, "generalized_negative_binomial")))
-def filled(site: Site) -> TensorType:
+@define("_zeros _ones _full _zeros_without_dtype _npi_zeros _npi_ones _random_randint")
+@define(" ".join(f"_random_{name}" for name in (*_DISTRIBUTIONS, "generalized_negative_binomial")))
+def filled(ctx: RuleContext) -> TensorType:
     """A size of 0 is left to the readers, as in an RNN's first state."""
-    sizes = [size if size > 0 else None for size in site.numbers("shape")]
-    return tensor_of(_dtype(site), sizes or None)
+    sizes = [size if size > 0 else None for size in numbers(ctx, "shape")]
+    return tensor_of(_dtype(ctx), sizes or None)
 
 
-@rule(" ".join(f"_sample_{name}" for name in (*_DISTRIBUTIONS, "generalized_negative_binomial")))
-def samples(site: Site) -> TensorType:
-    return tensor_of(_dtype(site), (*site.shape(0), *site.numbers("shape")))
+@define(" ".join(f"_sample_{name}" for name in (*_DISTRIBUTIONS, "generalized_negative_binomial")))
+def samples(ctx: RuleContext) -> TensorType:
+    return tensor_of(_dtype(ctx), (*ctx.shape(0), *numbers(ctx, "shape")))
 
 
-@rule("_arange _npi_arange")
-def numbers(site: Site) -> TensorType:
-    start, stop = site.attribute("start"), site.attribute("stop")
-    if stop is None and site.attribute("infer_range"):
-        return TensorType(_dtype(site), (None,))
+@define("_arange _npi_arange")
+def counting(ctx: RuleContext) -> TensorType:
+    start, stop = ctx.attribute("start"), ctx.attribute("stop")
+    if stop is None and ctx.attribute("infer_range"):
+        return TensorType(_dtype(ctx), (None,))
     start, stop = (0, start) if stop is None else (start, stop)
-    (count,) = arange("float32", start, stop, site.attribute("step")).shape or (None,)
-    return TensorType(_dtype(site), (multiply(count, site.attribute("repeat")),))
+    (count,) = arange("float32", start, stop, ctx.attribute("step")).shape or (None,)
+    return TensorType(_dtype(ctx), (multiply(count, ctx.attribute("repeat")),))
 
 
-@rule("_linspace")
-def spaced(site: Site) -> TensorType:
-    return TensorType(_dtype(site), (site.attribute("num"),))
+@define("_linspace")
+def spaced(ctx: RuleContext) -> TensorType:
+    return TensorType(_dtype(ctx), (ctx.attribute("num"),))
 
 
-@rule("_eye")
-def eye(site: Site) -> TensorType:
-    return TensorType(_dtype(site), (site.attribute("N"), site.attribute("M") or site.attribute("N")))
+@define("_eye")
+def eye(ctx: RuleContext) -> TensorType:
+    return TensorType(_dtype(ctx), (ctx.attribute("N"), ctx.attribute("M") or ctx.attribute("N")))
 
 
-@rule("_contrib_arange_like")
-def numbers_like(site: Site) -> TensorType:
-    axis = site.attribute("axis")
-    return TensorType(site[0].dtype, site[0].shape if axis is None else (site.shape(0)[normal_axis(axis, site[0])],))
+@define("_contrib_arange_like")
+def numbers_like(ctx: RuleContext) -> TensorType:
+    axis = ctx.attribute("axis")
+    return TensorType(
+        ctx.input(0).dtype, ctx.input(0).shape if axis is None else (ctx.shape(0)[normal_axis(axis, ctx.input(0))],)
+    )
 
 
-@rule("shape_array size_array")
-def measured(site: Site) -> TensorType:
-    return TensorType("int64", (site[0].rank if site.name == "shape_array" else 1,))
+@define("shape_array size_array")
+def measured(ctx: RuleContext) -> TensorType:
+    return TensorType("int64", (ctx.input(0).rank if ctx.name == "shape_array" else 1,))

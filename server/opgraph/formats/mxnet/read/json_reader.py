@@ -45,16 +45,19 @@ def read_json(text: str, path: Path | None) -> Model:
     # Past a syntax error, what seems out of place may only have been misread.
     problems = [Problem(*fault, group=fault.message) for fault in root.all_faults()] or reader.problems
     version = _header_number(root, "mxnet_version") or UNVERSIONED
+    has_numpy_shapes = version >= _FIRST_WITH_NUMPY_SHAPES or _header_number(root, "is_np_shape")
     return SymbolModel(
         JSON,
         text,
         main,
         problems=problems,
-        properties={"mxnet_version": f"{version // 10000}.{version // 100 % 100}.{version % 100}"},
+        properties={
+            "mxnet_version": f"{version // 10000}.{version // 100 % 100}.{version % 100}",
+            "shapes": "numpy" if has_numpy_shapes else "classic",
+        },
         path=path,
         damaged=root.faulty,
         version=version,
-        has_numpy_shapes=version >= _FIRST_WITH_NUMPY_SHAPES or bool(_header_number(root, "is_np_shape")),
     )
 
 

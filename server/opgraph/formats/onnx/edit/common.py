@@ -8,16 +8,13 @@ from pathlib import Path
 
 from opgraph.errors import RefusalError
 from opgraph.formats.base.text_lists import Piece
-from opgraph.formats.base.writing import Slot, Writer
+from opgraph.formats.base.writing import Writer
 from opgraph.formats.onnx.checks.header import ir_version_of
-from opgraph.formats.onnx.dtypes import ELEMENT_TYPES
 from opgraph.formats.onnx.edit.imports import version_to_import
 from opgraph.formats.onnx.roundtrip.stamp import find_stamp
-from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, Schema, newest_version, schema_at
-from opgraph.formats.onnx.signatures.choices import ELEMENT_TYPE_ATTRIBUTES, choices_for
+from opgraph.formats.onnx.schemas import schema_in
 from opgraph.graph.dimensions import Dim, Expr
 from opgraph.graph.model import Graph, Node, Value
-from opgraph.graph.operations import Operation
 from opgraph.graph.types import TensorType
 from opgraph.shapes.declarations import filled
 from opgraph.text.spans import Edit
@@ -70,21 +67,15 @@ class OnnxWriter(Writer):
     def reshape_target(self, node: Node) -> int | None:
         return 1 if (node.operation.domain, node.operation.name, len(node.inputs)) == ("", "Reshape", 2) else None
 
-    def _schema(self, operation: Operation, graph: Graph) -> tuple[Schema | None, int]:
-        if operation.domain not in STANDARD_DOMAINS:
-            return None, 0
-        version = graph.root.imports.get(operation.domain) or newest_version(operation.domain)
-        return schema_at(operation.domain, operation.name, version), version
-
     def _seed_kind(self, node: Node) -> str:
         """Empty for a node that draws no numbers."""
         operation = node.operation
         if operation.domain == "com.microsoft" and operation.name in _RUNTIME_DROPOUTS:
             return "int" * self._may_train(node, _RUNTIME_DROPOUTS[operation.name])
-        schema, _ = self._schema(operation, node.graph)
+        schema = schema_in(node.graph, operation)
         if schema is None or (schema.name == "Dropout" and not self._may_train(node, _TRAINING_MODE)):
             return ""
-        return schema.attributes.get("seed", "")
+        return schema.attributes["seed"].kind if "seed" in schema.attributes else ""
 
     def _may_train(self, node: Node, position: int) -> bool:
         given = position < len(node.inputs) and bool(node.inputs[position])
@@ -95,14 +86,6 @@ class OnnxWriter(Writer):
 
     def add_seed(self, node: Node, seed: int) -> list[Edit]:
         return self.add_attribute(node, "seed", seed if self._seed_kind(node) == "int" else float(seed))
-
-    def choices(self, slot: Slot, graph: Graph) -> Sequence[tuple[str, str]]:
-        schema, version = self._schema(slot.operation, graph)
-        if schema is None:
-            return ()
-        if slot.attribute in ELEMENT_TYPE_ATTRIBUTES and schema.attributes.get(slot.attribute) == "int":
-            return [(str(element.number), element.dtype) for element in ELEMENT_TYPES]
-        return [(choice, "") for choice in choices_for(schema, slot.attribute, version)]
 
     def depends_on_folder(self, folder: Path) -> bool:
         return find_stamp(self.text) is not None or super().depends_on_folder(folder)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, newest_version, schema_at
-from opgraph.formats.onnx.signatures.arity import arity_problems
-from opgraph.formats.onnx.signatures.attributes import attribute_problems
+from opgraph.formats.onnx.signatures.check import OnnxCheck
 from opgraph.graph.model import Model
 from opgraph.graph.operations import Operation
+from opgraph.graph.types import UNKNOWN
 
 _Use = tuple[Operation, tuple[bool, ...], tuple[bool, ...]]
 
@@ -47,8 +47,8 @@ def _current_version(model: Model, domain: str) -> int:
 def _suits(use: _Use, version: int) -> bool:
     operation, inputs, outputs = use
     schema = schema_at(operation.domain, operation.name, version)
-    if schema is None or schema.native.deprecated:
+    if schema is None or schema.is_deprecated:
         return False
-    return not any(attribute_problems(schema, version, operation)) and not any(
-        arity_problems(schema, version, inputs, outputs)
-    )
+    # Only the names are known here, and not the types.
+    operands = [UNKNOWN if is_named else None for is_named in inputs]
+    return not OnnxCheck(schema, version, operation, operands, outputs).problems()

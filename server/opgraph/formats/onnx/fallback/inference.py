@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Severity, operand
 from opgraph.formats.onnx.fallback.hazards import are_safe
-from opgraph.formats.onnx.schemas import Schema, history
+from opgraph.formats.onnx.schemas import history, native_schema
 from opgraph.formats.onnx.signatures.constraints import bound_variables
 from opgraph.graph.types import UNKNOWN, TensorType, show_shape
-from opgraph.operators.context import Application
+from opgraph.operators.context import RuleContext
+from opgraph.operators.schema import Schema, parameter_at
 from opgraph.shapes.errors import ShapeError, UndecidedError
 from opgraph.text.names import printable
 
@@ -24,16 +25,16 @@ class _RefusedError(Exception):
     """onnx finds fault with the node."""
 
 
-def infer(app: Application, schema: Schema) -> Sequence[TensorType]:
+def infer(ctx: RuleContext, schema: Schema) -> Sequence[TensorType]:
     """The node must fit the schema's signature."""
-    inputs = _with_stand_ins(schema, app.inputs)
-    guessed = inputs != list(app.inputs)
+    inputs = _with_stand_ins(schema, ctx.inputs)
+    guessed = inputs != list(ctx.inputs)
     try:
-        results = _ask_onnx(app, schema, inputs)
+        results = _ask_onnx(ctx, schema, inputs)
     except _RefusedError as refusal:
         # onnx also refuses much that it merely cannot tell.
         if not guessed and all(each.shape is not None for each in inputs if each):
-            _report(app, schema, str(refusal))
+            _report(ctx, schema, str(refusal))
         return ()
     except UndecidedError:
         return ()
@@ -42,7 +43,7 @@ def infer(app: Application, schema: Schema) -> Sequence[TensorType]:
 
 def can_infer(schema: Schema) -> bool:
     """Tells whether onnx has any inference for the operator."""
-    return bool(_inferring_version(schema).native.has_type_and_shape_inference_function)
+    return bool(native_schema(_inferring_version(schema)).has_type_and_shape_inference_function)
 
 
 def _with_stand_ins(schema: Schema, inputs: Sequence[TensorType | None]) -> list[TensorType | None]:
@@ -50,21 +51,21 @@ def _with_stand_ins(schema: Schema, inputs: Sequence[TensorType | None]) -> list
     bound = bound_variables(schema, inputs)
 
     def typed(index: int, type_: TensorType) -> TensorType:
-        formal = schema.input(index)
-        container, dtype = bound.get(formal.variable) or formal.allowed[0]
+        parameter = parameter_at(schema.inputs, index)
+        container, dtype = bound.get(parameter.type_variable) or parameter.allowed[0]
         shape = type_.shape if container == type_.container else None
         return TensorType(dtype, shape, container=container)
 
     return [each if each is None or each.dtype else typed(index, each) for index, each in enumerate(inputs)]
 
 
-def _report(app: Application, schema: Schema, reason: str) -> None:
+def _report(ctx: RuleContext, schema: Schema, reason: str) -> None:
     """A refusal that holds whatever the shapes is a fault of the attributes, and keeps the model from loading.
 
     Any other is only a warning: runtimes know fewer shapes when they load than we do, and their kernels are laxer.
     """
     try:
-        _ask_onnx(app, schema, [each and TensorType(each.dtype, container=each.container) for each in app.inputs])
+        _ask_onnx(ctx, schema, [each and TensorType(each.dtype, container=each.container) for each in ctx.inputs])
     except _RefusedError as refusal:
         if str(refusal) == reason:
             raise ShapeError(
@@ -72,41 +73,41 @@ def _report(app: Application, schema: Schema, reason: str) -> None:
             ) from None
     except UndecidedError:
         pass
-    shapes = [f"{operand(i)} {show_shape(each.shape)}" for i, each in enumerate(app.inputs) if each]
+    shapes = [f"{operand(i)} {show_shape(each.shape)}" for i, each in enumerate(ctx.inputs) if each]
     message = f"{schema.name} does not fit {', '.join(shapes[:_MOST_OPERANDS_SHOWN])}. onnx says: {reason}"
-    app.report(codes.SHAPE_MISMATCH, message, severity=Severity.WARNING)
-    app.trusts_declared = False
+    ctx.report(codes.SHAPE_MISMATCH, message, severity=Severity.WARNING)
+    ctx.trusts_declared = False
 
 
 def _inferring_version(schema: Schema) -> Schema:
     """The first versions of many operators have no inference. A later one's serves if it takes the same operands."""
-    names = [formal.name.lower() for formal in schema.inputs]
+    names = [parameter.name.lower() for parameter in schema.inputs]
     for other in history(schema.domain, schema.name):
-        if other.since >= schema.since and other.native.has_type_and_shape_inference_function:
-            return other if [formal.name.lower() for formal in other.inputs] == names else schema
+        if other.since >= schema.since and native_schema(other).has_type_and_shape_inference_function:
+            return other if [parameter.name.lower() for parameter in other.inputs] == names else schema
     return schema
 
 
-def _ask_onnx(app: Application, schema: Schema, inputs: Sequence[TensorType | None]) -> list[TensorType]:
+def _ask_onnx(ctx: RuleContext, schema: Schema, inputs: Sequence[TensorType | None]) -> list[TensorType]:
     from onnx import NodeProto, checker, helper, shape_inference
 
     from opgraph.formats.onnx.fallback.protos import Translator, tensor_data
 
     asked = _inferring_version(schema)
-    attributes = [each for each in app.operation.attributes if each.name in asked.attributes]
+    attributes = [each for each in ctx.operation.attributes if each.name in asked.attributes]
     if not are_safe(attributes):
         raise UndecidedError
     translator = Translator()
     named = {f"input{index}": each for index, each in enumerate(inputs) if each}
     node = NodeProto(op_type=asked.name, domain=asked.domain)
     node.input.extend(f"input{index}" if each else "" for index, each in enumerate(inputs))
-    node.output.extend(f"output{index}" if present else "" for index, present in enumerate(app.outputs))
+    node.output.extend(f"output{index}" if present else "" for index, present in enumerate(ctx.outputs))
     try:
-        node.attribute.extend(translator.attribute(each, asked.attributes[each.name]) for each in attributes)
+        node.attribute.extend(translator.attribute(each, asked.attributes[each.name].kind) for each in attributes)
         types = {name: translator.to_proto(each) for name, each in named.items()}
         data = {name: tensor for name, each in named.items() if (tensor := tensor_data(each)) is not None}
         imports = [helper.make_opsetid(asked.domain, asked.since)]
-        found = shape_inference.infer_node_outputs(asked.native, node, types, data, opset_imports=imports)
+        found = shape_inference.infer_node_outputs(native_schema(asked), node, types, data, opset_imports=imports)
     except shape_inference.InferenceError as error:
         raise (_RefusedError(_readable(str(error))) if asked is schema else UndecidedError()) from None
     except (checker.ValidationError, ValueError, TypeError, IndexError, RuntimeError, OverflowError):

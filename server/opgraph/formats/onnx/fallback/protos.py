@@ -9,7 +9,7 @@ from onnx import AttributeProto, TensorProto, TypeProto, helper
 from opgraph import limits
 from opgraph.formats.onnx.dtypes import BY_DTYPE, BY_NUMBER
 from opgraph.formats.onnx.fallback.hazards import is_modest, may_show
-from opgraph.formats.onnx.schemas import element_of
+from opgraph.formats.onnx.schemas import bare_type
 from opgraph.graph.dimensions import Dim
 from opgraph.graph.operations import Attribute
 from opgraph.graph.types import TensorType
@@ -27,7 +27,7 @@ class Translator:
         self.saw_negative_size = False
 
     def to_proto(self, type_: TensorType) -> TypeProto:
-        container, dtype = element_of(type_)
+        container, dtype = bare_type(type_)
         shape: Any = type_.shape and [dim if may_show(type_, dim) else self._name(dim) for dim in type_.shape]
         proto = helper.make_tensor_type_proto(_number(dtype), shape)
         for wrapper in reversed(container):

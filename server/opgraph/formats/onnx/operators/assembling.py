@@ -5,25 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from opgraph.diagnostics import codes
-from opgraph.formats.onnx.operators.reading import (
-    Results,
-    bad_attribute,
-    integer,
-    is_given,
-    listed,
-    numbers,
-    opset,
-    sized_by_data,
-    tolerated,
-)
-from opgraph.graph.dimensions import add, ceil_divide, less, multiply, subtract
+from opgraph.formats.onnx.operators import define
+from opgraph.formats.onnx.operators.reading import is_given, listed, numbers, opset, sized_by_data
+from opgraph.graph.dimensions import add, ceil_divide, multiply, subtract
 from opgraph.graph.types import UNKNOWN, TensorType, show_shape
-from opgraph.operators.context import Application, Rule
+from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.fixed_axes import report_fixed
+from opgraph.operators.table import one_of
 from opgraph.shapes import assembling
 from opgraph.shapes.axes import described, normal_axes, normal_axis, resized, unknown_shape
-from opgraph.shapes.errors import ShapeError, UndecidedError
+from opgraph.shapes.errors import ShapeError, UndecidedError, bad_attribute
 from opgraph.shapes.geometry import Geometry
+from opgraph.shapes.requirements import AtLeast, require
 from opgraph.shapes.tensors import dims_of, ints_of, scalar_of
 from opgraph.text.names import counted
 
@@ -33,92 +26,90 @@ def _adds_nothing(tensor: TensorType, axis: int) -> bool:
     return shape == (0,) or (-len(shape) <= axis < len(shape) and shape[axis] == 0)
 
 
-def concatenated(app: Application, at: Sequence[int]) -> TensorType:
-    axis = integer(app, "axis", 1)
+def concatenated(ctx: RuleContext, at: Sequence[int]) -> TensorType:
+    axis = ctx.integer("axis", 1)
     # onnxruntime passes over empty operands, such as the cache before a decoder's first step.
-    every, at = at, [index for index in at if not _adds_nothing(app.input(index), axis)] or at
+    every, at = at, [index for index in at if not _adds_nothing(ctx.input(index), axis)] or at
     result = UNKNOWN
-    with tolerated(app, when=any(0 in (app.input(index).shape or ()) for index in at)):
-        result = assembling.concat([app.input(index) for index in at], axis, at)
+    with ctx.tolerated(when=any(0 in (ctx.input(index).shape or ()) for index in at)):
+        result = assembling.concat([ctx.input(index) for index in at], axis, at)
     if len(at) < len(every) and result.shape is not None:
-        with tolerated(app):
-            assembling.concat([app.input(index) for index in every], axis, every)
+        with ctx.tolerated():
+            assembling.concat([ctx.input(index) for index in every], axis, every)
     if not result.shape:
         return result
-    app.geometry = Geometry(along=(axis % len(result.shape),))
-    shapes = [(index, shape) for index in at if (shape := app.input(index).shape)]
+    ctx.geometry = Geometry(along=(axis % len(result.shape),))
+    shapes = [(index, shape) for index in at if (shape := ctx.input(index).shape)]
     for shared, fixed in enumerate(result.shape):
         if isinstance(fixed, int) and shared != axis % len(result.shape):
             cause = next(index for index, shape in shapes if shape[shared] == fixed)
             for index, shape in shapes:
-                report_fixed(app, shape[shared], fixed, index, cause)
+                report_fixed(ctx, shape[shared], fixed, index, cause)
     return result
 
 
-def _split(app: Application) -> Results:
-    tensor, axis, count = app.input(0), integer(app, "axis", 0), len(app.outputs)
+@define("Split")
+def _split(ctx: RuleContext) -> Results:
+    tensor, axis, count = ctx.input(0), ctx.integer("axis", 0), len(ctx.outputs)
     if tensor.shape is None:
         return [TensorType(tensor.dtype)] * count
     axis = normal_axis(axis, tensor)
-    app.geometry = Geometry(inputs=(0,), along=(axis,))
-    size, sizes = tensor.shape[axis], listed(app, "split", 1)
-    if is_given(app, "split", 1) and sizes != ():
+    ctx.geometry = Geometry(inputs=(0,), along=(axis,))
+    size, sizes = tensor.shape[axis], listed(ctx, "split", 1)
+    if is_given(ctx, "split", 1) and sizes != ():
         if sizes is not None and len(sizes) != count:
             raise ShapeError(f"The sizes {show_shape(sizes)} make {len(sizes)} parts, but there are {count} outputs.")
         parts = assembling.split(tensor, axis, sizes or [None] * count)
-        if sizes and app.has_input(1) and numbers(sizes):
-            report_fixed(app, size, add(*sizes), 0, 1)
-        return [sized_by_data(app, part, 1, axes=[axis]) for part in parts]
-    if "num_outputs" not in app.operation.by_name:
-        if opset(app) >= 18 and not app.has_input(1):
+        if sizes and ctx.has_input(1) and numbers(sizes):
+            report_fixed(ctx, size, add(*sizes), 0, 1)
+        return [sized_by_data(ctx, part, 1, axes=[axis]) for part in parts]
+    if "num_outputs" not in ctx.operation.by_name:
+        if opset(ctx) >= 18 and not ctx.has_input(1):
             raise ShapeError("From opset 18, Split needs the input 'split' or 'num_outputs'.", codes.BAD_ATTRIBUTE)
         return assembling.split_evenly(tensor, axis, count)
-    if integer(app, "num_outputs") != count:
+    if ctx.integer("num_outputs") != count:
         raise UndecidedError
     each = ceil_divide(size, count)
     last = subtract(size, multiply(each, count - 1))
-    if less(last, 0):
+    if not require(AtLeast(last, 0)):
         raise ShapeError(f"Axis {axis} of {described(0, tensor)} is too short to split into {count} parts.")
     return assembling.split(tensor, axis, [*[each] * (count - 1), last])
 
 
-def _tile(app: Application) -> Results:
-    if opset(app) < 6:
+@define("Tile")
+def _tile(ctx: RuleContext) -> Results:
+    if opset(ctx) < 6:
         raise UndecidedError
-    return [sized_by_data(app, assembling.tile(app.input(0), dims_of(app.input(1))), 1)]
+    return [sized_by_data(ctx, assembling.tile(ctx.input(0), dims_of(ctx.input(1))), 1)]
 
 
-def pad(app: Application) -> Results:
-    tensor = app.input(0)
-    name = "paddings" if "paddings" in app.operation.by_name else "pads"
-    amounts = listed(app, name, 1)
+@define("Pad", choices={"mode": one_of("constant reflect edge wrap:19")})
+def pad(ctx: RuleContext) -> Results:
+    tensor = ctx.input(0)
+    name = "paddings" if "paddings" in ctx.operation.by_name else "pads"
+    amounts = listed(ctx, name, 1)
     if tensor.shape is None:
         return [
-            TensorType(tensor.dtype, unknown_shape(len(amounts) // 2) if amounts and not app.has_input(3) else None)
+            TensorType(tensor.dtype, unknown_shape(len(amounts) // 2) if amounts and not ctx.has_input(3) else None)
         ]
-    given = ints_of(app.input(3)) if app.has_input(3) else range(len(tensor.shape))
+    given = ints_of(ctx.input(3)) if ctx.has_input(3) else range(len(tensor.shape))
     if given is None:
-        return [sized_by_data(app, resized(tensor, dict.fromkeys(range(len(tensor.shape)))), 3)]
+        return [sized_by_data(ctx, resized(tensor, dict.fromkeys(range(len(tensor.shape)))), 3)]
     axes = normal_axes(given, tensor)
     amounts = (None,) * 2 * len(axes) if amounts is None else amounts
     if len(amounts) != 2 * len(axes):
         fault = f"has {counted(len(amounts), 'number')}, but {len(axes)} axes of {described(0, tensor)} need two each"
         raise (
             ShapeError(f"The padding {show_shape(amounts)} {fault}.")
-            if app.has_input(1)
+            if ctx.has_input(1)
             else bad_attribute(name, fault)
         )
     margins = {axis: (amounts[i], amounts[i + len(axes)]) for i, axis in enumerate(axes)}
-    fill = scalar_of(app.input(2)) if app.has_input(2) else app.attribute("value", 0)
-    result = assembling.pad(tensor, margins, fill if app.attribute("mode", "constant") == "constant" else None)
+    fill = scalar_of(ctx.input(2)) if ctx.has_input(2) else ctx.attribute("value", 0)
+    result = assembling.pad(tensor, margins, fill if ctx.attribute("mode", "constant") == "constant" else None)
     befores = (margins.get(axis, (0, 0))[0] for axis in range(len(tensor.shape)))
-    app.geometry = Geometry(inputs=(0,), offsets=tuple(each if isinstance(each, int) else None for each in befores))
-    return [sized_by_data(app, result, 1, axes=axes)]
+    ctx.geometry = Geometry(inputs=(0,), offsets=tuple(each if isinstance(each, int) else None for each in befores))
+    return [sized_by_data(ctx, result, 1, axes=axes)]
 
 
-RULES: dict[str, Rule] = {
-    "Concat": lambda app: [concatenated(app, range(len(app.inputs)))],
-    "Pad": pad,
-    "Split": _split,
-    "Tile": _tile,
-}
+define("Concat", lambda ctx: concatenated(ctx, range(len(ctx.inputs))), checked_in_full=True)

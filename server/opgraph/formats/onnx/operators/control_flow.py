@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 
 from opgraph import limits
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Severity, operand
 from opgraph.formats.onnx.bodies import LOOP_HEAD, first_scan_operand
-from opgraph.formats.onnx.schemas import Schema, element_of, show_element
-from opgraph.graph.dimensions import Dim, Expr, at_least, differ, maximum, show_dim
+from opgraph.formats.onnx.operators import define
+from opgraph.formats.onnx.schemas import bare_type, show_bare_type
+from opgraph.graph.dimensions import Dim, Expr, at_least, maximum, show_dim
 from opgraph.graph.model import Graph, Kind
 from opgraph.graph.types import UNKNOWN, Element, TensorType, show_shape
-from opgraph.operators.context import Application, BlockResult, Reach, Rule
+from opgraph.operators.context import BlockResult, Reach, RuleContext
 from opgraph.operators.loops import Turns
 from opgraph.shapes.declarations import contradiction
 from opgraph.shapes.elements import select
 from opgraph.shapes.errors import ShapeError, UndecidedError
 from opgraph.shapes.joining import join
+from opgraph.shapes.requirements import Equal, require
 from opgraph.shapes.tensors import as_dim
 from opgraph.text.names import counted, quoted
 
@@ -27,18 +28,12 @@ _BODY = Part("attribute", "body")
 _ENDLESS = 2**31 - 1
 
 
-def rule_for(schema: Schema) -> Rule | None:
-    if schema.name == "Scan":
-        return partial(_scan, first=first_scan_operand(schema.since))
-    return _RULES.get(schema.name)
-
-
-def _body(app: Application, slot: str, inputs: int, outputs: int, why_inputs: str, why_outputs: str = "") -> Graph:
+def _body(ctx: RuleContext, slot: str, inputs: int, outputs: int, why_inputs: str, why_outputs: str = "") -> Graph:
     """The body in an attribute, if it has so many inputs and outputs."""
-    body = next((body for body in app.node.bodies if body.slot == slot), None)
+    body = next((body for body in ctx.node.bodies if body.slot == slot), None)
     if body is None or body.damaged or any(node.kind is Kind.UNREADABLE for node in body.statements):
         raise UndecidedError
-    subject, where = f"The {slot} of {app.operation.name}", Part("attribute", slot)
+    subject, where = f"The {slot} of {ctx.operation.name}", Part("attribute", slot)
     defaults = {name for weight in body.of_kind(Kind.WEIGHT) for name in weight.outputs}
     required = [node for node in body.inputs if defaults.isdisjoint(node.outputs)]
     if inputs not in (len(body.inputs), len(required)):
@@ -50,7 +45,7 @@ def _body(app: Application, slot: str, inputs: int, outputs: int, why_inputs: st
         raise ShapeError(message, codes.BAD_ARITY, where)
     if not body.name:
         message = f"{subject} has no name. onnxruntime allows that, but onnx's checker does not."
-        app.report(codes.INVALID_FIELD, message, where, Severity.WARNING, group="nameless bodies")
+        ctx.report(codes.INVALID_FIELD, message, where, Severity.WARNING, group="nameless bodies")
     if inputs != len(body.inputs) and required != body.inputs[:inputs]:
         raise UndecidedError
     return body
@@ -58,12 +53,12 @@ def _body(app: Application, slot: str, inputs: int, outputs: int, why_inputs: st
 
 def _clash(first: TensorType, second: TensorType) -> bool:
     """Runtimes wrap a value where an optional one is wanted, so that difference is none."""
-    wrappers = [[each for each in element_of(type_)[0] if each != "optional"] for type_ in (first, second)]
+    wrappers = [[each for each in bare_type(type_)[0] if each != "optional"] for type_ in (first, second)]
     return bool(first.dtype and second.dtype) and (first.dtype != second.dtype or wrappers[0] != wrappers[1])
 
 
 def _element(type_: TensorType) -> str:
-    return show_element(element_of(type_))
+    return show_bare_type(bare_type(type_))
 
 
 def _declared(body: Graph, index: int) -> TensorType:
@@ -78,13 +73,13 @@ def _check_placeholders(body: Graph, arguments: Sequence[TensorType]) -> None:
             raise ShapeError(message, codes.TYPE_MISMATCH, _BODY)
 
 
-def _check_slices(app: Application, body: Graph, arguments: Sequence[TensorType]) -> None:
+def _check_slices(ctx: RuleContext, body: Graph, arguments: Sequence[TensorType]) -> None:
     """Unlike a Loop's, a Scan's body must declare the ranks that it is given."""
     for index, (placeholder, argument) in enumerate(zip(body.inputs, arguments, strict=False)):
         declared = _declared(body, index)
         subject = f"The body's input {quoted(''.join(placeholder.outputs))}"
         if declared.rank != argument.rank and (problem := contradiction(subject, declared, argument)):
-            app.problems.append(problem._replace(where=_BODY))
+            ctx.problems.append(problem._replace(where=_BODY))
 
 
 def _check_carried(
@@ -98,9 +93,9 @@ def _check_carried(
             raise ShapeError(f"{message}, in {name}.", codes.TYPE_MISMATCH, _BODY)
 
 
-def _single(app: Application, index: int, meaning: str) -> int | float | Expr | None:
+def _single(ctx: RuleContext, index: int, meaning: str) -> int | float | Expr | None:
     """The value of an input that must have one element."""
-    type_ = app.input(index)
+    type_ = ctx.input(index)
     if any(isinstance(dim, int) and dim != 1 for dim in type_.shape or ()):
         message = f"The {meaning} {operand(index)} has shape {show_shape(type_.shape)}, but must have one element."
         raise ShapeError(message, where=Part("input", index))
@@ -111,14 +106,15 @@ def _truth(value: int | float | Expr | None) -> bool | None:
     return bool(value) if isinstance(value, int | float) else None
 
 
-def _if(app: Application) -> Sequence[TensorType]:
+@define("If", checked_in_full=True)
+def _if(ctx: RuleContext) -> Sequence[TensorType]:
     why = "a branch reads the outer graph's values by their names"
-    branches = [_body(app, slot, 0, len(app.outputs), why) for slot in ("then_branch", "else_branch")]
-    chooser = _single(app, 0, "condition")
+    branches = [_body(ctx, slot, 0, len(ctx.outputs), why) for slot in ("then_branch", "else_branch")]
+    chooser = _single(ctx, 0, "condition")
     condition = _truth(chooser)
     reaches = {None: (Reach.MAYBE,) * 2, True: (Reach.ALWAYS, Reach.NEVER), False: (Reach.NEVER, Reach.ALWAYS)}
     then, otherwise = (
-        app.run(branch, (), reach=reach).outputs for branch, reach in zip(branches, reaches[condition], strict=True)
+        ctx.run(branch, (), reach=reach).outputs for branch, reach in zip(branches, reaches[condition], strict=True)
     )
     for index, (first, second) in enumerate(zip(then, otherwise, strict=True)):
         if _clash(first, second):
@@ -131,11 +127,11 @@ def _if(app: Application) -> Sequence[TensorType]:
     if condition is not None:
         return then if condition else otherwise
     sizes: dict[tuple[Dim, Dim], Expr] = {}
-    return [_either(app, chooser, first, second, sizes) for first, second in zip(then, otherwise, strict=True)]
+    return [_either(ctx, chooser, first, second, sizes) for first, second in zip(then, otherwise, strict=True)]
 
 
 def _either(
-    app: Application, chooser: Element, first: TensorType, second: TensorType, sizes: dict[tuple[Dim, Dim], Expr]
+    ctx: RuleContext, chooser: Element, first: TensorType, second: TensorType, sizes: dict[tuple[Dim, Dim], Expr]
 ) -> TensorType:
     """One condition chooses for all outputs, so the same pair of sizes gets the same symbol."""
     if first.container != second.container:
@@ -152,33 +148,34 @@ def _either(
         if (chosen := as_dim(select(chooser, *pair))) is not None:
             return chosen
         if pair not in sizes:
-            sizes[pair] = app.fresh()
+            sizes[pair] = ctx.fresh()
         return sizes[pair]
 
     return joined.replace(shape=tuple(map(size, zip(first.shape or (), second.shape or (), strict=True))))
 
 
-def _loop(app: Application) -> Sequence[TensorType]:
-    initial = [app.input(index) for index in range(LOOP_HEAD, len(app.inputs))]
+@define("Loop", checked_in_full=True)
+def _loop(ctx: RuleContext) -> Sequence[TensorType]:
+    initial = [ctx.input(index) for index in range(LOOP_HEAD, len(ctx.inputs))]
     count, values = len(initial), counted(len(initial), "carried value")
-    if len(app.outputs) < count:
-        raise ShapeError(f"Loop has {values}, but only {counted(len(app.outputs), 'output')}.", codes.BAD_ARITY)
-    why_outputs = f"the condition, then the node's {counted(len(app.outputs), 'output')}"
+    if len(ctx.outputs) < count:
+        raise ShapeError(f"Loop has {values}, but only {counted(len(ctx.outputs), 'output')}.", codes.BAD_ARITY)
+    why_outputs = f"the condition, then the node's {counted(len(ctx.outputs), 'output')}"
     body = _body(
-        app, "body", LOOP_HEAD + count, 1 + len(app.outputs), f"the turn, the condition and {values}", why_outputs
+        ctx, "body", LOOP_HEAD + count, 1 + len(ctx.outputs), f"the turn, the condition and {values}", why_outputs
     )
-    limit = _single(app, 0, "trip count")
+    limit = _single(ctx, 0, "trip count")
     most = maximum(limit, 0) if isinstance(limit, int | Expr) else None
-    starts = _truth(_single(app, 1, "condition")) if app.has_input(1) else True
-    reach = Reach.ALWAYS if starts and (not app.has_input(0) or at_least(most, 1)) else Reach.MAYBE
+    starts = _truth(_single(ctx, 1, "condition")) if ctx.has_input(1) else True
+    reach = Reach.ALWAYS if starts and (not ctx.has_input(0) or at_least(most, 1)) else Reach.MAYBE
     reach = Reach.NEVER if starts is False or most == 0 else reach
 
     # The body's declarations choose between scalars and one-element vectors. Whenever it runs, the condition is true.
     shapes = [(1,) if _declared(body, index).rank == 1 else () for index in range(LOOP_HEAD)]
-    head = [TensorType("int64", shapes[0], (app.fresh("turn"),)), TensorType("bool", shapes[1], (1,))]
+    head = [TensorType("int64", shapes[0], (ctx.fresh("turn"),)), TensorType("bool", shapes[1], (1,))]
     _check_placeholders(body, [*head, *initial])
-    turns = Turns(app)
-    carried, outcome = turns.settle(initial, lambda types: app.run(body, [*head, *types], reach=reach), first_result=1)
+    turns = Turns(ctx)
+    carried, outcome = turns.settle(initial, lambda types: ctx.run(body, [*head, *types], reach=reach), first_result=1)
     condition, *results = outcome.outputs
     if _clash(condition, head[1]):
         message = f"The body's first output is the condition, so it must be bool, not {_element(condition)}."
@@ -190,7 +187,7 @@ def _loop(app: Application) -> Sequence[TensorType]:
     if reach is Reach.NEVER:
         return [*initial, *(TensorType(each.dtype) for each in results[count:])]
     finals = [turns.final(*each, trips, reach is Reach.ALWAYS) for each in zip(initial, carried, results, strict=False)]
-    length = app.fresh("trips") if trips is None else trips
+    length = ctx.fresh("trips") if trips is None else trips
     return [*finals, *(_with_axis(turns.leaving(each), 0, length) for each in results[count:])]
 
 
@@ -209,9 +206,9 @@ def _without_axis(type_: TensorType, axis: int) -> TensorType:
     return TensorType(type_.dtype, (*type_.shape[:axis], *type_.shape[axis + 1 :]), roles=roles)
 
 
-def _per_scan(app: Application, name: str, count: int, noun: str) -> Sequence[int]:
+def _per_scan(ctx: RuleContext, name: str, count: int, noun: str) -> Sequence[int]:
     """An attribute with one entry for each scanned input or output."""
-    entries: Sequence[int] = app.attribute(name, (0,) * count)
+    entries: Sequence[int] = ctx.attribute(name, (0,) * count)
     if len(entries) != count:
         message = f"{quoted(name)} has {counted(len(entries), 'value')}, but Scan has {counted(count, noun)}."
         raise ShapeError(message, codes.BAD_ATTRIBUTE, Part("attribute", name))
@@ -224,7 +221,7 @@ def _scan_axis(axis: int, rank: int, subject: str) -> int:
     return axis % rank
 
 
-def _take_axis(app: Application, types: dict[int, TensorType], axes: Sequence[int]) -> Dim:
+def _take_axis(ctx: RuleContext, types: dict[int, TensorType], axes: Sequence[int]) -> Dim:
     """Remove one axis from each of some inputs, and give the size that those axes must share."""
     sizes: dict[int, Dim] = {}
     for (index, type_), axis in zip(list(types.items()), axes, strict=True):
@@ -236,7 +233,7 @@ def _take_axis(app: Application, types: dict[int, TensorType], axes: Sequence[in
     if best is None:
         return None
     for index, size in sizes.items():
-        if differ(size, sizes[best]):
+        if not require(Equal(size, sizes[best])):
             message = (
                 f"Scan steps through {operand(best)} and {operand(index)} together, but their lengths are "
                 f"{show_dim(sizes[best])} and {show_dim(size)}."
@@ -245,32 +242,34 @@ def _take_axis(app: Application, types: dict[int, TensorType], axes: Sequence[in
     return sizes[best]
 
 
-def _scan(app: Application, first: int) -> Sequence[TensorType]:
-    operands = {index: app.input(index) for index in range(first, len(app.inputs))}
-    scanned = app.attribute("num_scan_inputs")
+@define("Scan", checked_in_full=True)
+def _scan(ctx: RuleContext) -> Sequence[TensorType]:
+    first = first_scan_operand(ctx.version)
+    operands = {index: ctx.input(index) for index in range(first, len(ctx.inputs))}
+    scanned = ctx.attribute("num_scan_inputs")
     if not 1 <= scanned <= len(operands):
         message = f"'num_scan_inputs' is {scanned}, but must be from 1 to {len(operands)}, the number of inputs."
         raise ShapeError(message, codes.BAD_ATTRIBUTE, Part("attribute", "num_scan_inputs"))
     count = len(operands) - scanned
-    if len(app.outputs) < count:
-        message = f"Scan has {counted(count, 'state')}, but only {counted(len(app.outputs), 'output')}."
+    if len(ctx.outputs) < count:
+        message = f"Scan has {counted(count, 'state')}, but only {counted(len(ctx.outputs), 'output')}."
         raise ShapeError(message, codes.BAD_ARITY)
     why = f"{counted(count, 'state')} and {counted(scanned, 'scanned input')}"
-    body = _body(app, "body", len(operands), len(app.outputs), why)
-    stacked = len(app.outputs) - count
-    _per_scan(app, "directions" if first else "scan_input_directions", scanned, "scanned input")
-    _per_scan(app, "scan_output_directions", stacked, "scanned output")
-    output_axes = _per_scan(app, "scan_output_axes", stacked, "scanned output")
+    body = _body(ctx, "body", len(operands), len(ctx.outputs), why)
+    stacked = len(ctx.outputs) - count
+    _per_scan(ctx, "directions" if first else "scan_input_directions", scanned, "scanned input")
+    _per_scan(ctx, "scan_output_directions", stacked, "scanned output")
+    output_axes = _per_scan(ctx, "scan_output_axes", stacked, "scanned output")
 
     # In opset 8 every operand has a batch axis in front, which the body does not see.
-    batch = _take_axis(app, operands, (0,) * len(operands)) if first else None
+    batch = _take_axis(ctx, operands, (0,) * len(operands)) if first else None
     slices = dict(list(operands.items())[count:])
-    length = _take_axis(app, slices, _per_scan(app, "scan_input_axes", scanned, "scanned input"))
+    length = _take_axis(ctx, slices, _per_scan(ctx, "scan_input_axes", scanned, "scanned input"))
     initial = list(operands.values())[:count]
     _check_placeholders(body, [*initial, *slices.values()])
-    _check_slices(app, body, [*initial, *slices.values()])
-    turns, reach = Turns(app), Reach.NEVER if length == 0 else Reach.ALWAYS
-    carried, outcome = turns.settle(initial, lambda types: app.run(body, [*types, *slices.values()], reach=reach))
+    _check_slices(ctx, body, [*initial, *slices.values()])
+    turns, reach = Turns(ctx), Reach.NEVER if length == 0 else Reach.ALWAYS
+    carried, outcome = turns.settle(initial, lambda types: ctx.run(body, [*types, *slices.values()], reach=reach))
     _check_carried(body, initial, outcome, operands=first, results=0)
 
     results = [turns.leaving(each) for each in carried]
@@ -280,9 +279,10 @@ def _scan(app: Application, first: int) -> Sequence[TensorType]:
     return [_with_axis(each, 0, batch, "batch") for each in results] if first else results
 
 
-def _sequence_map(app: Application) -> Sequence[TensorType]:
-    body = _body(app, "body", len(app.inputs), len(app.outputs), "one for each input of the node")
-    inputs = [app.input(index) for index in range(len(app.inputs))]
+@define("SequenceMap", checked_in_full=True)
+def _sequence_map(ctx: RuleContext) -> Sequence[TensorType]:
+    body = _body(ctx, "body", len(ctx.inputs), len(ctx.outputs), "one for each input of the node")
+    inputs = [ctx.input(index) for index in range(len(ctx.inputs))]
     arguments = [each.replace(container=(), items=None) for each in inputs]
     _check_placeholders(body, arguments)
     items = inputs[0].items
@@ -291,11 +291,8 @@ def _sequence_map(app: Application) -> Sequence[TensorType]:
             message = f"{operand(0)} has {counted(len(items), 'member')}, but {operand(index)} has {len(other.items)}."
             raise ShapeError(message, where=Part("input", index))
     reach = Reach.MAYBE if items is None else Reach.ALWAYS if items else Reach.NEVER
-    members = map(Turns(app).members, app.run(body, arguments, reach=reach).outputs)
+    members = map(Turns(ctx).members, ctx.run(body, arguments, reach=reach).outputs)
     return [
         each.replace(container=("seq",), values=None, items=items and (each,) * len(items), length=inputs[0].length)
         for each in members
     ]
-
-
-_RULES: dict[str, Rule] = {"If": _if, "Loop": _loop, "SequenceMap": _sequence_map}

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from opgraph.formats.onnx.operators.reading import Results, integer, is_given, listed, numbers, sized_by_data
+from opgraph.formats.onnx.operators import define
+from opgraph.formats.onnx.operators.reading import is_given, listed, numbers, sized_by_data
 from opgraph.graph.dimensions import Dim, at_least, less, maximum, multiply, show_dim
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
-from opgraph.operators.context import Application, Rule
+from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.fixed_axes import report_fixed_shape
+from opgraph.operators.table import one_of
 from opgraph.shapes import elements, indexing
 from opgraph.shapes.axes import (
     described,
@@ -24,30 +26,34 @@ from opgraph.shapes.creation import require_sizes
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.indexing import END, Cut
 from opgraph.shapes.progressions import progressing, uniform_element
+from opgraph.shapes.requirements import AtLeast, require
 from opgraph.shapes.tensors import as_dim, elements_of, ints_of, like, scalar_of, tensor_of
 
+_REDUCTIONS = one_of("none add mul max:18 min:18 mean:29", enforced=False)
 
-def _slice(app: Application) -> Results:
-    tensor = app.input(0)
+
+@define("Slice", checked_in_full=True)
+def _slice(ctx: RuleContext) -> Results:
+    tensor = ctx.input(0)
     if tensor.shape is None:
         return [TensorType(tensor.dtype)]
-    lists = {name: listed(app, name, index) for index, name in enumerate(("starts", "ends", "axes", "steps"), 1)}
+    lists = {name: listed(ctx, name, index) for index, name in enumerate(("starts", "ends", "axes", "steps"), 1)}
     known = {name: dims for name, dims in lists.items() if dims is not None and (dims or name in ("starts", "ends"))}
     if len({len(dims) for dims in known.values()}) > 1:
         shown = ", ".join(f"{name} {show_shape(dims)}" for name, dims in known.items())
         raise ShapeError(f"The lists of a slice must be equally long, but these are {shown}.")
     count = next(map(len, known.values()), None)
     axes = None if count is None else list(range(count))
-    if is_given(app, "axes", 3) and lists["axes"] != ():
+    if is_given(ctx, "axes", 3) and lists["axes"] != ():
         axes = numbers(lists["axes"])
     if axes is None:
-        return [sized_by_data(app, resized(tensor, dict.fromkeys(range(len(tensor.shape)))), 1, 2, 3)]
+        return [sized_by_data(ctx, resized(tensor, dict.fromkeys(range(len(tensor.shape)))), 1, 2, 3)]
     axes, unknown = normal_axes(axes, tensor), (None,) * len(axes)
-    steps = known.get("steps", unknown if app.has_input(4) and lists["steps"] is None else (1,) * len(axes))
+    steps = known.get("steps", unknown if ctx.has_input(4) and lists["steps"] is None else (1,) * len(axes))
     bounds = zip(axes, known.get("starts", unknown), known.get("ends", unknown), steps, strict=True)
     cuts = {axis: _cut(tensor.shape[axis], start, stop, step) for axis, start, stop, step in bounds}
-    app.geometry = indexing.slice_geometry(tensor, cuts)
-    return [sized_by_data(app, indexing.slice_axes(tensor, cuts), 1, 2, 4, axes=axes)]
+    ctx.geometry = indexing.slice_geometry(tensor, cuts)
+    return [sized_by_data(ctx, indexing.slice_axes(tensor, cuts), 1, 2, 4, axes=axes)]
 
 
 def _cut(size: Dim, start: Dim, stop: Dim, step: Dim) -> Cut:
@@ -62,22 +68,23 @@ def _cut(size: Dim, start: Dim, stop: Dim, step: Dim) -> Cut:
     return Cut(start, stop, step)
 
 
-def _gather_elements(app: Application) -> Results:
-    tensor, indices = app.input(0), app.input(1)
+@define("GatherElements")
+def _gather_elements(ctx: RuleContext) -> Results:
+    tensor, indices = ctx.input(0), ctx.input(1)
     if tensor.rank is None:
         return [TensorType(tensor.dtype, indices.shape)]
-    shape = _element_indices(app, tensor.rank)
+    shape = _element_indices(ctx, tensor.rank)
     if tensor.rank == indices.rank == 1:
         return [indexing.gather(tensor, indices)]
     return [TensorType(tensor.dtype, shape, roles=tensor.roles)]
 
 
-def _element_indices(app: Application, rank: int) -> Shape:
+def _element_indices(ctx: RuleContext, rank: int) -> Shape:
     """The shape of indices that pick along one axis. On every other, an index's own place is used."""
-    tensor, indices = app.input(0), app.input(1)
-    along, shape = normal_axis(integer(app, "axis", 0), tensor), with_rank(indices, rank, 1)
+    tensor, indices = ctx.input(0), ctx.input(1)
+    along, shape = normal_axis(ctx.integer("axis", 0), tensor), with_rank(indices, rank, 1)
     for axis, (size, needed) in enumerate(zip(tensor.shape or (), shape, strict=True)):
-        if axis != along and less(size, needed):
+        if axis != along and not require(AtLeast(size, needed)):
             raise mismatch(
                 f"The indices {described(1, indices)} are longer than {described(0, tensor)} on axis {axis}, "
                 f"which only axis {along} may be.",
@@ -86,30 +93,34 @@ def _element_indices(app: Application, rank: int) -> Shape:
     return shape
 
 
-def gather_nd(app: Application) -> Results:
-    return [indexing.gather_nd(app.input(0), app.input(1), integer(app, "batch_dims", 0))]
+@define("GatherND")
+def gather_nd(ctx: RuleContext) -> Results:
+    return [indexing.gather_nd(ctx.input(0), ctx.input(1), ctx.integer("batch_dims", 0))]
 
 
-def _scatter_elements(app: Application) -> Results:
-    tensor, indices = app.input(0), app.input(1)
+@define("Scatter", successor="ScatterElements")
+@define("ScatterElements", choices={"reduction": _REDUCTIONS})
+def _scatter_elements(ctx: RuleContext) -> Results:
+    tensor, indices = ctx.input(0), ctx.input(1)
     if tensor.rank is not None:
-        with_shape(app.input(2), _element_indices(app, tensor.rank), 2, f"to go with {described(1, indices)}")
-    return [_scattered(app)]
+        with_shape(ctx.input(2), _element_indices(ctx, tensor.rank), 2, f"to go with {described(1, indices)}")
+    return [_scattered(ctx)]
 
 
-def _scatter_nd(app: Application) -> Results:
-    tensor, indices = app.input(0), app.input(1)
+@define("ScatterND", choices={"reduction": _REDUCTIONS})
+def _scatter_nd(ctx: RuleContext) -> Results:
+    tensor, indices = ctx.input(0), ctx.input(1)
     if (needed := indexing.gather_nd(tensor, indices).shape) is not None:
-        with_shape(app.input(2), needed, 2, f"to go into {described(0, tensor)} at {described(1, indices)}")
-        report_fixed_shape(app, needed, 1, 2)
-    return [_scattered(app)]
+        with_shape(ctx.input(2), needed, 2, f"to go into {described(0, tensor)} at {described(1, indices)}")
+        report_fixed_shape(ctx, needed, 1, 2)
+    return [_scattered(ctx)]
 
 
-def _scattered(app: Application) -> TensorType:
+def _scattered(ctx: RuleContext) -> TensorType:
     """Exporters assign to one entry of a shape this way."""
-    tensor, positions, updates = app.input(0), ints_of(app.input(1)), elements_of(app.input(2))
+    tensor, positions, updates = ctx.input(0), ints_of(ctx.input(1)), elements_of(ctx.input(2))
     values = list(elements_of(tensor) or ())
-    if tensor.rank != 1 or positions is None or updates is None or app.attribute("reduction", "none") != "none":
+    if tensor.rank != 1 or positions is None or updates is None or ctx.attribute("reduction", "none") != "none":
         return like(tensor)
     for position, update in zip(positions, updates, strict=False):
         if not -len(values) <= position < len(values):
@@ -118,49 +129,52 @@ def _scattered(app: Application) -> TensorType:
     return tensor_of(tensor.dtype, tensor.shape, values)
 
 
-def _top_k(app: Application) -> Results:
-    tensor = app.input(0)
+@define("TopK")
+def _top_k(ctx: RuleContext) -> Results:
+    tensor = ctx.input(0)
     if tensor.shape is None:
         return [TensorType(tensor.dtype), TensorType("int64")]
-    axis = normal_axis(integer(app, "axis", -1), tensor)
-    count = as_dim(scalar_of(app.input(1))) if app.has_input(1) else integer(app, "k")
-    if less(tensor.shape[axis], count) or less(count, 0):
+    axis = normal_axis(ctx.integer("axis", -1), tensor)
+    count = as_dim(scalar_of(ctx.input(1))) if ctx.has_input(1) else ctx.integer("k")
+    if not require(AtLeast(tensor.shape[axis], count), AtLeast(count, 0)):
         raise ShapeError(f"Cannot take the top {show_dim(count)} along axis {axis} of {described(0, tensor)}.")
-    values = sized_by_data(app, resized(tensor, {axis: count}), 1, axes=[axis])
+    values = sized_by_data(ctx, resized(tensor, {axis: count}), 1, axes=[axis])
     return [values, like(values, "int64")]
 
 
-def _one_hot(app: Application) -> Results:
-    indices, dtype = app.input(0), app.input(2).dtype
+@define("OneHot")
+def _one_hot(ctx: RuleContext) -> Results:
+    indices, dtype = ctx.input(0), ctx.input(2).dtype
     if indices.shape is None:
         return [TensorType(dtype)]
-    axis = normal_axis(integer(app, "axis", -1), indices, added=1)
-    depth = as_dim(elements.truncate(scalar_of(app.input(1))))
+    axis = normal_axis(ctx.integer("axis", -1), indices, added=1)
+    depth = as_dim(elements.truncate(scalar_of(ctx.input(1))))
     require_sizes([depth])
     shape = (*indices.shape[:axis], depth, *indices.shape[axis:])
-    return [sized_by_data(app, tensor_of(dtype, shape, _hot_values(app, depth, axis)), 1, axes=[axis])]
+    return [sized_by_data(ctx, tensor_of(dtype, shape, _hot_values(ctx, depth, axis)), 1, axes=[axis])]
 
 
-def _hot_values(app: Application, depth: Dim, axis: int) -> Iterable[Element] | None:
+def _hot_values(ctx: RuleContext, depth: Dim, axis: int) -> Iterable[Element] | None:
     """Exporters build the counts of a Tile this way."""
-    positions, levels = ints_of(app.input(0)), app.input(2).values or ()
-    if positions is None or not isinstance(depth, int) or axis != app.input(0).rank or len(levels) != 2:
+    positions, levels = ints_of(ctx.input(0)), ctx.input(2).values or ()
+    if positions is None or not isinstance(depth, int) or axis != ctx.input(0).rank or len(levels) != 2:
         return None
     return (levels[position in (i, i - depth)] for position in positions for i in range(depth))
 
 
-def _count_true(app: Application, tensor: TensorType) -> Dim:
+def _count_true(ctx: RuleContext, tensor: TensorType) -> Dim:
     values = tensor.values
     if values is not None and all(isinstance(value, int | float) for value in values):
         return sum(map(bool, values))
     if isinstance(element := uniform_element(tensor), int):
         return multiply(*tensor.shape or ()) if element else 0
-    return 0 if 0 in (tensor.shape or ()) else app.fresh("count")
+    return 0 if 0 in (tensor.shape or ()) else ctx.fresh("count")
 
 
-def _non_zero(app: Application) -> Results:
-    tensor = app.input(0)
-    count = _count_true(app, tensor)
+@define("NonZero")
+def _non_zero(ctx: RuleContext) -> Results:
+    tensor = ctx.input(0)
+    count = _count_true(ctx, tensor)
     found = [i for i, value in enumerate(tensor.values or ()) if value] if tensor.rank == 1 else None
     # Before there was Range, exporters counted by listing the places of ones.
     if tensor.progression and tensor.shape == (count,):
@@ -173,55 +187,43 @@ def _flat(tensor: TensorType) -> TensorType:
     return TensorType(tensor.dtype, (None if tensor.shape is None else multiply(*tensor.shape),))
 
 
-def _compress(app: Application) -> Results:
-    tensor, condition = app.input(0), app.input(1)
-    if "axis" not in app.operation.by_name:
+@define("Compress")
+def _compress(ctx: RuleContext) -> Results:
+    tensor, condition = ctx.input(0), ctx.input(1)
+    if "axis" not in ctx.operation.by_name:
         tensor = _flat(tensor)
     if tensor.shape is None:
         return [TensorType(tensor.dtype)]
-    axis = normal_axis(integer(app, "axis", 0), tensor)
+    axis = normal_axis(ctx.integer("axis", 0), tensor)
     # A condition longer than the axis is cut short.
     within = condition.values is not None and at_least(tensor.shape[axis], len(condition.values))
-    return [resized(tensor, {axis: _count_true(app, condition) if within else app.fresh("count")})]
+    return [resized(tensor, {axis: _count_true(ctx, condition) if within else ctx.fresh("count")})]
 
 
-def _unique(app: Application) -> Results:
-    tensor, count = app.input(0), app.fresh("count")
+@define("Unique")
+def _unique(ctx: RuleContext) -> Results:
+    tensor, count = ctx.input(0), ctx.fresh("count")
     counts = TensorType("int64", (count,))
-    if "axis" not in app.operation.by_name:
+    if "axis" not in ctx.operation.by_name:
         tensor = _flat(tensor)
     if tensor.shape is None:
         return [TensorType(tensor.dtype), counts, TensorType("int64", (None,)), counts]
-    axis = normal_axis(integer(app, "axis", 0), tensor)
+    axis = normal_axis(ctx.integer("axis", 0), tensor)
     return [resized(tensor, {axis: count}), counts, TensorType("int64", (tensor.shape[axis],)), counts]
 
 
-def _non_max_suppression(app: Application) -> Results:
-    batch, boxes, _ = with_shape(app.input(0), (None, None, 4), 0, "(batch, boxes, corners)")
-    with_shape(app.input(1), (batch, None, boxes), 1, f"to go with the boxes {described(0, app.input(0))}")
-    return [TensorType("int64", (app.fresh("selected"), 3))]
+@define("NonMaxSuppression")
+def _non_max_suppression(ctx: RuleContext) -> Results:
+    batch, boxes, _ = with_shape(ctx.input(0), (None, None, 4), 0, "(batch, boxes, corners)")
+    with_shape(ctx.input(1), (batch, None, boxes), 1, f"to go with the boxes {described(0, ctx.input(0))}")
+    return [TensorType("int64", (ctx.fresh("selected"), 3))]
 
 
-def matrices(app: Application) -> Results:
-    require_rank(app.input(0), 2)
-    return [like(app.input(0))]
+@define("ReverseSequence Trilu")
+@define("TensorScatter", choices={"mode": one_of("linear circular")})
+def matrices(ctx: RuleContext) -> Results:
+    require_rank(ctx.input(0), 2)
+    return [like(ctx.input(0))]
 
 
-RULES: dict[str, Rule] = {
-    "Compress": _compress,
-    "Gather": lambda app: [indexing.gather(app.input(0), app.input(1), integer(app, "axis", 0))],
-    "GatherElements": _gather_elements,
-    "GatherND": gather_nd,
-    "NonMaxSuppression": _non_max_suppression,
-    "NonZero": _non_zero,
-    "OneHot": _one_hot,
-    "ReverseSequence": matrices,
-    "Scatter": _scatter_elements,
-    "ScatterElements": _scatter_elements,
-    "ScatterND": _scatter_nd,
-    "Slice": _slice,
-    "TensorScatter": matrices,
-    "TopK": _top_k,
-    "Trilu": matrices,
-    "Unique": _unique,
-}
+define("Gather", lambda ctx: indexing.gather(ctx.input(0), ctx.input(1), ctx.integer("axis", 0)), checked_in_full=True)

@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
-from opgraph.formats.onnx.operators import windows
+from opgraph.formats.onnx.operators import MICROSOFT_BLOCKED, define, windows
 from opgraph.formats.onnx.operators.microsoft import fused_convolution, is_channels_last
-from opgraph.formats.onnx.operators.reading import Results, integers, positive
-from opgraph.operators.context import Application, Rule
+from opgraph.operators.context import Results, RuleContext
 from opgraph.shapes.assembling import tile
 from opgraph.shapes.tensors import like
 from opgraph.shapes.windows import image, image_parts
 
 
-def _reorder_input(app: Application) -> Results:
+@define("ReorderInput", domain=MICROSOFT_BLOCKED)
+def _reorder_input(ctx: RuleContext) -> Results:
     """The size of a block depends on the processor, so the padded channel count is unknown."""
-    batch, _, sizes = image_parts(app.input(0), 2, is_channels_last(app))
-    return [image(app.input(0).dtype, batch, None, sizes)]
+    batch, _, sizes = image_parts(ctx.input(0), 2, is_channels_last(ctx))
+    return [image(ctx.input(0).dtype, batch, None, sizes)]
 
 
-def _reorder_output(app: Application) -> Results:
-    batch, _, sizes = image_parts(app.input(0), 2)
-    return [image(app.input(0).dtype, batch, positive(app, "channels"), sizes, is_channels_last(app))]
+@define("ReorderOutput", domain=MICROSOFT_BLOCKED)
+def _reorder_output(ctx: RuleContext) -> Results:
+    batch, _, sizes = image_parts(ctx.input(0), 2)
+    return [image(ctx.input(0).dtype, batch, ctx.positive("channels"), sizes, is_channels_last(ctx))]
 
 
-RULES: dict[str, Rule] = {
-    **{name: windows.RULES[name] for name in ("AveragePool", "GlobalAveragePool", "GlobalMaxPool", "MaxPool")},
-    "Conv": fused_convolution,
-    "ReorderInput": _reorder_input,
-    "ReorderOutput": _reorder_output,
-    "Upsample": lambda app: [like(tile(app.input(0), integers(app, "scales")))],
-}
+define("AveragePool MaxPool", windows.pool, domain=MICROSOFT_BLOCKED)
+define("GlobalAveragePool GlobalMaxPool", windows.global_pool, domain=MICROSOFT_BLOCKED)
+define("Conv", fused_convolution, domain=MICROSOFT_BLOCKED)
+define("Upsample", lambda ctx: like(tile(ctx.input(0), ctx.integers("scales"))), domain=MICROSOFT_BLOCKED)

@@ -2,39 +2,42 @@
 
 from __future__ import annotations
 
-from opgraph.formats.onnx.operators.reading import Results, positive
+from opgraph.formats.onnx.operators import define
 from opgraph.graph.dimensions import Dim, multiply, show_dim
 from opgraph.graph.types import TensorType
-from opgraph.operators.context import Application, Rule
+from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.fixed_axes import report_fixed
+from opgraph.operators.table import one_of
 from opgraph.shapes.axes import described, with_rank, with_shape
 from opgraph.text.names import counted
 
 _INITIAL_STATES = (5, 6)
 
+_CHOICES = {"direction": one_of("forward reverse bidirectional")}
 
-def recurrence(app: Application, gates: int | None) -> Results:
+
+def recurrence(ctx: RuleContext, gates: int | None) -> Results:
     """`gates` is None where the weights are packed in some other way."""
-    tensor, batch_first = app.input(0), bool(app.attribute("layout"))
+    tensor, batch_first = ctx.input(0), bool(ctx.attribute("layout"))
     steps, batch, features = with_rank(tensor, 3)
     if batch_first:
         steps, batch = batch, steps
-    directions = 2 if app.attribute("direction") == "bidirectional" else 1
-    hidden: Dim = positive(app, "hidden_size") if "hidden_size" in app.operation.by_name else None
+    directions = 2 if ctx.attribute("direction") == "bidirectional" else 1
+    hidden: Dim = ctx.positive("hidden_size") if "hidden_size" in ctx.operation.by_name else None
     if hidden is None and gates:
-        hidden = with_rank(app.input(2), 3, 2)[2]
+        hidden = ctx.with_rank(2, 3)[2]
     reason = f"for {described(0, tensor)}, hidden size {show_dim(hidden)} and {counted(directions, 'direction')}"
     if gates:
         rows = multiply(hidden, gates)
-        with_shape(app.input(1), (directions, rows, features), 1, reason)
-        with_shape(app.input(2), (directions, rows, hidden), 2, reason)
-        with_shape(app.input(3), (directions, multiply(rows, 2)), 3, reason)
-    with_shape(app.input(4), (batch,), 4, reason)
+        with_shape(ctx.input(1), (directions, rows, features), 1, reason)
+        with_shape(ctx.input(2), (directions, rows, hidden), 2, reason)
+        with_shape(ctx.input(3), (directions, multiply(rows, 2)), 3, reason)
+    with_shape(ctx.input(4), (batch,), 4, reason)
     state = (batch, directions, hidden) if batch_first else (directions, batch, hidden)
     for index in _INITIAL_STATES:
-        with_shape(app.input(index), state, index, reason)
-        if (shape := app.input(index).shape) and isinstance(fixed := shape[0 if batch_first else 1], int):
-            report_fixed(app, batch, fixed, 0, index)
+        with_shape(ctx.input(index), state, index, reason)
+        if (shape := ctx.input(index).shape) and isinstance(fixed := shape[0 if batch_first else 1], int):
+            report_fixed(ctx, batch, fixed, 0, index)
     if batch_first:
         every = TensorType(
             tensor.dtype, (batch, steps, directions, hidden), roles=("batch", "sequence", None, "channel")
@@ -46,8 +49,6 @@ def recurrence(app: Application, gates: int | None) -> Results:
     return [every, last, last]
 
 
-RULES: dict[str, Rule] = {
-    "GRU": lambda app: recurrence(app, 3),
-    "LSTM": lambda app: recurrence(app, 4),
-    "RNN": lambda app: recurrence(app, 1),
-}
+define("GRU", lambda ctx: recurrence(ctx, 3), choices=_CHOICES)
+define("LSTM", lambda ctx: recurrence(ctx, 4), choices=_CHOICES)
+define("RNN", lambda ctx: recurrence(ctx, 1), choices=_CHOICES)

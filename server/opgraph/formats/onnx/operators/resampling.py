@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from opgraph.diagnostics import codes
-from opgraph.formats.onnx.operators.reading import Results, integers, opset, positive, sized_by_data, tolerated
+from opgraph.formats.onnx.operators import define
+from opgraph.formats.onnx.operators.reading import opset, sized_by_data
 from opgraph.graph.dimensions import Dim, floor_divide, multiply
 from opgraph.graph.types import Element, TensorType
-from opgraph.operators.context import Application, Rule
+from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.fixed_axes import report_fixed_shape
+from opgraph.operators.table import one_of
 from opgraph.shapes import elements
 from opgraph.shapes.axes import (
     clearer,
@@ -48,44 +50,57 @@ def _scaled(size: Dim, scale: Element) -> Dim:
     return None
 
 
-def _chosen_axes(app: Application, tensor: TensorType) -> Sequence[int]:
-    return normal_axes(integers(app, "axes") or range(tensor.rank or 0), tensor)
+def _chosen_axes(ctx: RuleContext, tensor: TensorType) -> Sequence[int]:
+    return normal_axes(ctx.integers("axes") or range(tensor.rank or 0), tensor)
 
 
-def _one_each(app: Application, at: int, listed: Sequence[Element] | None, axes: Sequence[int]) -> Sequence[Element]:
+def _one_each(ctx: RuleContext, at: int, listed: Sequence[Element] | None, axes: Sequence[int]) -> Sequence[Element]:
     if listed is not None and len(listed) != len(axes):
         fault = (
-            f"has {counted(len(listed), 'number')}, but {len(axes)} axes of {described(0, app.input(0))} need one each"
+            f"has {counted(len(listed), 'number')}, but {len(axes)} axes of {described(0, ctx.input(0))} need one each"
         )
-        raise mismatch(f"{described(at, app.input(at))} {fault}.", at)
+        raise mismatch(f"{described(at, ctx.input(at))} {fault}.", at)
     return [None] * len(axes) if listed is None else listed
 
 
-def _resize(app: Application) -> Results:
-    tensor = app.input(0)
-    scales_at = 1 if app.operation.name == "Upsample" or opset(app) < 11 else 2
-    by_sizes = app.has_input(3) and app.input(3).shape != (0,)
+_RESIZE_CHOICES = {
+    "coordinate_transformation_mode": one_of(
+        "half_pixel half_pixel_symmetric:19 pytorch_half_pixel align_corners asymmetric tf_crop_and_resize "
+        "tf_half_pixel_for_nn:0:13"
+    ),
+    "keep_aspect_ratio_policy": one_of("stretch not_larger not_smaller"),
+    "mode": one_of("nearest linear cubic:11"),
+    "nearest_mode": one_of("round_prefer_floor round_prefer_ceil floor ceil", enforced=False),
+}
+
+
+@define("Resize", choices=_RESIZE_CHOICES)
+@define("Upsample", choices={"mode": one_of("nearest linear:7 bilinear:0:7", enforced=False)}, successor="Resize")
+def _resize(ctx: RuleContext) -> Results:
+    tensor = ctx.input(0)
+    scales_at = 1 if ctx.operation.name == "Upsample" or opset(ctx) < 11 else 2
+    by_sizes = ctx.has_input(3) and ctx.input(3).shape != (0,)
     at = 3 if by_sizes else scales_at
-    if app.has_input(at):
-        listed = dims_of(app.input(at)) if by_sizes else elements_of(app.input(at))
-    elif app.operation.name == "Upsample":
-        listed = app.attribute("scales") or (1.0, 1.0, app.attribute("height_scale"), app.attribute("width_scale"))
+    if ctx.has_input(at):
+        listed = dims_of(ctx.input(at)) if by_sizes else elements_of(ctx.input(at))
+    elif ctx.operation.name == "Upsample":
+        listed = ctx.attribute("scales") or (1.0, 1.0, ctx.attribute("height_scale"), ctx.attribute("width_scale"))
     else:
         raise ShapeError("Resize needs either 'scales' or 'sizes'.", codes.BAD_ARITY)
     if tensor.shape is None:
-        if listed is None or "axes" in app.operation.by_name:
+        if listed is None or "axes" in ctx.operation.by_name:
             return [TensorType(tensor.dtype)]
         tensor = TensorType(tensor.dtype, with_rank(tensor, len(listed)))
-    axes = _chosen_axes(app, tensor)
-    olds, amounts = [(tensor.shape or ())[axis] for axis in axes], _one_each(app, at, listed, axes)
+    axes = _chosen_axes(ctx, tensor)
+    olds, amounts = [(tensor.shape or ())[axis] for axis in axes], _one_each(ctx, at, listed, axes)
     if by_sizes:
-        sizes = _fitted(olds, [as_dim(size) for size in amounts], app.attribute("keep_aspect_ratio_policy", "stretch"))
-    elif app.attribute("coordinate_transformation_mode") == "tf_crop_and_resize":
+        sizes = _fitted(olds, [as_dim(size) for size in amounts], ctx.attribute("keep_aspect_ratio_policy", "stretch"))
+    elif ctx.attribute("coordinate_transformation_mode") == "tf_crop_and_resize":
         # The specification scales the region of interest, and onnxruntime the whole image.
         sizes = [None] * len(axes)
     else:
         sizes = list(map(_scaled, olds, amounts))
-    return [sized_by_data(app, resized(tensor, dict(zip(axes, sizes, strict=True))), at, axes=axes)]
+    return [sized_by_data(ctx, resized(tensor, dict(zip(axes, sizes, strict=True))), at, axes=axes)]
 
 
 def _fitted(olds: Sequence[Dim], sizes: list[Dim], policy: str) -> list[Dim]:
@@ -104,63 +119,74 @@ def _fitted(olds: Sequence[Dim], sizes: list[Dim], policy: str) -> list[Dim]:
     return [None if (old * scale).denominator == 2 else round(old * scale) for old, _ in pairs]
 
 
-def _center_crop_pad(app: Application) -> Results:
-    tensor = app.input(0)
+@define("CenterCropPad")
+def _center_crop_pad(ctx: RuleContext) -> Results:
+    tensor = ctx.input(0)
     if tensor.shape is None:
         return [TensorType(tensor.dtype)]
-    axes = _chosen_axes(app, tensor)
-    listed = dims_of(app.input(1))
+    axes = _chosen_axes(ctx, tensor)
+    listed = dims_of(ctx.input(1))
     if listed is not None and len(listed) == 1:
         # onnxruntime uses a single size for every axis.
-        with tolerated(app):
-            _one_each(app, 1, listed, axes)
+        with ctx.tolerated():
+            _one_each(ctx, 1, listed, axes)
         listed *= len(axes)
-    sizes = [as_dim(size) for size in _one_each(app, 1, listed, axes)]
+    sizes = [as_dim(size) for size in _one_each(ctx, 1, listed, axes)]
     require_sizes(sizes)
-    return [sized_by_data(app, resized(tensor, dict(zip(axes, sizes, strict=True))), 1, axes=axes)]
+    return [sized_by_data(ctx, resized(tensor, dict(zip(axes, sizes, strict=True))), 1, axes=axes)]
 
 
-def grid_sample(app: Application) -> Results:
-    tensor, grid = app.input(0), app.input(1)
+@define(
+    "GridSample",
+    choices={
+        "mode": one_of("linear:20 nearest cubic:20 bilinear:0:20 bicubic:0:20"),
+        "padding_mode": one_of("zeros border reflection"),
+    },
+)
+def grid_sample(ctx: RuleContext) -> Results:
+    tensor, grid = ctx.input(0), ctx.input(1)
     require_rank(tensor, 3)
     require_rank(grid, 3, 1)
     rank = tensor.rank or grid.rank
     if rank is None:
         return [TensorType(tensor.dtype)]
     _, *sizes, _ = with_shape(grid, [*[None] * (rank - 1), rank - 2], 1, f"to sample {described(0, tensor)}")
-    report_fixed_shape(app, with_rank(tensor, rank)[:1], 0, 1)
+    report_fixed_shape(ctx, with_rank(tensor, rank)[:1], 0, 1)
     return [image(tensor.dtype, same_size(tensor, 0, grid, 0), with_rank(tensor, rank)[1], sizes)]
 
 
-def _affine_grid(app: Application) -> Results:
-    theta, sizes = app.input(0), dims_of(app.input(1))
+@define("AffineGrid")
+def _affine_grid(ctx: RuleContext) -> Results:
+    theta, sizes = ctx.input(0), dims_of(ctx.input(1))
     if sizes is None or len(sizes) not in (4, 5):
         raise UndecidedError
     require_sizes(sizes)
     batch = clearer(with_rank(theta, 3)[0], sizes[0])
-    return [sized_by_data(app, TensorType(theta.dtype, (batch, *sizes[2:], len(sizes) - 2)), 1)]
+    return [sized_by_data(ctx, TensorType(theta.dtype, (batch, *sizes[2:], len(sizes) - 2)), 1)]
 
 
-def _regions(app: Application, sizes: Sequence[Dim], corners: int) -> Results:
-    tensor = app.input(0)
+def _regions(ctx: RuleContext, sizes: Sequence[Dim], corners: int) -> Results:
+    tensor = ctx.input(0)
     require_sizes(sizes)
-    count, _ = with_shape(app.input(1), (None, corners), 1, "(regions, coordinates)")
+    count, _ = with_shape(ctx.input(1), (None, corners), 1, "(regions, coordinates)")
     return [image(tensor.dtype, count, with_rank(tensor, 4)[1], sizes)]
 
 
-RULES: dict[str, Rule] = {
-    "AffineGrid": _affine_grid,
-    "CenterCropPad": _center_crop_pad,
-    "GridSample": grid_sample,
-    "ImageDecoder": lambda app: [
-        TensorType(
-            "uint8",
-            (app.fresh("height"), app.fresh("width"), 1 if app.attribute("pixel_format") == "Grayscale" else 3),
-            roles=("height", "width", "channel"),
-        )
-    ],
-    "MaxRoiPool": lambda app: _regions(app, integers(app, "pooled_shape") or (None, None), 5),
-    "Resize": _resize,
-    "RoiAlign": lambda app: _regions(app, [positive(app, f"output_{name}", 1) for name in ("height", "width")], 4),
-    "Upsample": _resize,
-}
+define(
+    "ImageDecoder",
+    lambda ctx: TensorType(
+        "uint8",
+        (ctx.fresh("height"), ctx.fresh("width"), 1 if ctx.attribute("pixel_format") == "Grayscale" else 3),
+        roles=("height", "width", "channel"),
+    ),
+    choices={"pixel_format": one_of("RGB BGR Grayscale")},
+)
+define("MaxRoiPool", lambda ctx: _regions(ctx, ctx.integers("pooled_shape") or (None, None), 5))
+define(
+    "RoiAlign",
+    lambda ctx: _regions(ctx, [ctx.positive(f"output_{name}", 1) for name in ("height", "width")], 4),
+    choices={
+        "coordinate_transformation_mode": one_of("half_pixel output_half_pixel", enforced=False),
+        "mode": one_of("avg max", enforced=False),
+    },
+)

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 
 from opgraph import limits
 from opgraph.diagnostics.problems import operand
-from opgraph.formats.onnx.operators.reading import Results, element_type, integer, operands
+from opgraph.formats.onnx.operators import define
+from opgraph.formats.onnx.operators.reading import element_type
 from opgraph.graph.dimensions import Dim, add, ceil_divide, modulo, multiply, subtract
 from opgraph.graph.types import UNKNOWN, TensorType
-from opgraph.operators.context import Application, Rule
+from opgraph.operators.context import Results, RuleContext
 from opgraph.shapes import assembling
 from opgraph.shapes.axes import mismatch, normal_axis, resized
 from opgraph.shapes.creation import require_sizes, scalar
@@ -30,8 +31,8 @@ def _sequence_of(member: TensorType, length: Dim = None) -> TensorType:
     return like(member).replace(container=("seq",), length=length)
 
 
-def _position(app: Application, at: int, count: int, *, past_end: bool = False) -> int | None:
-    position = scalar_of(app.input(at)) if app.has_input(at) else count - 1 + past_end
+def _position(ctx: RuleContext, at: int, count: int, *, past_end: bool = False) -> int | None:
+    position = scalar_of(ctx.input(at)) if ctx.has_input(at) else count - 1 + past_end
     if not isinstance(position, int):
         return None
     if not -count <= position < count + past_end:
@@ -41,43 +42,47 @@ def _position(app: Application, at: int, count: int, *, past_end: bool = False) 
     return position + count if position < 0 else position
 
 
-def _at(app: Application) -> Results:
-    sequence = app.input(0)
-    if sequence.items is not None and (position := _position(app, 1, len(sequence.items))) is not None:
+@define("SequenceAt")
+def _at(ctx: RuleContext) -> Results:
+    sequence = ctx.input(0)
+    if sequence.items is not None and (position := _position(ctx, 1, len(sequence.items))) is not None:
         return [sequence.items[position]]
     return [like(sequence)]
 
 
-def _insert(app: Application) -> Results:
-    sequence, tensor = app.input(0), app.input(1)
+@define("SequenceInsert")
+def _insert(ctx: RuleContext) -> Results:
+    sequence, tensor = ctx.input(0), ctx.input(1)
     items = sequence.items
-    if items is not None and (position := _position(app, 2, len(items), past_end=True)) is not None:
+    if items is not None and (position := _position(ctx, 2, len(items), past_end=True)) is not None:
         return [_sequence([*items[:position], tensor, *items[position:]])]
     return [_sequence_of(tensor if items == () else join(like(sequence), tensor), add(sequence.length, 1))]
 
 
-def _erase(app: Application) -> Results:
-    sequence = app.input(0)
+@define("SequenceErase")
+def _erase(ctx: RuleContext) -> Results:
+    sequence = ctx.input(0)
     items = sequence.items
-    if items is not None and (position := _position(app, 1, len(items))) is not None:
+    if items is not None and (position := _position(ctx, 1, len(items))) is not None:
         return [_sequence([*items[:position], *items[position + 1 :]], sequence.dtype)]
     return [_sequence_of(sequence, subtract(sequence.length, 1))]
 
 
-def _split(app: Application) -> Results:
-    tensor, split = app.input(0), app.input(1)
+@define("SplitToSequence")
+def _split(ctx: RuleContext) -> Results:
+    tensor, split = ctx.input(0), ctx.input(1)
     if tensor.shape is None:
         return [_sequence_of(tensor)]
-    axis = normal_axis(integer(app, "axis", 0), tensor)
+    axis = normal_axis(ctx.integer("axis", 0), tensor)
     size = tensor.shape[axis]
-    each = (as_dim(scalar_of(split)) if split.rank == 0 else None) if app.has_input(1) else 1
+    each = (as_dim(scalar_of(split)) if split.rank == 0 else None) if ctx.has_input(1) else 1
     require_sizes([each])
     sizes = dims_of(split) if split.rank == 1 else _chunks(size, each)
     if sizes is None:
         parts = [resized(tensor, {axis: each if modulo(size, each) == 0 else None})]
     else:
         parts = assembling.split(tensor, axis, sizes)
-    if not app.has_input(1) and not integer(app, "keepdims", 1):
+    if not ctx.has_input(1) and not ctx.integer("keepdims", 1):
         parts = [squeeze(part, [axis]) for part in parts]
     return [_sequence_of(parts[0], ceil_divide(size, each)) if sizes is None else _sequence(parts, tensor.dtype)]
 
@@ -90,8 +95,9 @@ def _chunks(size: Dim, each: Dim) -> list[Dim] | None:
     return [*[each] * (count - 1), subtract(size, multiply(each, count - 1))]
 
 
-def _concat(app: Application) -> Results:
-    sequence, axis, stacked = app.input(0), integer(app, "axis"), app.attribute("new_axis")
+@define("ConcatFromSequence")
+def _concat(ctx: RuleContext) -> Results:
+    sequence, axis, stacked = ctx.input(0), ctx.integer("axis"), ctx.attribute("new_axis")
     if sequence.items:
         return [(assembling.stack if stacked else assembling.concat)(sequence.items, axis, [0] * len(sequence.items))]
     member = unsqueeze(like(sequence), [axis]) if stacked else like(sequence)
@@ -99,42 +105,35 @@ def _concat(app: Application) -> Results:
         return [member]
     axis = normal_axis(axis, member)
     size = multiply(member.shape[axis], sequence.length)
-    return [resized(member, {axis: app.fresh() if size is None else size})]
+    return [resized(member, {axis: ctx.fresh() if size is None else size})]
 
 
-def _optional(app: Application) -> Results:
+@define("Optional")
+def _optional(ctx: RuleContext) -> Results:
     """`items` holds the element, or nothing, where that is known."""
-    content = app.input(0) if app.has_input(0) else app.attribute("type", UNKNOWN)
-    items = (content,) if app.has_input(0) else ()
+    content = ctx.input(0) if ctx.has_input(0) else ctx.attribute("type", UNKNOWN)
+    items = (content,) if ctx.has_input(0) else ()
     return [like(content).replace(container=("optional", *content.container), items=items)]
 
 
-def _has_element(app: Application) -> Results:
-    given = app.input(0)
-    if not app.has_input(0):
+@define("OptionalHasElement")
+def _has_element(ctx: RuleContext) -> Results:
+    given = ctx.input(0)
+    if not ctx.has_input(0):
         return [scalar(0, "bool")]
     if given.container[:1] == ("optional",):
         return [scalar(None if given.items is None else len(given.items), "bool")]
     return [scalar(1 if given.dtype else None, "bool")]
 
 
-def _get_element(app: Application) -> Results:
-    given = app.input(0)
+@define("OptionalGetElement")
+def _get_element(ctx: RuleContext) -> Results:
+    given = ctx.input(0)
     if given.container[:1] != ("optional",):
         return [given]
     return [given.items[0] if given.items else given.replace(container=given.container[1:], items=None)]
 
 
-RULES: dict[str, Rule] = {
-    "ConcatFromSequence": _concat,
-    "Optional": _optional,
-    "OptionalGetElement": _get_element,
-    "OptionalHasElement": _has_element,
-    "SequenceAt": _at,
-    "SequenceConstruct": lambda app: [_sequence(operands(app))],
-    "SequenceEmpty": lambda app: [_sequence((), element_type(app, "dtype", "float32"))],
-    "SequenceErase": _erase,
-    "SequenceInsert": _insert,
-    "SequenceLength": lambda app: [scalar(app.input(0).length)],
-    "SplitToSequence": _split,
-}
+define("SequenceConstruct", lambda ctx: _sequence(ctx.operands))
+define("SequenceEmpty", lambda ctx: _sequence((), element_type(ctx, "dtype", "float32")))
+define("SequenceLength", lambda ctx: scalar(ctx.input(0).length))

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from opgraph.formats.onnx.operators.reading import Results, bad_attribute, integers, positive, sized_by_data
-from opgraph.graph.dimensions import Dim, add, differ, floor_divide, less, multiply
+from opgraph.formats.onnx.operators import define
+from opgraph.formats.onnx.operators.reading import sized_by_data
+from opgraph.graph.dimensions import Dim, add, floor_divide, less, multiply
 from opgraph.graph.types import TensorType, show_shape
-from opgraph.operators.context import Application, Rule
+from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.fixed_axes import report_fixed_features
+from opgraph.operators.table import one_of
 from opgraph.shapes import windows
 from opgraph.shapes.axes import described, mismatch, require_rank, resized, with_rank, with_shape
 from opgraph.shapes.creation import fill, require_sizes
-from opgraph.shapes.errors import UndecidedError
+from opgraph.shapes.errors import UndecidedError, bad_attribute
+from opgraph.shapes.requirements import SameShape, require
 from opgraph.shapes.tensors import dims_of, like
 from opgraph.shapes.windows import Filters, Padding, Window, image, image_parts, window_geometry
 from opgraph.text.names import counted, quoted
@@ -20,36 +23,27 @@ from opgraph.text.names import counted, quoted
 _AUTO_PADS: dict[str, Padding] = {"SAME_UPPER": "same_upper", "SAME_LOWER": "same_lower", "VALID": (0, 0)}
 
 
-def _per_axis(app: Application, name: str, count: int, default: int) -> tuple[int, ...]:
-    given = integers(app, name) or (default,) * count
-    if len(given) != count:
-        raise bad_attribute(name, f"has {counted(len(given), 'number')}, but {count} are needed for this kernel")
-    if min(given, default=default) < default:
-        raise bad_attribute(name, f"is {show_shape(given)}, but none may be below {default}")
-    return given
-
-
-def _windows(app: Application, kernel: Sequence[Dim]) -> list[Window]:
-    rank, mode = len(kernel), app.attribute("auto_pad") or "NOTSET"
+def _windows(ctx: RuleContext, kernel: Sequence[Dim]) -> list[Window]:
+    rank, mode = len(kernel), ctx.attribute("auto_pad") or "NOTSET"
     if mode != "NOTSET" and mode not in _AUTO_PADS:
         raise bad_attribute("auto_pad", f"is {quoted(str(mode))}, but must be NOTSET, SAME_UPPER, SAME_LOWER or VALID")
-    strides, dilations = _per_axis(app, "strides", rank, 1), _per_axis(app, "dilations", rank, 1)
-    pads = _per_axis(app, "pads", 2 * rank, 0) if mode == "NOTSET" else ()
+    strides, dilations = ctx.per_axis("strides", rank, 1), ctx.per_axis("dilations", rank, 1)
+    pads = ctx.per_axis("pads", 2 * rank, 0) if mode == "NOTSET" else ()
     return [
         Window(
             size,
             strides[axis],
             dilations[axis],
             (pads[axis], pads[rank + axis]) if pads else _AUTO_PADS[mode],
-            "ceil_inside" if app.attribute("ceil_mode") == 1 else "floor",
+            "ceil_inside" if ctx.attribute("ceil_mode") == 1 else "floor",
         )
         for axis, size in enumerate(kernel)
     ]
 
 
-def _weight_shape(app: Application, at: int) -> tuple[Dim, Dim, Sequence[Dim]]:
+def _weight_shape(ctx: RuleContext, at: int) -> tuple[Dim, Dim, Sequence[Dim]]:
     """Its first two sizes, and the kernel."""
-    tensor, weight, stated = app.input(0), app.input(at), integers(app, "kernel_shape")
+    tensor, weight, stated = ctx.input(0), ctx.input(at), ctx.integers("kernel_shape")
     require_rank(tensor, 3)
     require_rank(weight, 3, at)
     if tensor.shape and weight.shape and tensor.rank != weight.rank:
@@ -60,48 +54,51 @@ def _weight_shape(app: Application, at: int) -> tuple[Dim, Dim, Sequence[Dim]]:
     if rank is None:
         raise UndecidedError
     first, second, *kernel = with_rank(weight, rank, at)
-    if stated and (len(stated) != len(kernel) or any(map(differ, stated, kernel))):
+    if stated and not require(SameShape(stated, kernel)):
         fault = f"is {show_shape(stated)}, but the weight {described(at, weight)} ends in {show_shape(tuple(kernel))}"
         raise bad_attribute("kernel_shape", fault)
     return first, second, stated or kernel
 
 
-def _check_bias(app: Application, at: int, filters: Filters, weight: int) -> None:
+def _check_bias(ctx: RuleContext, at: int, filters: Filters, weight: int) -> None:
     reason = f"for the output channels of the weight {described(weight, filters.weight)}"
-    with_shape(app.input(at), [filters.outputs], at, reason)
+    with_shape(ctx.input(at), [filters.outputs], at, reason)
 
 
-def convolution(app: Application, weight: int = 1, bias: int | None = 2, channels_last: bool = False) -> TensorType:
-    outputs, inputs, kernel = _weight_shape(app, weight)
-    groups, sliding = positive(app, "group", 1), _windows(app, kernel)
-    filters = Filters(app.input(weight), multiply(inputs, groups), outputs, groups)
-    result = windows.convolve(app.input(0), filters, sliding, channels_last, (0, weight))
-    report_fixed_features(app, image_parts(app.input(0), len(kernel), channels_last)[1], filters.inputs, 0, weight)
+def convolution(ctx: RuleContext, weight: int = 1, bias: int | None = 2, channels_last: bool = False) -> TensorType:
+    outputs, inputs, kernel = _weight_shape(ctx, weight)
+    groups, sliding = ctx.positive("group", 1), _windows(ctx, kernel)
+    filters = Filters(ctx.input(weight), multiply(inputs, groups), outputs, groups)
+    result = windows.convolve(ctx.input(0), filters, sliding, channels_last, (0, weight))
+    report_fixed_features(ctx, image_parts(ctx.input(0), len(kernel), channels_last)[1], filters.inputs, 0, weight)
     if bias is not None:
-        _check_bias(app, bias, filters, weight)
-    app.geometry = window_geometry(app.input(0), sliding, channels_last)
+        _check_bias(ctx, bias, filters, weight)
+    ctx.geometry = window_geometry(ctx.input(0), sliding, channels_last)
     return result
 
 
-def quantized_convolution(app: Application) -> Results:
-    return [convolution(app, 3, 8, bool(app.attribute("channels_last"))).replace(dtype=app.input(7).dtype)]
+@define("QLinearConv")
+def quantized_convolution(ctx: RuleContext) -> Results:
+    return [convolution(ctx, 3, 8, bool(ctx.attribute("channels_last"))).replace(dtype=ctx.input(7).dtype)]
 
 
-def _deformable_convolution(app: Application) -> Results:
-    result = convolution(app, bias=3)
-    app.geometry = None
+@define("DeformConv")
+def _deformable_convolution(ctx: RuleContext) -> Results:
+    result = convolution(ctx, bias=3)
+    ctx.geometry = None
     return [result]
 
 
-def _transposed_convolution(app: Application) -> Results:
-    inputs, outputs, kernel = _weight_shape(app, 1)
-    groups, sliding = positive(app, "group", 1), _windows(app, kernel)
-    filters = Filters(app.input(1), inputs, multiply(outputs, groups), groups)
-    extras = _per_axis(app, "output_padding", len(kernel), 0)
-    result = windows.convolve_transposed(app.input(0), filters, sliding, extras)
-    _check_bias(app, 2, filters, 1)
+@define("ConvTranspose")
+def _transposed_convolution(ctx: RuleContext) -> Results:
+    inputs, outputs, kernel = _weight_shape(ctx, 1)
+    groups, sliding = ctx.positive("group", 1), _windows(ctx, kernel)
+    filters = Filters(ctx.input(1), inputs, multiply(outputs, groups), groups)
+    extras = ctx.per_axis("output_padding", len(kernel), 0)
+    result = windows.convolve_transposed(ctx.input(0), filters, sliding, extras)
+    _check_bias(ctx, 2, filters, 1)
     batch, channels, sizes = image_parts(result, len(kernel))
-    if stated := integers(app, "output_shape"):
+    if stated := ctx.integers("output_shape"):
         if len(stated) not in (len(kernel), len(kernel) + 2):
             raise bad_attribute("output_shape", f"has {counted(len(stated), 'number')}, but {len(kernel)} are needed")
         return [image(result.dtype, batch, channels, stated[-len(kernel) :])]
@@ -113,17 +110,18 @@ def _transposed_convolution(app: Application) -> Results:
     return [image(result.dtype, batch, channels, sizes)]
 
 
-def _pool_windows(app: Application) -> list[Window]:
-    kernel = integers(app, "kernel_shape")
+def _pool_windows(ctx: RuleContext) -> list[Window]:
+    kernel = ctx.integers("kernel_shape")
     if not kernel:
         raise UndecidedError
-    return _windows(app, kernel)
+    return _windows(ctx, kernel)
 
 
-def pool(app: Application, channels_last: bool = False) -> Results:
-    tensor, sliding = app.input(0), _pool_windows(app)
+@define("AveragePool LpPool MaxPool")
+def pool(ctx: RuleContext, channels_last: bool = False) -> Results:
+    tensor, sliding = ctx.input(0), _pool_windows(ctx)
     result = windows.pool(tensor, sliding, channels_last)
-    app.geometry = window_geometry(tensor, sliding, channels_last)
+    ctx.geometry = window_geometry(tensor, sliding, channels_last)
     # onnxruntime leaves dilation out when it works out SAME padding, against the specification.
     axes = enumerate(sliding, 1 if channels_last else 2)
     result = resized(
@@ -132,45 +130,40 @@ def pool(app: Application, channels_last: bool = False) -> Results:
     return [result, like(result, "int64")]
 
 
-def global_pool(app: Application, channels_last: bool = False) -> Results:
-    tensor = app.input(0)
+@define("GlobalAveragePool GlobalLpPool GlobalMaxPool")
+def global_pool(ctx: RuleContext, channels_last: bool = False) -> Results:
+    tensor = ctx.input(0)
     require_rank(tensor, 2)
     if tensor.rank is None:
         return [TensorType(tensor.dtype)]
     batch, channels, sizes = image_parts(tensor, tensor.rank - 2, channels_last)
-    app.geometry = window_geometry(tensor, [Window(size) for size in sizes], channels_last)
+    ctx.geometry = window_geometry(tensor, [Window(size) for size in sizes], channels_last)
     return [image(tensor.dtype, batch, channels, [1] * len(sizes), channels_last)]
 
 
-def _unpool(app: Application) -> Results:
-    tensor, sliding = app.input(0), _pool_windows(app)
-    if app.has_input(2):
-        return [sized_by_data(app, fill(tensor.dtype, dims_of(app.input(2))), 2)]
+@define("MaxUnpool")
+def _unpool(ctx: RuleContext) -> Results:
+    tensor, sliding = ctx.input(0), _pool_windows(ctx)
+    if ctx.has_input(2):
+        return [sized_by_data(ctx, fill(tensor.dtype, dims_of(ctx.input(2))), 2)]
     batch, channels, sizes = image_parts(tensor, len(sliding))
     sizes = list(map(windows.slide_transposed, sizes, sliding))
     require_sizes(sizes)
     return [image(tensor.dtype, batch, channels, sizes)]
 
 
-def _column_to_image(app: Application) -> Results:
-    tensor, sizes, block = app.input(0), dims_of(app.input(1)), dims_of(app.input(2))
+@define("Col2Im")
+def _column_to_image(ctx: RuleContext) -> Results:
+    tensor, sizes, block = ctx.input(0), dims_of(ctx.input(1)), dims_of(ctx.input(2))
     batch, columns, _ = with_rank(tensor, 3)
     if sizes is None:
         return [TensorType(tensor.dtype)]
     require_sizes(sizes)
     require_sizes(block)
     channels = None if block is None else floor_divide(columns, multiply(*block))
-    return [sized_by_data(app, image(tensor.dtype, batch, channels, sizes), 1, 2)]
+    return [sized_by_data(ctx, image(tensor.dtype, batch, channels, sizes), 1, 2)]
 
 
-RULES: dict[str, Rule] = {
-    **dict.fromkeys(("AveragePool", "LpPool", "MaxPool"), pool),
-    **dict.fromkeys(("GlobalAveragePool", "GlobalLpPool", "GlobalMaxPool"), global_pool),
-    "Col2Im": _column_to_image,
-    "Conv": lambda app: [convolution(app)],
-    "ConvInteger": lambda app: [like(convolution(app, bias=None), "int32")],
-    "ConvTranspose": _transposed_convolution,
-    "DeformConv": _deformable_convolution,
-    "MaxUnpool": _unpool,
-    "QLinearConv": quantized_convolution,
-}
+define("Conv", lambda ctx: convolution(ctx), checked_in_full=True)
+define("ConvInteger", lambda ctx: like(convolution(ctx, bias=None), "int32"))
+define("CausalConvWithState", choices={"activation": one_of("none silu swish")})

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem, Severity
-from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, Schema, history, later_versions, operators_at, show_opset
+from opgraph.formats.onnx.operators import OPERATORS
+from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, history, later_versions, operators_at, show_opset
 from opgraph.graph.operations import Operation, qualified_name
+from opgraph.operators.schema import Schema
 from opgraph.text.names import quoted
 from opgraph.text.wording import suggestion
 
@@ -19,12 +21,6 @@ _EXPERIMENTAL = {
     *("ParametricSoftplus", "Scale", "ScaledTanh"),
 }
 _EXPERIMENTS_END = 10
-_SUCCESSORS = {
-    "Upsample": "Resize",
-    "Scatter": "ScatterElements",
-    "TreeEnsembleClassifier": "TreeEnsemble",
-    "TreeEnsembleRegressor": "TreeEnsemble",
-}
 
 
 def missing_import(domain: str, importer: str, severity: Severity) -> Problem:
@@ -42,7 +38,7 @@ def unknown_operator(operation: Operation, version: int) -> Problem:
     if version < 1:
         return Problem(codes.UNKNOWN_OP, f"There is no {opset}, which is imported here: they start at 1.", group=opset)
     if versions:
-        first = next((schema for schema in versions if not schema.native.deprecated), versions[0])
+        first = next((schema for schema in versions if not schema.is_deprecated), versions[0])
         message = f"{name} is not in {opset}, which is imported here. It needs opset {first.since} or later."
         if name in _RUNTIME_EARLY:
             message, severity = f"{message} onnxruntime runs it all the same.", Severity.WARNING
@@ -68,8 +64,8 @@ def deprecation(schema: Schema) -> Problem:
     message = f"{schema.name} is deprecated from {show_opset(schema.domain, schema.since)}."
     if later:
         message = f"{schema.name} is deprecated in opsets {schema.since} to {later[0] - 1}. Use opset {later[0]}."
-    elif schema.name in _SUCCESSORS:
-        message += f" Use {_SUCCESSORS[schema.name]}."
+    elif successor := OPERATORS.find(schema.name, schema.domain).successor:
+        message += f" Use {successor}."
     # onnxruntime still runs the versions that were withdrawn only to be redefined.
     severity = Severity.WARNING if later else Severity.ERROR
     return Problem(codes.UNKNOWN_OP, message, severity=severity, group=qualified_name(schema.domain, schema.name))

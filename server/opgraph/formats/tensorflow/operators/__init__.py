@@ -1,24 +1,11 @@
-"""Shape rules by operator name. A rule gives shapes and small values; the signature supplies the dtypes."""
+"""TensorFlow's operators, a module for each family. A rule gives shapes and values; the signature gives dtypes."""
 
-from opgraph.formats.tensorflow.operators import (
-    convolutions,
-    elementwise,
-    flow,
-    images,
-    indexing,
-    layers,
-    layout,
-    lists,
-    matrices,
-    reductions,
-    sources,
-    sparse,
-    state,
-)
-from opgraph.formats.tensorflow.operators.site import ShapeRule
+from __future__ import annotations
 
-_MODULES = (
-    convolutions, elementwise, flow, images, indexing, layers, layout, lists, matrices, reductions, sources, sparse,
-    state,
-)  # fmt: skip
-RULES: dict[str, ShapeRule] = {name: rule for module in _MODULES for name, rule in module.rule.table.items()}
+from opgraph.operators.table import OperatorTable
+
+OPERATORS = OperatorTable(__name__)
+define = OPERATORS.define
+
+OPENCV = "opencv"
+"""The domain of the operators that only OpenCV has."""

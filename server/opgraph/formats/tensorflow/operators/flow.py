@@ -5,38 +5,38 @@ from __future__ import annotations
 from functools import reduce
 
 from opgraph.formats.tensorflow.dtypes import UNTAKEN
-from opgraph.formats.tensorflow.operators.site import SCALAR, Rules, Site
+from opgraph.formats.tensorflow.operators import define
+from opgraph.formats.tensorflow.operators.reading import SCALAR, number_in
 from opgraph.graph.types import TensorType
+from opgraph.operators.context import RuleContext
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.joining import join
 
-rule = Rules()
+
+@define("Enter RefEnter Exit RefExit NextIteration RefNextIteration")
+def passed_on(ctx: RuleContext) -> TensorType:
+    return ctx.input(0)
 
 
-@rule("Enter RefEnter Exit RefExit NextIteration RefNextIteration")
-def passed_on(site: Site) -> TensorType:
-    return site[0]
+@define("StackPush StackPushV2")
+def pushed(ctx: RuleContext) -> TensorType:
+    return ctx.input(1)
 
 
-@rule("StackPush StackPushV2")
-def pushed(site: Site) -> TensorType:
-    return site[1]
-
-
-@rule("Switch RefSwitch")
-def switch(site: Site) -> list[TensorType]:
+@define("Switch RefSwitch")
+def switch(ctx: RuleContext) -> list[TensorType]:
     """Result 0 is for a false predicate."""
-    site.ranked(1, 0)
-    site.app.geometry = Geometry(inputs=(0,))
-    truth = site.number(1)
-    return [site[0].replace(container=(UNTAKEN,)) if truth == 1 - port else site[0] for port in (0, 1)]
+    ctx.with_rank(1, 0)
+    ctx.geometry = Geometry(inputs=(0,))
+    truth = number_in(ctx, 1)
+    return [ctx.input(0).replace(container=(UNTAKEN,)) if truth == 1 - port else ctx.input(0) for port in (0, 1)]
 
 
-@rule("Merge RefMerge")
-def merge(site: Site) -> list[TensorType]:
+@define("Merge RefMerge")
+def merge(ctx: RuleContext) -> list[TensorType]:
     """What comes round a loop is known only as it is declared."""
-    arriving = [i for i in range(len(site.inputs)) if UNTAKEN not in site.app.input(i).container]
-    site.app.geometry, site.app.trusts_declared = Geometry(), True
-    tensors = [site[i].replace(container=(), dtype=site.dtype) for i in arriving or range(len(site.inputs))]
+    arriving = [i for i, type_ in enumerate(ctx.operands) if UNTAKEN not in type_.container]
+    ctx.geometry, ctx.trusts_declared = Geometry(), True
+    tensors = [ctx.input(i).replace(container=(), dtype=ctx.result_dtype) for i in arriving or range(len(ctx.inputs))]
     merged = reduce(join, tensors)
     return [merged if arriving else merged.replace(container=(UNTAKEN,)), SCALAR]

@@ -2,131 +2,137 @@
 
 from __future__ import annotations
 
+from opgraph.formats.tensorflow.operators import define
 from opgraph.formats.tensorflow.operators.layout import pairs_in
-from opgraph.formats.tensorflow.operators.site import SCALAR, Rules, Site, known, shaped
-from opgraph.graph.dimensions import Dim, add, at_least, floor_divide, minimum, modulo, multiply, show_dim, subtract
+from opgraph.formats.tensorflow.operators.reading import SCALAR, channels_last, shaped, size_in, sizes_in
+from opgraph.graph.dimensions import Dim, add, floor_divide, minimum, multiply, show_dim, subtract
 from opgraph.graph.types import TensorType
+from opgraph.operators.context import RuleContext
 from opgraph.shapes.axes import described, mismatch, require_rank, with_shape
 from opgraph.shapes.creation import require_sizes
+from opgraph.shapes.errors import known
 from opgraph.shapes.geometry import Geometry
+from opgraph.shapes.requirements import MultipleOf, require
 from opgraph.shapes.tensors import dims_of, like, tensor_of
 from opgraph.shapes.windows import image, image_parts
 
-rule = Rules()
+
+def _new_size(ctx: RuleContext, index: int) -> tuple[Dim, ...]:
+    with_shape(ctx.input(index), (2,), index, "to give a height and a width")
+    require_sizes(sizes_in(ctx, index, 2))
+    return sizes_in(ctx, index, 2)
 
 
-def _new_size(site: Site, index: int) -> tuple[Dim, ...]:
-    with_shape(site[index], (2,), index, "to give a height and a width")
-    require_sizes(site.sizes(index, 2))
-    return site.sizes(index, 2)
+@define("""ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea ScaleAndTranslate ExtractGlimpse
+    ExtractGlimpseV2 ResizeNearestNeighborGrad""")
+def resize(ctx: RuleContext) -> TensorType:
+    batch, channels, _ = image_parts(ctx.input(0), 2, True)
+    return image(ctx.result_dtype, batch, channels, _new_size(ctx, 1), True)
 
 
-@rule("""ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea ScaleAndTranslate ExtractGlimpse ExtractGlimpseV2
-    ResizeNearestNeighborGrad""")
-def resize(site: Site) -> TensorType:
-    batch, channels, _ = image_parts(site[0], 2, True)
-    return image(site.dtype, batch, channels, _new_size(site, 1), True)
+@define("ImageProjectiveTransformV2 ImageProjectiveTransformV3")
+def projected(ctx: RuleContext) -> TensorType:
+    batch, channels, _ = image_parts(ctx.input(0), 2, True)
+    return image(ctx.result_dtype, batch, channels, _new_size(ctx, 2), True)
 
 
-@rule("ImageProjectiveTransformV2 ImageProjectiveTransformV3")
-def projected(site: Site) -> TensorType:
-    batch, channels, _ = image_parts(site[0], 2, True)
-    return image(site.dtype, batch, channels, _new_size(site, 2), True)
+@define("ResizeBilinearGrad ResizeBicubicGrad ScaleAndTranslateGrad Dilation2DBackpropFilter")
+def gradient_of_second(ctx: RuleContext) -> TensorType:
+    return like(ctx.input(1))
 
 
-@rule("ResizeBilinearGrad ResizeBicubicGrad ScaleAndTranslateGrad Dilation2DBackpropFilter")
-def gradient_of_second(site: Site) -> TensorType:
-    return like(site[1])
+@define("CropAndResize")
+def crop_and_resize(ctx: RuleContext) -> TensorType:
+    boxes, _ = with_shape(ctx.input(1), (None, 4), 1, "to give four corners for each box")
+    (boxes,) = with_shape(ctx.input(2), (boxes,), 2, "to give an image for each box")
+    return image(ctx.result_dtype, boxes, ctx.with_rank(0, 4)[3], _new_size(ctx, 3), True)
 
 
-@rule("CropAndResize")
-def crop_and_resize(site: Site) -> TensorType:
-    boxes, _ = with_shape(site[1], (None, 4), 1, "to give four corners for each box")
-    (boxes,) = with_shape(site[2], (boxes,), 2, "to give an image for each box")
-    return image(site.dtype, boxes, site.ranked(0, 4)[3], _new_size(site, 3), True)
+@define("DecodeJpeg DecodePng DecodeBmp DecodeAndCropJpeg")
+def decoded(ctx: RuleContext) -> TensorType:
+    shape = (ctx.fresh("height"), ctx.fresh("width"), ctx.attribute("channels") or None)
+    return TensorType(ctx.result_dtype, shape, roles=("height", "width", "channel"))
 
 
-@rule("DecodeJpeg DecodePng DecodeBmp DecodeAndCropJpeg")
-def decoded(site: Site) -> TensorType:
-    shape = (site.app.fresh("height"), site.app.fresh("width"), site.attribute("channels") or None)
-    return TensorType(site.dtype, shape, roles=("height", "width", "channel"))
+@define("EncodePng")
+def encoded(ctx: RuleContext) -> TensorType:
+    return shaped(*ctx.shape(0)[:-3])
 
 
-@rule("EncodePng")
-def encoded(site: Site) -> TensorType:
-    return shaped(*known(site[0].shape)[:-3])
+@define("DecodeRaw")
+def decoded_bytes(ctx: RuleContext) -> TensorType:
+    return shaped(*ctx.shape(0), None)
 
 
-@rule("DecodeRaw")
-def decoded_bytes(site: Site) -> TensorType:
-    return shaped(*known(site[0].shape), None)
+@define("NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4 NonMaxSuppressionV5")
+def suppression(ctx: RuleContext) -> list[TensorType]:
+    boxes, _ = with_shape(ctx.input(0), (None, 4), 0, "to give four corners for each box")
+    with_shape(ctx.input(1), (boxes,), 1, "to give a score for each box")
+    kept = shaped(size_in(ctx, 2) if ctx.attribute("pad_to_max_output_size") else ctx.fresh("kept"))
+    return [kept, kept, SCALAR] if ctx.name.endswith("V5") else [kept, SCALAR]
 
 
-@rule("NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4 NonMaxSuppressionV5")
-def suppression(site: Site) -> list[TensorType]:
-    boxes, _ = with_shape(site[0], (None, 4), 0, "to give four corners for each box")
-    with_shape(site[1], (boxes,), 1, "to give a score for each box")
-    kept = shaped(site.size(2) if site.option("pad_to_max_output_size") else site.app.fresh("kept"))
-    return [kept, kept, SCALAR] if site.name.endswith("V5") else [kept, SCALAR]
-
-
-@rule("CombinedNonMaxSuppression")
-def combined_suppression(site: Site) -> list[TensorType]:
-    batch, _, classes = site.ranked(1, 3)
-    kept = minimum(site.size(3), multiply(site.size(2), classes)) if site.attribute("pad_per_class") else site.size(3)
+@define("CombinedNonMaxSuppression")
+def combined_suppression(ctx: RuleContext) -> list[TensorType]:
+    batch, _, classes = ctx.with_rank(1, 3)
+    kept = (
+        minimum(size_in(ctx, 3), multiply(size_in(ctx, 2), classes))
+        if ctx.attribute("pad_per_class")
+        else size_in(ctx, 3)
+    )
     return [shaped(batch, kept, 4), shaped(batch, kept), shaped(batch, kept), shaped(batch)]
 
 
-@rule("SampleDistortedBoundingBox SampleDistortedBoundingBoxV2 StatelessSampleDistortedBoundingBox")
-def sampled_box(site: Site) -> list[TensorType]:
+@define("SampleDistortedBoundingBox SampleDistortedBoundingBoxV2 StatelessSampleDistortedBoundingBox")
+def sampled_box(ctx: RuleContext) -> list[TensorType]:
     return [shaped(3), shaped(3), shaped(1, 1, 4)]
 
 
-def _divided(site: Site, size: Dim, by: Dim, what: str) -> Dim:
-    if at_least(modulo(size, by), 1):
-        subject = f"{what} of {described(0, site[0])}"
+def _divided(ctx: RuleContext, size: Dim, by: Dim, what: str) -> Dim:
+    if not require(MultipleOf(size, by)):
+        subject = f"{what} of {described(0, ctx.input(0))}"
         raise mismatch(f"{subject} is {show_dim(size)}, which does not divide by {show_dim(by)}.", 0)
     return floor_divide(size, by)
 
 
-@rule("SpaceToDepth")
-def space_to_depth(site: Site) -> TensorType:
-    block, last = site.attribute("block_size"), site.channels_last
-    batch, channels, sizes = image_parts(site[0], 2, last)
-    site.app.geometry = Geometry((block, block), (block, block), inputs=(0,), axes=(1, 2) if last else (2, 3))
-    sizes = [_divided(site, size, block, what) for size, what in zip(sizes, ("The height", "The width"), strict=True)]
-    return image(site.dtype, batch, multiply(channels, block, block), sizes, last)
+@define("SpaceToDepth")
+def space_to_depth(ctx: RuleContext) -> TensorType:
+    block, last = ctx.attribute("block_size"), channels_last(ctx)
+    batch, channels, sizes = image_parts(ctx.input(0), 2, last)
+    ctx.geometry = Geometry((block, block), (block, block), inputs=(0,), axes=(1, 2) if last else (2, 3))
+    sizes = [_divided(ctx, size, block, what) for size, what in zip(sizes, ("The height", "The width"), strict=True)]
+    return image(ctx.result_dtype, batch, multiply(channels, block, block), sizes, last)
 
 
-@rule("DepthToSpace")
-def depth_to_space(site: Site) -> TensorType:
-    block, last = site.attribute("block_size"), site.channels_last
-    batch, channels, sizes = image_parts(site[0], 2, last)
-    channels = _divided(site, channels, block * block, "The channel count")
-    return image(site.dtype, batch, channels, [multiply(size, block) for size in sizes], last)
+@define("DepthToSpace")
+def depth_to_space(ctx: RuleContext) -> TensorType:
+    block, last = ctx.attribute("block_size"), channels_last(ctx)
+    batch, channels, sizes = image_parts(ctx.input(0), 2, last)
+    channels = _divided(ctx, channels, block * block, "The channel count")
+    return image(ctx.result_dtype, batch, channels, [multiply(size, block) for size in sizes], last)
 
 
-@rule("SpaceToBatchND BatchToSpaceND SpaceToBatch BatchToSpace")
-def batch_blocks(site: Site) -> TensorType:
+@define("SpaceToBatchND BatchToSpaceND SpaceToBatch BatchToSpace")
+def batch_blocks(ctx: RuleContext) -> TensorType:
     """A dilated convolution is often written as one of each, around a plain one."""
-    if site.name.endswith("ND"):
-        block = known(dims_of(site[1]))
-        margins = pairs_in(site, 2, len(block))
+    if ctx.name.endswith("ND"):
+        block = known(dims_of(ctx.input(1)))
+        margins = pairs_in(ctx, 2, len(block))
     else:
-        block, margins = (site.attribute("block_size"),) * 2, pairs_in(site, 1, 2)
-    require_rank(site[0], len(block) + 1)
-    batch, *rest = known(site[0].shape)
-    is_spreading = site.name.startswith("SpaceToBatch")
+        block, margins = (ctx.attribute("block_size"),) * 2, pairs_in(ctx, 1, 2)
+    require_rank(ctx.input(0), len(block) + 1)
+    batch, *rest = ctx.shape(0)
+    is_spreading = ctx.name.startswith("SpaceToBatch")
     for axis, (step, margin) in enumerate(zip(block, margins, strict=True)):
         if is_spreading:
-            rest[axis] = _divided(site, add(rest[axis], *margin), step, f"With its padding, axis {axis + 1}")
+            rest[axis] = _divided(ctx, add(rest[axis], *margin), step, f"With its padding, axis {axis + 1}")
         else:
             rest[axis] = subtract(multiply(rest[axis], step), add(*margin))
-    batch = multiply(batch, *block) if is_spreading else _divided(site, batch, multiply(*block), "The batch size")
+    batch = multiply(batch, *block) if is_spreading else _divided(ctx, batch, multiply(*block), "The batch size")
     require_sizes(rest)
     if len(block) == 2 and isinstance(block[0], int) and isinstance(block[1], int):
         steps = (block[0], block[1])
         top, left = (before * (1 if is_spreading else -1) if isinstance(before, int) else None for before, _ in margins)
         geometry = Geometry(padding=(top, left), inputs=(0,), axes=(1, 2))
-        site.app.geometry = geometry._replace(stride=steps) if is_spreading else geometry._replace(interleave=steps)
-    return tensor_of(site.dtype, (batch, *rest), roles=site[0].roles)
+        ctx.geometry = geometry._replace(stride=steps) if is_spreading else geometry._replace(interleave=steps)
+    return tensor_of(ctx.result_dtype, (batch, *rest), roles=ctx.input(0).roles)

@@ -7,17 +7,18 @@ from itertools import repeat
 
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part
-from opgraph.formats.tensorflow.operators.site import Rules, Site, known, shaped
+from opgraph.formats.tensorflow.operators import define
+from opgraph.formats.tensorflow.operators.reading import number_in, shaped, sizes_in
 from opgraph.graph.dimensions import Dim, add, at_least, less, show_dim, subtract
 from opgraph.graph.types import TensorType
+from opgraph.operators.context import RuleContext
 from opgraph.shapes import creation
 from opgraph.shapes.axes import described, mismatch, roles_of, unknown_shape, with_shape
-from opgraph.shapes.errors import ShapeError
+from opgraph.shapes.errors import ShapeError, known
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.indexing import END, Cut, gather, gather_nd, slice_axes
+from opgraph.shapes.requirements import AtLeast, require
 from opgraph.shapes.tensors import dims_of, ints_of, tensor_of
-
-rule = Rules()
 
 
 def _cropping(tensor: TensorType, cuts: Mapping[int, Cut]) -> Geometry:
@@ -29,35 +30,37 @@ def _cropping(tensor: TensorType, cuts: Mapping[int, Cut]) -> Geometry:
     )
 
 
-@rule("Slice")
-def slice_(site: Site) -> TensorType:
-    tensor = site[0]
+@define("Slice")
+def slice_(ctx: RuleContext) -> TensorType:
+    tensor = ctx.input(0)
     if tensor.shape is None:
-        tensor = TensorType(tensor.dtype, (None,) * len(known(dims_of(site[1]) or dims_of(site[2]))))
+        tensor = TensorType(tensor.dtype, (None,) * len(known(dims_of(ctx.input(1)) or dims_of(ctx.input(2)))))
     full = known(tensor.shape)
     for index in (1, 2):
-        with_shape(site[index], (len(full),), index, f"to have one element for each axis of {described(0, tensor)}")
+        with_shape(
+            ctx.input(index), (len(full),), index, f"to have one element for each axis of {described(0, tensor)}"
+        )
     shape: list[Dim] = []
-    starts = site.sizes(1, len(full))
-    for axis, (size, start, count) in enumerate(zip(full, starts, site.sizes(2, len(full)), strict=True)):
-        if less(start, 0) or less(count, -1) or less(size, add(start, 0 if count == -1 else count)):
+    starts = sizes_in(ctx, 1, len(full))
+    for axis, (size, start, count) in enumerate(zip(full, starts, sizes_in(ctx, 2, len(full)), strict=True)):
+        if not require(AtLeast(start, 0), AtLeast(count, -1), AtLeast(size, add(start, 0 if count == -1 else count))):
             taken = "the rest" if count == -1 else f"{show_dim(count)} elements"
             raise mismatch(f"Axis {axis} of {described(0, tensor)} does not have {taken} from {show_dim(start)} on.", 0)
         shape.append(subtract(size, start) if count == -1 else count)
     cuts = {axis: Cut(start, add(start, count)) for axis, (start, count) in enumerate(zip(starts, shape, strict=True))}
-    site.app.geometry = _cropping(tensor, cuts)
+    ctx.geometry = _cropping(tensor, cuts)
     return tensor_of(tensor.dtype, shape, tensor.values and slice_axes(tensor, cuts).values, tensor.roles)
 
 
-@rule("StridedSlice")
-def strided_slice(site: Site) -> TensorType:
+@define("StridedSlice")
+def strided_slice(ctx: RuleContext) -> TensorType:
     """Each position of `begin`, `end` and `strides` is a range, an index, a new axis or an ellipsis, as masks say."""
-    tensor, full = site[0], known(site[0].shape)
-    count = len(known(next((sizes for i in (1, 2, 3) if (sizes := dims_of(site[i])) is not None), None)))
+    tensor, full = ctx.input(0), ctx.shape(0)
+    count = len(known(next((sizes for i in (1, 2, 3) if (sizes := dims_of(ctx.input(i))) is not None), None)))
     for index in (1, 2, 3):
-        with_shape(site[index], (count,), index, "like the slice's other bounds")
+        with_shape(ctx.input(index), (count,), index, "like the slice's other bounds")
     open_start, open_stop, ellipsis, new, single = (
-        {position for position in range(count) if site.attribute(f"{name}_mask") >> position & 1}
+        {position for position in range(count) if ctx.attribute(f"{name}_mask") >> position & 1}
         for name in ("begin", "end", "ellipsis", "new_axis", "shrink_axis")
     )
     if len(ellipsis) > 1:
@@ -69,7 +72,7 @@ def strided_slice(site: Site) -> TensorType:
     cuts: dict[int, Cut] = {}
     sources: list[int | None] = []
     axis = 0
-    for position, (start, stop, step) in enumerate(zip(*(site.sizes(i, count) for i in (1, 2, 3)), strict=True)):
+    for position, (start, stop, step) in enumerate(zip(*(sizes_in(ctx, i, count) for i in (1, 2, 3)), strict=True)):
         if position in ellipsis:
             sources += range(axis, axis + spare)
             axis += spare
@@ -89,7 +92,7 @@ def strided_slice(site: Site) -> TensorType:
     cut = slice_axes(tensor, cuts)
     shape, roles = known(cut.shape), roles_of(cut)
     if not new and not single:
-        site.app.geometry = _cropping(tensor, cuts)
+        ctx.geometry = _cropping(tensor, cuts)
     return tensor_of(
         tensor.dtype,
         [1 if source is None else shape[source] for source in sources],
@@ -100,13 +103,13 @@ def strided_slice(site: Site) -> TensorType:
 
 def _index(tensor: TensorType, axis: int, index: Dim) -> Cut:
     size = known(tensor.shape)[axis]
-    if at_least(index, size) or less(add(index, size), 0):
+    if not require(AtLeast(size, add(index, 1)), AtLeast(add(index, size), 0)):
         raise mismatch(f"Index {show_dim(index)} is out of range for axis {axis} of {described(0, tensor)}.", 1)
     return Cut(index, END if index == -1 else add(index, 1))
 
 
-def gathered(site: Site, table: TensorType, axis: int | None, batch_axes: int) -> TensorType:
-    indices = site[1]
+def gathered(ctx: RuleContext, table: TensorType, axis: int | None, batch_axes: int) -> TensorType:
+    indices = ctx.input(1)
     if batch_axes < 0:
         batch_axes += known(indices.rank)
     if axis is None:
@@ -117,14 +120,16 @@ def gathered(site: Site, table: TensorType, axis: int | None, batch_axes: int) -
     return gather(table, indices, axis or batch_axes, batch_axes)
 
 
-@rule("Gather GatherV2")
-def gather_rule(site: Site) -> TensorType:
-    return gathered(site, site[0], site.number(2) if site.name == "GatherV2" else 0, site.option("batch_dims", 0))
+@define("Gather GatherV2")
+def gather_rule(ctx: RuleContext) -> TensorType:
+    return gathered(
+        ctx, ctx.input(0), number_in(ctx, 2) if ctx.name == "GatherV2" else 0, ctx.attribute("batch_dims", 0)
+    )
 
 
-@rule("GatherNd")
-def gather_nd_rule(site: Site) -> TensorType:
-    return gather_nd(site[0], site[1])
+@define("GatherNd")
+def gather_nd_rule(ctx: RuleContext) -> TensorType:
+    return gather_nd(ctx.input(0), ctx.input(1))
 
 
 _SHAPE_INPUTS = {
@@ -134,20 +139,20 @@ _SHAPE_INPUTS = {
 }  # fmt: skip
 
 
-@rule(" ".join(_SHAPE_INPUTS))
-def of_given_shape(site: Site) -> TensorType:
-    return creation.fill(site.dtype, dims_of(site[_SHAPE_INPUTS[site.name]]))
+@define(" ".join(_SHAPE_INPUTS))
+def of_given_shape(ctx: RuleContext) -> TensorType:
+    return creation.fill(ctx.result_dtype, dims_of(ctx.input(_SHAPE_INPUTS[ctx.name])))
 
 
-@rule("DynamicPartition")
-def partition(site: Site) -> list[TensorType]:
-    return [shaped(None, *known(site[0].shape)[known(site[1].rank) :])] * site.output_count
+@define("DynamicPartition")
+def partition(ctx: RuleContext) -> list[TensorType]:
+    return [shaped(None, *ctx.shape(0)[known(ctx.input(1).rank) :])] * ctx.output_count
 
 
-@rule("DynamicStitch ParallelDynamicStitch")
-def stitch(site: Site) -> TensorType:
-    count = len(site.inputs) // 2
-    pairs = list(zip(site.inputs[:count], site.inputs[count:], strict=True))
+@define("DynamicStitch ParallelDynamicStitch")
+def stitch(ctx: RuleContext) -> TensorType:
+    count = len(ctx.inputs) // 2
+    pairs = list(zip(ctx.operands[:count], ctx.operands[count:], strict=True))
     rests = (data.shape[places.rank :] for places, data in pairs if data.shape is not None and places.rank is not None)
     rest = known(next(rests, None))
     lists = [ints_of(places) for places, _ in pairs]
@@ -159,4 +164,4 @@ def stitch(site: Site) -> TensorType:
         for places, (_, data) in zip(lists, pairs, strict=True)
         for place, element in zip(places or (), data.values or repeat(None), strict=False)
     }
-    return tensor_of(site.dtype, (size, *rest), None if rest else map(found.get, range(size)))
+    return tensor_of(ctx.result_dtype, (size, *rest), None if rest else map(found.get, range(size)))

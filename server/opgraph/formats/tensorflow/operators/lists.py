@@ -3,146 +3,150 @@
 from __future__ import annotations
 
 from opgraph.formats.tensorflow.dtypes import content_of, handle
-from opgraph.formats.tensorflow.operators.site import SCALAR, Rules, Site, known, shaped
+from opgraph.formats.tensorflow.operators import define
+from opgraph.formats.tensorflow.operators.reading import SCALAR, shape_in, shaped, size_in
 from opgraph.graph.dimensions import Dim, add
 from opgraph.graph.types import Shape, TensorType
+from opgraph.operators.context import RuleContext
 from opgraph.shapes.creation import scalar
 from opgraph.shapes.declarations import filled
+from opgraph.shapes.errors import known
 from opgraph.shapes.tensors import as_dim, scalar_of, tensor_of
 
-rule = Rules()
 
-
-def _list(site: Site, length: Dim, member: Shape | None) -> TensorType:
-    dtype = site.option("element_dtype") or content_of(site[0]).dtype
+def _list(ctx: RuleContext, length: Dim, member: Shape | None) -> TensorType:
+    dtype = ctx.attribute("element_dtype") or content_of(ctx.input(0)).dtype
     return TensorType("variant", (), items=(tensor_of(dtype, member), scalar(length)))
 
 
-def _length(site: Site) -> Dim:
-    return as_dim(scalar_of(site[0].items[-1])) if site[0].items else None
+def _length(ctx: RuleContext) -> Dim:
+    items = ctx.input(0).items
+    return as_dim(scalar_of(items[-1])) if items else None
 
 
-def _member(site: Site, stated: Shape | None = None) -> Shape | None:
+def _member(ctx: RuleContext, stated: Shape | None = None) -> Shape | None:
     """The shape of a member of input 0, with what the node itself states of it."""
-    return filled(content_of(site[0]), TensorType(None, stated)).shape
+    return filled(content_of(ctx.input(0)), TensorType(None, stated)).shape
 
 
-def _stacked(site: Site, outer: Shape, member: Shape | None) -> TensorType:
+def _stacked(ctx: RuleContext, outer: Shape, member: Shape | None) -> TensorType:
     """Often only the writes tell the members' shape, and the exporter's declaration is all that is left of that."""
-    declared = site.as_declared()
+    declared = ctx.as_declared()
     return declared if member is None else shaped(*outer, *member)
 
 
-@rule("TensorListReserve")
-def reserved(site: Site) -> TensorType:
-    return _list(site, site.size(1), site.shape_in(0))
+@define("TensorListReserve")
+def reserved(ctx: RuleContext) -> TensorType:
+    return _list(ctx, size_in(ctx, 1), shape_in(ctx, 0))
 
 
-@rule("EmptyTensorList")
-def empty(site: Site) -> TensorType:
-    return _list(site, 0, site.shape_in(0))
+@define("EmptyTensorList")
+def empty(ctx: RuleContext) -> TensorType:
+    return _list(ctx, 0, shape_in(ctx, 0))
 
 
-@rule("TensorListFromTensor")
-def unstacked(site: Site) -> TensorType:
+@define("TensorListFromTensor")
+def unstacked(ctx: RuleContext) -> TensorType:
     """Its members may be replaced by any that fit the stated shape."""
-    return _list(site, site[0].shape[0] if site[0].shape else None, site.shape_in(1))
+    return _list(ctx, ctx.shape(0)[0] if ctx.input(0).shape else None, shape_in(ctx, 1))
 
 
-@rule("TensorListScatter TensorListScatterV2")
-def scattered(site: Site) -> TensorType:
-    return _list(site, None, site.shape_in(2))
+@define("TensorListScatter TensorListScatterV2")
+def scattered(ctx: RuleContext) -> TensorType:
+    return _list(ctx, None, shape_in(ctx, 2))
 
 
-@rule("TensorListSplit")
-def split(site: Site) -> TensorType:
-    return _list(site, site.ranked(2, 1)[0], site.shape_in(1))
+@define("TensorListSplit")
+def split(ctx: RuleContext) -> TensorType:
+    return _list(ctx, ctx.with_rank(2, 1)[0], shape_in(ctx, 1))
 
 
-@rule("TensorListSetItem")
-def with_item(site: Site) -> TensorType:
-    return _list(site, None if site.attribute("resize_if_index_out_of_bounds") else _length(site), _member(site))
+@define("TensorListSetItem")
+def with_item(ctx: RuleContext) -> TensorType:
+    return _list(ctx, None if ctx.attribute("resize_if_index_out_of_bounds") else _length(ctx), _member(ctx))
 
 
-@rule("TensorListScatterIntoExistingList")
-def with_items(site: Site) -> TensorType:
-    return _list(site, None, _member(site))
+@define("TensorListScatterIntoExistingList")
+def with_items(ctx: RuleContext) -> TensorType:
+    return _list(ctx, None, _member(ctx))
 
 
-@rule("TensorListResize")
-def resized(site: Site) -> TensorType:
-    return _list(site, site.size(1), _member(site))
+@define("TensorListResize")
+def resized(ctx: RuleContext) -> TensorType:
+    return _list(ctx, size_in(ctx, 1), _member(ctx))
 
 
-@rule("TensorListPushBack")
-def pushed(site: Site) -> TensorType:
-    return _list(site, add(_length(site), 1), _member(site))
+@define("TensorListPushBack")
+def pushed(ctx: RuleContext) -> TensorType:
+    return _list(ctx, add(_length(ctx), 1), _member(ctx))
 
 
-@rule("TensorListPopBack")
-def popped(site: Site) -> list[TensorType]:
-    return [_list(site, None, _member(site)), _stacked(site, (), _member(site, site.shape_in(1)))]
+@define("TensorListPopBack")
+def popped(ctx: RuleContext) -> list[TensorType]:
+    return [_list(ctx, None, _member(ctx)), _stacked(ctx, (), _member(ctx, shape_in(ctx, 1)))]
 
 
-@rule("TensorListGetItem")
-def item(site: Site) -> TensorType:
-    return _stacked(site, (), _member(site, site.shape_in(2)))
+@define("TensorListGetItem")
+def item(ctx: RuleContext) -> TensorType:
+    return _stacked(ctx, (), _member(ctx, shape_in(ctx, 2)))
 
 
-@rule("TensorListGather")
-def gathered(site: Site) -> TensorType:
-    return _stacked(site, site.ranked(1, 1), _member(site, site.shape_in(2)))
+@define("TensorListGather")
+def gathered(ctx: RuleContext) -> TensorType:
+    return _stacked(ctx, ctx.with_rank(1, 1), _member(ctx, shape_in(ctx, 2)))
 
 
-@rule("TensorListStack")
-def stacked(site: Site) -> TensorType:
-    count = site.attribute("num_elements")
-    return _stacked(site, (_length(site) if count < 0 else count,), _member(site, site.shape_in(1)))
+@define("TensorListStack")
+def stacked(ctx: RuleContext) -> TensorType:
+    count = ctx.attribute("num_elements")
+    return _stacked(ctx, (_length(ctx) if count < 0 else count,), _member(ctx, shape_in(ctx, 1)))
 
 
-@rule("TensorListConcat TensorListConcatV2")
-def concatenated(site: Site) -> list[TensorType]:
-    member = _member(site, site.shape_in(1) if site.name.endswith("V2") else site.attribute("element_shape").shape)
-    return [_stacked(site, (None,), member and member[1:]), shaped(_length(site))]
+@define("TensorListConcat TensorListConcatV2")
+def concatenated(ctx: RuleContext) -> list[TensorType]:
+    member = _member(ctx, shape_in(ctx, 1) if ctx.name.endswith("V2") else ctx.attribute("element_shape").shape)
+    return [_stacked(ctx, (None,), member and member[1:]), shaped(_length(ctx))]
 
 
-@rule("TensorListLength")
-def length(site: Site) -> TensorType:
-    return scalar(_length(site), "int32")
+@define("TensorListLength")
+def length(ctx: RuleContext) -> TensorType:
+    return scalar(_length(ctx), "int32")
 
 
-@rule("TensorListElementShape")
-def member_shape(site: Site) -> TensorType:
+@define("TensorListElementShape")
+def member_shape(ctx: RuleContext) -> TensorType:
     """An unknown size reads as -1, so only the rank is certain."""
-    return shaped(len(known(_member(site))))
+    return shaped(len(known(_member(ctx))))
 
 
-@rule("TensorArrayV3")
-def array(site: Site) -> list[TensorType]:
-    content = TensorType(site.attribute("dtype") or None, site.attribute("element_shape").shape)
+@define("TensorArrayV3")
+def array(ctx: RuleContext) -> list[TensorType]:
+    content = TensorType(ctx.attribute("dtype") or None, ctx.attribute("element_shape").shape)
     return [handle(content).replace(shape=(2,)), SCALAR]
 
 
-@rule("TensorArrayGradV3")
-def gradient_array(site: Site) -> list[TensorType]:
-    return [site[0].replace(shape=(2,)), SCALAR]
+@define("TensorArrayGradV3")
+def gradient_array(ctx: RuleContext) -> list[TensorType]:
+    return [ctx.input(0).replace(shape=(2,)), SCALAR]
 
 
-@rule("TensorArray TensorArrayV2 TensorArrayGrad TensorArrayGradV2")
-def old_array(site: Site) -> TensorType:
+@define("TensorArray TensorArrayV2 TensorArrayGrad TensorArrayGradV2")
+def old_array(ctx: RuleContext) -> TensorType:
     return shaped(2)
 
 
-@rule(" ".join(f"TensorArray{verb}{version}" for verb in ("Write", "Scatter", "Split") for version in ("", "V2", "V3")))
-def written(site: Site) -> TensorType:
+@define(
+    " ".join(f"TensorArray{verb}{version}" for verb in ("Write", "Scatter", "Split") for version in ("", "V2", "V3"))
+)
+def written(ctx: RuleContext) -> TensorType:
     return SCALAR
 
 
-@rule("TensorArrayReadV3")
-def array_item(site: Site) -> TensorType:
-    return _stacked(site, (), _member(site))
+@define("TensorArrayReadV3")
+def array_item(ctx: RuleContext) -> TensorType:
+    return _stacked(ctx, (), _member(ctx))
 
 
-@rule("TensorArrayGatherV2 TensorArrayGatherV3")
-def array_items(site: Site) -> TensorType:
-    return _stacked(site, site.ranked(1, 1), _member(site, site.attribute("element_shape").shape))
+@define("TensorArrayGatherV2 TensorArrayGatherV3")
+def array_items(ctx: RuleContext) -> TensorType:
+    return _stacked(ctx, ctx.with_rank(1, 1), _member(ctx, ctx.attribute("element_shape").shape))

@@ -2,89 +2,92 @@
 
 from __future__ import annotations
 
-from opgraph.formats.tensorflow.operators.site import Rules, Site, known, shaped
+from functools import partial
+
+from opgraph.formats.tensorflow.operators import define
+from opgraph.formats.tensorflow.operators.reading import number_in, shaped, size_in, sizes_in
 from opgraph.graph.dimensions import Dim, add, floor_divide, minimum, subtract
 from opgraph.graph.types import Shape, TensorType
+from opgraph.operators.context import RuleContext
 from opgraph.shapes.axes import require_rank
 from opgraph.shapes.elementwise import broadcast_shape
+from opgraph.shapes.errors import known
 from opgraph.shapes.tensors import ints_of
 
-rule = Rules()
 
-
-def _matrices(site: Site) -> tuple[Shape, Dim, Dim]:
+def _matrices(ctx: RuleContext) -> tuple[Shape, Dim, Dim]:
     """The leading axes of input 0, its rows and its columns."""
-    require_rank(site[0], 2)
-    shape = known(site[0].shape)
+    require_rank(ctx.input(0), 2)
+    shape = ctx.shape(0)
     return shape[:-2], shape[-2], shape[-1]
 
 
-def _offset(site: Site) -> int | None:
+def _offset(ctx: RuleContext) -> int | None:
     """Which diagonal is meant; None for a band of several."""
-    offsets = ints_of(site[1]) if len(site.inputs) > 1 else (0,)
+    offsets = ints_of(ctx.input(1)) if len(ctx.inputs) > 1 else (0,)
     return offsets[0] if offsets and len(set(offsets)) == 1 else None
 
 
-@rule("Diag")
-def diagonal_tensor(site: Site) -> TensorType:
-    return shaped(*known(site[0].shape) * 2)
+@define("Diag")
+def diagonal_tensor(ctx: RuleContext) -> TensorType:
+    return shaped(*ctx.shape(0) * 2)
 
 
-@rule("MatrixDiag MatrixDiagV2 MatrixDiagV3")
-def diagonal_matrices(site: Site) -> TensorType:
-    require_rank(site[0], 1)
-    *batch, length = known(site[0].shape)
-    offset = _offset(site)
-    rows, columns = (-1, -1) if site.name == "MatrixDiag" else map(site.number, (2, 3))
+@define("MatrixDiag MatrixDiagV2 MatrixDiagV3")
+def diagonal_matrices(ctx: RuleContext) -> TensorType:
+    require_rank(ctx.input(0), 1)
+    *batch, length = ctx.shape(0)
+    offset = _offset(ctx)
+    rows, columns = (-1, -1) if ctx.name == "MatrixDiag" else map(partial(number_in, ctx), (2, 3))
     if offset is None or (rows == -1) != (columns == -1):
-        return site.as_declared()
-    return shaped(*batch, *([add(length, abs(offset))] * 2 if rows == -1 else (site.size(2), site.size(3))))
+        return ctx.as_declared()
+    return shaped(*batch, *([add(length, abs(offset))] * 2 if rows == -1 else (size_in(ctx, 2), size_in(ctx, 3))))
 
 
-@rule("MatrixDiagPart MatrixDiagPartV2 MatrixDiagPartV3")
-def diagonals(site: Site) -> TensorType:
-    batch, rows, columns = _matrices(site)
-    offset = _offset(site)
+@define("MatrixDiagPart MatrixDiagPartV2 MatrixDiagPartV3")
+def diagonals(ctx: RuleContext) -> TensorType:
+    batch, rows, columns = _matrices(ctx)
+    offset = _offset(ctx)
     if offset is None:
-        return site.as_declared()
+        return ctx.as_declared()
     return shaped(*batch, minimum(add(rows, min(offset, 0)), subtract(columns, max(offset, 0))))
 
 
-@rule("MatrixSolve MatrixTriangularSolve")
-def solution(site: Site) -> TensorType:
-    return shaped(*known(broadcast_shape(site.inputs, spared=2)), *known(site[1].shape)[-2:])
+@define("MatrixSolve MatrixTriangularSolve")
+def solution(ctx: RuleContext) -> TensorType:
+    return shaped(*known(broadcast_shape(ctx.operands, spared=2)), *ctx.shape(1)[-2:])
 
 
-@rule("MatrixDeterminant LogMatrixDeterminant")
-def determinant(site: Site) -> list[TensorType]:
-    return [shaped(*_matrices(site)[0])] * 2
+@define("MatrixDeterminant LogMatrixDeterminant")
+def determinant(ctx: RuleContext) -> list[TensorType]:
+    return [shaped(*_matrices(ctx)[0])] * 2
 
 
-@rule("Qr")
-def qr_factors(site: Site) -> list[TensorType]:
-    batch, rows, columns = _matrices(site)
-    inner = rows if site.attribute("full_matrices") else minimum(rows, columns)
+@define("Qr")
+def qr_factors(ctx: RuleContext) -> list[TensorType]:
+    batch, rows, columns = _matrices(ctx)
+    inner = rows if ctx.attribute("full_matrices") else minimum(rows, columns)
     return [shaped(*batch, rows, inner), shaped(*batch, inner, columns)]
 
 
-@rule("Svd")
-def singular_values(site: Site) -> list[TensorType]:
-    batch, rows, columns = _matrices(site)
-    count, is_full = minimum(rows, columns), site.attribute("full_matrices")
+@define("Svd")
+def singular_values(ctx: RuleContext) -> list[TensorType]:
+    batch, rows, columns = _matrices(ctx)
+    count, is_full = minimum(rows, columns), ctx.attribute("full_matrices")
     vectors = [shaped(*batch, size, size if is_full else count) for size in (rows, columns)]
-    return [shaped(*batch, count), *(vectors if site.attribute("compute_uv") else ())]
+    return [shaped(*batch, count), *(vectors if ctx.attribute("compute_uv") else ())]
 
 
-@rule("SelfAdjointEigV2 Eig")
-def eigenvalues(site: Site) -> list[TensorType]:
-    batch, rows, columns = _matrices(site)
-    return [shaped(*batch, rows), *([shaped(*batch, rows, columns)] if site.attribute("compute_v") else ())]
+@define("SelfAdjointEigV2 Eig")
+def eigenvalues(ctx: RuleContext) -> list[TensorType]:
+    batch, rows, columns = _matrices(ctx)
+    return [shaped(*batch, rows), *([shaped(*batch, rows, columns)] if ctx.attribute("compute_v") else ())]
 
 
-@rule("RFFT RFFT2D RFFT3D IRFFT IRFFT2D IRFFT3D")
-def real_transform(site: Site) -> TensorType:
-    rank = int(site.name[-2]) if site.name.endswith("D") else 1
-    require_rank(site[0], rank)
-    *lengths, last = site.sizes(1, rank)
-    last = last if site.name.startswith("I") else add(floor_divide(last, 2), 1)
-    return shaped(*known(site[0].shape)[:-rank], *lengths, last)
+@define("RFFT RFFT2D RFFT3D IRFFT IRFFT2D IRFFT3D")
+def real_transform(ctx: RuleContext) -> TensorType:
+    rank = int(ctx.name[-2]) if ctx.name.endswith("D") else 1
+    require_rank(ctx.input(0), rank)
+    *lengths, last = sizes_in(ctx, 1, rank)
+    last = last if ctx.name.startswith("I") else add(floor_divide(last, 2), 1)
+    return shaped(*ctx.shape(0)[:-rank], *lengths, last)

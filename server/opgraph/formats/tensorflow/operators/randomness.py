@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from opgraph.diagnostics import codes
-from opgraph.formats.tensorflow.library import Meaning
-from opgraph.operators.context import Application
+from opgraph.operators.context import RuleContext
+from opgraph.operators.schema import Signature
 
 CUDNN_RECURRENT = frozenset({"CudnnRNN", "CudnnRNNV2", "CudnnRNNV3"})
 SEEDS = ("seed", "seed2")
@@ -12,9 +12,11 @@ SEEDS = ("seed", "seed2")
 _NOT_RANDOM = ("CudnnRNN", "AllCandidateSampler", "ComputeAccidentalHits", "SnapshotDataset")
 
 
-def is_unseeded(meaning: Meaning) -> bool:
+def is_unseeded(signature: Signature) -> bool:
     """Whether giving it the attributes `seed` and `seed2` would make a difference."""
-    name, settings = meaning.operator.name, meaning.settings
+    if signature.schema is None:
+        return False
+    name, settings = signature.schema.name, signature.attributes
     if any(settings.get(seed) != 0 for seed in SEEDS) or settings.get("deterministic"):
         return False
     if name in CUDNN_RECURRENT:
@@ -22,18 +24,23 @@ def is_unseeded(meaning: Meaning) -> bool:
     return not name.startswith(_NOT_RANDOM)
 
 
-def report_randomness(app: Application, meaning: Meaning) -> None:
-    name = meaning.operator.name
-    if name in CUDNN_RECURRENT:
-        dropout = " Its dropout has no seed either: set 'seed' and 'seed2'." * is_unseeded(meaning)
-        app.report(codes.UNSEEDED_RANDOM, f"{name} runs in cuDNN, whose results may differ between runs.{dropout}")
-    elif is_unseeded(meaning):
+def report_cudnn(ctx: RuleContext) -> None:
+    message = f"{ctx.name} runs in cuDNN, whose results may differ between runs."
+    if is_unseeded(ctx.signature):
+        message += " Its dropout has no seed either: set 'seed' and 'seed2'."
+    ctx.report(codes.UNSEEDED_RANDOM, message)
+
+
+def report_unseeded(ctx: RuleContext) -> None:
+    """Reports a node whose seeds, in attributes or in a dataset's inputs, are both 0."""
+    name, inputs = ctx.name, ctx.signature.inputs
+    if is_unseeded(ctx.signature):
         # A network has an initializer for each weight, and they are seeded together or not at all.
-        group = "initializers" if any(scope.startswith("Initializer") for scope in app.node.module) else ""
+        group = "initializers" if any(scope.startswith("Initializer") for scope in ctx.node.module) else ""
         message = f"{name} has no seed, so its results will differ between runs. Set its 'seed' and 'seed2' attributes."
-        app.report(codes.UNSEEDED_RANDOM, message, group=group)
-    elif name.endswith(("Dataset", "DatasetV2", "DatasetV3")) and meaning.inputs:
-        seeds = [app.input(i).values for i, port in enumerate(meaning.inputs) if port.argument.name in SEEDS]
+        ctx.report(codes.UNSEEDED_RANDOM, message, group=group)
+    elif name.endswith(("Dataset", "DatasetV2", "DatasetV3")) and inputs:
+        seeds = [ctx.input(i).values for i, port in enumerate(inputs) if port.name in SEEDS]
         if seeds == [(0,), (0,)]:
             message = f"{name} has 0 for both seeds, so its order will differ between runs. Give it other constants."
-            app.report(codes.UNSEEDED_RANDOM, message)
+            ctx.report(codes.UNSEEDED_RANDOM, message)

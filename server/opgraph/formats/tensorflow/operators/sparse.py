@@ -2,64 +2,65 @@
 
 from __future__ import annotations
 
-from opgraph.formats.tensorflow.operators.site import Rules, Site, known, shaped
+from opgraph.formats.tensorflow.operators import define
+from opgraph.formats.tensorflow.operators.reading import shaped, sizes_in
 from opgraph.graph.dimensions import Dim
 from opgraph.graph.types import UNKNOWN, TensorType
+from opgraph.operators.context import RuleContext
 from opgraph.shapes.creation import shape_of
+from opgraph.shapes.errors import known
 from opgraph.shapes.reshaping import reshape
 from opgraph.shapes.tensors import dims_of, like
-
-rule = Rules()
 
 
 def _sparse(count: Dim, rank: Dim) -> list[TensorType]:
     return [shaped(count, rank), shaped(count), shaped(rank)]
 
 
-@rule("StringSplit StringSplitV2 SparseCross SparseCrossV2 SparseCrossHashed")
-def rows_of_any_length(site: Site) -> list[TensorType]:
-    return _sparse(site.app.fresh("count"), 2)
+@define("StringSplit StringSplitV2 SparseCross SparseCrossV2 SparseCrossHashed")
+def rows_of_any_length(ctx: RuleContext) -> list[TensorType]:
+    return _sparse(ctx.fresh("count"), 2)
 
 
-@rule("CTCGreedyDecoder")
-def decoded(site: Site) -> list[TensorType]:
-    return [*_sparse(site.app.fresh("count"), 2), shaped(site.ranked(0, 3)[1], 1)]
+@define("CTCGreedyDecoder")
+def decoded(ctx: RuleContext) -> list[TensorType]:
+    return [*_sparse(ctx.fresh("count"), 2), shaped(ctx.with_rank(0, 3)[1], 1)]
 
 
-@rule("SparseSlice SparseConcat SparseAdd")
-def with_other_elements(site: Site) -> list[TensorType]:
-    return _sparse(site.app.fresh("count"), site.ranked(0, 2)[1])
+@define("SparseSlice SparseConcat SparseAdd")
+def with_other_elements(ctx: RuleContext) -> list[TensorType]:
+    return _sparse(ctx.fresh("count"), ctx.with_rank(0, 2)[1])
 
 
-@rule("SparseReorder")
-def reordered(site: Site) -> list[TensorType]:
-    return _sparse(*site.ranked(0, 2))
+@define("SparseReorder")
+def reordered(ctx: RuleContext) -> list[TensorType]:
+    return _sparse(*ctx.with_rank(0, 2))
 
 
-@rule("SparseReshape")
-def reshaped(site: Site) -> list[TensorType]:
-    dense = reshape(TensorType(None, dims_of(site[1])), known(dims_of(site[2])))
-    return [shaped(site.ranked(0, 2)[0], dense.rank), shape_of(dense)]
+@define("SparseReshape")
+def reshaped(ctx: RuleContext) -> list[TensorType]:
+    dense = reshape(TensorType(None, dims_of(ctx.input(1))), known(dims_of(ctx.input(2))))
+    return [shaped(ctx.with_rank(0, 2)[0], dense.rank), shape_of(dense)]
 
 
-@rule("SparseFillEmptyRows")
-def with_rows_filled(site: Site) -> list[TensorType]:
-    indices, values, _ = _sparse(site.app.fresh("count"), site.ranked(0, 2)[1])
-    return [indices, values, shaped(*(dims_of(site[2]) or (None,))[:1]), like(site[1])]
+@define("SparseFillEmptyRows")
+def with_rows_filled(ctx: RuleContext) -> list[TensorType]:
+    indices, values, _ = _sparse(ctx.fresh("count"), ctx.with_rank(0, 2)[1])
+    return [indices, values, shaped(*(dims_of(ctx.input(2)) or (None,))[:1]), like(ctx.input(1))]
 
 
-@rule("SparseTensorDenseMatMul")
-def product(site: Site) -> TensorType:
-    rows = site.sizes(2, 2)[site.attribute("adjoint_a")]
-    return shaped(rows, site.ranked(3, 2)[not site.attribute("adjoint_b")])
+@define("SparseTensorDenseMatMul")
+def product(ctx: RuleContext) -> TensorType:
+    rows = sizes_in(ctx, 2, 2)[ctx.attribute("adjoint_a")]
+    return shaped(rows, ctx.with_rank(3, 2)[not ctx.attribute("adjoint_b")])
 
 
-@rule("ParseExample ParseExampleV2")
-def parsed_examples(site: Site) -> list[TensorType]:
+@define("ParseExample ParseExampleV2")
+def parsed_examples(ctx: RuleContext) -> list[TensorType]:
     """All the sparse features' indices, then their values and their shapes; then the dense and the ragged ones."""
-    batch = site.ranked(0, 1) if site.name == "ParseExample" else site[0].shape
+    batch = ctx.with_rank(0, 1) if ctx.name == "ParseExample" else ctx.input(0).shape
     parts = _sparse(None, None if batch is None else len(batch) + 1)
-    results = [part for part in parts for _ in site.attribute("sparse_types")]
-    for each in site.attribute("dense_shapes"):
+    results = [part for part in parts for _ in ctx.attribute("sparse_types")]
+    for each in ctx.attribute("dense_shapes"):
         results.append(UNKNOWN if batch is None or each.shape is None else shaped(*batch, *each.shape))
-    return results + [shaped(None)] * (site.output_count - len(results))
+    return results + [shaped(None)] * (ctx.output_count - len(results))

@@ -5,18 +5,18 @@ from __future__ import annotations
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, operand
 from opgraph.formats.tensorflow.dtypes import content_of, handle
+from opgraph.formats.tensorflow.operators import define
 from opgraph.formats.tensorflow.operators.indexing import gathered
-from opgraph.formats.tensorflow.operators.site import Rules, Site, known
-from opgraph.graph.dimensions import differ
+from opgraph.formats.tensorflow.operators.reading import input_named
 from opgraph.graph.types import TensorType, show_shape
+from opgraph.operators.context import RuleContext
 from opgraph.shapes.axes import described, mismatch
 from opgraph.shapes.creation import shape_of
 from opgraph.shapes.declarations import filled
-from opgraph.shapes.errors import ShapeError
+from opgraph.shapes.errors import ShapeError, known
 from opgraph.shapes.indexing import gather_nd
+from opgraph.shapes.requirements import SameShape, require
 from opgraph.shapes.tensors import like
-
-rule = Rules()
 
 _OPTIMISERS = (
     "ProximalGradientDescent", "Momentum", "Adagrad", "AdagradV2", "AdagradDA", "Adadelta", "ProximalAdagrad",
@@ -25,75 +25,75 @@ _OPTIMISERS = (
 _DENSE_OPTIMISERS = ("GradientDescent", "Adam", "AdaMax", "AddSign", "PowerSign")
 
 
-@rule("VarHandleOp")
-def variable_handle(site: Site) -> TensorType:
-    return handle(TensorType(site.attribute("dtype") or None, site.attribute("shape").shape))
+@define("VarHandleOp")
+def variable_handle(ctx: RuleContext) -> TensorType:
+    return handle(TensorType(ctx.attribute("dtype") or None, ctx.attribute("shape").shape))
 
 
-def _variable(site: Site) -> TensorType:
+def _variable(ctx: RuleContext) -> TensorType:
     """What the handle in input 0 stands for."""
-    held, wanted = content_of(site[0]), site.option("dtype")
+    held, wanted = content_of(ctx.input(0)), ctx.attribute("dtype")
     if held.dtype and wanted and held.dtype != wanted:
         message = f"The variable {operand(0)} holds {held.dtype}, but the attribute 'dtype' says {wanted}."
         raise ShapeError(message, codes.TYPE_MISMATCH, Part("attribute", "dtype"))
-    return held if held.shape is not None else site.as_declared()
+    return held if held.shape is not None else ctx.as_declared()
 
 
-def _updated(variable: TensorType, site: Site, index: int) -> TensorType:
+def _updated(variable: TensorType, ctx: RuleContext, index: int) -> TensorType:
     """A variable that takes input `index` whole."""
-    update = site[index]
+    update = ctx.input(index)
     ours, theirs = variable.shape, update.shape
-    if ours is not None and theirs is not None and (len(ours) != len(theirs) or any(map(differ, ours, theirs))):
+    if ours is not None and theirs is not None and not require(SameShape(ours, theirs)):
         target = f"the variable {operand(0)}, which has shape {show_shape(ours)}"
         raise mismatch(f"{described(index, update)} does not fit {target}.", index)
     return filled(like(variable), like(update))
 
 
-@rule("ReadVariableOp")
-def read(site: Site) -> TensorType:
-    return _variable(site)
+@define("ReadVariableOp")
+def read(ctx: RuleContext) -> TensorType:
+    return _variable(ctx)
 
 
-@rule("VariableShape")
-def variable_shape(site: Site) -> TensorType:
-    return shape_of(content_of(site[0]), known(site.dtype))
+@define("VariableShape")
+def variable_shape(ctx: RuleContext) -> TensorType:
+    return shape_of(content_of(ctx.input(0)), known(ctx.result_dtype))
 
 
-@rule("ResourceGather")
-def gather_from_variable(site: Site) -> TensorType:
-    return gathered(site, _variable(site), 0, site.attribute("batch_dims"))
+@define("ResourceGather")
+def gather_from_variable(ctx: RuleContext) -> TensorType:
+    return gathered(ctx, _variable(ctx), 0, ctx.attribute("batch_dims"))
 
 
-@rule("ResourceGatherNd")
-def gather_nd_from_variable(site: Site) -> TensorType:
-    return gather_nd(_variable(site), site[1])
+@define("ResourceGatherNd")
+def gather_nd_from_variable(ctx: RuleContext) -> TensorType:
+    return gather_nd(_variable(ctx), ctx.input(1))
 
 
-@rule("AssignVariableOp AssignAddVariableOp AssignSubVariableOp")
-def assign_resource(site: Site) -> list[TensorType]:
-    _updated(_variable(site), site, 1)
+@define("AssignVariableOp AssignAddVariableOp AssignSubVariableOp")
+def assign_resource(ctx: RuleContext) -> list[TensorType]:
+    _updated(_variable(ctx), ctx, 1)
     return []
 
 
-@rule("Assign AssignAdd AssignSub")
-def assign(site: Site) -> TensorType:
-    return _updated(site[0], site, 1) if site.option("validate_shape", True) else like(site[1])
+@define("Assign AssignAdd AssignSub")
+def assign(ctx: RuleContext) -> TensorType:
+    return _updated(ctx.input(0), ctx, 1) if ctx.attribute("validate_shape", True) else like(ctx.input(1))
 
 
-@rule(" ".join(f"Apply{name} ResourceApply{name}" for name in (*_OPTIMISERS, *_DENSE_OPTIMISERS)))
-def optimiser_step(site: Site) -> TensorType:
-    variable = content_of(site[0]) if site.name.startswith("Resource") else site[0]
-    return _updated(variable, site, site.place("delta" if "GradientDescent" in site.name else "grad"))
+@define(" ".join(f"Apply{name} ResourceApply{name}" for name in (*_OPTIMISERS, *_DENSE_OPTIMISERS)))
+def optimiser_step(ctx: RuleContext) -> TensorType:
+    variable = content_of(ctx.input(0)) if ctx.name.startswith("Resource") else ctx.input(0)
+    return _updated(variable, ctx, input_named(ctx, "delta" if "GradientDescent" in ctx.name else "grad"))
 
 
-@rule(" ".join(f"SparseApply{name}" for name in _OPTIMISERS))
-@rule("""ScatterUpdate ScatterAdd ScatterSub ScatterMul ScatterDiv ScatterMin ScatterMax ScatterNdUpdate ScatterNdAdd
+@define(" ".join(f"SparseApply{name}" for name in _OPTIMISERS))
+@define("""ScatterUpdate ScatterAdd ScatterSub ScatterMul ScatterDiv ScatterMin ScatterMax ScatterNdUpdate ScatterNdAdd
     ScatterNdSub StridedSliceAssign DestroyTemporaryVariable""")
-def partial_update(site: Site) -> TensorType:
-    return like(site[0])
+def partial_update(ctx: RuleContext) -> TensorType:
+    return like(ctx.input(0))
 
 
-@rule("LookupTableFind LookupTableFindV2")
-def look_up(site: Site) -> TensorType:
+@define("LookupTableFind LookupTableFindV2")
+def look_up(ctx: RuleContext) -> TensorType:
     """With a default that is no scalar, the table's values or its keys may be vectors."""
-    return like(site[1]) if site[2].rank == 0 and site.name.endswith("V2") else site.as_declared()
+    return like(ctx.input(1)) if ctx.input(2).rank == 0 and ctx.name.endswith("V2") else ctx.as_declared()

@@ -31,7 +31,7 @@ from opgraph.formats.tensorflow.read.statements import (
     build_signature_tensor,
     node_layout,
 )
-from opgraph.formats.tensorflow.schemas import read_operator, schema
+from opgraph.formats.tensorflow.schemas import message_type, read_schema
 from opgraph.graph.model import START, Graph, Model, Note
 from opgraph.graph.types import TensorType
 from opgraph.syntax.tree import Field, Message
@@ -40,9 +40,9 @@ from opgraph.text.spans import Span
 
 def read_text(text: str, path: Path | None) -> Model:
     container = text_container(text) or GRAPH
-    source = Source.of_text(text, "textproto", schema(container))
+    source = Source.of_text(text, "textproto", message_type(container))
     model = _read_model(source, container, path)
-    model.locate = source.locator(schema("NodeDef"), node_layout)
+    model.locate = source.locator(message_type("NodeDef"), node_layout)
     if container == GRAPH:
         opencv.adapt(model, read_binary)
     return model
@@ -53,7 +53,7 @@ def read_binary(data: Bytes, path: Path | None) -> Model:
     container = binary_container(data) or GRAPH
     if container == DAMAGED:
         raise UnreadableError("This TensorFlow model is damaged at its beginning. Export or download it again.")
-    return _read_model(Source.of_binary(data, schema(container), f"TensorFlow {container}"), container, path)
+    return _read_model(Source.of_binary(data, message_type(container), f"TensorFlow {container}"), container, path)
 
 
 def _read_model(source: Source, container: str, path: Path | None) -> Model:
@@ -120,7 +120,7 @@ def _read_signatures(source: Source, graph: Graph, meta: Message) -> None:
 def _read_function(source: Source, field: Field, library: str, names: frozenset[str]) -> Function:
     message: Message = field.value
     header = message.field("signature")
-    signature = read_operator(message.child("signature"))
+    signature = read_schema(message.child("signature"))
     function = Function(signature.name, domain=library, signature=signature)
     function.parameters = {name: setting.default for name, setting in signature.attributes.items()}
     if header is not None:

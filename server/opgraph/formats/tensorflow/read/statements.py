@@ -13,7 +13,7 @@ from opgraph.formats.tensorflow.dtypes import dtype_named, handle, type_named
 from opgraph.formats.tensorflow.read.attributes import AttributeReader
 from opgraph.formats.tensorflow.read.references import parse_reference
 from opgraph.formats.tensorflow.read.tensors import read_shape
-from opgraph.formats.tensorflow.schemas import read_argument
+from opgraph.formats.tensorflow.schemas import read_parameter
 from opgraph.graph.model import Kind, Layout, Node, Note
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.types import Shape, TensorType
@@ -158,7 +158,7 @@ def node_layout(field: Field) -> Layout:
 
 def build_argument(field: Field, shape: TensorType | None) -> Node:
     """`shape` is what the function's attributes say of it."""
-    argument = read_argument(field.value)
+    argument = read_parameter(field.value)
     declared = type_named(argument.dtype).replace(shape=shape and shape.shape)
     if declared.dtype == "resource":
         # The shape that exporters give a handle is at times its variable's.

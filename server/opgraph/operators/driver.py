@@ -1,0 +1,105 @@
+"""Applies an operator to a node. Every format takes the same steps, and supplies what is its own in each."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+
+from opgraph.diagnostics.problems import Problem
+from opgraph.graph.conventions import PlaceholderLink
+from opgraph.graph.model import Graph, Model
+from opgraph.graph.types import UNKNOWN, TensorType
+from opgraph.operators.context import Results, RuleContext
+from opgraph.operators.schema import Signature
+from opgraph.operators.signature_check import SignatureCheck, has_error
+from opgraph.operators.table import Operator, OperatorTable
+from opgraph.shapes.declarations import filled
+from opgraph.shapes.errors import ShapeError, UndecidedError
+
+
+class Driver(ABC):
+    """The engine calls it for each node. Any step may end the work by raising ShapeError or UndecidedError."""
+
+    table: OperatorTable
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.header: Mapping[str, str] = model.properties
+
+    def __call__(self, ctx: RuleContext) -> Results:
+        try:
+            return self._apply(ctx)
+        except ShapeError as error:
+            ctx.problems.append(error.problem)
+            ctx.trusts_declared = False
+        except UndecidedError:
+            pass
+        return ()
+
+    def _apply(self, ctx: RuleContext) -> Results:
+        ctx.header = self.header
+        ctx.version = self.version(ctx)
+        ctx.signature = self.bind(ctx)
+        operator = self.find(ctx)
+
+        problems = self.unknown_operator(ctx) if ctx.signature.schema is None else self.check(ctx, operator)
+        if problems:
+            ctx.problems += self.as_runtime_judges(ctx, problems)
+            if has_error(problems):
+                return ()
+
+        (operator.randomness or self.randomness)(ctx)
+        ctx.has_rule = operator.rule is not None
+        return self.infer(ctx, operator)
+
+    def version(self, ctx: RuleContext) -> int:
+        """Gives the version of the operator set or the framework that the node is written for."""
+        return 0
+
+    @abstractmethod
+    def bind(self, ctx: RuleContext) -> Signature:
+        """Looks up the node's schema, and reads its attributes."""
+
+    def find(self, ctx: RuleContext) -> Operator:
+        """Gives the operator's definition. For a call, a format makes one whose rule infers the function."""
+        return self.table.find(ctx.name, ctx.operation.domain, ctx.version)
+
+    def unknown_operator(self, ctx: RuleContext) -> list[Problem]:
+        """Gives the problems of a node that has no schema."""
+        return []
+
+    def check(self, ctx: RuleContext, operator: Operator) -> list[Problem]:
+        """Gives the problems of a node that has a schema. An error among them keeps the rule from running."""
+        return SignatureCheck(ctx.signature, operator, ctx.operation, ctx.inputs, ctx.outputs).problems()
+
+    def as_runtime_judges(self, ctx: RuleContext, problems: list[Problem]) -> Iterable[Problem]:
+        """Softens or drops those problems that may not stop the model from running."""
+        return problems
+
+    def randomness(self, ctx: RuleContext) -> None:
+        """Reports a node whose results differ between runs, by the test that suits most operators of the format."""
+        return
+
+    def infer(self, ctx: RuleContext, operator: Operator) -> Results:
+        """Runs the rule. A format extends this to add what its rules leave out, such as the element types."""
+        if operator.rule is not None:
+            try:
+                results = operator.rule(ctx)
+            except UndecidedError:
+                pass
+            else:
+                return [results] if isinstance(results, TensorType) else results
+        return self.fall_back(ctx)
+
+    def fall_back(self, ctx: RuleContext) -> Results:
+        """Gives the results of a node whose rule gave up or, if `ctx.has_rule` is false, that has none."""
+        return ()
+
+
+def run_linked_block(ctx: RuleContext, block: Graph, links: Sequence[PlaceholderLink]) -> Results:
+    """Infers a block whose placeholders take the node's inputs. What they declare fills in what is unknown."""
+    arguments = []
+    for link in links:
+        argument = UNKNOWN if link.argument is None else ctx.input(link.argument)
+        arguments.append(filled(argument, link.placeholder.declared[0]))
+    return ctx.run(block, arguments).outputs
