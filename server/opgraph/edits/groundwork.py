@@ -8,6 +8,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.errors import RefusalError
+from opgraph.formats.base.completion import Completer
 from opgraph.formats.base.writing import Writer
 from opgraph.formats.registry import format_named
 from opgraph.graph.model import Graph, Kind, Node
@@ -17,6 +18,11 @@ from opgraph.workspace import loading
 def writer_of(analysis: Analysis) -> Writer | None:
     """None for a listing, and for a format that is read-only."""
     return analysis.derived(_writer)
+
+
+def completer_of(analysis: Analysis) -> Completer | None:
+    writer = writer_of(analysis)
+    return None if writer is None else writer.completer()
 
 
 def _writer(analysis: Analysis) -> Writer | None:

@@ -22,33 +22,35 @@ def _nodes(analysis: Analysis) -> Iterator[Node]:
 
 
 def unseeded_nodes(analysis: Analysis) -> list[Node]:
-    return list(filter(require_writer(analysis).lacks_seed, _nodes(analysis)))
+    return list(filter(require_writer(analysis).seeder().lacks_seed, _nodes(analysis)))
 
 
 def add_seeds(analysis: Analysis, seed: int) -> list[Edit]:
     """A node's seed follows from its name, so it is the same whatever else is added to the graph."""
     require_sound(analysis)
-    writer, taken, edits = require_writer(analysis), {0}, []
+    seeder, taken, edits = require_writer(analysis).seeder(), {0}, []
     for node in analysis.derived(unseeded_nodes):
         identity = repr((seed, node.graph.root.qualified_name, analysis.conventions.node_id(node)))
         own = int.from_bytes(hashlib.sha256(identity.encode()).digest()) % _SEEDS
         while own in taken:
             own = (own + 1) % _SEEDS
         taken.add(own)
-        edits += writer.add_seed(node, own)
+        edits += seeder.add_seed(node, own)
     return edits
 
 
 def staying_random(analysis: Analysis) -> list[tuple[str, str]]:
     """The quoted name of each node that seeds do not make repeatable, with the reason."""
-    writer, name = require_writer(analysis), analysis.conventions.node_name
+    seeder, name = require_writer(analysis).seeder(), analysis.conventions.node_name
     marked = {draft.place.node for draft in inferred_problems(analysis) if draft.code == codes.UNSEEDED_RANDOM}
     unseedable = marked.difference(analysis.derived(unseeded_nodes))
-    return [
-        (quoted(name(node)), reason)
-        for node in _nodes(analysis)
-        if (reason := writer.stays_random(node) or "it cannot be given a seed in the file" * (node in unseedable))
-    ]
+    found = []
+    for node in _nodes(analysis):
+        if reason := seeder.stays_random(node):
+            found.append((quoted(name(node)), reason))
+        elif node in unseedable:
+            found.append((quoted(name(node)), "it cannot be given a seed in the file"))
+    return found
 
 
 def seeding_notes(analysis: Analysis) -> list[str]:

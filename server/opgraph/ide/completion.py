@@ -9,8 +9,8 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.edits.groundwork import writer_of
-from opgraph.formats.base.writing import Slot, Wanted, Writer
+from opgraph.edits.groundwork import completer_of
+from opgraph.formats.base.completion import Completer, Slot, Wanted
 from opgraph.formats.registry import docs_of
 from opgraph.graph.model import START, Graph, Kind, Node, Value
 from opgraph.graph.types import UNKNOWN
@@ -49,28 +49,28 @@ class Completion(NamedTuple):
 
 
 def completion_at(analysis: Analysis, offset: int) -> Completion | None:
-    writer = writer_of(analysis)
-    slot = None if writer is None else writer.slot_at(offset)
-    if writer is None or slot is None:
+    completer = completer_of(analysis)
+    slot = None if completer is None else completer.slot_at(offset)
+    if completer is None or slot is None:
         return None
-    graph, typed = analysis.graph_at(offset), writer.text[slot.span.start : offset].strip("\"'^").lower()
+    graph, typed = analysis.graph_at(offset), completer.text[slot.span.start : offset].strip("\"'^").lower()
     if slot.wanted is Wanted.OPERATOR:
-        return _operators(writer, slot, graph, typed)
+        return _operators(completer, slot, graph, typed)
     if slot.wanted is Wanted.INPUT:
-        return _values(writer, slot, graph, typed)
-    found = _attributes(writer, slot, graph) if slot.wanted is Wanted.ATTRIBUTE else _choices(writer, slot, graph)
+        return _values(completer, slot, graph, typed)
+    found = _attributes(completer, slot, graph) if slot.wanted is Wanted.ATTRIBUTE else _choices(completer, slot, graph)
     return Completion(slot.span, list(found), False)
 
 
-def _operators(writer: Writer, slot: Slot, graph: Graph, typed: str) -> Completion:
-    conventions = writer.analysis.conventions
-    docs = docs_of(writer.analysis)
+def _operators(completer: Completer, slot: Slot, graph: Graph, typed: str) -> Completion:
+    conventions = completer.analysis.conventions
+    docs = docs_of(completer.analysis)
     operations = docs.operators(graph)
     is_partial = len(operations) > _MOST_DESCRIBED
     candidates = []
     for operation in operations:
         category = Category.BLOCK if conventions.callees(operation) else Category.OPERATOR
-        candidate = Candidate(category, str(operation), writer.spell_in(slot, str(operation)))
+        candidate = Candidate(category, str(operation), completer.spell_in(slot, str(operation)))
         is_likely = not is_partial or (typed and candidate.label.lower().startswith(typed))
         if is_likely and (schema := docs.schema(operation, graph)) is not None:
             candidate = candidate._replace(detail=call_help(schema).label, description=schema.summary)
@@ -79,22 +79,22 @@ def _operators(writer: Writer, slot: Slot, graph: Graph, typed: str) -> Completi
     return Completion(slot.span, sorted(candidates, key=lambda each: each.label.lower()), is_partial)
 
 
-def _attributes(writer: Writer, slot: Slot, graph: Graph) -> Iterator[Candidate]:
-    schema = docs_of(writer.analysis).schema(slot.operation, graph)
-    present = slot.operation.by_name.keys() - {writer.text[slice(*slot.span)].strip("\"'")}
+def _attributes(completer: Completer, slot: Slot, graph: Graph) -> Iterator[Candidate]:
+    schema = docs_of(completer.analysis).schema(slot.operation, graph)
+    present = slot.operation.by_name.keys() - {completer.text[slice(*slot.span)].strip("\"'")}
     for name, spec in sorted(schema.attributes.items() if schema else (), key=lambda each: not each[1].required):
         if name not in present:
-            text = writer.spell_in(slot, name)
+            text = completer.spell_in(slot, name)
             yield Candidate(Category.ATTRIBUTE, name, text, attribute_label(name, spec), spec.description)
 
 
-def _choices(writer: Writer, slot: Slot, graph: Graph) -> Iterator[Candidate]:
-    for choice, meaning in docs_of(writer.analysis).choices(slot.operation, slot.attribute, graph):
-        yield Candidate(Category.CHOICE, meaning or choice, writer.spell_in(slot, choice), choice * bool(meaning))
+def _choices(completer: Completer, slot: Slot, graph: Graph) -> Iterator[Candidate]:
+    for choice, meaning in docs_of(completer.analysis).choices(slot.operation, slot.attribute, graph):
+        yield Candidate(Category.CHOICE, meaning or choice, completer.spell_in(slot, choice), choice * bool(meaning))
 
 
-def _values(writer: Writer, slot: Slot, graph: Graph, typed: str) -> Completion:
-    analysis, conventions = writer.analysis, writer.analysis.conventions
+def _values(completer: Completer, slot: Slot, graph: Graph, typed: str) -> Completion:
+    analysis, conventions = completer.analysis, completer.analysis.conventions
     is_small = sum(len(scope.graph.statements) for scope in analysis.scope(graph.root).walk()) <= _MOST_DESCRIBED
     nodes: Iterator[Node] = _definers_in_scope(analysis, graph, slot.span.start)
     if typed and not is_small:
@@ -106,7 +106,7 @@ def _values(writer: Writer, slot: Slot, graph: Graph, typed: str) -> Completion:
             is_known = type_ is not UNKNOWN and analysis.is_settled(node)
             category = Category.WEIGHT if node.value_role in ("weight", "parameter", "constant") else Category.VALUE
             detail = conventions.show_type(type_) if is_known else ""
-            candidates.setdefault(name, Candidate(category, name, writer.reference(value, slot), detail))
+            candidates.setdefault(name, Candidate(category, name, completer.reference(value, slot), detail))
     return Completion(slot.span, list(candidates.values()), not is_small)
 
 

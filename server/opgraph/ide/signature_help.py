@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.edits.groundwork import writer_of
-from opgraph.formats.base.writing import Wanted
+from opgraph.edits.groundwork import completer_of
+from opgraph.formats.base.completion import Wanted
 from opgraph.formats.registry import docs_of
 from opgraph.ide.labels import attribute_label, parameter_label
 from opgraph.operators.schema import Schema
@@ -24,8 +24,8 @@ class Help(NamedTuple):
 
 
 def signature_help_at(analysis: Analysis, offset: int) -> Help | None:
-    writer = writer_of(analysis)
-    slot = None if writer is None else writer.slot_at(offset)
+    completer = completer_of(analysis)
+    slot = None if completer is None else completer.slot_at(offset)
     if slot is None or slot.wanted is Wanted.OPERATOR:
         return None
     schema = docs_of(analysis).schema(slot.operation, analysis.graph_at(offset))

@@ -8,44 +8,21 @@ from __future__ import annotations
 import os
 import re
 from abc import ABC, abstractmethod
-from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.diagnostics.problems import Part
 from opgraph.errors import RefusalError
+from opgraph.formats.base.completion import Completer
+from opgraph.formats.base.fixes import FixWriter
+from opgraph.formats.base.seeding import Seeder
 from opgraph.formats.base.text_lists import Piece, TextList, comma_after, line_ending
-from opgraph.graph.dimensions import Dim
-from opgraph.graph.model import START, Graph, Node, Value
+from opgraph.graph.model import Graph, Node, Value
 from opgraph.graph.operations import Operation
-from opgraph.graph.types import Shape, TensorType
 from opgraph.text.names import quoted
 from opgraph.text.spans import Edit, Span, apply_edits
-
-
-class Wanted(Enum):
-    OPERATOR = "operator"
-    INPUT = "input"
-    ATTRIBUTE = "attribute"
-    SETTING = "setting"
-    """An attribute's value."""
-
-
-class Slot(NamedTuple):
-    """A place in a node that is being typed."""
-
-    wanted: Wanted
-    span: Span
-    """The word or string that is there so far, with its quotes."""
-    operation: Operation
-    """The node's operator, with the attributes that it has so far."""
-    position: int = 0
-    """Of an input."""
-    attribute: str = ""
-    is_control: bool = False
 
 
 class Copy(NamedTuple):
@@ -54,7 +31,9 @@ class Copy(NamedTuple):
     """Within the original's span: they give the copy its own names."""
 
 
-class Writer(ABC):
+class Writer(FixWriter, ABC):
+    """Renames, moves, copies and removes statements."""
+
     refers_by_name = True
     """False where inputs give a node's number, so that a name is only a label."""
     labels_are_inert = True
@@ -72,6 +51,12 @@ class Writer(ABC):
     def comment(self) -> str:
         """What begins a comment; empty if the framework's own parser takes none."""
         return "#"
+
+    @abstractmethod
+    def completer(self) -> Completer: ...
+
+    def seeder(self) -> Seeder:
+        return Seeder()
 
     def place(self, node: Node, part: Part) -> Span:
         """Exactly that part: a mark may settle for something near it, but an edit may not."""
@@ -189,60 +174,6 @@ class Writer(ABC):
         moved = (Edit(start - span.start, end - span.start, text) for start, end, text in edits)
         return Piece(apply_edits(self.text[span.start : span.end], moved))
 
-    # Fixes. Each gives no edits where it does not apply.
-
-    def must_list_weights_as_inputs(self) -> bool:
-        """If so, the input that goes with a weight is a formality, and no part of the model's interface."""
-        return False
-
-    def import_version(self, domain: str) -> int | None:
-        """The version of a domain's operator set that a graph which lacks it should import."""
-        return None
-
-    def add_import(self, root: Graph, domain: str, version: int) -> list[Edit]:
-        return []
-
-    def declarable(self, dim: Dim) -> Dim:
-        """As much of a size as a declaration can state."""
-        return dim if isinstance(dim, int) else None
-
-    def redeclare(self, node: Node, port: int, declared: TensorType, shape: Shape) -> list[Edit]:
-        """Give one of the types that a statement declares another shape."""
-        return []
-
-    def reshape_target(self, node: Node) -> int | None:
-        """For a node that reshapes its first input, which input lists the sizes, with -1 for what is left."""
-        return None
-
-    def set_element(self, constant: Node, values: Sequence[int], index: int, value: int) -> list[Edit]:
-        """Change one element of a list of integers that a statement holds, and that is now `values`."""
-        return []
-
-    def lacks_seed(self, node: Node) -> bool:
-        return False
-
-    def add_seed(self, node: Node, seed: int) -> list[Edit]:
-        """`seed` is positive, and exact as a float32."""
-        return []
-
-    def stays_random(self, node: Node) -> str:
-        """Why a node's results may differ between runs even after `add_seed`, as a clause."""
-        return ""
-
-    # Typing
-
-    @abstractmethod
-    def slot_at(self, offset: int) -> Slot | None:
-        """It must not depend on the statement being complete."""
-
-    def spell_in(self, slot: Slot, word: str) -> str:
-        """An operator, an attribute's name or one of `choices`, as it is written in a slot. Empty if it cannot be."""
-        return self.spell(word)
-
-    def reference(self, value: Value, slot: Slot) -> str:
-        """A value as an input names it."""
-        return self.spell(value.node.outputs[value.port])
-
     # Files
 
     def depends_on_folder(self, folder: Path) -> bool:
@@ -255,12 +186,6 @@ class Writer(ABC):
     def convert(self, text: str, syntax: str, folder: Path, output: Path) -> tuple[str, ...]:
         """Write a text of this syntax, whose references count from `folder`, as a text that can stand anywhere."""
         raise RefusalError(f"This model cannot be written as {syntax}.")
-
-
-def statement_before(graph: Graph, offset: int) -> Node | None:
-    """The last that begins at or before an offset."""
-    index = bisect_right(graph.statements, offset, key=START)
-    return graph.statements[index - 1] if index else None
 
 
 def _positions(found: TextList, statements: Iterable[Node]) -> list[int]:

@@ -50,7 +50,7 @@ class Mxnet(Format):
         return MxnetDocs(model)
 
     def writer(self, analysis: Analysis) -> Writer:
-        from opgraph.formats.mxnet.edit import writer_for
+        from opgraph.formats.mxnet.edit.writer import writer_for
 
         return writer_for(analysis)
 

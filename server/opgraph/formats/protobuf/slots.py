@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from abc import abstractmethod
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from opgraph.formats.base.completion import Completer, Slot, statement_before
+from opgraph.graph.operations import Operation
 from opgraph.text.spans import Span
 
 # A quote that a word follows opens the next string, and shows that the one before it was left open.
@@ -86,3 +89,15 @@ def spot_at(text: str, start: int, offset: int) -> Spot | None:
 def _finish_value(level: _Level) -> None:
     level.counts[level.key] += 1
     level.key = ""
+
+
+class MessageCompleter(Completer):
+    def slot_at(self, offset: int) -> Slot | None:
+        graph = self.analysis.graph_at(offset)
+        statement = statement_before(graph, offset)
+        spot = None if statement is None else spot_at(self.text, statement.start, offset)
+        return None if spot is None or statement is None else self.slot_of(spot, statement.operation)
+
+    @abstractmethod
+    def slot_of(self, spot: Spot, operation: Operation) -> Slot | None:
+        """`operation` is as much as the reader made of the statement."""

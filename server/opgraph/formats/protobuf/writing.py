@@ -5,16 +5,13 @@ from __future__ import annotations
 import base64
 import json
 import re
-from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from opgraph.formats.base.text_lists import Piece, TextList, indentation
-from opgraph.formats.base.writing import Slot, Writer, statement_before
-from opgraph.formats.protobuf.slots import Spot, spot_at
+from opgraph.formats.base.writing import Writer
 from opgraph.graph.model import Node
-from opgraph.graph.operations import Operation
 from opgraph.syntax.parser import parse, parse_value
 from opgraph.syntax.schema import MessageType
 from opgraph.syntax.tree import Field, Message
@@ -35,6 +32,11 @@ class MessageWriter(Writer):
     @cached_property
     def is_json(self) -> bool:
         return self.model.syntax == "json"
+
+    @cached_property
+    def uses_camel_case(self) -> bool:
+        """JSON may have protobuf's field names as they are, or in camel case, which is the default."""
+        return True
 
     @property
     def comment(self) -> str:
@@ -122,14 +124,10 @@ class MessageWriter(Writer):
         found = _FIRST_INDENT.search(self.text)
         return found[1] if found else "  "
 
-    @cached_property
-    def _camel_case(self) -> bool:
-        return not re.search(r'"(?:ir_version|op_type|elem_type)"', self.text)
-
     def _field(self, name: str, value: Any, indent: str | None) -> str:
         if not self.is_json:
             return f"{name}{'' if isinstance(value, Mapping) else ':'} {self._value(value, indent)}"
-        key = re.sub("_(.)", lambda found: found[1].upper(), name) if self._camel_case else name
+        key = re.sub("_(.)", lambda found: found[1].upper(), name) if self.uses_camel_case else name
         return f'"{key}": {self._value(value, indent)}'
 
     def _value(self, value: Any, indent: str | None) -> str:
@@ -156,16 +154,6 @@ class MessageWriter(Writer):
         else:
             inside, outside = self.newline + indent + self._step, self.newline + indent
         return brackets[0] + inside + (comma + (inside or " ")).join(members) + outside + brackets[1]
-
-    def slot_at(self, offset: int) -> Slot | None:
-        graph = self.analysis.graph_at(offset)
-        statement = statement_before(graph, offset)
-        spot = None if statement is None else spot_at(self.text, statement.start, offset)
-        return None if spot is None or statement is None else self.slot_of(spot, statement.operation)
-
-    @abstractmethod
-    def slot_of(self, spot: Spot, operation: Operation) -> Slot | None:
-        """`operation` is as much as the reader made of the statement."""
 
 
 def _is_empty(field: Field) -> bool:

@@ -66,7 +66,7 @@ class TensorFlow(Format):
         return TensorFlowDocs(model)
 
     def writer(self, analysis: Analysis) -> Writer:
-        from opgraph.formats.tensorflow.edit import TensorFlowWriter
+        from opgraph.formats.tensorflow.edit.writer import TensorFlowWriter
 
         return TensorFlowWriter(analysis)
 

@@ -7,12 +7,13 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from opgraph.errors import RefusalError
+from opgraph.formats.base.seeding import Seeder
 from opgraph.formats.base.text_lists import Piece
 from opgraph.formats.base.writing import Writer
 from opgraph.formats.onnx.checks.header import ir_version_of
 from opgraph.formats.onnx.edit.imports import version_to_import
+from opgraph.formats.onnx.edit.seeds import OnnxSeeder
 from opgraph.formats.onnx.roundtrip.stamp import find_stamp
-from opgraph.formats.onnx.schemas import schema_in
 from opgraph.graph.dimensions import Dim, Expr
 from opgraph.graph.model import Graph, Node, Value
 from opgraph.graph.types import TensorType
@@ -20,9 +21,6 @@ from opgraph.shapes.declarations import filled
 from opgraph.text.spans import Edit
 
 _LAST_IR_WITH_WEIGHTS_AS_INPUTS = 3
-_TRAINING_MODE = 2
-# Where onnxruntime's own random operators take `training_mode`. The ratio is always the input before it.
-_RUNTIME_DROPOUTS = {"BiasDropout": 4, "BitmaskBiasDropout": 4, "BitmaskDropout": 2}
 
 
 class OnnxWriter(Writer):
@@ -54,6 +52,9 @@ class OnnxWriter(Writer):
     @abstractmethod
     def add_attribute(self, node: Node, name: str, value: int | float) -> list[Edit]: ...
 
+    def seeder(self) -> Seeder:
+        return OnnxSeeder(self.analysis, self.add_attribute)
+
     def declarable(self, dim: Dim) -> Dim:
         """A number or a name. An expression of names would be taken for one more name."""
         return None if isinstance(dim, Expr) and dim.origin != "named" else dim
@@ -66,26 +67,6 @@ class OnnxWriter(Writer):
 
     def reshape_target(self, node: Node) -> int | None:
         return 1 if (node.operation.domain, node.operation.name, len(node.inputs)) == ("", "Reshape", 2) else None
-
-    def _seed_kind(self, node: Node) -> str:
-        """Empty for a node that draws no numbers."""
-        operation = node.operation
-        if operation.domain == "com.microsoft" and operation.name in _RUNTIME_DROPOUTS:
-            return "int" * self._may_train(node, _RUNTIME_DROPOUTS[operation.name])
-        schema = schema_in(node.graph, operation)
-        if schema is None or (schema.name == "Dropout" and not self._may_train(node, _TRAINING_MODE)):
-            return ""
-        return schema.attributes["seed"].kind if "seed" in schema.attributes else ""
-
-    def _may_train(self, node: Node, position: int) -> bool:
-        given = position < len(node.inputs) and bool(node.inputs[position])
-        return given and all(self.analysis.input_type(node, i).values != (0,) for i in (position - 1, position))
-
-    def lacks_seed(self, node: Node) -> bool:
-        return "seed" not in node.operation.by_name and bool(self._seed_kind(node))
-
-    def add_seed(self, node: Node, seed: int) -> list[Edit]:
-        return self.add_attribute(node, "seed", seed if self._seed_kind(node) == "int" else float(seed))
 
     def depends_on_folder(self, folder: Path) -> bool:
         return find_stamp(self.text) is not None or super().depends_on_folder(folder)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
+from opgraph.formats.base.completion import Completer
 from opgraph.formats.base.text_lists import Piece
-from opgraph.formats.base.writing import Slot, Wanted
 from opgraph.formats.onnx.dtypes import BY_DTYPE
 from opgraph.formats.onnx.edit.common import OnnxWriter
-from opgraph.formats.protobuf.slots import Spot
+from opgraph.formats.onnx.edit.slots import OnnxMessageCompleter
 from opgraph.formats.protobuf.writing import Member, MessageWriter
 from opgraph.graph.dimensions import Dim, show_dim
 from opgraph.graph.model import Graph, Kind, Node
@@ -26,6 +27,13 @@ _WRAPPERS = {"seq": "sequence_type", "optional": "optional_type"}
 
 
 class OnnxMessageWriter(MessageWriter, OnnxWriter):
+    @cached_property
+    def uses_camel_case(self) -> bool:
+        return not re.search(r'"(?:ir_version|op_type|elem_type)"', self.text)
+
+    def completer(self) -> Completer:
+        return OnnxMessageCompleter(self)
+
     def _message(self, start: int, name: str) -> Field:
         return self.parsed(start, load_schemas("onnx.binpb")[f"onnx.{name}"])
 
@@ -102,31 +110,6 @@ class OnnxMessageWriter(MessageWriter, OnnxWriter):
             return []
         is_quoted = self.text[elements[index].value_start] == '"'
         return [self.set_value(elements[index], str(value) if is_quoted else value)]
-
-    def slot_of(self, spot: Spot, operation: Operation) -> Slot | None:
-        if spot.is_key:
-            return None
-        if not operation.name:
-            operation = Operation(spot.known.get(("op_type",), ""), domain=spot.known.get(("domain",), ""))
-        match spot.path:
-            case ("op_type",):
-                return Slot(Wanted.OPERATOR, spot.span, operation)
-            case ("input",):
-                return Slot(Wanted.INPUT, spot.span, operation, spot.position)
-            case ("attribute", "name"):
-                return Slot(Wanted.ATTRIBUTE, spot.span, operation)
-            case ("attribute", "s" | "i"):
-                return Slot(Wanted.SETTING, spot.span, operation, attribute=spot.known.get(("attribute", "name"), ""))
-        return None
-
-    def spell_in(self, slot: Slot, word: str) -> str:
-        if slot.wanted is Wanted.SETTING:
-            return word if word.isdigit() else self.spell_bytes(word.encode())
-        if slot.wanted is Wanted.ATTRIBUTE:
-            return self.spell(word)
-        # The domain and the overload are fields of their own.
-        domain, _, name = word.partition(":")[0].rpartition(".")
-        return self.spell(name) if domain == slot.operation.domain else ""
 
 
 def _dim(dim: Dim) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What is wanted at a cursor in the textual syntax, told from the brackets before it, since it may be half typed."""
+"""What is wanted at a cursor. In the textual syntax the brackets before it tell, since the node may be incomplete."""
 
 from __future__ import annotations
 
@@ -6,9 +6,13 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from opgraph.formats.base.writing import Slot, Wanted
+from opgraph.formats.base.completion import Completer, Slot, Wanted, statement_before
+from opgraph.formats.base.listing import literals
 from opgraph.formats.onnx.read.textual.nodes import normal_domain
 from opgraph.formats.onnx.read.textual.tokens import COMMENT, LINE_STRING
+from opgraph.formats.protobuf.slots import MessageCompleter, Spot
+from opgraph.formats.protobuf.writing import MessageWriter
+from opgraph.graph.model import Kind
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.text.spans import Span
 
@@ -93,3 +97,45 @@ def _slot(levels: list[_Level], span: Span) -> Slot | None:
     if level.assigning:
         return Slot(Wanted.SETTING, span, operation, attribute=level.word)
     return None if level.word else Slot(Wanted.ATTRIBUTE, span, operation)
+
+
+class TextualCompleter(Completer):
+    def slot_at(self, offset: int) -> Slot | None:
+        statement = statement_before(self.analysis.graph_at(offset).root, offset)
+        if statement is None or statement.kind not in (Kind.NODE, Kind.UNREADABLE):
+            return None
+        return slot_at(self.text, statement.start, offset)
+
+    def spell_in(self, slot: Slot, word: str) -> str:
+        return literals.string(word) if slot.wanted is Wanted.SETTING and not word.isdigit() else word
+
+
+class OnnxMessageCompleter(MessageCompleter):
+    def __init__(self, writer: MessageWriter) -> None:
+        super().__init__(writer.analysis, writer.spell)
+        self.spell_bytes = writer.spell_bytes
+
+    def slot_of(self, spot: Spot, operation: Operation) -> Slot | None:
+        if spot.is_key:
+            return None
+        if not operation.name:
+            operation = Operation(spot.known.get(("op_type",), ""), domain=spot.known.get(("domain",), ""))
+        match spot.path:
+            case ("op_type",):
+                return Slot(Wanted.OPERATOR, spot.span, operation)
+            case ("input",):
+                return Slot(Wanted.INPUT, spot.span, operation, spot.position)
+            case ("attribute", "name"):
+                return Slot(Wanted.ATTRIBUTE, spot.span, operation)
+            case ("attribute", "s" | "i"):
+                return Slot(Wanted.SETTING, spot.span, operation, attribute=spot.known.get(("attribute", "name"), ""))
+        return None
+
+    def spell_in(self, slot: Slot, word: str) -> str:
+        if slot.wanted is Wanted.SETTING:
+            return word if word.isdigit() else self.spell_bytes(word.encode())
+        if slot.wanted is Wanted.ATTRIBUTE:
+            return self.spell(word)
+        # The domain and the overload are fields of their own.
+        domain, _, name = word.partition(":")[0].rpartition(".")
+        return self.spell(name) if domain == slot.operation.domain else ""

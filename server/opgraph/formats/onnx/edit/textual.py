@@ -7,11 +7,11 @@ from collections.abc import Collection, Sequence
 
 from opgraph.diagnostics.problems import DECLARED, OPERATOR, Part
 from opgraph.errors import RefusalError
+from opgraph.formats.base.completion import Completer
 from opgraph.formats.base.listing import literals
 from opgraph.formats.base.text_lists import Piece, TextList, indentation
-from opgraph.formats.base.writing import Slot, Wanted, statement_before
 from opgraph.formats.onnx.edit.common import OnnxWriter
-from opgraph.formats.onnx.edit.slots import slot_at
+from opgraph.formats.onnx.edit.slots import TextualCompleter
 from opgraph.formats.onnx.read.textual.tokens import LINE_STRING, SPACE, WORD
 from opgraph.formats.onnx.read.textual.types import TYPE_WORDS
 from opgraph.graph.model import Graph, Kind, Node
@@ -33,6 +33,9 @@ class TextualWriter(OnnxWriter):
         if _WORD.fullmatch(name) and name not in TYPE_WORDS:
             return name
         return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+    def completer(self) -> Completer:
+        return TextualCompleter(self.analysis, self.spell)
 
     def takes_commas(self, member: Span, statement: Node | None) -> bool:
         return statement is not None and statement.kind not in (Kind.NODE, Kind.UNREADABLE)
@@ -105,15 +108,6 @@ class TextualWriter(OnnxWriter):
         data = next((found for found in _DATA.finditer(self.text, *span) if found["opener"]), None)
         elements = _elements(_ELEMENT, self.text, data.start()) if data else []
         return [Edit(*elements[index], str(value))] if len(elements) == len(values) else []
-
-    def slot_at(self, offset: int) -> Slot | None:
-        statement = statement_before(self.analysis.graph_at(offset).root, offset)
-        if statement is None or statement.kind not in (Kind.NODE, Kind.UNREADABLE):
-            return None
-        return slot_at(self.text, statement.start, offset)
-
-    def spell_in(self, slot: Slot, word: str) -> str:
-        return literals.string(word) if slot.wanted is Wanted.SETTING and not word.isdigit() else word
 
 
 def _elements(pattern: re.Pattern[str], text: str, opener: int) -> list[Span]:

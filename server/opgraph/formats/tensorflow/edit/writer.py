@@ -9,19 +9,18 @@ from functools import cached_property
 
 from opgraph.diagnostics.problems import Part
 from opgraph.errors import RefusalError
+from opgraph.formats.base.completion import Completer
+from opgraph.formats.base.seeding import Seeder
 from opgraph.formats.base.text_lists import TextList
-from opgraph.formats.base.writing import Slot, Wanted
-from opgraph.formats.protobuf.slots import Spot
 from opgraph.formats.protobuf.writing import MessageWriter
 from opgraph.formats.tensorflow import opencv
+from opgraph.formats.tensorflow.edit.completion import TensorFlowCompleter
 from opgraph.formats.tensorflow.library import Function, Library
 from opgraph.formats.tensorflow.operators.randomness import CUDNN_RECURRENT, SEEDS, is_unseeded
 from opgraph.formats.tensorflow.read.recognition import GRAPH
 from opgraph.formats.tensorflow.read.statements import COLOCATION, NODE_NAME, OUTPUT_SHAPES
 from opgraph.formats.tensorflow.schemas import message_type
-from opgraph.formats.tensorflow.signatures import port_names
 from opgraph.graph.model import Graph, Kind, Node, Value
-from opgraph.graph.operations import Operation
 from opgraph.graph.types import Shape, TensorType
 from opgraph.syntax.parser import parse
 from opgraph.syntax.tree import Field, Message
@@ -44,9 +43,11 @@ _FUNCTION_NAMES = {
 class TensorFlowWriter(MessageWriter):
     syntaxes: Mapping[str, str] = {".pb": "binary", ".meta": "binary"}
 
-    @cached_property
-    def _library(self) -> Library:
-        return Library(self.model)
+    def completer(self) -> Completer:
+        return TensorFlowCompleter(self.analysis, self.spell)
+
+    def seeder(self) -> Seeder:
+        return TensorFlowSeeder(self)
 
     @property
     def _is_bare_graph(self) -> bool:
@@ -56,6 +57,13 @@ class TensorFlowWriter(MessageWriter):
         """Each attribute's `value`, by its key."""
         entries = self.parsed(node.start, message_type("NodeDef")).value.values("attr")
         return {entry.get("key", ""): value for entry in entries if (value := entry.field("value"))}
+
+    def set_integers(self, node: Node, values: Mapping[str, int]) -> list[Edit]:
+        """Sets attributes of a node, whether it has them or not."""
+        settings, message = self._settings(node), self.parsed(node.start, message_type("NodeDef")).value
+        edits = [edit for key in values if key in settings for edit in self.set_field(settings[key], "i", values[key])]
+        missing = [{"key": key, "value": {"i": value}} for key, value in values.items() if key not in settings]
+        return edits + (self.append(message, "attr", missing) if missing else [])
 
     def check_name(self, name: str, graph: Graph) -> None:
         if not NODE_NAME.fullmatch(name.lstrip("_") if isinstance(graph, Function) else name):
@@ -189,43 +197,19 @@ class TensorFlowWriter(MessageWriter):
         ]
         return edits + (self.append(tensor, name, changed[len(elements) :]) if len(elements) < len(changed) else [])
 
+
+class TensorFlowSeeder(Seeder):
+    def __init__(self, writer: TensorFlowWriter) -> None:
+        self._writer = writer
+        self._library = Library(writer.model)
+
     def lacks_seed(self, node: Node) -> bool:
         return is_unseeded(self._library.signature(node.operation))
 
     def add_seed(self, node: Node, seed: int) -> list[Edit]:
-        settings, message = self._settings(node), self.parsed(node.start, message_type("NodeDef")).value
-        edits = [edit for key in SEEDS if key in settings for edit in self.set_field(settings[key], "i", seed)]
-        missing = [{"key": key, "value": {"i": seed}} for key in SEEDS if key not in settings]
-        return edits + (self.append(message, "attr", missing) if missing else [])
+        return self._writer.set_integers(node, dict.fromkeys(SEEDS, seed))
 
     def stays_random(self, node: Node) -> str:
-        return "it runs in cuDNN, whose results may differ between runs" * (node.operation.name in CUDNN_RECURRENT)
-
-    def slot_of(self, spot: Spot, operation: Operation) -> Slot | None:
-        if spot.is_key:
-            return None
-        operation = operation if operation.name else Operation(spot.known.get(("op",), ""))
-        match spot.path:
-            case ("op",):
-                return Slot(Wanted.OPERATOR, spot.span, operation)
-            case ("input",):
-                is_control = self.text.startswith("^", spot.span.start + 1)
-                return Slot(Wanted.INPUT, spot.span, operation, spot.position, is_control=is_control)
-            case ("attr", "key"):
-                return Slot(Wanted.ATTRIBUTE, spot.span, operation)
-            case ("attr", "value", "s" | "type" | "b"):
-                return Slot(Wanted.SETTING, spot.span, operation, attribute=spot.known.get(("attr", "key"), ""))
-        return None
-
-    def spell_in(self, slot: Slot, word: str) -> str:
-        is_bare = slot.wanted is Wanted.SETTING and (word.startswith("DT_") or word in ("true", "false"))
-        return word if is_bare else self.spell(word)
-
-    def reference(self, value: Value, slot: Slot) -> str:
-        node, port = value
-        if slot.is_control:
-            return self.spell(f"^{node.label}")
-        outputs = self._library.signature(node.operation).outputs or ()
-        if isinstance(node.graph, Function) and port < len(outputs):
-            return self.spell(f"{node.label}:{port_names(outputs)[port]}")
-        return self.spell(f"{node.label}:{port}" if port else node.label)
+        if node.operation.name in CUDNN_RECURRENT:
+            return "it runs in cuDNN, whose results may differ between runs"
+        return ""

@@ -9,22 +9,19 @@ from itertools import accumulate
 from opgraph.analysis.analysis import Analysis
 from opgraph.diagnostics.problems import LABEL, Part
 from opgraph.errors import RefusalError
+from opgraph.formats.base.completion import Completer
 from opgraph.formats.base.text_lists import Piece, TextList, longest_rise, merged
-from opgraph.formats.base.writing import Copy, Slot, Wanted, Writer, statement_before
+from opgraph.formats.base.writing import Copy, Writer
+from opgraph.formats.mxnet.edit.completion import DumpCompleter, SymbolCompleter
 from opgraph.formats.mxnet.read.recognition import JSON
 from opgraph.formats.mxnet.signatures import signature_of
 from opgraph.formats.mxnet.symbols import VARIABLE, SymbolGraph
 from opgraph.formats.mxnet.words import spell_name
-from opgraph.formats.protobuf.slots import Spot
 from opgraph.formats.protobuf.writing import MessageWriter
 from opgraph.graph.model import Graph, Kind, Node, Value
-from opgraph.graph.operations import Operation
 from opgraph.text.spans import Edit, Span, minimal_edit
 
 _NUMBER = re.compile(r"-?[0-9]++")
-_ATTRIBUTE_KEYS = ("attrs", "attr", "param")
-_INSIDE_ENTRY = re.compile(r"[\[,]\s*+\[\s*+\Z")
-_DUMP_SLOT = re.compile(r"[ \t]*+(?:node\s++\S++\s++\S++\s++(?P<op>\S*+)|attr\s++(?P<key>\S*+)(?:\s++(?P<value>.*+))?)")
 
 
 def writer_for(analysis: Analysis) -> Writer:
@@ -46,6 +43,9 @@ def _numbered(graph: Graph) -> list[Node]:
 
 
 class SymbolWriter(_MxnetWriter, MessageWriter):
+    def completer(self) -> Completer:
+        return SymbolCompleter(self.analysis, self.spell)
+
     def reorder(self, graph: Graph, nodes: Sequence[Node]) -> list[Edit]:
         """Each variable goes just above its first reader, as MXNet writes them."""
         if list(nodes) == graph.nodes:
@@ -120,35 +120,15 @@ class SymbolWriter(_MxnetWriter, MessageWriter):
         listed = opening + (gap[0] if gap else "," + (opening or " ")).join(map(str, members)) + closing
         return [] if listed == inside else [minimal_edit(self.text, Edit(span.start + 1, span.end - 1, listed))]
 
-    def slot_of(self, spot: Spot, operation: Operation) -> Slot | None:
-        operation = operation if operation.name else Operation(spot.known.get(("op",), ""))
-        if spot.is_key:
-            is_attribute = len(spot.path) == 1 and spot.path[0] in _ATTRIBUTE_KEYS
-            return Slot(Wanted.ATTRIBUTE, spot.span, operation) if is_attribute else None
-        match spot.path:
-            case ("op",):
-                return Slot(Wanted.OPERATOR, spot.span, operation)
-            case ("inputs",) if spot.outer_position is None:
-                return Slot(Wanted.INPUT, spot.span, operation, spot.position)
-            case ("inputs",) if spot.outer_position is not None and not spot.position:
-                return Slot(Wanted.INPUT, spot.span, operation, spot.outer_position)
-            case (holder, key) if holder in _ATTRIBUTE_KEYS:
-                return Slot(Wanted.SETTING, spot.span, operation, attribute=key)
-        return None
-
-    def reference(self, value: Value, slot: Slot) -> str:
-        """As much of an entry as is missing."""
-        id_, (start, end) = value.node.outputs[0], slot.span
-        if not _INSIDE_ENTRY.search(self.text, max(start - 200, 0), start):
-            return f"[{id_}, {value.port}, 0]"
-        return id_ if self.text.startswith(",", end) else f"{id_}, {value.port}, 0"
-
 
 class DumpWriter(_MxnetWriter):
     """A dump states its ids, so they stay as they are."""
 
     def spell(self, name: str) -> str:
         return spell_name(name)
+
+    def completer(self) -> Completer:
+        return DumpCompleter(self.analysis, self.spell)
 
     def takes_commas(self, member: Span, statement: Node | None) -> bool:
         return False
@@ -170,12 +150,3 @@ class DumpWriter(_MxnetWriter):
             pieces.append(self.altered(node.span, [own, *others]))
         spans = [node.span for node in graph.statements]
         return TextList(self.text, spans, False).rewrite([*range(len(spans)), *pieces])
-
-    def slot_at(self, offset: int) -> Slot | None:
-        node = statement_before(self.model.main, offset)
-        end = self.text.find(self.newline, offset)
-        line = _DUMP_SLOT.fullmatch(self.text, self.text.rfind("\n", 0, offset) + 1, len(self.text) if end < 0 else end)
-        for group, wanted in (("op", Wanted.OPERATOR), ("key", Wanted.ATTRIBUTE), ("value", Wanted.SETTING)):
-            if node and line and Span(*line.span(group)).touches(offset):
-                return Slot(wanted, Span(*line.span(group)), node.operation, attribute=line["key"] or "")
-        return None

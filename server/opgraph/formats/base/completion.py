@@ -1,0 +1,62 @@
+"""What a format provides so that completion and signature help work in its text."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Callable
+from enum import Enum
+from typing import NamedTuple
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.graph.model import START, Graph, Node, Value
+from opgraph.graph.operations import Operation
+from opgraph.text.spans import Span
+
+
+class Wanted(Enum):
+    OPERATOR = "operator"
+    INPUT = "input"
+    ATTRIBUTE = "attribute"
+    SETTING = "setting"
+    """An attribute's value."""
+
+
+class Slot(NamedTuple):
+    """A place in a node that is being typed."""
+
+    wanted: Wanted
+    span: Span
+    """The word or string that is there so far, with its quotes."""
+    operation: Operation
+    """The node's operator, with the attributes that it has so far."""
+    position: int = 0
+    """Of an input."""
+    attribute: str = ""
+    is_control: bool = False
+
+
+class Completer(ABC):
+    def __init__(self, analysis: Analysis, spell: Callable[[str], str]) -> None:
+        """`spell` writes a name as the text does."""
+        self.analysis = analysis
+        self.text = analysis.model.text
+        self.spell = spell
+
+    @abstractmethod
+    def slot_at(self, offset: int) -> Slot | None:
+        """Finds what is being typed there. The statement may be incomplete."""
+
+    def spell_in(self, slot: Slot, word: str) -> str:
+        """Writes an operator, an attribute's name or its value for a slot. Gives nothing if it cannot stand there."""
+        return self.spell(word)
+
+    def reference(self, value: Value, slot: Slot) -> str:
+        """Writes a value as an input names it."""
+        return self.spell(value.node.outputs[value.port])
+
+
+def statement_before(graph: Graph, offset: int) -> Node | None:
+    """The last that begins at or before an offset."""
+    index = bisect_right(graph.statements, offset, key=START)
+    return graph.statements[index - 1] if index else None

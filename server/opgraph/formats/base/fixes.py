@@ -1,0 +1,39 @@
+"""The edits that only quick fixes need of a format. Each gives no edits where it does not apply."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from opgraph.graph.dimensions import Dim
+from opgraph.graph.model import Graph, Node
+from opgraph.graph.types import Shape, TensorType
+from opgraph.text.spans import Edit
+
+
+class FixWriter:
+    def must_list_weights_as_inputs(self) -> bool:
+        """If so, the input that goes with a weight is a formality, and no part of the model's interface."""
+        return False
+
+    def import_version(self, domain: str) -> int | None:
+        """The version of a domain's operator set that a graph which lacks it should import."""
+        return None
+
+    def add_import(self, root: Graph, domain: str, version: int) -> list[Edit]:
+        return []
+
+    def declarable(self, dim: Dim) -> Dim:
+        """As much of a size as a declaration can state."""
+        return dim if isinstance(dim, int) else None
+
+    def redeclare(self, node: Node, port: int, declared: TensorType, shape: Shape) -> list[Edit]:
+        """Give one of the types that a statement declares another shape."""
+        return []
+
+    def reshape_target(self, node: Node) -> int | None:
+        """For a node that reshapes its first input, which input lists the sizes, with -1 for what is left."""
+        return None
+
+    def set_element(self, constant: Node, values: Sequence[int], index: int, value: int) -> list[Edit]:
+        """Change one element of a list of integers that a statement holds, and that is now `values`."""
+        return []

@@ -1,0 +1,1 @@
+"""Editing and completion in symbol JSON and in dumps."""

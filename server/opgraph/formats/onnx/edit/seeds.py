@@ -1,0 +1,41 @@
+"""Which ONNX nodes draw random numbers, and how each takes a seed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.formats.base.seeding import Seeder
+from opgraph.formats.onnx.schemas import schema_in
+from opgraph.graph.model import Node
+from opgraph.text.spans import Edit
+
+_TRAINING_MODE = 2
+# Where onnxruntime's own random operators take `training_mode`. The ratio is always the input before it.
+_RUNTIME_DROPOUTS = {"BiasDropout": 4, "BitmaskBiasDropout": 4, "BitmaskDropout": 2}
+
+
+class OnnxSeeder(Seeder):
+    def __init__(self, analysis: Analysis, add_attribute: Callable[[Node, str, float], list[Edit]]) -> None:
+        self._analysis = analysis
+        self._add_attribute = add_attribute
+
+    def _seed_kind(self, node: Node) -> str:
+        """Gives the kind of the attribute `seed`, or nothing for a node that draws no numbers."""
+        operation = node.operation
+        if operation.domain == "com.microsoft" and operation.name in _RUNTIME_DROPOUTS:
+            return "int" if self._may_train(node, _RUNTIME_DROPOUTS[operation.name]) else ""
+        schema = schema_in(node.graph, operation)
+        if schema is None or (schema.name == "Dropout" and not self._may_train(node, _TRAINING_MODE)):
+            return ""
+        return schema.attributes["seed"].kind if "seed" in schema.attributes else ""
+
+    def _may_train(self, node: Node, position: int) -> bool:
+        given = position < len(node.inputs) and bool(node.inputs[position])
+        return given and all(self._analysis.input_type(node, i).values != (0,) for i in (position - 1, position))
+
+    def lacks_seed(self, node: Node) -> bool:
+        return "seed" not in node.operation.by_name and bool(self._seed_kind(node))
+
+    def add_seed(self, node: Node, seed: int) -> list[Edit]:
+        return self._add_attribute(node, "seed", seed if self._seed_kind(node) == "int" else float(seed))

@@ -1,0 +1,1 @@
+"""Editing and completion in TensorFlow's textproto."""
