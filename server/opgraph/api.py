@@ -71,12 +71,12 @@ class Model:
 
     @cached_property
     def nodes(self) -> tuple[Node, ...]:
-        """In the order of the file."""
+        """The nodes are in the order of the file."""
         return tuple(map(self._view, self._analysis.model.main.nodes))
 
     @cached_property
     def values(self) -> Mapping[str, Value]:
-        """By id: inputs, weights and computed values."""
+        """The inputs, weights and computed values are keyed by their ids."""
         analysis, values = self._analysis, {}
         for value in analysis.values(analysis.model.main):
             name, type_ = analysis.conventions.value_id(value), analysis.type_of(value)
@@ -117,7 +117,7 @@ def load(path: str | os.PathLike[str], *, inputs: Shapes | None = None) -> Model
 
 
 def check(path: str | os.PathLike[str], *, inputs: Shapes | None = None) -> list[Diagnostic]:
-    """What `opgraph check` finds in one file. As `load`, but a file that is no model gets a diagnostic."""
+    """Gives what `opgraph check` finds in one file. Unlike `load`, it reports a file that is no model."""
     file = Path(path).absolute()
     found = checking.check_file(file, _settings(file, inputs), named=True)
     assert found is not None
@@ -126,12 +126,12 @@ def check(path: str | os.PathLike[str], *, inputs: Shapes | None = None) -> list
 
 
 def depends(a: Node, b: Node) -> bool:
-    """Whether `a` needs `b` to have run, through any chain of data, control inputs and captured values."""
+    """Tells whether `a` needs `b` to have run, through any chain of data, control inputs and captured values."""
     return a._model is b._model and a._model._dependence.depends(a._statement, b._statement)
 
 
 def schedule_function(*comparators: Comparator[Node]) -> Callable[[Model], list[Node]]:
-    """A function that orders a model's nodes: dependence first, then each comparator's wishes in turn.
+    """Makes a function that orders a model's nodes: by dependence first, then by each comparator in turn.
 
     It raises ValueError for a graph with a cycle.
     """

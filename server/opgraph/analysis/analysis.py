@@ -54,7 +54,7 @@ class Analysis:
         overrides: Overrides | None = None,
         index: Index | None = None,
     ) -> None:
-        """With `index`, it shares the name tables of another analysis, which passes its edits on."""
+        """Given an `index`, it shares the name tables of another analysis, which passes its edits on."""
         self.format_name = format_name
         self.model = model
         self.conventions = conventions
@@ -70,7 +70,7 @@ class Analysis:
 
     @property
     def as_declared(self) -> Analysis:
-        """The same model without the user's shapes. It is complete whenever this analysis is.
+        """This is the same model without the user's shapes. It is complete whenever this analysis is.
 
         Numbers in place of names hide some faults, such as a dynamic axis that a constant fixes, and a correction to
         the file must not depend on them.
@@ -78,7 +78,7 @@ class Analysis:
         return self._as_declared or self
 
     def edit(self, edit: Edit, text: str | None = None) -> bool:
-        """False, with nothing changed, if the edited text must be read afresh."""
+        """Applies an edit. Returns False, with nothing changed, if the edited text must be read afresh."""
         splice = reparse(self.model, edit, text)
         if splice is None:
             return False
@@ -117,7 +117,7 @@ class Analysis:
         return self._fit is not None and self.engine.complete
 
     def is_settled(self, node: Node) -> bool:
-        """Whether a statement's types are final, though inference may still be running downstream."""
+        """Tells whether a statement's types are final, though inference may still be running downstream."""
         if self._fit is None:
             return False
         return self.complete or (node.graph is self.model.main and self.engine.main.is_settled(node))
@@ -149,7 +149,7 @@ class Analysis:
         return self.index.scope(graph)
 
     def graph_at(self, offset: int) -> Graph:
-        """The innermost graph around an offset."""
+        """Gives the innermost graph around an offset."""
         around = (f for f in self.model.functions if any(span.touches(offset) for span in (f.span, *f.extra_spans)))
         graph = next(around, self.model.main)
         while (node := _statement_in(graph, offset)) is not None:
@@ -160,11 +160,11 @@ class Analysis:
         return graph
 
     def statement_at(self, offset: int) -> Node | None:
-        """The innermost statement around an offset; None between the statements of a body."""
+        """Gives the innermost statement around an offset, or None between the statements of a body."""
         return _statement_in(self.graph_at(offset), offset)
 
     def operand(self, node: Node, index: int) -> Value | None:
-        """None if the input is omitted or undefined."""
+        """Gives the value that an input takes, or None if the input is omitted or undefined."""
         return self.scope(node.graph).operand(node, index)
 
     def operands(self, node: Node) -> list[Value | None]:
@@ -172,17 +172,17 @@ class Analysis:
         return [scope.operand(node, index) for index in range(len(node.inputs))]
 
     def input_id(self, node: Node, index: int) -> str:
-        """The id of the value that an input takes or, if there is none, the name as it is written."""
+        """Gives the id of the value that an input takes or, if there is none, the name as it is written."""
         value = self.operand(node, index)
         return node.inputs[index] if value is None else self.conventions.value_id(value)
 
     def control_ids(self, node: Node) -> list[str]:
-        """The ids of the nodes that must run before one or, where there is none, the names as they are written."""
+        """Gives the ids of the nodes that a node waits for. An undefined one keeps the name that is written."""
         producers = ((name, self.scope(node.graph).producer(name, node)) for name in node.controls)
         return [self.conventions.node_id(producer) if producer else name for name, producer in producers]
 
     def results(self, node: Node) -> list[Value]:
-        """The values that a statement defines, without those it omits."""
+        """Gives the values that a statement defines, without those it omits."""
         if not node.outputs:
             return []
         count = self.conventions.output_count(node)
@@ -192,14 +192,14 @@ class Analysis:
         return [Value(node, port) for port in range(count) if port >= len(node.outputs) or node.outputs[port]]
 
     def values(self, graph: Graph) -> Iterator[Value]:
-        """A graph's inputs, weights and computed values. An input with a default appears once, as the weight."""
+        """Yields a graph's inputs, weights and computed values. An input with a default appears once, as the weight."""
         scope = self.scope(graph)
         for node in graph.statements:
             if node.kind is not Kind.INPUT or any(node in scope.distinct_definitions(name) for name in node.outputs):
                 yield from self.results(node)
 
     def find_value(self, value_id: str) -> Value | None:
-        """A value of the top-level graph by its id or name, or by its node's id."""
+        """Gives a value of the top-level graph by its id or name, or by its node's id."""
         conventions = self.conventions
         names: list[Callable[[Value], str]] = [
             conventions.value_id,
@@ -210,7 +210,7 @@ class Analysis:
         return next((value for name in names for value in values if name(value) == value_id), None)
 
     def uses(self, node: Node) -> list[Use]:
-        """Every mention of any of a statement's results, control inputs and captures included."""
+        """Gives every mention of any of a statement's results, control inputs and captures included."""
         scope = self.scope(node.graph)
         return [
             use
@@ -222,7 +222,7 @@ class Analysis:
         ]
 
     def consumers(self, value: Value) -> list[Use]:
-        """The inputs that take one value, graph outputs included."""
+        """Gives the inputs that take one value, graph outputs included."""
         scope, node = self.scope(value.node.graph), value.node
         name = node.outputs[min(value.port, len(node.outputs) - 1)]
         if node not in scope.distinct_definitions(name):
@@ -233,11 +233,11 @@ class Analysis:
         return self.operand(use.node, int(use.part.key)) if use.part.kind == "input" else None
 
     def visits(self, block: Graph) -> list[Visit]:
-        """Each way in which the top-level graph comes to run a block."""
+        """Gives each chain of calls by which the top-level graph runs a block."""
         return self.derived(_visits).get(block, []) if self.complete else []
 
     def type_of(self, value: Value, frame: Frame | None = None) -> TensorType:
-        """In one frame or, by default, what holds in every call of the value's graph."""
+        """Gives a value's type in one frame or, by default, what holds in every call of its graph."""
         if frame is not None:
             type_ = frame.results.get(value.node, NOTHING).type(value.port)
             return UNKNOWN if type_ is OMITTED else type_
@@ -252,7 +252,7 @@ class Analysis:
         return UNKNOWN if value is None else self.type_of(value)
 
     def declared_type(self, value: Value) -> TensorType | None:
-        """What the file says of a value, wherever it says it."""
+        """Gives what the file says of a value, wherever it says it."""
         node, port = value
         if port < len(node.declared):
             return node.declared[port]
@@ -263,7 +263,7 @@ class Analysis:
         return self._any_frame(node.graph).results.get(node, NOTHING).geometry
 
     def windows(self, graph: Graph) -> list[tuple[Node, Geometry]]:
-        """The nodes whose operator fixes which axes are spatial, in the order of the text."""
+        """Gives the nodes whose operator fixes which axes are spatial, in the order of the text."""
         results = self._any_frame(graph).results.items()
         found = [(node, result.geometry) for node, result in results if result.geometry and result.geometry.axes]
         return sorted(found, key=lambda pair: pair[0].start)
@@ -278,7 +278,7 @@ class Analysis:
         return next((frame for frame, _ in blocks if frame.scope.graph is graph), outer)
 
     def overridden(self) -> dict[str, Value]:
-        """The values that the user's shapes apply to, by the name that the user gave."""
+        """Gives the values that the user's shapes apply to, by the name that the user gave."""
         feeds = self.engine.main.feeds
         return {} if feeds is None else dict(feeds.named_values())
 

@@ -35,7 +35,7 @@ def bindings_of_block(analysis: Analysis, block: Graph) -> list[Binding]:
 
 
 def bindings_of_placeholder(analysis: Analysis, placeholder: Node) -> list[Binding]:
-    """One for each call of its block."""
+    """Gives one binding for each call of the placeholder's block."""
     return [binding for binding in bindings_of_block(analysis, placeholder.graph) if binding.placeholder is placeholder]
 
 

@@ -32,7 +32,7 @@ class Dependence:
         )
 
     def depends(self, node: Node, other: Node) -> bool:
-        """Whether `node` needs `other`, through any chain. Only on a cycle does a node need itself."""
+        """Tells whether `node` needs `other`, through any chain. Only on a cycle does a node need itself."""
         if node is other:
             return any(nx.has_path(self.edges, after, node) for after in self.edges.successors(node))
         return nx.has_path(self.edges, other, node)
@@ -42,7 +42,7 @@ class Dependence:
             raise CycleError("The graph has a cycle, so no order of its nodes can run.")
 
     def followers(self) -> list[int]:
-        """For each node, all that depend on it, as the bits of their positions."""
+        """Gives, for each node, the nodes that depend on it, as a bit set of their positions."""
         self.require_order()
         after = [0] * len(self.nodes)
         for node in reversed(list(nx.topological_sort(self.edges))):

@@ -14,7 +14,7 @@ from opgraph.graph.model import Graph, Kind, Node
 
 
 def compute_order(analysis: Analysis, node: Node) -> int | None:
-    """None on or after an illegal cycle or an undefined name. What a body captures is a source within it."""
+    """Gives None on or after an illegal cycle or an undefined name. In a body, a captured value is a source."""
     walk = _walk_of(analysis, node.graph)
     walk.reach(node, inf)
     return walk.orders[node]

@@ -8,11 +8,11 @@ from typing import Any, TypeAlias, TypeVar
 
 T = TypeVar("T")
 Comparator: TypeAlias = Callable[[T, T], int]
-"""Negative if the first should go before the second. Anything else is no wish."""
+"""Negative if the first should go before the second. Any other result states no preference."""
 
 
 def key_to_comparator(key: Callable[[T], Any]) -> Comparator[T]:
-    """The smaller key wants to go first. Equal keys say nothing."""
+    """Makes a comparator that puts the smaller key first, and leaves equal keys undecided."""
 
     def compare(first: T, second: T) -> int:
         first_key, second_key = key(first), key(second)
@@ -22,7 +22,7 @@ def key_to_comparator(key: Callable[[T], Any]) -> Comparator[T]:
 
 
 def partial_order_sort(items: Iterable[T], *comparators: Comparator[T]) -> list[T]:
-    """Grant each comparator's wishes in turn, wherever they contradict nothing that is already decided.
+    """Applies each comparator's preferences in turn, wherever they contradict nothing that is already decided.
 
     A comparator is asked about each pair (a, b), with a in the outer loop, both in the order of `items`. Pairs that
     stay undecided keep that order. The cost is quadratic in the number of items.
@@ -36,7 +36,7 @@ def decide(items: Sequence[T], comparators: Iterable[Comparator[T]], after: list
     for compare in comparators:
         for i, item in enumerate(items):
             own = 1 << i
-            # Granting a wish of item i gives it no new predecessor, so all its wishes can be judged at once.
+            # Putting item i before another gives it no new predecessor, so all its pairs can be judged at once.
             predecessors = [j for j, later in enumerate(after) if later & own]
             gained = 0
             for j in set(range(len(items))).difference(predecessors, _members(after[i] | own)):
@@ -48,7 +48,10 @@ def decide(items: Sequence[T], comparators: Iterable[Comparator[T]], after: list
 
 
 def linear_order(after: Sequence[int]) -> list[int]:
-    """Of the items whose predecessors are all placed, the first always goes next."""
+    """Sorts topologically, always taking the first item that is ready.
+
+    The relation is transitive, so as a networkx graph it would have millions of edges.
+    """
     waiting = [0] * len(after)
     for later in after:
         for j in _members(later):

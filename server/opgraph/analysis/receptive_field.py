@@ -73,7 +73,7 @@ _Traces: TypeAlias = Sequence[_Trace | None]
 
 
 def receptive_fields(analysis: Analysis) -> Mapping[Node, ReceptiveField]:
-    """Of each node's first result. A node in a block has one only if every call gives it the same."""
+    """Gives the field of each node's first result. A node in a block has one only if all calls agree."""
     return analysis.derived(_fields) if analysis.complete else {}
 
 
@@ -172,7 +172,7 @@ class _Walk:
 
 
 def _is_whole(outer: TensorType, inner: TensorType) -> bool:
-    """Whether a block sees all of a value, rather than a slice or a member."""
+    """Tells whether a block sees all of a value, rather than a slice or a member."""
     return (outer.rank, outer.container) == (inner.rank, inner.container)
 
 

@@ -29,7 +29,7 @@ def schedule(dependence: Dependence, comparators: Sequence[Comparator[Node]]) ->
 
 
 def _by_priority(dependence: Dependence, comparators: Sequence[Comparator[Node]]) -> list[Node]:
-    """Of the nodes that are ready, the one that the comparators prefer goes next. Near-linear.
+    """Always takes the ready node that the comparators prefer. The cost is nearly linear.
 
     Unlike the exact sort, it does not hurry a node for the sake of a preferred one that waits for it.
     """
@@ -46,7 +46,7 @@ def _by_priority(dependence: Dependence, comparators: Sequence[Comparator[Node]]
 
 
 def preferred_schedule(analysis: Analysis, graph: Graph, preferences: Sequence[str]) -> list[Node]:
-    """By names from `PREFERENCES`. Raises ValueError for any other, and CycleError."""
+    """Schedules by names from `PREFERENCES`. Raises ValueError for any other, and CycleError."""
     dependence = Dependence(analysis, graph)
     keys = [_keys(analysis, graph, dependence, preference) for preference in preferences]
     return schedule(dependence, [key_to_comparator(key.__getitem__) for key in keys])

@@ -44,7 +44,7 @@ ResolutionOption = Annotated[
 
 
 def tell(message: str) -> None:
-    """A remark for the person, apart from the output."""
+    """Prints a remark on standard error, apart from the output."""
     print(f"opgraph: {printable(message)}", file=sys.stderr)
 
 
@@ -92,7 +92,7 @@ def read_source(path: Path) -> LoadedModel:
 
 
 def analyse_file(path: Path, inputs: Sequence[str] | None = None, resolutions: Sequence[str] | None = None) -> Analysis:
-    """A complete analysis, under the settings that apply to the file and then the flags."""
+    """Gives a complete analysis, under the settings that apply to the file and then the flags."""
     given = overrides_from(inputs, resolutions)
     source, configuration = read_source(path), Configuration()
     analysis = loading.analyse(source, configuration.for_file(absolute(path)).with_overrides(given).overrides)

@@ -44,18 +44,18 @@ class Conventions:
         self.model = model
 
     def value_id(self, value: Value) -> str:
-        """A value's id in dumps and on the command line."""
+        """Gives a value's id in dumps and on the command line."""
         return value.node.outputs[value.port]
 
     def value_name(self, value: Value) -> str:
-        """What messages and hovers call it."""
+        """Gives what messages and hovers call it."""
         return self.value_id(value)
 
     def node_id(self, node: Node) -> str:
         return node.label or next(filter(None, node.outputs), "")
 
     def node_name(self, node: Node) -> str:
-        """What messages, hovers and outlines call it."""
+        """Gives what messages, hovers and outlines call it."""
         return self.node_id(node)
 
     def output_count(self, node: Node) -> int | None:
@@ -63,26 +63,26 @@ class Conventions:
         return len(node.outputs)
 
     def port_number(self, producer: Node, port: str) -> int | None:
-        """The result that a named port stands for; None if the producer has no such port."""
+        """Gives the result that a named port stands for; None if the producer has no such port."""
         return None
 
     def missing_name(self, name: str, graph: Graph) -> str:
-        """The message for a name that nothing defines, where the usual one would mislead; or empty."""
+        """Gives the message for a name that nothing defines, where the usual one would mislead; or empty."""
         return ""
 
     def missing_port(self, producer: Node, port: int | str) -> str:
-        """The message for an input that asks a node for a result that it does not have."""
+        """Gives the message for an input that asks a node for a result that it does not have."""
         shown = quoted(port) if isinstance(port, str) else port
         message = f"{quoted(self.node_name(producer))} has no output {shown}"
         count = self.output_count(producer)
         return f"{message}." if count is None else f"{message}: it has {counted(count, 'output')}."
 
     def unique_name(self, node: Node) -> str:
-        """A name besides its `outputs` that no other statement of the graph may have, or empty."""
+        """Gives a name besides its `outputs` that no other statement of the graph may have, or empty."""
         return ""
 
     def name_clash(self, name: str) -> Problem:
-        """What to say at each repeat of a `unique_name`."""
+        """Gives what to say at each repeat of a `unique_name`."""
         return Problem(codes.DUPLICATE_NAME, f"{quoted(name)} is already defined.", LABEL)
 
     def label_clash_severity(self, nodes: Sequence[Node]) -> Severity | None:
@@ -94,11 +94,11 @@ class Conventions:
         return Severity.ERROR
 
     def closes_loop(self, producer: Node, consumer: Node) -> bool:
-        """Whether a cycle through this edge is a legal loop. Only asked of edges on a cycle."""
+        """Tells whether a cycle through this edge is a legal loop. Only asked of edges on a cycle."""
         return False
 
     def callees(self, operation: Operation) -> Sequence[Graph]:
-        """The model's functions that an operation calls."""
+        """Gives the model's functions that an operation calls."""
         return ()
 
     def links(self, call: Node, block: Graph) -> Sequence[PlaceholderLink]:
@@ -106,11 +106,11 @@ class Conventions:
         return [PlaceholderLink(node, i if i < len(call.inputs) else None) for i, node in enumerate(block.inputs)]
 
     def result_links(self, call: Node, block: Graph) -> Sequence[tuple[Node, int]]:
-        """Each OUTPUT of the block that leaves it, with the result of the call that it becomes."""
+        """Gives each OUTPUT of the block that leaves it, with the result of the call that it becomes."""
         return [(node, i) for i, node in enumerate(block.outputs)]
 
     def same_function(self, first: Graph, second: Graph) -> bool:
-        """Whether two functions with one name may stand together."""
+        """Tells whether two functions with one name may stand together."""
         return False
 
     def spatial_axes(self, type_: TensorType, readers: Sequence[Node]) -> tuple[int, int] | None:
@@ -129,7 +129,7 @@ class Conventions:
         return ()
 
     def reference_hint(self, value: Value) -> str:
-        """An inlay hint for each use of a value, where the text refers to it by a number."""
+        """Gives an inlay hint for each use of a value, where the text refers to it by a number."""
         return ""
 
     def scope_problems(self, scope: Scope) -> Iterable[tuple[Node, Problem]]:
@@ -137,5 +137,5 @@ class Conventions:
         return ()
 
     def model_problems(self) -> Iterable[tuple[Node | None, Problem]]:
-        """The format's rules that span several statements. Asked after every edit, so it must be quick."""
+        """Gives the format's rules that span several statements. Asked after every edit, so it must be quick."""
         return ()

@@ -44,12 +44,12 @@ class Index:
         return self._orderings[scope.graph]
 
     def blocks(self, node: Node) -> Sequence[Graph]:
-        """A node's bodies, and the functions that it calls."""
+        """Gives a node's bodies, and the functions that it calls."""
         return [*node.bodies, *self.conventions.callees(node.operation)]
 
     @cached_property
     def calls(self) -> dict[Graph, list[Node]]:
-        """The nodes that run each block, in the order of the text."""
+        """Gives the nodes that run each block, in the order of the text."""
         calls: dict[Graph, list[Node]] = {}
         for node in sorted((node for scope in self.scopes() for node in scope.callers), key=START):
             for block in dict.fromkeys(self.blocks(node)):
@@ -57,14 +57,14 @@ class Index:
         return calls
 
     def callees(self, root: Graph) -> Iterator[Graph]:
-        """The functions that a top-level graph or a function calls, from its bodies too."""
+        """Yields the functions that a top-level graph or a function calls, from its bodies too."""
         for scope in self.roots[root].walk():
             for node in scope.callers:
                 yield from self.conventions.callees(node.operation)
 
     @cached_property
     def reachable(self) -> set[Graph]:
-        """The top-level graph, and the functions that running it may call."""
+        """Gives the top-level graph, and the functions that running it may call."""
         roots, seen = [self.model.main], {self.model.main}
         for root in roots:
             fresh = set(self.callees(root)) - seen
@@ -74,7 +74,7 @@ class Index:
 
     @cached_property
     def recursions(self) -> list[list[Graph]]:
-        """Each set of functions that call one another."""
+        """Gives each set of functions that call one another."""
         edges = [(function, callee) for function in self.model.functions for callee in self.callees(function)]
         if not edges:
             return []

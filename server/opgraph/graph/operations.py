@@ -57,7 +57,7 @@ class Operation:
         return Operation, (self.name, self.attributes, self.domain, self.overload)
 
     def bound(self, supplied: Mapping[str, Attribute]) -> Operation:
-        """With references replaced by what a call supplies. One that is not supplied is left out."""
+        """Replaces references by the attributes that a call supplies. One that is not supplied is left out."""
         attributes = tuple(
             supplied[attribute.reference]._replace(name=attribute.name) if attribute.reference else attribute
             for attribute in self.attributes

@@ -18,7 +18,7 @@ _STAGE = {Kind.INPUT: -_BEYOND_ANY_TEXT, Kind.WEIGHT: -_BEYOND_ANY_TEXT}
 
 
 class Ordering:
-    """The text's order, mended over the stretch that holds uses above their definitions. Usually there is none."""
+    """The order of the text. Only a range that has uses above their definitions is sorted; usually there is none."""
 
     def __init__(self, scope: Scope) -> None:
         self.cut: set[Edge] = set()
@@ -30,7 +30,7 @@ class Ordering:
         self._scope = scope
         self._moved: dict[Node, int] = {}
         if scope.backward:
-            self._mend(self._disordered_stretch())
+            self._sort(self._disordered_range())
 
     def rank(self, node: Node) -> int:
         if node.kind is Kind.NODE:
@@ -40,14 +40,14 @@ class Ordering:
     def statements(self) -> list[Node]:
         return sorted(self._scope.graph.statements, key=self.rank)
 
-    def _disordered_stretch(self) -> list[Node]:
+    def _disordered_range(self) -> list[Node]:
         scope, statements = self._scope, self._scope.graph.statements
         top = min(user.start for name in scope.backward for user in scope.users[name] if user.kind is Kind.NODE)
         bottom = max(scope.distinct_definitions(name)[0].start for name in scope.backward)
-        stretch = statements[bisect_left(statements, top, key=START) : bisect_right(statements, bottom, key=START)]
-        return [node for node in stretch if node.kind is Kind.NODE]
+        between = statements[bisect_left(statements, top, key=START) : bisect_right(statements, bottom, key=START)]
+        return [node for node in between if node.kind is Kind.NODE]
 
-    def _mend(self, nodes: list[Node]) -> None:
+    def _sort(self, nodes: list[Node]) -> None:
         consumers: dict[Node, list[Node]] = {node: [] for node in nodes}
         for node in nodes:
             for producer in self._scope.producers(node):
@@ -82,7 +82,7 @@ class Ordering:
 
 
 def cyclic_components(edges: Iterable[Edge]) -> list[list[Edge]]:
-    """The edges that lie on cycles, grouped by the strongly connected component that they are in."""
+    """Gives the edges that lie on cycles, grouped by the strongly connected component that they are in."""
     import networkx as nx
 
     graph: nx.DiGraph[Node] = nx.DiGraph()

@@ -58,7 +58,7 @@ class NameTable:
 
 
 def without_default(duplicates: Sequence[Node]) -> Sequence[Node]:
-    """A name's definitions, with an input and the weight that is its default counted as one: the weight."""
+    """Gives a name's definitions, with an input and the weight that is its default counted as one: the weight."""
     sources = {node.kind: node for node in reversed(duplicates) if node.kind is not _NODE}
     return [node for node in duplicates if node is not sources[Kind.INPUT]] if len(sources) == 2 else duplicates
 
@@ -203,7 +203,7 @@ class Scope:
         )
 
     def needs(self, node: Node) -> tuple[str, ...]:
-        """Every name that must be computed before a statement: inputs, control inputs and captures."""
+        """Gives every name that must be computed before a statement: inputs, control inputs and captures."""
         return node.inputs + node.controls + self.captures.get(node, ())
 
     def distinct_definitions(self, name: str) -> Sequence[Node]:
@@ -224,20 +224,20 @@ class Scope:
         return candidates[max(bisect_left(candidates, (True, reader.start), key=_precedence) - 1, 0)]
 
     def producer(self, name: str, reader: Node) -> Node | None:
-        """The statement that defines a name for one of this graph's statements, here or further out."""
+        """Gives the statement that defines a name for one of this graph's statements, here or further out."""
         found = self.local_producer(name, reader)
         if found is None and self.outer is not None and self.graph.owner is not None:
             return self.outer.producer(name, self.graph.owner)
         return found
 
     def producers(self, node: Node) -> Iterator[Node]:
-        """The statements of this graph that a statement waits for."""
+        """Yields the statements of this graph that a statement waits for."""
         for name in self.needs(node):
             if (found := self.local_producer(name, node)) is not None:
                 yield found
 
     def port(self, reader: Node, index: int, producer: Node) -> int | None:
-        """Which of the producer's results an input means."""
+        """Tells which of the producer's results an input means."""
         if not reader.ports:
             if len(producer.outputs) == 1:
                 return 0
@@ -257,7 +257,7 @@ class Scope:
         return Value(producer, port) if port is not None and 0 <= port < count else None
 
     def uses(self, name: str) -> list[Use]:
-        """Every mention of a name as this graph knows it, in the bodies that capture it too, in text order."""
+        """Gives every mention of a name as this graph knows it, in the bodies that capture it too, in text order."""
         found = [use for user in dict.fromkeys(self.users.get(name, ())) for use in self.uses_by(user, name)]
         return sorted(found, key=lambda use: use.node.start)
 
@@ -269,11 +269,11 @@ class Scope:
                 yield from self.bodies[body].uses(name)
 
     def ends(self, kind: Kind) -> list[Node]:
-        """The inputs or the outputs, in order, without a pass over the graph."""
+        """Gives the inputs or the outputs, in order, without a pass over the graph."""
         return sorted((node for node in self.boundary if node.kind is kind), key=START)
 
     def declaring(self, name: str) -> list[Node]:
-        """The statements that state a name's type, its outputs first."""
+        """Gives the statements that state a name's type, its outputs first."""
         outputs = [user for user in self.users.get(name, ()) if user.kind is _OUTPUT]
         return sorted(outputs, key=START) + sorted(self.declarations.get(name, ()), key=START)
 

@@ -46,7 +46,7 @@ def reparse(model: Model, edit: Edit, text: str | None = None) -> Splice | None:
 def _reread(
     statements: list[Node], run: Run, edit: Edit, earliest: int, text: str
 ) -> tuple[int, int, list[Node]] | None:
-    """The range of statements that the edit may have changed, and what stands there now."""
+    """Gives the range of statements that the edit may have changed, and what stands there now."""
     low = bisect_left(statements, run.span.start, key=START)
     high = bisect_left(statements, run.span.end, key=START)
     # A statement's end is decided by what follows it, so begin one before the one that is touched.

@@ -90,7 +90,7 @@ def _attributes(completer: Completer, slot: Slot, graph: Graph) -> Iterator[Cand
 
 def _choices(completer: Completer, slot: Slot, graph: Graph) -> Iterator[Candidate]:
     for choice, meaning in docs_of(completer.analysis).choices(slot.operation, slot.attribute, graph):
-        yield Candidate(Category.CHOICE, meaning or choice, completer.spell_in(slot, choice), choice * bool(meaning))
+        yield Candidate(Category.CHOICE, meaning or choice, completer.spell_in(slot, choice), choice if meaning else "")
 
 
 def _values(completer: Completer, slot: Slot, graph: Graph, typed: str) -> Completion:
@@ -111,7 +111,7 @@ def _values(completer: Completer, slot: Slot, graph: Graph, typed: str) -> Compl
 
 
 def _definers_in_scope(analysis: Analysis, graph: Graph, offset: int) -> Iterator[Node]:
-    """The nearest above first. Nodes below are in scope only where the format does not mind order."""
+    """Yields the nearest above first. Nodes below are in scope only where the format does not mind order."""
     is_ordered = analysis.conventions.out_of_order is not None
     while True:
         statements = graph.statements

@@ -27,7 +27,7 @@ class Cursor(NamedTuple):
 
 
 def cursor_at(analysis: Analysis, offset: int) -> Cursor | None:
-    """None between the parts of a statement, and outside statements and the names of graphs."""
+    """Gives None between the parts of a statement, and outside statements and the names of graphs."""
     graph = analysis.graph_at(offset)
     if graph.name_span is not None and graph.name_span.touches(offset):
         return Cursor(graph, graph.name_span)
@@ -53,7 +53,7 @@ def cursor_at(analysis: Analysis, offset: int) -> Cursor | None:
 
 
 def parts_of(model: Model, node: Node) -> Iterator[tuple[Part, Span]]:
-    """The parts that the text of a statement has, without omitted inputs and outputs."""
+    """Yields the parts that the text of a statement has, without omitted inputs and outputs."""
     layout = model.layout(node)
     for names, spans, part in (
         (node.outputs, layout.outputs, Part("output")),
@@ -70,7 +70,7 @@ def parts_of(model: Model, node: Node) -> Iterator[tuple[Part, Span]]:
 
 
 def statements_within(graph: Graph, span: Span) -> Iterator[Node]:
-    """Those that reach into a span, at every depth, each before the statements of its bodies."""
+    """Yields the statements that overlap a span, at every depth, each before those of its bodies."""
     statements = graph.statements
     first = max(bisect_right(statements, span.start, key=START) - 1, 0)
     if statements:
@@ -89,10 +89,10 @@ def _statements_touching(graph: Graph, offset: int) -> list[Node]:
 
 
 def name_span(model: Model, node: Node, name: str = "") -> Span:
-    """Where a statement defines a name: by default its first."""
+    """Gives the place where a statement defines a name, by default its first."""
     return model.span_of(node, Part("output", node.outputs.index(name) if name else 0))
 
 
 def title_span(graph: Graph) -> Span:
-    """A graph's name or, if it has none, its start."""
+    """Gives a graph's name or, if it has none, its start."""
     return graph.name_span or Span(graph.span.start, graph.span.start)

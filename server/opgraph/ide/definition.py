@@ -62,7 +62,7 @@ def _names(attribute: Attribute, function: Graph) -> bool:
 
 
 def call_span(model: Model, call: Node, block: Graph) -> Span:
-    """Where a node names the block that it runs: in an attribute, or else by its operator."""
+    """Gives the place where a node names the block that it runs: in an attribute, or else by its operator."""
     naming = (
         found for found in call.operation.attributes if call.operation.name != block.name and _names(found, block)
     )

@@ -49,7 +49,7 @@ class Directory(NamedTuple):
         return cls(names, bytes(entry.kind for entry in found), positions)
 
     def search(self, query: str, exact: bool) -> Iterator[Entry]:
-        """The entries of just that name; or the others that hold it, whatever its case."""
+        """Gives the entries with exactly that name or else those that contain it, in any letter case."""
         wanted = printable(query.strip().strip("'\"`"))
         # Lower case has another length for one letter, the dotted capital I.
         names = self.names if exact else self.names.replace("\u0130", "i").lower()

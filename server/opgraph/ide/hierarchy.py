@@ -11,14 +11,14 @@ from opgraph.text.spans import Span
 
 
 def blocks_at(analysis: Analysis, offset: int) -> list[Graph]:
-    """On a call, what it runs; anywhere else, the graph around the offset."""
+    """Gives the blocks that a call runs or, anywhere else, the graph around the offset."""
     cursor = cursor_at(analysis, offset)
     called = analysis.index.blocks(cursor.node) if cursor and cursor.node and cursor.part == OPERATOR else ()
     return list(called) or [analysis.graph_at(offset)]
 
 
 def callers_of(analysis: Analysis, block: Graph) -> dict[Graph, list[Span]]:
-    """Each graph that runs a block, with its calls."""
+    """Gives each graph that runs a block, with its calls."""
     found: dict[Graph, list[Span]] = {}
     for call in analysis.index.calls.get(block, ()):
         found.setdefault(call.graph, []).append(call_span(analysis.model, call, block))
@@ -26,7 +26,7 @@ def callers_of(analysis: Analysis, block: Graph) -> dict[Graph, list[Span]]:
 
 
 def callees_of(analysis: Analysis, graph: Graph) -> dict[Graph, list[Span]]:
-    """Each block that a graph runs, with the calls."""
+    """Gives each block that a graph runs, with the calls."""
     found: dict[Graph, list[Span]] = {}
     for call in sorted(analysis.scope(graph).callers, key=START):
         for block in analysis.index.blocks(call):

@@ -24,7 +24,7 @@ class Hint(NamedTuple):
 
 
 def inlay_hints(analysis: Analysis, visible: Span) -> Iterator[Hint | None]:
-    """With a None after each statement, so that the caller can pause where there are no hints too."""
+    """Yields the hints, and None after each statement, so that the caller can pause even where there are none."""
     for root in analysis.model.roots:
         for node in statements_within(root, visible):
             if not node.broken:
@@ -39,7 +39,7 @@ def _type_hints(analysis: Analysis, node: Node) -> Iterator[Hint]:
     for group in [results] if len(node.outputs) == 1 else [[value] for value in results]:
         if any(_is_news(analysis, value) for value in group):
             shown = [analysis.conventions.show_type(analysis.type_of(value)) for value in group[:_MOST_RESULTS]]
-            label = ", ".join(shown + ["..."] * (len(group) > _MOST_RESULTS))
+            label = ", ".join([*shown, "..."] if len(group) > _MOST_RESULTS else shown)
             yield Hint(analysis.model.span_of(node, Part("output", group[0].port)).end, f": {_cut(label)}", True)
 
 

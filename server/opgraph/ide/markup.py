@@ -51,7 +51,7 @@ def listed(lines: Iterable[Line], separator: str = ", ") -> list[Inline]:
 
 
 def with_code(sentence: str) -> Line:
-    """One of our own sentences, with `code` in backticks."""
+    """Marks up one of our own sentences, in which `code` stands in backticks."""
     return [InlineCode(piece) if index % 2 else piece for index, piece in enumerate(sentence.split("`"))]
 
 
@@ -99,7 +99,7 @@ def _fence(text: str, shortest: int) -> str:
 def _plain_block(block: Block) -> str:
     if isinstance(block, CodeBlock):
         lines = [_cut(line.expandtabs(4), _LONGEST_CODE) for line in block.lines[:_MOST_LINES]]
-        return "\n".join(lines + ["..."] * (len(block.lines) > _MOST_LINES))
+        return "\n".join([*lines, "..."] if len(block.lines) > _MOST_LINES else lines)
     if isinstance(block, Paragraph):
         return "".join(map(_plain_inline, block.line))
     return "\n".join("- " + "".join(map(_plain_inline, line)) for line in block.lines)

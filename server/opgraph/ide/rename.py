@@ -58,13 +58,15 @@ def renamable_at(analysis: Analysis, offset: int) -> Renamable | None:
 
 
 def _functions_named(writer: Writer, cursor: Cursor) -> Iterator[tuple[Graph, Span]]:
-    """By a definition, an operator or an attribute."""
+    """Yields the functions that the cursor names, in a definition, an operator or an attribute."""
     if cursor.node is None:
-        yield from [(cursor.graph, cursor.span)] * (cursor.graph in writer.model.functions)
+        if cursor.graph in writer.model.functions:
+            yield cursor.graph, cursor.span
         return
     for function in writer.analysis.conventions.callees(cursor.node.operation):
         spelt = writer.spell(function.name)
         if function.name == cursor.node.operation.name:
-            yield from [(function, cursor.span)] * (cursor.part == OPERATOR)
+            if cursor.part == OPERATOR:
+                yield function, cursor.span
         elif cursor.part.kind == "attribute" and (start := writer.text.find(spelt, *cursor.span)) >= 0:
             yield function, Span(start, start + len(spelt))

@@ -37,7 +37,7 @@ DEFINING = (Kind.NODE, Kind.INPUT, Kind.WEIGHT)
 
 
 def document_symbols(analysis: Analysis, limit: int = limits.EDITOR_SYMBOLS) -> Iterator[OutlineEntry]:
-    """Each before those within it. Past the limit, the largest graphs are cut short, and say so."""
+    """Gives each symbol before those within it. Past the limit, the largest graphs are cut short, and say so."""
     roots = sorted(analysis.model.roots, key=lambda graph: len(graph.statements))
     shown, shares, left = roots[:limit], {}, max(limit - len(roots), 0)
     for done, graph in enumerate(shown):

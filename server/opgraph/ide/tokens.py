@@ -30,7 +30,7 @@ _BY_ROLE = {"input": TokenMeaning.INPUT, "placeholder": TokenMeaning.PLACEHOLDER
 
 
 def tokens(analysis: Analysis, visible: Span) -> Iterator[Token]:
-    """Of the statements that reach into a span, in no particular order. An undefined name gets none."""
+    """Yields the tokens of the statements that overlap a span, in any order. An undefined name gets none."""
     for root in analysis.model.roots:
         if root.is_block and root.name_span is not None and visible.touches(root.name_span.start):
             yield Token(root.name_span, TokenMeaning.BLOCK)

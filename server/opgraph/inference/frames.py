@@ -139,7 +139,7 @@ class Frame:
         return not queue
 
     def is_settled(self, node: Node) -> bool:
-        """Whether all up to a statement has been inferred. What is implied backwards may still be added."""
+        """Tells whether a statement and all before it are inferred. Backward inference may still add to them."""
         if not self.pending or not self._queue:
             return not self.pending
         return self._queue[0][0] > self.engine.index.ordering(self.scope).rank(node)
@@ -205,7 +205,7 @@ class Frame:
         return self._check_ports(node, result) if node.ports else result
 
     def input_type(self, reader: Node, index: int) -> TensorType | None:
-        """None for a parameter that the call omits."""
+        """Gives the type of a node's input, or None for a parameter that the call omits."""
         name, frame, user = reader.inputs[index], self, reader
         definitions = self.scope.definitions
         while name not in definitions.first:

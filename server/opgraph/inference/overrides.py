@@ -28,14 +28,14 @@ class Overrides:
         return bool(self.inputs or self.resolutions)
 
     def __or__(self, other: Overrides) -> Overrides:
-        """The later wins: its shape replaces an earlier resolution, and its resolution changes an earlier shape."""
+        """The later one wins: its shape replaces an earlier resolution, and its resolution changes an earlier shape."""
         kept = {name: size for name, size in self.resolutions.items() if name not in other.inputs}
         later = other._names()
         earlier = [name for name in self._names() if name not in later]
         return Overrides({**self.inputs, **other.inputs}, {**kept, **other.resolutions}, (*earlier, *later))
 
     def precedence(self, name: str) -> int:
-        """Of two names for one value, such as `x` and `x:0`, the one with the higher precedence wins."""
+        """Ranks a name. If two names mean one value, such as `x` and `x:0`, the higher one wins."""
         return self._names().index(name)
 
     def _names(self) -> tuple[str, ...]:
@@ -55,10 +55,16 @@ def parse_input(text: str) -> Overrides:
     words = [word.strip() for word in sizes.split(",")] if sizes else []
     if not (name and equals) or len(words) > limits.RANK:
         raise ValueError(f"{quoted(text)} is not of the form NAME=1,3,224,224.")
+    dims: list[int | str | None] = []
     for word in words:
-        if not (_SIZE.fullmatch(word) or word.isidentifier() or word in ("?", "-1")):
+        if _SIZE.fullmatch(word):
+            dims.append(int(word))
+        elif word.isidentifier():
+            dims.append(word)
+        elif word in ("?", "-1"):
+            dims.append(None)
+        else:
             raise ValueError(f"{quoted(word)} is no size: write NAME=1,3,224,224, with a word for a dynamic axis.")
-    dims = [int(word) if _SIZE.fullmatch(word) else word if word.isidentifier() else None for word in words]
     return Overrides(inputs={name.strip(): to_shape(dims)})
 
 
@@ -72,5 +78,5 @@ def parse_resolution(text: str) -> Overrides:
 
 
 def parse_override(text: str) -> Overrides:
-    """Either form."""
+    """Reads a shape or a resolution."""
     return parse_resolution(text) if _RESOLUTION.fullmatch(text.rpartition("=")[2]) else parse_input(text)

@@ -11,6 +11,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.graph.dimensions import show_dim
 from opgraph.graph.model import Kind, Node
 from opgraph.graph.types import UNKNOWN, TensorType
+from opgraph.picture.description import CHUNK
 from opgraph.picture.folding import Item
 from opgraph.picture.wiring import Flow
 from opgraph.text.names import counted, printable
@@ -44,8 +45,8 @@ class Captions:
         self.legend: dict[str, None] = {}
 
     def heading(self, item: Item) -> tuple[str, str]:
-        """A box's title, and its whole name."""
-        if item.kind in ("module", "stretch", "body"):
+        """Gives a box's title, and its whole name."""
+        if item.kind in ("module", CHUNK, "body"):
             return clipped(item.title), printable("/".join(item.module) if item.kind == "module" else item.title)
         node = item.nodes[0]
         if item.kind in ("node", "block"):
@@ -53,7 +54,7 @@ class Captions:
         return clipped(self._name(node)), printable(self._name(node))
 
     def lines(self, item: Item, weights: Collection[Flow]) -> list[str]:
-        if item.kind in ("module", "stretch", "body"):
+        if item.kind in ("module", CHUNK, "body"):
             return [] if item.is_open else self._contents(item.nodes)
         node = item.nodes[0]
         # An open block's heading has the name of its operator already, and an open module that of the module.
@@ -114,7 +115,7 @@ class Captions:
 
 
 def _elements(type_: TensorType) -> str:
-    """A short list's known elements, which say more than its shape."""
+    """Gives a short list's known elements, which say more than its shape."""
     if not type_.values or len(type_.values) > _MOST_ELEMENTS or (type_.rank or 0) > 1 or None in type_.values:
         return ""
     listed = ", ".join(f"{each:g}" if isinstance(each, float) else show_dim(each) for each in type_.values)

@@ -14,7 +14,7 @@ from opgraph.checks.findings import Finding
 from opgraph.diagnostics.problems import OPERATOR, Part
 from opgraph.graph.model import Kind, Node
 from opgraph.picture.captions import Captions, clipped
-from opgraph.picture.description import Arrow, Box, Centre, Picture
+from opgraph.picture.description import CHUNK, Arrow, Box, Centre, Picture
 from opgraph.picture.faults import Faults
 from opgraph.picture.folding import Folder, Instance, Item, visible
 from opgraph.picture.neighbourhood import find, neighbourhood, neighbours
@@ -62,7 +62,7 @@ class _Composer:
         if (chosen := selection.open) is not None:
             self._opener.open_where(lambda item: item.id in chosen)
         elif (depth := selection.depth) is not None:
-            self._opener.open_where(lambda item: item.kind == "stretch" or item.level < depth)
+            self._opener.open_where(lambda item: item.kind == CHUNK or item.level < depth)
         else:
             self._opener.open_within(selection.budget)
         self._items = list(visible(top))
@@ -129,7 +129,7 @@ class _Composer:
         return [*merged, *(callee.span for callee in callees)]
 
     def _adjoin(self, before: Span, after: Span) -> bool:
-        """Whether only separators lie between two statements."""
+        """Tells whether only separators lie between two statements."""
         return _SEPARATORS.fullmatch(self._analysis.model.text, before.end, after.start) is not None
 
     def _arrows(self) -> Iterator[Arrow]:

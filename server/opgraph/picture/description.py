@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Final, Literal, NamedTuple, TypeAlias
 
 from opgraph.diagnostics.problems import Severity
 from opgraph.text.document import TextDocument
@@ -12,6 +12,8 @@ from opgraph.text.spans import Span
 BoxKind: TypeAlias = Literal[
     "input", "output", "weight", "placeholder", "result", "node", "block", "body", "module", "stretch"
 ]
+CHUNK: Final = "stretch"
+"""The kind of a box that folds one part of a long list of nodes."""
 ArrowKind: TypeAlias = Literal["data", "control", "loop", "cycle"]
 
 
@@ -32,7 +34,7 @@ class Box(NamedTuple):
     open: bool | None
     """None if it holds nothing."""
     faults: Sequence[BoxFinding]
-    """The gravest first. A closed box has those of all that it holds."""
+    """Errors come first. A closed box has the findings of all that it holds."""
     place: Span
     """Where a click leads."""
     extent: Sequence[Span]

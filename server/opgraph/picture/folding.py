@@ -1,4 +1,4 @@
-"""The tree of boxes. Blocks, modules and stretches of a long list all fold; a box's members are made on demand."""
+"""The tree of boxes. Blocks, modules and chunks of a long list all fold; a box's members are made on demand."""
 
 from __future__ import annotations
 
@@ -11,16 +11,16 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.inference.frames import Frame
 from opgraph.inference.results import NOTHING
-from opgraph.picture.description import BoxKind
+from opgraph.picture.description import CHUNK, BoxKind
 from opgraph.picture.modules import Module, modules_of, shared
 from opgraph.picture.sources import is_fed, is_stored
 
 # A frame around fewer nodes says less than their own names do.
 _SMALLEST_MODULE = 3
-# A box with more members than this has them in stretches, at most that many of about this size.
+# A box with more members than this has them in chunks, at most that many of about this size.
 _MOST_MEMBERS = 200
-_MOST_STRETCHES = 30
-_STRETCH = 50
+_MOST_CHUNKS = 30
+_CHUNK_SIZE = 50
 
 
 @dataclass(eq=False)
@@ -63,7 +63,7 @@ class Item:
 
     @property
     def folds(self) -> bool:
-        return self.kind in ("block", "module", "stretch")
+        return self.kind in ("block", "module", CHUNK)
 
 
 class Folder:
@@ -74,7 +74,7 @@ class Folder:
         self._modules: dict[Graph, dict[Node, Module]] = {}
 
     def top(self, instance: Instance, only: Collection[Node] | None = None) -> list[Item]:
-        """The outermost boxes: of the whole graph, or of a few of its statements, unfolded."""
+        """Gives the outermost boxes: of the whole graph, or of a few of its statements, unfolded."""
         if only is None:
             return self._grouped(instance, self.statements(instance.graph), None, ())
         return [self._single(instance, node, None) for node in self.statements(instance.graph) if node in only]
@@ -88,7 +88,7 @@ class Folder:
         return item.members
 
     def statements(self, graph: Graph) -> list[Node]:
-        """Those that are drawn, in compute order. A weight stands just before its first user."""
+        """Gives the statements that are drawn, in compute order. A weight stands just before its first user."""
         if graph not in self._statements:
             scope = self._analysis.scope(graph)
             drawn = [node for node in self._analysis.index.ordering(scope).statements() if self._is_drawn(node)]
@@ -119,7 +119,7 @@ class Folder:
         ]
 
     def _grouped(self, instance: Instance, nodes: Sequence[Node], parent: Item | None, outer: Module) -> list[Item]:
-        if parent is None or parent.kind != "stretch":
+        if parent is None or parent.kind != CHUNK:
             # One module around everything, such as the model's own class, tells nothing apart.
             computed = (node for node in nodes if node.kind is Kind.NODE and not is_fed(node))
             outer = max(outer, shared(map(self._module, computed)), key=len)
@@ -130,7 +130,7 @@ class Folder:
             groups.setdefault(module[depth] if depth < len(module) else node, []).append(node)
         runs = [run for group in groups.values() for run in self._whole_or_parted(group)]
         if len(runs) > _MOST_MEMBERS:
-            return self._stretches(instance, runs, parent, outer)
+            return self._chunks(instance, runs, parent, outer)
         return [self._item(instance, run, parent, depth) for run in runs]
 
     def _module(self, node: Node) -> Module:
@@ -149,19 +149,19 @@ class Folder:
         item_id = instance.fresh_id("module " + "/".join(path))
         return Item(item_id, "module", instance, nodes, parent, "/".join(path[depth:]), path)
 
-    def _stretches(self, instance: Instance, runs: list[list[Node]], parent: Item | None, outer: Module) -> list[Item]:
+    def _chunks(self, instance: Instance, runs: list[list[Node]], parent: Item | None, outer: Module) -> list[Item]:
         ends = [run for run in runs if run[0].kind is Kind.OUTPUT or is_fed(run[0])]
-        if len(ends) > _STRETCH:
+        if len(ends) > _CHUNK_SIZE:
             ends = []
         apart = {run[0] for run in ends}
         rest = [run for run in runs if run[0] not in apart]
-        size = max(_STRETCH, ceil(len(rest) / _MOST_STRETCHES))
+        size = max(_CHUNK_SIZE, ceil(len(rest) / _MOST_CHUNKS))
         items = [self._single(instance, run[0], parent) for run in ends]
         for start in range(0, len(rest), size):
             nodes = [node for run in rest[start : start + size] for node in run]
             title = f"Part {start // size + 1} of {ceil(len(rest) / size)}"
             item_id = f"{parent.id if parent else ''}/part {start // size}"
-            items.append(Item(item_id, "stretch", instance, nodes, parent, title, outer))
+            items.append(Item(item_id, CHUNK, instance, nodes, parent, title, outer))
         return items
 
     def _single(self, instance: Instance, node: Node, parent: Item | None) -> Item:
@@ -179,7 +179,7 @@ class Folder:
 
 
 def visible(items: Sequence[Item]) -> Iterator[Item]:
-    """Each box that shows, after the one around it."""
+    """Yields each visible box, after the one around it."""
     for item in items:
         yield item
         if item.is_open:

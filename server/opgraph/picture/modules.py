@@ -15,14 +15,14 @@ _DEEPEST = 16
 
 
 def shared(modules: Iterable[Module]) -> Module:
-    """The innermost module around all of them."""
+    """Gives the innermost module around all of them."""
     distinct = set(modules) or {()}
     first, last = min(distinct), max(distinct)
     return next((first[:depth] for depth, step in enumerate(first) if step != last[depth]), first)
 
 
 def modules_of(scope: Scope, statements: Sequence[Node]) -> dict[Node, Module]:
-    """For statements in compute order. A node without a module is put in one only if its data never leaves it."""
+    """Places statements, given in compute order. A node without a module joins one only if its data stays inside."""
     inner = [node for node in statements if node.kind is not Kind.OUTPUT and not is_fed(node)]
     modules = {node: node.module[:_DEEPEST] for node in inner if node.module}
     if not modules:

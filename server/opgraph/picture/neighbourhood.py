@@ -18,7 +18,7 @@ _NEIGHBOURS = 30
 
 
 def centre_at(analysis: Analysis, offset: int) -> Centre:
-    """The value computed at a place in the text, or nearest to it."""
+    """Gives the value computed at a place in the text, or nearest to it."""
     graph = analysis.graph_at(offset)
     node = analysis.statement_at(offset)
     value = analysis.operand(node, 0) if node is not None and not node.outputs else None
@@ -48,7 +48,7 @@ def find(analysis: Analysis, centre: Centre) -> Node:
 
 
 def neighbours(analysis: Analysis, node: Node) -> Iterator[Node]:
-    """The statements of its graph that feed a statement, then those that it feeds."""
+    """Yields the statements of its graph that feed a statement, then those that it feeds."""
     scope = analysis.scope(node.graph)
     yield from scope.producers(node)
     for name in node.outputs:
@@ -56,7 +56,7 @@ def neighbours(analysis: Analysis, node: Node) -> Iterator[Node]:
 
 
 def neighbourhood(analysis: Analysis, centre: Node, is_drawn: Callable[[Node], bool]) -> set[Node]:
-    """The nearest statements first. Nothing is reached through a weight, which unrelated nodes may share."""
+    """Gives the nearest statements first. Nothing is reached through a weight, which unrelated nodes may share."""
     queue, found = [centre], {centre}
     for node in queue:
         if node is centre or (node.kind is not Kind.OUTPUT and not is_stored(node)):

@@ -124,7 +124,7 @@ class Wiring:
 
 
 def _owner(instance: Instance, node: Node) -> Instance | None:
-    """The instance that holds a statement: this one, or one around it."""
+    """Gives the instance that holds a statement: this one, or one around it."""
     while instance.graph is not node.graph:
         if instance.call is None:
             return None

@@ -71,7 +71,8 @@ def _application(analysis: Analysis, node: Node, schema: Schema) -> list[Block]:
     if len(tables) > 1:
         for table, call in list(tables.items())[:_MOST_TABLES]:
             blocks += [Paragraph(["In ", *mention(analysis, call), ":"]), CodeBlock(table)]
-        blocks += [Paragraph(["Other calls give other types."])] * (len(tables) > _MOST_TABLES)
+        if len(tables) > _MOST_TABLES:
+            blocks.append(Paragraph(["Other calls give other types."]))
     elif table := _table(analysis, node, schema, None):
         blocks.append(CodeBlock(table))
     return [*blocks, Bullets([line for value in analysis.results(node)[:1] for line in image_lines(analysis, value)])]
@@ -107,8 +108,8 @@ def _parameter_name(parameters: Sequence[Parameter], index: int) -> str:
 
 
 def _row(analysis: Analysis, value: Value, type_: TensorType) -> str:
-    values = show_values(type_)
-    return typed_name(analysis, value, type_) + f" = {values}" * bool(values)
+    name, values = typed_name(analysis, value, type_), show_values(type_)
+    return f"{name} = {values}" if values else name
 
 
 def attribute_blocks(analysis: Analysis, node: Node, name: str) -> list[Block]:
@@ -152,18 +153,23 @@ def _show_attribute(analysis: Analysis, attribute: Attribute) -> str:
         return f"@{attribute.reference}"
     if isinstance(value, TensorType):
         return " = ".join(filter(None, (analysis.conventions.show_type(value), show_values(value))))
-    return f"{value:.7g}" if isinstance(value, float) else str(list(value) if isinstance(value, tuple) else value)
+    if isinstance(value, float):
+        return f"{value:.7g}"
+    return str(list(value) if isinstance(value, tuple) else value)
 
 
 def graph_blocks(analysis: Analysis, graph: Graph) -> list[Block]:
-    kind = "Body" if graph.owner else "Function" if graph.is_block else "Graph"
+    kind = "Graph"
+    if graph.is_block:
+        kind = "Body" if graph.owner else "Function"
     introduction: Line = [f"{kind} ", InlineCode(graph.qualified_name), f", with {counted(len(graph.nodes), 'node')}."]
     inputs = [Value(node, 0) for node in graph.inputs if node.outputs] if graph.is_block else model_inputs(analysis)
     outputs = [value for node in graph.outputs if (value := analysis.operand(node, 0))]
     rows = []
     for side, values in (("in ", inputs), ("out", outputs)):
         rows += [f"{side}  {typed_name(analysis, value)}" for value in values[:MOST_LISTED]]
-        rows += [f"{side}  and {len(values) - MOST_LISTED:,} more"] * (len(values) > MOST_LISTED)
+        if len(values) > MOST_LISTED:
+            rows.append(f"{side}  and {len(values) - MOST_LISTED:,} more")
     blocks: list[Block] = [Paragraph(introduction), *([CodeBlock(rows)] if rows else [])]
     if calls := analysis.index.calls.get(graph):
         callers = with_more([mention(analysis, call) for call in calls[:MOST_LISTED]], len(calls))

@@ -23,7 +23,7 @@ def typed_name(analysis: Analysis, value: Value, type_: TensorType | None = None
 
 
 def mention(analysis: Analysis, node: Node) -> Line:
-    """A statement by its name and operator."""
+    """Refers to a statement by its name and operator."""
     name, operator = analysis.conventions.node_name(node), str(node.operation)
     if node.kind is Kind.OUTPUT:
         return ["the output of ", InlineCode(node.graph.name)] if node.graph.is_block else ["the graph's output"]
@@ -67,7 +67,7 @@ def _show_element(value: Element, dtype: str | None) -> str:
 
 
 def provenance(analysis: Analysis, notes: Sequence[Note], module: Sequence[str] = ()) -> Iterator[Block]:
-    """What the exporter recorded."""
+    """Yields what the exporter recorded."""
     lines: list[Line] = [["Module: ", InlineCode(" > ".join(module))]] if module else []
     long_notes = []
     for note in notes[: 2 * MOST_LISTED]:
@@ -91,7 +91,7 @@ def _heading(analysis: Analysis, note: Note) -> list[Inline]:
 
 
 def _source_file(analysis: Analysis, recorded: str) -> Path | None:
-    """The recorded path or, as models travel between machines, the longest end of it that is near the model."""
+    """Finds the recorded file. Models move between machines, so the path's end is also tried near the model."""
     parts = [part for part in re.split(r"[/\\]", recorded) if part not in ("", ".", "..")][-MOST_LISTED:]
     folders = analysis.model.path.absolute().parents[:3] if analysis.model.path else ()
     nearby = (folder.joinpath(*parts[skipped:]) for skipped in range(len(parts)) for folder in folders)

@@ -33,7 +33,9 @@ def _introduction(analysis: Analysis, value: Value) -> Line:
     node, role = value.node, value.node.value_role
     if node.kind is Kind.NODE:
         several = len(node.outputs) > 1 or value.port > 0
-        subject = role.capitalize() + ", from" if node.role else f"Output {value.port} of" if several else "Output of"
+        subject = f"Output {value.port} of" if several else "Output of"
+        if node.role:
+            subject = f"{role.capitalize()}, from"
         is_named = node.label and node.label != analysis.conventions.value_name(value)
         producer = mention(analysis, node) if is_named else [InlineCode(str(node.operation))]
         return [f"{subject} ", *producer, f"{order_phrase(analysis, node)}."]
@@ -45,7 +47,7 @@ def _introduction(analysis: Analysis, value: Value) -> Line:
 
 
 def _default(analysis: Analysis, value: Value) -> TensorType | None:
-    """What is stored for an input that need not be given."""
+    """Gives what is stored for an input that need not be given."""
     holders = {node.kind: node for node in analysis.scope(value.node.graph).definitions.holders(value.node.outputs[0])}
     if holders.keys() != {Kind.INPUT, Kind.WEIGHT}:
         return None
@@ -53,7 +55,7 @@ def _default(analysis: Analysis, value: Value) -> TensorType | None:
 
 
 def _call_lines(analysis: Analysis, value: Value) -> list[Line]:
-    """A placeholder's argument in each call; or any other value's type in each call, if they differ."""
+    """Lists a placeholder's argument in each call or, for another value, its types if they differ by call."""
     node = value.node
     if not node.graph.is_block:
         return []
@@ -119,7 +121,7 @@ def _size(type_: TensorType) -> Line:
         return []
     each = " at each position of its dynamic axes" if type_.dynamic_axes else ""
     if isinstance(count, int):
-        return [f"Size: {show_bytes(size.bytes)}", f" in {count:,} elements" * (count > 1), each]
+        return [f"Size: {show_bytes(size.bytes)}", f" in {count:,} elements" if count > 1 else "", each]
     # Of eight elements, since some types take less than a byte.
     eight = size_of(type_.replace(shape=(8,), values=None))
     total = ceil_divide(multiply(count, eight and eight.bytes), 8)
