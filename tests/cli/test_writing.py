@@ -134,6 +134,23 @@ def test_a_full_disk_gets_a_message(opgraph, words):
     assert (done.returncode, done.stderr) == (2, b"opgraph: standard output: No space left on device.\n")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_is_no_fault_of_the_model_even_if_the_message_is_lost(opgraph):
+    with Path("/dev/full").open("w") as full:
+        assert run("check", write("a.onnxtxt", SOUND), stdout=full, stderr=full).returncode == 2
+
+
+def test_view_replaces_a_listing_but_no_binary_and_no_edited_text(opgraph):
+    content = onnx.parser.parse_model(SOUND).SerializeToString()
+    model, other = write("m.onnx", content), write("other.onnx", content)
+    for words in [["-o", "listing.txt"], ["--editable", "-o", "m.onnxtxt"]] * 2:
+        assert opgraph("view", model, *words).exit_code == 0
+    edited = write("m.onnxtxt", Path("m.onnxtxt").read_text() + "# mine\n")
+    assert opgraph("view", model, "--editable", "-o", edited).exit_code == 1
+    assert opgraph("view", model, "-o", other).exit_code == 1
+    assert (edited.read_text().endswith("# mine\n"), other.read_bytes()) == (True, content)
+
+
 @pytest.mark.parametrize("command", [["order"], ["view"], ["build"]], ids=lambda words: words[0])
 def test_no_command_writes_over_the_binary_that_a_text_was_made_from(opgraph, command):
     content = onnx.parser.parse_model(SOUND).SerializeToString()

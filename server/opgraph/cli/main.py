@@ -7,8 +7,9 @@ import os
 import signal
 import sys
 from importlib.metadata import version
+from pathlib import Path
 from types import FrameType
-from typing import Annotated, NoReturn
+from typing import Annotated, NoReturn, TextIO
 
 import typer
 
@@ -59,17 +60,21 @@ def main() -> None:
         # Ctrl-C raises an exception already, and `nohup` asks for a signal to be ignored.
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, _stop)
+    # Python leaves this None if the command was started with its output closed.
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115
     try:
         try:
             app()
         finally:
             # A full disk shows only when the output is flushed, which must not be left to the interpreter's exit.
-            if sys.stdout is not None:
-                sys.stdout.flush()
+            sys.stdout.flush()
     except OSError as error:
-        _discard_output()
+        _discard(sys.stdout)
         if not isinstance(error, BrokenPipeError):
-            tell(explain(error, "standard output"))
+            try:
+                tell(explain(error, "standard output"))
+            except OSError:
+                _discard(sys.stderr)
         sys.exit(Status.MISUSE)
 
 
@@ -78,6 +83,6 @@ def _stop(number: int, _: FrameType | None) -> NoReturn:
     sys.exit(128 + number)
 
 
-def _discard_output() -> None:
+def _discard(stream: TextIO) -> None:
     """What is still buffered would fail again as the interpreter exits, and change the exit status."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -9,8 +9,10 @@ from typing import Annotated
 import typer
 
 from opgraph.cli.common import ModelArgument, print_exactly, read_source, refusals, tell
+from opgraph.errors import RefusalError, UnreadableError
 from opgraph.files import atomic_write, is_same_file
-from opgraph.text.names import printable
+from opgraph.text.names import printable, quoted
+from opgraph.workspace import loading
 from opgraph.workspace.outputs import refuse_needed_file
 
 
@@ -36,6 +38,7 @@ def view(
     if output is not None:
         with refusals(file):
             refuse_needed_file(source.analysis(), output)
+            _refuse_other_model(output, text)
             with atomic_write(output) as written:
                 written.write(text.encode())
         if is_editable and not is_same_file(output.parent, file.parent):
@@ -44,3 +47,14 @@ def view(
         print("\n".join(printable(line.expandtabs()) for line in text.splitlines()))
     else:
         print_exactly(text)
+
+
+def _refuse_other_model(output: Path, text: str) -> None:
+    """A listing can be made again, but a binary's weights and the edits in an editable text cannot."""
+    try:
+        existing = loading.read_file(output).model
+    except (OSError, UnreadableError):
+        return
+    if existing.is_binary or (existing.made_from and existing.text != text):
+        what = "a binary model" if existing.is_binary else "an editable text that differs from the new one"
+        raise RefusalError(f"{quoted(output.name)} is {what}, so it is not replaced. Delete it, or use another name.")
