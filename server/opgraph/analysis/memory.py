@@ -12,8 +12,6 @@ from opgraph.analysis.dependence import Dependence
 from opgraph.graph.model import Graph, Kind, Node, Value
 from opgraph.graph.sizes import size_of
 
-_STORED = ("weight", "parameter", "constant")
-
 
 class Liveness:
     """An input or a computed value lives from when it is made until its last use, and an output to the end.
@@ -22,7 +20,7 @@ class Liveness:
     """
 
     def __init__(self, analysis: Analysis, graph: Graph) -> None:
-        values = [value for value in analysis.values(graph) if value.node.value_role not in _STORED]
+        values = [value for value in analysis.values(graph) if not value.node.is_weight]
         sizes = {value: size_of(analysis.type_of(value)) for value in values}
         self.unknown = sum(size is None for size in sizes.values())
         """How many values count as empty because their size is not known."""

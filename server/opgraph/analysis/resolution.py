@@ -81,7 +81,7 @@ def _layouts(analysis: Analysis) -> dict[Value, Pair]:
         type_ = analysis.type_of(value)
         outside = ((outer, layouts[value]) for outer in outers if _is_alike(analysis.type_of(outer), type_))
         for neighbour, axes in (*_neighbours(analysis, value, layouts[value]), *outside):
-            if axes is not None and neighbour not in layouts and not _is_stored(neighbour.node):
+            if axes is not None and neighbour not in layouts and not neighbour.node.is_weight:
                 layouts[neighbour] = axes
                 waiting.append(neighbour)
     return layouts
@@ -138,7 +138,3 @@ def _neighbours(analysis: Analysis, value: Value, axes: Pair) -> Iterator[tuple[
 
 def _is_alike(first: TensorType, second: TensorType) -> bool:
     return first.rank == second.rank or None in (first.rank, second.rank)
-
-
-def _is_stored(node: Node) -> bool:
-    return node.kind is Kind.WEIGHT or node.role in ("parameter", "constant")

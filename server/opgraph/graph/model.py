@@ -14,7 +14,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opgraph.diagnostics.problems import Part, Problem
+from opgraph.files import FileState
 from opgraph.graph.operations import NO_OPERATION, Attribute, Operation, qualified_name
+from opgraph.graph.tensors.references import TensorData
 from opgraph.graph.types import TensorType
 from opgraph.text.spans import Span
 
@@ -114,6 +116,8 @@ class Node:
     """The source modules that the exporter says the node came from, outermost first."""
     notes: tuple[Note, ...] = ()
     storage: tuple[Storage, ...] = ()
+    data: tuple[TensorData, ...] = ()
+    """Where a weight's elements are, and those of each tensor attribute. Strings and sparse tensors have no entry."""
     problems: tuple[Problem, ...] = ()
     broken: bool = False
     """A syntax error cut it short. It still defines the names that were read, and nothing else is judged."""
@@ -138,6 +142,11 @@ class Node:
         if self.kind is Kind.INPUT:
             return "placeholder" if self.graph.is_block else "input"
         return "weight" if self.kind is Kind.WEIGHT else "output"
+
+    @property
+    def is_weight(self) -> bool:
+        """Whether the model stores its value: it is a weight, or what its format calls a parameter or constant."""
+        return self.value_role in ("weight", "parameter", "constant")
 
     def __repr__(self) -> str:
         return f"<{self.kind.value} {self.outputs} = {self.operation}{self.inputs} at {self.start}>"
@@ -268,6 +277,10 @@ class Model:
     """Whether runtimes refuse a data file that lies outside the model's folder."""
     made_from: str = ""
     """For an editable text, the name of the binary beside it, whose data it may read."""
+    made_from_digest: str = ""
+    """The SHA-256 of that binary when the text was made."""
+    file_state: FileState | None = None
+    """For a binary, the state of the file when it was read. Offsets into the file hold only while that lasts."""
 
     def __post_init__(self) -> None:
         self.main.is_block = False

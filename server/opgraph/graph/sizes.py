@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from math import prod
 from typing import NamedTuple
 
 from opgraph.graph.dimensions import substitute, symbols_of
+from opgraph.graph.tensors.dtypes import DTYPES
 from opgraph.graph.types import TensorType
 
 
@@ -17,12 +17,12 @@ class Size(NamedTuple):
 
 
 def size_of(type_: TensorType) -> Size | None:
-    bits = 8 if type_.dtype == "bool" else int(width[0]) if (width := re.search(r"\d+", type_.dtype or "")) else 0
-    if not bits or type_.shape is None or "seq" in type_.container:
+    dtype = DTYPES.get(type_.dtype or "")
+    if dtype is None or type_.shape is None or "seq" in type_.container:
         return None
     dims = [substitute(dim, dict.fromkeys(symbols_of(dim), 1)) for dim in type_.shape]
     numbers = [max(dim, 0) for dim in dims if isinstance(dim, int)]
-    return Size(-(-prod(numbers) * bits // 8), dims == list(type_.shape)) if len(numbers) == len(dims) else None
+    return Size(dtype.byte_count(prod(numbers)), dims == list(type_.shape)) if len(numbers) == len(dims) else None
 
 
 def show_bytes(count: int) -> str:

@@ -7,9 +7,10 @@ from opgraph.graph.model import Kind, Node
 
 
 def is_stored(node: Node) -> bool:
+    """Tells whether it is drawn as stored data: it reads nothing, and is a weight or has its value in an attribute."""
     if node.inputs or node.controls or node.bodies:
         return False
-    if node.kind is Kind.WEIGHT or node.role in ("parameter", "constant"):
+    if node.is_weight:
         return True
     return node.kind is Kind.NODE and any(attribute.name.startswith("value") for attribute in node.operation.attributes)
 

@@ -7,16 +7,15 @@ where float32 holds them exactly.
 from __future__ import annotations
 
 import math
-import re
 import struct
 from collections.abc import Callable
 from functools import cache
 
 from opgraph.graph import dimensions
 from opgraph.graph.dimensions import Dim, Expr
+from opgraph.graph.tensors.dtypes import DTYPES
 from opgraph.graph.types import Element
 
-_FLOAT_CODES = {"float16": "e", "float32": "f", "float64": "d"}
 _HOLDS_SIZES = frozenset({"int32", "int64", "uint32", "uint64", "float32", "float64"})
 # Multiplying a size by a fraction with a finer denominator than this could round.
 _FINEST_EXACT = 1024
@@ -25,13 +24,7 @@ _LARGEST_KERNEL = 32
 
 @cache
 def _integer_range(dtype: str) -> range | None:
-    if dtype == "bool":
-        return range(2)
-    match = re.fullmatch(r"(u?)int(\d\d?)", dtype)
-    if match is None:
-        return None
-    bits = int(match[2])
-    return range(2**bits) if match[1] else range(-(2 ** (bits - 1)), 2 ** (bits - 1))
+    return DTYPES[dtype].integer_range if dtype in DTYPES else None
 
 
 def is_integer_type(dtype: str | None) -> bool:
@@ -52,8 +45,8 @@ def cast(element: Element, dtype: str | None) -> Element:
     try:
         if integers is not None:
             return int(element) if int(element) in integers else None
-        code = _FLOAT_CODES[dtype]
-        return float(struct.unpack(code, struct.pack(code, float(element)))[0])
+        code = DTYPES[dtype].struct_code
+        return float(struct.unpack(code, struct.pack(code, float(element)))[0]) if code else None
     except (KeyError, OverflowError, ValueError):
         return None
 

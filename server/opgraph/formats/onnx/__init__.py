@@ -37,7 +37,7 @@ class Onnx(Format):
             model = read_message_text(text, syntax, path)
         from opgraph.formats.onnx.roundtrip.stamp import source_of
 
-        model.made_from = source_of(text)
+        model.made_from, model.made_from_digest = source_of(text)
         return model
 
     def is_binary_model(self, data: Bytes) -> bool:

@@ -38,6 +38,7 @@ from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.errors import UnreadableError
 from opgraph.formats.base.format import Bytes
 from opgraph.graph.model import Graph, Kind, Layout, Model, Node, Run
+from opgraph.graph.tensors.references import TensorData
 from opgraph.syntax import wire
 from opgraph.syntax.nesting import OpenBracket, begins_line
 from opgraph.syntax.parser import begins_field, frames_of, parse, parse_part, parse_value
@@ -77,6 +78,8 @@ class Source:
         self.root = root
         self.memo: dict[Message, Any] = {}
         """For builders to keep what they made of a message that `without_spans` fields share."""
+        self.tensor_data: dict[Message, TensorData] = {}
+        """For builders to keep, likewise, where the data of such a message's tensor is."""
         self._looks = looks
         self._stretches: list[_Stretch] = []
 

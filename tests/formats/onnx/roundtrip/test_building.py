@@ -17,8 +17,8 @@ from opgraph.files import atomic_write
 from opgraph.formats.onnx import FORMAT
 from opgraph.formats.onnx.dtypes import ELEMENT_TYPES
 from opgraph.formats.onnx.roundtrip import build as building
-from opgraph.formats.onnx.roundtrip.sources import Sources
 from opgraph.formats.onnx.roundtrip.traversal import messages_in
+from opgraph.graph.tensors.sources import Sources
 from tests.support import analyse, marks, onnx_text
 
 X = np.linspace(-1, 1, 400, dtype=np.float32)

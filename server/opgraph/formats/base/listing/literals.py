@@ -8,6 +8,7 @@ import struct
 from collections.abc import Iterable
 
 from opgraph.graph.dimensions import Dim, show_dim
+from opgraph.graph.tensors.decoding import half_float_bits
 from opgraph.graph.types import Element, TensorType
 from opgraph.text.names import printable
 
@@ -90,13 +91,9 @@ def tensor_data(type_: TensorType) -> str:
     if values is None:
         return ELIDED
     if type_.dtype in HALF_FLOATS:
-        values = tuple(_bits(value, type_.dtype) for value in values if isinstance(value, int | float))
+        # The syntax writes 16-bit floats as their bits.
+        values = tuple(half_float_bits(value, type_.dtype) for value in values if isinstance(value, int | float))
     return "{" + ", ".join(number(value, double=type_.dtype == "float64") for value in values) + "}"
-
-
-def _bits(value: float, dtype: str) -> int:
-    """The syntax writes 16-bit floats as their bit patterns."""
-    return int.from_bytes(struct.pack("<e" if dtype == "float16" else "<f", value)[-2:], "little")
 
 
 def string_pairs(pairs: Iterable[tuple[str, str]]) -> str:

@@ -2,11 +2,25 @@
 
 from __future__ import annotations
 
-import struct
 from typing import NamedTuple, TypeAlias
 
 from opgraph import limits
-from opgraph.syntax.wire import DELIMITED, FIXED32, FIXED64, VARINT, Data, Record, WireError, read_varint, signed, walk
+from opgraph.graph.tensors.decoding import decode_small
+from opgraph.graph.tensors.dtypes import DTYPES, DType
+from opgraph.graph.tensors.references import InFile, TensorData
+from opgraph.syntax.wire import (
+    DELIMITED,
+    FIXED32,
+    FIXED64,
+    VARINT,
+    Data,
+    Record,
+    WireError,
+    read_record,
+    read_varint,
+    signed,
+    walk,
+)
 
 
 class Sizes(NamedTuple):
@@ -21,14 +35,16 @@ class Axis(NamedTuple):
 
 
 class Array(NamedTuple):
-    only_element: float | None
+    only_element: float | None = None
+    data: TensorData | None = None
 
 
 Dictionary: TypeAlias = "dict[str, Stored]"
 Stored: TypeAlias = "int | float | str | Sizes | Axis | Array | list[Stored] | Dictionary | None"
 
 _BOOL, _INT, _SIZE, _FLOAT, _DOUBLE, _STRING, _SHAPE, _AXIS, _VECTOR, _DICTIONARY, _ARRAY = range(3, 14)
-_ELEMENT_FORMATS = {4: "<f", 5: "<d"}
+# The fields of an array that hold its elements. CNTK stores float16 as float32.
+_ELEMENT_FIELDS = {4: DTYPES["float32"], 5: DTYPES["float64"]}
 
 
 def read_dictionary(data: Data, start: int, end: int, depth: int = 0) -> Dictionary:
@@ -65,7 +81,7 @@ def _value(data: Data, record: Record, depth: int) -> Stored:
     if wire_type == VARINT:
         return signed(payload.value)
     if wire_type in (FIXED32, FIXED64):
-        return float(struct.unpack("<f" if wire_type == FIXED32 else "<d", data[payload.value_start : payload.end])[0])
+        return _float(data, payload, DTYPES["float32" if wire_type == FIXED32 else "float64"])
     if number == _STRING:
         return _text(data, payload)
     if number == _VECTOR:
@@ -92,10 +108,23 @@ def _sizes(data: Data, record: Record) -> Sizes:
     return Sizes(tuple(dims))
 
 
+def _float(data: Data, record: Record, dtype: DType) -> float:
+    (value,) = decode_small(data[record.value_start : record.end], dtype) or ()
+    return value
+
+
 def _array(data: Data, record: Record) -> Array:
     for part in _parts(data, record):
-        code = _ELEMENT_FORMATS.get(part.number)
-        # One element comes after a tag and a length.
-        if code and part.wire_type == DELIMITED and part.value == 2 + struct.calcsize(code):
-            return Array(struct.unpack(code, data[part.value_start + 2 : part.end])[0])
-    return Array(None)
+        dtype = _ELEMENT_FIELDS.get(part.number)
+        if dtype is None or part.wire_type != DELIMITED or not part.value:
+            continue
+        # CNTK writes the elements as one packed field. Damage among them does not keep the graph from being read.
+        try:
+            packed = read_record(data, part.value_start, part.end)
+        except WireError:
+            continue
+        count, odd_bytes = divmod(packed.value, dtype.byte_count(1))
+        if packed.wire_type == DELIMITED and packed.end == part.end and not odd_bytes:
+            only_element = _float(data, packed, dtype) if count == 1 else None
+            return Array(only_element, TensorData(dtype, count, InFile(packed.value_start, packed.end)))
+    return Array()

@@ -10,6 +10,7 @@ from opgraph import limits
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem
 from opgraph.errors import UnreadableError
+from opgraph.files import file_state
 from opgraph.formats.base.format import Bytes
 from opgraph.formats.base.listing import list_model
 from opgraph.formats.cntk.notation import CntkSpelling
@@ -40,7 +41,9 @@ class CntkModel(Model):
 
 
 def read_model(data: Bytes, path: Path) -> CntkModel:
+    state = file_state(path)
     model = _Reader(model_dictionary(data)).model(path)
+    model.file_state = state
     list_model(model, CntkSpelling(model))
     return model
 
@@ -139,7 +142,8 @@ class _Reader:
         variable = self._variables[uid]
         kind = Kind.WEIGHT if variable.role in ("parameter", "constant") else Kind.INPUT
         role = "" if variable.role == "input" else variable.role
-        return Node(kind, outputs=(uid,), label=variable.name, declared=(variable.type,), role=role)
+        data = (variable.data,) if variable.data else ()
+        return Node(kind, outputs=(uid,), label=variable.name, declared=(variable.type,), role=role, data=data)
 
     def _node(self, function: StoredFunction, enclosing: tuple[str, ...]) -> Node:
         node = Node(Kind.NODE, function.operation, function.inputs, label=function.name)

@@ -9,6 +9,7 @@ from opgraph.formats.cntk.opcodes import BLOCK, NAMES, SWAPPED, USER
 from opgraph.formats.cntk.read.dictionary import Array, Axis, Dictionary, Sizes, Stored
 from opgraph.graph.dimensions import symbol
 from opgraph.graph.operations import Attribute, Operation
+from opgraph.graph.tensors.references import TensorData
 from opgraph.graph.types import TensorType
 
 T = TypeVar("T")
@@ -37,6 +38,7 @@ class Variable(NamedTuple):
     name: str
     role: str
     type: TensorType
+    data: TensorData | None
 
 
 class StoredFunction(NamedTuple):
@@ -71,7 +73,7 @@ def read_variable(record: Dictionary) -> Variable:
     )
     axes = tuple(axis.name for axis in reversed(listed(record, "dynamic_axis", Axis)))
     role = _ROLES.get(entry(record, "kind", 0), "placeholder")
-    element = entry(record, "value", Array(None)).only_element
+    element, data = entry(record, "value", Array())
     type_ = TensorType(
         DTYPES.get(entry(record, "data_type", 0)),
         None if dims == (UNKNOWN_RANK,) else shape,
@@ -79,7 +81,7 @@ def read_variable(record: Dictionary) -> Variable:
         dynamic_axes=None if UNKNOWN_AXES in axes else axes,
         container=("sparse_tensor",) if record.get("is_sparse") else (),
     )
-    return Variable(uid, entry(record, "name", ""), role, type_)
+    return Variable(uid, entry(record, "name", ""), role, type_, data)
 
 
 def read_function(record: Dictionary) -> StoredFunction:

@@ -12,6 +12,7 @@ from onnx import ModelProto, TensorProto
 
 from opgraph.errors import RefusalError
 from opgraph.files import atomic_write
+from opgraph.formats.onnx.read.tensor_data import ENCODING, PROTOBUF
 from opgraph.formats.onnx.roundtrip.annotations import (
     discard_unknown_fields,
     list_counts,
@@ -21,8 +22,6 @@ from opgraph.formats.onnx.roundtrip.annotations import (
 from opgraph.formats.onnx.roundtrip.literals import raw_size, tensor_type_text
 from opgraph.formats.onnx.roundtrip.parsing import parse
 from opgraph.formats.onnx.roundtrip.payloads import (
-    ENCODING,
-    PROTOBUF,
     Piece,
     data_locations,
     encoded_tensors,
@@ -32,10 +31,10 @@ from opgraph.formats.onnx.roundtrip.payloads import (
     size_of,
     with_weights,
 )
-from opgraph.formats.onnx.roundtrip.sources import Sources, Stretch
 from opgraph.formats.onnx.roundtrip.stamp import Stamp, digest_of, digest_of_all, find_stamp
 from opgraph.formats.onnx.roundtrip.stand_ins import STAND_IN, copy_of, disguise, undisguise
 from opgraph.formats.onnx.roundtrip.traversal import messages_in
+from opgraph.graph.tensors.sources import ByteRange, Sources
 from opgraph.text.names import counted, quoted
 
 LARGEST_MESSAGE = 2**31 - 1
@@ -65,14 +64,14 @@ def build(
         elif f'"{PROTOBUF}"' in text and any(encoded_tensors(model)):
             raise RefusalError("The text refers to encoded tensors, but the '# opgraph-editable' line is gone.")
 
-        def find(tensor: TensorProto) -> Stretch | None:
+        def find(tensor: TensorProto) -> ByteRange | None:
             location = reference_of(tensor).get("location", "")
             if replaced is not None and sources.resolve(location) != replaced:
                 return None
             if allow_absent and not sources.resolve(location).exists():
                 absent.add(location)
                 return None
-            return _stretch_of(tensor, sources)
+            return _byte_range_of(tensor, sources)
 
         absent: set[str] = set()
         pieces = with_weights(model.SerializeToString(), find)
@@ -93,8 +92,8 @@ def build(
         try:
             with atomic_write(data_path) as data:
                 for tensor in messages_in(model):
-                    if _is_raw_reference(tensor) and (stretch := find(tensor)):
-                        set_reference(tensor, data_path.name, _append(stretch, data, sources), stretch.length)
+                    if _is_raw_reference(tensor) and (byte_range := find(tensor)):
+                        set_reference(tensor, data_path.name, _append(byte_range, data, sources), byte_range.length)
             pieces = with_weights(model.SerializeToString(), lambda t: None if _is_raw_reference(t) else find(t))
             if size_of(pieces) > LARGEST_MESSAGE:
                 raise RefusalError("The model is over 2 GB even without the weights that can be stored beside it.")
@@ -157,7 +156,7 @@ def _is_raw_reference(message: object) -> bool:
     return message.data_location == TensorProto.EXTERNAL and ENCODING not in reference_of(message)
 
 
-def _stretch_of(tensor: TensorProto, sources: Sources) -> Stretch:
+def _byte_range_of(tensor: TensorProto, sources: Sources) -> ByteRange:
     subject = f"The tensor {quoted(tensor.name)}" if tensor.name else "A constant"
     reference, needed = reference_of(tensor), raw_size(tensor)
     path = sources.find(reference.get("location", ""))
@@ -171,17 +170,17 @@ def _stretch_of(tensor: TensorProto, sources: Sources) -> Stretch:
         raise RefusalError(
             f"{subject} refers to {counted(length, 'byte')}, but {tensor_type_text(tensor)} takes {needed:,}."
         )
-    if offset + length > sources.size(path):
+    if offset + length > (size := path.stat().st_size):
         raise RefusalError(
-            f"{subject} ends at byte {offset + length:,} of {quoted(path.name)}, which has only {sources.size(path):,}."
+            f"{subject} ends at byte {offset + length:,} of {quoted(path.name)}, which has only {size:,}."
         )
-    return Stretch(path, offset, length)
+    return ByteRange(path, offset, length)
 
 
-def _append(stretch: Stretch, data: BinaryIO, sources: Sources) -> int:
+def _append(byte_range: ByteRange, data: BinaryIO, sources: Sources) -> int:
     data.write(bytes(-data.tell() % _ALIGNMENT))
     offset = data.tell()
-    sources.copy(stretch, data)
+    sources.copy(byte_range, data)
     return offset
 
 

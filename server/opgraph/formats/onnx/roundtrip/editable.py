@@ -13,9 +13,9 @@ from opgraph.formats.base.format import EditableText
 from opgraph.formats.onnx.roundtrip.annotations import discard_unknown_fields, list_counts, strip_annotations
 from opgraph.formats.onnx.roundtrip.payloads import data_locations, encoded_tensors, load_without_weights
 from opgraph.formats.onnx.roundtrip.printer import model_text
-from opgraph.formats.onnx.roundtrip.sources import Sources
 from opgraph.formats.onnx.roundtrip.stamp import Stamp, digest_of, digest_of_all
 from opgraph.formats.onnx.roundtrip.stand_ins import Originals, disguise
+from opgraph.graph.tensors.sources import Sources
 from opgraph.text.names import counted, printable, quoted
 
 _ADVICE = "Keep this text in the folder of {name}, and leave that file as it is: `opgraph build` reads from it."

@@ -3,22 +3,13 @@
 from __future__ import annotations
 
 import math
-import struct
 
 from onnx import TensorProto, TypeProto
 
 from opgraph.formats.base.listing.literals import name, number, string, string_pairs
 from opgraph.formats.onnx.dtypes import BY_NUMBER, ElementType
-
-# By the field that onnx's parser puts the elements in, or by their width in raw data.
-_FIELDS = {
-    "float32": "float_data", "complex64": "float_data", "float64": "double_data", "complex128": "double_data",
-    "int64": "int64_data", "uint32": "uint64_data", "uint64": "uint64_data", "string": "string_data",
-}  # fmt: skip
-_RAW_CODES = {
-    "float32": "f", "complex64": "f", "float64": "d", "complex128": "d", "int64": "q", "uint64": "Q",
-    "int32": "i", "uint32": "I", "int16": "h", "uint16": "H", "float16": "H", "bfloat16": "H", "int8": "b",
-}  # fmt: skip
+from opgraph.graph.tensors.decoding import decode_small, listed_dtype
+from opgraph.graph.tensors.dtypes import DTYPES
 
 
 def type_text(type_: TypeProto) -> str | None:
@@ -73,7 +64,7 @@ def tensor_data_text(tensor: TensorProto) -> str | None:
 
 
 def _elements(tensor: TensorProto, element: ElementType) -> list[str] | None:
-    field = _FIELDS.get(element.dtype, "int32_data")
+    field = element.field
     present = [found.name for found, _ in tensor.ListFields() if found.name.endswith("_data")]
     if element.bits == 6 or present not in ([], [field], ["raw_data"]):
         return None
@@ -81,13 +72,13 @@ def _elements(tensor: TensorProto, element: ElementType) -> list[str] | None:
         return None if tensor.raw_data else [string(item.decode(errors="replace")) for item in tensor.string_data]
     values = getattr(tensor, field)
     if raw := tensor.raw_data:
-        code = "<" + _RAW_CODES.get(element.dtype, "B")
-        if len(raw) % struct.calcsize(code):
+        listed = listed_dtype(DTYPES[element.dtype])
+        if len(raw) % listed.byte_count(1):
             return None
-        values = [value for (value,) in struct.iter_unpack(code, raw)]
+        values = decode_small(raw, listed)
     return [number(value, double=field == "double_data") for value in values]
 
 
 def raw_size(tensor: TensorProto) -> int | None:
     element = BY_NUMBER.get(tensor.data_type)
-    return (math.prod(tensor.dims) * element.bits + 7) // 8 if element and element.bits else None
+    return DTYPES[element.dtype].byte_count(math.prod(tensor.dims)) if element and element.bits else None

@@ -10,18 +10,15 @@ from onnx import ModelProto, TensorProto
 
 from opgraph import limits
 from opgraph.errors import RefusalError
-from opgraph.formats.onnx.read.tensor_data import ENCODING as ENCODING
-from opgraph.formats.onnx.roundtrip.sources import Stretch
+from opgraph.formats.onnx.read.tensor_data import ENCODING, PROTOBUF
 from opgraph.formats.onnx.roundtrip.strings import text_of
 from opgraph.formats.onnx.roundtrip.traversal import messages_in
+from opgraph.graph.tensors.sources import ByteRange
 from opgraph.syntax.file_bytes import FileBytes
 from opgraph.syntax.schema import MessageType, load_schemas
 from opgraph.syntax.wire import DELIMITED, Data, Record, WireError, delimited_header, walk
 
-Piece: TypeAlias = bytes | Stretch
-
-PROTOBUF = "protobuf"
-"""The bytes are a TensorProto's data fields, as they stand in the original."""
+Piece: TypeAlias = bytes | ByteRange
 
 _LARGEST_INLINE = 8 * limits.TRACKED_ELEMENTS
 # Other tools can load numbers written in the text, but not a `protobuf` reference, so those wait for larger tensors.
@@ -122,15 +119,15 @@ def set_reference(tensor: TensorProto, location: str, offset: int, length: int) 
         tensor.external_data.add(key=key, value=str(value))
 
 
-def with_weights(serialised: bytes, find: Callable[[TensorProto], Stretch | None]) -> list[Piece]:
+def with_weights(serialised: bytes, find: Callable[[TensorProto], ByteRange | None]) -> list[Piece]:
     """The model with the bytes that `find` gives in place of each external tensor's reference."""
 
     def inline(record: Record) -> list[Piece]:
         tensor = TensorProto.FromString(serialised[record.value_start : record.end])
-        stretch = find(tensor) if tensor.data_location == TensorProto.EXTERNAL else None
-        if stretch is None:
+        byte_range = find(tensor) if tensor.data_location == TensorProto.EXTERNAL else None
+        if byte_range is None:
             return [serialised[record.value_start : record.end]]
-        data = [stretch] if ENCODING in reference_of(tensor) else _delimited(_RAW_DATA, [stretch])
+        data = [byte_range] if ENCODING in reference_of(tensor) else _delimited(_RAW_DATA, [byte_range])
         tensor.ClearField("external_data")
         tensor.ClearField("data_location")
         return [tensor.SerializeToString(), *data]

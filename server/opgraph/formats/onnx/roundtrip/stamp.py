@@ -11,7 +11,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from opgraph.errors import RefusalError
-from opgraph.formats.onnx.roundtrip.sources import Sources
+from opgraph.graph.tensors.sources import Sources
 
 _VERSION = "1"
 _STAMP = re.compile(r"(?<![^\r\n])\ufeff?[ \t]*+# opgraph-editable ([^\s]*+)([^\r\n]*+)")
@@ -52,11 +52,11 @@ def find_stamp(text: str) -> Stamp | None:
     return Stamp(unquote(fields[1]), fields[2], fields[3])
 
 
-def source_of(text: str) -> str:
-    """The name of the binary beside the text that it was made from. Empty unless it has a sound stamp."""
+def source_of(text: str) -> tuple[str, str]:
+    """Gives the name and digest of the binary beside the text that it was made from, or else empty strings."""
     try:
         stamp = find_stamp(text)
     except RefusalError:
-        return ""
+        return "", ""
     is_bare_name = stamp is not None and "\0" not in stamp.source and PureWindowsPath(stamp.source).name == stamp.source
-    return stamp.source if stamp and is_bare_name else ""
+    return (stamp.source, stamp.digest) if stamp and is_bare_name else ("", "")

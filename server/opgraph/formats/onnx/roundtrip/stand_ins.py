@@ -17,11 +17,12 @@ from onnx import AttributeProto, GraphProto, ModelProto, SparseTensorProto, Tens
 
 from opgraph.errors import RefusalError
 from opgraph.formats.onnx.dtypes import BY_NUMBER
+from opgraph.formats.onnx.read.tensor_data import ENCODING
 from opgraph.formats.onnx.read.textual.tokens import WORD
 from opgraph.formats.onnx.read.textual.types import TYPE_WORD
 from opgraph.formats.onnx.roundtrip.literals import tensor_data_text, type_text
 from opgraph.formats.onnx.roundtrip.numbers import Overflow, overflows_in, refuse_overflows
-from opgraph.formats.onnx.roundtrip.payloads import ENCODING, reference_of, set_reference
+from opgraph.formats.onnx.roundtrip.payloads import reference_of, set_reference
 from opgraph.formats.onnx.roundtrip.strings import bytes_of, set_strings, text_of
 from opgraph.formats.onnx.roundtrip.traversal import attributes_of, blocks, messages_in
 from opgraph.text.names import printable, quoted

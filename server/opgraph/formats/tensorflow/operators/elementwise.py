@@ -7,6 +7,7 @@ from functools import reduce
 
 from opgraph.formats.tensorflow.operators import define
 from opgraph.formats.tensorflow.operators.reading import shaped
+from opgraph.graph.tensors.dtypes import bits_of
 from opgraph.graph.types import Element, TensorType
 from opgraph.operators.context import RuleContext
 from opgraph.operators.fixed_axes import report_fixed_broadcast
@@ -163,13 +164,12 @@ def converted(ctx: RuleContext) -> TensorType:
 
 @define("Bitcast")
 def reinterpreted(ctx: RuleContext) -> TensorType:
-    old, new = (known(_bits(dtype)) for dtype in (ctx.attribute("T"), ctx.attribute("type")))
+    # TensorFlow does not pack elements that are narrower than a byte, so only whole bytes count.
+    old, new = (known(bits_of(ctx.attribute(name)) // 8 or None) for name in ("T", "type"))
     shape = ctx.shape(0)
-    return shaped(*(shape if old == new else (*shape, old // new) if old > new else shape[:-1]))
-
-
-def _bits(dtype: str) -> int | None:
-    return next((bits for bits in (128, 64, 32, 16, 8) if dtype.endswith(str(bits))), 8 if dtype == "bool" else None)
+    if old > new:
+        return shaped(*shape, old // new)
+    return shaped(*(shape if old == new else shape[:-1]))
 
 
 @define("""Cumsum Cumprod CumulativeLogsumexp ReverseSequence Reverse Roll RandomShuffle StatelessShuffle MatrixBandPart

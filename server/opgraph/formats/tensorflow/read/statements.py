@@ -12,10 +12,11 @@ from opgraph.formats.protobuf.graphs import Source, value_span, value_spans
 from opgraph.formats.tensorflow.dtypes import dtype_named, handle, type_named
 from opgraph.formats.tensorflow.read.attributes import AttributeReader
 from opgraph.formats.tensorflow.read.references import parse_reference
-from opgraph.formats.tensorflow.read.tensors import read_shape
-from opgraph.formats.tensorflow.schemas import read_parameter
+from opgraph.formats.tensorflow.read.tensors import read_shape, tensor_data
+from opgraph.formats.tensorflow.schemas import message_type, read_parameter
 from opgraph.graph.model import Kind, Layout, Node, Note
 from opgraph.graph.operations import Attribute, Operation
+from opgraph.graph.tensors.references import TensorData
 from opgraph.graph.types import Shape, TensorType
 from opgraph.syntax.tree import Field, Message
 from opgraph.text.names import quoted
@@ -37,6 +38,7 @@ class _Entry(NamedTuple):
     declared: tuple[TensorType, ...] = ()
     notes: tuple[Note, ...] = ()
     problems: tuple[Problem, ...] = ()
+    data: TensorData | None = None
 
 
 class NodeBuilder:
@@ -53,9 +55,11 @@ class NodeBuilder:
         operator, mentions, attributes = "", [], {}
         for each in message.entries():
             if each.name == "attr":
-                entry = known.get(each.value) or known.setdefault(each.value, self._entry(each.value))
+                entry = known.get(each.value) or known.setdefault(each.value, self._entry(source, each.value))
                 if entry.attribute:
                     attributes[entry.attribute.name] = entry.attribute
+                if entry.data:
+                    node.data += (entry.data,)
                 node.declared = entry.declared or node.declared
                 node.notes += entry.notes
                 node.problems += entry.problems
@@ -82,7 +86,7 @@ class NodeBuilder:
             node.layout = node_layout(field)
         return node
 
-    def _entry(self, message: Message) -> _Entry:
+    def _entry(self, source: Source, message: Message) -> _Entry:
         reader = AttributeReader(self._library)
         attribute = reader.entry(message)
         name, kind, value, _ = attribute
@@ -93,11 +97,12 @@ class NodeBuilder:
                 fault = """The attribute '_class' must be a list of strings, such as "loc:@weights"."""
                 return _Entry(problems=(Problem(codes.BAD_ATTRIBUTE, fault, Part("attribute", name)),))
             return _Entry(notes=tuple(Note(COLOCATION, each[5:]) for each in value if each.startswith("loc:@")))
-        problems = (
-            Problem(codes.BAD_ATTRIBUTE, f"The tensor in {quoted(name)} {complaint}.", Part("attribute", name))
-            for complaint in reader.complaints[:1]
-        )
-        return _Entry(attribute, problems=tuple(problems))
+        if reader.complaints:
+            fault = f"The tensor in {quoted(name)} {reader.complaints[0]}."
+            return _Entry(attribute, problems=(Problem(codes.BAD_ATTRIBUTE, fault, Part("attribute", name)),))
+        if kind == "tensor" and isinstance(value, TensorType):
+            return _Entry(attribute, data=tensor_data(message, value, source.syntax, message_type("NodeDef")))
+        return _Entry(attribute)
 
     def _connect(self, node: Node, mentions: list[str]) -> None:
         inputs, ports, controls = [], [], []

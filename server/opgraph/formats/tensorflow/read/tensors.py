@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Callable
+from functools import partial
 from math import prod
 
 from opgraph import limits
+from opgraph.formats.protobuf.tensors import TensorPath
 from opgraph.formats.tensorflow.dtypes import dtype_named
-from opgraph.graph.types import Element, Shape, TensorType
+from opgraph.graph.tensors.decoding import decode_small
+from opgraph.graph.tensors.dtypes import DTYPES
+from opgraph.graph.tensors.references import TensorData
+from opgraph.graph.types import Shape, TensorType
 from opgraph.shapes.tensors import tracked_shape
+from opgraph.syntax.schema import MessageType
 from opgraph.syntax.tree import Message, Skipped
 from opgraph.text.names import counted
 
-# Each type's code for `struct`, and the field that lists its elements.
-_STORAGE = {
-    "float32": ("f", "float_val"), "float64": ("d", "double_val"), "float16": ("e", "half_val"),
-    "bool": ("?", "bool_val"), "int8": ("b", "int_val"), "int16": ("h", "int_val"), "int32": ("i", "int_val"),
-    "int64": ("q", "int64_val"), "uint8": ("B", "int_val"), "uint16": ("H", "int_val"),
-    "uint32": ("I", "uint32_val"), "uint64": ("Q", "uint64_val"),
+# The field that lists each type's elements.
+_FIELDS = {
+    "float32": "float_val", "float64": "double_val", "float16": "half_val", "bfloat16": "half_val",
+    "complex64": "scomplex_val", "complex128": "dcomplex_val", "bool": "bool_val",
+    "int8": "int_val", "int16": "int_val", "int32": "int_val", "int64": "int64_val",
+    "uint8": "int_val", "uint16": "int_val", "uint32": "uint32_val", "uint64": "uint64_val",
 }  # fmt: skip
+_CONTENT = "tensor_content"
 # Longer lists of floats are weights, which decide no shape.
 _MOST_FLOATS = 8
 
@@ -32,33 +38,45 @@ def read_shape(message: Message) -> Shape | None:
 
 
 def read_tensor(message: Message, complain: Callable[[str], None]) -> TensorType:
-    dtype = dtype_named(message.get("dtype", 0)) or None
+    name = dtype_named(message.get("dtype", 0)) or None
     shape = read_shape(message.child("tensor_shape"))
-    plain = TensorType(dtype, shape)
-    if shape is None or dtype not in _STORAGE or message.faulty:
+    plain = TensorType(name, shape)
+    if shape is None or name not in _FIELDS or not DTYPES[name].struct_code or message.faulty:
         return plain
     if None in shape:
         complain("has a negative size in its 'tensor_shape'")
         return plain
-    count = prod(size for size in shape if isinstance(size, int))
-    code, listing = _STORAGE[dtype]
-    is_wanted = tracked_shape(shape) is not None and (count <= _MOST_FLOATS or not dtype.startswith("float"))
-    content = message.field("tensor_content")
+    dtype, count = DTYPES[name], prod(size for size in shape if isinstance(size, int))
+    is_wanted = tracked_shape(shape) is not None and (count <= _MOST_FLOATS or dtype.kind != "float")
+    content = message.field(_CONTENT)
     if content is not None and content.value:
         size = content.value.size if isinstance(content.value, Skipped) else len(content.value)
-        needed = count * struct.calcsize(code)
+        needed = dtype.byte_count(count)
         if size not in (None, needed) and count:
             complain(f"has {counted(size or 0, 'byte')} in 'tensor_content', but {plain} needs {needed:,}")
         if size != needed or not is_wanted:
             return plain
-        numbers = struct.unpack(f"<{count}{code}", message.get("tensor_content"))
-    elif is_wanted and (message.count(listing) or 0) <= limits.TRACKED_ELEMENTS:
-        listed = message.values(listing)[:count] or [0]
-        if dtype == "float16":
-            listed = [struct.unpack("<e", struct.pack("<H", bits & 0xFFFF))[0] for bits in listed]
-        # The last element stands for all that follow it.
-        numbers = (*listed, *[listed[-1]] * (count - len(listed)))[:count]
-    else:
+        return TensorType(name, shape, decode_small(content.loaded, dtype))
+    if not is_wanted or (message.count(_FIELDS[name]) or 0) > limits.TRACKED_ELEMENTS:
         return plain
-    values: tuple[Element, ...] = tuple(map(float if dtype.startswith("float") else int, numbers))
-    return TensorType(dtype, shape, values)
+    listed = message.values(_FIELDS[name]) or [0.0]
+    # The last element stands for all that follow it.
+    listed += [listed[-1]] * (count - len(listed))
+    return TensorType(name, shape, decode_small(listed[:count], dtype))
+
+
+def tensor_data(entry: Message, type_: TensorType, syntax: str, node_schema: MessageType | None) -> TensorData | None:
+    """Gives the reference to the data of the tensor, of this type, that an entry of a node's `attr` holds."""
+    key, tensor = entry.get("key", ""), entry.child("value").child("tensor")
+    if type_.dtype not in _FIELDS or type_.shape is None or None in type_.shape or tensor.faulty:
+        return None
+    content = tensor.field(_CONTENT)
+    name = _CONTENT if content is not None and content.value else _FIELDS[type_.dtype]
+    place = TensorPath(syntax, node_schema, partial(_tensor_in, key)).place(tensor, name)
+    count = prod(size for size in type_.shape if isinstance(size, int))
+    return TensorData(DTYPES[type_.dtype], count, place, key, repeats_last=name != _CONTENT)
+
+
+def _tensor_in(key: str, node: Message) -> Message:
+    entries: list[Message] = [entry for entry in node.values("attr") if entry.get("key", "") == key]
+    return entries[-1].child("value").child("tensor")

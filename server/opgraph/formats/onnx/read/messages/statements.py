@@ -16,9 +16,11 @@ from opgraph.formats.onnx.read.messages.tensors import read_sparse_tensor, read_
 from opgraph.formats.onnx.read.messages.types import read_type
 from opgraph.formats.onnx.read.value_names import nameless, subject_of
 from opgraph.formats.protobuf.graphs import Builders, Source
+from opgraph.formats.protobuf.tensors import TensorPath
 from opgraph.graph.model import Graph, Kind, Node, Note, Storage
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.types import UNKNOWN
+from opgraph.syntax.schema import load_schemas
 from opgraph.syntax.tree import Field, Message
 from opgraph.text.names import quoted
 
@@ -128,6 +130,7 @@ class Statements:
             module=read_module(label, metadata),
             notes=read_notes(message.get("doc_string", ""), metadata),
             storage=tuple(extras.storage),
+            data=tuple([source.tensor_data[each] for each in repeated["attribute"] if each in source.tensor_data]),
             problems=tuple(extras.problems),
             broken=not operator or any(not (each.name and (each.kind or each.reference)) for each in attributes),
             layout=node_layout(statement) if message.faulty else None,
@@ -152,7 +155,8 @@ class Statements:
             return Attribute(name, "", None)
         held = _KIND_OF_FIELD[used[0]] if used else kind
         if not kind and (self.ir_version != 1 or not held):
-            complain.error("has no 'type'" + f": add 'type: {held.upper()}'" * bool(held), "attribute type")
+            advice = f": add 'type: {held.upper()}'" if held else ""
+            complain.error(f"has no 'type'{advice}", "attribute type")
         elif kind and held != kind:
             wanted = _FIELD_OF_KIND[kind]
             complain.error(f"has type {kind.upper()}, so its value belongs in '{wanted}', not in '{used[0]}'")
@@ -166,7 +170,7 @@ class Statements:
                 values = [value.decode(errors="replace") for value in values]
         else:
             fields = message.all(_FIELD_OF_KIND[held])
-            values = [self._structure(source, single, name, each, extras, complain) for each in fields]
+            values = [self._structure(source, message, single, each, extras, complain) for each in fields]
         if held != single:
             return Attribute(name, held, tuple(values))
         if not values and single not in _DEFAULTS:
@@ -175,8 +179,9 @@ class Statements:
         return Attribute(name, held, values[-1] if values else _DEFAULTS[held])
 
     def _structure(
-        self, source: Source, kind: str, slot: str, value: Field, extras: Extras, complain: Complaints
+        self, source: Source, attribute: Message, kind: str, value: Field, extras: Extras, complain: Complaints
     ) -> Hashable:
+        slot = attribute.get("name", "")
         if kind == "type_proto":
             return read_type(value.value, complain) or UNKNOWN
         if kind == "graph":
@@ -184,7 +189,13 @@ class Statements:
             source.fill_body(body, value, self.graph_builders())
             extras.bodies.append(body)
             return None
-        tensor = (read_tensor if kind == "tensor" else read_sparse_tensor)(value.value, complain)
+        if kind == "tensor":
+            path = TensorPath(source.syntax, load_schemas("onnx.binpb")["onnx.NodeProto"], partial(_tensor_in, slot))
+            tensor = read_tensor(value.value, complain, path)
+        else:
+            tensor = read_sparse_tensor(value.value, complain)
+        if tensor.data and value.name == "t":
+            source.tensor_data[attribute] = tensor.data._replace(attribute=slot)
         extras.storage += tensor.storage
         return tensor.type
 
@@ -193,7 +204,12 @@ class Statements:
         is_sparse = statement.name == "sparse_initializer"
         named = message.child("values") if is_sparse else message
         node, complain = self._named(Kind.WEIGHT, source, statement, named, None)
-        tensor = (read_sparse_tensor if is_sparse else read_tensor)(message, complain._replace(where=Part("output")))
+        complain = complain._replace(where=Part("output"))
+        if is_sparse:
+            tensor = read_sparse_tensor(message, complain)
+        else:
+            tensor = read_tensor(message, complain, TensorPath(source.syntax, message.schema))
+        node.data = (tensor.data,) if tensor.data else ()
         node.declared, node.storage, node.problems = (tensor.type,), tensor.storage, tuple(complain.problems)
         return node
 
@@ -223,6 +239,11 @@ class Statements:
         subject = subject_of(kind, name)
         problems = [] if name else [nameless(kind)]
         return node, Complaints(problems, subject, DECLARED)
+
+
+def _tensor_in(name: str, node: Message) -> Message:
+    attributes: list[Message] = [each for each in node.values("attribute") if each.get("name", "") == name]
+    return attributes[-1].child("t")
 
 
 def _naming(kind: Kind, name: str) -> Node:

@@ -3,37 +3,23 @@
 from __future__ import annotations
 
 import math
-import struct
 from itertools import pairwise
 from typing import NamedTuple
 
 from opgraph import limits
-from opgraph.formats.onnx.dtypes import ElementType
+from opgraph.formats.onnx.dtypes import ELEMENT_TYPES, ElementType
 from opgraph.formats.onnx.read.messages.complaints import Complaints
-from opgraph.formats.onnx.read.tensor_data import (
-    CHECKED_ELEMENTS,
-    byte_count,
-    is_narrow,
-    number_out_of_range,
-    read_reference,
-    wrapped,
-)
+from opgraph.formats.onnx.read.tensor_data import CHECKED_ELEMENTS, is_narrow, number_out_of_range, read_reference
+from opgraph.formats.protobuf.tensors import TensorPath
 from opgraph.graph.model import Storage
-from opgraph.graph.types import Element, TensorType, show_shape
+from opgraph.graph.tensors.decoding import decode_small, listed_count
+from opgraph.graph.tensors.dtypes import DTYPES
+from opgraph.graph.tensors.references import TensorData
+from opgraph.graph.types import TensorType, show_shape
 from opgraph.syntax.tree import Field, Message, Skipped
 from opgraph.text.names import counted, quoted
 
-_STRUCT_CODES = {
-    "float16": "e", "float32": "f", "float64": "d", "bool": "B", "bfloat16": "H",
-    "int8": "b", "int16": "h", "int32": "i", "int64": "q",
-    "uint8": "B", "uint16": "H", "uint32": "I", "uint64": "Q",
-}  # fmt: skip
-# Every other type is kept in int32_data.
-_TYPED_FIELDS = {
-    "float32": "float_data", "complex64": "float_data", "float64": "double_data", "complex128": "double_data",
-    "int64": "int64_data", "uint32": "uint64_data", "uint64": "uint64_data", "string": "string_data",
-}  # fmt: skip
-_DATA_FIELDS = frozenset({"raw_data", "int32_data", *_TYPED_FIELDS.values()})
+_DATA_FIELDS = frozenset({"raw_data", *(element.field for element in ELEMENT_TYPES)})
 # A string in a text is decoded to be measured only up to this many characters.
 _LONGEST_MEASURED = 2**18
 _NO_DATA = "no data"
@@ -42,9 +28,11 @@ _NO_DATA = "no data"
 class Tensor(NamedTuple):
     type: TensorType
     storage: tuple[Storage, ...] = ()
+    data: TensorData | None = None
 
 
-def read_tensor(message: Message, complain: Complaints) -> Tensor:
+def read_tensor(message: Message, complain: Complaints, path: TensorPath | None = None) -> Tensor:
+    """Reads a TensorProto. Data inside it gets a reference only if its `path` is given."""
     element = complain.element_type(message.get("data_type", 0), "data_type")
     dtype = element.dtype if element else None
     if message.faulty:
@@ -58,52 +46,61 @@ def read_tensor(message: Message, complain: Complaints) -> Tensor:
     plain = TensorType(dtype, dims)
     if element is None:
         return Tensor(plain)
+    count = math.prod(dims)
     if message.field("segment"):
-        _check_segment(message.child("segment"), math.prod(dims), complain)
+        _check_segment(message.child("segment"), count, complain)
         return Tensor(plain)
     present = {f.name for f in message.entries() if f.name in _DATA_FIELDS and (f.name != "raw_data" or f.value)}
     if message.get("data_location") == "EXTERNAL":
         if present:
             complain.warning(f"is stored externally, so it should have no '{min(present)}'")
-        return Tensor(plain, _storage(message, element, math.prod(dims), complain))
-    return Tensor(TensorType(dtype, dims, _inline_values(message, element, plain, present, complain)))
+        entries = {entry.get("key", ""): entry.get("value", "") for entry in message.values("external_data")}
+        external = read_reference(entries, element, count)
+        complain.flaw(external.flaw)
+        return Tensor(plain, external.storage, external.data)
+    name = _data_field(message, element, plain, present, complain)
+    if name is None or dtype not in DTYPES:
+        return Tensor(plain if count or present else TensorType(dtype, dims, ()))
+    data = TensorData(DTYPES[dtype], count, path.place(message, name)) if path else None
+    if count > limits.TRACKED_ELEMENTS:
+        return Tensor(plain, data=data)
+    stored = message.get(name) if name == "raw_data" else message.values(name)
+    return Tensor(TensorType(dtype, dims, decode_small(stored, DTYPES[dtype])), data=data)
 
 
-def _inline_values(
+def _data_field(
     message: Message, element: ElementType, plain: TensorType, present: set[str], complain: Complaints
-) -> tuple[Element, ...] | None:
+) -> str | None:
+    """Checks the data inside a tensor, and gives the field that runtimes read. Gives None if they cannot."""
     count = math.prod(dim for dim in plain.shape or () if isinstance(dim, int))
-    typed = _TYPED_FIELDS.get(element.dtype, "int32_data")
     if not present:
         if count:
             complain.data_error(f"has no data, though {plain} has {counted(count, 'element')}", _NO_DATA)
-        return None if count else ()
+        return None
     if len(present) > 1:
         complain.warning(f"has its data in more than one field: {', '.join(map(quoted, sorted(present)))}")
-    raw = message.field("raw_data")
-    if raw is not None and element.bits:
-        size, needed, name, unit = _raw_size(raw), byte_count(element, count), "raw_data", "byte"
-    elif typed in present:
-        needed = byte_count(element, count) if element.bits in (2, 4) else count * (1 + ("complex" in element.dtype))
-        size, name, unit = _listed_count(message, typed, needed), typed, "value"
+    raw, dtype = message.field("raw_data"), DTYPES.get(element.dtype)
+    if raw is not None and dtype is not None:
+        size, needed, name, unit = _raw_size(raw), dtype.byte_count(count), "raw_data", "byte"
+    elif element.field in present:
+        needed = listed_count(dtype, count) if dtype else count
+        size, name, unit = _listed_count(message, element.field, needed), element.field, "value"
     else:
-        complain.data_error(f"is {element.keyword}, so its data belongs in '{typed}', not in '{min(present)}'")
+        complain.data_error(f"is {element.keyword}, so its data belongs in '{element.field}', not in '{min(present)}'")
         return None
-    if size is not None and size != needed:
-        complain.data_error(f"has {counted(size, unit)} in '{name}', but {plain} needs {needed:,}", "wrong count")
-    if size == needed and count <= CHECKED_ELEMENTS:
-        if name == typed and is_narrow(element):
+    if size != needed:
+        # The size of a large tensor's data may be known only by reading it all.
+        if size is None and count > limits.TRACKED_ELEMENTS:
+            return name
+        if size is not None:
+            complain.data_error(f"has {counted(size, unit)} in '{name}', but {plain} needs {needed:,}", "wrong count")
+        return None
+    if count <= CHECKED_ELEMENTS:
+        if name == element.field and is_narrow(element):
             complain.flaw(number_out_of_range(message.values(name), element, count))
         elif element.dtype == "bool":
             complain.flaw(number_out_of_range(message.get(name), element, count))
-    if size != needed or count > limits.TRACKED_ELEMENTS or element.dtype not in _STRUCT_CODES:
-        return None
-    if name == "raw_data":
-        return _from_bytes(message.get(name), element.dtype, count)
-    numbers = message.values(name)
-    if element.dtype in ("float16", "bfloat16"):
-        return _from_bytes(struct.pack(f"<{count}H", *(bits & 0xFFFF for bits in numbers)), element.dtype, count)
-    return tuple(wrapped(number, element) for number in numbers) if is_narrow(element) else tuple(numbers)
+    return name
 
 
 def _listed_count(message: Message, name: str, needed: int) -> int | None:
@@ -123,23 +120,9 @@ def _raw_size(raw: Field) -> int | None:
     return raw.value.size
 
 
-def _from_bytes(data: bytes, dtype: str, count: int) -> tuple[Element, ...]:
-    numbers = struct.unpack(f"<{count}{_STRUCT_CODES[dtype]}", data)
-    if dtype == "bfloat16":
-        return struct.unpack(f"<{count}f", struct.pack(f"<{count}I", *(bits << 16 for bits in numbers)))
-    return tuple(int(number != 0) for number in numbers) if dtype == "bool" else numbers
-
-
 def _check_segment(segment: Message, count: int, complain: Complaints) -> None:
     if not 0 <= segment.get("begin", -1) <= segment.get("end", -1) <= count:
         complain.warning(f"needs a segment whose 'begin' and 'end' lie in order within its {counted(count, 'element')}")
-
-
-def _storage(message: Message, element: ElementType, count: int, complain: Complaints) -> tuple[Storage, ...]:
-    entries = {entry.get("key", ""): entry.get("value", "") for entry in message.values("external_data")}
-    storage, flaw = read_reference(entries, element, count)
-    complain.flaw(flaw)
-    return (storage,) if storage else ()
 
 
 def read_sparse_tensor(message: Message, complain: Complaints) -> Tensor:

@@ -56,12 +56,15 @@ def read_attribute(cursor: Scanner, draft: NodeDraft, name: str, read_body: Body
         return Attribute(name, kind, value)
 
     values: list[Hashable] = []
+    references = len(draft.data)
     while not cursor.take("]"):
         if values:
             cursor.expect(",", "',' or ']'")
         singular, value = _read_value(cursor, draft, name, kind.removesuffix("s"), read_body)
         kind = singular + "s"
         values.append(value)
+    # An attribute's name must pick one reference, so a list of tensors has none.
+    del draft.data[references:]
     if not kind.endswith("s"):
         raise ParseError(f"An empty list needs its kind, as in '{name}: ints = []'.", cursor.since(start))
     return Attribute(name, kind, tuple(values))
@@ -76,7 +79,7 @@ def _read_value(
         whole = is_whole(number[0]) and wanted != "float"
         kind, value = ("int", read_int(cursor)) if whole else ("float", read_float(cursor))
     elif cursor.peek_word() in TYPE_WORDS:
-        kind, value = _read_tensor_or_type(cursor, draft)
+        kind, value = _read_tensor_or_type(cursor, draft, name)
     elif cursor.sees(_GRAPH_START) and (cursor.peek_word() or wanted == "graph"):
         kind, value = "graph", None
         body = read_body(cursor)
@@ -98,7 +101,7 @@ def _read_value(
     return kind, value
 
 
-def _read_tensor_or_type(cursor: Scanner, draft: NodeDraft) -> tuple[str, Hashable]:
+def _read_tensor_or_type(cursor: Scanner, draft: NodeDraft, name: str) -> tuple[str, Hashable]:
     start = cursor.position
     type_ = read_type(cursor)
     type_span = cursor.since(start)
@@ -108,7 +111,7 @@ def _read_tensor_or_type(cursor: Scanner, draft: NodeDraft) -> tuple[str, Hashab
     if cursor.optional_name() is not None and cursor.text[start] == '"':
         _warn_of_name(draft, "tensor", cursor.since(start))
     cursor.take("=")
-    type_ = read_tensor(cursor, draft, type_, type_span)
+    type_ = read_tensor(cursor, draft, type_, type_span, name)
     if type_.container == ("sparse_tensor",):
         return "sparse_tensor", type_.replace(container=())
     return "tensor", type_

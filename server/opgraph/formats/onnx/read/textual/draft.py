@@ -9,6 +9,7 @@ from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.formats.onnx.read.tensor_data import Flaw
 from opgraph.graph.model import Graph, Storage
 from opgraph.graph.operations import Attribute
+from opgraph.graph.tensors.references import TensorData
 from opgraph.text.spans import Span
 
 
@@ -19,6 +20,7 @@ class NodeDraft:
     attribute_spans: dict[str, Span] = field(default_factory=dict)
     bodies: list[Graph] = field(default_factory=list)
     storage: list[Storage] = field(default_factory=list)
+    data: list[TensorData] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
     def relative(self, span: Span) -> Span:

@@ -13,6 +13,7 @@ from opgraph.formats.onnx.read.textual.draft import NodeDraft
 from opgraph.formats.onnx.read.textual.tokens import PLAIN_NAME, SPACE, WORD, ParseError, Scanner, indent_at
 from opgraph.graph.model import Kind, Layout, Node
 from opgraph.graph.operations import NO_OPERATION, Operation
+from opgraph.graph.tensors.references import TensorData
 from opgraph.text.spans import Span
 
 _NAMES = rf"{PLAIN_NAME}(?>, ?+{PLAIN_NAME})*+"
@@ -51,6 +52,8 @@ class NodeReader:
         self.read_body = read_body
         self._operations: dict[str, Operation] = {}
         """By their source, which the careful path has read once and found sound."""
+        self._data: dict[str, list[TensorData]] = {}
+        """For those with tensors, the references to the data, counted from the start of the attributes."""
         self._faulty: dict[int, int] = {}
         """Where the statement at an offset was found to end. Without it, retries would double with each nesting."""
         self._owner_indent: int | None = None
@@ -62,7 +65,7 @@ class NodeReader:
         cursor, nodes = self.cursor, list[Node]()
         stop = cursor.end if stop is None else stop
         while True:
-            source = self._read_common(nodes, stop)
+            source, attributes_start = self._read_common(nodes, stop)
             if self._count > limits.NODES:
                 raise TooManyNodesError
             if cursor.position >= stop or (not source and self.at_list_end()):
@@ -72,22 +75,28 @@ class NodeReader:
                 return nodes
             if source and not (node.problems or node.storage or node.lookahead):
                 self._operations[source] = node.operation
+                if node.data:
+                    self._data[source] = [each.moved(node.start - attributes_start) for each in node.data]
             nodes.append(node)
             self._count += 1
 
-    def _read_common(self, nodes: list[Node], stop: int) -> str:
-        """The fast path: one match a node. Gives the source of the operation that stopped it, if it was a new one."""
+    def _read_common(self, nodes: list[Node], stop: int) -> tuple[str, int]:
+        """Reads nodes by the fast path, with one match for each.
+
+        If a new operation stopped it, this gives that operation's source and where its attributes start.
+        """
         cursor, operations, kind = self.cursor, self._operations, Kind.NODE
         match, text, position, end = _COMMON_NODE.match, cursor.text, cursor.position, cursor.end
-        source, before = "", len(nodes)
+        source, attributes_start, before, data = "", 0, len(nodes), self._data
         for _ in range(limits.NODES + 1 - self._count):
             if position >= stop or not (found := match(text, position, end)):
                 break
             label, outputs, operator, inputs, attributes = found.groups()
             # The separator tells attributes before the inputs from those after, so that having both is never known.
-            operation = operations.get(f"{operator}(){attributes}" if attributes else operator)
+            key = f"{operator}(){attributes}" if attributes else operator
+            operation = operations.get(key)
             if operation is None:
-                source = f"{operator}(){attributes}" if attributes else operator
+                source, attributes_start = key, found.start(5 if attributes else 3)
                 break
             nodes.append(
                 Node(
@@ -100,13 +109,16 @@ class NodeReader:
                     label.strip('"') if label else "",
                 )
             )
+            if key in data:
+                distance = found.start(5 if attributes else 3) - position
+                nodes[-1].data = tuple([each.moved(distance) for each in data[key]])
             if label and label.startswith('"/'):
                 nodes[-1].module = read_module(nodes[-1].label, {})
             position = found.end()
         if len(nodes) > before:
             self._count += len(nodes) - before
             cursor.position, cursor.last = position, nodes[-1].span.end
-        return source
+        return source, attributes_start
 
     def at_list_end(self) -> bool:
         """A closing brace is one too many if the list plainly goes on after it."""
@@ -222,7 +234,7 @@ class NodeReader:
             node.inputs, layout.inputs = tuple(inputs.values()), list(inputs)
             node.outputs, layout.outputs = tuple(outputs.values()), list(outputs)
             node.bodies, node.storage, node.problems = tuple(draft.bodies), tuple(draft.storage), tuple(draft.problems)
-            node.length = cursor.last - node.start
+            node.data, node.length = tuple(draft.data), cursor.last - node.start
 
     def _read_names(self, draft: NodeDraft, names: dict[Span, str]) -> None:
         cursor = self.cursor

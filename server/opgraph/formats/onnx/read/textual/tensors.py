@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import math
 import re
-import struct
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
 from typing import cast
 
 from opgraph import limits
 from opgraph.formats.onnx.dtypes import BY_DTYPE
-from opgraph.formats.onnx.read.tensor_data import CHECKED_ELEMENTS, number_out_of_range, read_reference, wrapped
+from opgraph.formats.onnx.read.tensor_data import CHECKED_ELEMENTS, number_out_of_range, read_reference
 from opgraph.formats.onnx.read.textual.draft import NodeDraft
 from opgraph.formats.onnx.read.textual.numbers import INT32, INT64, UINT64, read_float, read_int, read_many
 from opgraph.formats.onnx.read.textual.tokens import ParseError, Scanner
 from opgraph.formats.onnx.read.textual.types import as_declared
+from opgraph.graph.tensors.decoding import decode_small, listed_count
+from opgraph.graph.tensors.dtypes import DTYPES
+from opgraph.graph.tensors.references import CHUNK_NUMBERS, Chunk, InText, TensorData
 from opgraph.graph.types import TensorType
 from opgraph.text.names import counted
 from opgraph.text.spans import Span
@@ -24,10 +29,13 @@ _RANGES = {"int64": INT64, "uint32": UINT64, "uint64": UINT64}
 _WHOLE_NUMBERS = re.compile(r"[-0-9, \t-\r]*+")
 _ANY_NUMBERS = re.compile(r"(?>[-+0-9.eE, \t-\r]++|(?i:infinity|inf|nan))*+")
 _NUMBERS_IN_BRACKETS = re.compile(r"\[[ \t]*+[-0-9]")
+_ELEMENT_OR_COMMENT = re.compile(r"([^\s,{}#/]++)|(?:#|//)[^\r\n]*+")
 
 
-def read_tensor(cursor: Scanner, draft: NodeDraft, type_: TensorType, type_span: Span) -> TensorType:
-    """The type, with its values if they are few."""
+def read_tensor(
+    cursor: Scanner, draft: NodeDraft, type_: TensorType, type_span: Span, attribute: str = ""
+) -> TensorType:
+    """Gives the type, with its values if they are few. The draft gets the reference to the data."""
     if type_.container or type_.dtype is None:
         if cursor.take(ELIDED):
             return type_
@@ -55,22 +63,38 @@ def read_tensor(cursor: Scanner, draft: NodeDraft, type_: TensorType, type_span:
     if len(sizes) > limits.RANK:
         return type_
     if reference is not None:
-        storage, flaw = read_reference(reference, element, size)
-        draft.storage += [storage] if storage else []
-        draft.report_flaw(flaw, cursor.since(start))
+        external = read_reference(reference, element, size)
+        draft.storage += external.storage
+        if external.data:
+            draft.data.append(external.data._replace(attribute=attribute))
+        draft.report_flaw(external.flaw, cursor.since(start))
         return type_
 
-    needed = _written_count(type_.dtype, size)
+    dtype = DTYPES.get(type_.dtype)
+    needed = listed_count(dtype, size) if dtype else size
     if count != needed:
         verb = "is" if count == 1 else "are"
         message = f"{type_} needs {counted(needed, 'value')}, but {count:,} {verb} given."
         draft.reject_data(message, type_span, "wrong count" if count else "no data")
         return type_
+    if dtype is None:
+        return type_
+    if count:
+        place = InText(partial(_chunks, type_.dtype in _WRITTEN_AS_FLOATS), draft.relative(cursor.since(start)))
+        draft.data.append(TensorData(dtype, size, place, attribute))
     if size <= CHECKED_ELEMENTS:
         draft.report_flaw(number_out_of_range(cast("list[int]", elements), element, size), type_span)
-    if count == len(elements) <= limits.TRACKED_ELEMENTS:
-        return type_.replace(values=_decode(type_.dtype, elements))
-    return type_
+    values = decode_small(elements, dtype) if count == len(elements) <= limits.TRACKED_ELEMENTS else None
+    if values is None:
+        return type_
+    # Every NaN is one object, so that types and operations that hold it are equal.
+    return type_.replace(values=tuple(math.nan if math.isnan(value) else value for value in values))
+
+
+def _chunks(are_floats: bool, text: str, start: int, end: int) -> Iterator[Chunk]:
+    words = (found[1] for found in _ELEMENT_OR_COMMENT.finditer(text, start, end) if found[1])
+    while batch := list(islice(words, CHUNK_NUMBERS)):
+        yield list(map(float if are_floats else int, batch))
 
 
 def read_string_pairs(cursor: Scanner) -> list[tuple[str, str]]:
@@ -130,21 +154,3 @@ def _skip_numbers(cursor: Scanner, numbers: re.Pattern[str]) -> int:
     if cursor.text[cursor.last - 1] == ",":
         raise cursor.expected("a number")
     return commas
-
-
-def _written_count(dtype: str, elements: int) -> int:
-    bits = BY_DTYPE[dtype].bits
-    if bits in (2, 4):
-        return -(-elements * bits // 8)
-    return 2 * elements if dtype.startswith("complex") else elements
-
-
-def _decode(dtype: str, elements: list[int | float]) -> tuple[int | float, ...] | None:
-    element = BY_DTYPE[dtype]
-    if dtype == "bool" or ("int" in dtype and element.bits >= 8):
-        return tuple(wrapped(int(number), element) for number in elements)
-    if dtype in ("float16", "bfloat16"):
-        layout, padding = ("<e", b"") if dtype == "float16" else ("<f", b"\0\0")
-        numbers = (struct.unpack(layout, padding + (int(bits) & 0xFFFF).to_bytes(2, "little"))[0] for bits in elements)
-        return tuple(math.nan if math.isnan(number) else number for number in numbers)
-    return tuple(elements) if dtype in ("float32", "float64") else None

@@ -177,6 +177,7 @@ class ValueReader:
             tensor = read_tensor(cursor, draft, type_, type_span)
             weight = _statement(Kind.WEIGHT, name, tensor, cursor.since(start))
             weight.storage, weight.problems = tuple(draft.storage), (*weight.problems, *draft.problems)
+            weight.data = tuple(draft.data)
             statements = [_statement(kind, name, type_, weight.span), weight] if kind is Kind.INPUT else [weight]
         for node in statements:
             _lay_out(node, name_span, type_span)

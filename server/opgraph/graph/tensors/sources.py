@@ -10,21 +10,18 @@ from pathlib import Path, PureWindowsPath
 from typing import BinaryIO, NamedTuple
 
 from opgraph.errors import RefusalError
+from opgraph.files import FileState, file_state
 from opgraph.text.names import quoted
 
 _CHUNK = 4 * 2**20
 
 
-class Stretch(NamedTuple):
+class ByteRange(NamedTuple):
     """Bytes of a file that are copied without being held in memory."""
 
     path: Path
     offset: int
     length: int
-
-
-def _state(status: os.stat_result) -> tuple[int, int, int]:
-    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 class Sources(ExitStack):
@@ -33,7 +30,7 @@ class Sources(ExitStack):
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self.folder = Path(os.path.realpath(folder))
-        self._states: dict[Path, tuple[int, int, int]] = {}
+        self._states: dict[Path, FileState | None] = {}
         self._open: dict[Path, BufferedReader] = {}
         self._linked: set[Path] = set()
 
@@ -72,11 +69,8 @@ class Sources(ExitStack):
         if path not in self._states:
             if not path.is_file():
                 raise RefusalError(f"The text refers to {quoted(location)}, but there is no such file beside it.")
-            self._states[path] = _state(path.stat())
+            self._states[path] = file_state(path)
         return path
-
-    def size(self, path: Path) -> int:
-        return self._states[path][1]
 
     def includes(self, path: Path) -> bool:
         return path.exists() and any(path.samefile(source) for source in self._states)
@@ -91,14 +85,14 @@ class Sources(ExitStack):
         self.close()
         self._open.clear()
 
-    def copy(self, stretch: Stretch, target: BinaryIO) -> None:
-        file, end = self.open(stretch.path), stretch.offset + stretch.length
-        file.seek(stretch.offset)
-        for offset in range(stretch.offset, end, _CHUNK):
+    def copy(self, byte_range: ByteRange, target: BinaryIO) -> None:
+        file, end = self.open(byte_range.path), byte_range.offset + byte_range.length
+        file.seek(byte_range.offset)
+        for offset in range(byte_range.offset, end, _CHUNK):
             target.write(file.read(min(_CHUNK, end - offset)))
 
     def confirm_unchanged(self) -> None:
         self.release()
         for path, state in self._states.items():
-            if _state(path.stat()) != state:
+            if file_state(path) != state:
                 raise RefusalError(f"{quoted(path.name)} changed while it was being read. Try again.")

@@ -1,0 +1,60 @@
+"""Where the elements of a weight or a constant are. `reading.read_values` follows these references.
+
+A statement holds them, and the interned types and operations do not: two constants of one type are one operation,
+whatever their data.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+from opgraph.graph.tensors.dtypes import DType
+from opgraph.syntax.file_bytes import FileBytes
+from opgraph.text.spans import Span
+
+Chunk: TypeAlias = bytes | Sequence[int | float]
+"""A part of a tensor as it is stored: little-endian bytes, or the numbers that `decoding.listed_dtype` describes."""
+
+# A multiple of 3 and of 16, so that a chunk never ends inside a 6-bit or a 128-bit element.
+CHUNK_BYTES = 3 * 2**20
+CHUNK_NUMBERS = 2**16
+
+
+def raw_chunks(data: bytes | FileBytes, start: int, end: int) -> Iterator[Chunk]:
+    for offset in range(start, end, CHUNK_BYTES):
+        yield data[offset : min(offset + CHUNK_BYTES, end)]
+
+
+class InFile(NamedTuple):
+    """A byte range of a file."""
+
+    start: int
+    end: int
+    location: str = ""
+    """The path of a data file, from the model's folder. It is empty for the model's own binary."""
+    chunks: Callable[[FileBytes, int, int], Iterator[Chunk]] = raw_chunks
+
+
+class InText(NamedTuple):
+    """A part of the statement's own text, so the reference stays true when an edit moves the statement."""
+
+    chunks: Callable[[str, int, int], Iterator[Chunk]]
+    span: Span | None = None
+    """Counted from the statement's start. If it is None, `chunks` finds the data in the whole statement."""
+
+
+class TensorData(NamedTuple):
+    dtype: DType
+    elements: int
+    place: InFile | InText
+    attribute: str = ""
+    """The attribute that holds the tensor. It is empty for a weight."""
+    repeats_last: bool = False
+    """Whether fewer elements may be stored. The last of them, or else zero, then stands for the rest."""
+
+    def moved(self, distance: int) -> TensorData:
+        """Gives the reference for a statement that has the same text `distance` further from its start."""
+        if isinstance(self.place, InText) and self.place.span is not None:
+            return self._replace(place=InText(self.place.chunks, self.place.span.moved(distance)))
+        return self
