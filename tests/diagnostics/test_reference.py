@@ -1,34 +1,61 @@
-"""The rule reference: its examples are run, and what is generated from it is current."""
+"""The codes' declarations: their examples are run, and what is generated from them is current."""
 
 import json
-import re
-from importlib.resources import files
+import pickle
 
 import pytest
 
-from opgraph.diagnostics.catalogue import SEVERITIES, reference_page
+from opgraph.diagnostics import codes
+from opgraph.diagnostics.codes.declaration import PAGES, Severity
+from opgraph.edits.quick_fixes import proposed_fixes
 from opgraph.workspace.checking import check_file
-from opgraph.workspace.settings import FileSettings
-from scripts import generate_rule_reference
+from opgraph.workspace.settings import FileSettings, settings_from
+from scripts.generate_rule_reference import generated_files
+from tests.edits.workbench import edited
+from tests.support import analyse, findings
 
 
-# No model is known to cause an internal error, so that page has no example.
-@pytest.mark.parametrize("code", sorted(SEVERITIES.keys() - {"internal-error"}))
+# No model is known to cause an internal error, so that code has no example.
+@pytest.mark.parametrize("code", [code for code in codes.ALL.values() if code != codes.INTERNAL_ERROR])
 def test_examples(code, tmp_path):
-    def codes(text):
+    def reported(text):
         path = tmp_path / "example.onnxtxt"
         path.write_text(text)
         return [diagnostic.code for diagnostic in check_file(path, FileSettings(), named=True).diagnostics]
 
-    faulty, sound = re.findall(r"```text\n(.*?)```", reference_page(code).read_text(), re.DOTALL)
-    assert codes(faulty) == [code]
-    assert codes(sound) == []
+    assert reported(code.reported) == [code]
+    assert reported(code.not_reported) == []
 
 
-def test_the_manual_is_current():
-    assert generate_rule_reference.TARGET.read_text() == generate_rule_reference.reference()
+# These examples have no fix: the operator needs another opset, and an input is the caller's concern.
+@pytest.mark.parametrize(
+    "code", [code for code in codes.ALL.values() if code.fix and code not in (codes.UNKNOWN_OP, codes.UNUSED_VALUE)]
+)
+def test_the_declared_fix_mends_the_example(code):
+    analysis = analyse(code.reported)
+    fix = proposed_fixes(analysis, findings(analysis)[0])[0]
+    assert code not in [finding.code for finding in findings(analyse(edited(code.reported, fix.edits())))]
 
 
-def test_settings_know_every_rule():
-    schema = json.loads(files("opgraph.schemas").joinpath("settings.schema.json").read_text())
-    assert schema["properties"]["rules"]["propertyNames"]["enum"] == list(SEVERITIES)
+def test_generated_files_are_current():
+    generated = generated_files()
+    stale = [path.name for path, text in generated.items() if not path.exists() or path.read_text("utf-8") != text]
+    assert stale == [], "Run scripts/generate_rule_reference.py."
+    assert set(PAGES.iterdir()) <= generated.keys()
+
+
+def test_settings_know_every_code():
+    assert settings_from({"rules": dict.fromkeys(codes.ALL, "off")}, "opgraph.toml", None).complaints == []
+
+
+def test_a_code_is_its_name_to_other_programs():
+    code = codes.BAD_ARITY
+    assert {"bad-arity": 1}[code] == 1
+    assert (json.dumps(code), repr(code), f"{code}") == ('"bad-arity"', "'bad-arity'", "bad-arity")
+    assert pickle.loads(pickle.dumps(code)) is code
+
+
+def test_a_code_is_declared_only_once():
+    with pytest.raises(ValueError, match="cycle is declared twice"):
+        codes.Code("cycle", Severity.HINT, summary="Again.", explanation="")
+    assert codes.ALL["cycle"] is codes.CYCLE

@@ -4,7 +4,7 @@ import pytest
 
 from opgraph.edits.fix_all import fix_all
 from opgraph.edits.quick_fixes import fixes_for
-from opgraph.edits.slips import is_plain_slip
+from opgraph.edits.typos import is_obvious_typo
 from opgraph.errors import RefusalError
 from opgraph.inference.overrides import Overrides
 from tests.edits.test_quick_fixes import graph
@@ -106,12 +106,12 @@ def test_a_guess_is_offered_but_not_preferred(text, code):
 
 @pytest.mark.parametrize("pair", ["relu Relu", "leaky_relu LeakyRelu", "Sofmax Softmax", "Rleu Relu", "outt out"])
 def test_plain_slips(pair):
-    assert is_plain_slip(*pair.split())
+    assert is_obvious_typo(*pair.split())
 
 
 @pytest.mark.parametrize("pair", ["Gelu Elu", "RRelu Relu", "Sinc Sin", "Splice Slice", "h1_1 h11", "q_proj k_proj"])
 def test_other_names(pair):
-    assert not is_plain_slip(*pair.split())
+    assert not is_obvious_typo(*pair.split())
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime
 
-from opgraph.edits import quick_fixes
+from opgraph.diagnostics.codes import FixKind
 from opgraph.edits.fix import Fix
 from opgraph.edits.fix_all import fix_all
 from opgraph.edits.quick_fixes import fixes_for
@@ -115,4 +115,6 @@ def test_the_faults_reach_a_preferred_fix_of_every_kind():
             for finding in findings(analysis):
                 if any(fix.is_preferred for fix in fixes_for(analysis, finding)):
                     reached.add(finding.code)
-    assert reached == quick_fixes._BY_CODE.keys()
+    assert {code.fix for code in reached} == set(FixKind)
+    # A suggestion is taken in three ways: for a value, an operator and an attribute.
+    assert reached >= {"undefined-name", "unknown-op", "bad-attribute"}

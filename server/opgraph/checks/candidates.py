@@ -20,7 +20,7 @@ from opgraph.graph.scope import Scope, Use
 
 _NEIGHBOURS = 200
 _FEW_NAMES = 2_000
-_MOST_SLIPS = 8
+_MAX_EDIT_DISTANCE = 8
 _MOST_TRIED = 20
 _MOST_STEPS = 2_000
 
@@ -33,12 +33,12 @@ class Candidate(NamedTuple):
 
 
 def nearest_candidate(analysis: Analysis, name: str, uses: Sequence[Use]) -> Candidate | None:
-    """Find the likeliest value that the uses of an undefined name were meant to read."""
+    """Finds the likeliest value that the uses of an undefined name were meant to read."""
     if name.isdigit():
         return None
     search = _Search(analysis, name, uses)
     scope, reader = analysis.scope(uses[0].node.graph), uses[0].node
-    # Most typos are one slip from a name close by, or from one that has lost its reader: no need to try all the others.
+    # Most typos are one edit away from a name close by, or from one that has lost its reader, so those come first.
     likely = search.near(scope, _likely_names(scope, reader), 1)
     if (found := next(search.readable(likely), None)) is not None:
         return found
@@ -46,11 +46,11 @@ def nearest_candidate(analysis: Analysis, name: str, uses: Sequence[Use]) -> Can
     # In a large graph, near names that all failed are likely to have thousands of like ones, which are slow to rank.
     if likely and len(scope.definitions.first) > _FEW_NAMES:
         scopes.remove(scope)
-    return next(search.readable(search.all_near(scopes, min(max(len(name) // 3, 1), _MOST_SLIPS))), None)
+    return next(search.readable(search.all_near(scopes, min(max(len(name) // 3, 1), _MAX_EDIT_DISTANCE))), None)
 
 
-def has_rival(analysis: Analysis, name: str, uses: Sequence[Use], chosen: str) -> bool:
-    """Whether another value is spelt as nearly and would do as well. It compares every name in scope."""
+def is_ambiguous(analysis: Analysis, name: str, uses: Sequence[Use], chosen: str) -> bool:
+    """Tells whether another value is spelt as nearly and would do as well. It compares every name in scope."""
     search = _Search(analysis, name, uses)
     near = search.all_near(list(_outwards(analysis.scope(uses[0].node.graph))), OSA.distance(name, chosen))
     return len(near) > _MOST_TRIED or any(each.name != chosen for each in search.readable(near))
@@ -61,7 +61,7 @@ def uses_that_see(analysis: Analysis, uses: Sequence[Use], name: str, definition
 
 
 def is_named_output(statement: Node) -> bool:
-    """Whether it is an output that goes by its value's name, rather than by a label of its own."""
+    """Tells whether it is an output that goes by its value's name, rather than by a label of its own."""
     return statement.kind is Kind.OUTPUT and not statement.label
 
 
@@ -79,7 +79,7 @@ def _likely_names(scope: Scope, reader: Node) -> list[str]:
 
 
 def _statement_in(graph: Graph, node: Node) -> Node:
-    """The node itself, or the statement of that graph in whose bodies it stands."""
+    """Gives the node itself, or the statement of that graph in whose bodies it stands."""
     while node.graph is not graph and node.graph.owner is not None:
         node = node.graph.owner
     return node
@@ -88,10 +88,10 @@ def _statement_in(graph: Graph, node: Node) -> Node:
 class _Near(NamedTuple):
     """A name that is spelt nearly right. The likeliest sorts first."""
 
-    slips: int
+    edit_distance: int
     is_read: bool
     is_below: bool
-    distance: int
+    offset_gap: int
     name: str
 
 
@@ -105,20 +105,20 @@ class _Search:
         self._reader = uses[0].node
         self._steps_left = _MOST_STEPS
 
-    def near(self, scope: Scope, names: list[str], most_slips: int) -> set[_Near]:
+    def near(self, scope: Scope, names: list[str], max_distance: int) -> set[_Near]:
         found = set()
-        for name, slips, _ in process.extract(
-            self._name, names, scorer=OSA.distance, score_cutoff=most_slips, limit=None
+        for name, edit_distance, _ in process.extract(
+            self._name, names, scorer=OSA.distance, score_cutoff=max_distance, limit=None
         ):
             node = scope.definitions.first[name]
             if node is not self._reader:
                 gap = self._reader.start - node.start
                 is_below = gap < 0 and node.kind is Kind.NODE and self._reader.kind is Kind.NODE
-                found.add(_Near(slips, name not in scope.unread, is_below, abs(gap), name))
+                found.add(_Near(edit_distance, name not in scope.unread, is_below, abs(gap), name))
         return found
 
-    def all_near(self, scopes: Sequence[Scope], most_slips: int) -> set[_Near]:
-        return {each for scope in scopes for each in self.near(scope, list(scope.definitions.first), most_slips)}
+    def all_near(self, scopes: Sequence[Scope], max_distance: int) -> set[_Near]:
+        return {each for scope in scopes for each in self.near(scope, list(scope.definitions.first), max_distance)}
 
     def readable(self, near: set[_Near]) -> Iterator[Candidate]:
         scope = self._analysis.scope(self._reader.graph)
@@ -151,7 +151,7 @@ class _Search:
         return not any(user.kind is Kind.OUTPUT for user in scope.users.get(candidate.name, ()))
 
     def _comes_first(self, candidate: Candidate) -> bool:
-        """Whether it can be computed before the nodes that would read it, without a cycle or a new early use."""
+        """Tells whether it can be computed before its new readers, without a cycle or a new early use."""
         definition, conventions = candidate.definition, self._analysis.conventions
         if definition.kind is not Kind.NODE:
             return True

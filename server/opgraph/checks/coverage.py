@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.checks.report import Severities
+from opgraph.diagnostics.problems import Severity
 from opgraph.graph.model import Node
 
 
@@ -25,6 +26,6 @@ def operators_without_rule(analysis: Analysis) -> dict[str, int]:
     return dict(sorted(Counter(str(node.operation) for node in nodes).items()))
 
 
-def checks_turned_off(severities: Severities) -> dict[str, str]:
+def checks_turned_off(severities: Mapping[str, Severity | None]) -> dict[str, str]:
     """Gives the code of each rule that the settings turn off, with a clause that says so."""
     return {code: "the settings turn it off" for code, severity in severities.items() if severity is None}

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.checks.findings import Draft, Place, place_of_name
+from opgraph.checks.findings import Place, PlacedProblem, place_of_name
+from opgraph.checks.registry import structural_check
 from opgraph.diagnostics import codes
-from opgraph.diagnostics.problems import LABEL, Part, Severity
+from opgraph.diagnostics.problems import LABEL, Part, Problem, Severity
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.graph.scope import Scope
 from opgraph.text.names import quoted
@@ -17,7 +18,8 @@ from opgraph.text.spans import Span
 _AS_WHAT = {Kind.INPUT: ", as an input", Kind.WEIGHT: ", as a weight"}
 
 
-def duplicate_names(analysis: Analysis) -> Iterator[Draft]:
+@structural_check
+def duplicate_names(analysis: Analysis) -> Iterator[PlacedProblem]:
     conventions = analysis.conventions
     for scope in analysis.index.scopes():
         for name in scope.definitions.duplicates:
@@ -45,13 +47,13 @@ def _definitions(nodes: Sequence[Node], name: str) -> Iterator[Place]:
 
 def _repeats(
     code: str, message: str, name: str, places: Sequence[Place], severity: Severity | None = None
-) -> Iterator[Draft]:
+) -> Iterator[PlacedProblem]:
     related = [(f"The first {quoted(name)} is here.", places[0])]
-    for place in places[1:]:
-        yield Draft(code, message, place, related, severity, subject=name)
+    for node, where in places[1:]:
+        yield PlacedProblem(node, Problem(code, message, where, severity, subject=name), related)
 
 
-def _duplicate_functions(analysis: Analysis) -> Iterator[Draft]:
+def _duplicate_functions(analysis: Analysis) -> Iterator[PlacedProblem]:
     by_name: dict[tuple[str, str, str], list[Graph]] = {}
     for function in analysis.model.functions:
         if function.name:
@@ -67,7 +69,7 @@ def place_of_graph(graph: Graph) -> Place:
 
 
 def shadowed_definition(scope: Scope, name: str) -> Node | None:
-    """An outer definition of a name that is already there when this body runs."""
+    """Finds an outer definition of a name that is already there when this body runs."""
     while scope.outer is not None and (owner := scope.graph.owner) is not None:
         scope = scope.outer
         for node in scope.definitions.holders(name)[:2]:
@@ -76,7 +78,8 @@ def shadowed_definition(scope: Scope, name: str) -> Node | None:
     return None
 
 
-def shadowed_names(analysis: Analysis) -> Iterator[Draft]:
+@structural_check
+def shadowed_names(analysis: Analysis) -> Iterator[PlacedProblem]:
     if not analysis.conventions.reports_shadowing:
         return
     for scope in analysis.index.scopes():
@@ -87,10 +90,7 @@ def shadowed_names(analysis: Analysis) -> Iterator[Draft]:
             outer = outer.outer
         for name in shared:
             if (hidden := shadowed_definition(scope, name)) is not None:
-                yield Draft(
-                    codes.SHADOWED_NAME,
-                    f"{quoted(name)} hides a value of the same name in an outer graph.",
-                    place_of_name(scope.definitions.first[name], name),
-                    [(f"The outer {quoted(name)} is here.", place_of_name(hidden, name))],
-                    subject=name,
-                )
+                node, where = place_of_name(scope.definitions.first[name], name)
+                message = f"{quoted(name)} hides a value of the same name in an outer graph."
+                related = [(f"The outer {quoted(name)} is here.", place_of_name(hidden, name))]
+                yield PlacedProblem(node, Problem(codes.SHADOWED_NAME, message, where, subject=name), related)

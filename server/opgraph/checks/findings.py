@@ -1,11 +1,12 @@
-"""What a check finds: first tied to statements, as a Draft, then to the text, as a Finding."""
+"""What a check finds: a problem is first tied to a statement, and becomes a Finding if it is shown."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from opgraph.diagnostics.problems import Part, Problem, Severity
+from opgraph.diagnostics import codes
+from opgraph.diagnostics.problems import STATEMENT, Part, Problem, Severity
 from opgraph.graph.model import Node, Value
 from opgraph.graph.scope import Use
 from opgraph.text.spans import Span
@@ -18,7 +19,7 @@ class Place(NamedTuple):
 
     node: Node | None
     where: Part | Span
-    """Without a node, a span that counts from the start of the text."""
+    """Without a node, it is a span that counts from the start of the text."""
 
     @property
     def rough_offset(self) -> int:
@@ -39,23 +40,28 @@ def place_of_name(node: Node, name: str) -> Place:
     return Place(node, Part("output", node.outputs.index(name)))
 
 
-class Draft(NamedTuple):
-    code: str
-    message: str
-    place: Place
+class PlacedProblem(NamedTuple):
+    """What a check yields: a problem, the statement that has it, and links to other places."""
+
+    node: Node | None
+    problem: Problem
     related: Sequence[tuple[str, Place]] = ()
-    severity: Severity | None = None
-    group: str = ""
-    subject: str = ""
-    suggestion: str = ""
-    likely_cause: str = ""
 
+    @property
+    def code(self) -> codes.Code:
+        return codes.ALL[self.problem.code]
 
-def draft_of(node: Node | None, problem: Problem) -> Draft:
-    place = Place(node, problem.where)
-    return Draft(
-        problem.code, problem.message, place, (), problem.severity, problem.group, likely_cause=problem.likely_cause
-    )
+    @property
+    def severity(self) -> Severity:
+        return self.problem.severity or self.code.severity
+
+    @property
+    def place(self) -> Place:
+        return Place(self.node, self.problem.where)
+
+    def changed(self, **fields: Any) -> PlacedProblem:
+        """Gives a copy in which these fields of the problem are replaced."""
+        return PlacedProblem(self.node, self.problem._replace(**fields), self.related)
 
 
 class Related(NamedTuple):
@@ -64,13 +70,15 @@ class Related(NamedTuple):
 
 
 class Finding(NamedTuple):
-    code: str
+    """A problem as the user sees it: with the severity that the settings give it, and with its span in the text."""
+
+    code: codes.Code
     severity: Severity
     message: str
     span: Span
     related: tuple[Related, ...] = ()
     node: Node | None = None
+    # Fixes act on these, which come from the Problem.
+    where: Part | Span = STATEMENT
     subject: str = ""
-    """The name that it is about, for a fix to act on."""
     suggestion: str = ""
-    """The name that was probably meant."""

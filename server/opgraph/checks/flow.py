@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.duplicates import place_of_graph, shadowed_definition
-from opgraph.checks.findings import MOST_RELATED, Draft, Place, place_of_name, place_of_use
+from opgraph.checks.findings import MOST_RELATED, Place, PlacedProblem, place_of_name
+from opgraph.checks.registry import structural_check
 from opgraph.diagnostics import codes
-from opgraph.diagnostics.problems import OPERATOR
+from opgraph.diagnostics.problems import OPERATOR, Problem
 from opgraph.graph.model import START, Graph, Kind, Node, Value
 from opgraph.graph.scope import Scope
 from opgraph.text.names import quoted
@@ -18,17 +19,18 @@ _LONGEST_PATH_SHOWN = 12
 _MOST_EARLY_USES = 10
 
 
-def early_uses(analysis: Analysis) -> Iterator[Draft]:
+@structural_check
+def early_uses(analysis: Analysis) -> Iterator[PlacedProblem]:
     if analysis.conventions.out_of_order is None:
         return
     for scope in analysis.index.scopes():
-        drafts = [draft for name in scope.backward for draft in _early_use(analysis, scope, name)]
-        if len(drafts) > _MOST_EARLY_USES:
-            drafts = [draft._replace(group=f"graph at {scope.graph.span.start}") for draft in drafts]
-        yield from drafts
+        found = [placed for name in scope.backward for placed in _early_use(analysis, scope, name)]
+        if len(found) > _MOST_EARLY_USES:
+            found = [placed.changed(group=f"graph at {scope.graph.span.start}") for placed in found]
+        yield from found
 
 
-def _early_use(analysis: Analysis, scope: Scope, name: str) -> Iterator[Draft]:
+def _early_use(analysis: Analysis, scope: Scope, name: str) -> Iterator[PlacedProblem]:
     producer = scope.distinct_definitions(name)[0]
     cut = analysis.index.ordering(scope).cut
     early = [
@@ -37,17 +39,14 @@ def _early_use(analysis: Analysis, scope: Scope, name: str) -> Iterator[Draft]:
         if user.kind is Kind.NODE and user.start <= producer.start and (producer, user) not in cut
     ]
     if early and shadowed_definition(scope, name) is None:
-        yield Draft(
-            codes.OUT_OF_ORDER,
-            f"{quoted(name)} is used before the node that computes it.",
-            place_of_use(next(scope.uses_by(min(early, key=START), name))),
-            [(f"{quoted(name)} is computed here.", place_of_name(producer, name))],
-            analysis.conventions.out_of_order,
-            subject=name,
-        )
+        node, where = next(scope.uses_by(min(early, key=START), name))
+        message = f"{quoted(name)} is used before the node that computes it."
+        problem = Problem(codes.OUT_OF_ORDER, message, where, analysis.conventions.out_of_order, subject=name)
+        yield PlacedProblem(node, problem, [(f"{quoted(name)} is computed here.", place_of_name(producer, name))])
 
 
-def cycles(analysis: Analysis) -> Iterator[Draft]:
+@structural_check
+def cycles(analysis: Analysis) -> Iterator[PlacedProblem]:
     for scope in analysis.index.scopes():
         for path in analysis.index.ordering(scope).cycles if scope.backward else ():
             # names[i] is what path[i] takes from the node before it on the cycle.
@@ -62,7 +61,8 @@ def cycles(analysis: Analysis) -> Iterator[Draft]:
                 for i, label in enumerate(shown[:MOST_RELATED])
             ]
             message = f"{shown[-1]} depends on itself: {_show_path([shown[-1], *shown])}."
-            yield Draft(codes.CYCLE, message, place_of_use(next(scope.uses_by(path[0], names[0]))), related)
+            use = next(scope.uses_by(path[0], names[0]))
+            yield PlacedProblem(use.node, Problem(codes.CYCLE, message, use.part), related)
 
 
 def _name_between(scope: Scope, producer: Node, consumer: Node) -> str:
@@ -80,7 +80,8 @@ def _show_path(names: Sequence[str]) -> str:
     return " -> ".join(names)
 
 
-def recursive_blocks(analysis: Analysis) -> Iterator[Draft]:
+@structural_check
+def recursive_blocks(analysis: Analysis) -> Iterator[PlacedProblem]:
     for component in analysis.index.recursions:
         calls = _calls_round(analysis, component)
         path = _show_path([quoted(function.qualified_name) for function in (component[0], *(c for _, c in calls))])
@@ -89,17 +90,13 @@ def recursive_blocks(analysis: Analysis) -> Iterator[Draft]:
             for call, callee in calls[1:MOST_RELATED]
         ]
         related.append((f"{quoted(component[0].qualified_name)} is defined here.", place_of_graph(component[0])))
-        yield Draft(
-            codes.RECURSIVE_BLOCK,
-            f"{quoted(component[0].qualified_name)} calls itself: {path}.",
-            Place(calls[0][0], OPERATOR),
-            related,
-            analysis.conventions.recursion,
-        )
+        message = f"{quoted(component[0].qualified_name)} calls itself: {path}."
+        problem = Problem(codes.RECURSIVE_BLOCK, message, OPERATOR, analysis.conventions.recursion)
+        yield PlacedProblem(calls[0][0], problem, related)
 
 
 def _calls_round(analysis: Analysis, component: Sequence[Graph]) -> list[tuple[Node, Graph]]:
-    """The fewest calls that lead from the first function back to it, each with its callee."""
+    """Finds the fewest calls that lead from the first function back to it, each with its callee."""
     import networkx as nx
 
     members = set(component)

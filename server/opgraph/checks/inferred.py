@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.checks.findings import MOST_RELATED, Draft, Place, draft_of, place_of_value
+from opgraph.checks.findings import MOST_RELATED, Place, PlacedProblem, place_of_value
+from opgraph.checks.registry import check
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import DECLARED, OPERATOR, Problem, Severity, name_operands, operands_in
 from opgraph.graph.model import START, Kind, Node, Value
@@ -15,14 +16,6 @@ from opgraph.inference.frames import Frame
 from opgraph.operators.context import Reach
 from opgraph.text.names import quoted
 
-# These matter only if the node runs; the rest keep a model from loading.
-_LEAST_REACH = {
-    codes.SHAPE_MISMATCH: Reach.MAYBE,
-    codes.DECLARED_SHAPE_MISMATCH: Reach.MAYBE,
-    codes.UNSEEDED_RANDOM: Reach.MAYBE,
-    # A branch may be taken only at the very size that it needs.
-    codes.FIXED_DYNAMIC_AXIS: Reach.ALWAYS,
-}
 # With more alike than this, they have one cause: a shared operand, or a change that outdated the declarations.
 _MOST_ALIKE = 3
 
@@ -35,12 +28,20 @@ class _Occurrence(NamedTuple):
     """The function calls that lead to it, outermost first."""
 
 
-def inferred_problems(analysis: Analysis) -> Iterator[Draft]:
+@check
+def inferred_problems(analysis: Analysis) -> Iterator[PlacedProblem]:
     occurrences: dict[tuple[Node, str, object], list[_Occurrence]] = defaultdict(list)
     for node, occurrence in _occurrences(analysis):
         occurrences[node, occurrence.problem.code, occurrence.problem.where].append(occurrence)
-    drafts = [draft for (node, *_), found in occurrences.items() for draft in _drafts(analysis, node, found)]
-    return _grouped(_confirmed(drafts))
+    found = [placed for (node, *_), alike in occurrences.items() for placed in _placed(analysis, node, alike)]
+    return _grouped(_without_rare_causes(found))
+
+
+def _applies(code: codes.Code, reach: Reach) -> bool:
+    """Tells whether a problem matters in a block that runs always, maybe or never."""
+    if code.only_when_always_run:
+        return reach is Reach.ALWAYS
+    return reach is not Reach.NEVER or not code.only_when_run
 
 
 def _occurrences(analysis: Analysis) -> Iterator[tuple[Node, _Occurrence]]:
@@ -51,7 +52,7 @@ def _occurrences(analysis: Analysis) -> Iterator[tuple[Node, _Occurrence]]:
         for node in sorted(frame.nodes_with_problems, key=START):
             result = frame.results[node]
             for problem in result.problems:
-                if reach >= _LEAST_REACH.get(problem.code, Reach.NEVER):
+                if _applies(codes.ALL[problem.code], reach):
                     yield node, _Occurrence(problem, frame, reach, calls)
             for block, block_reach in result.blocks:
                 inner_reach = min(reach, block_reach)
@@ -65,17 +66,18 @@ def _is_current(analysis: Analysis, frame: Frame) -> bool:
     return analysis.complete or all(map(analysis.model.holds, frame.nodes_with_problems))
 
 
-def _drafts(analysis: Analysis, node: Node, occurrences: Sequence[_Occurrence]) -> Iterator[Draft]:
+def _placed(analysis: Analysis, node: Node, occurrences: Sequence[_Occurrence]) -> Iterator[PlacedProblem]:
     """Seen without any call, a problem is the node's own. Otherwise it belongs to the calls that cause it."""
     own = [occurrence for occurrence in occurrences if not occurrence.calls]
     for occurrence in own or [max(occurrences, key=lambda occurrence: occurrence.reach)]:
-        draft = _with_operands(analysis, node, occurrence)
-        if occurrence.reach is Reach.MAYBE and draft.code == codes.SHAPE_MISMATCH:
-            draft = draft._replace(message=f"{draft.message} It fails if this block runs.", severity=Severity.WARNING)
-        yield draft if own else _with_calls(analysis, draft, occurrence.calls, occurrences)
+        placed = _with_operands(analysis, node, occurrence)
+        if occurrence.reach is Reach.MAYBE and placed.code.only_when_run and placed.code.severity is Severity.ERROR:
+            message = f"{placed.problem.message} It fails if this block runs."
+            placed = placed.changed(message=message, severity=Severity.WARNING)
+        yield placed if own else _with_calls(analysis, placed, occurrence.calls, occurrences)
 
 
-def _with_operands(analysis: Analysis, node: Node, occurrence: _Occurrence) -> Draft:
+def _with_operands(analysis: Analysis, node: Node, occurrence: _Occurrence) -> PlacedProblem:
     problem = occurrence.problem
     values = {index: analysis.operand(node, index) for index in operands_in(problem.message)}
 
@@ -89,13 +91,13 @@ def _with_operands(analysis: Analysis, node: Node, occurrence: _Occurrence) -> D
         if value is not None:
             shown = analysis.conventions.show_type(occurrence.frame.input_type(node, index) or analysis.type_of(value))
             related.append((f"{name_of(index)} is {shown}, from here.", place_of_value(value)))
-            if problem.code == codes.FIXED_DYNAMIC_AXIS:
+            if codes.ALL[problem.code].links_constants:
                 related += _constant_parts(analysis, value)[:MOST_RELATED]
-    return draft_of(node, problem)._replace(message=name_operands(problem.message, name_of), related=related)
+    return PlacedProblem(node, problem._replace(message=name_operands(problem.message, name_of)), related)
 
 
 def _constant_parts(analysis: Analysis, whole: Value) -> list[tuple[str, Place]]:
-    """Where the numbers in a list of sizes were written, if it was put together from parts."""
+    """Finds where the numbers in a list of sizes were written, if it was put together from parts."""
     sizes, parts = analysis.type_of(whole).values or (), []
     for index in range(len(whole.node.inputs)):
         part = analysis.operand(whole.node, index)
@@ -109,7 +111,9 @@ def _constant_parts(analysis: Analysis, whole: Value) -> list[tuple[str, Place]]
     return parts
 
 
-def _with_calls(analysis: Analysis, draft: Draft, calls: Sequence[Node], occurrences: Sequence[_Occurrence]) -> Draft:
+def _with_calls(
+    analysis: Analysis, placed: PlacedProblem, calls: Sequence[Node], occurrences: Sequence[_Occurrence]
+) -> PlacedProblem:
     def name(call: Node) -> str:
         return quoted(analysis.conventions.node_name(call))
 
@@ -118,36 +122,35 @@ def _with_calls(analysis: Analysis, draft: Draft, calls: Sequence[Node], occurre
     related += [(f"Also through the call {name(call)}.", Place(call, OPERATOR)) for call in others]
     path = " -> ".join(map(name, calls))
     function = quoted(occurrences[0].frame.scope.graph.root.qualified_name)
-    message = f"{draft.message} It happens when {function} is called by {path}."
-    return draft._replace(message=message, related=[*related[:MOST_RELATED], *draft.related])
+    message = f"{placed.problem.message} It happens when {function} is called by {path}."
+    return placed.changed(message=message)._replace(related=[*related[:MOST_RELATED], *placed.related])
 
 
-def _confirmed(drafts: list[Draft]) -> list[Draft]:
-    """A likely_cause stands only if it explains a crowd of marks."""
+def _without_rare_causes(found: list[PlacedProblem]) -> Iterator[PlacedProblem]:
+    """Clears each `likely_cause` that explains only a few marks."""
     marks: dict[str, set[object]] = defaultdict(set)
-    for draft in drafts:
-        marks[draft.likely_cause].add(draft.group or draft.place)
-    return [
-        draft if len(marks[draft.likely_cause]) > _MOST_ALIKE else draft._replace(likely_cause="") for draft in drafts
-    ]
+    for placed in found:
+        marks[placed.problem.likely_cause].add(placed.problem.group or placed.place)
+    for placed in found:
+        cause = placed.problem.likely_cause
+        yield placed.changed(likely_cause="") if cause and len(marks[cause]) <= _MOST_ALIKE else placed
 
 
-def _grouped(drafts: list[Draft]) -> Iterator[Draft]:
-    """Give a group to each crowd of drafts that have one cause."""
-    causes = [[] if draft.group else _possible_causes(draft) for draft in drafts]
-    crowds: dict[object, int] = defaultdict(int)
-    for possible in causes:
-        for cause in possible:
-            crowds[cause] += 1
-    for draft, possible in zip(drafts, causes, strict=True):
-        cause = max(possible, key=crowds.__getitem__, default=None)
-        yield draft._replace(group=repr(cause)) if crowds[cause] > _MOST_ALIKE else draft
+def _grouped(problems: Iterable[PlacedProblem]) -> Iterator[PlacedProblem]:
+    """Puts problems in one group if many of them may have the same cause."""
+    found = [(placed, _possible_causes(placed)) for placed in problems]
+    counts: Counter[object] = Counter(cause for _, causes in found for cause in causes)
+    for placed, causes in found:
+        cause = max(causes, key=counts.__getitem__, default=None)
+        yield placed.changed(group=repr(cause)) if counts[cause] > _MOST_ALIKE else placed
 
 
-def _possible_causes(draft: Draft) -> list[object]:
-    node = draft.place.node
-    if draft.place.where == DECLARED:
-        return [(draft.code, "declarations")]
+def _possible_causes(placed: PlacedProblem) -> list[object]:
+    node, problem, related = placed
+    if problem.group:
+        return []
+    if problem.where == DECLARED:
+        return [(problem.code, "declarations")]
     if node is None or node.kind is not Kind.NODE:
         return []
-    return [*dict.fromkeys((draft.code, place) for _, place in draft.related), (draft.code, draft.message)]
+    return [*dict.fromkeys((problem.code, place) for _, place in related), (problem.code, problem.message)]

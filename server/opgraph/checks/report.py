@@ -3,34 +3,27 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.checks.duplicates import duplicate_names, shadowed_names
-from opgraph.checks.findings import MOST_RELATED, Draft, Finding, Place, Related, draft_of
-from opgraph.checks.flow import cycles, early_uses, recursive_blocks
-from opgraph.checks.inferred import inferred_problems
+from opgraph.checks.findings import MOST_RELATED, Finding, Place, PlacedProblem, Related
+from opgraph.checks.registry import CHECKS, STRUCTURAL_CHECKS, Check, load_checks
 from opgraph.checks.silencing import Silencer
-from opgraph.checks.storage import missing_data
-from opgraph.checks.undefined import undefined_names
-from opgraph.checks.unused import unused
 from opgraph.diagnostics import codes
-from opgraph.diagnostics.catalogue import SEVERITIES
-from opgraph.diagnostics.problems import Severity, internal_error
+from opgraph.diagnostics.problems import Problem, Severity, internal_error
 from opgraph.graph.model import Model
 from opgraph.text.names import counted, quoted
 from opgraph.text.spans import Span
 
 logger = logging.getLogger(__name__)
 
-Check: TypeAlias = Callable[[Analysis], Iterable[Draft]]
 Severities: TypeAlias = Mapping[str, Severity | None]
 """The user's choices by code; None turns a rule off."""
 
 _SEVERITY_RANK = {severity: rank for rank, severity in enumerate(Severity)}
-_NEVER_SOFTENED = (codes.SYNTAX, codes.RECURSIVE_BLOCK, codes.INTERNAL_ERROR)
+
+load_checks()
 
 
 class Report(NamedTuple):
@@ -39,103 +32,89 @@ class Report(NamedTuple):
 
 
 def report(analysis: Analysis, severities: Severities | None = None, limit: int | None = None) -> Report:
-    """What has been found so far: all of it once the analysis is complete. Past the limit, the gravest are kept."""
+    """Gives the findings so far, which are all once the analysis is complete. A limit keeps the most severe."""
     chosen = severities or {}
-    drafts = [*analysis.derived(_drafts_from_names), *_run(analysis, (inferred_problems, missing_data))]
-    drafts = [_softened(analysis, draft) for draft in drafts if chosen.get(draft.code, True) is not None]
+    found = [*analysis.derived(_structural_problems), *_run(analysis, CHECKS)]
+    found = [_softened(analysis, placed) for placed in found if chosen.get(placed.problem.code, True) is not None]
 
-    def severity_of(draft: Draft) -> Severity:
-        return chosen.get(draft.code) or draft.severity or SEVERITIES[draft.code]
+    def severity_of(placed: PlacedProblem) -> Severity:
+        return chosen.get(placed.problem.code) or placed.severity
 
-    drafts.sort(key=lambda draft: (draft.place.rough_offset, draft.code, draft.message))
-    drafts = sorted(_merged(drafts), key=lambda draft: _SEVERITY_RANK[severity_of(draft)])
+    found.sort(key=lambda placed: (placed.place.rough_offset, placed.problem.code, placed.problem.message))
+    found = sorted(_merged(found), key=lambda placed: _SEVERITY_RANK[severity_of(placed)])
     model, silencer = analysis.model, Silencer(analysis.model.text)
     findings = []
-    for draft in drafts[:limit]:
-        span = _span(model, draft.place)
-        if not silencer.silences(draft.code, span.start):
-            related = tuple(Related(message, _span(model, place)) for message, place in draft.related)
-            details = (related, draft.place.node, draft.subject, draft.suggestion)
-            findings.append(Finding(draft.code, severity_of(draft), draft.message, span, *details))
+    for placed in found[:limit]:
+        problem, span = placed.problem, _span(model, placed.place)
+        if not silencer.silences(problem.code, span.start):
+            related = tuple(Related(message, _span(model, place)) for message, place in placed.related)
+            details = (related, placed.node, problem.where, problem.subject, problem.suggestion)
+            findings.append(Finding(placed.code, severity_of(placed), problem.message, span, *details))
     findings.sort(key=lambda finding: (finding.span, finding.code, finding.message))
-    return Report(findings, 0 if limit is None else max(len(drafts) - limit, 0))
+    return Report(findings, 0 if limit is None else max(len(found) - limit, 0))
 
 
 def refusal(code: str, message: str, severities: Severities | None = None) -> Report:
-    """The report on a file from which no graph could be read."""
-    severity = (severities or {}).get(code, SEVERITIES[code])
-    return Report([Finding(code, severity, message, Span(0, 0))] if severity else [])
+    """Gives the report on a file from which no graph could be read."""
+    declared = codes.ALL[code]
+    severity = (severities or {}).get(code, declared.severity)
+    return Report([Finding(declared, severity, message, Span(0, 0))] if severity else [])
 
 
 def failure(activity: str, error: Exception, severities: Severities | None = None) -> Report:
-    """The report on a file whose check ended in an exception of opgraph's own."""
+    """Gives the report on a file whose check ended in an exception of opgraph's own."""
     problem = internal_error(activity, error)
     return refusal(problem.code, problem.message, severities)
 
 
-def _read_problems(analysis: Analysis) -> Iterator[Draft]:
-    yield from (draft_of(None, problem) for problem in analysis.model.problems)
-    for scope in analysis.index.scopes():
-        for node in scope.noted:
-            for problem in node.problems:
-                harmless = problem.only_if_used and scope.users.keys().isdisjoint(node.outputs)
-                yield draft_of(node, problem._replace(severity=Severity.WARNING) if harmless else problem)
+def _structural_problems(analysis: Analysis) -> list[PlacedProblem]:
+    return _run(analysis, STRUCTURAL_CHECKS)
 
 
-def _format_problems(analysis: Analysis) -> Iterator[Draft]:
-    conventions = analysis.conventions
-    found = chain(conventions.model_problems(), *map(conventions.scope_problems, analysis.index.scopes()))
-    return (draft_of(node, problem) for node, problem in found)
-
-
-def _drafts_from_names(analysis: Analysis) -> list[Draft]:
-    """All that needs no types."""
-    checks = (undefined_names, duplicate_names, shadowed_names, early_uses, cycles, recursive_blocks, unused)
-    return _run(analysis, (_read_problems, _format_problems, *checks))
-
-
-def _run(analysis: Analysis, checks: Iterable[Check]) -> list[Draft]:
-    drafts: list[Draft] = []
-    for check in checks:
+def _run(analysis: Analysis, checks: Iterable[Check]) -> list[PlacedProblem]:
+    found: list[PlacedProblem] = []
+    # Checks register in the order of imports, on which the report must not depend.
+    for check in sorted(checks, key=lambda check: check.__name__):
         try:
-            drafts += check(analysis)
+            found += check(analysis)
         except Exception as error:
             logger.exception("The check %s failed on %s", check.__name__, analysis.model.path)
-            drafts.append(draft_of(None, internal_error(f"running its check {quoted(check.__name__)}", error)))
-    return drafts
+            found.append(PlacedProblem(None, internal_error(f"running its check {quoted(check.__name__)}", error)))
+    return found
 
 
-def _softened(analysis: Analysis, draft: Draft) -> Draft:
-    """A model runs whatever is wrong in a function that nothing calls, as long as it parses."""
-    node = draft.place.node
-    if node is None or (root := node.graph.root) is analysis.model.main or draft.code in _NEVER_SOFTENED:
-        return draft
-    if (draft.severity or SEVERITIES[draft.code]) is not Severity.ERROR or root in analysis.index.reachable:
-        return draft
-    return draft._replace(severity=Severity.WARNING)
+def _softened(analysis: Analysis, placed: PlacedProblem) -> PlacedProblem:
+    """Makes an error a warning in a function that nothing calls, since the model runs as long as that parses."""
+    if placed.node is None or (root := placed.node.graph.root) is analysis.model.main:
+        return placed
+    if placed.severity is not Severity.ERROR or placed.code.is_error_in_unused_function:
+        return placed
+    return placed if root in analysis.index.reachable else placed.changed(severity=Severity.WARNING)
 
 
-def _merged(drafts: list[Draft]) -> Iterator[Draft]:
-    causes = [draft.likely_cause or (draft.group and (draft.code, draft.group)) for draft in drafts]
-    groups: dict[object, list[Draft]] = {}
-    for draft, cause in zip(drafts, causes, strict=True):
-        groups.setdefault(cause, []).append(draft)
-    for draft, cause in zip(drafts, causes, strict=True):
-        members = groups[cause] if cause else [draft]
-        if len(members) == 1:
-            yield draft
-        elif draft is members[0]:
-            others = [
-                ("Also here." if other.message == draft.message else other.message, other.place)
-                for other in members[1 : 1 + MOST_RELATED]
-            ]
-            severity = min(
-                (member.severity or SEVERITIES[member.code] for member in members), key=_SEVERITY_RANK.__getitem__
-            )
-            message = (
-                f"{draft.message} Likewise in {counted(len(members) - 1, 'more place')}. {draft.likely_cause}".rstrip()
-            )
-            yield draft._replace(message=message, related=[*draft.related, *others], severity=severity)
+def _merged(found: list[PlacedProblem]) -> Iterator[PlacedProblem]:
+    """Keeps the first of the problems that have one cause, with links to the others."""
+    by_cause: dict[Hashable, list[PlacedProblem]] = {}
+    for position, placed in enumerate(found):
+        by_cause.setdefault(_cause(placed.problem) or position, []).append(placed)
+    for first, *others in by_cause.values():
+        if not others:
+            yield first
+            continue
+        message, cause = first.problem.message, first.problem.likely_cause
+        links = [
+            ("Also here." if other.problem.message == message else other.problem.message, other.place)
+            for other in others[:MOST_RELATED]
+        ]
+        severity = min((placed.severity for placed in (first, *others)), key=_SEVERITY_RANK.__getitem__)
+        message = f"{message} Likewise in {counted(len(others), 'more place')}. {cause}".rstrip()
+        yield first.changed(message=message, severity=severity)._replace(related=[*first.related, *links])
+
+
+def _cause(problem: Problem) -> Hashable | None:
+    if problem.likely_cause:
+        return problem.likely_cause
+    return (problem.code, problem.group) if problem.group else None
 
 
 def _span(model: Model, place: Place) -> Span:

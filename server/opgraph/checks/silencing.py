@@ -16,7 +16,7 @@ class Silencer:
         self._codes: set[str] = set()
 
     def silences(self, code: str, offset: int) -> bool:
-        """Quickest when asked in the order of the text."""
+        """Tells whether a comment silences the code here. It is quickest when asked in the order of the text."""
         text = self._text
         if not self._line[0] <= offset <= self._line[1]:
             start, end = text.rfind("\n", 0, offset) + 1, text.find("\n", offset)

@@ -9,9 +9,10 @@ from stat import S_ISREG
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.checks.findings import Draft, Place
+from opgraph.checks.findings import PlacedProblem
+from opgraph.checks.registry import check
 from opgraph.diagnostics import codes
-from opgraph.diagnostics.problems import Part, Severity
+from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.graph.model import Model, Node
 from opgraph.graph.scope import Scope
 from opgraph.text.names import counted, quoted
@@ -33,7 +34,7 @@ class DataFile(NamedTuple):
 
 
 def data_files(analysis: Analysis) -> dict[str, DataFile]:
-    """By location."""
+    """Gives the files that hold the model's tensors, by location."""
     files: dict[str, DataFile] = {}
     for scope in analysis.index.scopes():
         for location, file in scope.lasting(_data_files_of).items():
@@ -49,13 +50,14 @@ def _data_files_of(scope: Scope) -> dict[str, DataFile]:
     return files
 
 
-def missing_data(analysis: Analysis) -> Iterator[Draft]:
+@check
+def missing_data(analysis: Analysis) -> Iterator[PlacedProblem]:
     model = analysis.model
     files = data_files(analysis)
     folders = _allowed_folders(model) if files else []
     bytes_read: dict[str, int] | None = None
     for location, file in files.items():
-        fault = _misplacement(model, location, folders) or _lack(model, location, file)
+        fault = _misplacement(model, location, folders) or _missing_or_short(model, location, file)
         if fault is None:
             continue
         severity = Severity.WARNING
@@ -63,18 +65,18 @@ def missing_data(analysis: Analysis) -> Iterator[Draft]:
             bytes_read = _bytes_read(analysis) if bytes_read is None else bytes_read
             if bytes_read.get(location, -1) > fault.readable_bytes:
                 severity = Severity.ERROR
-        yield Draft(fault.code, fault.message, Place(file.first, Part("output")), severity=severity, subject=location)
+        yield PlacedProblem(file.first, Problem(fault.code, fault.message, Part("output"), severity, subject=location))
 
 
-class _Fault(NamedTuple):
-    code: str
+class _FileProblem(NamedTuple):
+    code: codes.Code
     message: str
     readable_bytes: int | None = None
     """The model fails if it reads further than this; -1 if it may not open the file. None if it need not fail."""
 
 
 def _bytes_read(analysis: Analysis) -> dict[str, int]:
-    """How far each file is read. Runtimes pass over the tensors that nothing uses."""
+    """Tells how far each file is read. Runtimes pass over the tensors that nothing uses."""
     ends: dict[str, int] = {}
     for scope in analysis.index.scopes():
         for node in scope.noted:
@@ -85,14 +87,14 @@ def _bytes_read(analysis: Analysis) -> dict[str, int]:
 
 
 def _allowed_folders(model: Model) -> list[Path]:
-    """The model's folder and, if the model is a link as in Hugging Face's cache, the folder where it really is."""
+    """Gives the model's folder and, if the model is a link as in Hugging Face's cache, its real folder."""
     if model.path is None:
         return []
     models = [model.path, model.path.parent / model.made_from] if model.made_from else [model.path]
     return [Path(os.path.realpath(model.path.parent)), *(Path(os.path.realpath(each)).parent for each in models)]
 
 
-def _misplacement(model: Model, location: str, folders: list[Path]) -> _Fault | None:
+def _misplacement(model: Model, location: str, folders: list[Path]) -> _FileProblem | None:
     if not model.confines_data:
         return None
     subject = f"The data file {quoted(location)}"
@@ -102,12 +104,12 @@ def _misplacement(model: Model, location: str, folders: list[Path]) -> _Fault | 
         target = _real_path(folders[0], location)
     is_inside = target is not None and any(map(target.is_relative_to, folders))
     if PureWindowsPath(location).anchor or (_climbs_out(location) and not is_inside):
-        return _Fault(codes.INVALID_FIELD, f"{subject} is outside the model's folder, which runtimes refuse.", -1)
+        return _FileProblem(codes.INVALID_FIELD, f"{subject} is outside the model's folder, which runtimes refuse.", -1)
     if _climbs_out(location):
-        return _Fault(codes.INVALID_FIELD, f"{subject} is named by way of the folder above, which onnx refuses.")
+        return _FileProblem(codes.INVALID_FIELD, f"{subject} is named by way of the folder above, which onnx refuses.")
     if target is not None and not is_inside:
         message = f"{subject} is reached by a link that leads outside the model's folder, which runtimes refuse."
-        return _Fault(codes.INVALID_FIELD, f"{message} Copy the file into the folder.", -1)
+        return _FileProblem(codes.INVALID_FIELD, f"{message} Copy the file into the folder.", -1)
     return None
 
 
@@ -128,12 +130,12 @@ def _climbs_out(location: str) -> bool:
     return False
 
 
-def _lack(model: Model, location: str, file: DataFile) -> _Fault | None:
+def _missing_or_short(model: Model, location: str, file: DataFile) -> _FileProblem | None:
     """Weights are often kept apart from a graph on purpose, so only a file that is there but cut short is an error."""
 
-    def fault(predicate: str, readable_bytes: int | None = None) -> _Fault:
+    def fault(predicate: str, readable_bytes: int | None = None) -> _FileProblem:
         message = f"The data file {quoted(location)}, which holds {counted(file.tensors, 'tensor')}, {predicate}."
-        return _Fault(codes.MISSING_EXTERNAL_DATA, message, readable_bytes)
+        return _FileProblem(codes.MISSING_EXTERNAL_DATA, message, readable_bytes)
 
     if model.path is None:
         return None

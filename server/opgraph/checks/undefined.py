@@ -7,11 +7,14 @@ from collections.abc import Iterator
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.candidates import is_named_output, nearest_candidate
-from opgraph.checks.findings import MOST_RELATED, Draft, place_of_name, place_of_use
+from opgraph.checks.findings import MOST_RELATED, PlacedProblem, place_of_name, place_of_use
+from opgraph.checks.registry import structural_check
 from opgraph.diagnostics import codes
+from opgraph.diagnostics.problems import Problem
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.graph.scope import Scope, Use
 from opgraph.text.names import quoted
+from opgraph.text.wording import did_you_mean
 
 # Each suggestion compares against every name in scope.
 _MOST_SUGGESTIONS = 20
@@ -21,23 +24,22 @@ _STRIPPED = "The model has no weights at all: were they stripped from it?"
 _WORD = re.compile(r'"((?>[^"\\\n]|\\.)*+)"|([\w/.:]+)')
 
 
-def undefined_names(analysis: Analysis) -> Iterator[Draft]:
-    missing = [
-        (scope, name, uses)
-        for scope in analysis.index.scopes()
-        if scope.outer is None and scope.unresolved
-        for hidden in [_maybe_defined(analysis, scope)]
-        for name in scope.unresolved - hidden
-        if (uses := [use for use in scope.uses(name) if not use.node.broken and not _damaged(use.node.graph)])
-    ]
+@structural_check
+def undefined_names(analysis: Analysis) -> Iterator[PlacedProblem]:
+    missing = []
+    for scope in analysis.index.scopes():
+        if scope.outer is None and scope.unresolved:
+            for name in scope.unresolved - _maybe_defined(analysis, scope):
+                if uses := [use for use in scope.uses(name) if not use.node.broken and not _damaged(use.node.graph)]:
+                    missing.append((scope, name, uses))
     missing.sort(key=lambda entry: (entry[2][0].node.start, entry[1]))
     main = analysis.model.main
     stripped = _lacks_its_weights(main, [name for scope, name, _ in missing if scope.graph is main])
     for count, (scope, name, uses) in enumerate(missing):
         if stripped and scope.graph is main:
-            yield _draft(analysis, scope, name, uses, suggest=False)._replace(likely_cause=_STRIPPED)
+            yield _undefined_name(analysis, scope, name, uses, suggest=False).changed(likely_cause=_STRIPPED)
         else:
-            yield _draft(analysis, scope, name, uses, suggest=count < _MOST_SUGGESTIONS)
+            yield _undefined_name(analysis, scope, name, uses, suggest=count < _MOST_SUGGESTIONS)
 
 
 def _lacks_its_weights(graph: Graph, names: list[str]) -> bool:
@@ -51,7 +53,7 @@ def _damaged(graph: Graph) -> bool:
 
 
 def _maybe_defined(analysis: Analysis, scope: Scope) -> set[str]:
-    """The words in text that did not parse: any of them may be a definition."""
+    """Gives the words in text that did not parse: any of them may be a definition."""
     words: set[str] = set()
     for inner in scope.walk():
         for node in inner.noted:
@@ -61,7 +63,7 @@ def _maybe_defined(analysis: Analysis, scope: Scope) -> set[str]:
     return words
 
 
-def _draft(analysis: Analysis, scope: Scope, name: str, uses: list[Use], suggest: bool) -> Draft:
+def _undefined_name(analysis: Analysis, scope: Scope, name: str, uses: list[Use], suggest: bool) -> PlacedProblem:
     first = uses[0]
     related = [("Also used here.", place_of_use(use)) for use in uses[1 : 1 + MOST_RELATED]]
     message = f"{quoted(name)} is not defined" + (f", but is used {len(uses):,} times." if len(uses) > 1 else ".")
@@ -82,14 +84,13 @@ def _draft(analysis: Analysis, scope: Scope, name: str, uses: list[Use], suggest
         if any(is_named_output(use.node) and not use.node.graph.is_block for use in nearest.uses):
             message += f" Is {quoted(suggestion)} a misspelling of it?"
         else:
-            message += f" Did you mean {quoted(suggestion)}?"
+            message += did_you_mean(suggestion)
         related.append((f"{quoted(suggestion)} is defined here.", place_of_name(nearest.definition, suggestion)))
-    return Draft(
-        codes.UNDEFINED_NAME, message, place_of_use(first), related, severity, subject=name, suggestion=suggestion
-    )
+    problem = Problem(codes.UNDEFINED_NAME, message, first.part, severity, subject=name, suggestion=suggestion)
+    return PlacedProblem(first.node, problem, related)
 
 
 def _out_of_reach(analysis: Analysis, scope: Scope, name: str) -> Node | None:
-    """A definition in a body of the same graph."""
+    """Finds a definition in a body of the same graph."""
     found = (inner.definitions.first.get(name) for inner in scope.walk() if inner.outer is not None)
     return min(filter(None, found), key=lambda node: node.start, default=None)

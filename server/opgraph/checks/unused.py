@@ -7,15 +7,17 @@ from collections.abc import Iterator
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.duplicates import shadowed_definition
-from opgraph.checks.findings import Draft, Place, place_of_name
+from opgraph.checks.findings import PlacedProblem, place_of_name
+from opgraph.checks.registry import structural_check
 from opgraph.diagnostics import codes
-from opgraph.diagnostics.problems import STATEMENT
+from opgraph.diagnostics.problems import STATEMENT, Problem
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.graph.scope import Scope
 from opgraph.text.names import quoted
 
 
-def unused(analysis: Analysis) -> Iterator[Draft]:
+@structural_check
+def unused(analysis: Analysis) -> Iterator[PlacedProblem]:
     if not analysis.conventions.reports_unused:
         return
     for root in analysis.index.roots.values():
@@ -35,7 +37,7 @@ def _is_read_by_a_function(analysis: Analysis, root: Scope) -> bool:
 
 
 def _is_sound(analysis: Analysis, scope: Scope) -> bool:
-    """Whether it is plain which statement each name means. A cycle, too, is a name typed in place of another."""
+    """Tells whether it is plain which statement each name means. A cycle, too, comes from a wrong name."""
     return not (
         scope.graph.damaged
         or (scope.backward and analysis.index.ordering(scope).cycles)
@@ -47,7 +49,7 @@ def _is_sound(analysis: Analysis, scope: Scope) -> bool:
 
 
 def dead_nodes(scope: Scope) -> list[Node]:
-    """The nodes that reach no output. The work is in proportion to their number."""
+    """Finds the nodes that reach no output. The work is in proportion to their number."""
 
     def is_dead(node: Node) -> bool:
         return node.kind is Kind.NODE and all(
@@ -66,13 +68,15 @@ def dead_nodes(scope: Scope) -> list[Node]:
     return dead
 
 
-def _unused_in(analysis: Analysis, scope: Scope) -> Iterator[Draft]:
+def _unused_in(analysis: Analysis, scope: Scope) -> Iterator[PlacedProblem]:
     for node in dead_nodes(scope):
         name = quoted(analysis.conventions.node_name(node))
-        yield Draft(codes.UNUSED_NODE, f"No output depends on {name}.", Place(node, STATEMENT))
+        yield PlacedProblem(node, Problem(codes.UNUSED_NODE, f"No output depends on {name}.", STATEMENT))
     for name in scope.unread:
         node = scope.distinct_definitions(name)[0]
         # A body's inputs are dictated by its operator.
         if node.kind is Kind.WEIGHT or (node.kind is Kind.INPUT and scope.graph.owner is None):
             message = f"The {node.value_role} {quoted(analysis.conventions.value_name(Value(node, 0)))} is never used."
-            yield Draft(codes.UNUSED_VALUE, message, place_of_name(node, name), subject=name)
+            yield PlacedProblem(
+                node, Problem(codes.UNUSED_VALUE, message, place_of_name(node, name).where, subject=name)
+            )

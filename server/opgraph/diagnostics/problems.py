@@ -1,21 +1,14 @@
-"""A fault as a reader or an operator's rule reports it, before it is tied to names and lines."""
+"""A problem as a reader, an operator's rule or a check reports it, before it is tied to names and lines."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from opgraph.diagnostics import codes
+from opgraph.diagnostics.codes.declaration import Severity as Severity
 from opgraph.text.spans import Span
-
-
-class Severity(StrEnum):
-    ERROR = "error"
-    WARNING = "warning"
-    INFORMATION = "information"
-    HINT = "hint"
 
 
 class Part(NamedTuple):
@@ -32,19 +25,25 @@ DECLARED = Part("declared")
 
 
 class Problem(NamedTuple):
+    """What is wrong, and in which part of a statement. It names no node, so nodes that are alike can share it."""
+
     code: str
     message: str
-    """May hold `operand(i)`. Names from the model go through `quoted`."""
+    """It may hold `operand(i)`. Names from the model go through `quoted`."""
     where: Part | Span = OPERATOR
     """A span counts from the statement's start or, in `Model.problems`, from the text's."""
     severity: Severity | None = None
-    """Where it differs from the rule's own."""
+    """It is given only where it differs from the code's own."""
     group: str = ""
     """Problems with one code and one group have one cause: the first is marked, and links the others."""
     only_if_used: bool = False
     """Runtimes notice it only if something reads the statement's results. If nothing does, it is a mere warning."""
     likely_cause: str = ""
     """A sentence that names a possible cause. Many problems that share it get one mark, whatever their codes."""
+    subject: str = ""
+    """The name that the problem is about, for a fix to act on."""
+    suggestion: str = ""
+    """The name that was probably meant. `FixKind.USE_SUGGESTION` puts it in place of the marked one."""
 
 
 def internal_error(activity: str, error: Exception, where: Part | Span = OPERATOR) -> Problem:

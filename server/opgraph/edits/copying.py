@@ -1,4 +1,4 @@
-"""Copy all that chosen results reach: into the same graph under fresh names, or as a model of its own."""
+"""Copies all that chosen results reach: into the same graph under fresh names, or as a model of its own."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.diagnostics.problems import LABEL, Part
-from opgraph.edits.groundwork import FreshNames, has_own_label, require_sound, require_writer
+from opgraph.edits.names import FreshNames, has_own_label
+from opgraph.edits.soundness import require_sound
+from opgraph.edits.writers import require_writer
 from opgraph.formats.base.text_lists import merged
 from opgraph.formats.base.writing import Copy, Writer
 from opgraph.graph.model import START, Graph, Kind, Node, Value
@@ -14,7 +16,7 @@ from opgraph.text.spans import Edit
 
 
 def upstream(analysis: Analysis, nodes: Iterable[Node], with_companions: bool = False) -> list[Node]:
-    """Statements of one graph, and all in it that they wait for, in the order of the text."""
+    """Gives these statements of one graph, and all in it that they wait for, in the order of the text."""
     writer, found = require_writer(analysis), list(dict.fromkeys(nodes))
     scope, seen = analysis.scope(found[0].graph), set(found)
     for node in found:
@@ -29,7 +31,7 @@ def upstream(analysis: Analysis, nodes: Iterable[Node], with_companions: bool = 
 
 
 def is_variable(node: Node) -> bool:
-    """An input or a weight, in whatever way the format has them."""
+    """Tells whether a node is an input or a weight, in whatever way the format has them."""
     return node.value_role != "output" and not node.controls
 
 
@@ -69,7 +71,7 @@ def _respelt(analysis: Analysis, writer: Writer, node: Node, names: Mapping[str,
 
 
 def extract(analysis: Analysis, outputs: Sequence[Value]) -> list[Edit]:
-    """Cut the model down to what these values of its top-level graph need, and make them its outputs."""
+    """Cuts the model down to what these values of its top-level graph need, and makes them its outputs."""
     require_sound(analysis)
     writer, main = require_writer(analysis), analysis.model.main
     outputs = list(dict.fromkeys(outputs))

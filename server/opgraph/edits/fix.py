@@ -24,15 +24,15 @@ _SHORT_TEXT = 200_000
 class Fix(NamedTuple):
     title: str
     edits: Callable[[], list[Edit]]
-    """Raises RefusalError."""
+    """It may raise RefusalError."""
     is_preferred: bool = False
     """Editors may apply such a fix unasked, so it is never a guess at what the model should compute."""
     is_local: bool = False
-    """Quick to compute, however large the model."""
+    """The edits are quick to compute, however large the model."""
 
 
 def with_trial(analysis: Analysis, fix: Fix) -> Fix | None:
-    """Keep a fix from bringing a new error.
+    """Keeps a fix from bringing a new error.
 
     In a small model it is tried now, and the result is None if it fails. In a large one it is tried when it is chosen.
     """

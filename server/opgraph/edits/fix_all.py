@@ -2,48 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
 from opgraph.checks.report import Severities, report
 from opgraph.diagnostics import codes
-from opgraph.edits.groundwork import is_sound, reanalysed, require_writer
-from opgraph.edits.imports import add_imports
+from opgraph.diagnostics.codes import FixKind
+from opgraph.edits.groundwork import reanalysed
 from opgraph.edits.ordering import obstacle, sort_graph
+from opgraph.edits.quick_fixes import producer_of, proposed_fixes
 from opgraph.edits.renaming import relabel_repeats
 from opgraph.edits.seeding import add_seeds, seeding_notes
+from opgraph.edits.soundness import is_sound
+from opgraph.edits.writers import require_writer
 from opgraph.errors import RefusalError
 from opgraph.formats.base.text_lists import merged
-from opgraph.graph.model import Graph, Node
+from opgraph.graph.model import Graph
 from opgraph.text.spans import Edit, apply_edits
 
 
 class Fixed(NamedTuple):
     edits: list[Edit]
     notes: list[str]
-    """Sentences on what was left."""
-
-
-def producer_of(analysis: Analysis, finding: Finding) -> Node | None:
-    """Of the name that a finding is about, which may be in a graph further out."""
-    node = finding.node
-    return None if node is None else analysis.scope(node.graph).producer(finding.subject, node)
+    """These sentences say what was left."""
 
 
 def _relabel(analysis: Analysis, findings: Sequence[Finding], notes: list[str]) -> list[Edit]:
+    if not require_writer(analysis).labels_are_inert:
+        return []
     labels: dict[Graph, dict[str, None]] = {}
-    for finding in findings if require_writer(analysis).labels_are_inert else ():
+    for finding in findings:
         if finding.node is not None:
             labels.setdefault(finding.node.graph, {})[finding.subject] = None
     return [edit for graph, repeated in labels.items() for edit in relabel_repeats(analysis, graph, repeated)]
-
-
-def _import(analysis: Analysis, findings: Sequence[Finding], notes: list[str]) -> list[Edit]:
-    """One domain a round, since two may need the same new list."""
-    domains = dict.fromkeys(finding.node.operation.domain for finding in findings if finding.node)
-    return next(filter(None, (add_imports(analysis, domain) for domain in domains)), [])
 
 
 def _sort(analysis: Analysis, findings: Sequence[Finding], notes: list[str]) -> list[Edit]:
@@ -60,12 +53,15 @@ def _sort(analysis: Analysis, findings: Sequence[Finding], notes: list[str]) -> 
     return edits
 
 
-_FIXES: dict[str, Callable[[Analysis, Sequence[Finding], list[str]], list[Edit]]] = {
-    codes.DUPLICATE_NODE_NAME: _relabel,
-    codes.MISSING_OPSET: _import,
-    codes.OUT_OF_ORDER: _sort,
-}
-SAFE_CODES = frozenset(_FIXES)
+def _first_fix(analysis: Analysis, findings: Sequence[Finding], notes: list[str]) -> list[Edit]:
+    """Fixes one finding in a round, since the edits for two may overlap."""
+    edits = (fix.edits() for finding in findings for fix in proposed_fixes(analysis, finding)[:1])
+    return next(filter(None, edits), [])
+
+
+# These fix many findings in one round, which is much quicker in a large model.
+_BULK_FIXES = {FixKind.RENAME_LABEL: _relabel, FixKind.SORT_NODES: _sort}
+SAFE_CODES = frozenset(code for code in codes.ALL.values() if code.fix_is_safe)
 
 
 def fix_all(analysis: Analysis, severities: Severities | None = None, seed: int | None = None) -> Fixed:
@@ -91,22 +87,23 @@ def fix_all(analysis: Analysis, severities: Severities | None = None, seed: int 
 
 
 def _next_round(analysis: Analysis, severities: Severities | None, notes: list[str]) -> list[Edit]:
-    findings = report(analysis, severities).findings
-    for code, fix in _FIXES.items():
-        if edits := fix(analysis, [finding for finding in findings if finding.code == code], notes):
+    safe = [finding for finding in report(analysis, severities).findings if finding.code.fix_is_safe]
+    for kind in FixKind:
+        fix = _BULK_FIXES.get(kind, _first_fix)
+        if edits := fix(analysis, [finding for finding in safe if finding.code.fix is kind], notes):
             return edits
     return []
 
 
 def composed(first: Iterable[Edit], second: Iterable[Edit], result: str) -> list[Edit]:
-    """Edits of the original that do what `first` and then `second` did. Both are sorted, and led to `result`."""
-    # Each as a stretch of the text between the two steps, with what it grew by in the first and in the second.
-    stretches, shift = [(edit.start, edit.end, 0, edit.growth) for edit in second], 0
+    """Gives edits of the original that do what `first` and then `second` did. Both are sorted, and led to `result`."""
+    # Each is a range of the text between the two steps, with what it grew by in the first and in the second.
+    ranges, shift = [(edit.start, edit.end, 0, edit.growth) for edit in second], 0
     for edit in first:
-        stretches.append((edit.start + shift, edit.start + shift + len(edit.text), edit.growth, 0))
+        ranges.append((edit.start + shift, edit.start + shift + len(edit.text), edit.growth, 0))
         shift += edit.growth
     joined: list[list[int]] = []
-    for start, end, early, late in sorted(stretches):
+    for start, end, early, late in sorted(ranges):
         if not joined or start > joined[-1][1]:
             joined.append([start, end, 0, 0])
         joined[-1][1:] = max(joined[-1][1], end), joined[-1][2] + early, joined[-1][3] + late

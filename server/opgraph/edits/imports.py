@@ -1,14 +1,14 @@
-"""Import the operator sets that a graph uses."""
+"""Imports the operator sets that a graph uses."""
 
 from __future__ import annotations
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.edits.groundwork import require_writer
+from opgraph.edits.writers import require_writer
 from opgraph.text.spans import Edit
 
 
 def add_imports(analysis: Analysis, domain: str) -> list[Edit]:
-    """In the top-level graph and in each function that uses the domain and lacks it."""
+    """Imports a domain in the top-level graph and in each function that uses it and lacks it."""
     writer = require_writer(analysis)
     version = writer.import_version(domain)
     return [

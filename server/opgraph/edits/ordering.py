@@ -1,13 +1,13 @@
-"""Put nodes in an order that can run, or in a preferred one."""
+"""Puts nodes in an order that can run, or in a preferred one."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from heapq import heappop, heappush
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.duplicates import shadowed_definition
-from opgraph.edits.groundwork import is_sound, require_sound, require_writer
+from opgraph.edits.soundness import is_sound, require_sound
+from opgraph.edits.writers import require_writer
 from opgraph.errors import RefusalError
 from opgraph.formats.base.text_lists import longest_rise
 from opgraph.graph.model import Graph, Kind, Node
@@ -16,11 +16,11 @@ from opgraph.text.names import quoted
 from opgraph.text.spans import Edit
 
 _Needs = Mapping[int, Sequence[int]]
-"""For each node's position, those of the nodes that it waits for."""
+"""It maps each node's position to those of the nodes that it waits for."""
 
 
 def obstacle(analysis: Analysis, graph: Graph) -> str:
-    """Why a graph's nodes cannot be moved without risk of changing what they mean; empty if they can."""
+    """Tells why moving a graph's nodes could change what they mean. Gives "" if it cannot."""
     scope = analysis.scope(graph)
     if scope.backward and analysis.index.ordering(scope).cycles:
         return "The graph has a cycle, so no order of its nodes can run."
@@ -37,7 +37,7 @@ def obstacle(analysis: Analysis, graph: Graph) -> str:
 
 
 def _shared_with_bodies(scope: Scope) -> Iterator[tuple[str, Node, Scope]]:
-    """Each name that both a node and a body define, with the node that holds the body, and the body."""
+    """Yields each name that both a node and a body define, with the node that holds the body, and the body."""
     defined = scope.definitions.first
     for graph, outermost in scope.bodies.items():
         for body in outermost.walk() if graph.captures else ():
@@ -51,7 +51,7 @@ def _shared_name(name: str) -> str:
 
 
 def is_sorted(analysis: Analysis, graph: Graph) -> bool:
-    """But for the back edges of loops."""
+    """Tells whether each node is below those that it reads. The back edges of loops do not count."""
     scope = analysis.scope(graph)
     return all(
         user.kind is not Kind.NODE or user.start > producer.start or (producer, user) in cut
@@ -65,11 +65,15 @@ def can_reorder(analysis: Analysis, graph: Graph) -> bool:
     return is_sound(analysis) and not obstacle(analysis, graph)
 
 
+def _require_movable(analysis: Analysis, graph: Graph) -> None:
+    if reason := obstacle(analysis, graph):
+        raise RefusalError(reason)
+
+
 def reorder(analysis: Analysis, graph: Graph, nodes: Sequence[Node]) -> list[Edit]:
     writer = require_writer(analysis)
     require_sound(analysis)
-    if reason := obstacle(analysis, graph):
-        raise RefusalError(reason)
+    _require_movable(analysis, graph)
     scope, position = analysis.scope(graph), {node: i for i, node in enumerate(nodes)}
     for name, owner, _ in _shared_with_bodies(scope):
         definer = scope.definitions.first[name]
@@ -79,17 +83,19 @@ def reorder(analysis: Analysis, graph: Graph, nodes: Sequence[Node]) -> list[Edi
 
 
 def sort_graph(analysis: Analysis, graph: Graph) -> list[Edit]:
-    """In each stretch that is out of order, producers move up or consumers down, whichever moves fewer."""
+    """In each range that is out of order, producers move up or consumers down, whichever moves fewer."""
+    require_sound(analysis)
+    _require_movable(analysis, graph)
     nodes = graph.nodes
     needs, order = _needs(analysis, graph, nodes), list(range(len(nodes)))
-    for stretch in _disordered_stretches(needs):
-        candidates = _hoisted(needs, stretch, stretch.start), _sunk(needs, stretch)
-        order[stretch.start : stretch.stop] = max(candidates, key=lambda found: len(longest_rise(found)))
+    for unsorted in _unsorted_ranges(needs):
+        candidates = _hoisted(needs, unsorted, unsorted.start), _sunk(needs, unsorted)
+        order[unsorted.start : unsorted.stop] = max(candidates, key=lambda found: len(longest_rise(found)))
     return reorder(analysis, graph, [nodes[i] for i in order])
 
 
 def move_above_first_use(analysis: Analysis, producer: Node) -> list[Edit]:
-    """Whatever it needs from further down goes with it."""
+    """Moves a node up, together with whatever it needs from further down."""
     graph, nodes = producer.graph, producer.graph.nodes
     needs, own = _needs(analysis, graph, nodes), nodes.index(producer)
     first = next((position for position in range(own) if own in needs[position]), own)
@@ -107,7 +113,7 @@ def _needs(analysis: Analysis, graph: Graph, nodes: Sequence[Node]) -> _Needs:
     }
 
 
-def _disordered_stretches(needs: _Needs) -> Iterator[range]:
+def _unsorted_ranges(needs: _Needs) -> Iterator[range]:
     start = stop = 0
     for position, needed in needs.items():
         if needed and needed[-1] > position:
@@ -119,7 +125,7 @@ def _disordered_stretches(needs: _Needs) -> Iterator[range]:
 
 
 def _hoisted(needs: _Needs, wanted: Sequence[int], floor: int) -> list[int]:
-    """These nodes, each preceded by those that it still needs from `floor` on."""
+    """Gives these nodes, each preceded by those that it still needs from `floor` on."""
     order, seen = [], set()
     waiting = [(position, False) for position in reversed(wanted)]
     while waiting:
@@ -132,26 +138,18 @@ def _hoisted(needs: _Needs, wanted: Sequence[int], floor: int) -> list[int]:
     return order
 
 
-def _sunk(needs: _Needs, stretch: range) -> list[int]:
-    """Each node as soon as its turn has come and all that it needs is there."""
-    missing = {position: sum(needed in stretch for needed in needs[position]) for position in stretch}
-    consumers: dict[int, list[int]] = {}
-    for position in stretch:
-        for needed in needs[position]:
-            consumers.setdefault(needed, []).append(position)
-    order, ready = [], [position for position in stretch if not missing[position]]
-    while ready:
-        order.append(heappop(ready))
-        for consumer in consumers.get(order[-1], ()):
-            missing[consumer] -= 1
-            if not missing[consumer]:
-                heappush(ready, consumer)
-    return order
+def _sunk(needs: _Needs, positions: range) -> list[int]:
+    """Orders the nodes so that each comes as soon as its turn has come and all that it needs is there."""
+    import networkx as nx
+
+    graph: nx.DiGraph[int] = nx.DiGraph()
+    graph.add_nodes_from(positions)
+    graph.add_edges_from((needed, each) for each in positions for needed in needs[each] if needed in positions)
+    return list(nx.lexicographical_topological_sort(graph))
 
 
 def schedule_graph(analysis: Analysis, graph: Graph, preferences: Sequence[str]) -> list[Edit]:
     from opgraph.analysis.scheduling import preferred_schedule
 
-    if reason := obstacle(analysis, graph):
-        raise RefusalError(reason)
+    _require_movable(analysis, graph)
     return reorder(analysis, graph, preferred_schedule(analysis, graph, preferences))

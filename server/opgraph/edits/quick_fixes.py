@@ -8,14 +8,15 @@ from functools import partial
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.candidates import is_named_output
 from opgraph.checks.findings import Finding
-from opgraph.diagnostics import codes
+from opgraph.diagnostics.codes import FixKind
 from opgraph.diagnostics.problems import Part
 from opgraph.edits import ordering, removal, renaming, seeding, shapes, spelling
 from opgraph.edits.fix import Fix, with_trial
-from opgraph.edits.fix_all import producer_of
-from opgraph.edits.groundwork import FreshNames, has_own_label, is_sound, require_writer
 from opgraph.edits.imports import add_imports
+from opgraph.edits.names import FreshNames, has_own_label
 from opgraph.edits.silencing import silence
+from opgraph.edits.soundness import is_sound
+from opgraph.edits.writers import require_writer
 from opgraph.graph.model import Graph, Node
 from opgraph.graph.types import show_shape
 from opgraph.text.names import counted, quoted
@@ -23,30 +24,26 @@ from opgraph.text.wording import listed
 
 EDITOR_SEED = 0
 _MOST_NAMED = 3
-_NEVER_SILENCED = (codes.SYNTAX, codes.TOO_LARGE, codes.UNSUPPORTED_FORMAT, codes.INTERNAL_ERROR)
-# The fixes of these findings change what a node reads or does, which may not suit the nodes after it.
-_NEED_A_TRIAL = (
-    codes.UNDEFINED_NAME,
-    codes.UNKNOWN_OP,
-    codes.BAD_ATTRIBUTE,
-    codes.DUPLICATE_NAME,
-    codes.FIXED_DYNAMIC_AXIS,
-)
 
 
 def fixes_for(analysis: Analysis, finding: Finding) -> Iterator[Fix]:
-    """Yield the fixes for a finding of a complete analysis."""
+    """Yields the fixes for a finding of a complete analysis, and then the edit that silences it."""
+    yield from proposed_fixes(analysis, finding)
+    writer = require_writer(analysis)
+    if writer.comment and finding.code.offers_silencing:
+        yield Fix(f"Silence {finding.code} on this line", partial(silence, writer, finding), is_local=True)
+
+
+def proposed_fixes(analysis: Analysis, finding: Finding) -> list[Fix]:
+    """Gives the fixes of the kind that the finding's code declares."""
     known = analysis.derived(_known_fixes)
     key = (finding.code, finding.span, finding.message, finding.severity)
     if key not in known:
-        fixes = list(_remedies(analysis, finding))
-        if finding.code in _NEED_A_TRIAL:
+        fixes = list(_untried_fixes(analysis, finding))
+        if finding.code.fix_needs_trial:
             fixes = [tried for fix in fixes if (tried := with_trial(analysis, fix)) is not None]
         known[key] = fixes
-    yield from known[key]
-    writer = require_writer(analysis)
-    if writer.comment and finding.code not in _NEVER_SILENCED:
-        yield Fix(f"Silence {finding.code} on this line", partial(silence, writer, finding), is_local=True)
+    return known[key]
 
 
 def _known_fixes(analysis: Analysis) -> dict[object, list[Fix]]:
@@ -54,12 +51,18 @@ def _known_fixes(analysis: Analysis) -> dict[object, list[Fix]]:
     return {}
 
 
-def _remedies(analysis: Analysis, finding: Finding) -> Iterator[Fix]:
-    node = finding.node
-    if node is None and finding.code == codes.DUPLICATE_NAME:
+def _untried_fixes(analysis: Analysis, finding: Finding) -> Iterator[Fix]:
+    node, kind = finding.node, finding.code.fix
+    if node is not None and kind is not None:
+        yield from _FIXES[kind](analysis, finding, node)
+    elif kind is FixKind.RENAME_DEFINITION:
         yield from _duplicate_function(analysis, finding)
-    elif node is not None and finding.code in _BY_CODE:
-        yield from _BY_CODE[finding.code](analysis, finding, node)
+
+
+def producer_of(analysis: Analysis, finding: Finding) -> Node | None:
+    """Finds the producer of the name that a finding is about, which may be in a graph further out."""
+    node = finding.node
+    return None if node is None else analysis.scope(node.graph).producer(finding.subject, node)
 
 
 def _out_of_order(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
@@ -174,7 +177,7 @@ def _unused(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
 
 
 def determinism(analysis: Analysis) -> Iterator[Fix]:
-    """Its title says which nodes it cannot help."""
+    """Yields the fix that seeds every random node. Its title says which nodes it cannot help."""
     if is_sound(analysis) and (nodes := analysis.derived(seeding.unseeded_nodes)):
         title = f"Force determinism: seed {counted(len(nodes), 'random node')}"
         if names := [name for name, _ in analysis.derived(seeding.staying_random)]:
@@ -183,18 +186,14 @@ def determinism(analysis: Analysis) -> Iterator[Fix]:
         yield Fix(title, partial(seeding.add_seeds, analysis, EDITOR_SEED), is_preferred=True)
 
 
-_BY_CODE: dict[str, Callable[[Analysis, Finding, Node], Iterator[Fix]]] = {
-    codes.UNDEFINED_NAME: spelling.misspelt_value,
-    codes.UNKNOWN_OP: spelling.misspelt_operator,
-    codes.BAD_ATTRIBUTE: spelling.misspelt_attribute,
-    codes.OUT_OF_ORDER: _out_of_order,
-    codes.DUPLICATE_NAME: _duplicate_value,
-    codes.SHADOWED_NAME: _duplicate_value,
-    codes.DUPLICATE_NODE_NAME: _duplicate_label,
-    codes.MISSING_OPSET: _missing_opset,
-    codes.DECLARED_SHAPE_MISMATCH: _declared_shape,
-    codes.FIXED_DYNAMIC_AXIS: _fixed_axis,
-    codes.UNUSED_NODE: _unused,
-    codes.UNUSED_VALUE: _unused,
-    codes.UNSEEDED_RANDOM: lambda analysis, *_: determinism(analysis),
+_FIXES: dict[FixKind, Callable[[Analysis, Finding, Node], Iterator[Fix]]] = {
+    FixKind.USE_SUGGESTION: spelling.use_suggestion,
+    FixKind.REMOVE_UNUSED: _unused,
+    FixKind.RENAME_DEFINITION: _duplicate_value,
+    FixKind.RENAME_LABEL: _duplicate_label,
+    FixKind.IMPORT_DOMAIN: _missing_opset,
+    FixKind.SORT_NODES: _out_of_order,
+    FixKind.CORRECT_DECLARED_SHAPE: _declared_shape,
+    FixKind.FREE_AXIS: _fixed_axis,
+    FixKind.ADD_SEEDS: lambda analysis, *_: determinism(analysis),
 }

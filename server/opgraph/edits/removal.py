@@ -1,4 +1,4 @@
-"""Remove what no output depends on."""
+"""Removes what no output depends on."""
 
 from __future__ import annotations
 
@@ -6,13 +6,14 @@ from collections.abc import Collection
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.unused import dead_nodes
-from opgraph.edits.groundwork import require_sound, require_writer
+from opgraph.edits.soundness import require_sound
+from opgraph.edits.writers import require_writer
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.text.spans import Edit
 
 
 def remove_statements(analysis: Analysis, graph: Graph, statements: Collection[Node]) -> list[Edit]:
-    """With the declarations of their results and, for a weight, the input whose default it is."""
+    """Removes statements with the declarations of their results and, for a weight, the input whose default it is."""
     require_sound(analysis)
     scope = analysis.scope(graph)
     names = [name for node in statements for name in node.outputs if name]
@@ -21,7 +22,7 @@ def remove_statements(analysis: Analysis, graph: Graph, statements: Collection[N
 
 
 def is_input(analysis: Analysis, node: Node) -> bool:
-    """Whether callers may pass it a value, as they may for a weight that is an input's default."""
+    """Tells whether callers may pass it a value, as they may for a weight that is an input's default."""
     if node.kind is not Kind.WEIGHT or require_writer(analysis).must_list_weights_as_inputs():
         return node.kind is Kind.INPUT
     definitions = analysis.scope(node.graph).definitions
@@ -29,7 +30,7 @@ def is_input(analysis: Analysis, node: Node) -> bool:
 
 
 def with_consumers(analysis: Analysis, node: Node) -> list[Node]:
-    """An unused node, and all that is computed from it, which is unused too."""
+    """Gives an unused node, and all that is computed from it, which is unused too."""
     users, found, seen = analysis.scope(node.graph).users, [node], {node}
     for each in found:
         fresh = {user for name in each.outputs for user in users.get(name, ())} - seen
@@ -39,7 +40,7 @@ def with_consumers(analysis: Analysis, node: Node) -> list[Node]:
 
 
 def all_unused(analysis: Analysis, graph: Graph) -> list[Node]:
-    """The nodes that reach no output, and the weights that only they use. Inputs are the callers' concern."""
+    """Finds the nodes that reach no output, and the weights that only they use. Inputs are the callers' concern."""
     scope = analysis.scope(graph)
     dead = set(dead_nodes(scope))
     weights = (node for node in graph.of_kind(Kind.WEIGHT) if node.outputs and not is_input(analysis, node))

@@ -1,4 +1,4 @@
-"""Rename a value with its uses, a node's label, or a function with its calls."""
+"""Renames a value with its uses, a node's label, or a function with its calls."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.duplicates import shadowed_definition
 from opgraph.diagnostics.problems import LABEL, Part
-from opgraph.edits.groundwork import FreshNames, is_unread, require_writer
+from opgraph.edits.names import FreshNames
+from opgraph.edits.soundness import is_unread
+from opgraph.edits.writers import require_writer
 from opgraph.errors import RefusalError
 from opgraph.formats.base.writing import Writer
 from opgraph.formats.registry import docs_of
@@ -62,7 +64,7 @@ def _means(analysis: Analysis, use: Use, name: str, definer: Node, is_only: bool
 
 
 def _definition_in_reach(scope: Scope, name: str) -> Node | None:
-    """One that would hide a definition of this name in this graph, or be hidden by it."""
+    """Finds a definition that would hide one of this name in this graph, or be hidden by it."""
     scopes = [scope]
     for inner in scopes:
         scopes += (body for body in inner.bodies.values() if body.outer)

@@ -1,4 +1,4 @@
-"""Force determinism: give each random node that has no seed one of its own, derived from one number."""
+"""Forces determinism: gives each random node that has no seed one of its own, derived from one number."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.inferred import inferred_problems
 from opgraph.diagnostics import codes
-from opgraph.edits.groundwork import require_sound, require_writer
+from opgraph.edits.soundness import require_sound
+from opgraph.edits.writers import require_writer
 from opgraph.graph.model import Node
 from opgraph.text.names import quoted
 from opgraph.text.spans import Edit
@@ -40,9 +41,9 @@ def add_seeds(analysis: Analysis, seed: int) -> list[Edit]:
 
 
 def staying_random(analysis: Analysis) -> list[tuple[str, str]]:
-    """The quoted name of each node that seeds do not make repeatable, with the reason."""
+    """Gives the quoted name of each node that seeds do not make repeatable, with the reason."""
     seeder, name = require_writer(analysis).seeder(), analysis.conventions.node_name
-    marked = {draft.place.node for draft in inferred_problems(analysis) if draft.code == codes.UNSEEDED_RANDOM}
+    marked = {placed.node for placed in inferred_problems(analysis) if placed.code == codes.UNSEEDED_RANDOM}
     unseedable = marked.difference(analysis.derived(unseeded_nodes))
     found = []
     for node in _nodes(analysis):

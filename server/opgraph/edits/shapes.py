@@ -1,4 +1,4 @@
-"""Correct declared shapes, and free a dynamic axis that a reshape has fixed."""
+"""Corrects declared shapes, and frees a dynamic axis that a reshape has fixed."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from typing import NamedTuple
 from opgraph.analysis.analysis import Analysis
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import LABEL, Part
-from opgraph.edits.groundwork import FreshNames, has_own_label, require_writer
+from opgraph.edits.names import FreshNames, has_own_label
+from opgraph.edits.writers import require_writer
 from opgraph.formats.base.writing import Copy
 from opgraph.graph.dimensions import Dim
 from opgraph.graph.model import Kind, Node, Value
@@ -60,14 +61,14 @@ def correct_all_shapes(analysis: Analysis) -> list[Edit]:
 class FixedSize(NamedTuple):
     reshape: Node
     position: int
-    """Which of its inputs lists the sizes."""
+    """This input of the reshape lists the sizes."""
     constant: Node
     sizes: list[int]
     axis: int
 
 
 def fixed_size(analysis: Analysis, node: Node) -> FixedSize | None:
-    """The size in a reshape's constant target that holds the input's dynamic axis to one value."""
+    """Finds the size in a reshape's constant target that holds the input's dynamic axis to one value."""
     writer = require_writer(analysis)
     position = writer.reshape_target(node)
     target = None if position is None else analysis.operand(node, position)

@@ -1,4 +1,4 @@
-"""Silence one finding with a comment."""
+"""Silences one finding with a comment."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ def silence(writer: Writer, finding: Finding) -> list[Edit]:
     above = text[text.rfind("\n", 0, max(start - 1, 0)) + 1 : start].lstrip()
     found = DIRECTIVE.search(text, start, start + len(line)) or DIRECTIVE.match(text, start - len(above), start)
     if found:
-        return [Edit(found.end(1), found.end(1), ", " * bool(found[1].strip()) + finding.code)]
+        separator = ", " if found[1].strip() else ""
+        return [Edit(found.end(1), found.end(1), separator + finding.code)]
     indent = line[: len(line) - len(line.lstrip(" \t"))]
     return [Edit(start, start, f"{indent}{writer.comment} opgraph: ignore[{finding.code}]{writer.newline}")]

@@ -8,31 +8,43 @@ from functools import partial
 from rapidfuzz.distance import OSA
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.checks.candidates import has_rival, is_named_output, uses_that_see
+from opgraph.checks.candidates import is_ambiguous, is_named_output, uses_that_see
 from opgraph.checks.findings import Finding
 from opgraph.diagnostics.problems import Part, Severity
 from opgraph.edits import renaming
 from opgraph.edits.fix import Fix
-from opgraph.edits.groundwork import require_writer
-from opgraph.edits.slips import is_plain_slip
+from opgraph.edits.typos import is_obvious_typo
+from opgraph.edits.writers import require_writer
 from opgraph.formats.registry import docs_of
 from opgraph.graph.model import Kind, Node
 from opgraph.graph.operations import Operation
 from opgraph.text.names import quoted
 from opgraph.text.spans import Edit
-from opgraph.text.wording import suggested_in
 
 
-def misspelt_value(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
+def use_suggestion(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
+    """Yields the fixes that put the finding's suggestion in place of the name that it marks."""
+    part = finding.where
+    if not finding.suggestion or not isinstance(part, Part):
+        return
+    if part.kind == "operator":
+        yield from _change_operator(analysis, finding, node)
+    elif part.kind == "attribute":
+        yield from _change_attribute(analysis, finding, node, str(part.key))
+    else:
+        yield from _change_value(analysis, finding, node)
+
+
+def _change_value(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
     """Either the uses are misspelt, or the definition is. An output keeps its name, since callers ask for it."""
     name, meant, writer = finding.subject, finding.suggestion, require_writer(analysis)
-    definition = analysis.scope(node.graph).producer(meant, node) if meant and writer.refers_by_name else None
+    definition = analysis.scope(node.graph).producer(meant, node) if writer.refers_by_name else None
     if definition is None:
         return
     all_uses = [use for use in analysis.scope(node.graph.root).uses(name) if not use.node.broken]
     uses, scope = uses_that_see(analysis, all_uses, meant, definition), analysis.scope(definition.graph)
-    is_certain = is_plain_slip(name, meant) or is_plain_slip(meant, name)
-    is_certain = is_certain and not has_rival(analysis, name, all_uses, meant)
+    is_certain = is_obvious_typo(name, meant) or is_obvious_typo(meant, name)
+    is_certain = is_certain and not is_ambiguous(analysis, name, all_uses, meant)
     is_output = any(is_named_output(use.node) for use in uses)
     must_keep_name = is_output and not definition.graph.is_block
     is_unread_result = definition.kind is Kind.NODE and meant in scope.unread
@@ -52,8 +64,8 @@ def misspelt_value(analysis: Analysis, finding: Finding, node: Node) -> Iterator
         yield Fix(title, edits, is_certain and prefers_renaming and meant in scope.unread, is_local=True)
 
 
-def misspelt_operator(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
-    written, suggested = node.operation, suggested_in(finding.message)
+def _change_operator(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
+    written, suggested = node.operation, finding.suggestion
     known = list(docs_of(analysis).operators(node.graph))
     meant = next((each for each in known if _is_spelt(each, suggested, written.domain)), None)
     if meant is None:
@@ -65,26 +77,23 @@ def misspelt_operator(analysis: Analysis, finding: Finding, node: Node) -> Itera
 
 
 def _is_spelt(operation: Operation, spelling: str, domain: str) -> bool:
-    """A message leaves out the domain of an operator that has the node's own."""
+    """A suggestion leaves out the domain of an operator that has the node's own."""
     return spelling == str(operation) or (spelling == operation.name and operation.domain == domain)
 
 
-def misspelt_attribute(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
+def _change_attribute(analysis: Analysis, finding: Finding, node: Node, name: str) -> Iterator[Fix]:
     schema, given = docs_of(analysis).schema(node.operation, node.graph), node.operation.by_name
-    known = set(schema.attributes) if schema else set()
-    meant = suggested_in(finding.message)
-    if meant not in known or meant in given:
-        return
-    for name in given.keys() - known:
-        if analysis.model.span_of(node, Part("attribute", name)) == finding.span:
-            # With a mere warning the model runs and ignores the attribute, so the fix changes its results.
-            is_certain = finding.severity is Severity.ERROR and _is_only_reading(name, meant, known - {meant, *given})
-            edits = partial(require_writer(analysis).rename_attribute, node, name, meant)
-            yield Fix(f"Change {quoted(name)} to {quoted(meant)}", edits, is_certain, is_local=True)
+    absent = schema.attributes.keys() - given.keys() if schema else set()
+    meant = finding.suggestion
+    if meant in absent:
+        # With a mere warning the model runs and ignores the attribute, so the fix changes its results.
+        is_certain = finding.severity is Severity.ERROR and _is_only_reading(name, meant, absent - {meant})
+        edits = partial(require_writer(analysis).rename_attribute, node, name, meant)
+        yield Fix(f"Change {quoted(name)} to {quoted(meant)}", edits, is_certain, is_local=True)
 
 
 def _is_only_reading(written: str, meant: str, others: Iterable[str]) -> bool:
-    """Whether what was written is a plain slip for that name, and further from every other."""
-    slips = OSA.distance(written, meant, processor=str.lower)
-    is_nearest = all(OSA.distance(written, other, processor=str.lower) > slips for other in others)
-    return is_nearest and is_plain_slip(written, meant)
+    """Tells whether what was written is an obvious typo for that name, and further from every other."""
+    distance = OSA.distance(written, meant, processor=str.lower)
+    is_nearest = all(OSA.distance(written, other, processor=str.lower) > distance for other in others)
+    return is_nearest and is_obvious_typo(written, meant)

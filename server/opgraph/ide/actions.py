@@ -16,8 +16,9 @@ from opgraph.edits import ordering
 from opgraph.edits.copying import duplicate
 from opgraph.edits.fix import Fix
 from opgraph.edits.fix_all import SAFE_CODES, fix_all
-from opgraph.edits.groundwork import is_sound, writer_of
 from opgraph.edits.quick_fixes import determinism, fixes_for
+from opgraph.edits.soundness import is_sound
+from opgraph.edits.writers import writer_of
 from opgraph.errors import RefusalError
 from opgraph.graph.model import Kind, Node
 from opgraph.ide.cursor import statements_within

@@ -35,7 +35,6 @@ Memo: TypeAlias = dict[Hashable, Result]
 _SPARE_MEMO_ENTRIES = 5_000
 # Each level of blocks takes up to 25 Python frames, so deep nesting needs more than Python allows by default.
 _DEEP, _PYTHON_FRAMES = 16, 1000 + 25 * limits.CALL_DEPTH
-_MISMATCHES = frozenset({codes.SHAPE_MISMATCH, codes.TYPE_MISMATCH, codes.BAD_ARITY, codes.BAD_ATTRIBUTE})
 
 
 class Engine:
@@ -230,7 +229,7 @@ def _has_mismatch(frame: Frame) -> bool:
     frames, seen = [frame], {frame}
     for current in frames:
         for result in map(current.results.__getitem__, current.nodes_with_problems):
-            if any(problem.code in _MISMATCHES and problem.where != DECLARED for problem in result.problems):
+            if any(codes.ALL[problem.code].is_mismatch and problem.where != DECLARED for problem in result.problems):
                 return True
             inner = {block for block, reach in result.blocks if reach is not Reach.NEVER} - seen
             seen |= inner

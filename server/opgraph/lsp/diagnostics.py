@@ -7,7 +7,7 @@ from functools import cache
 
 from lsprotocol import types
 
-from opgraph.diagnostics.catalogue import FADED, reference_page
+from opgraph.diagnostics.codes import Code
 from opgraph.diagnostics.problems import Severity
 from opgraph.lsp.abilities import Abilities
 from opgraph.lsp.documents import position_json
@@ -42,7 +42,7 @@ def _diagnostic(diagnostic: LocatedFinding, text_uri: str, abilities: Abilities)
     }
     if abilities.rule_links:
         shown["codeDescription"] = {"href": _rule_link(diagnostic.code)}
-    if abilities.diagnostic_tags and diagnostic.code in FADED:
+    if abilities.diagnostic_tags and diagnostic.code.is_faded:
         shown["tags"] = [types.DiagnosticTag.Unnecessary]
     if abilities.related_information and diagnostic.related:
         shown["relatedInformation"] = [
@@ -57,5 +57,5 @@ def _range(range_: Range) -> Json:
 
 
 @cache
-def _rule_link(code: str) -> str:
-    return reference_page(code).as_uri()
+def _rule_link(code: Code) -> str:
+    return code.page_path.as_uri()

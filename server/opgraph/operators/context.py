@@ -183,10 +183,16 @@ class RuleContext:
     # Problems
 
     def report(
-        self, code: Code, message: str, where: Part = OPERATOR, severity: Severity | None = None, group: str = ""
+        self,
+        code: Code,
+        message: str,
+        where: Part = OPERATOR,
+        severity: Severity | None = None,
+        group: str = "",
+        suggestion: str = "",
     ) -> None:
         """Reports a fault that leaves the results knowable. For any other, raise ShapeError."""
-        self.problems.append(Problem(code, message, where, severity, group))
+        self.problems.append(Problem(code, message, where, severity, group, suggestion=suggestion))
 
     @contextmanager
     def tolerated(self, when: bool = True) -> Iterator[None]:

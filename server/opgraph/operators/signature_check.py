@@ -13,7 +13,7 @@ from opgraph.graph.types import TensorType
 from opgraph.operators.schema import AttributeSpec, Parameter, Signature, allowed_counts, parameter_at
 from opgraph.operators.table import Operator
 from opgraph.text.names import counted, quoted
-from opgraph.text.wording import listed, suggestion
+from opgraph.text.wording import did_you_mean, listed, nearest_name
 
 _MOST_CHOICES_LISTED = 12
 _KIND_NOUNS = {"int": "integer", "sparse_tensor": "sparse tensor", "type_proto": "type", "func": "function"}
@@ -89,17 +89,22 @@ class SignatureCheck:
         return [name for name in self.schema.attributes if name not in self.operation.by_name]
 
     def unknown_attribute(self, name: str) -> Problem | None:
-        message = f"{self.subject} has no attribute {quoted(name)}.{self.attribute_advice(name)}"
+        meant = nearest_name(name, self.attribute_candidates(name))
+        message = f"{self.subject} has no attribute {quoted(name)}.{did_you_mean(meant) or self.attribute_advice(name)}"
         severity = Severity.WARNING if self.operator.ignores_unknown_attributes else None
-        return Problem(codes.BAD_ATTRIBUTE, message, Part("attribute", name), severity)
+        return Problem(codes.BAD_ATTRIBUTE, message, Part("attribute", name), severity, suggestion=meant)
+
+    def attribute_candidates(self, unknown: str) -> list[str]:
+        """Gives the attributes that an unknown one may be a misspelling of."""
+        return self.absent_attributes()
 
     def attribute_advice(self, unknown: str) -> str:
-        """Gives a sentence to append to the message on an unknown attribute."""
-        return suggestion(unknown, self.absent_attributes())
+        """Gives a sentence to append to the message on an unknown attribute that is no misspelling."""
+        return ""
 
     def is_misnamed(self, missing: str, unknown: Sequence[str]) -> bool:
         """Tells whether one of the unknown attributes was meant to be the missing one."""
-        return bool(suggestion(missing, unknown))
+        return bool(nearest_name(missing, unknown))
 
     def missing_attributes(self, names: Sequence[str]) -> Problem:
         noun = "attributes" if len(names) > 1 else "attribute"

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import re
-from difflib import get_close_matches
-from functools import lru_cache
 
 from opgraph import limits
 from opgraph.diagnostics import codes
@@ -16,13 +14,9 @@ from opgraph.syntax.schema import FieldType
 from opgraph.syntax.tree import Fault, Field
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
+from opgraph.text.wording import did_you_mean, nearest_name
 
 _BRACKET = re.compile(r'"[^"\\\n]*+(?>\\.[^"\\\n]*+)*+"|([{<\[])|([}>\]])')
-
-
-@lru_cache(maxsize=256)
-def _nearest(key: str, candidates: tuple[str, ...]) -> str | None:
-    return next(iter(get_close_matches(key[:64], candidates, n=1, cutoff=0.75)), None)
 
 
 class Recovery(BracketRepairs):
@@ -110,13 +104,14 @@ class Recovery(BracketRepairs):
             self.report(codes.INVALID_FIELD, f"{quoted(spec.name)} takes {wanted}.", self.rest_of_line(position))
             return None, self.pass_over(position, token)
         assert name is not None and frame.specs is not None and frame.message.schema is not None
-        nearest = _nearest(name, tuple(key for key, spec in frame.specs.items() if takes(spec, opener)))
+        fitting = (key for key, spec in frame.specs.items() if takes(spec, opener))
+        nearest = nearest_name(name[:64], fitting, ignore_case=False)
         message = f"{frame.message.schema.name} has no field {quoted(name)}."
         key = Span(position, token.end(1))
-        if nearest is None or frame.seen & frame.specs[nearest].bit:
+        if not nearest or frame.seen & frame.specs[nearest].bit:
             self.report(codes.INVALID_FIELD, message, key)
             return None, self.pass_over(position, token)
-        self.report(codes.INVALID_FIELD, f"{message} Did you mean {quoted(nearest)}?", key)
+        self.report(codes.INVALID_FIELD, message + did_you_mean(nearest), key)
         return frame.specs[nearest], None
 
     def pass_over(self, position: int, token: re.Match[str]) -> int:

@@ -11,6 +11,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.checks.coverage import checks_turned_off, operators_without_rule
 from opgraph.checks.findings import Finding
 from opgraph.checks.report import Report, failure, refusal, report
+from opgraph.diagnostics.codes import Code
 from opgraph.diagnostics.problems import Severity
 from opgraph.errors import UnreadableError
 from opgraph.syntax.file_bytes import ShrunkError
@@ -39,7 +40,7 @@ class Excerpt(NamedTuple):
 
 
 class LocatedFinding(NamedTuple):
-    code: str
+    code: Code
     severity: Severity
     message: str
     range: Range

@@ -8,7 +8,6 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from functools import cache, cached_property
 from importlib.resources import files
 from pathlib import Path
@@ -20,6 +19,7 @@ from opgraph.checks.report import Severities
 from opgraph.diagnostics.problems import Severity
 from opgraph.inference.overrides import Overrides, to_shape
 from opgraph.text.names import printable, quoted
+from opgraph.text.wording import did_you_mean, nearest_name
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -114,8 +114,7 @@ def _faults(error: ValidationError) -> Iterator[tuple[list[str], str]]:
 
 
 def _hint(word: str, choices: Sequence[str]) -> str:
-    nearest = get_close_matches(word.lower(), choices, n=1)
-    return f" Did you mean {quoted(nearest[0])}?" if nearest else f" The choices are {', '.join(choices)}."
+    return did_you_mean(nearest_name(word, choices, least_similarity=60)) or f" The choices are {', '.join(choices)}."
 
 
 def _without(values: Any, keys: Sequence[str]) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from opgraph.cli.reports.results import Results, remarks
-from opgraph.diagnostics.catalogue import SEVERITIES, description, reference_page, summary
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Severity
 from opgraph.workspace.checking import FileReport, LocatedFinding, Range
 
@@ -21,7 +21,7 @@ _LONGEST_DESCRIPTION = 1024
 
 
 def sarif_log(results: Results) -> dict[str, Any]:
-    driver = {"name": "opgraph", "version": version("opgraph"), "rules": [*map(_rule, SEVERITIES)]}
+    driver = {"name": "opgraph", "version": version("opgraph"), "rules": [*map(_rule, codes.ALL.values())]}
     notifications = [
         *({"level": "error", "message": _message(failure)} for failure in results.failures),
         *({"level": "note", "message": _message(remark)} for remark in remarks(results)),
@@ -39,14 +39,14 @@ def sarif_log(results: Results) -> dict[str, Any]:
     }
 
 
-def _rule(code: str) -> dict[str, Any]:
-    page = reference_page(code).read_text("utf-8").replace("{", "{{").replace("}", "}}")
+def _rule(code: codes.Code) -> dict[str, Any]:
+    page = code.page.replace("{", "{{").replace("}", "}}")
     return {
         "id": code,
-        "shortDescription": _message(summary(code)),
-        "fullDescription": _message(description(code)[:_LONGEST_DESCRIPTION]),
+        "shortDescription": _message(code.summary),
+        "fullDescription": _message(" ".join(code.prose.split())[:_LONGEST_DESCRIPTION]),
         "help": {"text": page, "markdown": page},
-        "defaultConfiguration": {"level": _LEVELS[SEVERITIES[code]]},
+        "defaultConfiguration": {"level": _LEVELS[code.severity]},
     }
 
 

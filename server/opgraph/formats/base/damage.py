@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection
-from difflib import get_close_matches
 from itertools import islice
 
 from opgraph import limits
 from opgraph.formats.base.format import Bytes
 from opgraph.syntax import wire
+from opgraph.text.wording import nearest_name
 
 BLANK = r"\s*+(?>(?:#|//)[^\r\n]*+\s*+)*+"
 """This pattern matches white space and comments."""
@@ -70,7 +70,7 @@ def stands_alone(text: str, before: str) -> bool:
 
 def resembles(word: str, keys: Collection[str]) -> bool:
     """Tells whether a word is one of the keys, perhaps misspelt."""
-    return bool(get_close_matches(word[:40], keys, n=1, cutoff=0.7))
+    return bool(nearest_name(word[:40], keys, least_similarity=70, ignore_case=False))
 
 
 def find_node(

@@ -18,7 +18,7 @@ from opgraph.operators.driver import Driver
 from opgraph.operators.schema import Signature
 from opgraph.operators.table import Operator
 from opgraph.text.names import quoted
-from opgraph.text.wording import suggestion
+from opgraph.text.wording import did_you_mean, nearest_name
 
 
 class MxnetDriver(Driver):
@@ -57,11 +57,11 @@ class MxnetDriver(Driver):
         if name in registry().unsigned:
             return []
         release = f"{registry().release} or 2" if self._is_newer else registry().release
-        advice = (
-            suggestion(name, registry().names) or " Only a build or a library that registers it can load this file."
-        )
+        meant = nearest_name(name, registry().names)
+        advice = did_you_mean(meant) or " Only a build or a library that registers it can load this file."
         message = f"{quoted(name)} is not an operator of MXNet {release}.{advice}"
-        return [Problem(codes.UNKNOWN_OP, message, severity=Severity.WARNING if self._is_newer else None, group=name)]
+        severity = Severity.WARNING if self._is_newer else None
+        return [Problem(codes.UNKNOWN_OP, message, severity=severity, group=name, suggestion=meant)]
 
     def check(self, ctx: RuleContext, operator: Operator) -> list[Problem]:
         return MxnetCheck(ctx, operator, self._version, self._is_newer, len(SLOTS.get(ctx.name, ()))).problems()

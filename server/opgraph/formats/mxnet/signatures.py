@@ -106,7 +106,7 @@ class MxnetCheck(SignatureCheck):
         return None if self._is_newer or is_user_key(name) else super().unknown_attribute(name)
 
     def attribute_advice(self, unknown: str) -> str:
-        return super().attribute_advice(unknown) or f" If it is your own, write it as {quoted(f'__{unknown}__')}."
+        return f" If it is your own, write it as {quoted(f'__{unknown}__')}."
 
     def kind_problem(self, attribute: Attribute, spec: AttributeSpec) -> Problem | None:
         """Every value is a string, so parsing it is the check of both its kind and its value."""

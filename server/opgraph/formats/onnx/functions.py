@@ -13,7 +13,7 @@ from opgraph.graph.operations import Operation
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import RuleContext
 from opgraph.text.names import counted, quoted
-from opgraph.text.wording import listed, suggestion
+from opgraph.text.wording import did_you_mean, listed, nearest_name
 
 
 class LocalFunctions:
@@ -28,24 +28,26 @@ class LocalFunctions:
         return () if found and history(operation.domain, operation.name) else found
 
     def near_miss(self, operation: Operation) -> Problem | None:
-        """An operator of a custom domain is no fault, unless it looks like a slip for one of the functions."""
+        """An operator of a custom domain is no fault, unless it looks like a typo for one of the functions."""
         if not self._functions:
             return None
         firsts = [found[0] for found in self._functions.values()]
         if namesakes := [each for each in firsts if (each.domain, each.name) == (operation.domain, operation.name)]:
-            advice = f" Did you mean {quoted(namesakes[0].qualified_name)}?"
+            meant = namesakes[0].qualified_name
         else:
-            advice = suggestion(operation.name, (each.name for each in firsts if each.domain == operation.domain))
-        message = f"The model defines no function {quoted(str(operation))}.{advice}"
-        return Problem(codes.UNKNOWN_OP, message, severity=Severity.WARNING, group=str(operation)) if advice else None
+            meant = nearest_name(operation.name, (each.name for each in firsts if each.domain == operation.domain))
+        if not meant:
+            return None
+        message = f"The model defines no function {quoted(str(operation))}.{did_you_mean(meant)}"
+        return Problem(codes.UNKNOWN_OP, message, severity=Severity.WARNING, group=str(operation), suggestion=meant)
 
     def misplaced(self, operation: Operation) -> Problem | None:
         """For an operator that its domain lacks: a function of that name in another domain."""
         for domain, name, overload in self._functions:
             if (name, overload) == (operation.name, operation.overload):
                 meant = self._functions[domain, name, overload][0].qualified_name
-                message = f"There is no operator {quoted(str(operation))}. Did you mean {quoted(meant)}?"
-                return Problem(codes.UNKNOWN_OP, message, group=str(operation))
+                message = f"There is no operator {quoted(str(operation))}.{did_you_mean(meant)}"
+                return Problem(codes.UNKNOWN_OP, message, group=str(operation), suggestion=meant)
         return None
 
 
@@ -57,9 +59,10 @@ def call(ctx: RuleContext, function: Graph) -> Sequence[TensorType]:
         supplied[key] = attribute
         if key not in function.parameters and not (key.startswith("__") or function.damaged):
             known = listed([*map(quoted, list(function.parameters)[:10])], "and") or "none"
-            advice = suggestion(key, function.parameters) or f" It takes {known}."
+            meant = nearest_name(key, function.parameters)
+            advice = did_you_mean(meant) or f" It takes {known}."
             message = f"The function {name} has no attribute {quoted(key)}.{advice}"
-            ctx.report(codes.BAD_ATTRIBUTE, message, Part("attribute", key), Severity.WARNING)
+            ctx.report(codes.BAD_ATTRIBUTE, message, Part("attribute", key), Severity.WARNING, suggestion=meant)
     if function.damaged:
         # Its parameters may be among what is lost, and would then be taken for omitted.
         ctx.run(function, [TensorType()] * len(function.inputs), supplied)

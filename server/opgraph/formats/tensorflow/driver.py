@@ -24,7 +24,7 @@ from opgraph.operators.schema import Parameter, Signature
 from opgraph.operators.table import Operator
 from opgraph.shapes.errors import ShapeError, known
 from opgraph.text.names import quoted
-from opgraph.text.wording import suggestion
+from opgraph.text.wording import did_you_mean, nearest_name, suggestion
 
 
 class TensorFlowDriver(Driver):
@@ -55,9 +55,9 @@ class TensorFlowDriver(Driver):
         if not name or self.model.damaged or self._is_opencv:
             return []
         message = f"{quoted(name)} is neither an operator of TensorFlow {registry().release} nor a function here."
-        advice = suggestion(name, [*registry().places, *self._function_names()])
-        advice = advice or " The library that registers it must be loaded first."
-        return [Problem(codes.UNKNOWN_OP, message + advice, severity=Severity.WARNING, group=name)]
+        meant = nearest_name(name, [*registry().places, *self._function_names()])
+        advice = did_you_mean(meant) or " The library that registers it must be loaded first."
+        return [Problem(codes.UNKNOWN_OP, message + advice, severity=Severity.WARNING, group=name, suggestion=meant)]
 
     def _function_names(self) -> list[str]:
         return [name for _, name in self._library.functions]

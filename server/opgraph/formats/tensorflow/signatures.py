@@ -16,7 +16,7 @@ from opgraph.operators.schema import AttributeSpec, Parameter, Schema, Signature
 from opgraph.operators.signature_check import SignatureCheck, items_of, show_kind
 from opgraph.operators.table import Operator
 from opgraph.text.names import quoted
-from opgraph.text.wording import suggestion
+from opgraph.text.wording import did_you_mean, nearest_name
 
 # An input or output of more tensors than this is not followed.
 _LONGEST_LIST = 16_384
@@ -75,15 +75,20 @@ class TensorFlowCheck(SignatureCheck):
         self._may_take_lists = may_take_lists
 
     def unknown_attribute(self, name: str) -> Problem | None:
-        """TensorFlow passes over an attribute that it does not know, so only a likely slip is marked."""
+        """TensorFlow passes over an attribute that it does not know, so only a likely typo is marked."""
         absent = self.absent_attributes()
         if name.startswith("_") or len(name) < 2 or self._is_newer:
             return None
-        if any(self.schema.attributes[other].required for other in absent) or not (advice := suggestion(name, absent)):
+        if any(self.schema.attributes[other].required for other in absent) or not (meant := nearest_name(name, absent)):
             return None
-        message = f"{self.subject} has no attribute {quoted(name)}, so it is ignored.{advice}"
+        message = f"{self.subject} has no attribute {quoted(name)}, so it is ignored.{did_you_mean(meant)}"
         return Problem(
-            codes.BAD_ATTRIBUTE, message, Part("attribute", name), Severity.WARNING, f"{self.subject} {name}"
+            codes.BAD_ATTRIBUTE,
+            message,
+            Part("attribute", name),
+            Severity.WARNING,
+            f"{self.subject} {name}",
+            suggestion=meant,
         )
 
     def missing_attributes(self, names: Sequence[str]) -> Problem:

@@ -9,7 +9,7 @@ from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, history, later_versio
 from opgraph.graph.operations import Operation, qualified_name
 from opgraph.operators.schema import Schema
 from opgraph.text.names import quoted
-from opgraph.text.wording import suggestion
+from opgraph.text.wording import did_you_mean, nearest_name
 
 # onnxruntime runs these in the default domain, at any opset.
 _RUNTIME_EXTRAS = {"SimplifiedLayerNormalization", "MemcpyFromHost", "MemcpyToHost"}
@@ -37,6 +37,7 @@ def unknown_operator(operation: Operation, version: int) -> Problem:
     homes = [each for each in sorted(STANDARD_DOMAINS) if history(each, name)]
     if version < 1:
         return Problem(codes.UNKNOWN_OP, f"There is no {opset}, which is imported here: they start at 1.", group=opset)
+    meant = ""
     if versions:
         first = next((schema for schema in versions if not schema.is_deprecated), versions[0])
         message = f"{name} is not in {opset}, which is imported here. It needs opset {first.since} or later."
@@ -53,10 +54,10 @@ def unknown_operator(operation: Operation, version: int) -> Problem:
         home = f"the domain {quoted(homes[0])}" if homes[0] else "the default domain"
         message = f"{name} is not in {opset}. It belongs to {home}: use {quoted(qualified_name(homes[0], name))}."
     else:
-        advice = suggestion(name, (schema.name for schema in operators_at(domain, version)))
-        advice = advice or " A custom operator needs a domain of its own."
+        meant = nearest_name(name, (schema.name for schema in operators_at(domain, version)))
+        advice = did_you_mean(meant) or " A custom operator needs a domain of its own."
         message = f"There is no operator {quoted(name)} in {opset}.{advice}"
-    return Problem(codes.UNKNOWN_OP, message, severity=severity, group=qualified_name(domain, name))
+    return Problem(codes.UNKNOWN_OP, message, severity=severity, group=qualified_name(domain, name), suggestion=meant)
 
 
 def deprecation(schema: Schema) -> Problem:

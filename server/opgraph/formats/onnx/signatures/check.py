@@ -18,7 +18,7 @@ from opgraph.graph.types import TensorType
 from opgraph.operators.schema import AttributeSpec, Schema, allowed_counts, as_written
 from opgraph.operators.signature_check import SignatureCheck
 from opgraph.text.names import counted, quoted
-from opgraph.text.wording import listed, suggestion
+from opgraph.text.wording import listed
 
 
 class OnnxCheck(SignatureCheck):
@@ -73,9 +73,13 @@ class OnnxCheck(SignatureCheck):
                 if parameter.name in (unknown, f"constant_{unknown}", f"{unknown}s"):
                     return f" It became an input at opset {dropped.since}: pass it as input {position}."
             return f" It was removed at opset {dropped.since}."
+        return f" It takes {listed([*map(quoted, self.schema.attributes)], 'and') or 'none'}."
+
+    def attribute_candidates(self, unknown: str) -> list[str]:
+        if any(unknown in other.attributes for other in self._history):
+            return []
         specs, kind = self.schema.attributes, self.operation.by_name[unknown].kind
-        fitting = [name for name in self.absent_attributes() if kind in ("", specs[name].kind)]
-        return suggestion(unknown, fitting) or f" It takes {listed([*map(quoted, specs)], 'and') or 'none'}."
+        return [name for name in self.absent_attributes() if kind in ("", specs[name].kind)]
 
     def is_misnamed(self, missing: str, unknown: Sequence[str]) -> bool:
         is_from_other_opset = any(name in other.attributes for name in unknown for other in self._history)

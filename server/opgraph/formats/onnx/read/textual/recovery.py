@@ -162,7 +162,7 @@ def explain(text: str, error: ParseError, span: Span) -> ParseError:
         if found["open"] and found.start() <= line_end(text, error.span.end, span.end):
             return ParseError("A double quote on this line has no partner.", Span(*found.span()))
     at = error.span.start
-    if not error.message.startswith("Expected") or "but found" not in error.message:
+    if not error.wanted:
         return error
     if text.startswith(";", at):
         return ParseError("ONNX text has no semicolons. Remove this one.", error.span, group="semicolon")
@@ -172,7 +172,7 @@ def explain(text: str, error: ParseError, span: Span) -> ParseError:
         name = found["name"]
         if found.start() > at:
             break
-        if name and at < found.end() and (not _PLAIN.fullmatch(name) or (name.isdigit() and "name" in error.message)):
+        if name and at < found.end() and (not _PLAIN.fullmatch(name) or (name.isdigit() and "name" in error.wanted)):
             message = f'A name that is not just letters, digits and _ needs double quotes: "{printable(name[:200])}".'
             if name[0].isdigit():
                 message = f'A name that begins with a digit needs double quotes: "{printable(name[:200])}".'

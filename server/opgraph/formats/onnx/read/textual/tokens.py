@@ -29,9 +29,11 @@ _LINE_END = re.compile(r"[\r\n]")
 
 
 class ParseError(Exception):
-    def __init__(self, message: str, span: Span, code: str = codes.SYNTAX, group: str = "") -> None:
+    def __init__(self, message: str, span: Span, code: str = codes.SYNTAX, group: str = "", wanted: str = "") -> None:
         super().__init__(message)
         self.message, self.span, self.code, self.group = message, span, code, group
+        self.wanted = wanted
+        """What the grammar needs here, if the error is only that another token was found."""
 
     def problem(self, origin: int = 0) -> Problem:
         return Problem(self.code, self.message, self.span.moved(-origin), group=self.group)
@@ -152,7 +154,7 @@ class Scanner:
         found = self.sees(_FOUND)
         if found is None:
             return self.missing(wanted)
-        return ParseError(f"Expected {wanted}, but found {quoted(found[0])}.", Span(*found.span()))
+        return ParseError(f"Expected {wanted}, but found {quoted(found[0])}.", Span(*found.span()), wanted=wanted)
 
     def missing(self, wanted: str) -> ParseError:
         return ParseError(f"Expected {wanted} after this.", Span(max(self.last - 1, 0), self.last))

@@ -1,4 +1,4 @@
-"""Tell a typing slip from the name of something similar."""
+"""Tells a typo from the name of something similar."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ import re
 from rapidfuzz.distance import OSA
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]|[0-9]+|[^_]")
-# Short words are too like each other for one letter to be a slip: Silu and Selu, Sinc and Sin, Splice and Slice.
+# Short words are too like each other for one letter to be a typo: Silu and Selu, Sinc and Sin, Splice and Slice.
 _SHORTEST_WITH_A_LETTER_LOST = 4
 _SHORTEST_WITH_A_WRONG_LETTER = 6
 
 
-def is_plain_slip(written: str, meant: str) -> bool:
-    """Whether one name is surely a mistyping of the other, and not the name of something similar.
+def is_obvious_typo(written: str, meant: str) -> bool:
+    """Tells whether one name is surely a mistyping of the other, and not the name of something similar.
 
     Another number, another first letter or another word makes another name: Relu6, Gelu and LogRelu are not Relu.
     """

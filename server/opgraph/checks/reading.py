@@ -1,0 +1,29 @@
+"""The problems that a format found itself: in reading a statement, or in checking its own rules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain
+
+from opgraph.analysis.analysis import Analysis
+from opgraph.checks.findings import PlacedProblem
+from opgraph.checks.registry import structural_check
+from opgraph.diagnostics.problems import Severity
+
+
+@structural_check
+def read_problems(analysis: Analysis) -> Iterator[PlacedProblem]:
+    yield from (PlacedProblem(None, problem) for problem in analysis.model.problems)
+    for scope in analysis.index.scopes():
+        for node in scope.noted:
+            for problem in node.problems:
+                if problem.only_if_used and scope.users.keys().isdisjoint(node.outputs):
+                    problem = problem._replace(severity=Severity.WARNING)
+                yield PlacedProblem(node, problem)
+
+
+@structural_check
+def format_problems(analysis: Analysis) -> Iterator[PlacedProblem]:
+    conventions = analysis.conventions
+    found = chain(conventions.model_problems(), *map(conventions.scope_problems, analysis.index.scopes()))
+    return (PlacedProblem(node, problem) for node, problem in found)
