@@ -17,17 +17,17 @@ _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2)}
 
 
 def has_only_carriage_returns(text: str) -> bool:
-    """Whether it has several lines, and each ends with a carriage return alone."""
+    """Tells whether the text has several lines, and each ends with a carriage return alone."""
     return "\n" not in text and "\r" in text
 
 
 def with_line_feeds(text: str) -> str:
-    """The text for code that finds lines by their line feeds. No offset changes."""
+    """Gives the text for code that finds lines by their line feeds. No offset changes."""
     return text.replace("\r", "\n") if has_only_carriage_returns(text) else text
 
 
 class Position(NamedTuple):
-    """Both count from 0."""
+    """The line and the column both count from 0."""
 
     line: int
     column: int
@@ -38,7 +38,7 @@ class TextDocument:
         self.text = text
         self.encoding = encoding
         self._starts = [0, *(found.end() for found in _LINE_END.finditer(text))]
-        # The entries from `_stale_from` on are short by `_lag`, so an edit mends only the lines since the last one.
+        # The entries from `_stale_from` on are short by `_lag`, so an edit updates only the lines since the last one.
         self._stale_from = len(self._starts)
         self._lag = 0
         self._last_measured = (0, 0, 0)
@@ -54,7 +54,7 @@ class TextDocument:
         return bisect_right(range(self.line_count), offset, key=self.line_start) - 1
 
     def line_span(self, line: int) -> Span:
-        """Without its line end."""
+        """Gives a line's span, without its line end."""
         start = self.line_start(line)
         if line + 1 == self.line_count:
             return Span(start, len(self.text))

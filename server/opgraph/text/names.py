@@ -1,4 +1,4 @@
-"""Names from a model, made fit to show: they may hold anything, terminal escapes included."""
+"""Makes names from a model safe to show. They may hold anything, terminal escapes included."""
 
 import re
 
@@ -20,7 +20,7 @@ def _escaped(match: re.Match[str]) -> str:
 
 
 def quoted(name: str | bytes) -> str:
-    """A name as messages give it. protobuf's classes give bytes for a name that is not UTF-8."""
+    """Writes a name as messages show it. protobuf's classes give bytes for a name that is not UTF-8."""
     if isinstance(name, bytes):
         name = name.decode(errors="surrogateescape")
     shown = name if len(name) <= _LONGEST_SHOWN else name[:_LONGEST_SHOWN] + "..."

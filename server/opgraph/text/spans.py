@@ -1,4 +1,4 @@
-"""Stretches of text, and changes to them. Offsets count code points."""
+"""Ranges of text, and changes to them. Offsets count code points."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Span(NamedTuple):
 
 
 class Edit(NamedTuple):
-    """Replace `start:end` by `text`."""
+    """An edit replaces `start:end` by `text`."""
 
     start: int
     end: int
@@ -31,14 +31,14 @@ class Edit(NamedTuple):
         return len(self.text) - (self.end - self.start)
 
     def carry(self, span: Span) -> Span:
-        """Where a span is after the edit, if it lies before the edit, after it or around it."""
+        """Gives a span's position after the edit. The span must lie before the edit, after it or around it."""
         if span.start >= self.end:
             return span.moved(self.growth)
         return Span(span.start, span.end + self.growth) if span.end > self.start else span
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
-    """Apply edits that do not overlap and all count from the same text. Insertions at one place keep their order."""
+    """Applies edits that do not overlap and all refer to the same text. Insertions at one place keep their order."""
     pieces, done = [], 0
     for edit in sorted(edits, key=lambda edit: edit[:2]):
         pieces += [text[done : edit.start], edit.text]
@@ -47,7 +47,7 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
 
 
 def covering_edit(edits: Sequence[Edit], result: str) -> Edit:
-    """One edit that does what a series did, each to the outcome of the one before. `result` is their outcome."""
+    """Merges a series of edits, each made on the result of the one before, into one. `result` is the final text."""
     start, end, growth = edits[0].start, edits[0].start, 0
     for edit in edits:
         start, end, growth = min(start, edit.start), max(end, edit.end) + edit.growth, growth + edit.growth
@@ -55,7 +55,7 @@ def covering_edit(edits: Sequence[Edit], result: str) -> Edit:
 
 
 def minimal_edit(text: str, edit: Edit) -> Edit:
-    """The same change, less what it leaves as it was at either end. Some editors send the whole text each time."""
+    """Trims the unchanged text from both ends of an edit. Some editors send the whole text each time."""
     old, new = text[edit.start : edit.end], edit.text
     head = _common_length(old, new)
     tail = _common_length(old[head:][::-1], new[head:][::-1])

@@ -1,6 +1,6 @@
 """The size of an axis: a number, an expression of symbols, or None if it is unknown.
 
-Every function here takes and gives such a Dim. None is contagious, a constant result is a plain int, and a result
+Every function here takes and gives such a Dim. None propagates, a constant result is a plain int, and a result
 past `limits.EXPRESSION_SIZE` is None. Symbols are never negative; expressions may be.
 """
 

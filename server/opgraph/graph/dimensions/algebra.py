@@ -64,18 +64,18 @@ def _sum(first: Known, second: Known, sign: int) -> Dim:
         for factors, n in terms_of(total).items()
         if len(factors) == 1 and factors[0].kind in ("min", "max") and len(factors[0].arguments) == 2
     ]
-    # The two parts of a cut axis, min(n, 4) and max(n - 4, 0), turn on one comparison and add up to n.
+    # The two parts of a cut axis, min(n, 4) and max(n - 4, 0), depend on one comparison and add up to n.
     for (one, m), (other, n) in combinations(choices, 2):
         a, b = one.arguments
         for c, d in (other.arguments, other.arguments[::-1]):
             if combine((1, a), (-1, b), (-1, c), (1, d)) == 0 and (m == -n if one.kind == other.kind else m == n):
-                settled = combine((m, a), (n, c if one.kind == other.kind else d))
-                return _limited(combine((1, total), (-m, of_atom(one)), (-n, of_atom(other)), (1, settled)))
+                simplified = combine((m, a), (n, c if one.kind == other.kind else d))
+                return _limited(combine((1, total), (-m, of_atom(one)), (-n, of_atom(other)), (1, simplified)))
     return _limited(total)
 
 
 def _with_quotients_joined(total: Known) -> Known:
-    """Two quotients whose roundings cancel: `(n + 1) // 2 + n // 2`, or `(n + k) // 2 - (n - k) // 2`."""
+    """Joins two quotients whose roundings cancel: `(n + 1) // 2 + n // 2`, or `(n + k) // 2 - (n - k) // 2`."""
     quotients = [
         (of_atom(factors[0]), factors[0].arguments[0], bottom, n)
         for factors, n in terms_of(total).items()
@@ -109,7 +109,7 @@ def _product(first: Known, second: Known) -> Dim:
 
 
 def exact_root(dim: Dim) -> Dim:
-    """Of a square of one term, such as the patches of a square image. None for any other expression."""
+    """Gives the square root of a one-term square, such as a square image's patch count, or else None."""
     if not isinstance(dim, Expr):
         return None
     factors, n = next(iter(dim.terms.items()))
@@ -118,7 +118,7 @@ def exact_root(dim: Dim) -> Dim:
 
 
 def floor_divide(top: Dim, bottom: Dim) -> Dim:
-    """A symbolic divisor is taken not to be zero."""
+    """Rounds down. A symbolic divisor is assumed not to be zero."""
     if top is None or bottom is None or bottom == 0:
         return None
     return top // bottom if isinstance(top, int) and isinstance(bottom, int) else _quotient(top, bottom)
@@ -142,7 +142,10 @@ def truncating_divide(top: Dim, bottom: Dim) -> Dim:
 
 
 def modulo(top: Dim, bottom: Dim) -> Dim:
-    """With the divisor's sign, as in Python. It is kept as a difference, so that padding to a multiple simplifies."""
+    """Gives the remainder, with the divisor's sign as in Python.
+
+    It is kept as a difference, so that padding to a multiple simplifies.
+    """
     return None if bottom == 0 else subtract(top, multiply(bottom, floor_divide(top, bottom)))
 
 
@@ -187,7 +190,7 @@ def _divide_by_number(top: Known, bottom: int) -> Known:
 
 
 def _divide_remainder(top: Expr, bottom: int) -> Known:
-    """No coefficient is a multiple of `bottom`, and the constant is below it and not negative."""
+    """Divides a sum in which no coefficient is a multiple of `bottom`, and 0 <= the constant < `bottom`."""
     varying = {factors: n for factors, n in top.terms.items() if factors}
     if (shared := gcd(bottom, *varying.values())) > 1:
         return _divide_by_number(divide_terms(top.terms, (), shared), bottom // shared)
@@ -206,13 +209,13 @@ def _divide_remainder(top: Expr, bottom: int) -> Known:
     for kind in ("min", "max"):
         if len(cases := list(_alternatives(kind, top))) > 1:
             quotients = tuple(_divide_by_number(case, bottom) for case in cases)
-            if (settled := _extreme(kind, quotients)) is not None and settled in quotients:
-                return settled
+            if (simplified := _extreme(kind, quotients)) is not None and simplified in quotients:
+                return simplified
     return of_atom(Atom("//", (top, bottom)))
 
 
 def ratio(top: Dim, bottom: Dim) -> Dim:
-    """A true quotient: an element of a floating-point tensor on its way to being rounded. It is never a size."""
+    """Gives a true quotient. It is never a size, but an element of a float tensor that will be rounded later."""
     if top is None or bottom is None or bottom == 0:
         return None
     if isinstance(bottom, Expr) and (exact := exact_quotient(top, bottom)) is not None:
@@ -242,7 +245,7 @@ def _extreme(kind: Literal["min", "max"], dims: tuple[Dim, ...]) -> Dim:
         return None
     sign = 1 if kind == "max" else -1
 
-    def beats(one: Known, other: Known) -> bool:
+    def dominates(one: Known, other: Known) -> bool:
         if isinstance(other, int) and isinstance(one, Expr) and sign * other <= -_UNBOUNDED:
             return True
         return at_least(one, other) if kind == "max" else at_least(other, one)
@@ -250,15 +253,15 @@ def _extreme(kind: Literal["min", "max"], dims: tuple[Dim, ...]) -> Dim:
     candidates = {each for dim in dims if dim is not None for each in _alternatives(kind, dim)}
     kept: list[Known] = []
     for candidate in sorted(candidates, key=lambda each: (size_of(each), key_of(each))):
-        if not any(beats(other, candidate) for other in kept):
-            kept = [*(other for other in kept if not beats(candidate, other)), candidate]
+        if not any(dominates(other, candidate) for other in kept):
+            kept = [*(other for other in kept if not dominates(candidate, other)), candidate]
             if len(kept) > _MOST_OPERANDS:
                 return None
     return _limited(kept[0] if len(kept) == 1 else of_atom(Atom(kind, tuple(sorted(kept, key=key_of)))))
 
 
 def _alternatives(kind: Literal["min", "max"], value: Known) -> Iterator[Known]:
-    """Under a maximum, `max(a, b) + 1` stands for `a + 1` and `b + 1`."""
+    """Yields a value's cases. Under a maximum, `max(a, b) + 1` stands for `a + 1` and `b + 1`."""
     choices = [
         (factors[0], n)
         for factors, n in terms_of(value).items()
@@ -276,7 +279,7 @@ _REBUILD: Mapping[str, Callable[..., Dim]] = {"//": floor_divide, "/": ratio, "m
 
 
 def substitute(dim: Dim, sizes: Mapping[Expr, Dim]) -> Dim:
-    """With symbols replaced, and simplified again."""
+    """Replaces symbols, and simplifies the result."""
     if not isinstance(dim, Expr):
         return dim
 

@@ -25,7 +25,7 @@ Interval = tuple[float, float]
 
 
 def at_least(first: Dim, second: Dim, *, nonempty: bool = False) -> bool:
-    """Whether `first >= second` is certain. With `nonempty`, every input's size is taken to be 1 or more."""
+    """Tells whether `first >= second` is certain. With `nonempty`, every input's size is assumed to be 1 or more."""
     if first is None or second is None:
         return False
     if isinstance(first, int) and isinstance(second, int):
@@ -34,7 +34,7 @@ def at_least(first: Dim, second: Dim, *, nonempty: bool = False) -> bool:
 
 
 def less(first: Dim, second: Dim) -> bool | None:
-    """None if it depends on the symbols."""
+    """Tells whether `first < second`, or gives None if that depends on the symbols."""
     if first is None or second is None:
         return None
     if at_least(first, second):
@@ -43,7 +43,7 @@ def less(first: Dim, second: Dim) -> bool | None:
 
 
 def equal(first: Dim, second: Dim) -> bool | None:
-    """None if it depends on the symbols."""
+    """Tells whether the two are equal, or gives None if that depends on the symbols."""
     if first is None or second is None:
         return None
     if first == second or (isinstance(first, int) and isinstance(second, int)):
@@ -54,16 +54,18 @@ def equal(first: Dim, second: Dim) -> bool | None:
     if gap.terms.get((), 0) % gcd(*(n for factors, n in gap.terms.items() if factors)):
         return False
     below, above = less(first, second), less(second, first)
-    return False if below or above else True if below is False and above is False else None
+    if below or above:
+        return False
+    return None if below is None or above is None else True
 
 
 def differ(first: Dim, second: Dim) -> bool:
-    """Whether no sizes can make the two equal."""
+    """Tells whether the two are unequal for all values of the symbols."""
     return first != second and equal(first, second) is False
 
 
 def grows(dim: Dim) -> bool:
-    """Whether it is a sum of products of sizes and their quotients by numbers, none of them subtracted."""
+    """Tells whether it is a sum of products of sizes and their quotients by numbers, with none of them subtracted."""
     if not isinstance(dim, Expr):
         return False
     return all(n > 0 for factors, n in dim.terms.items() if factors) and all(
@@ -78,7 +80,7 @@ def _never_negative(value: Known, nonempty: bool) -> bool:
 
 
 def _prove(value: Known, nonempty: bool, steps: Iterator[int]) -> bool:
-    """Replace quotients, minima and maxima by what bounds them, until intervals settle the sign."""
+    """Replaces quotients, minima and maxima by their bounds, until interval arithmetic decides the sign."""
     low, high = _interval(value, nonempty)
     if low >= 0 or high < 0 or isinstance(value, int) or next(steps, None) is None:
         return low >= 0
@@ -130,7 +132,9 @@ def _interval(value: Known, nonempty: bool) -> Interval:
 def _times(first: float, second: float) -> float:
     product = first * second if first and second else 0
     # An int too large for a float cannot be added to infinity.
-    return product if abs(product) < 2**256 else inf if product > 0 else -inf
+    if abs(product) < 2**256:
+        return product
+    return inf if product > 0 else -inf
 
 
 @lru_cache(maxsize=8192)

@@ -24,7 +24,7 @@ from opgraph.graph.dimensions.terms import (
 )
 from opgraph.text.names import printable
 
-# How tightly a piece of text binds.
+# Operator precedence, lowest first.
 _SUM, _QUOTIENT, _PRODUCT, _WORD = range(4)
 _Text = tuple[str, int]
 
@@ -35,7 +35,7 @@ def show_dim(dim: Dim) -> str:
 
 
 def dim_json(dim: Dim) -> int | str | None:
-    """None too for whatever involves a size that has no name."""
+    """Gives a number or an expression's text. It gives None if the size is unknown or involves an unnamed symbol."""
     return _expr_json(dim) if isinstance(dim, Expr) else dim
 
 
@@ -46,8 +46,8 @@ def _expr_json(expr: Expr) -> str | None:
     return expr.name if expr.origin else _text(expr)[0]
 
 
-def _bracketed(text: _Text, binding: int) -> str:
-    return text[0] if text[1] >= binding else f"({text[0]})"
+def _bracketed(text: _Text, precedence: int) -> str:
+    return text[0] if text[1] >= precedence else f"({text[0]})"
 
 
 def _text(value: Known) -> _Text:
@@ -55,18 +55,18 @@ def _text(value: Known) -> _Text:
         return str(value), _WORD if value >= 0 else _SUM
     if len(value.terms) > 1 and (shorter := _as_one_operation(value) or _factored(value)):
         return shorter
-    text, binding = "", _SUM
+    text, precedence = "", _SUM
     for factors, n in sorted(value.terms.items(), key=lambda term: term[1] < 0):
         term = _term(factors, abs(n))
         if text:
-            text, binding = f"{text} {'-' if n < 0 else '+'} {term[0]}", _SUM
+            text, precedence = f"{text} {'-' if n < 0 else '+'} {term[0]}", _SUM
         else:
-            text, binding = (f"-{_bracketed(term, _PRODUCT)}", _SUM) if n < 0 else term
-    return text, binding
+            text, precedence = (f"-{_bracketed(term, _PRODUCT)}", _SUM) if n < 0 else term
+    return text, precedence
 
 
 def _as_one_operation(value: Expr) -> _Text | None:
-    """A remainder, or a quotient with the constant beside it moved in."""
+    """Writes a sum as a remainder, or as one quotient that includes the constant term, if it can."""
     for atom in atoms_of(value):
         if atom.kind == "//":
             top, bottom = atom.arguments
@@ -79,7 +79,7 @@ def _as_one_operation(value: Expr) -> _Text | None:
 
 
 def _factored(value: Expr) -> _Text | None:
-    """As a product, where the normal form has multiplied one out."""
+    """Writes a sum as a product, if the normal form has multiplied one out."""
     if factors := common_factors(value.terms):
         number = gcd(*value.terms.values())
         return _product([_term(factors, number), _text(divide_terms(value.terms, factors, number))])
@@ -97,7 +97,8 @@ def _product(parts: list[_Text]) -> _Text:
 
 
 def _term(factors: Monomial, number: int) -> _Text:
-    return _product([_text(number)] * (number != 1 or not factors) + [_atom(atom) for atom in factors])
+    coefficient = [] if number == 1 and factors else [_text(number)]
+    return _product([*coefficient, *map(_atom, factors)])
 
 
 def _atom(atom: Atom) -> _Text:

@@ -16,7 +16,7 @@ _KEY = attrgetter("key")
 
 
 class Atom:
-    """A factor that is no sum or product. Interned; `key` orders atoms the same way in every run."""
+    """A factor that is not a sum or a product. Atoms are interned, and `key` orders them the same way in every run."""
 
     __slots__ = ("__weakref__", "arguments", "key", "kind", "name", "origin", "size")
     _interned: ClassVar[WeakValueDictionary[str, Atom]] = WeakValueDictionary()
@@ -45,23 +45,23 @@ class Atom:
 
 
 Monomial: TypeAlias = tuple[Atom, ...]
-"""Sorted by key. The empty one stands for 1."""
+"""The factors are sorted by key. The empty tuple stands for 1."""
 Terms: TypeAlias = Mapping[Monomial, int]
 
 
 class Expr:
-    """Immutable and interned, so it is compared and hashed by identity. Never a constant: that is an int."""
+    """A polynomial that is not a constant (that is an int). It is immutable and interned, so identity is equality."""
 
     __slots__ = ("__weakref__", "atom", "key", "size", "terms")
     _interned: ClassVar[WeakValueDictionary[str, Expr]] = WeakValueDictionary()
 
     terms: Terms
-    """Highest degree first, so the constant is last."""
+    """The highest degree comes first, so the constant is last."""
     atom: Atom | None
-    """Set if the expression is that atom and nothing more."""
+    """This is set if the expression is that atom and nothing more."""
     key: str
     size: int
-    """Its symbols, numbers and operators."""
+    """This counts its symbols, numbers and operators."""
 
     def __new__(cls, terms: Terms) -> Expr:
         rows = sorted((-len(factors), "*".join(map(_KEY, factors)), factors) for factors in terms)
@@ -81,12 +81,12 @@ class Expr:
 
     @property
     def name(self) -> str:
-        """A bare symbol's name; empty for any other expression."""
+        """Gives a bare symbol's name, or "" for any other expression."""
         return self.atom.name if self.atom else ""
 
     @property
     def origin(self) -> Origin | None:
-        """None unless this is a bare symbol."""
+        """Gives a bare symbol's origin, or None for any other expression."""
         return self.atom.origin if self.atom else None
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -101,7 +101,7 @@ Dim: TypeAlias = int | Expr | None
 
 
 def symbol(name: str, origin: Origin = "named") -> Expr:
-    """A size that the file names, one that an input leaves unnamed, or one that depends on data."""
+    """Gives the symbol for a size that the file names, that an input leaves unnamed, or that depends on data."""
     return of_atom(Atom("symbol", name=name, origin=origin))
 
 
@@ -134,7 +134,9 @@ def size_of(value: Known) -> int:
 
 
 def terms_of(value: Known) -> Terms:
-    return value.terms if isinstance(value, Expr) else {(): value} if value else {}
+    if isinstance(value, Expr):
+        return value.terms
+    return {(): value} if value else {}
 
 
 def from_terms(terms: Terms) -> Known:
@@ -143,7 +145,7 @@ def from_terms(terms: Terms) -> Known:
 
 
 def combine(*weighted: tuple[int, Known]) -> Known:
-    """The sum of each value times its weight."""
+    """Gives the sum of each value times its weight."""
     total: dict[Monomial, int] = {}
     for weight, value in weighted:
         for factors, n in terms_of(value).items():
@@ -161,7 +163,7 @@ def expand_product(first: Known, second: Known) -> Known:
 
 
 def without(factors: Monomial, removed: Monomial) -> Monomial | None:
-    """One monomial divided by another, if that leaves no fraction."""
+    """Divides one monomial by another. It gives None if that would leave a fraction."""
     rest = list(factors)
     for atom in removed:
         if atom not in rest:
@@ -180,12 +182,12 @@ def common_factors(monomials: Iterable[Monomial]) -> Monomial:
 
 
 def divide_terms(terms: Terms, factors: Monomial, number: int) -> Known:
-    """Divide by a monomial and a number that every term has."""
+    """Divides by a monomial and a number that every term has."""
     return from_terms({without(each, factors) or (): n // number for each, n in terms.items()})
 
 
 def isolate(value: Expr, atom: Atom) -> tuple[Known, Known] | None:
-    """`weight` and `rest` such that the value is `weight * atom + rest`; None if the atom is squared."""
+    """Gives `weight` and `rest` such that the value is `weight * atom + rest`, or None if the atom is squared."""
     weight: dict[Monomial, int] = {}
     rest: dict[Monomial, int] = {}
     for factors, n in value.terms.items():
@@ -200,7 +202,7 @@ def isolate(value: Expr, atom: Atom) -> tuple[Known, Known] | None:
 
 
 def exact_quotient(top: Known, bottom: Expr) -> Known | None:
-    """Long division of polynomials; None if something is left over."""
+    """Divides polynomials by long division. It gives None if there is a remainder."""
     leading, scale = next(iter(bottom.terms.items()))
     quotient: Known = 0
     for _ in range(limits.EXPRESSION_SIZE):
