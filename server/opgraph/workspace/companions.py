@@ -1,4 +1,4 @@
-"""The files beside a model that bear on it: its external data, and those that its reader looks at."""
+"""The files beside a model that affect it: its external data, and those that its reader looks at."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from opgraph.checks.storage import data_files
 
 class Companions(NamedTuple):
     data: frozenset[str] = frozenset()
-    """Absolute paths of external data, and of the folders that lead from the model's to it."""
+    """These are the absolute paths of external data, and of the folders between the model's folder and that data."""
     patterns: tuple[str, ...] = ()
 
     def data_among(self, changed: Collection[str]) -> bool:

@@ -1,4 +1,4 @@
-"""The files under a folder that may be models: all but those that git or the settings pass over."""
+"""Finds the files under a folder that may be models: all except those that git ignores or the settings exclude."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from opgraph.workspace.git_ignores import GitIgnores
 from opgraph.workspace.settings import Configuration
 
 _SKIPPED_FOLDERS = frozenset({".git", ".hg", ".svn", "node_modules", "__pycache__", "site-packages"})
-# Models are told by content, but opening every source file and picture of a large project would be wasted work.
+# Models are recognised by content, but opening every source file and picture of a large project would be wasted work.
 _NEVER_MODELS = re.compile(
     r"\.(py[ci]?|ipynb|c|cc|cpp|h|hpp|cu|rs|go|java|class|js|ts|map|css|html|md|rst|lua|sh|toml|ya?ml|xml|lock|csv"
     r"|png|jpe?g|gif|svg|pdf|wav|mp[34]|so|o|a|dll|np[yz])",
@@ -26,7 +26,7 @@ _NEVER_MODELS = re.compile(
 
 
 class Reason(StrEnum):
-    """Why a path was passed over. The values appear in the JSON report."""
+    """The reason why a path was skipped. The values appear in the JSON report."""
 
     IGNORED = "ignored"
     EXCLUDED = "excluded"
@@ -50,9 +50,9 @@ class Search:
     files: list[Path] = field(default_factory=list)
     """Each folder's files come in the order of their names, before those of its subfolders."""
     passed_over: list[PassedOver] = field(default_factory=list)
-    """Files and whole folders, whether they hold models or not."""
+    """These files and whole folders were skipped, whether they hold models or not."""
     errors: list[OSError] = field(default_factory=list)
-    """One for each folder that could not be listed."""
+    """There is one for each folder that could not be listed."""
 
 
 def search_folder(root: Path, configuration: Configuration, only: Iterable[Path] | None = None) -> Search:
@@ -75,10 +75,10 @@ def search_folder(root: Path, configuration: Configuration, only: Iterable[Path]
                 search.errors.append(error)
         level = []
         for top, entries in by_repository.items():
-            doubtful = [entry.path for entry in entries if configuration.honours_git(entry.path)]
-            if doubtful and top not in repositories:
+            candidates = [entry.path for entry in entries if configuration.honours_git(entry.path)]
+            if candidates and top not in repositories:
                 repositories[top] = GitIgnores(top)
-            ignored = repositories[top].among(doubtful) if doubtful else set()
+            ignored = repositories[top].among(candidates) if candidates else set()
             for entry in entries:
                 if reason := _reason_to_pass_over(entry, ignored, configuration):
                     search.passed_over.append(PassedOver(entry.path, reason))

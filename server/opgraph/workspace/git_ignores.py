@@ -1,4 +1,4 @@
-"""Ask git which paths it ignores, so that every kind of pattern means what it means to git."""
+"""Asks git which paths it ignores, so that every kind of pattern means what it means to git."""
 
 from __future__ import annotations
 
@@ -47,11 +47,11 @@ class GitIgnores:
 def _matching(folder: Path, names: Sequence[str], options: Sequence[str] = ()) -> list[str]:
     """Gives the names that an ignore pattern matches. With the index, git would go through all of it for each name."""
     # Without the dot, a name that begins with a colon would be read as an option.
-    question = "".join(f"./{name}\0" for name in names)
-    return _git(folder, *options, "check-ignore", "--no-index", "--stdin", "-z", question=question) or []
+    stdin = "".join(f"./{name}\0" for name in names)
+    return _git(folder, *options, "check-ignore", "--no-index", "--stdin", "-z", stdin=stdin) or []
 
 
-def _git(folder: Path, *arguments: str, question: str = "") -> list[str] | None:
+def _git(folder: Path, *arguments: str, stdin: str = "") -> list[str] | None:
     """Gives the names that git prints, or None if it fails."""
     environment = {
         name: value
@@ -61,7 +61,7 @@ def _git(folder: Path, *arguments: str, question: str = "") -> list[str] | None:
     # A repository's own configuration could name a file monitor, which git would run.
     command = ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *arguments]
     try:
-        done = subprocess.run(command, input=os.fsencode(question), capture_output=True, env=environment)
+        done = subprocess.run(command, input=os.fsencode(stdin), capture_output=True, env=environment)
     except OSError:
         return None
     if done.returncode != 0:

@@ -31,7 +31,7 @@ class Listing(NamedTuple):
 
 
 class Listings:
-    """Use it on the event loop. Those who ask for a file at the same time share one reading of it."""
+    """A cache for use on the event loop. Callers that ask for a file at the same time share one read of it."""
 
     def __init__(self) -> None:
         self._readings: dict[Path, tuple[FileStamp | None, asyncio.Future[Listing]]] = {}

@@ -1,4 +1,4 @@
-"""A model that is open in an editor, kept analysed as it changes without ever holding up the event loop."""
+"""A model that is open in an editor. It is analysed as it changes, without ever blocking the event loop."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _REPORTING_SHARE = 0.2
 
 
 class LiveModel:
-    """Create and use it on the event loop.
+    """Keeps one document analysed. It must be created and used on the event loop.
 
     `publish` gets reports whose spans are in `document` as it is at that moment. The last for a version is complete.
     """
@@ -55,21 +55,21 @@ class LiveModel:
         self._source = source
         self._analysis: Analysis | None = None
         self._edits: list[Edit] = []
-        """From the text that `_source` has to the document."""
+        """These lead from the text of `_source` to the document."""
         self._must_analyse = True
         self._published: Report | None = None
-        self._has_marked = False
+        self._has_findings = False
         self._progress = asyncio.Event()
         self._worker: asyncio.Task[None] | None = None
         self._start()
 
     @property
     def findings(self) -> list[Finding]:
-        """Those on show. They are in the document as it is once `types` has returned."""
+        """Gives the published findings. Their spans match the document once `types` has returned."""
         return self._published.findings if self._published else []
 
     def edit(self, edit: Edit) -> None:
-        """Edits that arrive while it is busy are taken together."""
+        """Applies an edit. Edits that arrive during an analysis are analysed together."""
         if len(edit.text) > _LARGEST_SPLICE or edit.end - edit.start == len(self.document.text):
             edit = minimal_edit(self.document.text, edit)
         self.document.apply(edit)
@@ -77,18 +77,18 @@ class LiveModel:
         self.publish_again()
 
     def publish_again(self) -> None:
-        """Even if the report is the same as the last."""
+        """Publishes the next report even if it is the same as the last."""
         self._published = None
         self._start()
 
     def configure(self, settings: FileSettings) -> None:
-        """Also checks again what lies outside the text, such as files of weights."""
+        """Changes the settings, and checks again what lies outside the text, such as files of weights."""
         self._must_analyse |= settings.overrides != self._settings.overrides
         self._settings = settings
         self._start()
 
     def reread(self) -> None:
-        """For when a file that the reader looks at, beside the text, has changed."""
+        """Reads the model again, after a change to another file that the reader looks at."""
         if self._source is not None and not self._source.model.is_binary:
             self._edits.append(Edit(0, len(self.document.text), self.document.text))
             self._drop_analysis()
@@ -102,7 +102,7 @@ class LiveModel:
         self._progress.set()
 
     async def names(self) -> Analysis | None:
-        """The analysis of the document as it is now, perhaps with types still to come; None if it is no model.
+        """Gives the analysis of the current document, in which types may still be missing, or None if it is no model.
 
         It stays true only until the caller next awaits anything.
         """
@@ -111,7 +111,7 @@ class LiveModel:
         return self._analysis
 
     async def types(self) -> Analysis | None:
-        """As `names`, but complete."""
+        """Gives the same as `names`, but waits until inference is complete."""
         while self._worker is not None:
             await self._progress.wait()
         return self._analysis
@@ -134,17 +134,17 @@ class LiveModel:
             self._emit(failure("analysing this model", error, self._settings.severities))
         finally:
             self._worker = None
-            self._announce()
+            self._notify_waiters()
 
-    def _announce(self) -> None:
+    def _notify_waiters(self) -> None:
         self._progress.set()
         self._progress = asyncio.Event()
 
     async def _catch_up(self) -> bool:
-        """False if it was overtaken by a change, and must go round again."""
+        """Brings the analysis up to date. It returns False if a change interrupted it, and it must run again."""
         self._splice()
         if self._edits or self._must_analyse:
-            return await self._analyse_afresh()
+            return await self._analyse_from_scratch()
         if self._analysis is None:
             return True
         return await self._infer(self._analysis, partial_reports=True)
@@ -161,7 +161,7 @@ class LiveModel:
                 return
             del self._edits[0]
 
-    async def _analyse_afresh(self) -> bool:
+    async def _analyse_from_scratch(self) -> bool:
         text, overrides, taken = self.document.text, self._settings.overrides, len(self._edits)
         previous = self._source
         reusable = previous if not taken else None
@@ -187,17 +187,17 @@ class LiveModel:
         if self._edits or self._must_analyse:
             return False
         if self._analysis is not None:
-            # Marks of types that are on show stay there, as the editor moves them, until the new ones are all known.
-            return await self._infer(self._analysis, partial_reports=not self._has_marked)
-        promised = self.path is not None and loading.promises_model(self.path) and not text.isspace() and text
-        if unreadable is not None and (promised or not isinstance(unreadable, NotAModelError)):
+            # The editor keeps the published diagnostics, and moves them with the text, until the new ones are complete.
+            return await self._infer(self._analysis, partial_reports=not self._has_findings)
+        should_be_model = self.path is not None and loading.promises_model(self.path) and bool(text.strip())
+        if unreadable is not None and (should_be_model or not isinstance(unreadable, NotAModelError)):
             self._emit(refusal(unreadable.code, str(unreadable), self._settings.severities))
-        elif self._has_marked:
+        elif self._has_findings:
             self._emit(Report([]))
         return True
 
     async def _infer(self, analysis: Analysis, partial_reports: bool) -> bool:
-        self._announce()
+        self._notify_waiters()
         complete = analysis.advance(_SLICE_SECONDS)
         reported, next_report = -1, 0.0
         while not complete:
@@ -218,7 +218,7 @@ class LiveModel:
 
     def _emit(self, found: Report) -> None:
         if found != self._published:
-            self._published, self._has_marked = found, bool(found.findings)
+            self._published, self._has_findings = found, bool(found.findings)
             self._publish(found)
 
 

@@ -1,4 +1,4 @@
-"""Say what a file is, when it is no model that we read."""
+"""Says what a file is, when it is not a model that opgraph reads."""
 
 import re
 from pathlib import Path

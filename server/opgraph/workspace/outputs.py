@@ -1,4 +1,4 @@
-"""Keep a command from writing over a file that its model needs."""
+"""Keeps a command from writing over a file that its model needs."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Tell whether a file has changed, without reading it."""
+"""Tells whether a file has changed, without reading it."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _SETTLING_SECONDS = 0.25
 class FileStamp(NamedTuple):
     modified_ns: int
     changed_ns: int
-    """Catches a copy that keeps its original's time, and a change of permissions."""
+    """This detects a copy that keeps its original's time, and a change of permissions."""
     size: int
     inode: int
 
@@ -24,7 +24,7 @@ class FileStamp(NamedTuple):
 
 
 def stamp_of(path: Path) -> FileStamp | None:
-    """None if there is no such file."""
+    """Gives a file's stamp, or None if there is no such file."""
     try:
         status = path.stat()
     except (OSError, ValueError):
@@ -33,6 +33,6 @@ def stamp_of(path: Path) -> FileStamp | None:
 
 
 async def settled(path: Path) -> None:
-    """Wait until nothing seems to be writing a file."""
+    """Waits until nothing seems to be writing a file."""
     while (stamp := stamp_of(path)) is not None and stamp.is_fresh:
         await asyncio.sleep(_SETTLING_SECONDS / 2)

@@ -1,4 +1,4 @@
-"""The models that a search came upon and did not check. A report names them, so that none is taken for clean."""
+"""The models that a search found and did not check. A report names them, so that none is assumed to be clean."""
 
 from __future__ import annotations
 

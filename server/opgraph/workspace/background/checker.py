@@ -1,4 +1,4 @@
-"""Keep every model under some folders checked, in the background, as files change."""
+"""Keeps every model under some folders checked, in the background, as files change."""
 
 from __future__ import annotations
 
@@ -20,14 +20,14 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 # One save or export is several events.
-_GATHER_SECONDS = 0.1
+_DEBOUNCE_SECONDS = 0.1
 _BATCH_FILES = 500
-_GOVERNING = (*SETTINGS_FILES, ".gitignore")
+_CONFIGURATION_FILES = (*SETTINGS_FILES, ".gitignore")
 
 
 class Listener(Generic[T]):
     def checked(self, path: Path, result: Checked[T] | None) -> None:
-        """None for a model that is gone, excluded or no longer a model."""
+        """Receives a file's result. That is None for a model that is gone, excluded or no longer a model."""
 
     def progressed(self, done: int, total: int) -> None:
         """The last call of a round has `done == total`."""
@@ -49,28 +49,28 @@ class BackgroundChecker(Generic[T]):
 
     def start_over(self, terms: Terms[T]) -> None:
         self._terms = terms
-        self._mark(map(str, (*terms.roots, *self.results)))
+        self._mark_dirty(map(str, (*terms.roots, *self.results)))
 
     def amend(self, terms: Terms[T], paths: Iterable[Path]) -> None:
-        """For new terms that bear only on some files."""
+        """Changes the options, and checks again only the files that the change affects."""
         self._terms = terms
-        self._mark(map(str, paths))
+        self._mark_dirty(map(str, paths))
 
     def hold(self, paths: set[Path]) -> None:
-        """Leave these files alone, and only these: an editor has them open."""
+        """Sets the files that are not checked because an editor has them open."""
         released, self._held = self._held - paths, paths
-        self._mark(map(str, released))
+        self._mark_dirty(map(str, released))
 
     def changed(self, names: Collection[str]) -> None:
-        """Absolute paths of files or folders that were created, rewritten or deleted."""
-        self._mark(names)
+        """Takes the absolute paths of files or folders that were created, rewritten or deleted."""
+        self._mark_dirty(names)
         for path, result in self.results.items():
             if result.companions.data_among(names) or result.companions.read_among(names):
-                self._mark([str(path)])
-        for folder in {Path(name).parent for name in names if name.endswith(_GOVERNING)}:
-            self._mark([str(folder), *(str(root) for root in self._terms.roots if folder in root.parents)])
+                self._mark_dirty([str(path)])
+        for folder in {Path(name).parent for name in names if name.endswith(_CONFIGURATION_FILES)}:
+            self._mark_dirty([str(folder), *(str(root) for root in self._terms.roots if folder in root.parents)])
 
-    def _mark(self, names: Iterable[str]) -> None:
+    def _mark_dirty(self, names: Iterable[str]) -> None:
         self._dirty.update(names)
         if self._dirty and (self._terms.roots or self.results):
             self._wake.set()
@@ -80,7 +80,7 @@ class BackgroundChecker(Generic[T]):
     async def run(self, listener: Listener[T]) -> None:
         try:
             while await self._wake.wait():
-                await asyncio.sleep(_GATHER_SECONDS)
+                await asyncio.sleep(_DEBOUNCE_SECONDS)
                 try:
                     await self._round(listener)
                 except Exception:
@@ -91,7 +91,7 @@ class BackgroundChecker(Generic[T]):
             self._worker.stop()
 
     async def _round(self, listener: Listener[T]) -> None:
-        """What changes meanwhile goes to the front, so that a long round does not keep a fresh export waiting."""
+        """Checks all dirty files. One that changes meanwhile goes first, so that a new export does not have to wait."""
         waiting: list[str] = []
         done = 0
         while True:
@@ -121,14 +121,14 @@ class BackgroundChecker(Generic[T]):
         for complaint in batch.complaints:
             listener.complained(complaint)
         known = set(map(str, self.results))
-        for name in known.union(batch.models).intersection(names[: batch.done]).difference(batch.unsettled):
+        for name in known.union(batch.models).intersection(names[: batch.done]).difference(batch.still_changing):
             self._record(Path(name), batch.models.get(name), listener)
-        if batch.unsettled:
-            asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._mark, batch.unsettled)
+        if batch.still_changing:
+            asyncio.get_running_loop().call_later(_DEBOUNCE_SECONDS, self._mark_dirty, batch.still_changing)
         return batch.done
 
     async def _batch(self, names: Sequence[str]) -> Batch[T]:
-        """If the worker dies, the files are halved until it lives, or the one at fault is found and reported."""
+        """Checks some files. If the worker dies, the batch is halved until it succeeds or the bad file is reported."""
         for count in (len(names) >> halvings for halvings in range(len(names).bit_length())):
             try:
                 return await self._worker.call(check_files, self._terms, names[:count])

@@ -1,4 +1,4 @@
-"""Free models that are no longer needed.
+"""Frees models that are no longer needed.
 
 A model is full of cycles, and is built with the collector paused, so Python would let a hundred pile up.
 """
@@ -11,7 +11,7 @@ import gc
 from opgraph.analysis.analysis import Analysis
 
 # About 20 MB of models. A collection takes time in proportion to all that is alive, so it must be worth it.
-_WORTH_A_SWEEP = 15_000
+_COLLECTION_THRESHOLD = 15_000
 _DELAY_SECONDS = 0.2
 _discarded = 0
 
@@ -23,13 +23,13 @@ def discard(analysis: Analysis) -> None:
 
 def sweep() -> None:
     global _discarded
-    if _discarded >= _WORTH_A_SWEEP:
+    if _discarded >= _COLLECTION_THRESHOLD:
         _discarded = 0
         gc.collect()
 
 
 def discard_soon(analysis: Analysis | None) -> None:
-    """On the event loop. The delay lets the callers that still hold it return."""
+    """Discards a model from the event loop. The delay lets the callers that still hold it return."""
     if analysis is not None:
         discard(analysis)
         asyncio.get_running_loop().call_later(_DELAY_SECONDS, sweep)

@@ -1,4 +1,4 @@
-"""The part of a checker that touches the disk. It runs in the checker's worker, so all that passes is plain data."""
+"""The part of a checker that touches the disk. It runs in the checker's worker, so it exchanges only plain data."""
 
 from __future__ import annotations
 
@@ -34,17 +34,17 @@ _BATCH_SECONDS = 0.1
 
 
 class Terms(NamedTuple, Generic[T]):
-    """What to checker, and how."""
+    """The options that say what to check, and how."""
 
     roots: tuple[Path, ...] = ()
-    """Absolute. A file among them is reported on even if it is no model."""
+    """The paths are absolute. A file among them is reported on even if it is not a model."""
     editor_settings: Sequence[Settings] = ()
     overrides: Mapping[Path | None, Overrides] = {}
-    """By file; those under None are for all."""
+    """The keys are files. The overrides under None apply to all files."""
     encoding: Encoding = "utf-32"
     limit: int | None = None
     summarise: Callable[[Analysis, TextDocument], T] | None = None
-    """What else to keep of each model."""
+    """This computes whatever else is to be kept of each model."""
 
 
 class Checked(NamedTuple, Generic[T]):
@@ -55,9 +55,9 @@ class Checked(NamedTuple, Generic[T]):
 
 class Batch(NamedTuple, Generic[T]):
     done: int
-    """How many of the files it got through."""
+    """This many of the files were handled."""
     models: dict[str, Checked[T]]
-    unsettled: list[str]
+    still_changing: list[str]
     complaints: list[str]
 
 
@@ -76,9 +76,9 @@ def find_files(terms: Terms[T], changed: Sequence[str]) -> tuple[list[str], list
 
 
 def check_files(terms: Terms[T], names: Sequence[str]) -> Batch[T]:
-    """As many as fit in a moment, and at least one."""
+    """Checks as many files as fit in `_BATCH_SECONDS`, and at least one."""
     configuration, deadline = Configuration(terms.editor_settings), monotonic() + _BATCH_SECONDS
-    models, unsettled, done = {}, [], 0
+    models, still_changing, done = {}, [], 0
     for name in names:
         path = Path(name)
         stamp, checked = stamp_of(path), None
@@ -89,14 +89,14 @@ def check_files(terms: Terms[T], names: Sequence[str]) -> Batch[T]:
             except Exception as error:
                 checked = Checked(check_failed(path, error, FileSettings()))
         if is_fresh or stamp_of(path) != stamp:
-            unsettled.append(name)
+            still_changing.append(name)
         elif checked is not None:
             models[name] = checked
         done += 1
         garbage.sweep()
         if monotonic() > deadline:
             break
-    return Batch(done, models, unsettled, configuration.complaints)
+    return Batch(done, models, still_changing, configuration.complaints)
 
 
 def _check(path: Path, terms: Terms[T], configuration: Configuration) -> Checked[T] | None:

@@ -1,4 +1,4 @@
-"""Hear of files that are created, rewritten, renamed or deleted."""
+"""Watches for files that are created, rewritten, renamed or deleted."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 from opgraph.workspace.background.worker import Worker, WorkerDiedError
 
 _POLL_MILLISECONDS = 50
-_GATHER_MILLISECONDS = 400
+_DEBOUNCE_MILLISECONDS = 400
 
 
 class WatchError(Exception):
@@ -19,7 +19,7 @@ class WatchError(Exception):
 
 
 async def changes(folders: tuple[Path, ...], recursive: bool = True) -> AsyncIterator[list[str]]:
-    """Batches of paths. The first may be empty, and comes as soon as nothing more can be missed.
+    """Yields batches of changed paths. The first may be empty, and comes as soon as no change can be missed.
 
     It takes a process of its own, since watchfiles holds the interpreter's lock while it walks the folders.
     """
@@ -38,15 +38,18 @@ async def changes(folders: tuple[Path, ...], recursive: bool = True) -> AsyncIte
 
 
 def _next_batch(folders: tuple[Path, ...], recursive: bool, first: bool) -> list[str] | str:
-    """Or why there can be none."""
+    """Runs in the worker. It waits for changed paths, or gives an error's message if watching fails."""
     try:
         found = next(batch for batch in _batches(folders, recursive) if batch or first)
     except (OSError, RuntimeError) as error:
         return str(error)
     # Windows also reports the folder of each file that is written, and macOS reports paths with links resolved.
     names = {name for change, name in found if change.name != "modified" or not os.path.isdir(name)}  # noqa: PTH112
-    linked = [(os.path.realpath(folder), str(folder)) for folder in folders if os.path.realpath(folder) != str(folder)]
-    return [*names, *(given + n[len(real) :] for real, given in linked for n in names if n.startswith(real + os.sep))]
+    aliases = []
+    for folder in map(str, folders):
+        if (real := os.path.realpath(folder)) != folder:
+            aliases += [folder + name.removeprefix(real) for name in names if name.startswith(real + os.sep)]
+    return [*names, *aliases]
 
 
 @cache
@@ -56,7 +59,7 @@ def _batches(folders: tuple[Path, ...], recursive: bool) -> Iterator[set[tuple[A
     return watch(
         *folders,
         watch_filter=None,
-        debounce=_GATHER_MILLISECONDS,
+        debounce=_DEBOUNCE_MILLISECONDS,
         step=_POLL_MILLISECONDS,
         rust_timeout=_POLL_MILLISECONDS,
         yield_on_timeout=True,
