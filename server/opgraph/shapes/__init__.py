@@ -12,6 +12,12 @@
     indexing      slice and the gathers
     assembling    concat, stack, split, tile, pad
     creation      shape_of, fill, arange
+    requirements  what an operator requires of sizes
+    errors        ShapeError and UndecidedError
+    declarations  comparing declared types with inferred ones
+    joining       merging the types of two branches
+    symbols       the symbols within a type
+    geometry      what the receptive field is computed from
 
 A function raises ShapeError only if no sizes could make its operands fit, and gives unknowns for what it cannot tell.
 Its `at` argument says which of the node's inputs the operands are, so that messages can name them.

@@ -4,29 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
+from math import prod
 
 from opgraph.graph.dimensions import Dim, add, floor_divide, multiply, show_dim
 from opgraph.graph.types import Element, TensorType, show_shape
 from opgraph.shapes import elements
-from opgraph.shapes.axes import clearer, described, mismatch, normal_axis, resized, unknown_shape
+from opgraph.shapes.axes import described, mismatch, more_specific, normal_axis, resized, unknown_shape
 from opgraph.shapes.elementwise import broadcast_roles
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.indexing import Cut, slice_axes
-from opgraph.shapes.progressions import repeated, uniform_element
+from opgraph.shapes.progressions import keep_fill_value, uniform_element
 from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, require
 from opgraph.shapes.reshaping import unsqueeze
-from opgraph.shapes.tensors import count_of, elements_of, picked, tensor_of, tracked_shape
+from opgraph.shapes.tensors import elements_of, take_elements, tensor_of, tracked_shape
 
 
 def common_shape(tensors: Sequence[TensorType], free: int | None, at: Sequence[int], action: str) -> list[Dim]:
-    """The shape that tensors share, but for the axis `free`. `action` is the verb of the message."""
+    """Gives the shape that tensors share on every axis except `free`. `action` is the verb of the error message."""
     ranked = [
         (index, tensor, tensor.shape) for index, tensor in zip(at, tensors, strict=False) if tensor.shape is not None
     ]
     shape = list(ranked[0][2])
     sources = [ranked[0]] * len(shape)
 
-    def refusal(source: tuple[int, TensorType, object], index: int, tensor: TensorType, reason: str) -> ShapeError:
+    def error(source: tuple[int, TensorType, object], index: int, tensor: TensorType, reason: str) -> ShapeError:
         along = "" if free is None else f" along axis {free}"
         pair = f"{described(source[0], source[1])} and {described(index, tensor)}"
         return mismatch(f"Cannot {action} {pair}{along}: {reason}.", index)
@@ -34,13 +35,13 @@ def common_shape(tensors: Sequence[TensorType], free: int | None, at: Sequence[i
     for entry in ranked[1:]:
         index, tensor, sizes = entry
         if len(sizes) != len(shape):
-            raise refusal(ranked[0], index, tensor, f"their ranks are {len(shape)} and {len(sizes)}")
+            raise error(ranked[0], index, tensor, f"their ranks are {len(shape)} and {len(sizes)}")
         for axis, size in enumerate(sizes):
             if axis != free and size != shape[axis]:
                 if not require(Equal(shape[axis], size)):
                     reason = f"axis {axis} is {show_dim(shape[axis])} in one and {show_dim(size)} in the other"
-                    raise refusal(sources[axis], index, tensor, reason)
-                if clearer(shape[axis], size) == size:
+                    raise error(sources[axis], index, tensor, reason)
+                if more_specific(shape[axis], size) == size:
                     shape[axis], sources[axis] = size, entry
     return shape
 
@@ -55,12 +56,12 @@ def concat(tensors: Sequence[TensorType], axis: int, at: Sequence[int] | None = 
     shape = common_shape(tensors, axis, at, "concatenate")
     shape[axis] = add(*(tensor.shape[axis] if tensor.shape else None for tensor in tensors))
     uneven = len(shape) == 1 and any(tensor.progression for tensor in tensors)
-    values = _in_runs(tensors, shape[0]) if uneven else _interleaved(tensors, shape[:axis])
+    values = _concat_filled(tensors, shape[0]) if uneven else _interleaved(tensors, shape[:axis])
     return tensor_of(dtype, shape, values, broadcast_roles(tensors, len(shape)))
 
 
-def _in_runs(vectors: Sequence[TensorType], count: Dim) -> Iterator[Element]:
-    """Filled vectors whose lengths vary and add up to a number, as the sizes of nearly equal parts do."""
+def _concat_filled(vectors: Sequence[TensorType], count: Dim) -> Iterator[Element]:
+    """Concatenates filled vectors whose symbolic lengths add up to a number, like the sizes of nearly equal parts."""
     ends = list(accumulate(((vector.shape or (None,))[0] for vector in vectors), add))
     for position in range(count if isinstance(count, int) else 0):
         element = uniform_element(vectors[-1])
@@ -70,7 +71,7 @@ def _in_runs(vectors: Sequence[TensorType], count: Dim) -> Iterator[Element]:
 
 
 def _interleaved(tensors: Sequence[TensorType], outer: Sequence[Dim]) -> Iterator[Element]:
-    rows = count_of(tracked_shape(tuple(outer)) or ())
+    rows = prod(tracked_shape(tuple(outer)) or ())
     parts = [elements_of(tensor) or () for tensor in tensors]
     for row in range(rows):
         for part in parts:
@@ -78,14 +79,16 @@ def _interleaved(tensors: Sequence[TensorType], outer: Sequence[Dim]) -> Iterato
 
 
 def stack(tensors: Sequence[TensorType], axis: int, at: Sequence[int] | None = None) -> TensorType:
-    """Along a new axis."""
+    """Joins tensors along a new axis."""
     at = at or range(len(tensors))
     known = next((tensor for tensor in tensors if tensor.shape is not None), None)
     if known is None:
         return concat(tensors, axis, at)
     shape = tuple(common_shape(tensors, None, at, "stack"))
-    raised = [unsqueeze(tensor.replace(shape=shape), [axis], index) for index, tensor in zip(at, tensors, strict=False)]
-    return concat(raised, axis, at)
+    expanded = [
+        unsqueeze(tensor.replace(shape=shape), [axis], index) for index, tensor in zip(at, tensors, strict=False)
+    ]
+    return concat(expanded, axis, at)
 
 
 def split(tensor: TensorType, axis: int, sizes: Sequence[Dim], at: int = 0) -> list[TensorType]:
@@ -117,7 +120,7 @@ def split_evenly(tensor: TensorType, axis: int, parts: int, at: int = 0) -> list
 
 
 def tile(tensor: TensorType, repeats: Sequence[Dim] | None, at: int = 0) -> TensorType:
-    """`repeats` has one count for each axis."""
+    """Repeats a tensor. `repeats` has one count for each axis."""
     if tensor.shape is None or repeats is None:
         return TensorType(tensor.dtype, unknown_shape(tensor.rank if repeats is None else len(repeats)))
     problem = f"Cannot tile {described(at, tensor)} by {show_shape(tuple(repeats))}"
@@ -129,12 +132,14 @@ def tile(tensor: TensorType, repeats: Sequence[Dim] | None, at: int = 0) -> Tens
     sizes, own = tracked_shape(shape), tracked_shape(tensor.shape)
     values = None
     if sizes is not None and own is not None:
-        values = picked(tensor, [[i % had for i in range(size)] for size, had in zip(sizes, own, strict=True)])
-    return repeated(tensor_of(tensor.dtype, shape, values, tensor.roles), tensor)
+        values = take_elements(
+            tensor, [[i % old_size for i in range(size)] for size, old_size in zip(sizes, own, strict=True)]
+        )
+    return keep_fill_value(tensor_of(tensor.dtype, shape, values, tensor.roles), tensor)
 
 
 def pad(tensor: TensorType, margins: Mapping[int, tuple[Dim, Dim]], fill: Element = None, at: int = 0) -> TensorType:
-    """`margins` has what goes before and after each of some normal axes. Negative ones crop."""
+    """Pads a tensor. `margins` maps non-negative axes to the amounts before and after. Negative amounts crop."""
     if tensor.shape is None:
         return TensorType(tensor.dtype)
     shape = tuple(add(size, *margins.get(axis, ())) for axis, size in enumerate(tensor.shape))
@@ -147,8 +152,8 @@ def pad(tensor: TensorType, margins: Mapping[int, tuple[Dim, Dim]], fill: Elemen
     befores = [before for axis in range(len(shape)) if isinstance(before := margins.get(axis, (0, 0))[0], int)]
     if sizes and own and len(befores) == len(shape) and tensor.values and None not in tensor.values:
         positions = [
-            [i - before if 0 <= i - before < had else None for i in range(size)]
-            for size, had, before in zip(sizes, own, befores, strict=True)
+            [i - before if 0 <= i - before < old_size else None for i in range(size)]
+            for size, old_size, before in zip(sizes, own, befores, strict=True)
         ]
-        values = (fill if element is None else element for element in picked(tensor, positions) or ())
+        values = (fill if element is None else element for element in take_elements(tensor, positions) or ())
     return tensor_of(tensor.dtype, shape, values, tensor.roles)

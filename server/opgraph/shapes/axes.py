@@ -6,21 +6,22 @@ from collections.abc import Iterable, Sequence
 
 from opgraph import limits
 from opgraph.diagnostics.problems import Part, operand
-from opgraph.graph.dimensions import Dim, Expr, show_dim, symbols_of
+from opgraph.graph.dimensions import Dim, Expr, Origin, show_dim, symbols_of
 from opgraph.graph.types import Shape, TensorType, show_shape
 from opgraph.shapes.errors import ShapeError, UndecidedError
 from opgraph.shapes.requirements import Equal, SameShape, require
 
 Roles = tuple[str | None, ...]
+_ORIGIN_ORDER: dict[Origin | None, int] = {"named": 1, "data": 2, "unnamed": 3}
 
 
 def described(at: int, tensor: TensorType) -> str:
-    """An operand's name and shape, for a message."""
+    """Gives an operand's name and shape, for a message."""
     return f"{operand(at)} {show_shape(tensor.shape)}"
 
 
 def mismatch(message: str, at: int) -> ShapeError:
-    """A fault, marked on one input."""
+    """Gives a shape error that is marked on one input."""
     return ShapeError(message, where=Part("input", at))
 
 
@@ -33,7 +34,7 @@ def unknown_shape(rank: Dim) -> Shape | None:
 
 
 def normal_axis(axis: int, tensor: TensorType, at: int = 0, *, added: int = 0) -> int:
-    """An axis counted from the front, among the tensor's own and `added` new ones."""
+    """Checks an axis and makes it non-negative. It is one of the tensor's own axes, or of `added` new ones."""
     if tensor.rank is None:
         raise UndecidedError
     rank = tensor.rank + added
@@ -44,7 +45,7 @@ def normal_axis(axis: int, tensor: TensorType, at: int = 0, *, added: int = 0) -
 
 
 def normal_axes(axes: Iterable[int], tensor: TensorType, at: int = 0, *, added: int = 0) -> list[int]:
-    """Like `normal_axis`, for axes that must all differ."""
+    """Applies `normal_axis` to axes that must all differ."""
     found: list[int] = []
     for axis in axes:
         if (normal := normal_axis(axis, tensor, at, added=added)) in found:
@@ -54,7 +55,7 @@ def normal_axes(axes: Iterable[int], tensor: TensorType, at: int = 0, *, added: 
 
 
 def with_rank(tensor: TensorType, rank: int, at: int = 0) -> Shape:
-    """The shape of a tensor that must have this many axes."""
+    """Gives the shape of a tensor that must have this many axes."""
     if tensor.shape is None:
         if rank > limits.RANK:
             raise UndecidedError
@@ -70,17 +71,17 @@ def require_rank(tensor: TensorType, least: int, at: int = 0) -> None:
 
 
 def with_shape(tensor: TensorType, needed: Sequence[Dim], at: int, reason: str) -> Shape:
-    """The shape of a tensor that must be `needed`. `reason` ends the message, as in "to go with 'x' [2, 3]"."""
+    """Gives the shape of a tensor that must match `needed`. `reason` ends the message: "to go with 'x' [2, 3]"."""
     shape = tensor.shape
     if shape is None:
         return tuple(needed)
     if not require(SameShape(shape, needed)):
         raise mismatch(f"{described(at, tensor)} must have shape {show_shape(tuple(needed))} {reason}.", at)
-    return tuple(map(clearer, shape, needed))
+    return tuple(map(more_specific, shape, needed))
 
 
 def same_size(first: TensorType, axis: int, second: TensorType, other_axis: int, at: Sequence[int] = (0, 1)) -> Dim:
-    """The size of two axes that must agree. The tensors must have those axes, or an unknown rank."""
+    """Gives the size of two axes that must agree. The tensors must have those axes, or an unknown rank."""
     one = None if first.shape is None else first.shape[axis]
     other = None if second.shape is None else second.shape[other_axis]
     if not require(Equal(one, other)):
@@ -90,22 +91,22 @@ def same_size(first: TensorType, axis: int, second: TensorType, other_axis: int,
             "they must be equal.",
             at[1],
         )
-    return clearer(one, other)
+    return more_specific(one, other)
 
 
-def clearer(first: Dim, second: Dim) -> Dim:
-    """Of two descriptions of one size, the one that tells a reader more."""
-    return first if first == second or _obscurity(first) <= _obscurity(second) else second
+def more_specific(first: Dim, second: Dim) -> Dim:
+    """Gives the one of two expressions for the same size that tells a reader more."""
+    return first if first == second or _preference(first) <= _preference(second) else second
 
 
-def _obscurity(dim: Dim) -> tuple[int, int]:
+def _preference(dim: Dim) -> tuple[int, int]:
+    """Sorts numbers first, then named, data-dependent, unnamed and unknown sizes. Shorter expressions come first."""
     if not isinstance(dim, Expr):
         return (4 if dim is None else 0), 0
-    origins = {each.origin for each in symbols_of(dim)}
-    return (3 if "unnamed" in origins else 2 if "data" in origins else 1), dim.size
+    return max((_ORIGIN_ORDER[each.origin] for each in symbols_of(dim)), default=1), dim.size
 
 
 def resized(tensor: TensorType, sizes: dict[int, Dim]) -> TensorType:
-    """With new sizes on some axes, the same roles, and no values."""
+    """Gives the tensor with new sizes on some axes, the same roles, and no values."""
     shape = tensor.shape and tuple(sizes.get(axis, dim) for axis, dim in enumerate(tensor.shape))
     return TensorType(tensor.dtype, shape, roles=tensor.roles)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import repeat
+from math import prod
 
 from opgraph.graph.dimensions import Dim, ceil_divide, maximum, multiply, subtract
 from opgraph.graph.types import Element, TensorType, show_shape
 from opgraph.shapes import elements
 from opgraph.shapes.errors import ShapeError
-from opgraph.shapes.progressions import progressing
+from opgraph.shapes.progressions import with_progression
 from opgraph.shapes.requirements import AtLeast, require
-from opgraph.shapes.tensors import as_dim, count_of, tensor_of, tracked_shape
+from opgraph.shapes.tensors import as_dim, tensor_of, tracked_shape
 
 
 def vector(values: Sequence[Element], dtype: str = "int64") -> TensorType:
@@ -39,8 +40,8 @@ def fill(dtype: str | None, shape: Sequence[Dim] | None, value: Element = None) 
     require_sizes(shape)
     sizes = None if shape is None else tracked_shape(tuple(shape))
     if sizes is None:
-        return progressing(tensor_of(dtype, shape), value)
-    return tensor_of(dtype, shape, repeat(value, count_of(sizes)))
+        return with_progression(tensor_of(dtype, shape), value)
+    return tensor_of(dtype, shape, repeat(value, prod(sizes)))
 
 
 def arange(dtype: str | None, start: Element, stop: Element, step: Element) -> TensorType:
@@ -50,12 +51,10 @@ def arange(dtype: str | None, start: Element, stop: Element, step: Element) -> T
     if count is None and all(isinstance(bound, int | float) for bound in (start, stop, step)):
         count = _fractional_count(dtype, start, stop, step)
     count = maximum(count, 0)
-    values = None
     if isinstance(count, int) and tracked_shape((count,)) and _whole(start) is not None and _whole(step) is not None:
         values = [elements.cast(elements.add(start, elements.multiply(step, i)), dtype) for i in range(count)]
-    return (
-        progressing(TensorType(dtype, (count,)), start, step) if values is None else tensor_of(dtype, (count,), values)
-    )
+        return tensor_of(dtype, (count,), values)
+    return with_progression(TensorType(dtype, (count,)), start, step)
 
 
 def _whole(element: Element) -> Dim:
@@ -63,7 +62,7 @@ def _whole(element: Element) -> Dim:
 
 
 def _fractional_count(dtype: str | None, start: Element, stop: Element, step: Element) -> Dim:
-    """Unknown where it depends on the precision that the framework computes in."""
+    """Gives a float range's length, or None if that depends on the precision that the framework computes in."""
     counts = set()
     for gap_type, quotient_type in ((dtype, dtype), (dtype, "float64"), ("float64", "float64")):
         gap = elements.cast(elements.subtract(stop, start), gap_type)

@@ -1,4 +1,4 @@
-"""Types that a file states, held against those that inference proves."""
+"""Compares the types that a file declares with those that inference proves."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from opgraph.graph.types import UNKNOWN, TensorType, show_shape
 
 
 def filled(known: TensorType, filler: TensorType | None) -> TensorType:
-    """`known`, with what it lacks taken from `filler`."""
+    """Gives `known`, with its unknown parts taken from `filler`."""
     if filler is None or filler is known:
         return known
     if known is UNKNOWN:

@@ -8,61 +8,75 @@ from opgraph.diagnostics.problems import operand
 from opgraph.graph.dimensions import Dim, at_least, maximum, show_dim
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.shapes import elements
-from opgraph.shapes.axes import Roles, clearer, described, mismatch
+from opgraph.shapes.axes import Roles, described, mismatch, more_specific
 from opgraph.shapes.errors import ShapeError
-from opgraph.shapes.progressions import computed, progressing, rearranged, repeated, uniform_element
+from opgraph.shapes.progressions import (
+    keep_fill_value,
+    keep_progression,
+    map_progressions,
+    uniform_element,
+    with_progression,
+)
 from opgraph.shapes.requirements import AnyOf, Equal, broadcastable, require
-from opgraph.shapes.tensors import elements_of, picked, tensor_of, tracked_shape
+from opgraph.shapes.tensors import elements_of, take_elements, tensor_of, tracked_shape
 
 
 def broadcast_size(first: Dim, second: Dim) -> Dim:
-    """Of two sizes that do not clash. Either of two dynamic ones may be 1, so the result is the larger."""
+    """Broadcasts two compatible sizes. Either of two dynamic sizes may be 1, so the result is the larger."""
     if first == second or second == 1:
         return first
     if first == 1:
         return second
     certain = [size for size in (first, second) if size == 0 or at_least(size, 2)]
     if certain:
-        return clearer(certain[0], certain[-1])
+        return more_specific(certain[0], certain[-1])
     # Both are sizes, so a bound at 0 says nothing.
-    return clearer(first, second) if maximum(first, 0) == maximum(second, 0) else maximum(first, second)
+    return more_specific(first, second) if maximum(first, 0) == maximum(second, 0) else maximum(first, second)
 
 
-def broadcast_shape(tensors: Sequence[TensorType], at: Sequence[int] | None = None, *, spared: int = 0) -> Shape | None:
-    """The shape that all of them stretch to, leaving out the last `spared` axes of each."""
+def broadcast_shape(
+    tensors: Sequence[TensorType], at: Sequence[int] | None = None, *, core_axes: int = 0
+) -> Shape | None:
+    """Gives the shape that all the tensors broadcast to, leaving out the last `core_axes` axes of each."""
     result: list[Dim] = []
     sources: list[int] = []
     for index, tensor in enumerate(tensors):
-        for back, size in enumerate((tensor.shape or ())[::-1][spared:]):
-            if back == len(result):
+        for from_end, size in enumerate((tensor.shape or ())[::-1][core_axes:]):
+            if from_end == len(result):
                 result.append(size)
                 sources.append(index)
-            elif size != result[back]:
-                if not require(broadcastable(result[back], size)):
-                    raise _clash_error(
-                        tensors, at or range(len(tensors)), sources[back], index, -1 - back - spared, spared
+            elif size != result[from_end]:
+                if not require(broadcastable(result[from_end], size)):
+                    raise _broadcast_error(
+                        tensors,
+                        at or range(len(tensors)),
+                        sources[from_end],
+                        index,
+                        -1 - from_end - core_axes,
+                        core_axes,
                     )
-                result[back] = broadcast_size(result[back], size)
-                if result[back] == size:
-                    sources[back] = index
+                result[from_end] = broadcast_size(result[from_end], size)
+                if result[from_end] == size:
+                    sources[from_end] = index
     return None if any(tensor.shape is None for tensor in tensors) else tuple(reversed(result))
 
 
-def _clash_error(
-    tensors: Sequence[TensorType], at: Sequence[int], one: int, other: int, axis: int, spared: int
+def _broadcast_error(
+    tensors: Sequence[TensorType], at: Sequence[int], one: int, other: int, axis: int, core_axes: int
 ) -> ShapeError:
     first, second = tensors[one].shape or (), tensors[other].shape or ()
+    left, right = described(at[one], tensors[one]), described(at[other], tensors[other])
+    pair = f"the leading axes of {left} with those of {right}" if core_axes else f"{left} with {right}"
+    advice = "" if core_axes else _alignment_advice(first, second)
     return mismatch(
-        f"Cannot broadcast {'the leading axes of ' * bool(spared)}{described(at[one], tensors[one])} with "
-        f"{'those of ' * bool(spared)}{described(at[other], tensors[other])}: "
-        f"on axis {axis + max(len(first), len(second))}, {show_dim(first[axis])} and {show_dim(second[axis])} "
-        f"differ and neither is 1.{'' if spared else _alignment_advice(first, second)}",
+        f"Cannot broadcast {pair}: on axis {axis + max(len(first), len(second))}, "
+        f"{show_dim(first[axis])} and {show_dim(second[axis])} differ and neither is 1.{advice}",
         at[other],
     )
 
 
 def _alignment_advice(first: Shape, second: Shape) -> str:
-    """For a shape that matches the other's earlier axes, as a bias does an image's channels."""
+    """Suggests a shape for an operand that matches the other's earlier axes, as a bias matches an image's channels."""
     short, long = sorted((first, second), key=len)
     for start in reversed(range(len(long) - len(short))):
         if None not in short and long[start : start + len(short)] == short:
@@ -82,15 +96,15 @@ def broadcast_roles(tensors: Iterable[TensorType], rank: int) -> Roles | None:
 
 
 def broadcast_elements(tensor: TensorType, shape: Shape | None) -> Iterable[Element] | None:
-    """A tensor's elements once broadcast to a shape, if that is small."""
+    """Gives a tensor's elements after it is broadcast to a shape, if that shape is small."""
     sizes, own = tracked_shape(shape), tracked_shape(tensor.shape)
     if sizes is None or own is None or len(own) > len(sizes):
         return None
     if own == sizes:
         return elements_of(tensor)
     own = (1,) * (len(sizes) - len(own)) + own
-    positions = [range(size) if size == had else [0] * size for size, had in zip(sizes, own, strict=True)]
-    return picked(TensorType(tensor.dtype, own, tensor.values), positions)
+    positions = [range(size) if size == old_size else [0] * size for size, old_size in zip(sizes, own, strict=True)]
+    return take_elements(TensorType(tensor.dtype, own, tensor.values), positions)
 
 
 def broadcast(
@@ -99,51 +113,58 @@ def broadcast(
     dtype: str | None = None,
     at: Sequence[int] | None = None,
 ) -> TensorType:
-    """An elementwise operator. `compute` takes one element of each operand; the dtype defaults to theirs."""
+    """Infers an elementwise operator. `compute` takes one element of each operand. The default dtype is theirs."""
     dtype = dtype or next((tensor.dtype for tensor in tensors if tensor.dtype), None)
     shape = broadcast_shape(tensors, at)
     if shape is None:
         return TensorType(dtype)
     values = None
-    if compute and any(tensor.values for tensor in tensors) and (blank := elements_of(TensorType(dtype, shape))):
-        columns = [broadcast_elements(tensor, shape) or blank for tensor in tensors]
+    if compute and any(tensor.values for tensor in tensors) and (unknowns := elements_of(TensorType(dtype, shape))):
+        columns = [broadcast_elements(tensor, shape) or unknowns for tensor in tensors]
         values = (elements.cast(compute(*row), dtype) for row in zip(*columns, strict=True))
     result = tensor_of(dtype, shape, values, broadcast_roles(tensors, len(shape)))
-    return computed(result, tensors, compute) if compute and any(each.progression for each in tensors) else result
+    return (
+        map_progressions(result, tensors, compute) if compute and any(each.progression for each in tensors) else result
+    )
 
 
 def cast(tensor: TensorType, dtype: str | None) -> TensorType:
     if tensor.progression:
         result, element = tensor_of(dtype, tensor.shape, roles=tensor.roles), uniform_element(tensor)
-        return rearranged(result, tensor) if element is None else progressing(result, elements.cast(element, dtype))
-    values = tensor.values and (elements.cast(element, dtype) for element in tensor.values)
+        return (
+            keep_progression(result, tensor)
+            if element is None
+            else with_progression(result, elements.cast(element, dtype))
+        )
+    values = [elements.cast(element, dtype) for element in tensor.values] if tensor.values else tensor.values
     return tensor_of(dtype, tensor.shape, values, tensor.roles)
 
 
 def expand(tensor: TensorType, target: Shape | None, at: Sequence[int] = (0, 1)) -> TensorType:
-    """Broadcast a tensor and a shape together; `at` is the tensor, then the input that holds the shape."""
-    for back, (size, wanted) in enumerate(zip((tensor.shape or ())[::-1], (target or ())[::-1], strict=False), 1):
+    """Broadcasts a tensor and a shape together. `at` has the tensor's input, then the input that holds the shape."""
+    for from_end, (size, wanted) in enumerate(zip((tensor.shape or ())[::-1], (target or ())[::-1], strict=False), 1):
         if not require(broadcastable(size, wanted)):
+            axis = (tensor.rank or 0) - from_end
             raise mismatch(
                 f"Cannot expand {described(at[0], tensor)} to {operand(at[1])} = {show_shape(target)}: axis "
-                f"{(tensor.rank or 0) - back} is {show_dim(size)}, and only a size of 1 can become {show_dim(wanted)}.",
+                f"{axis} is {show_dim(size)}, and only a size of 1 can become {show_dim(wanted)}.",
                 at[1],
             )
     shape = broadcast_shape([tensor, TensorType(None, target)], at)
     result = tensor_of(
         tensor.dtype, shape, broadcast_elements(tensor, shape), broadcast_roles([tensor], len(shape or ()))
     )
-    return repeated(result, tensor)
+    return keep_fill_value(result, tensor)
 
 
 def require_broadcastable_to(tensor: TensorType, at: int, shape: Shape | None, what: str) -> None:
-    """One-way broadcasting. `what` names the shape in the message."""
+    """Checks unidirectional broadcasting. `what` names the shape in the message."""
     if tensor.shape is None or shape is None:
         return
     problem = f"Cannot broadcast {described(at, tensor)} to {what} {show_shape(shape)}"
     if not require(*(Equal(size, 1) for size in tensor.shape[: max(len(tensor.shape) - len(shape), 0)])):
         raise mismatch(f"{problem}: it has more axes.", at)
-    for back, (size, needed) in enumerate(zip(tensor.shape[::-1], shape[::-1], strict=False), 1):
+    for from_end, (size, needed) in enumerate(zip(tensor.shape[::-1], shape[::-1], strict=False), 1):
         if not require(AnyOf([Equal(size, needed), Equal(size, 1)])):
-            axis = len(shape) - back
+            axis = len(shape) - from_end
             raise mismatch(f"{problem}: on axis {axis}, {show_dim(size)} is neither {show_dim(needed)} nor 1.", at)

@@ -20,7 +20,7 @@ class ShapeError(Exception):
 
 
 class UndecidedError(Exception):
-    """The rule lacks something that it needs. The node's results become unknown, in silence."""
+    """The rule lacks something that it needs. The node's results become unknown, and nothing is reported."""
 
 
 def bad_attribute(name: str, fault: str) -> ShapeError:

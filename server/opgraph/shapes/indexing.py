@@ -27,16 +27,16 @@ from opgraph.graph.types import TensorType
 from opgraph.shapes.axes import described, mismatch, normal_axis, require_rank, roles_of, same_size
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.geometry import Geometry
-from opgraph.shapes.progressions import element_at, progressing, repeated
+from opgraph.shapes.progressions import element_at, keep_fill_value, with_progression
 from opgraph.shapes.requirements import AtLeast, require
-from opgraph.shapes.tensors import as_dim, dims_of, picked, tensor_of, tracked_shape
+from opgraph.shapes.tensors import as_dim, dims_of, take_elements, tensor_of, tracked_shape
 
 # Exporters write "to the end" as the largest int32 or int64. No axis is taken to be that long.
 END = 2**31 - 1
 
 
 class Cut(NamedTuple):
-    """As a Python slice, but None is unknown: an open bound is END or -END."""
+    """A slice of one axis. Unlike in Python, None means unknown, and an open bound is END or -END."""
 
     start: Dim = 0
     stop: Dim = END
@@ -44,7 +44,7 @@ class Cut(NamedTuple):
 
 
 def position_of(index: Dim, size: Dim) -> Dim:
-    """An index counted from the front. An axis that is indexed by its own size is taken not to be empty."""
+    """Counts an index from the front. An axis that is indexed by its own size is assumed not to be empty."""
     if at_least(index, 0, nonempty=True):
         return index
     if at_least(-1, index, nonempty=True):
@@ -53,7 +53,7 @@ def position_of(index: Dim, size: Dim) -> Dim:
 
 
 def _is_rounded_size(dim: Dim) -> bool:
-    """Whether it reads as the size after a strided window, which is negative only where the window does not fit."""
+    """Tells whether it looks like a strided window's output size, which is negative only if no window fits."""
     if not isinstance(dim, Expr):
         return False
     rounded = any(atom.kind == "//" for factors in dim.terms for atom in factors)
@@ -61,7 +61,7 @@ def _is_rounded_size(dim: Dim) -> bool:
 
 
 def _crops(bound: Dim, size: Dim) -> bool:
-    """Whether a bound reads as the size of another tensor made from the same input axis, as in a skip connection."""
+    """Tells whether a bound looks like the size of another tensor from the same input axis (a skip connection)."""
     if not grows(bound) or not symbols_of(bound) <= symbols_of(size):
         return False
     return _is_rounded_size(bound) or (_is_rounded_size(size) and at_least(size, bound))
@@ -86,7 +86,9 @@ def cut_length(size: Dim, cut: Cut) -> Dim:
         return 0
     lows = [0] if at_least(-END, low) else [0, add(_bound_position(low, size), shift)]
     crops = _crops(high, size)
-    highs = [size] if at_least(high, END) else [size, add(high if crops else position_of(high, size), shift)]
+    highs: list[Dim] = [size]
+    if not at_least(high, END):
+        highs.append(add(high if crops else position_of(high, size), shift))
     spans = [subtract(top, bottom) for top in highs for bottom in lows]
     least = next((span for span in spans if all(at_least(other, span) for other in spans)), None)
     # A crop is as long as the other tensor. Of an input itself, a slice after a fixed start may well be empty.
@@ -99,7 +101,7 @@ def cut_length(size: Dim, cut: Cut) -> Dim:
 
 
 def _shortest(spans: Sequence[Dim]) -> Dim:
-    """The least of them, or 0 if that is negative."""
+    """Gives the least of the spans, or 0 if that is negative."""
     exact = maximum(minimum(*spans), 0)
     if len(symbols := frozenset().union(*map(symbols_of, spans))) == 1:
         # One span may be the least for every size but 0, and right there too: n beside 2 * n - 1.
@@ -115,24 +117,25 @@ def _as_slice(cut: Cut) -> slice:
 
 
 def slice_axes(tensor: TensorType, cuts: Mapping[int, Cut]) -> TensorType:
-    """The axes must be normal already."""
+    """Slices a tensor. The axes must be non-negative and in range."""
     if tensor.shape is None:
         return TensorType(tensor.dtype)
     shape = [cut_length(size, cuts[axis]) if axis in cuts else size for axis, size in enumerate(tensor.shape)]
     values = None
     if tensor.values and all(isinstance(bound, int) for cut in cuts.values() for bound in cut):
         sizes = tracked_shape(tensor.shape) or ()
-        values = picked(tensor, [range(size)[_as_slice(cuts.get(axis, Cut()))] for axis, size in enumerate(sizes)])
+        positions = [range(size)[_as_slice(cuts.get(axis, Cut()))] for axis, size in enumerate(sizes)]
+        values = take_elements(tensor, positions)
     result = tensor_of(tensor.dtype, shape, values, tensor.roles)
     if (axis := _range_axis(tensor)) is None or not at_least((cut := cuts.get(axis, Cut())).step, 1):
-        return repeated(result, tensor)
+        return keep_fill_value(result, tensor)
     # A start past the end leaves no elements, so it needs no clamping.
     start = 0 if at_least(-END, cut.start) else maximum(_bound_position(cut.start, tensor.shape[axis]), 0)
-    return progressing(result, element_at(tensor, start), multiply(cut.step, (tensor.progression or (0, 0))[1]))
+    return with_progression(result, element_at(tensor, start), multiply(cut.step, (tensor.progression or (0, 0))[1]))
 
 
 def _range_axis(tensor: TensorType) -> int | None:
-    """The axis that a range lies along, if every other has size 1."""
+    """Gives the axis that a range lies along, if every other axis has size 1."""
     if tensor.progression is None:
         return None
     long = [axis for axis, size in enumerate(tensor.shape or ()) if size != 1]
@@ -140,7 +143,7 @@ def _range_axis(tensor: TensorType) -> int | None:
 
 
 def slice_geometry(tensor: TensorType, cuts: Mapping[int, Cut]) -> Geometry:
-    """A slice of the node's first input, for the receptive field: a crop, on the axes where it takes every element."""
+    """Describes a slice of the node's first input for the receptive field. It is a crop on axes whose step is 1."""
     offsets = []
     for axis, size in enumerate(tensor.shape or ()):
         start = cuts.get(axis, Cut()).start
@@ -170,7 +173,7 @@ def gather(
     if (sizes := tracked_shape(tensor.shape)) and tensor.values and indices.values and not batch_axes:
         positions: list[Sequence[int | None]] = [range(each) for each in sizes]
         positions[axis] = [each % sizes[axis] if isinstance(each, int) else None for each in dims_of(indices) or ()]
-        values = picked(tensor, positions)
+        values = take_elements(tensor, positions)
     elif _range_axis(tensor) == axis and indices.values and not batch_axes:
         values = (element_at(tensor, position_of(as_dim(index), size)) for index in indices.values)
     roles = roles_of(tensor)
@@ -180,7 +183,7 @@ def gather(
         values,
         (*roles[:axis], *roles_of(indices)[batch_axes:], *roles[axis + 1 :]),
     )
-    return repeated(result, tensor)
+    return keep_fill_value(result, tensor)
 
 
 def gather_nd(tensor: TensorType, indices: TensorType, batch_axes: int = 0, at: Sequence[int] = (0, 1)) -> TensorType:

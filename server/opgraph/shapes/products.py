@@ -20,14 +20,16 @@ _EINSUM_TERM = re.compile(r"([A-Za-z]*)(?:(\.\.\.)([A-Za-z]*))?")
 
 
 def inner_axes(left: TensorType, right: TensorType, transposed: tuple[bool, bool] = (False, False)) -> tuple[int, int]:
-    """The axis of each factor that a matrix product sums over, counted from the end."""
-    return -2 if transposed[0] and left.rank != 1 else -1, -1 if transposed[1] or right.rank == 1 else -2
+    """Gives the axis of each factor that a matrix product sums over, counted from the end."""
+    left_axis = -2 if transposed[0] and left.rank != 1 else -1
+    right_axis = -1 if transposed[1] or right.rank == 1 else -2
+    return left_axis, right_axis
 
 
 def matmul(
     left: TensorType, right: TensorType, transposed: tuple[bool, bool] = (False, False), at: Sequence[int] = (0, 1)
 ) -> TensorType:
-    """As NumPy's: leading axes broadcast, and a vector's axis disappears."""
+    """Follows NumPy's matmul: leading axes broadcast, and a vector's axis disappears."""
     require_rank(left, 1, at[0])
     require_rank(right, 1, at[1])
     dtype = left.dtype or right.dtype
@@ -36,13 +38,14 @@ def matmul(
     i, j = inner_axes(left, right, transposed)
     if not require(Equal(left.shape[i], right.shape[j])):
         fits_transposed = len(right.shape) > 1 and right.shape[-3 - j] == left.shape[i]
+        advice = " The second would fit if transposed." if fits_transposed else ""
         raise mismatch(
             f"Cannot multiply {described(at[0], left)} by {described(at[1], right)}: axis {i + len(left.shape)} of "
             f"the first is {show_dim(left.shape[i])}, but axis {j + len(right.shape)} of the second is "
-            f"{show_dim(right.shape[j])}.{' The second would fit if transposed.' * fits_transposed}",
+            f"{show_dim(right.shape[j])}.{advice}",
             at[1],
         )
-    shape = list(broadcast_shape([left, right], at, spared=2) or ())
+    shape = list(broadcast_shape([left, right], at, core_axes=2) or ())
     roles = list((broadcast_roles([left, right], len(shape) + 2) or ())[: len(shape)])
     for factor, inner in ((left, i), (right, j)):
         if factor.shape and len(factor.shape) > 1:

@@ -6,24 +6,28 @@ Exporters take sizes from them: the last of a decoder's positions, the sum of a 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from math import prod
 
 from opgraph.graph.dimensions import Dim, add, at_least, multiply, subtract
 from opgraph.graph.types import Element, TensorType
 from opgraph.shapes import elements
-from opgraph.shapes.tensors import count_of, tensor_of, tracked_shape
+from opgraph.shapes.tensors import tensor_of, tracked_shape
 
 _ADDITIVE = (elements.add, elements.subtract)
 
 
-def progressing(tensor: TensorType, first: Element, step: Element = 0) -> TensorType:
-    """The tensor, with its elements given in row-major order. They are kept only if whole, and exact in its dtype."""
+def with_progression(tensor: TensorType, first: Element, step: Element = 0) -> TensorType:
+    """Gives the tensor the elements `first`, `first + step` and so on, in row-major order.
+
+    They are kept only if they are integers, and exact in its dtype.
+    """
     start, gap = elements.whole(first), elements.whole(step)
     if tensor.shape is None or start is None or gap is None:
         return tensor
     if elements.cast(start, tensor.dtype) != start or (gap != 0 and not _counts_exactly(tensor.dtype, start, gap)):
         return tensor
     if (sizes := tracked_shape(tensor.shape)) is not None:
-        values = (elements.cast(add(start, multiply(gap, i)), tensor.dtype) for i in range(count_of(sizes)))
+        values = (elements.cast(add(start, multiply(gap, i)), tensor.dtype) for i in range(prod(sizes)))
         return tensor_of(tensor.dtype, tensor.shape, values, tensor.roles)
     return tensor.replace(progression=(start, gap))
 
@@ -39,36 +43,36 @@ def _counts_exactly(dtype: str | None, start: Dim, step: Dim) -> bool:
     )
 
 
-def rearranged(result: TensorType, source: TensorType) -> TensorType:
-    """For a result with the same elements in the same order."""
-    return progressing(result, *source.progression) if source.progression else result
+def keep_progression(result: TensorType, source: TensorType) -> TensorType:
+    """Passes the source's progression to a result that has the same elements in the same order."""
+    return with_progression(result, *source.progression) if source.progression else result
 
 
 def uniform_element(tensor: TensorType) -> Element:
-    """The one value that all of its elements have."""
+    """Gives the value that all of its elements have, or None."""
     if tensor.progression:
         return tensor.progression[0] if tensor.progression[1] == 0 else None
     return tensor.values[0] if tensor.values and len(set(tensor.values)) == 1 else None
 
 
-def repeated(result: TensorType, source: TensorType) -> TensorType:
-    """For a result whose elements are any of the source's."""
-    return result if result.values else progressing(result, uniform_element(source))
+def keep_fill_value(result: TensorType, source: TensorType) -> TensorType:
+    """Passes a filled source's value to a result whose elements are all taken from that source."""
+    return result if result.values else with_progression(result, uniform_element(source))
 
 
 def element_at(tensor: TensorType, position: Dim) -> Element:
-    """`position` counts from the front, in row-major order."""
+    """Gives an element of a progression. `position` counts from the front, in row-major order."""
     if tensor.progression is None:
         return None
     first, step = tensor.progression
     return elements.cast(add(first, multiply(step, position)), tensor.dtype)
 
 
-def computed(result: TensorType, operands: Sequence[TensorType], compute: Callable[..., Element]) -> TensorType:
-    """An elementwise result: of filled tensors, or of ranges that are added, negated or scaled."""
+def map_progressions(result: TensorType, operands: Sequence[TensorType], compute: Callable[..., Element]) -> TensorType:
+    """Gives an elementwise result its progression, for filled tensors and for added, negated or scaled ranges."""
     uniform = [uniform_element(each) for each in operands]
     if None not in uniform:
-        return progressing(result, elements.cast(compute(*uniform), result.dtype))
+        return with_progression(result, elements.cast(compute(*uniform), result.dtype))
     firsts, steps = list(uniform), [0 if compute in _ADDITIVE else each for each in uniform]
     for index, tensor in enumerate(operands):
         if uniform[index] is None:
@@ -76,20 +80,22 @@ def computed(result: TensorType, operands: Sequence[TensorType], compute: Callab
                 return result
             firsts[index], steps[index] = tensor.progression
     if compute in _ADDITIVE or (compute in (elements.multiply, elements.negate) and uniform.count(None) == 1):
-        return progressing(result, compute(*firsts), compute(*steps))
+        return with_progression(result, compute(*firsts), compute(*steps))
     return result
 
 
-def folded(result: TensorType, tensor: TensorType, count: Dim, combine: Callable[..., Element]) -> TensorType:
-    """A reduction that takes `count` elements for each of the result's. They are taken to be at least one."""
+def reduce_progression(
+    result: TensorType, tensor: TensorType, count: Dim, combine: Callable[..., Element]
+) -> TensorType:
+    """Gives a reduction its progression. Each result combines `count` elements, and `count` is assumed not to be 0."""
     if tensor.progression is None:
         return result
     first, step = tensor.progression
     if combine is elements.add:
-        return progressing(result, multiply(first, count)) if step == 0 else result
+        return with_progression(result, multiply(first, count)) if step == 0 else result
     if combine in (elements.minimum, elements.maximum) and (step == 0 or all(size == 1 for size in result.shape or ())):
         rising = at_least(step, 0)
         if rising or at_least(0, step):
             last = element_at(tensor, subtract(count, 1))
-            return progressing(result, last if rising == (combine is elements.maximum) else first)
+            return with_progression(result, last if rising == (combine is elements.maximum) else first)
     return result

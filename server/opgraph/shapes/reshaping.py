@@ -8,13 +8,13 @@ from opgraph.graph.dimensions import Dim, Expr, as_ratio, differ, floor_divide, 
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.shapes.axes import Roles, described, mismatch, normal_axes, normal_axis, roles_of, unknown_shape
 from opgraph.shapes.errors import ShapeError
-from opgraph.shapes.progressions import rearranged, repeated
-from opgraph.shapes.requirements import AtLeast, Equal, require
-from opgraph.shapes.tensors import picked, tensor_of, tracked_shape
+from opgraph.shapes.progressions import keep_fill_value, keep_progression
+from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, require
+from opgraph.shapes.tensors import take_elements, tensor_of, tracked_shape
 
 
 def uncommon_counts(first: Sequence[Dim], second: Sequence[Dim]) -> tuple[Dim, Dim]:
-    """The element counts of two shapes, leaving out the dynamic sizes that both have."""
+    """Gives the element counts of two shapes, leaving out the dynamic sizes that both have."""
     left, right = [], list(second)
     for size in first:
         if size is not None and not isinstance(size, int) and size in right:
@@ -42,12 +42,12 @@ def reshape(tensor: TensorType, target: Sequence[Dim] | None, at: int = 0) -> Te
         if None not in shape:
             if not require(Equal(had, given)) or _are_in_proportion(had, given):
                 raise ShapeError(f"{problem}: {_in_counts('{} elements cannot become {}', tensor.shape, shape)}.")
-        elif isinstance(had, int) and isinstance(given, int) and given and had % given:
+        elif isinstance(had, int) and isinstance(given, int) and not require(MultipleOf(had, given)):
             whole = [size for size in shape if size is not None]
             raise ShapeError(f"{problem}: {_in_counts('{} elements do not divide by {}', tensor.shape, whole)}.")
         else:
             shape[shape.index(None)] = floor_divide(had, given)
-    return rearranged(tensor_of(tensor.dtype, shape, tensor.values, _carried_roles(tensor, shape)), tensor)
+    return keep_progression(tensor_of(tensor.dtype, shape, tensor.values, _carried_roles(tensor, shape)), tensor)
 
 
 def _are_in_proportion(first: Dim, second: Dim) -> bool:
@@ -60,7 +60,7 @@ def _in_counts(wording: str, before: Sequence[Dim], after: Sequence[Dim]) -> str
     counts = [show_dim(multiply(*shape)) for shape in (before, after)]
     if "?" not in counts:
         return wording.format(*counts)
-    # A size without a name cannot be shown, so the numbers beside it have to tell the story.
+    # A size without a name cannot be shown, so the message uses only the numbers beside it.
     had, given = uncommon_counts(before, after)
     if isinstance(had, int) and isinstance(given, int):
         return f"leaving out the dynamic sizes, {wording.format(had, given)}"
@@ -82,13 +82,13 @@ def _carried_roles(tensor: TensorType, shape: Sequence[Dim]) -> Roles | None:
 
 
 def flatten(tensor: TensorType, axis: int = 1, at: int = 0) -> TensorType:
-    """A matrix whose rows are the axes before `axis`."""
+    """Gives a matrix whose rows are the axes before `axis`."""
     if tensor.shape is None:
         return TensorType(tensor.dtype, (1 if axis == 0 else None, None))
     if axis != len(tensor.shape):
         axis = normal_axis(axis, tensor, at)
     shape = (multiply(*tensor.shape[:axis]), multiply(*tensor.shape[axis:]))
-    return rearranged(tensor_of(tensor.dtype, shape, tensor.values, _carried_roles(tensor, shape)), tensor)
+    return keep_progression(tensor_of(tensor.dtype, shape, tensor.values, _carried_roles(tensor, shape)), tensor)
 
 
 def squeeze(tensor: TensorType, axes: Iterable[int] | None = None, at: int = 0) -> TensorType:
@@ -103,17 +103,17 @@ def squeeze(tensor: TensorType, axes: Iterable[int] | None = None, at: int = 0) 
         if not require(Equal(shape[axis], 1)):
             raise mismatch(f"Cannot squeeze axis {axis} of {described(at, tensor)}: its size is not 1.", at)
     kept = [axis for axis in range(len(shape)) if axis not in dropped]
-    return rearranged(_with_axes(tensor, kept, tensor.values), tensor)
+    return keep_progression(_with_axes(tensor, kept, tensor.values), tensor)
 
 
 def unsqueeze(tensor: TensorType, axes: Sequence[int], at: int = 0) -> TensorType:
-    """`axes` are places in the result."""
+    """Adds axes of size 1. `axes` are positions in the result."""
     if tensor.rank is None or unknown_shape(tensor.rank + len(axes)) is None:
         return TensorType(tensor.dtype)
     added = normal_axes(axes, tensor, at, added=len(axes))
     old = iter(range(tensor.rank))
     sources = [None if axis in added else next(old) for axis in range(tensor.rank + len(axes))]
-    return rearranged(_with_axes(tensor, sources, tensor.values), tensor)
+    return keep_progression(_with_axes(tensor, sources, tensor.values), tensor)
 
 
 def transpose(tensor: TensorType, order: Sequence[int] | None = None, at: int = 0) -> TensorType:
@@ -127,9 +127,9 @@ def transpose(tensor: TensorType, order: Sequence[int] | None = None, at: int = 
         raise ShapeError(f"The order {shown} lists {len(order)} axes, but {described(at, tensor)} has {tensor.rank}.")
     order = normal_axes(order, tensor, at)
     positions = [range(size) for size in tracked_shape(tensor.shape) or ()]
-    result = _with_axes(tensor, order, picked(tensor, positions, order))
+    result = _with_axes(tensor, order, take_elements(tensor, positions, order))
     moved = [axis for axis in order if (tensor.shape or ())[axis] != 1]
-    return rearranged(result, tensor) if moved == sorted(moved) else repeated(result, tensor)
+    return keep_progression(result, tensor) if moved == sorted(moved) else keep_fill_value(result, tensor)
 
 
 def _with_axes(tensor: TensorType, sources: Sequence[int | None], values: Iterable[Element] | None) -> TensorType:

@@ -24,7 +24,7 @@ def substituted(type_: TensorType, sizes: Mapping[Expr, Dim]) -> TensorType:
 
 
 def with_unnamed_symbols(type_: TensorType, name: str) -> TensorType:
-    """Give each unknown size of an input a symbol, so that what follows from it stays related."""
+    """Gives each unknown size of an input a symbol, so that the sizes computed from it stay related."""
     # The members of a sequence need not agree, so no symbol can stand for their size.
     if type_.shape is None or None not in type_.shape or "seq" in type_.container:
         return type_

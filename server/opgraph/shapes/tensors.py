@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from itertools import product
+from math import prod
 
 from opgraph import limits
 from opgraph.graph.dimensions import Dim
@@ -12,7 +13,7 @@ from opgraph.shapes.axes import Roles, unknown_shape
 
 
 def tracked_shape(shape: Shape | None) -> tuple[int, ...] | None:
-    """The shape, if it is fixed and small enough for values to be kept."""
+    """Gives the shape if it is static and small enough for values to be kept, or else None."""
     if shape is None:
         return None
     sizes, room = [], 1
@@ -27,39 +28,32 @@ def tracked_shape(shape: Shape | None) -> tuple[int, ...] | None:
     return tuple(sizes)
 
 
-def count_of(sizes: Iterable[int]) -> int:
-    count = 1
-    for size in sizes:
-        count *= size
-    return count
-
-
 def tensor_of(
     dtype: str | None, shape: Sequence[Dim] | None, values: Iterable[Element] | None = None, roles: Roles | None = None
 ) -> TensorType:
-    """`values` is read only if the shape is small, so it may be a generator of any length."""
+    """Builds a type. `values` is read only if the shape is small, so it may be a generator of any length."""
     if shape is None or len(shape) > limits.RANK:
         return TensorType(dtype)
     shape = tuple(shape)
     kept = None
     if values is not None and (sizes := tracked_shape(shape)) is not None:
         kept = tuple(values)
-        if len(kept) != count_of(sizes) or (kept and kept.count(None) == len(kept)):
+        if len(kept) != prod(sizes) or (kept and kept.count(None) == len(kept)):
             kept = None
     return TensorType(dtype, shape, kept, roles=roles)
 
 
 def like(tensor: TensorType, dtype: str | None = None) -> TensorType:
-    """The same shape and roles, without the values."""
+    """Gives a type with the same shape and roles, but without the values."""
     return TensorType(dtype or tensor.dtype, tensor.shape, roles=tensor.roles)
 
 
 def elements_of(tensor: TensorType) -> tuple[Element, ...] | None:
-    """A small tensor's elements, each None if unknown."""
+    """Gives a small tensor's elements. An unknown element is None."""
     sizes = tracked_shape(tensor.shape)
     if sizes is None:
         return None
-    count = count_of(sizes)
+    count = prod(sizes)
     return tensor.values if tensor.values is not None and len(tensor.values) == count else (None,) * count
 
 
@@ -70,7 +64,7 @@ def as_dim(element: Element) -> Dim:
 
 
 def dims_of(tensor: TensorType) -> tuple[Dim, ...] | None:
-    """A tensor read as a list of sizes or positions; None if not even their number is known."""
+    """Reads a tensor as a list of sizes or positions. It gives None if not even their number is known."""
     elements = elements_of(tensor)
     if elements is None:
         return unknown_shape(tensor.shape[0]) if tensor.shape and len(tensor.shape) == 1 else None
@@ -78,27 +72,27 @@ def dims_of(tensor: TensorType) -> tuple[Dim, ...] | None:
 
 
 def ints_of(tensor: TensorType) -> tuple[int, ...] | None:
-    """None unless every element is a known whole number."""
+    """Gives the elements if all of them are known integers, or else None."""
     dims = dims_of(tensor)
     numbers = tuple(dim for dim in dims or () if isinstance(dim, int))
     return numbers if dims is not None and len(numbers) == len(dims) else None
 
 
 def scalar_of(tensor: TensorType) -> Element:
-    """The only element of a tensor of any rank."""
+    """Gives the only element of a tensor of any rank."""
     return tensor.values[0] if tensor.values is not None and len(tensor.values) == 1 else None
 
 
 def strides_of(sizes: Sequence[int]) -> list[int]:
-    return [count_of(sizes[axis + 1 :]) for axis in range(len(sizes))]
+    return [prod(sizes[axis + 1 :]) for axis in range(len(sizes))]
 
 
-def picked(
+def take_elements(
     tensor: TensorType, positions: Sequence[Sequence[int | None]], order: Sequence[int] | None = None
 ) -> Iterable[Element] | None:
-    """The elements at every combination of positions, one list for each axis. `order` permutes the axes."""
+    """Gives the elements at every combination of `positions`, which has a list per axis. `order` permutes the axes."""
     sizes, values = tracked_shape(tensor.shape), tensor.values
-    if sizes is None or values is None or len(values) != count_of(sizes):
+    if sizes is None or values is None or len(values) != prod(sizes):
         return None
     offsets = [
         [None if position is None else position * stride for position in listed]

@@ -31,19 +31,22 @@ _SPATIAL_ROLES: dict[int, Roles] = {1: ("sequence",), 2: ("height", "width"), 3:
 
 
 class Window(NamedTuple):
-    """Along one axis."""
+    """A sliding window along one axis."""
 
     kernel: Dim
     stride: int = 1
     dilation: int = 1
     padding: Padding = (0, 0)
-    """Before and after; or enough to give ceil(size / stride), with any odd unit after (upper) or before (lower)."""
+    """A pair is the amounts before and after. "same" pads enough to give ceil(size / stride) outputs.
+
+    An odd unit goes after (upper) or before (lower).
+    """
     rounding: Literal["floor", "ceil", "ceil_inside"] = "floor"
     """`ceil_inside` drops a last window that would start in the padding."""
 
     @property
     def reach(self) -> Dim:
-        """The kernel with dilation applied."""
+        """Gives the kernel's size, including the dilation."""
         return add(multiply(subtract(self.kernel, 1), self.dilation), 1)
 
 
@@ -62,7 +65,7 @@ def image(
 def image_parts(
     tensor: TensorType, spatial_rank: int, channels_last: bool = False, at: int = 0
 ) -> tuple[Dim, Dim, Sequence[Dim]]:
-    """Batch, channels and spatial sizes."""
+    """Gives an image's batch size, its channels and its spatial sizes."""
     shape = with_rank(tensor, spatial_rank + 2, at)
     return (shape[0], shape[-1], shape[1:-1]) if channels_last else (shape[0], shape[1], shape[2:])
 
@@ -74,17 +77,17 @@ def _check(window: Window) -> None:
 
 
 def slide(size: Dim, window: Window) -> Dim:
-    """How many places the window has."""
+    """Gives the output size, which is the number of positions that the window takes."""
     _check(window)
     if isinstance(window.padding, str):
         return ceil_divide(size, window.stride)
     room = subtract(add(size, *window.padding), window.reach)
     if window.rounding == "floor":
         return add(floor_divide(room, window.stride), 1)
-    places = add(ceil_divide(room, window.stride), 1)
+    output_size = add(ceil_divide(room, window.stride), 1)
     if window.rounding == "ceil":
-        return places
-    return minimum(places, ceil_divide(add(size, window.padding[0]), window.stride))
+        return output_size
+    return minimum(output_size, ceil_divide(add(size, window.padding[0]), window.stride))
 
 
 def slide_transposed(size: Dim, window: Window, extra: int = 0) -> Dim:
@@ -98,8 +101,8 @@ def pool(tensor: TensorType, windows: Sequence[Window], channels_last: bool = Fa
     """Some runtimes let a window overhang its input by less than two strides, each with its own result."""
     batch, channels, sizes = image_parts(tensor, len(windows), channels_last, at)
     _require_fit(tensor, windows, 2, channels_last, at)
-    places = [None if less(count := slide(*pair), 1) else count for pair in zip(sizes, windows, strict=True)]
-    return image(tensor.dtype, batch, channels, places, channels_last)
+    output_size = [None if less(count := slide(*pair), 1) else count for pair in zip(sizes, windows, strict=True)]
+    return image(tensor.dtype, batch, channels, output_size, channels_last)
 
 
 def _require_fit(tensor: TensorType, windows: Sequence[Window], spare_strides: int, last: bool, at: int) -> None:
@@ -122,11 +125,11 @@ def require_room(tensor: TensorType, axis: int, padded: Dim, window: Dim, at: in
 
 
 class Filters(NamedTuple):
-    """What a convolution's weight says of the channels, whatever its layout."""
+    """The channel counts of a convolution's weight, whatever its layout."""
 
     weight: TensorType
     inputs: Dim
-    """The channels that it reads, over all groups."""
+    """This counts the input channels of all groups together."""
     outputs: Dim
     groups: int = 1
 
@@ -138,14 +141,15 @@ def _check_channels(tensor: TensorType, channels: Dim, filters: Filters, last: b
     if not require(Equal(channels, filters.inputs)) and tensor.shape:
         axis, other = (len(tensor.shape) - 1, 1) if last else (1, len(tensor.shape) - 1)
         each = show_dim(floor_divide(filters.inputs, filters.groups))
-        groups = f": {each} in each of {filters.groups} groups" * (filters.groups > 1)
+        groups = f": {each} in each of {filters.groups} groups" if filters.groups > 1 else ""
+        noun = "channel" if channels == 1 else "channels"
         advice = ""
         if tensor.shape[other] == filters.inputs:
             advice = f" Its channels seem to be on axis {other}: transpose it first."
         elif filters.inputs == 1 and filters.outputs == channels:
             advice = f" A depthwise convolution needs {show_dim(channels)} groups."
         raise mismatch(
-            f"{described(at[0], tensor)} has {show_dim(channels)} channel{'s' * (channels != 1)} on axis {axis}, but "
+            f"{described(at[0], tensor)} has {show_dim(channels)} {noun} on axis {axis}, but "
             f"the weight {weight} expects {show_dim(filters.inputs)}{groups}.{advice}",
             at[0],
         )
@@ -167,8 +171,8 @@ def convolve(
     batch, channels, sizes = image_parts(tensor, len(windows), channels_last, at[0])
     _check_channels(tensor, channels, filters, channels_last, at)
     _require_fit(tensor, windows, 0, channels_last, at[0])
-    places = list(map(slide, sizes, windows))
-    return image(tensor.dtype or filters.weight.dtype, batch, filters.outputs, places, channels_last)
+    output_size = list(map(slide, sizes, windows))
+    return image(tensor.dtype or filters.weight.dtype, batch, filters.outputs, output_size, channels_last)
 
 
 def convolve_transposed(
@@ -179,12 +183,12 @@ def convolve_transposed(
     channels_last: bool = False,
     at: Sequence[int] = (0, 1),
 ) -> TensorType:
-    """`extras` is added to the end of each spatial axis."""
+    """Infers a transposed convolution. `extras` is the output padding, added to the end of each spatial axis."""
     batch, channels, sizes = image_parts(tensor, len(windows), channels_last, at[0])
     _check_channels(tensor, channels, filters, channels_last, at)
-    grown = list(map(slide_transposed, sizes, windows, extras or [0] * len(windows)))
-    grown = [None if less(size, 0) else size for size in grown]
-    return image(tensor.dtype or filters.weight.dtype, batch, filters.outputs, grown, channels_last)
+    output_sizes = list(map(slide_transposed, sizes, windows, extras or [0] * len(windows)))
+    output_sizes = [None if less(size, 0) else size for size in output_sizes]
+    return image(tensor.dtype or filters.weight.dtype, batch, filters.outputs, output_sizes, channels_last)
 
 
 def padding_before(size: Dim, window: Window) -> int | None:
@@ -202,7 +206,7 @@ def padding_before(size: Dim, window: Window) -> int | None:
 def window_geometry(
     tensor: TensorType, windows: Sequence[Window], channels_last: bool = False, at: int = 0
 ) -> Geometry | None:
-    """For the receptive field, which follows images of two spatial axes. Call it after `pool` or `convolve`."""
+    """Describes a window for the receptive field, which needs two spatial axes. Call it after `pool` or `convolve`."""
     if len(windows) != 2:
         return None
     rows, columns = windows

@@ -9,14 +9,14 @@ from opgraph.formats.cntk.operators.dynamic_axes import (
     DynamicAxes,
     along_the_sequence,
     like_input,
-    newly_made,
+    new_axes,
     over_the_minibatch,
 )
 from opgraph.formats.cntk.operators.reading import number, sizes, wrong_attribute
 from opgraph.graph.dimensions import add, multiply, show_dim
 from opgraph.graph.types import Shape, TensorType, show_shape
 from opgraph.operators.context import RuleContext
-from opgraph.shapes.axes import described, mismatch, require_rank, with_rank, with_shape
+from opgraph.shapes.axes import described, mismatch, require_rank, with_shape
 from opgraph.shapes.elementwise import broadcast
 from opgraph.shapes.errors import UndecidedError
 from opgraph.shapes.geometry import POINTWISE, Geometry
@@ -35,7 +35,7 @@ def _report_random(ctx: RuleContext, message: str) -> None:
     ctx.report(codes.UNSEEDED_RANDOM, message, group=ctx.name)
 
 
-def _sampling(ctx: RuleContext) -> None:
+def _sampling_randomness(ctx: RuleContext) -> None:
     _report_random(ctx, f"{ctx.name} draws new numbers at every evaluation.")
 
 
@@ -64,7 +64,7 @@ def _product_axes(ctx: RuleContext) -> DynamicAxes:
 @define("Select", inputs="flag if_true if_false")
 def elementwise(ctx: RuleContext) -> TensorType:
     ctx.geometry = POINTWISE
-    return broadcast([ctx.input(index) for index in range(len(ctx.inputs))])
+    return broadcast(ctx.operands)
 
 
 @define("Times", inputs="left right", dynamic_axes=_product_axes)
@@ -103,7 +103,7 @@ def batch_normalization(ctx: RuleContext) -> TensorType:
     if scale.shape is not None:
         for index in (2, 3, 4):
             with_shape(ctx.input(index), scale.shape, index, f"like {described(1, scale)}")
-        needed = multiply(*(tensor.shape[:1] if ctx.attribute("spatial") else tensor.shape)) if tensor.shape else None
+        needed = multiply(*tensor.shape) if tensor.shape else None
         # Spatial statistics may be shared in other ways than by channel, so long as they divide the sample.
         if not ctx.attribute("spatial") and not require(Equal(multiply(*scale.shape), needed)):
             raise mismatch(
@@ -132,17 +132,17 @@ def cos_distance_with_negative_samples(ctx: RuleContext) -> TensorType:
 
 @define("OptimizedRNNStack", inputs="x weights", randomness=_cudnn_randomness)
 def rnn_stack(ctx: RuleContext) -> TensorType:
-    with_rank(ctx.input(0), 1)
+    ctx.with_rank(0, 1)
     return TensorType(None, (number(ctx, "hiddenSize") * (2 if ctx.attribute("bidirectional") else 1),))
 
 
-@define("RandomSample", randomness=_sampling)
+@define("RandomSample", randomness=_sampling_randomness)
 def random_sample(ctx: RuleContext) -> TensorType:
     require_rank(ctx.input(0), 1)
     return TensorType(None, (number(ctx, "numSamples"), ctx.shape(0)[-1]))
 
 
-@define("RandomDistribution", inputs="like?", randomness=_sampling)
+@define("RandomDistribution", inputs="like?", randomness=_sampling_randomness)
 def random_distribution(ctx: RuleContext) -> TensorType:
     return ctx.input(0) if ctx.inputs else TensorType(None, sizes(ctx, "newShape"))
 
@@ -156,7 +156,7 @@ def gather_packed(ctx: RuleContext) -> TensorType:
 @define("Softmax LogSoftmax Hardmax LabelsToGraph ConstantOp EyeLikeOp")
 @define("ScatterPacked", inputs="x indices layout", dynamic_axes=like_input(2))
 @define("ReconcileDynamicAxis", inputs="x dynamic_axes_like", dynamic_axes=like_input(1))
-@define("RandomSampleInclusionFrequency", randomness=_sampling)
+@define("RandomSampleInclusionFrequency", randomness=_sampling_randomness)
 def like_first(ctx: RuleContext) -> TensorType:
     return ctx.input(0)
 
@@ -164,7 +164,7 @@ def like_first(ctx: RuleContext) -> TensorType:
 define("PackedIndex", lambda ctx: ctx.input(1), inputs="x indices", dynamic_axes=like_input(1))
 define("Assign", lambda ctx: ctx.input(1), inputs="ref x")
 define("SumAll", lambda ctx: SCALAR, dynamic_axes=over_the_minibatch)
-define("Where", lambda ctx: SCALAR, dynamic_axes=newly_made)
+define("Where", lambda ctx: SCALAR, dynamic_axes=new_axes)
 define("ForwardBackward", lambda ctx: SCALAR, inputs="graph features", dynamic_axes=over_the_minibatch)
 define("CustomProxyOp", lambda ctx: TensorType(None, sizes(ctx, "outputShape")), inputs="operands*")
 define("Combine", inputs="operands*")

@@ -42,7 +42,7 @@ def along_the_sequence(ctx: RuleContext) -> DynamicAxes:
     return ctx.input(0).dynamic_axes
 
 
-def newly_made(ctx: RuleContext) -> DynamicAxes:
+def new_axes(ctx: RuleContext) -> DynamicAxes:
     new = ctx.attribute("newDynamicAxes")
     return tuple(map(str, new)) if isinstance(new, tuple) else None
 
@@ -65,7 +65,7 @@ def reduced(ctx: RuleContext) -> DynamicAxes:
 
 
 def shared_axes(ctx: RuleContext, names: AxisNames) -> DynamicAxes:
-    each = [ctx.input(index).dynamic_axes for index in range(len(ctx.inputs))]
+    each = [tensor.dynamic_axes for tensor in ctx.operands]
     having = [(index, axes) for index, axes in enumerate(each) if axes]
     if not having:
         return None if None in each else ()

@@ -10,7 +10,7 @@ from opgraph.formats.cntk.notation import BATCH_AXIS
 from opgraph.formats.cntk.operators import define
 from opgraph.formats.cntk.operators.dynamic_axes import (
     like_input,
-    newly_made,
+    new_axes,
     over_the_minibatch,
     reduced,
     without_sequence,
@@ -34,8 +34,8 @@ def _static_axes(ctx: RuleContext) -> list[int]:
     return [axis for axis in axes(ctx) if isinstance(axis, int)]
 
 
-def _raised(tensor: TensorType, rank: int) -> TensorType:
-    """With axes of size 1 in front: several operators accept an axis that the operand lacks."""
+def _expand_to_rank(tensor: TensorType, rank: int) -> TensorType:
+    """Adds axes of size 1 in front, because several operators accept an axis that the operand lacks."""
     if tensor.shape is None or rank > limits.RANK:
         raise UndecidedError
     missing = rank - len(tensor.shape)
@@ -47,7 +47,7 @@ def transpose(ctx: RuleContext) -> TensorType:
     tensor = ctx.input(0)
     if ctx.attribute("axisVec") is None:
         pair = number(ctx, "axis1"), number(ctx, "axis2")
-        tensor = _raised(tensor, -min(pair))
+        tensor = _expand_to_rank(tensor, -min(pair))
         order = list(range(tensor.rank or 0))
         first, second = (normal_axis(axis, tensor) for axis in pair)
         order[first], order[second] = second, first
@@ -70,7 +70,7 @@ def reshape(ctx: RuleContext) -> TensorType:
 
 
 def _boundary(ctx: RuleContext, name: str, default: int) -> int:
-    """A place between axes, counted as NumPy's expand_dims does: -1 is after the last."""
+    """Reads a position between axes, counted as NumPy's expand_dims does: -1 is after the last."""
     if ctx.attribute(name) is None:
         return default
     return 0 if ctx.attribute(name) == END_AXIS else normal_axis(number(ctx, name), ctx.input(0), added=1)
@@ -91,7 +91,8 @@ def slice_(ctx: RuleContext) -> TensorType:
     offsets: list[int | None] = [0] * len(shape)
     for given, begin, end, step in cuts:
         axis = normal_axis(given, tensor)
-        start, stop = begin if begin >= 0 else add(shape[axis], begin), end if end > 0 else add(shape[axis], end)
+        start = begin if begin >= 0 else add(shape[axis], begin)
+        stop = end if end > 0 else add(shape[axis], end)
         if not require(AtLeast(start, 0), AtLeast(stop, start), AtLeast(shape[axis], stop)):
             raise mismatch(f"The slice {begin}:{end or ''} does not fit on axis {axis} of {described(0, tensor)}.", 0)
         lengths[axis] = ceil_divide(subtract(stop, start), abs(step)) if step else None
@@ -106,7 +107,7 @@ def splice(ctx: RuleContext) -> TensorType:
     """The other axes are broadcast."""
     given = number(ctx, "axis")
     rank = max(-given, *(len(ctx.shape(index)) for index in range(len(ctx.inputs))))
-    tensors = [_raised(ctx.input(index), rank) for index in range(len(ctx.inputs))]
+    tensors = [_expand_to_rank(tensor, rank) for tensor in ctx.operands]
     axis = normal_axis(given, tensors[0])
     try:
         result = broadcast([resized(tensor, {axis: 1}) for tensor in tensors])
@@ -123,7 +124,7 @@ def reduce_elements(ctx: RuleContext) -> TensorType:
     tensor, keep = ctx.input(0), bool(ctx.attribute("reductionKeepDimensions", True))
     if {ALL_AXES, ALL_STATIC_AXES}.intersection(axes(ctx)):
         return reduce(tensor, None, keep)
-    # CNTK passes over an axis that the operand lacks.
+    # CNTK ignores an axis that the operand lacks.
     reduced = [normal_axis(axis, tensor) for axis in _static_axes(ctx) if not keep or -axis <= len(ctx.shape(0))]
     if keep:
         ctx.geometry = Geometry(along=tuple(reduced))
@@ -162,11 +163,11 @@ def gather(ctx: RuleContext) -> TensorType:
 
 @define("TopK", outputs="values indices")
 def top_k(ctx: RuleContext) -> TensorType:
-    """Always along the last axis: for any other, CNTK transposes first."""
+    """It always works along the last axis. For any other, CNTK transposes first."""
     return resized(ctx.input(0), {len(ctx.shape(0)) - 1: number(ctx, "numItems")})
 
 
-@define("ToSequenceOp", inputs="x sequence_lengths?", dynamic_axes=newly_made)
+@define("ToSequenceOp", inputs="x sequence_lengths?", dynamic_axes=new_axes)
 @define("ToSequenceLikeOp", inputs="x dynamic_axes_like", dynamic_axes=like_input(1))
 @define("ToBatchAxis", dynamic_axes=lambda ctx: (BATCH_AXIS,))
 def without_first_axis(ctx: RuleContext) -> TensorType:

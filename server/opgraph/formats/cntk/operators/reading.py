@@ -34,7 +34,7 @@ def sizes(ctx: RuleContext, name: str) -> Shape:
 
 
 def axes(ctx: RuleContext) -> Sequence[int | str]:
-    """A number for a static axis, and a name for any other."""
+    """Gives a number for each static axis, and a name for any other."""
     found = ctx.attribute("axisVec", (ctx.attribute("axis"),))
     if not isinstance(found, tuple) or not all(isinstance(axis, int | str) for axis in found):
         raise wrong_attribute(ctx, "axis", "an axis")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from opgraph.diagnostics import codes
 from opgraph.formats.onnx.operators import define
-from opgraph.formats.onnx.operators.reading import is_given, listed, numbers, opset, sized_by_data
+from opgraph.formats.onnx.operators.reading import attribute_or_input, is_given, numbers, opset, sized_by_data
 from opgraph.graph.dimensions import add, ceil_divide, multiply, subtract
 from opgraph.graph.types import UNKNOWN, TensorType, show_shape
 from opgraph.operators.context import Results, RuleContext
@@ -28,18 +28,19 @@ def _adds_nothing(tensor: TensorType, axis: int) -> bool:
 
 def concatenated(ctx: RuleContext, at: Sequence[int]) -> TensorType:
     axis = ctx.integer("axis", 1)
-    # onnxruntime passes over empty operands, such as the cache before a decoder's first step.
-    every, at = at, [index for index in at if not _adds_nothing(ctx.input(index), axis)] or at
+    # onnxruntime ignores empty operands, such as the cache before a decoder's first step.
+    every, tensors = at, {index: ctx.input(index) for index in at}
+    at = [index for index in every if not _adds_nothing(tensors[index], axis)] or every
     result = UNKNOWN
-    with ctx.tolerated(when=any(0 in (ctx.input(index).shape or ()) for index in at)):
-        result = assembling.concat([ctx.input(index) for index in at], axis, at)
+    with ctx.tolerated(when=any(0 in (tensors[index].shape or ()) for index in at)):
+        result = assembling.concat([tensors[index] for index in at], axis, at)
     if len(at) < len(every) and result.shape is not None:
         with ctx.tolerated():
-            assembling.concat([ctx.input(index) for index in every], axis, every)
+            assembling.concat([tensors[index] for index in every], axis, every)
     if not result.shape:
         return result
     ctx.geometry = Geometry(along=(axis % len(result.shape),))
-    shapes = [(index, shape) for index in at if (shape := ctx.input(index).shape)]
+    shapes = [(index, shape) for index in at if (shape := tensors[index].shape)]
     for shared, fixed in enumerate(result.shape):
         if isinstance(fixed, int) and shared != axis % len(result.shape):
             cause = next(index for index, shape in shapes if shape[shared] == fixed)
@@ -55,7 +56,7 @@ def _split(ctx: RuleContext) -> Results:
         return [TensorType(tensor.dtype)] * count
     axis = normal_axis(axis, tensor)
     ctx.geometry = Geometry(inputs=(0,), along=(axis,))
-    size, sizes = tensor.shape[axis], listed(ctx, "split", 1)
+    size, sizes = tensor.shape[axis], attribute_or_input(ctx, "split", 1)
     if is_given(ctx, "split", 1) and sizes != ():
         if sizes is not None and len(sizes) != count:
             raise ShapeError(f"The sizes {show_shape(sizes)} make {len(sizes)} parts, but there are {count} outputs.")
@@ -87,11 +88,10 @@ def _tile(ctx: RuleContext) -> Results:
 def pad(ctx: RuleContext) -> Results:
     tensor = ctx.input(0)
     name = "paddings" if "paddings" in ctx.operation.by_name else "pads"
-    amounts = listed(ctx, name, 1)
+    amounts = attribute_or_input(ctx, name, 1)
     if tensor.shape is None:
-        return [
-            TensorType(tensor.dtype, unknown_shape(len(amounts) // 2) if amounts and not ctx.has_input(3) else None)
-        ]
+        rank = len(amounts) // 2 if amounts and not ctx.has_input(3) else None
+        return [TensorType(tensor.dtype, unknown_shape(rank))]
     given = ints_of(ctx.input(3)) if ctx.has_input(3) else range(len(tensor.shape))
     if given is None:
         return [sized_by_data(ctx, resized(tensor, dict.fromkeys(range(len(tensor.shape)))), 3)]
@@ -99,11 +99,9 @@ def pad(ctx: RuleContext) -> Results:
     amounts = (None,) * 2 * len(axes) if amounts is None else amounts
     if len(amounts) != 2 * len(axes):
         fault = f"has {counted(len(amounts), 'number')}, but {len(axes)} axes of {described(0, tensor)} need two each"
-        raise (
-            ShapeError(f"The padding {show_shape(amounts)} {fault}.")
-            if ctx.has_input(1)
-            else bad_attribute(name, fault)
-        )
+        if ctx.has_input(1):
+            raise ShapeError(f"The padding {show_shape(amounts)} {fault}.")
+        raise bad_attribute(name, fault)
     margins = {axis: (amounts[i], amounts[i + len(axes)]) for i, axis in enumerate(axes)}
     fill = scalar_of(ctx.input(2)) if ctx.has_input(2) else ctx.attribute("value", 0)
     result = assembling.pad(tensor, margins, fill if ctx.attribute("mode", "constant") == "constant" else None)

@@ -34,7 +34,7 @@ def tokens(dtype: str | None, batch: Dim, length: Dim, width: Dim) -> TensorType
 
 
 def heads_of(ctx: RuleContext, at: int, attribute: str) -> Heads:
-    """From [batch, heads, length, width], or from [batch, length, heads * width] and an attribute."""
+    """Reads [batch, heads, length, width], or [batch, length, heads * width] with the heads in an attribute."""
     tensor = ctx.input(at)
     if tensor.shape is None:
         return Heads(None, None, None, None)
@@ -47,8 +47,8 @@ def heads_of(ctx: RuleContext, at: int, attribute: str) -> Heads:
     return Heads(batch, count, length, floor_divide(hidden, count))
 
 
-def appended(ctx: RuleContext, new: Heads, past: int) -> Heads:
-    """With the cache in input `past` put before it."""
+def with_cache(ctx: RuleContext, new: Heads, past: int) -> Heads:
+    """Gives the keys or values with the cache in input `past` put before them."""
     if not ctx.has_input(past):
         return new
     reason = f"to be the cache of {show_dim(new.heads)} heads of size {show_dim(new.width)}"
@@ -59,11 +59,8 @@ def appended(ctx: RuleContext, new: Heads, past: int) -> Heads:
 @define("Attention")
 def _attention(ctx: RuleContext) -> Results:
     first = ctx.input(0)
-    query, key, value = (
-        heads_of(ctx, 0, "q_num_heads"),
-        heads_of(ctx, 1, "kv_num_heads"),
-        heads_of(ctx, 2, "kv_num_heads"),
-    )
+    query = heads_of(ctx, 0, "q_num_heads")
+    key, value = heads_of(ctx, 1, "kv_num_heads"), heads_of(ctx, 2, "kv_num_heads")
     if not require(Equal(query.width, key.width)):
         raise mismatch(
             f"The heads of {described(0, first)} have size {show_dim(query.width)}, but those of "
@@ -71,12 +68,11 @@ def _attention(ctx: RuleContext) -> Results:
             1,
         )
     same_size(ctx.input(1), -2, ctx.input(2), -2, (1, 2))
-    keys, values = appended(ctx, key, 4), appended(ctx, value, 5)
+    keys, values = with_cache(ctx, key, 4), with_cache(ctx, value, 5)
     result = query._replace(width=value.width)
+    output = result.split(first.dtype) if first.rank == 4 else result.merged(first.dtype)
     return [
-        TensorType(first.dtype)
-        if first.rank is None
-        else (result.split if first.rank == 4 else result.merged)(first.dtype),
+        TensorType(first.dtype) if first.rank is None else output,
         keys.split(first.dtype),
         values.split(ctx.input(2).dtype),
         TensorType(first.dtype, (*query[:3], keys.length), roles=("batch", None, "sequence", "sequence")),

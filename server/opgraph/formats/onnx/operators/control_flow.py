@@ -17,7 +17,7 @@ from opgraph.operators.context import BlockResult, Reach, RuleContext
 from opgraph.operators.loops import Turns
 from opgraph.shapes.declarations import contradiction
 from opgraph.shapes.elements import select
-from opgraph.shapes.errors import ShapeError, UndecidedError
+from opgraph.shapes.errors import ShapeError, UndecidedError, bad_attribute
 from opgraph.shapes.joining import join
 from opgraph.shapes.requirements import Equal, require
 from opgraph.shapes.tensors import as_dim
@@ -29,7 +29,7 @@ _ENDLESS = 2**31 - 1
 
 
 def _body(ctx: RuleContext, slot: str, inputs: int, outputs: int, why_inputs: str, why_outputs: str = "") -> Graph:
-    """The body in an attribute, if it has so many inputs and outputs."""
+    """Gives the body in an attribute, and checks the numbers of its inputs and outputs."""
     body = next((body for body in ctx.node.bodies if body.slot == slot), None)
     if body is None or body.damaged or any(node.kind is Kind.UNREADABLE for node in body.statements):
         raise UndecidedError
@@ -51,13 +51,13 @@ def _body(ctx: RuleContext, slot: str, inputs: int, outputs: int, why_inputs: st
     return body
 
 
-def _clash(first: TensorType, second: TensorType) -> bool:
-    """Runtimes wrap a value where an optional one is wanted, so that difference is none."""
+def _types_conflict(first: TensorType, second: TensorType) -> bool:
+    """Tells whether two types conflict. Runtimes wrap a value where an optional is wanted, so that is no conflict."""
     wrappers = [[each for each in bare_type(type_)[0] if each != "optional"] for type_ in (first, second)]
     return bool(first.dtype and second.dtype) and (first.dtype != second.dtype or wrappers[0] != wrappers[1])
 
 
-def _element(type_: TensorType) -> str:
+def _show_type(type_: TensorType) -> str:
     return show_bare_type(bare_type(type_))
 
 
@@ -67,9 +67,11 @@ def _declared(body: Graph, index: int) -> TensorType:
 
 def _check_placeholders(body: Graph, arguments: Sequence[TensorType]) -> None:
     for index, (placeholder, argument) in enumerate(zip(body.inputs, arguments, strict=False)):
-        if _clash(declared := _declared(body, index), argument):
+        if _types_conflict(declared := _declared(body, index), argument):
             name = quoted("".join(placeholder.outputs))
-            message = f"The body declares its input {name} as {_element(declared)}, but is given {_element(argument)}."
+            message = (
+                f"The body declares its input {name} as {_show_type(declared)}, but is given {_show_type(argument)}."
+            )
             raise ShapeError(message, codes.TYPE_MISMATCH, _BODY)
 
 
@@ -87,16 +89,18 @@ def _check_carried(
 ) -> None:
     """`operands` and `results` are where the carried values start among the node's inputs and the body's outputs."""
     for i, before in enumerate(initial):
-        if _clash(before, after := outcome.outputs[results + i]):
+        if _types_conflict(before, after := outcome.outputs[results + i]):
             name = quoted("".join(body.outputs[results + i].inputs))
-            message = f"{operand(operands + i)} is {_element(before)}, but the body hands it on as {_element(after)}"
+            message = (
+                f"{operand(operands + i)} is {_show_type(before)}, but the body hands it on as {_show_type(after)}"
+            )
             raise ShapeError(f"{message}, in {name}.", codes.TYPE_MISMATCH, _BODY)
 
 
-def _single(ctx: RuleContext, index: int, meaning: str) -> int | float | Expr | None:
-    """The value of an input that must have one element."""
+def _scalar_input(ctx: RuleContext, index: int, meaning: str) -> int | float | Expr | None:
+    """Gives the value of an input that must have one element."""
     type_ = ctx.input(index)
-    if any(isinstance(dim, int) and dim != 1 for dim in type_.shape or ()):
+    if not require(*(Equal(dim, 1) for dim in type_.shape or () if isinstance(dim, int))):
         message = f"The {meaning} {operand(index)} has shape {show_shape(type_.shape)}, but must have one element."
         raise ShapeError(message, where=Part("input", index))
     return type_.values[0] if type_.values else None
@@ -110,30 +114,30 @@ def _truth(value: int | float | Expr | None) -> bool | None:
 def _if(ctx: RuleContext) -> Sequence[TensorType]:
     why = "a branch reads the outer graph's values by their names"
     branches = [_body(ctx, slot, 0, len(ctx.outputs), why) for slot in ("then_branch", "else_branch")]
-    chooser = _single(ctx, 0, "condition")
-    condition = _truth(chooser)
+    predicate = _scalar_input(ctx, 0, "condition")
+    condition = _truth(predicate)
     reaches = {None: (Reach.MAYBE,) * 2, True: (Reach.ALWAYS, Reach.NEVER), False: (Reach.NEVER, Reach.ALWAYS)}
     then, otherwise = (
         ctx.run(branch, (), reach=reach).outputs for branch, reach in zip(branches, reaches[condition], strict=True)
     )
     for index, (first, second) in enumerate(zip(then, otherwise, strict=True)):
-        if _clash(first, second):
+        if _types_conflict(first, second):
             names = [quoted("".join(branch.outputs[index].inputs)) for branch in branches]
             message = (
-                f"The branches of If give different types: {names[0]} is {_element(first)} in then_branch, "
-                f"and {names[1]} is {_element(second)} in else_branch."
+                f"The branches of If give different types: {names[0]} is {_show_type(first)} in then_branch, "
+                f"and {names[1]} is {_show_type(second)} in else_branch."
             )
             raise ShapeError(message, codes.TYPE_MISMATCH)
     if condition is not None:
         return then if condition else otherwise
     sizes: dict[tuple[Dim, Dim], Expr] = {}
-    return [_either(ctx, chooser, first, second, sizes) for first, second in zip(then, otherwise, strict=True)]
+    return [_join_branches(ctx, predicate, first, second, sizes) for first, second in zip(then, otherwise, strict=True)]
 
 
-def _either(
-    ctx: RuleContext, chooser: Element, first: TensorType, second: TensorType, sizes: dict[tuple[Dim, Dim], Expr]
+def _join_branches(
+    ctx: RuleContext, predicate: Element, first: TensorType, second: TensorType, sizes: dict[tuple[Dim, Dim], Expr]
 ) -> TensorType:
-    """One condition chooses for all outputs, so the same pair of sizes gets the same symbol."""
+    """Merges the branches' types. One condition chooses for all outputs, so equal pairs of sizes share a symbol."""
     if first.container != second.container:
         typed = [each for each in (first, second) if each.dtype]
         wrapped = max(typed, key=lambda each: len(each.container), default=UNKNOWN)
@@ -143,9 +147,11 @@ def _either(
         return joined
 
     def size(pair: tuple[Dim, Dim]) -> Dim:
-        if pair[0] == pair[1] or None in pair:
-            return None if None in pair else pair[0]
-        if (chosen := as_dim(select(chooser, *pair))) is not None:
+        if None in pair:
+            return None
+        if pair[0] == pair[1]:
+            return pair[0]
+        if (chosen := as_dim(select(predicate, *pair))) is not None:
             return chosen
         if pair not in sizes:
             sizes[pair] = ctx.fresh()
@@ -156,7 +162,7 @@ def _either(
 
 @define("Loop", checked_in_full=True)
 def _loop(ctx: RuleContext) -> Sequence[TensorType]:
-    initial = [ctx.input(index) for index in range(LOOP_HEAD, len(ctx.inputs))]
+    initial = ctx.operands[LOOP_HEAD:]
     count, values = len(initial), counted(len(initial), "carried value")
     if len(ctx.outputs) < count:
         raise ShapeError(f"Loop has {values}, but only {counted(len(ctx.outputs), 'output')}.", codes.BAD_ARITY)
@@ -164,31 +170,36 @@ def _loop(ctx: RuleContext) -> Sequence[TensorType]:
     body = _body(
         ctx, "body", LOOP_HEAD + count, 1 + len(ctx.outputs), f"the turn, the condition and {values}", why_outputs
     )
-    limit = _single(ctx, 0, "trip count")
-    most = maximum(limit, 0) if isinstance(limit, int | Expr) else None
-    starts = _truth(_single(ctx, 1, "condition")) if ctx.has_input(1) else True
-    reach = Reach.ALWAYS if starts and (not ctx.has_input(0) or at_least(most, 1)) else Reach.MAYBE
-    reach = Reach.NEVER if starts is False or most == 0 else reach
+    limit = _scalar_input(ctx, 0, "trip count")
+    max_trips = maximum(limit, 0) if isinstance(limit, int | Expr) else None
+    starts = _truth(_scalar_input(ctx, 1, "condition")) if ctx.has_input(1) else True
+    reach = Reach.ALWAYS if starts and (not ctx.has_input(0) or at_least(max_trips, 1)) else Reach.MAYBE
+    if starts is False or max_trips == 0:
+        reach = Reach.NEVER
 
     # The body's declarations choose between scalars and one-element vectors. Whenever it runs, the condition is true.
     shapes = [(1,) if _declared(body, index).rank == 1 else () for index in range(LOOP_HEAD)]
     head = [TensorType("int64", shapes[0], (ctx.fresh("turn"),)), TensorType("bool", shapes[1], (1,))]
     _check_placeholders(body, [*head, *initial])
-    turns = Turns(ctx)
-    carried, outcome = turns.settle(initial, lambda types: ctx.run(body, [*head, *types], reach=reach), first_result=1)
+    iterations = Turns(ctx)
+    carried, outcome = iterations.settle(
+        initial, lambda types: ctx.run(body, [*head, *types], reach=reach), first_result=1
+    )
     condition, *results = outcome.outputs
-    if _clash(condition, head[1]):
-        message = f"The body's first output is the condition, so it must be bool, not {_element(condition)}."
+    if _types_conflict(condition, head[1]):
+        message = f"The body's first output is the condition, so it must be bool, not {_show_type(condition)}."
         raise ShapeError(message, codes.TYPE_MISMATCH, _BODY)
     _check_carried(body, initial, outcome, operands=LOOP_HEAD, results=1)
 
     # onnxruntime heeds the body's condition even where the node has none, so only a true one proves the count.
-    trips = most if starts and condition.values == (1,) and not at_least(most, _ENDLESS) else None
+    trips = max_trips if starts and condition.values == (1,) and not at_least(max_trips, _ENDLESS) else None
     if reach is Reach.NEVER:
         return [*initial, *(TensorType(each.dtype) for each in results[count:])]
-    finals = [turns.final(*each, trips, reach is Reach.ALWAYS) for each in zip(initial, carried, results, strict=False)]
+    finals = [
+        iterations.final(*each, trips, reach is Reach.ALWAYS) for each in zip(initial, carried, results, strict=False)
+    ]
     length = ctx.fresh("trips") if trips is None else trips
-    return [*finals, *(_with_axis(turns.leaving(each), 0, length) for each in results[count:])]
+    return [*finals, *(_with_axis(iterations.leaving(each), 0, length) for each in results[count:])]
 
 
 def _with_axis(type_: TensorType, axis: int, size: Dim, role: str | None = None) -> TensorType:
@@ -202,16 +213,15 @@ def _with_axis(type_: TensorType, axis: int, size: Dim, role: str | None = None)
 def _without_axis(type_: TensorType, axis: int) -> TensorType:
     if type_.shape is None:
         return TensorType(type_.dtype)
-    roles = type_.roles and (*type_.roles[:axis], *type_.roles[axis + 1 :])
+    roles = (*type_.roles[:axis], *type_.roles[axis + 1 :]) if type_.roles else None
     return TensorType(type_.dtype, (*type_.shape[:axis], *type_.shape[axis + 1 :]), roles=roles)
 
 
 def _per_scan(ctx: RuleContext, name: str, count: int, noun: str) -> Sequence[int]:
-    """An attribute with one entry for each scanned input or output."""
+    """Reads an attribute that has one entry for each scanned input or output."""
     entries: Sequence[int] = ctx.attribute(name, (0,) * count)
     if len(entries) != count:
-        message = f"{quoted(name)} has {counted(len(entries), 'value')}, but Scan has {counted(count, noun)}."
-        raise ShapeError(message, codes.BAD_ATTRIBUTE, Part("attribute", name))
+        raise bad_attribute(name, f"has {counted(len(entries), 'value')}, but Scan has {counted(count, noun)}")
     return entries
 
 
@@ -222,7 +232,7 @@ def _scan_axis(axis: int, rank: int, subject: str) -> int:
 
 
 def _take_axis(ctx: RuleContext, types: dict[int, TensorType], axes: Sequence[int]) -> Dim:
-    """Remove one axis from each of some inputs, and give the size that those axes must share."""
+    """Removes one axis from each of some inputs, and gives the size that those axes must share."""
     sizes: dict[int, Dim] = {}
     for (index, type_), axis in zip(list(types.items()), axes, strict=True):
         if type_.shape is not None:
@@ -248,8 +258,8 @@ def _scan(ctx: RuleContext) -> Sequence[TensorType]:
     operands = {index: ctx.input(index) for index in range(first, len(ctx.inputs))}
     scanned = ctx.attribute("num_scan_inputs")
     if not 1 <= scanned <= len(operands):
-        message = f"'num_scan_inputs' is {scanned}, but must be from 1 to {len(operands)}, the number of inputs."
-        raise ShapeError(message, codes.BAD_ATTRIBUTE, Part("attribute", "num_scan_inputs"))
+        fault = f"is {scanned}, but must be from 1 to {len(operands)}, the number of inputs"
+        raise bad_attribute("num_scan_inputs", fault)
     count = len(operands) - scanned
     if len(ctx.outputs) < count:
         message = f"Scan has {counted(count, 'state')}, but only {counted(len(ctx.outputs), 'output')}."
@@ -268,21 +278,21 @@ def _scan(ctx: RuleContext) -> Sequence[TensorType]:
     initial = list(operands.values())[:count]
     _check_placeholders(body, [*initial, *slices.values()])
     _check_slices(ctx, body, [*initial, *slices.values()])
-    turns, reach = Turns(ctx), Reach.NEVER if length == 0 else Reach.ALWAYS
-    carried, outcome = turns.settle(initial, lambda types: ctx.run(body, [*types, *slices.values()], reach=reach))
+    iterations, reach = Turns(ctx), Reach.NEVER if length == 0 else Reach.ALWAYS
+    carried, outcome = iterations.settle(initial, lambda types: ctx.run(body, [*types, *slices.values()], reach=reach))
     _check_carried(body, initial, outcome, operands=first, results=0)
 
-    results = [turns.leaving(each) for each in carried]
+    results = [iterations.leaving(each) for each in carried]
     for index, (each, axis) in enumerate(zip(outcome.outputs[count:], output_axes, strict=True), count):
         place = axis if each.rank is None else _scan_axis(axis, each.rank + 1, f"its output {index + 1}")
-        results.append(_with_axis(turns.leaving(each), place, length, "sequence"))
+        results.append(_with_axis(iterations.leaving(each), place, length, "sequence"))
     return [_with_axis(each, 0, batch, "batch") for each in results] if first else results
 
 
 @define("SequenceMap", checked_in_full=True)
 def _sequence_map(ctx: RuleContext) -> Sequence[TensorType]:
     body = _body(ctx, "body", len(ctx.inputs), len(ctx.outputs), "one for each input of the node")
-    inputs = [ctx.input(index) for index in range(len(ctx.inputs))]
+    inputs = ctx.operands
     arguments = [each.replace(container=(), items=None) for each in inputs]
     _check_placeholders(body, arguments)
     items = inputs[0].items
@@ -290,7 +300,9 @@ def _sequence_map(ctx: RuleContext) -> Sequence[TensorType]:
         if items is not None and other.items is not None and len(other.items) != len(items):
             message = f"{operand(0)} has {counted(len(items), 'member')}, but {operand(index)} has {len(other.items)}."
             raise ShapeError(message, where=Part("input", index))
-    reach = Reach.MAYBE if items is None else Reach.ALWAYS if items else Reach.NEVER
+    reach = Reach.MAYBE
+    if items is not None:
+        reach = Reach.ALWAYS if items else Reach.NEVER
     members = map(Turns(ctx).members, ctx.run(body, arguments, reach=reach).outputs)
     return [
         each.replace(container=("seq",), values=None, items=items and (each,) * len(items), length=inputs[0].length)

@@ -17,7 +17,7 @@ from opgraph.shapes.axes import described, normal_axis, with_shape
 from opgraph.shapes.elementwise import broadcast, cast
 from opgraph.shapes.errors import known
 from opgraph.shapes.geometry import POINTWISE, Geometry
-from opgraph.shapes.progressions import progressing, uniform_element
+from opgraph.shapes.progressions import uniform_element, with_progression
 from opgraph.shapes.tensors import like, scalar_of, tensor_of
 
 Compute = Callable[..., Element]
@@ -42,46 +42,46 @@ def _identity(ctx: RuleContext) -> Results:
     return [ctx.input(0)]
 
 
-def combined(
+def broadcast_inputs(
     ctx: RuleContext, at: Sequence[int], compute: Compute | None = None, dtype: str | None = None
 ) -> TensorType:
-    """The broadcast of some inputs."""
+    """Broadcasts the inputs `at` together."""
     ctx.geometry = POINTWISE
     result = broadcast([ctx.input(index) for index in at], compute, dtype, at)
     report_fixed_broadcast(ctx, at)
     return result
 
 
-def _mapping(arity: int, compute: Compute | None = None, dtype: str | None = None) -> Rule:
-    return lambda ctx: [combined(ctx, range(arity), compute, dtype)]
+def _elementwise(arity: int, compute: Compute | None = None, dtype: str | None = None) -> Rule:
+    return lambda ctx: [broadcast_inputs(ctx, range(arity), compute, dtype)]
 
 
-def _folding(combine: Compute | None) -> Rule:
-    fold = combine and (lambda *row: functools.reduce(combine, row))
-    return lambda ctx: [combined(ctx, range(len(ctx.inputs)), fold)]
+def _variadic(combine: Compute | None) -> Rule:
+    fold = (lambda *row: functools.reduce(combine, row)) if combine else None
+    return lambda ctx: [broadcast_inputs(ctx, range(len(ctx.inputs)), fold)]
 
 
 @define("Div", checked_in_full=True)
 def _divide(ctx: RuleContext) -> Results:
     whole = elements.is_integer_type(ctx.input(0).dtype)
-    return [combined(ctx, (0, 1), elements.truncating_divide if whole else elements.true_divide)]
+    return [broadcast_inputs(ctx, (0, 1), elements.truncating_divide if whole else elements.true_divide)]
 
 
 @define("Mod")
 def _modulo(ctx: RuleContext) -> Results:
-    return [combined(ctx, (0, 1), elements.remainder if ctx.attribute("fmod") else elements.modulo)]
+    return [broadcast_inputs(ctx, (0, 1), elements.remainder if ctx.attribute("fmod") else elements.modulo)]
 
 
 @define("Pow", checked_in_full=True)
 def _power(ctx: RuleContext) -> Results:
-    result = combined(ctx, (0, 1), elements.power)
+    result = broadcast_inputs(ctx, (0, 1), elements.power)
     return [result if ctx.input(0).dtype else TensorType(None, result.shape, roles=result.roles)]
 
 
 @define("Where", checked_in_full=True)
 def _where(ctx: RuleContext) -> Results:
     dtype = ctx.input(1).dtype or ctx.input(2).dtype
-    result = combined(ctx, (0, 1, 2), elements.select, dtype)
+    result = broadcast_inputs(ctx, (0, 1, 2), elements.select, dtype)
     return [result if dtype else TensorType(None, result.shape, roles=result.roles)]
 
 
@@ -110,7 +110,7 @@ def _cast_like(ctx: RuleContext) -> Results:
 
 
 def retyped(ctx: RuleContext, dtype: str | None) -> TensorType:
-    """The first input's shape, with a dtype that does not follow from that input's."""
+    """Gives the first input's shape, with a dtype that does not follow from that input's."""
     ctx.geometry = Geometry(inputs=(0,))
     return TensorType(dtype, ctx.input(0).shape, roles=ctx.input(0).roles)
 
@@ -128,13 +128,13 @@ def _dropout(ctx: RuleContext) -> Results:
 @define("PRelu")
 def _prelu(ctx: RuleContext) -> Results:
     # onnxruntime broadcasts both ways, though the specification broadcasts only the slope.
-    return [combined(ctx, (0, 1))] if opset(ctx) >= 7 else same_shape(ctx)
+    return [broadcast_inputs(ctx, (0, 1))] if opset(ctx) >= 7 else same_shape(ctx)
 
 
 @define("Softmax", checked_in_full=True)
 @define("LogSoftmax Hardmax LpNormalization LogCumSumExp")
 def _along_axis(ctx: RuleContext) -> Results:
-    """Softmax and its kin."""
+    """Infers Softmax and the other operators that normalise or accumulate along an axis."""
     tensor = ctx.input(0)
     if tensor.shape is not None:
         flattens = opset(ctx) < 13 and "max" in ctx.operation.name
@@ -143,7 +143,7 @@ def _along_axis(ctx: RuleContext) -> Results:
     return [like(tensor)]
 
 
-def _running(combine: Compute) -> Rule:
+def _cumulative(combine: Compute) -> Rule:
     def rule(ctx: RuleContext) -> Results:
         tensor, axis = ctx.input(0), scalar_of(ctx.input(1))
         if isinstance(axis, int) and tensor.shape is not None:
@@ -152,7 +152,7 @@ def _running(combine: Compute) -> Rule:
             return [like(tensor)]
         if tensor.progression and tensor.shape and combine is elements.add and isinstance(axis, int):
             step = uniform_element(tensor) if multiply(*tensor.shape) == tensor.shape[axis] else None
-            return [progressing(like(tensor), step, step)]
+            return [with_progression(like(tensor), step, step)]
         if tensor.rank != 1 or not tensor.values:
             return [like(tensor)]
         totals = [tensor.values[0]]
@@ -199,37 +199,37 @@ def _aligned_by_attribute(ctx: RuleContext) -> TensorType | Results:
     return known(OPERATORS.find(ctx.name).rule)(ctx)
 
 
-define("Abs", _mapping(1, elements.absolute))
-define("Ceil", _mapping(1, elements.ceiling))
-define("Floor", _mapping(1, elements.floor))
-define("Neg", _mapping(1, elements.negate), checked_in_full=True)
-define("Not", _mapping(1, elements.logical_not))
-define("Reciprocal", _mapping(1, lambda element: elements.true_divide(1.0, element)))
-define("Relu", _mapping(1, lambda element: elements.maximum(element, 0)), checked_in_full=True)
-define("Round", _mapping(1, elements.nearest))
-define("Sign", _mapping(1, elements.sign))
-define("Sqrt", _mapping(1, elements.square_root), checked_in_full=True)
+define("Abs", _elementwise(1, elements.absolute))
+define("Ceil", _elementwise(1, elements.ceiling))
+define("Floor", _elementwise(1, elements.floor))
+define("Neg", _elementwise(1, elements.negate), checked_in_full=True)
+define("Not", _elementwise(1, elements.logical_not))
+define("Reciprocal", _elementwise(1, lambda element: elements.true_divide(1.0, element)))
+define("Relu", _elementwise(1, lambda element: elements.maximum(element, 0)), checked_in_full=True)
+define("Round", _elementwise(1, elements.nearest))
+define("Sign", _elementwise(1, elements.sign))
+define("Sqrt", _elementwise(1, elements.square_root), checked_in_full=True)
 
-define("Add", _mapping(2, elements.add), checked_in_full=True)
-define("Mul", _mapping(2, elements.multiply), checked_in_full=True)
-define("Sub", _mapping(2, elements.subtract), checked_in_full=True)
-define("BitShift", _mapping(2), choices={"direction": one_of("LEFT RIGHT")})
-define("BitwiseAnd BitwiseOr BitwiseXor StringConcat SwiGLU", _mapping(2))
-define("GeGLU", _mapping(2), choices=_GELU_CHOICES)
+define("Add", _elementwise(2, elements.add), checked_in_full=True)
+define("Mul", _elementwise(2, elements.multiply), checked_in_full=True)
+define("Sub", _elementwise(2, elements.subtract), checked_in_full=True)
+define("BitShift", _elementwise(2), choices={"direction": one_of("LEFT RIGHT")})
+define("BitwiseAnd BitwiseOr BitwiseXor StringConcat SwiGLU", _elementwise(2))
+define("GeGLU", _elementwise(2), choices=_GELU_CHOICES)
 
-define("And", _mapping(2, elements.logical_and, "bool"))
-define("Equal", _mapping(2, elements.equal, "bool"), checked_in_full=True)
-define("Greater", _mapping(2, elements.greater, "bool"))
-define("GreaterOrEqual", _mapping(2, elements.greater_or_equal, "bool"))
-define("Less", _mapping(2, elements.less, "bool"))
-define("LessOrEqual", _mapping(2, elements.less_or_equal, "bool"))
-define("Or", _mapping(2, elements.logical_or, "bool"))
-define("Xor", _mapping(2, elements.logical_xor, "bool"))
-define("IsInf IsNaN RegexFullMatch", _mapping(1, dtype="bool"))
+define("And", _elementwise(2, elements.logical_and, "bool"))
+define("Equal", _elementwise(2, elements.equal, "bool"), checked_in_full=True)
+define("Greater", _elementwise(2, elements.greater, "bool"))
+define("GreaterOrEqual", _elementwise(2, elements.greater_or_equal, "bool"))
+define("Less", _elementwise(2, elements.less, "bool"))
+define("LessOrEqual", _elementwise(2, elements.less_or_equal, "bool"))
+define("Or", _elementwise(2, elements.logical_or, "bool"))
+define("Xor", _elementwise(2, elements.logical_xor, "bool"))
+define("IsInf IsNaN RegexFullMatch", _elementwise(1, dtype="bool"))
 define("BitCast", lambda ctx: retyped(ctx, element_type(ctx, "to")))
-define("CumProd", _running(elements.multiply))
-define("CumSum", _running(elements.add))
-define("Max", _folding(elements.maximum))
-define("Mean", _folding(None))
-define("Min", _folding(elements.minimum))
-define("Sum", _folding(elements.add))
+define("CumProd", _cumulative(elements.multiply))
+define("CumSum", _cumulative(elements.add))
+define("Max", _variadic(elements.maximum))
+define("Mean", _variadic(None))
+define("Min", _variadic(elements.minimum))
+define("Sum", _variadic(elements.add))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from opgraph.formats.onnx.operators import define
-from opgraph.formats.onnx.operators.reading import is_given, listed, numbers, sized_by_data
+from opgraph.formats.onnx.operators.reading import attribute_or_input, is_given, numbers, sized_by_data
 from opgraph.graph.dimensions import Dim, at_least, less, maximum, multiply, show_dim
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.operators.context import Results, RuleContext
@@ -25,7 +25,7 @@ from opgraph.shapes.axes import (
 from opgraph.shapes.creation import require_sizes
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.indexing import END, Cut
-from opgraph.shapes.progressions import progressing, uniform_element
+from opgraph.shapes.progressions import uniform_element, with_progression
 from opgraph.shapes.requirements import AtLeast, require
 from opgraph.shapes.tensors import as_dim, elements_of, ints_of, like, scalar_of, tensor_of
 
@@ -37,7 +37,9 @@ def _slice(ctx: RuleContext) -> Results:
     tensor = ctx.input(0)
     if tensor.shape is None:
         return [TensorType(tensor.dtype)]
-    lists = {name: listed(ctx, name, index) for index, name in enumerate(("starts", "ends", "axes", "steps"), 1)}
+    lists = {
+        name: attribute_or_input(ctx, name, index) for index, name in enumerate(("starts", "ends", "axes", "steps"), 1)
+    }
     known = {name: dims for name, dims in lists.items() if dims is not None and (dims or name in ("starts", "ends"))}
     if len({len(dims) for dims in known.values()}) > 1:
         shown = ", ".join(f"{name} {show_shape(dims)}" for name, dims in known.items())
@@ -80,7 +82,7 @@ def _gather_elements(ctx: RuleContext) -> Results:
 
 
 def _element_indices(ctx: RuleContext, rank: int) -> Shape:
-    """The shape of indices that pick along one axis. On every other, an index's own place is used."""
+    """Gives the shape of indices that pick along one axis. On every other axis, an index's own position is used."""
     tensor, indices = ctx.input(0), ctx.input(1)
     along, shape = normal_axis(ctx.integer("axis", 0), tensor), with_rank(indices, rank, 1)
     for axis, (size, needed) in enumerate(zip(tensor.shape or (), shape, strict=True)):
@@ -117,7 +119,7 @@ def _scatter_nd(ctx: RuleContext) -> Results:
 
 
 def _scattered(ctx: RuleContext) -> TensorType:
-    """Exporters assign to one entry of a shape this way."""
+    """Gives a scatter's result, with a vector's values. Exporters assign to one entry of a shape this way."""
     tensor, positions, updates = ctx.input(0), ints_of(ctx.input(1)), elements_of(ctx.input(2))
     values = list(elements_of(tensor) or ())
     if tensor.rank != 1 or positions is None or updates is None or ctx.attribute("reduction", "none") != "none":
@@ -155,11 +157,12 @@ def _one_hot(ctx: RuleContext) -> Results:
 
 
 def _hot_values(ctx: RuleContext, depth: Dim, axis: int) -> Iterable[Element] | None:
-    """Exporters build the counts of a Tile this way."""
+    """Gives the values of a small OneHot. Exporters build the counts of a Tile this way."""
     positions, levels = ints_of(ctx.input(0)), ctx.input(2).values or ()
     if positions is None or not isinstance(depth, int) or axis != ctx.input(0).rank or len(levels) != 2:
         return None
-    return (levels[position in (i, i - depth)] for position in positions for i in range(depth))
+    off, on = levels
+    return (on if position in (i, i - depth) else off for position in positions for i in range(depth))
 
 
 def _count_true(ctx: RuleContext, tensor: TensorType) -> Dim:
@@ -178,7 +181,7 @@ def _non_zero(ctx: RuleContext) -> Results:
     found = [i for i, value in enumerate(tensor.values or ()) if value] if tensor.rank == 1 else None
     # Before there was Range, exporters counted by listing the places of ones.
     if tensor.progression and tensor.shape == (count,):
-        return [progressing(TensorType("int64", (1, count)), 0, 1)]
+        return [with_progression(TensorType("int64", (1, count)), 0, 1)]
     # Runtimes disagree on whether a scalar has one coordinate or none.
     return [tensor_of("int64", (tensor.rank or None, count), found)]
 

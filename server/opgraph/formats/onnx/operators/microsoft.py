@@ -13,8 +13,8 @@ from opgraph.formats.onnx.operators import (
     windows,
 )
 from opgraph.formats.onnx.operators.attention import tokens
-from opgraph.formats.onnx.operators.elementwise import combined, retyped, same_shape
-from opgraph.formats.onnx.operators.products import gemm, multiplied
+from opgraph.formats.onnx.operators.elementwise import broadcast_inputs, retyped, same_shape
+from opgraph.formats.onnx.operators.products import gemm, matrix_product
 from opgraph.formats.onnx.operators.recurrent import recurrence
 from opgraph.graph.dimensions import floor_divide, multiply, show_dim
 from opgraph.graph.types import TensorType
@@ -45,7 +45,7 @@ def _biased(ctx: RuleContext) -> Results:
 def _skip_layer_normalization(ctx: RuleContext) -> Results:
     _check_features(ctx, 2, 3, 4)
     tensor = ctx.input(0)
-    statistics = TensorType("float32", tensor.shape and (*tensor.shape[:-1], 1))
+    statistics = TensorType("float32", (*tensor.shape[:-1], 1) if tensor.shape else tensor.shape)
     return [*same_shape(ctx), statistics, statistics, like(tensor)]
 
 
@@ -65,14 +65,15 @@ def _split_gelu(ctx: RuleContext) -> Results:
 @define("FusedMatMul FusedMatMulActivation TransposeMatMul GemmFastGelu", domain=MICROSOFT)
 def _fused_matmul(ctx: RuleContext) -> Results:
     if not (ctx.attribute("transBatchA") or ctx.attribute("transBatchB")):
-        return [multiplied(ctx)]
+        return [matrix_product(ctx)]
     factors = []
     for index, name in enumerate(("transBatchA", "transBatchB")):
         factor = ctx.input(index)
         if ctx.attribute(name) and factor.rank and factor.rank > 2:
             factor = transpose(factor, [*range(1, factor.rank - 1), 0, factor.rank - 1])
         factors.append(factor)
-    return [products.matmul(factors[0], factors[1], (bool(ctx.attribute("transA")), bool(ctx.attribute("transB"))))]
+    transposed = bool(ctx.attribute("transA")), bool(ctx.attribute("transB"))
+    return [products.matmul(factors[0], factors[1], transposed)]
 
 
 @define("MatMulNBits MatMulBnb4", domain=MICROSOFT)
@@ -120,17 +121,17 @@ def is_channels_last(ctx: RuleContext) -> bool:
 
 
 define("BiasSoftmax QLinearSoftmax Inverse GroupNorm MoE QMoE", lambda ctx: like(ctx.input(0)), domain=MICROSOFT)
-define("QLinearAdd QLinearMul", lambda ctx: combined(ctx, (0, 3)), domain=MICROSOFT)
+define("QLinearAdd QLinearMul", lambda ctx: broadcast_inputs(ctx, (0, 3)), domain=MICROSOFT)
 define("BiasDropout", lambda ctx: [*same_shape(ctx), retyped(ctx, "bool")], domain=MICROSOFT)
 define("DynamicQuantizeLSTM", lambda ctx: recurrence(ctx, None), domain=MICROSOFT)
-define("DynamicQuantizeMatMul", lambda ctx: multiplied(ctx, "float32"), domain=MICROSOFT)
+define("DynamicQuantizeMatMul", lambda ctx: matrix_product(ctx, "float32"), domain=MICROSOFT)
 define("EmbedLayerNormalization", lambda ctx: _embed_layer_normalization(ctx, ctx.input(2).dtype), domain=MICROSOFT)
 define("ExpandDims", reshaping.unsqueeze, domain=MICROSOFT)
 define("FusedGemm", gemm, domain=MICROSOFT)
 define("GatherND", indexing.gather_nd, domain=MICROSOFT)
 define("GridSample", resampling.grid_sample, domain=MICROSOFT)
-define("MatMulInteger16", lambda ctx: multiplied(ctx).replace(dtype=None), domain=MICROSOFT)
-define("MatMulIntegerToFloat", lambda ctx: multiplied(ctx).replace(dtype=ctx.input(2).dtype), domain=MICROSOFT)
+define("MatMulInteger16", lambda ctx: matrix_product(ctx).replace(dtype=None), domain=MICROSOFT)
+define("MatMulIntegerToFloat", lambda ctx: matrix_product(ctx).replace(dtype=ctx.input(2).dtype), domain=MICROSOFT)
 define("NhwcMaxPool", lambda ctx: windows.pool(ctx, channels_last=True), domain=MICROSOFT)
 define("Pad", assembling.pad, domain=MICROSOFT)
 define("QEmbedLayerNormalization", lambda ctx: _embed_layer_normalization(ctx, "float32"), domain=MICROSOFT)
@@ -142,7 +143,7 @@ define(
 )
 define("QLinearConv", windows.quantized_convolution, domain=MICROSOFT)
 define("QLinearGlobalAveragePool", lambda ctx: windows.global_pool(ctx, is_channels_last(ctx)), domain=MICROSOFT)
-define("QLinearWhere", lambda ctx: combined(ctx, (1, 4, 0)), domain=MICROSOFT)
+define("QLinearWhere", lambda ctx: broadcast_inputs(ctx, (1, 4, 0)), domain=MICROSOFT)
 define("Range", creation.arange, domain=MICROSOFT)
 define("SkipGroupNorm", lambda ctx: [like(ctx.input(0))] * 2, domain=MICROSOFT)
 define("Trilu", indexing.matrices, domain=MICROSOFT)

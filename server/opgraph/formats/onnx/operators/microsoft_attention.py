@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from opgraph.formats.onnx.operators import MICROSOFT, define
-from opgraph.formats.onnx.operators.attention import Heads, appended, heads_of, rotary_embedding, tokens
+from opgraph.formats.onnx.operators.attention import Heads, heads_of, rotary_embedding, tokens, with_cache
 from opgraph.graph.dimensions import Dim, add, floor_divide, maximum, multiply
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import Results, RuleContext
@@ -21,7 +21,7 @@ def _self_attention(ctx: RuleContext, dtype: str | None, past: int) -> Results:
     count = ctx.positive("num_heads")
     total = length
     if ctx.has_input(past):
-        cached = with_rank(ctx.input(past), 5, past)[3]
+        cached = ctx.with_rank(past, 5)[3]
         total = cached if ctx.attribute("past_present_share_buffer") else add(cached, length)
     present = TensorType(dtype, (2, batch, count, total, floor_divide(width, count)))
     return [tokens(dtype, batch, length, width), present]
@@ -41,7 +41,7 @@ def _multi_head_attention(ctx: RuleContext) -> Results:
     if ctx.has_input(8):
         # The cache is a buffer of fixed length, written in place.
         return [query._replace(width=value.width).merged(dtype), like(ctx.input(6)), like(ctx.input(7))]
-    keys, values = appended(ctx, key, 6), appended(ctx, value, 7)
+    keys, values = with_cache(ctx, key, 6), with_cache(ctx, value, 7)
     scores = TensorType(dtype, (*query[:3], keys.length))
     return [query._replace(width=value.width).merged(dtype), keys.split(dtype), values.split(dtype), scores]
 

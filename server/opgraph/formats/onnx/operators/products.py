@@ -8,15 +8,15 @@ from opgraph.graph.types import TensorType
 from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.fixed_axes import report_fixed_batches, report_fixed_features
 from opgraph.shapes import products
-from opgraph.shapes.axes import require_rank, same_size, with_rank
+from opgraph.shapes.axes import require_rank, same_size
 from opgraph.shapes.elementwise import require_broadcastable_to
 from opgraph.shapes.errors import UndecidedError
 
 _GEMM_TAKES_ANY_RANK = 29
 
 
-def multiplied(ctx: RuleContext, dtype: str | None = None, at: tuple[int, int] = (0, 1)) -> TensorType:
-    """The product of two inputs, transposed if the node says so."""
+def matrix_product(ctx: RuleContext, dtype: str | None = None, at: tuple[int, int] = (0, 1)) -> TensorType:
+    """Gives the matrix product of two inputs, which are transposed first if the node says so."""
     left, right = ctx.input(at[0]), ctx.input(at[1])
     transposed = bool(ctx.attribute("transA")), bool(ctx.attribute("transB"))
     result = products.matmul(left, right, transposed, at)
@@ -29,11 +29,10 @@ def multiplied(ctx: RuleContext, dtype: str | None = None, at: tuple[int, int] =
 
 @define("Gemm")
 def gemm(ctx: RuleContext, dtype: str | None = None, at: tuple[int, int, int] = (0, 1, 2)) -> Results:
-    left, right = ctx.input(at[0]), ctx.input(at[1])
-    rows, columns = None, with_rank(right, 2, at[1])[0 if ctx.attribute("transB") else 1]
-    if opset(ctx) < _GEMM_TAKES_ANY_RANK and left.rank != 1:
-        rows = with_rank(left, 2, at[0])[1 if ctx.attribute("transA") else 0]
-    result = multiplied(ctx, dtype, at[:2])
+    rows, columns = None, ctx.with_rank(at[1], 2)[0 if ctx.attribute("transB") else 1]
+    if opset(ctx) < _GEMM_TAKES_ANY_RANK and ctx.input(at[0]).rank != 1:
+        rows = ctx.with_rank(at[0], 2)[1 if ctx.attribute("transA") else 0]
+    result = matrix_product(ctx, dtype, at[:2])
     if result.shape is None and opset(ctx) < _GEMM_TAKES_ANY_RANK:
         result = TensorType(result.dtype, (rows, columns))
     if result.rank == 1 and opset(ctx) < _GEMM_TAKES_ANY_RANK:
@@ -60,6 +59,6 @@ def _determinant(ctx: RuleContext) -> Results:
     return [TensorType(tensor.dtype, tensor.shape and tensor.shape[:-2])]
 
 
-define("MatMul", lambda ctx: multiplied(ctx), checked_in_full=True)
-define("MatMulInteger", lambda ctx: multiplied(ctx, "int32"))
-define("QLinearMatMul", lambda ctx: multiplied(ctx, at=(0, 3)).replace(dtype=ctx.input(7).dtype))
+define("MatMul", matrix_product, checked_in_full=True)
+define("MatMulInteger", lambda ctx: matrix_product(ctx, "int32"))
+define("QLinearMatMul", lambda ctx: matrix_product(ctx, at=(0, 3)).replace(dtype=ctx.input(7).dtype))

@@ -19,7 +19,7 @@ def opset(ctx: RuleContext) -> int:
 
 
 def element_type(ctx: RuleContext, name: str, default: str | None = None) -> str | None:
-    """The dtype that an attribute names, by number or, at opset 1, by keyword."""
+    """Gives the dtype that an attribute names, by number or, at opset 1, by keyword."""
     value = ctx.attribute(name)
     if not value:
         return default
@@ -31,13 +31,16 @@ def is_given(ctx: RuleContext, name: str, index: int) -> bool:
     return ctx.has_input(index) or name in ctx.operation.by_name
 
 
-def listed(ctx: RuleContext, name: str, index: int) -> tuple[Dim, ...] | None:
-    """A list that is an attribute in early opsets and an input in later ones. None if omitted or of unknown length."""
+def attribute_or_input(ctx: RuleContext, name: str, index: int) -> tuple[Dim, ...] | None:
+    """Reads a list that is an attribute in early opsets and an input in later ones.
+
+    It gives None if the list is omitted or its length is unknown.
+    """
     return dims_of(ctx.input(index)) if ctx.has_input(index) else ctx.integers(name)
 
 
 def numbers(dims: Sequence[Dim] | None) -> list[int] | None:
-    """None unless they are all known numbers."""
+    """Gives the sizes if all of them are known numbers, or else None."""
     known = [dim for dim in dims or () if isinstance(dim, int)]
     return known if dims is not None and len(known) == len(dims) else None
 
@@ -45,16 +48,15 @@ def numbers(dims: Sequence[Dim] | None) -> list[int] | None:
 def sized_by_data(
     ctx: RuleContext, result: TensorType, *controls: int, axes: Sequence[int] | None = None
 ) -> TensorType:
-    """Give a symbol to each size that is unknown because the inputs `controls` hold values known only at run time."""
+    """Gives a symbol to each size that is unknown because the values of the inputs `controls` come at run time."""
     if not result.shape or None not in result.shape:
         return result
     # Where the first input is itself unknown, as after a fault, nothing shows that the data is the cause.
     if (first := ctx.input(0).shape) is None or None in first:
         return result
     given = [ctx.input(index) for index in controls if ctx.has_input(index)]
-    if any(control.shape is None for control in given) or all(
-        control.values is not None and None not in control.values for control in given
-    ):
+    are_constant = all(control.values is not None and None not in control.values for control in given)
+    if are_constant or any(control.shape is None for control in given):
         return result
     unknown = [axis for axis, size in enumerate(result.shape) if size is None and (axes is None or axis in axes)]
     return resized(result, {axis: ctx.fresh() for axis in unknown})

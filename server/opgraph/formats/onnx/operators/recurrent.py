@@ -39,14 +39,13 @@ def recurrence(ctx: RuleContext, gates: int | None) -> Results:
         if (shape := ctx.input(index).shape) and isinstance(fixed := shape[0 if batch_first else 1], int):
             report_fixed(ctx, batch, fixed, 0, index)
     if batch_first:
-        every = TensorType(
-            tensor.dtype, (batch, steps, directions, hidden), roles=("batch", "sequence", None, "channel")
-        )
+        sizes = (batch, steps, directions, hidden)
+        sequence = TensorType(tensor.dtype, sizes, roles=("batch", "sequence", None, "channel"))
         last = TensorType(tensor.dtype, state, roles=("batch", None, "channel"))
     else:
-        every = TensorType(tensor.dtype, (steps, *state), roles=("sequence", None, "batch", "channel"))
+        sequence = TensorType(tensor.dtype, (steps, *state), roles=("sequence", None, "batch", "channel"))
         last = TensorType(tensor.dtype, state, roles=(None, "batch", "channel"))
-    return [every, last, last]
+    return [sequence, last, last]
 
 
 define("GRU", lambda ctx: recurrence(ctx, 3), choices=_CHOICES)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from opgraph.formats.onnx.operators import define
-from opgraph.formats.onnx.operators.reading import is_given, listed, numbers
+from opgraph.formats.onnx.operators.reading import attribute_or_input, is_given, numbers
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import Results, Rule, RuleContext
 from opgraph.operators.table import one_of
@@ -16,7 +16,7 @@ from opgraph.shapes.tensors import like
 
 def _reducing(combine: Combine | None = None) -> Rule:
     def rule(ctx: RuleContext) -> Results:
-        tensor, keep, given = ctx.input(0), ctx.integer("keepdims", 1) == 1, listed(ctx, "axes", 1)
+        tensor, keep, given = ctx.input(0), ctx.integer("keepdims", 1) == 1, attribute_or_input(ctx, "axes", 1)
         if not is_given(ctx, "axes", 1) or given == ():
             return [reduce(tensor, () if ctx.attribute("noop_with_empty_axes") == 1 else None, keep, combine)]
         axes = numbers(given)

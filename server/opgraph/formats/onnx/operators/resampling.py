@@ -16,9 +16,9 @@ from opgraph.operators.fixed_axes import report_fixed_shape
 from opgraph.operators.table import one_of
 from opgraph.shapes import elements
 from opgraph.shapes.axes import (
-    clearer,
     described,
     mismatch,
+    more_specific,
     normal_axes,
     require_rank,
     resized,
@@ -36,7 +36,7 @@ _SIMPLE_DENOMINATOR = 1000
 
 
 def _scaled(size: Dim, scale: Element) -> Dim:
-    """floor(size * scale), where that is the same in single and double precision."""
+    """Gives floor(size * scale), if that is the same in single and double precision."""
     if isinstance(scale, int | float) and scale <= 0:
         raise ShapeError(f"A scale must be above 0, not {scale:g}.")
     if not isinstance(scale, float) or not math.isfinite(scale):
@@ -54,7 +54,9 @@ def _chosen_axes(ctx: RuleContext, tensor: TensorType) -> Sequence[int]:
     return normal_axes(ctx.integers("axes") or range(tensor.rank or 0), tensor)
 
 
-def _one_each(ctx: RuleContext, at: int, listed: Sequence[Element] | None, axes: Sequence[int]) -> Sequence[Element]:
+def _one_per_axis(
+    ctx: RuleContext, at: int, listed: Sequence[Element] | None, axes: Sequence[int]
+) -> Sequence[Element]:
     if listed is not None and len(listed) != len(axes):
         fault = (
             f"has {counted(len(listed), 'number')}, but {len(axes)} axes of {described(0, ctx.input(0))} need one each"
@@ -92,24 +94,26 @@ def _resize(ctx: RuleContext) -> Results:
             return [TensorType(tensor.dtype)]
         tensor = TensorType(tensor.dtype, with_rank(tensor, len(listed)))
     axes = _chosen_axes(ctx, tensor)
-    olds, amounts = [(tensor.shape or ())[axis] for axis in axes], _one_each(ctx, at, listed, axes)
+    old_sizes, amounts = [(tensor.shape or ())[axis] for axis in axes], _one_per_axis(ctx, at, listed, axes)
     if by_sizes:
-        sizes = _fitted(olds, [as_dim(size) for size in amounts], ctx.attribute("keep_aspect_ratio_policy", "stretch"))
+        sizes = _keep_aspect_ratio(
+            old_sizes, [as_dim(size) for size in amounts], ctx.attribute("keep_aspect_ratio_policy", "stretch")
+        )
     elif ctx.attribute("coordinate_transformation_mode") == "tf_crop_and_resize":
         # The specification scales the region of interest, and onnxruntime the whole image.
         sizes = [None] * len(axes)
     else:
-        sizes = list(map(_scaled, olds, amounts))
+        sizes = list(map(_scaled, old_sizes, amounts))
     return [sized_by_data(ctx, resized(tensor, dict(zip(axes, sizes, strict=True))), at, axes=axes)]
 
 
-def _fitted(olds: Sequence[Dim], sizes: list[Dim], policy: str) -> list[Dim]:
+def _keep_aspect_ratio(old_sizes: Sequence[Dim], sizes: list[Dim], policy: str) -> list[Dim]:
     require_sizes(sizes)
     if policy == "stretch":
         return sizes
     pairs = [
         (old, new)
-        for old, new in zip(olds, sizes, strict=True)
+        for old, new in zip(old_sizes, sizes, strict=True)
         if isinstance(old, int) and isinstance(new, int) and old
     ]
     if not pairs or len(pairs) < len(sizes):
@@ -129,9 +133,9 @@ def _center_crop_pad(ctx: RuleContext) -> Results:
     if listed is not None and len(listed) == 1:
         # onnxruntime uses a single size for every axis.
         with ctx.tolerated():
-            _one_each(ctx, 1, listed, axes)
+            _one_per_axis(ctx, 1, listed, axes)
         listed *= len(axes)
-    sizes = [as_dim(size) for size in _one_each(ctx, 1, listed, axes)]
+    sizes = [as_dim(size) for size in _one_per_axis(ctx, 1, listed, axes)]
     require_sizes(sizes)
     return [sized_by_data(ctx, resized(tensor, dict(zip(axes, sizes, strict=True))), 1, axes=axes)]
 
@@ -161,7 +165,7 @@ def _affine_grid(ctx: RuleContext) -> Results:
     if sizes is None or len(sizes) not in (4, 5):
         raise UndecidedError
     require_sizes(sizes)
-    batch = clearer(with_rank(theta, 3)[0], sizes[0])
+    batch = more_specific(with_rank(theta, 3)[0], sizes[0])
     return [sized_by_data(ctx, TensorType(theta.dtype, (batch, *sizes[2:], len(sizes) - 2)), 1)]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from opgraph.formats.onnx.operators import define
-from opgraph.formats.onnx.operators.reading import is_given, listed, numbers, sized_by_data
+from opgraph.formats.onnx.operators.reading import attribute_or_input, is_given, numbers, sized_by_data
 from opgraph.graph.dimensions import Dim, floor_divide, multiply, show_dim
 from opgraph.graph.types import TensorType, show_shape
 from opgraph.operators.context import Results, RuleContext
@@ -22,7 +22,7 @@ from opgraph.shapes.windows import image, image_parts
 
 @define("Reshape", checked_in_full=True)
 def _reshape(ctx: RuleContext) -> Results:
-    tensor, target = ctx.input(0), listed(ctx, "shape", 1)
+    tensor, target = ctx.input(0), attribute_or_input(ctx, "shape", 1)
     if ctx.has_input(1):
         ctx.with_rank(1, 1)
     if target is not None and 0 in target and not ctx.attribute("allowzero"):
@@ -44,7 +44,7 @@ def _copied(tensor: TensorType, target: tuple[Dim, ...], axis: int) -> Dim:
 
 @define("Squeeze", checked_in_full=True)
 def _squeeze(ctx: RuleContext) -> Results:
-    tensor, given = ctx.input(0), listed(ctx, "axes", 1)
+    tensor, given = ctx.input(0), attribute_or_input(ctx, "axes", 1)
     if not is_given(ctx, "axes", 1) or given == ():
         return [reshaping.squeeze(tensor)]
     axes = numbers(given)
@@ -60,7 +60,7 @@ def _squeeze(ctx: RuleContext) -> Results:
 
 @define("Unsqueeze", checked_in_full=True)
 def unsqueeze(ctx: RuleContext) -> Results:
-    tensor, given = ctx.input(0), listed(ctx, "axes", 1)
+    tensor, given = ctx.input(0), attribute_or_input(ctx, "axes", 1)
     if (axes := numbers(given)) is not None:
         return [reshaping.unsqueeze(tensor, axes)]
     rank = None if given is None or tensor.rank is None else tensor.rank + len(given)

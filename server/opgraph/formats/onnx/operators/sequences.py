@@ -32,10 +32,11 @@ def _sequence_of(member: TensorType, length: Dim = None) -> TensorType:
 
 
 def _position(ctx: RuleContext, at: int, count: int, *, past_end: bool = False) -> int | None:
-    position = scalar_of(ctx.input(at)) if ctx.has_input(at) else count - 1 + past_end
+    last = count if past_end else count - 1
+    position = scalar_of(ctx.input(at)) if ctx.has_input(at) else last
     if not isinstance(position, int):
         return None
-    if not -count <= position < count + past_end:
+    if not -count <= position <= last:
         raise mismatch(
             f"Position {position} is out of range for {operand(0)}, which has {counted(count, 'tensor')}.", 0
         )
@@ -75,7 +76,9 @@ def _split(ctx: RuleContext) -> Results:
         return [_sequence_of(tensor)]
     axis = normal_axis(ctx.integer("axis", 0), tensor)
     size = tensor.shape[axis]
-    each = (as_dim(scalar_of(split)) if split.rank == 0 else None) if ctx.has_input(1) else 1
+    each: Dim = 1
+    if ctx.has_input(1):
+        each = as_dim(scalar_of(split)) if split.rank == 0 else None
     require_sizes([each])
     sizes = dims_of(split) if split.rank == 1 else _chunks(size, each)
     if sizes is None:
@@ -88,7 +91,7 @@ def _split(ctx: RuleContext) -> Results:
 
 
 def _chunks(size: Dim, each: Dim) -> list[Dim] | None:
-    """Parts of size `each` and a shorter last one, if their number is known."""
+    """Gives the sizes of parts of size `each` and of a shorter last one, if their number is known."""
     count = ceil_divide(size, each)
     if not isinstance(count, int) or not 0 < count <= limits.TRACKED_ELEMENTS:
         return None

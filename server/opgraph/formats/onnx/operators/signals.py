@@ -30,7 +30,8 @@ def _dft(ctx: RuleContext) -> Results:
         return [TensorType(tensor.dtype)]
     last, onesided, inverse = len(tensor.shape) - 1, ctx.attribute("onesided"), ctx.attribute("inverse")
     parts: dict[int, Dim] = {last: 1 if onesided and inverse else 2}
-    axis = _number(ctx, 2) if ctx.has_input(2) else ctx.integer("axis", 1 if opset(ctx) < 20 else -2)
+    default_axis = 1 if opset(ctx) < 20 else -2
+    axis = _number(ctx, 2) if ctx.has_input(2) else ctx.integer("axis", default_axis)
     if not isinstance(axis, int):
         changed = range(last) if onesided or ctx.has_input(1) else ()
         return [resized(tensor, dict.fromkeys(changed) | parts)]

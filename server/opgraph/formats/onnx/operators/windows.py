@@ -42,14 +42,15 @@ def _windows(ctx: RuleContext, kernel: Sequence[Dim]) -> list[Window]:
 
 
 def _weight_shape(ctx: RuleContext, at: int) -> tuple[Dim, Dim, Sequence[Dim]]:
-    """Its first two sizes, and the kernel."""
+    """Gives the weight's first two sizes, and the kernel's shape."""
     tensor, weight, stated = ctx.input(0), ctx.input(at), ctx.integers("kernel_shape")
     require_rank(tensor, 3)
     require_rank(weight, 3, at)
     if tensor.shape and weight.shape and tensor.rank != weight.rank:
         pair = f"{described(0, tensor)} and the weight {described(at, weight)}"
         unbatched = len(tensor.shape) + 1 == len(weight.shape) and tensor.shape[0] == weight.shape[1]
-        raise mismatch(f"{pair} must have the same rank.{' The batch axis seems to be missing.' * unbatched}", 0)
+        advice = " The batch axis seems to be missing." if unbatched else ""
+        raise mismatch(f"{pair} must have the same rank.{advice}", 0)
     rank = weight.rank or tensor.rank or (len(stated) + 2 if stated else None)
     if rank is None:
         raise UndecidedError
@@ -66,14 +67,15 @@ def _check_bias(ctx: RuleContext, at: int, filters: Filters, weight: int) -> Non
 
 
 def convolution(ctx: RuleContext, weight: int = 1, bias: int | None = 2, channels_last: bool = False) -> TensorType:
+    tensor = ctx.input(0)
     outputs, inputs, kernel = _weight_shape(ctx, weight)
     groups, sliding = ctx.positive("group", 1), _windows(ctx, kernel)
     filters = Filters(ctx.input(weight), multiply(inputs, groups), outputs, groups)
-    result = windows.convolve(ctx.input(0), filters, sliding, channels_last, (0, weight))
-    report_fixed_features(ctx, image_parts(ctx.input(0), len(kernel), channels_last)[1], filters.inputs, 0, weight)
+    result = windows.convolve(tensor, filters, sliding, channels_last, (0, weight))
+    report_fixed_features(ctx, image_parts(tensor, len(kernel), channels_last)[1], filters.inputs, 0, weight)
     if bias is not None:
         _check_bias(ctx, bias, filters, weight)
-    ctx.geometry = window_geometry(ctx.input(0), sliding, channels_last)
+    ctx.geometry = window_geometry(tensor, sliding, channels_last)
     return result
 
 
@@ -164,6 +166,6 @@ def _column_to_image(ctx: RuleContext) -> Results:
     return [sized_by_data(ctx, image(tensor.dtype, batch, channels, sizes), 1, 2)]
 
 
-define("Conv", lambda ctx: convolution(ctx), checked_in_full=True)
+define("Conv", convolution, checked_in_full=True)
 define("ConvInteger", lambda ctx: like(convolution(ctx, bias=None), "int32"))
 define("CausalConvWithState", choices={"activation": one_of("none silu swish")})

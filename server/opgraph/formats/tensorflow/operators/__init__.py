@@ -8,4 +8,4 @@ OPERATORS = OperatorTable(__name__)
 define = OPERATORS.define
 
 OPENCV = "opencv"
-"""The domain of the operators that only OpenCV has."""
+"""This is the domain of the operators that only OpenCV has."""

@@ -34,7 +34,7 @@ def switch(ctx: RuleContext) -> list[TensorType]:
 
 @define("Merge RefMerge")
 def merge(ctx: RuleContext) -> list[TensorType]:
-    """What comes round a loop is known only as it is declared."""
+    """The type of a value on a loop's back edge is known only from its declaration."""
     arriving = [i for i, type_ in enumerate(ctx.operands) if UNTAKEN not in type_.container]
     ctx.geometry, ctx.trusts_declared = Geometry(), True
     tensors = [ctx.input(i).replace(container=(), dtype=ctx.result_dtype) for i in arriving or range(len(ctx.inputs))]

@@ -19,25 +19,21 @@ from opgraph.shapes.windows import image, image_parts
 
 def _new_size(ctx: RuleContext, index: int) -> tuple[Dim, ...]:
     with_shape(ctx.input(index), (2,), index, "to give a height and a width")
-    require_sizes(sizes_in(ctx, index, 2))
-    return sizes_in(ctx, index, 2)
+    sizes = sizes_in(ctx, index, 2)
+    require_sizes(sizes)
+    return sizes
 
 
 @define("""ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea ScaleAndTranslate ExtractGlimpse
-    ExtractGlimpseV2 ResizeNearestNeighborGrad""")
+    ExtractGlimpseV2 ResizeNearestNeighborGrad ImageProjectiveTransformV2 ImageProjectiveTransformV3""")
 def resize(ctx: RuleContext) -> TensorType:
     batch, channels, _ = image_parts(ctx.input(0), 2, True)
-    return image(ctx.result_dtype, batch, channels, _new_size(ctx, 1), True)
-
-
-@define("ImageProjectiveTransformV2 ImageProjectiveTransformV3")
-def projected(ctx: RuleContext) -> TensorType:
-    batch, channels, _ = image_parts(ctx.input(0), 2, True)
-    return image(ctx.result_dtype, batch, channels, _new_size(ctx, 2), True)
+    size_input = 2 if ctx.name.startswith("ImageProjective") else 1
+    return image(ctx.result_dtype, batch, channels, _new_size(ctx, size_input), True)
 
 
 @define("ResizeBilinearGrad ResizeBicubicGrad ScaleAndTranslateGrad Dilation2DBackpropFilter")
-def gradient_of_second(ctx: RuleContext) -> TensorType:
+def like_second_input(ctx: RuleContext) -> TensorType:
     return like(ctx.input(1))
 
 
@@ -75,11 +71,9 @@ def suppression(ctx: RuleContext) -> list[TensorType]:
 @define("CombinedNonMaxSuppression")
 def combined_suppression(ctx: RuleContext) -> list[TensorType]:
     batch, _, classes = ctx.with_rank(1, 3)
-    kept = (
-        minimum(size_in(ctx, 3), multiply(size_in(ctx, 2), classes))
-        if ctx.attribute("pad_per_class")
-        else size_in(ctx, 3)
-    )
+    kept = size_in(ctx, 3)
+    if ctx.attribute("pad_per_class"):
+        kept = minimum(kept, multiply(size_in(ctx, 2), classes))
     return [shaped(batch, kept, 4), shaped(batch, kept), shaped(batch, kept), shaped(batch)]
 
 
@@ -122,17 +116,18 @@ def batch_blocks(ctx: RuleContext) -> TensorType:
         block, margins = (ctx.attribute("block_size"),) * 2, pairs_in(ctx, 1, 2)
     require_rank(ctx.input(0), len(block) + 1)
     batch, *rest = ctx.shape(0)
-    is_spreading = ctx.name.startswith("SpaceToBatch")
+    is_to_batch = ctx.name.startswith("SpaceToBatch")
     for axis, (step, margin) in enumerate(zip(block, margins, strict=True)):
-        if is_spreading:
+        if is_to_batch:
             rest[axis] = _divided(ctx, add(rest[axis], *margin), step, f"With its padding, axis {axis + 1}")
         else:
             rest[axis] = subtract(multiply(rest[axis], step), add(*margin))
-    batch = multiply(batch, *block) if is_spreading else _divided(ctx, batch, multiply(*block), "The batch size")
+    batch = multiply(batch, *block) if is_to_batch else _divided(ctx, batch, multiply(*block), "The batch size")
     require_sizes(rest)
     if len(block) == 2 and isinstance(block[0], int) and isinstance(block[1], int):
         steps = (block[0], block[1])
-        top, left = (before * (1 if is_spreading else -1) if isinstance(before, int) else None for before, _ in margins)
+        sign = 1 if is_to_batch else -1
+        top, left = (before * sign if isinstance(before, int) else None for before, _ in margins)
         geometry = Geometry(padding=(top, left), inputs=(0,), axes=(1, 2))
-        ctx.geometry = geometry._replace(stride=steps) if is_spreading else geometry._replace(interleave=steps)
+        ctx.geometry = geometry._replace(stride=steps) if is_to_batch else geometry._replace(interleave=steps)
     return tensor_of(ctx.result_dtype, (batch, *rest), roles=ctx.input(0).roles)

@@ -59,39 +59,37 @@ def strided_slice(ctx: RuleContext) -> TensorType:
     count = len(known(next((sizes for i in (1, 2, 3) if (sizes := dims_of(ctx.input(i))) is not None), None)))
     for index in (1, 2, 3):
         with_shape(ctx.input(index), (count,), index, "like the slice's other bounds")
-    open_start, open_stop, ellipsis, new, single = (
+    open_start, open_stop, ellipsis, new, shrunk = (
         {position for position in range(count) if ctx.attribute(f"{name}_mask") >> position & 1}
         for name in ("begin", "end", "ellipsis", "new_axis", "shrink_axis")
     )
     if len(ellipsis) > 1:
         raise ShapeError("A slice can have only one ellipsis.", codes.BAD_ATTRIBUTE, Part("attribute", "ellipsis_mask"))
-    spare = len(full) - (count - len(ellipsis | new))
-    if spare < 0:
-        raise mismatch(f"{described(0, tensor)} has too few axes for a slice of {len(full) - spare}.", 0)
+    ellipsis_rank = len(full) - (count - len(ellipsis | new))
+    if ellipsis_rank < 0:
+        raise mismatch(f"{described(0, tensor)} has too few axes for a slice of {len(full) - ellipsis_rank}.", 0)
 
     cuts: dict[int, Cut] = {}
     sources: list[int | None] = []
     axis = 0
     for position, (start, stop, step) in enumerate(zip(*(sizes_in(ctx, i, count) for i in (1, 2, 3)), strict=True)):
         if position in ellipsis:
-            sources += range(axis, axis + spare)
-            axis += spare
+            sources += range(axis, axis + ellipsis_rank)
+            axis += ellipsis_rank
             continue
         if position in new:
             sources.append(None)
             continue
-        if position in single:
+        if position in shrunk:
             cuts[axis] = _index(tensor, axis, start)
         else:
-            sign = 1 if at_least(step, 0) else -1 if less(step, 0) else None
-            first = start if position not in open_start else 0 if sign == 1 else sign and END
-            cuts[axis] = Cut(first, stop if position not in open_stop else sign and sign * END, step)
+            cuts[axis] = _range(start, stop, step, position in open_start, position in open_stop)
             sources.append(axis)
         axis += 1
     sources += range(axis, len(full))
     cut = slice_axes(tensor, cuts)
     shape, roles = known(cut.shape), roles_of(cut)
-    if not new and not single:
+    if not new and not shrunk:
         ctx.geometry = _cropping(tensor, cuts)
     return tensor_of(
         tensor.dtype,
@@ -99,6 +97,16 @@ def strided_slice(ctx: RuleContext) -> TensorType:
         cut.values,
         tuple(None if source is None else roles[source] for source in sources),
     )
+
+
+def _range(start: Dim, stop: Dim, step: Dim, open_start: bool, open_stop: bool) -> Cut:
+    """Gives a range's slice. Where an open bound lies depends on the sign of the step."""
+    whole = Cut(None, None)
+    if at_least(step, 0):
+        whole = Cut(0, END)
+    elif less(step, 0):
+        whole = Cut(END, -END)
+    return Cut(whole.start if open_start else start, whole.stop if open_stop else stop, step)
 
 
 def _index(tensor: TensorType, axis: int, index: Dim) -> Cut:
@@ -153,15 +161,17 @@ def partition(ctx: RuleContext) -> list[TensorType]:
 def stitch(ctx: RuleContext) -> TensorType:
     count = len(ctx.inputs) // 2
     pairs = list(zip(ctx.operands[:count], ctx.operands[count:], strict=True))
-    rests = (data.shape[places.rank :] for places, data in pairs if data.shape is not None and places.rank is not None)
+    rests = (
+        data.shape[indices.rank :] for indices, data in pairs if data.shape is not None and indices.rank is not None
+    )
     rest = known(next(rests, None))
-    lists = [ints_of(places) for places, _ in pairs]
+    lists = [ints_of(indices) for indices, _ in pairs]
     if None in lists:
         return shaped(None, *rest)
-    size = max((place + 1 for places in lists for place in places or ()), default=0)
+    size = max((place + 1 for indices in lists for place in indices or ()), default=0)
     found = {
         place: element
-        for places, (_, data) in zip(lists, pairs, strict=True)
-        for place, element in zip(places or (), data.values or repeat(None), strict=False)
+        for indices, (_, data) in zip(lists, pairs, strict=True)
+        for place, element in zip(indices or (), data.values or repeat(None), strict=False)
     }
     return tensor_of(ctx.result_dtype, (size, *rest), None if rest else map(found.get, range(size)))

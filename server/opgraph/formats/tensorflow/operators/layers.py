@@ -49,11 +49,12 @@ def einsum(ctx: RuleContext) -> TensorType:
 
 @define("BiasAdd BiasAddV1")
 def bias(ctx: RuleContext) -> TensorType:
+    tensor = ctx.input(0)
     ctx.geometry = FIRST_ONLY
-    require_rank(ctx.input(0), 2)
+    require_rank(tensor, 2)
     ctx.with_rank(1, 1)
-    axis = known(ctx.input(0).rank) - 1 if channels_last(ctx) else 1
-    return resized(ctx.input(0), {axis: same_size(ctx.input(0), axis, ctx.input(1), 0)})
+    axis = known(tensor.rank) - 1 if channels_last(ctx) else 1
+    return resized(tensor, {axis: same_size(tensor, axis, ctx.input(1), 0)})
 
 
 @define("BiasAddGrad")
@@ -66,7 +67,7 @@ def bias_gradient(ctx: RuleContext) -> TensorType:
 
 
 def _normalised(ctx: RuleContext, statistics: range) -> tuple[TensorType, Dim]:
-    """The first input, and the channels that it shares with the inputs that have one number for each."""
+    """Gives the first input, and the channel count that it shares with the per-channel inputs `statistics`."""
     rank = len(ctx.attribute("data_format", "NHWC"))
     axis = rank - 1 if channels_last(ctx) else 1
     tensor = TensorType(ctx.result_dtype, ctx.with_rank(0, rank), roles=image_roles(rank, channels_last(ctx)))
@@ -122,13 +123,9 @@ def cudnn_recurrent(ctx: RuleContext) -> list[TensorType]:
     first, second, _ = ctx.with_rank(0, 3)
     state = ctx.with_rank(1, 3)
     width = multiply(state[2], 2 if ctx.attribute("direction") == "bidirectional" else 1)
-    cell = (
-        shaped()
-        if ctx.attribute("rnn_mode") != "lstm"
-        else like(ctx.input(2))
-        if ctx.attribute("num_proj")
-        else shaped(*state)
-    )
+    cell = shaped()
+    if ctx.attribute("rnn_mode") == "lstm":
+        cell = like(ctx.input(2)) if ctx.attribute("num_proj") else shaped(*state)
     return [shaped(first, second, width), shaped(*state), cell]
 
 

@@ -26,11 +26,12 @@ def _of_rank(rank: int | None) -> TensorType:
 
 @define("Reshape")
 def reshape(ctx: RuleContext) -> TensorType:
+    tensor = ctx.input(0)
     target = list_in(ctx, 1)
-    result = reshaping.reshape(ctx.input(0), target)
-    if ctx.input(0).shape is not None and target is not None and -1 not in target:
+    result = reshaping.reshape(tensor, target)
+    if tensor.shape is not None and target is not None and -1 not in target:
         report_fixed_count(ctx, ctx.shape(0), target, 0, 1)
-    if result.shape == ctx.input(0).shape and None not in (result.shape or (None,)):
+    if result.shape == tensor.shape and None not in (result.shape or (None,)):
         ctx.geometry = Geometry(inputs=(0,))
     return result
 
@@ -48,36 +49,35 @@ def squeeze(ctx: RuleContext) -> TensorType:
 
 @define("Transpose ConjugateTranspose")
 def transpose(ctx: RuleContext) -> TensorType:
+    tensor = ctx.input(0)
     order = ints_of(ctx.input(1))
     if order is None:
-        return _of_rank(ctx.input(0).rank if ctx.input(0).rank is not None else len(known(dims_of(ctx.input(1)))))
-    if ctx.input(0).rank in (0, 1):
-        return ctx.input(0)
-    result = reshaping.transpose(ctx.input(0), order)
+        return _of_rank(tensor.rank if tensor.rank is not None else len(known(dims_of(ctx.input(1)))))
+    if tensor.rank in (0, 1):
+        return tensor
+    result = reshaping.transpose(tensor, order)
     ctx.geometry = Geometry(inputs=(0,), permutation=tuple(axis % len(order) for axis in order))
     return result
 
 
 @define("ReverseV2")
 def reverse(ctx: RuleContext) -> TensorType:
+    tensor = ctx.input(0)
     axes = ints_of(ctx.input(1))
-    if axes is None or ctx.input(0).rank is None:
-        return like(ctx.input(0))
-    normal = tuple(normal_axes(axes, ctx.input(0)))
+    if axes is None or tensor.rank is None:
+        return like(tensor)
+    normal = tuple(normal_axes(axes, tensor))
     ctx.geometry = Geometry(inputs=(0,), along=normal)
-    return (
-        slice_axes(ctx.input(0), dict.fromkeys(normal, Cut(END, -END, -1)))
-        if ctx.input(0).values
-        else like(ctx.input(0))
-    )
+    return slice_axes(tensor, dict.fromkeys(normal, Cut(END, -END, -1))) if tensor.values else like(tensor)
 
 
 @define("Concat ConcatV2")
 def concat(ctx: RuleContext) -> TensorType:
     count = len(ctx.inputs) - 1
-    at, axis = (
-        (range(1, count + 1), number_in(ctx, 0)) if ctx.name == "Concat" else (range(count), number_in(ctx, count))
-    )
+    if ctx.name == "Concat":
+        at, axis = range(1, count + 1), number_in(ctx, 0)
+    else:
+        at, axis = range(count), number_in(ctx, count)
     tensors = [ctx.input(index) for index in at]
     if axis is None:
         return _of_rank(next((tensor.rank for tensor in tensors if tensor.rank), None))
@@ -141,13 +141,9 @@ def broadcast_to(ctx: RuleContext) -> TensorType:
 
 
 def pairs_in(ctx: RuleContext, index: int, count: int) -> Sequence[tuple[Dim, Dim]]:
-    """An input that has two amounts, before and after, for each of so many axes."""
-    with_shape(
-        ctx.input(index),
-        (count, 2),
-        index,
-        f"to give two amounts for each of {count} axes of {described(0, ctx.input(0))}",
-    )
+    """Reads an input that has two amounts, before and after, for each of `count` axes."""
+    reason = f"to give two amounts for each of {count} axes of {described(0, ctx.input(0))}"
+    with_shape(ctx.input(index), (count, 2), index, reason)
     amounts = sizes_in(ctx, index, 2 * count)
     if not require(*(AtLeast(amount, 0) for amount in amounts)):
         raise mismatch(f"The amounts in {described(index, ctx.input(index))} cannot be negative.", index)

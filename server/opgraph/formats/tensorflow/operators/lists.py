@@ -25,12 +25,12 @@ def _length(ctx: RuleContext) -> Dim:
 
 
 def _member(ctx: RuleContext, stated: Shape | None = None) -> Shape | None:
-    """The shape of a member of input 0, with what the node itself states of it."""
+    """Gives the shape of a member of input 0, completed by the shape that the node itself states."""
     return filled(content_of(ctx.input(0)), TensorType(None, stated)).shape
 
 
 def _stacked(ctx: RuleContext, outer: Shape, member: Shape | None) -> TensorType:
-    """Often only the writes tell the members' shape, and the exporter's declaration is all that is left of that."""
+    """Stacks members. Often only the writes determine their shape, so the declared type is used as well."""
     declared = ctx.as_declared()
     return declared if member is None else shaped(*outer, *member)
 
@@ -105,7 +105,7 @@ def stacked(ctx: RuleContext) -> TensorType:
 @define("TensorListConcat TensorListConcatV2")
 def concatenated(ctx: RuleContext) -> list[TensorType]:
     member = _member(ctx, shape_in(ctx, 1) if ctx.name.endswith("V2") else ctx.attribute("element_shape").shape)
-    return [_stacked(ctx, (None,), member and member[1:]), shaped(_length(ctx))]
+    return [_stacked(ctx, (None,), member[1:] if member else member), shaped(_length(ctx))]
 
 
 @define("TensorListLength")
@@ -128,18 +128,6 @@ def array(ctx: RuleContext) -> list[TensorType]:
 @define("TensorArrayGradV3")
 def gradient_array(ctx: RuleContext) -> list[TensorType]:
     return [ctx.input(0).replace(shape=(2,)), SCALAR]
-
-
-@define("TensorArray TensorArrayV2 TensorArrayGrad TensorArrayGradV2")
-def old_array(ctx: RuleContext) -> TensorType:
-    return shaped(2)
-
-
-@define(
-    " ".join(f"TensorArray{verb}{version}" for verb in ("Write", "Scatter", "Split") for version in ("", "V2", "V3"))
-)
-def written(ctx: RuleContext) -> TensorType:
-    return SCALAR
 
 
 @define("TensorArrayReadV3")

@@ -16,14 +16,14 @@ from opgraph.shapes.tensors import ints_of
 
 
 def _matrices(ctx: RuleContext) -> tuple[Shape, Dim, Dim]:
-    """The leading axes of input 0, its rows and its columns."""
+    """Gives the leading axes of input 0, its rows and its columns."""
     require_rank(ctx.input(0), 2)
     shape = ctx.shape(0)
     return shape[:-2], shape[-2], shape[-1]
 
 
 def _offset(ctx: RuleContext) -> int | None:
-    """Which diagonal is meant; None for a band of several."""
+    """Gives the offset of the diagonal, or None for a band of several."""
     offsets = ints_of(ctx.input(1)) if len(ctx.inputs) > 1 else (0,)
     return offsets[0] if offsets and len(set(offsets)) == 1 else None
 
@@ -41,7 +41,10 @@ def diagonal_matrices(ctx: RuleContext) -> TensorType:
     rows, columns = (-1, -1) if ctx.name == "MatrixDiag" else map(partial(number_in, ctx), (2, 3))
     if offset is None or (rows == -1) != (columns == -1):
         return ctx.as_declared()
-    return shaped(*batch, *([add(length, abs(offset))] * 2 if rows == -1 else (size_in(ctx, 2), size_in(ctx, 3))))
+    if rows == -1:
+        side = add(length, abs(offset))
+        return shaped(*batch, side, side)
+    return shaped(*batch, size_in(ctx, 2), size_in(ctx, 3))
 
 
 @define("MatrixDiagPart MatrixDiagPartV2 MatrixDiagPartV3")
@@ -55,7 +58,7 @@ def diagonals(ctx: RuleContext) -> TensorType:
 
 @define("MatrixSolve MatrixTriangularSolve")
 def solution(ctx: RuleContext) -> TensorType:
-    return shaped(*known(broadcast_shape(ctx.operands, spared=2)), *ctx.shape(1)[-2:])
+    return shaped(*known(broadcast_shape(ctx.operands, core_axes=2)), *ctx.shape(1)[-2:])
 
 
 @define("MatrixDeterminant LogMatrixDeterminant")

@@ -13,7 +13,7 @@ _NOT_RANDOM = ("CudnnRNN", "AllCandidateSampler", "ComputeAccidentalHits", "Snap
 
 
 def is_unseeded(signature: Signature) -> bool:
-    """Whether giving it the attributes `seed` and `seed2` would make a difference."""
+    """Tells whether setting the attributes `seed` and `seed2` would make a difference."""
     if signature.schema is None:
         return False
     name, settings = signature.schema.name, signature.attributes

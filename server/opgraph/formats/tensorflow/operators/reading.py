@@ -60,4 +60,6 @@ def list_in(ctx: RuleContext, index: int) -> Shape | None:
 def shape_in(ctx: RuleContext, index: int) -> Shape | None:
     """Reads an input that holds a shape, in which -1 is an unknown size, and a scalar -1 an unknown rank."""
     sizes = dims_of(ctx.input(index)) if ctx.input(index).rank == 1 else None
-    return sizes and tuple(None if size == -1 else size for size in sizes)
+    if sizes is None:
+        return None
+    return tuple(None if size == -1 else size for size in sizes)

@@ -39,13 +39,13 @@ def reduction(ctx: RuleContext) -> TensorType:
 
 @define("TopK TopKV2")
 def top(ctx: RuleContext) -> list[TensorType]:
-    require_rank(ctx.input(0), 1)
-    shape, count = ctx.shape(0), ctx.attribute("k") if ctx.name == "TopK" else size_in(ctx, 1)
+    tensor = ctx.input(0)
+    require_rank(tensor, 1)
+    shape = ctx.shape(0)
+    count = ctx.attribute("k") if ctx.name == "TopK" else size_in(ctx, 1)
     if not require(AtLeast(shape[-1], count)):
-        raise mismatch(
-            f"The last axis of {described(0, ctx.input(0))} has fewer than the {show_dim(count)} asked for.", 0
-        )
-    return [resized(ctx.input(0), {len(shape) - 1: count})] * 2
+        raise mismatch(f"The last axis of {described(0, tensor)} has fewer than the {show_dim(count)} asked for.", 0)
+    return [resized(tensor, {len(shape) - 1: count})] * 2
 
 
 @define("InTopK InTopKV2")

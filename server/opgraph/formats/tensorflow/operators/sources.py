@@ -86,11 +86,11 @@ def fill(ctx: RuleContext) -> TensorType:
 
 @define("ZerosLike OnesLike")
 def fill_like(ctx: RuleContext) -> TensorType:
-    if ctx.input(0).items:
-        return ctx.input(0)
-    return creation.fill(ctx.result_dtype, ctx.input(0).shape, int(ctx.name == "OnesLike")).replace(
-        roles=ctx.input(0).roles
-    )
+    tensor = ctx.input(0)
+    if tensor.items:
+        return tensor
+    value = 1 if ctx.name == "OnesLike" else 0
+    return creation.fill(ctx.result_dtype, tensor.shape, value).replace(roles=tensor.roles)
 
 
 @define("Range")
@@ -152,14 +152,14 @@ def broadcast_arguments(ctx: RuleContext) -> TensorType:
 
 @define("BroadcastGradientArgs")
 def broadcast_gradient_arguments(ctx: RuleContext) -> list[TensorType]:
-    """The axes along which each of two shapes is stretched to meet the other."""
+    """Gives the axes along which each of two shapes is broadcast to match the other."""
     first, second = ints_of(ctx.input(0)), ints_of(ctx.input(1))
     if first is None or second is None:
         return [shaped(None)] * 2
     rank = max(len(first), len(second))
     padded = [(1,) * (rank - len(shape)) + shape for shape in (first, second)]
-    stretched = [[axis for axis, size in enumerate(shape) if size == 1 and first != second] for shape in padded]
-    return [creation.vector(axes, known(ctx.result_dtype)) for axes in stretched]
+    broadcast_axes = [[axis for axis, size in enumerate(shape) if size == 1 and first != second] for shape in padded]
+    return [creation.vector(axes, known(ctx.result_dtype)) for axes in broadcast_axes]
 
 
 @define("ConcatOffset")
@@ -178,18 +178,19 @@ def inverted_permutation(ctx: RuleContext) -> TensorType:
 @define("""NoOp Assert ControlTrigger SaveV2 Save SaveSlices MergeV2Checkpoints PrintV2 _Retval _Send DisableCopyOnRead
     DestroyResourceOp LoopCond ShardedFilename ShardedFilespec VarIsInitializedOp IsVariableInitialized L2Loss
     ScalarSummary HistogramSummary ImageSummary AudioSummary AudioSummaryV2 MergeSummary TensorSummary TensorSummaryV2
-    ReadFile EncodeJpeg Timestamp CountUpTo
-    ResourceCountUpTo LookupTableSize LookupTableSizeV2 HashTableV2
+    ReadFile EncodeJpeg Timestamp CountUpTo ResourceCountUpTo LookupTableSize LookupTableSizeV2 HashTableV2
     MutableHashTableV2 MutableDenseHashTableV2 MutableHashTableOfTensorsV2 Iterator IteratorV2 OneShotIterator
     AnonymousIterator IteratorToStringHandle IteratorFromStringHandle IteratorFromStringHandleV2 QueueSize QueueSizeV2
     FIFOQueueV2 PaddingFIFOQueueV2 RandomShuffleQueueV2 PriorityQueueV2 TensorArraySizeV3 TensorArraySizeV2
     TensorArraySize OptionalFromValue OptionalNone OptionalHasValue StatelessRandomGetAlg SerializeTensor StringFormat
     SummaryWriter MutexV2 TFRecordReaderV2 TextLineReaderV2 WholeFileReaderV2 ReaderRead ReaderReadV2""")
+@define(" ".join(f"TensorArray{verb}{suffix}" for verb in ("Write", "Scatter", "Split") for suffix in ("", "V2", "V3")))
 def scalars(ctx: RuleContext) -> list[TensorType]:
     return [SCALAR] * ctx.output_count
 
 
 @define("Stack StackV2 HashTable FIFOQueue PaddingFIFOQueue RandomShuffleQueue")
+@define("TensorArray TensorArrayV2 TensorArrayGrad TensorArrayGradV2")
 def named_resource(ctx: RuleContext) -> TensorType:
     """An old handle is two strings: a container and a name. TensorFlow gives StackV2's that shape too."""
     return shaped(2)

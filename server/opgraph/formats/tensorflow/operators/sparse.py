@@ -51,13 +51,13 @@ def with_rows_filled(ctx: RuleContext) -> list[TensorType]:
 
 @define("SparseTensorDenseMatMul")
 def product(ctx: RuleContext) -> TensorType:
-    rows = sizes_in(ctx, 2, 2)[ctx.attribute("adjoint_a")]
-    return shaped(rows, ctx.with_rank(3, 2)[not ctx.attribute("adjoint_b")])
+    rows = sizes_in(ctx, 2, 2)[1 if ctx.attribute("adjoint_a") else 0]
+    return shaped(rows, ctx.with_rank(3, 2)[0 if ctx.attribute("adjoint_b") else 1])
 
 
 @define("ParseExample ParseExampleV2")
 def parsed_examples(ctx: RuleContext) -> list[TensorType]:
-    """All the sparse features' indices, then their values and their shapes; then the dense and the ragged ones."""
+    """The results are all sparse features' indices, their values, their shapes, then the dense and ragged features."""
     batch = ctx.with_rank(0, 1) if ctx.name == "ParseExample" else ctx.input(0).shape
     parts = _sparse(None, None if batch is None else len(batch) + 1)
     results = [part for part in parts for _ in ctx.attribute("sparse_types")]

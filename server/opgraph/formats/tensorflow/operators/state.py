@@ -30,8 +30,9 @@ def variable_handle(ctx: RuleContext) -> TensorType:
     return handle(TensorType(ctx.attribute("dtype") or None, ctx.attribute("shape").shape))
 
 
+@define("ReadVariableOp")
 def _variable(ctx: RuleContext) -> TensorType:
-    """What the handle in input 0 stands for."""
+    """Gives the type of the variable whose handle is input 0."""
     held, wanted = content_of(ctx.input(0)), ctx.attribute("dtype")
     if held.dtype and wanted and held.dtype != wanted:
         message = f"The variable {operand(0)} holds {held.dtype}, but the attribute 'dtype' says {wanted}."
@@ -40,18 +41,13 @@ def _variable(ctx: RuleContext) -> TensorType:
 
 
 def _updated(variable: TensorType, ctx: RuleContext, index: int) -> TensorType:
-    """A variable that takes input `index` whole."""
+    """Gives the type of a variable after all of it is updated from input `index`."""
     update = ctx.input(index)
     ours, theirs = variable.shape, update.shape
     if ours is not None and theirs is not None and not require(SameShape(ours, theirs)):
         target = f"the variable {operand(0)}, which has shape {show_shape(ours)}"
         raise mismatch(f"{described(index, update)} does not fit {target}.", index)
     return filled(like(variable), like(update))
-
-
-@define("ReadVariableOp")
-def read(ctx: RuleContext) -> TensorType:
-    return _variable(ctx)
 
 
 @define("VariableShape")

@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"-?\d+")
 
 
 def _axes(ctx: RuleContext) -> list[int] | None:
-    """None for all of them."""
+    """Gives the axes in the operator's name, or None for all axes."""
     found = _AXES.search(ctx.operation.name)
     return None if found is None or found[1] == "None" else list(map(int, _NUMBER.findall(found[1])))
 
@@ -33,7 +33,7 @@ def _elementwise(ctx: RuleContext) -> TensorType:
 
 @define(" ".join(PRODUCTS))
 def _product(ctx: RuleContext) -> TensorType:
-    """Only as far as every one of them agrees with NumPy's matmul."""
+    """Infers only the cases in which all of these operators agree with NumPy's matmul."""
     if 0 in (ctx.input(0).rank, ctx.input(1).rank):
         raise UndecidedError
     return matmul(ctx.input(0), ctx.input(1))
