@@ -19,7 +19,7 @@ class Wanted(Enum):
     INPUT = "input"
     ATTRIBUTE = "attribute"
     SETTING = "setting"
-    """An attribute's value."""
+    """This stands for an attribute's value."""
 
 
 class Slot(NamedTuple):
@@ -27,11 +27,11 @@ class Slot(NamedTuple):
 
     wanted: Wanted
     span: Span
-    """The word or string that is there so far, with its quotes."""
+    """This covers the word or string that is there so far, with its quotes."""
     operation: Operation
-    """The node's operator, with the attributes that it has so far."""
+    """This is the node's operator, with the attributes that it has so far."""
     position: int = 0
-    """Of an input."""
+    """This is the index of the input, if an input is wanted."""
     attribute: str = ""
     is_control: bool = False
 
@@ -57,6 +57,6 @@ class Completer(ABC):
 
 
 def statement_before(graph: Graph, offset: int) -> Node | None:
-    """The last that begins at or before an offset."""
+    """Gives the last statement that begins at or before an offset."""
     index = bisect_right(graph.statements, offset, key=START)
     return graph.statements[index - 1] if index else None

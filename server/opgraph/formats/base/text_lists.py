@@ -1,4 +1,4 @@
-"""Move, add and remove the members of a list in a text, keeping its commas, comments, indentation and line ends."""
+"""Moves, adds and removes the members of a list in a text, keeping its commas, comments, indentation and line ends."""
 
 from __future__ import annotations
 
@@ -18,15 +18,15 @@ _LINE_END = re.compile(r"\r\n?|\n")
 
 
 class Piece(NamedTuple):
-    """A member on its way to a place in a list."""
+    """A member that is to be inserted into a list."""
 
     text: str
     above: str = ""
-    """Whole lines of comment."""
+    """These whole lines of comment go above it."""
     after: str = ""
-    """The rest of its line."""
+    """This is the rest of its line."""
     indent: str | None = None
-    """None takes its neighbour's."""
+    """If this is None, it takes its neighbour's indentation."""
 
 
 def line_ending(text: str) -> str:
@@ -35,7 +35,7 @@ def line_ending(text: str) -> str:
 
 
 def indentation(text: str, offset: int) -> str | None:
-    """None unless only blanks stand before the offset on its line."""
+    """Gives the blanks before an offset on its line, or None if anything else is there."""
     start = _blanks_before(text, offset)
     return text[start:offset] if not start or text[start - 1] in "\r\n\ufeff" else None
 
@@ -52,7 +52,7 @@ def comma_after(text: str, offset: int) -> int | None:
 
 
 def merged(edits: Iterable[Edit]) -> list[Edit]:
-    """In the order of the text, with those that touch made one. Only deletions may overlap others."""
+    """Sorts edits by position, and merges those that touch. Only deletions may overlap others."""
     result: list[Edit] = []
     texts: list[list[str]] = []
     for edit in sorted(edits, key=lambda edit: edit[:2]):
@@ -66,7 +66,7 @@ def merged(edits: Iterable[Edit]) -> list[Edit]:
 
 
 def longest_rise(numbers: Sequence[int]) -> set[int]:
-    """The most of these distinct numbers that are in rising order already."""
+    """Gives a longest increasing subsequence of distinct numbers."""
     ends: list[int] = []
     before: dict[int, int | None] = {}
     for number in numbers:
@@ -81,16 +81,17 @@ def longest_rise(numbers: Sequence[int]) -> set[int]:
 
 
 class TextList:
-    """Members in the order of the text. With `commas`, one stands between each two, and none after the last."""
+    """A list's members, in the order of the text. With `commas`, there is one between members, but not at the end."""
 
     def __init__(self, text: str, members: Sequence[Span], commas: bool) -> None:
         self.text = text
         self.members = members
         self.commas = commas
+        self._comma = "," if commas else ""
         self._newline = line_ending(text)
 
     def rewrite(self, sequence: Sequence[int | Piece], keep_comments: bool = True) -> list[Edit]:
-        """Make the list `sequence`, in which a number is a present member. As few members as possible are touched.
+        """Turns the list into `sequence`, in which a number is an existing member. It touches as few as possible.
 
         With `keep_comments`, the lines of comment above a member that is removed stay.
         """
@@ -101,7 +102,7 @@ class TextList:
             edit
             for index in range(len(self.members))
             if index not in staying
-            for edit in self._cut(index, index in moving or not keep_comments, last)
+            for edit in self._remove(index, index in moving or not keep_comments, last)
         ]
         anchor: int | None = None
         pieces: list[Piece] = []
@@ -119,21 +120,22 @@ class TextList:
     def piece(self, index: int) -> Piece:
         start, end = self.members[index]
         indent, tail = indentation(self.text, start), self._tail(index)
-        above = "" if indent is None else self.text[self._top(index) : start - len(indent)]
+        above = "" if indent is None else self.text[self._comments_start(index) : start - len(indent)]
         separator = "" if self.commas else tail["separator"] or ""
-        return Piece(self.text[start:end] + separator, above, tail["comment"] * (tail["end"] is not None), indent)
+        after = "" if tail["end"] is None else tail["comment"]
+        return Piece(self.text[start:end] + separator, above, after, indent)
 
     def _tail(self, index: int) -> re.Match[str]:
         tail = _TAIL.match(self.text, self.members[index].end)
         assert tail is not None
         return tail
 
-    def _top(self, index: int) -> int:
-        """Where the comments directly above a member begin, for one that begins its line."""
+    def _comments_start(self, index: int) -> int:
+        """Gives the start of the comments directly above a member. The member must begin its line."""
         text, floor = self.text, self.members[index - 1].end if index else 0
         top = own = _blanks_before(text, self.members[index].start)
         while top > floor:
-            end = top - 1 - text.endswith("\r\n", 0, top)
+            end = top - (2 if text.endswith("\r\n", 0, top) else 1)
             start = text.rfind(self._newline[-1], floor, end) + 1
             if start < floor or not _COMMENT_LINE.fullmatch(text, start, top):
                 break
@@ -141,13 +143,13 @@ class TextList:
         # Comments that open the file are about the file.
         return top or own
 
-    def _cut(self, index: int, with_comments: bool, last_staying: int) -> Iterator[Edit]:
+    def _remove(self, index: int, with_comments: bool, last_staying: int) -> Iterator[Edit]:
         text, (start, end) = self.text, self.members[index]
         indent, tail = indentation(text, start), self._tail(index)
         if self.commas and not tail["separator"] and (comma := comma_after(text, end)) is not None:
             yield Edit(comma, comma + 1, "")
         if indent is not None:
-            top, line = self._top(index), start - len(indent)
+            top, line = self._comments_start(index), start - len(indent)
             # A directive that was left behind would silence the next member.
             if with_comments or "opgraph:" in text[top:line]:
                 yield Edit(top, line, "")
@@ -161,20 +163,21 @@ class TextList:
         else:
             yield Edit(start, tail.end() if index < last_staying else tail.start("comment"), "")
 
-    def _gap(self, index: int) -> str:
-        """What separates members that share a line."""
-        comma = "," * self.commas
+    def _separator(self, index: int) -> str:
+        """Gives the separator to write between a member and a new one beside it."""
         if (indent := indentation(self.text, self.members[index].start)) is not None:
-            return comma + self._newline + indent
-        return comma + " " * (len(self.members) < 2 or self.members[1].start - self.members[0].end > len(comma))
+            return self._comma + self._newline + indent
+        is_minified = len(self.members) > 1 and self.members[1].start - self.members[0].end <= len(self._comma)
+        return self._comma if is_minified else self._comma + " "
 
     def _inline(self, piece: Piece) -> str:
         after = piece.after + self._newline if piece.after.strip() else ""
-        return (self._newline + piece.above + (piece.indent or "") if piece.above else "") + piece.text + after
+        before = self._newline + piece.above + (piece.indent or "") if piece.above else ""
+        return before + piece.text + after
 
     def _lines(self, pieces: Sequence[Piece], indent: str, is_last: bool) -> Iterator[str]:
         for count, piece in enumerate(pieces, 1):
-            comma = "," * (self.commas and not (is_last and count == len(pieces)))
+            comma = "" if is_last and count == len(pieces) else self._comma
             yield f"{piece.above}{indent if piece.indent is None else piece.indent}{piece.text}{comma}{piece.after}"
 
     def _prepend(self, pieces: Sequence[Piece], is_last: bool) -> list[Edit]:
@@ -183,9 +186,10 @@ class TextList:
         start = self.members[0].start
         if (indent := indentation(self.text, start)) is not None:
             lines = "".join(line + self._newline for line in self._lines(pieces, indent, is_last))
-            return [Edit(self._top(0), self._top(0), lines)]
-        gap = self._gap(0)
-        return [Edit(start, start, gap.join(map(self._inline, pieces)) + gap * (not is_last))]
+            return [Edit(self._comments_start(0), self._comments_start(0), lines)]
+        gap = self._separator(0)
+        added = gap.join(map(self._inline, pieces))
+        return [Edit(start, start, added if is_last else added + gap)]
 
     def _append(self, anchor: int, pieces: Sequence[Piece], is_last: bool) -> Iterator[Edit]:
         (start, end), tail = self.members[anchor], self._tail(anchor)
@@ -196,10 +200,12 @@ class TextList:
         if indent is not None and as_lines:
             if self.commas and comma is None and needs_comma:
                 yield Edit(end, end, ",")
-            added = "".join(self._newline + line for line in self._lines(pieces, indent, is_last))
-            yield from [Edit(tail.start("end"), tail.start("end"), added)] * bool(added)
+            if pieces:
+                added = "".join(self._newline + line for line in self._lines(pieces, indent, is_last))
+                yield Edit(tail.start("end"), tail.start("end"), added)
         elif pieces:
-            at, gap = end if self.commas else tail.start("comment"), self._gap(anchor)
+            at = end if self.commas else tail.start("comment")
+            gap = self._separator(anchor)
             yield Edit(at, at, "".join(gap + self._inline(piece) for piece in pieces))
         if comma is not None and not needs_comma:
             yield Edit(comma, comma + 1, "")

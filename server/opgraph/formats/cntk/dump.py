@@ -44,10 +44,11 @@ class _Dump:
         result = results[0] if len(results) == 1 else f"Tuple[{', '.join(results)}]"
         nodes = model.main.nodes
         operator = nodes[0].operation.name if len(nodes) == 1 and nodes[0].operation.domain == BLOCK else "Composite"
-        return f"{name}{': ' * bool(name)}{operator}({', '.join(arguments)}) -> {result}"
+        label = f"{name}: " if name else ""
+        return f"{label}{operator}({', '.join(arguments)}) -> {result}"
 
     def _graph(self, graph: Graph) -> Iterator[str]:
-        """The root first."""
+        """Yields a graph's lines, starting with its root."""
         analysis = self._analysis
         if isinstance(analysis.model, CntkModel) and graph in analysis.model.combined:
             results = ", ".join(self._typed(value) for node in graph.outputs if (value := analysis.operand(node, 0)))
@@ -90,11 +91,13 @@ def _size(dim: Dim) -> str:
 
 
 def _annotation(type_: TensorType) -> str:
-    """As CNTK's typing module spells it."""
+    """Writes a type as CNTK's typing module spells it."""
     axes = type_.dynamic_axes
     dtype = [f"np.{type_.dtype}"] if type_.dtype not in (None, "float32") else []
     sizes = ["..."] if type_.shape is None else list(map(_size, type_.shape))
-    kind = "ParameterTensor" if axes == () else "SparseTensor" if "sparse_tensor" in type_.container else "Tensor"
+    kind = "SparseTensor" if "sparse_tensor" in type_.container else "Tensor"
+    if axes == ():
+        kind = "ParameterTensor"
     text = f"{kind}[{','.join([*dtype, *sizes])}]" if sizes or not type_.dtype else f"np.{type_.dtype}"
     for axis in axes or ():
         if axis != BATCH_AXIS:

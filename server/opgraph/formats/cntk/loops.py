@@ -10,7 +10,7 @@ from opgraph.graph.ordering import Edge, cyclic_components
 
 
 def loop_edges(graph: Graph) -> set[Edge]:
-    """Edges that break every legal cycle. Inference enters a loop there, so those with a stored type come first."""
+    """Gives edges that break every legal cycle. Inference enters a loop there, so it prefers stored types."""
     producers = {name: node for node in graph.nodes for name in node.outputs}
     edges: set[Edge] = set()
     delayed: set[Edge] = set()

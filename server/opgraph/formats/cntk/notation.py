@@ -60,7 +60,9 @@ def _mentioned_axes(model: Model) -> Iterator[str]:
 
 
 def show_tuple(shape: Shape | None, show: Callable[[Dim], str] = show_dim) -> str:
-    return "(...)" if shape is None else f"({', '.join(map(show, shape))}{',' * (len(shape) == 1)})"
+    if shape is None:
+        return "(...)"
+    return f"({show(shape[0])},)" if len(shape) == 1 else f"({', '.join(map(show, shape))})"
 
 
 class CntkSpelling(Spelling):
@@ -76,5 +78,6 @@ class CntkSpelling(Spelling):
 
     def comment(self, node: Node) -> str:
         type_ = node.declared[0] if node.kind is Kind.INPUT and not node.graph.is_block else None
-        named = tuple(axis for axis in (type_ and type_.dynamic_axes) or () if axis != BATCH_AXIS)
+        axes = type_.dynamic_axes if type_ else None
+        named = tuple(axis for axis in axes or () if axis != BATCH_AXIS)
         return "; ".join(self._axes.legend(named))

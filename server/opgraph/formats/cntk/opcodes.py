@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 BLOCK = "block"
-"""The domain of a block's operation, whose name is the block's own and may also be a primitive's."""
+"""This is the domain of a block's operation, whose name is the block's own and may also be a primitive's."""
 USER = "user"
-"""The domain of a function that the user wrote in Python or C++."""
+"""This is the domain of a function that the user wrote in Python or C++."""
 DELAYS = frozenset({"PastValue", "FutureValue"})
 
 # By code, ten to a line.

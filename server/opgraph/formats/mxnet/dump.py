@@ -49,7 +49,7 @@ class _Dump:
         return spell_name(node.label if self._is_native else self._analysis.conventions.node_id(node))
 
     def _reference(self, name: str, reader: Node) -> str:
-        """What nothing defines has an id that no node has."""
+        """Gives the id and name of a value's producer. An undefined value gets an id that no node has."""
         producer = self._scope.producer(name, reader)
         if producer is not None and producer in self._ids:
             return f"{self._ids[producer]} {self._name(producer)}"
@@ -62,8 +62,11 @@ class _Dump:
         for index, (name, version) in enumerate(zip_longest(node.inputs, versions, fillvalue=0)):
             if name:
                 value = self._analysis.operand(node, index)
-                written = node.ports[index] if node.ports else 0
-                port = value.port if value else written if isinstance(written, int) else 0
+                port = node.ports[index] if node.ports else 0
+                if value:
+                    port = value.port
+                elif not isinstance(port, int):
+                    port = 0
                 yield f"  inp {self._reference(str(name), node)} {port} {version}"
 
     def _attributes(self, node: Node, is_first: bool) -> Iterator[tuple[str, str]]:
@@ -88,5 +91,5 @@ def _is_variable(node: Node) -> bool:
 
 def _show(value: object) -> str:
     if type(value) is tuple:
-        return f"({', '.join(map(_show, value))}{',' * (len(value) == 1)})"
+        return f"({_show(value[0])},)" if len(value) == 1 else f"({', '.join(map(_show, value))})"
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)

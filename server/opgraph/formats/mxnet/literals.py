@@ -13,7 +13,7 @@ DTYPES = (
 )  # fmt: skip
 # Python 2 wrote long integers with an L.
 _INTEGER = re.compile(r"([-+]?[0-9]{1,20})L?")
-_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _BRACKETS = ("()", "[]")
 
 
@@ -23,10 +23,10 @@ def _integer(text: str) -> int:
     raise ValueError
 
 
-def _truth(text: str) -> bool:
-    if text.lower() not in _TRUTHS:
+def _boolean(text: str) -> bool:
+    if text.lower() not in _BOOLEANS:
         raise ValueError
-    return _TRUTHS[text.lower()]
+    return _BOOLEANS[text.lower()]
 
 
 def _number(text: str) -> float:
@@ -42,11 +42,13 @@ def _items(text: str) -> list[str]:
 
 
 def _shape(text: str) -> tuple[int | None, ...]:
-    return tuple(None if item == "None" else _integer(item) for item in _items(text)) if text != "None" else ()
+    if text == "None":
+        return ()
+    return tuple(None if item == "None" else _integer(item) for item in _items(text))
 
 
 _PARSERS: dict[str, tuple[Callable[[str], Any], str]] = {
-    "bool": (_truth, "True or False"),
+    "bool": (_boolean, "True or False"),
     "int": (_integer, "a whole number"),
     "float": (_number, "a number"),
     "shape": (_shape, "whole numbers in brackets, such as (3, 3)"),
@@ -55,7 +57,7 @@ _PARSERS: dict[str, tuple[Callable[[str], Any], str]] = {
 
 
 def parse(kind: str, text: str) -> Any:
-    """The ValueError says what the kind takes."""
+    """Parses a value of some kind. If it cannot, it raises a ValueError that says what the kind accepts."""
     if kind not in _PARSERS:
         return text.strip()
     parser, wanted = _PARSERS[kind]

@@ -33,15 +33,15 @@ _SOFTMAX_ARITIES = {
 
 
 class Arities(NamedTuple):
-    """How an operator's inputs and outputs depend on its attributes."""
+    """Describes how an operator's inputs and outputs depend on its attributes."""
 
     variadic: bool
     counted: bool
-    """A number among its attributes sets how many outputs it has."""
+    """This tells whether a number among its attributes sets how many outputs it has."""
     switches: Sequence[str]
-    """The attributes that choose among `cases`."""
+    """These attributes choose among `cases`."""
     cases: Sequence[tuple[list[str], list[Any] | None]]
-    """For each list of the switches' values: the inputs' names, and the numbers of visible and of all outputs."""
+    """Each pairs the switches' values with the inputs' names and the numbers of visible and of all outputs."""
 
 
 class Registry:
@@ -51,9 +51,9 @@ class Registry:
         self._operators["softmax"] |= _SOFTMAX_ARITIES
         self._aliases: dict[str, str] = table["aliases"] | _RENAMED
         self.names = [*self._operators, *table["aliases"]]
-        """Those of that release, without gradients."""
+        """These are the operators of that release, without gradients."""
         self.unsigned = frozenset({*table["gradients"], *table["later"], *_OPTIONAL})
-        """Gradients, plug-ins and the operators that MXNet 2 added: only their names are known."""
+        """These have no schema, only a name: gradients, plug-ins and the operators that MXNet 2 added."""
 
     def main_name(self, name: str) -> str:
         return self._aliases.get(name, name)

@@ -29,7 +29,7 @@ def locations(call: Node, attribute: str) -> tuple[int, ...]:
 
 
 def arguments_of(call: Node, block: Graph) -> dict[int, int]:
-    """For each variable's place in the block, the index of the input that it takes. Either may be out of range."""
+    """Maps each variable's position in the block to the index of the input that it takes. Either may be invalid."""
     name = registry().main_name(call.operation.name)
     if name == "_foreach":
         places = [place for attribute in FOREACH_LOCATIONS for place in locations(call, attribute)]
@@ -42,7 +42,7 @@ def arguments_of(call: Node, block: Graph) -> dict[int, int]:
 
 
 def carried_inputs(call: Node) -> list[int | None]:
-    """The inputs that a loop's states start from, in the order of the outputs that replace them."""
+    """Gives the inputs that a loop's states start from, in the order of the outputs that replace them."""
     if registry().main_name(call.operation.name) == "_foreach":
         first = len(locations(call, "in_data_locs"))
         return list(range(first, first + len(locations(call, "in_state_locs"))))

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from opgraph.graph.conventions import PlaceholderLink
 from opgraph.graph.model import Graph, Node
 
-# A Loop's inputs are the trip count, the condition, then the carried values; its body's are the turn, the condition,
-# then the same. The body's outputs start with the condition alone.
+# A Loop's inputs are the trip count, the condition, then the carried values. Its body's inputs are the iteration
+# number, the condition, then the carried values. The body's outputs start with the condition alone.
 LOOP_HEAD = 2
 
 
@@ -45,5 +45,5 @@ def result_links(call: Node, body: Graph) -> Sequence[tuple[Node, int]]:
     name = "" if call.operation.domain else call.operation.name
     if body.owner is not None and name not in ("If", "Loop", "Scan", "SequenceMap"):
         return ()
-    leaving = body.outputs[1:] if name == "Loop" else body.outputs
-    return [(node, i) for i, node in enumerate(leaving[: len(call.outputs)]) if call.outputs[i]]
+    returned = body.outputs[1:] if name == "Loop" else body.outputs
+    return [(node, i) for i, node in enumerate(returned[: len(call.outputs)]) if call.outputs[i]]

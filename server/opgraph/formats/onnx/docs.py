@@ -110,7 +110,7 @@ def _attribute(spec: AttributeSpec, native: OpSchema.Attribute) -> AttributeSpec
 
 
 def _show(value: object) -> str:
-    """As the textual syntax writes it."""
+    """Writes a value as the textual syntax does."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_show, value))}]"
     if isinstance(value, bytes | str):

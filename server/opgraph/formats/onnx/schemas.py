@@ -28,7 +28,7 @@ def _schema(domain: str, name: str, since: int) -> Schema:
         name,
         _parameters(native, native.inputs),
         _parameters(native, native.outputs),
-        {key: AttributeSpec(_word(each.type), each.required) for key, each in attributes},
+        {key: AttributeSpec(_enum_name(each.type), each.required) for key, each in attributes},
         domain,
         since,
         removed_in=since if native.deprecated else 0,
@@ -44,8 +44,8 @@ def _parameters(native: OpSchema, formals: Sequence[OpSchema.FormalParameter]) -
     return [
         Parameter(
             each.name,
-            optional=_word(each.option) == "optional",
-            variadic=_word(each.option) == "variadic",
+            optional=_enum_name(each.option) == "optional",
+            variadic=_enum_name(each.option) == "variadic",
             least=each.min_arity,
             allowed=[_parse_bare_type(text) for text in constraints.get(each.type_str, [each.type_str])],
             type_variable=each.type_str if each.is_homogeneous and each.type_str in constraints else "",
@@ -54,14 +54,14 @@ def _parameters(native: OpSchema, formals: Sequence[OpSchema.FormalParameter]) -
     ]
 
 
-def _word(member: Any) -> str:
-    """Of one of onnx's native enumerations."""
+def _enum_name(member: Any) -> str:
+    """Gives the lower-case name of a member of one of onnx's native enumerations."""
     return str(member.name).lower()
 
 
 @cache
 def _parse_bare_type(text: str) -> BareType:
-    """From a schema's spelling, such as `seq(map(string, float))`."""
+    """Parses a type as a schema spells it, such as `seq(map(string, float))`."""
     *words, last = re.findall(r"\w+", text)
     rest = iter(words)
     container = [f"map:{BY_KEYWORD[next(rest)].dtype}" if word == "map" else word for word in rest if word != "tensor"]
@@ -70,7 +70,8 @@ def _parse_bare_type(text: str) -> BareType:
 
 def bare_type(type_: TensorType) -> BareType:
     """A sparse weight counts as a tensor, since runtimes make it one when they load it."""
-    return () if type_.container == ("sparse_tensor",) else type_.container, type_.dtype
+    container = () if type_.container == ("sparse_tensor",) else type_.container
+    return container, type_.dtype
 
 
 def show_bare_type(bare: BareType) -> str:
@@ -126,7 +127,7 @@ def operators_at(domain: str, version: int) -> Iterator[Schema]:
 
 @cache
 def newest_version(domain: str) -> int:
-    """Of a standard domain."""
+    """Gives the newest opset of a standard domain."""
     from onnx import defs
 
     return int(defs.C.schema_version_map()[domain][1])
@@ -139,4 +140,4 @@ def newest_ir_version() -> int:
 
 
 def show_opset(domain: str, version: int) -> str:
-    return f"{domain}{' ' if domain else ''}opset {version}"
+    return f"{domain} opset {version}" if domain else f"opset {version}"

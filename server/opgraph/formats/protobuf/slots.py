@@ -1,4 +1,4 @@
-"""Where a cursor is in a textproto or JSON message that may be half typed."""
+"""Finds where a cursor is in a textproto or JSON message that may be half typed."""
 
 from __future__ import annotations
 
@@ -25,15 +25,15 @@ class Spot(NamedTuple):
     """The place of a value or, in JSON, of a key."""
 
     path: tuple[str, ...]
-    """The field names from the statement down to it, with underscores whatever the text has."""
+    """These field names lead from the statement down to it. They have underscores, even if the text has camel case."""
     span: Span
     position: int
-    """How many values of that field come before it."""
+    """This many values of that field come before it."""
     known: dict[tuple[str, ...], str]
-    """The last string or word before it under each path."""
+    """For each path, this has the last string or word before the cursor."""
     is_key: bool = False
     outer_position: int | None = None
-    """In a list within a list, that list's position."""
+    """In a list within a list, this is the inner list's position."""
 
 
 @dataclass(slots=True)
@@ -41,7 +41,7 @@ class _Level:
     path: tuple[str, ...]
     is_list: bool
     key: str = ""
-    """One that awaits its value."""
+    """This key has been read, and its value has not."""
     counts: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -50,12 +50,12 @@ class _Level:
 
 
 def spot_at(text: str, start: int, offset: int) -> Spot | None:
-    """In the message that begins at `start`, with or without a key."""
+    """Finds the cursor's place in the message that begins at `start`, with or without a key."""
     levels: list[_Level] = []
     known: dict[tuple[str, ...], str] = {}
     span = Span(offset, offset)
     for token in _TOKEN.finditer(text, start):
-        if token.start() >= offset + bool(token["word"]):
+        if token.start() > offset or (token.start() == offset and not token["word"]):
             break
         if token.end() >= offset and token["comment"]:
             return None
@@ -100,4 +100,4 @@ class MessageCompleter(Completer):
 
     @abstractmethod
     def slot_of(self, spot: Spot, operation: Operation) -> Slot | None:
-        """`operation` is as much as the reader made of the statement."""
+        """Tells what is wanted at a place. `operation` is as much of the statement as could be read."""

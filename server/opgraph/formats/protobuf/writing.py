@@ -23,11 +23,11 @@ _UNPRINTABLE_BYTE = re.compile(r'[^ -~]|["\\]')
 
 
 class Member(str):
-    """Of an enum."""
+    """The name of an enum's member."""
 
 
 class MessageWriter(Writer):
-    """Messages to write are dicts, by protobuf's field names, with a list for a repeated field."""
+    """Writes messages that are given as dicts, by protobuf's field names, with a list for a repeated field."""
 
     @cached_property
     def is_json(self) -> bool:
@@ -57,11 +57,11 @@ class MessageWriter(Writer):
         return self.is_json or self.text[member.start] in "{<\"'"
 
     def parsed(self, start: int, schema: MessageType) -> Field:
-        """The message that begins there, with the places of all in it."""
+        """Parses the message that begins at `start`, with the spans of all its fields."""
         return parse_value(self.text, self.model.syntax, schema, start)
 
     def strings_in_document(self) -> Iterator[tuple[tuple[str, ...], Field]]:
-        """Every string of the text, with the keys that lead to it as they are written, its own last."""
+        """Yields every string of the text, with the keys that lead to it as they are written. Its own key is last."""
         waiting: list[tuple[tuple[str, ...], Message]] = [((), parse(self.text, self.model.syntax).root)]
         while waiting:
             path, message = waiting.pop()
@@ -77,7 +77,7 @@ class MessageWriter(Writer):
         return Edit(*field.value_span, self._value(value, indent))
 
     def set_field(self, holder: Field, name: str, value: Any) -> list[Edit]:
-        """A singular field, whether it is there or not."""
+        """Sets a singular field, and adds it if it is missing."""
         if (field := holder.value.field(name)) is not None:
             return [self.set_value(field, value)]
         if not holder.value.fields:
@@ -85,7 +85,7 @@ class MessageWriter(Writer):
         return self._add(holder.value.fields, name, [value], repeated=False)
 
     def append(self, message: Message, name: str, values: Sequence[Any]) -> list[Edit]:
-        """Add to a repeated field of a message that is not empty."""
+        """Adds to a repeated field of a message that is not empty."""
         field = message.field(name)
         if field is None or not (isinstance(field.value, Message) and field.value.is_list):
             return self._add(message.fields, name, values, repeated=True)
@@ -96,7 +96,7 @@ class MessageWriter(Writer):
         return TextList(self.text, [each.span for each in elements], True).rewrite([*range(len(elements)), *pieces])
 
     def piece_like(self, sibling: Span, name: str, value: Any) -> Piece:
-        """One more value of a repeated field, laid out as one that is there."""
+        """Writes one more value of a repeated field, laid out like an existing one."""
         indent = self._line_indent(sibling.start) if self._spans_lines(sibling) else None
         keyless = self.takes_commas(sibling, None)
         return Piece(self._value(value, indent) if keyless else self._field(name, value, indent))
@@ -106,14 +106,14 @@ class MessageWriter(Writer):
         sibling = fields[after]
         one_line = sibling.name == name and not self._spans_lines(sibling)
         indent = None if one_line else indentation(self.text, sibling.start)
-        pieces = [
-            Piece(self._field(name, v, indent)) for v in ([list(values)] if repeated and self.is_json else values)
-        ]
+        if repeated and self.is_json:
+            values = [list(values)]
+        pieces = [Piece(self._field(name, value, indent)) for value in values]
         members = TextList(self.text, [field.span for field in fields], self.is_json)
         return members.rewrite([*range(after + 1), *pieces, *range(after + 1, len(fields))])
 
-    def _spans_lines(self, stretch: Field | Span) -> bool:
-        return self.text.find(self.newline, stretch.start, stretch.end) >= 0
+    def _spans_lines(self, span: Field | Span) -> bool:
+        return self.text.find(self.newline, span.start, span.end) >= 0
 
     def _line_indent(self, offset: int) -> str:
         line = self.text[self.text.rfind(self.newline[-1], 0, offset) + 1 : offset]
@@ -131,7 +131,7 @@ class MessageWriter(Writer):
         return f'"{key}": {self._value(value, indent)}'
 
     def _value(self, value: Any, indent: str | None) -> str:
-        """On one line, or as if its first line had this indentation."""
+        """Writes a value whose first line has this indentation. If `indent` is None, it writes one line."""
         inner = None if indent is None else indent + self._step
         if isinstance(value, Mapping):
             fields = [
@@ -139,7 +139,7 @@ class MessageWriter(Writer):
                 for name, given in value.items()
                 for each in (given if isinstance(given, list) and not self.is_json else [given])
             ]
-            return self._bracketed("{}", fields, "," * self.is_json, indent)
+            return self._bracketed("{}", fields, "," if self.is_json else "", indent)
         if isinstance(value, list):
             return self._bracketed("[]", [self._value(each, inner) for each in value], ",", indent)
         if isinstance(value, bytes):

@@ -21,20 +21,22 @@ CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall", "TPUPartitioned
 IFS = frozenset({"If", "StatelessIf", "_If", "XlaIf"})
 CASES = frozenset({"Case", "StatelessCase"})
 WHILES = frozenset({"While", "StatelessWhile", "_While", "XlaWhile"})
-# Operators whose first inputs steer them, with how many; the rest are the function's last arguments.
-_STEERING_INPUTS = {**dict.fromkeys(IFS | CASES, 1), "For": 3, "RemoteCall": 1, "BatchFunction": 0}
-_STEERING_INPUTS |= dict.fromkeys(CALLS | WHILES, 0)
+# How many of an operator's first inputs are its own, such as a condition. The rest are the function's last arguments.
+_OWN_INPUTS = {**dict.fromkeys(IFS | CASES, 1), "For": 3, "RemoteCall": 1, "BatchFunction": 0}
+_OWN_INPUTS |= dict.fromkeys(CALLS | WHILES, 0)
 FOLLOWED = CALLS | IFS | CASES | WHILES
-"""The operators whose use of their functions `Call` knows."""
-_MOST_TURNS = 6
+"""`Call` knows how these operators use their functions."""
+_MAX_ITERATIONS = 6
 
 
 def passed_inputs(library: Library, operation: Operation, count: int, function: Function) -> Sequence[int | None]:
-    """For each argument of the function, the input that it gets, out of `count`."""
+    """Gives, for each argument of the function, which of the node's `count` inputs it gets."""
     wanted = len(function.signature.inputs)
-    if library.named_by(operation) is function or operation.name in _STEERING_INPUTS:
-        given: list[int | None] = [None] * (operation.name == "For")
-        given += range(_STEERING_INPUTS.get(operation.name, 0), count - (operation.name == "TPUPartitionedCall"))
+    if library.named_by(operation) is function or operation.name in _OWN_INPUTS:
+        # For passes its counter first. The last input of TPUPartitionedCall is the device, and is not passed on.
+        given: list[int | None] = [None] if operation.name == "For" else []
+        end = count - 1 if operation.name == "TPUPartitionedCall" else count
+        given += range(_OWN_INPUTS.get(operation.name, 0), end)
         return [*given, *[None] * wanted][:wanted]
     # A dataset supplies its elements, and then what the function captured.
     tensors = library.signature(operation).inputs or ()
@@ -45,10 +47,10 @@ def passed_inputs(library: Library, operation: Operation, count: int, function: 
 
 
 def passes_results(library: Library, operation: Operation, function: Function) -> bool:
-    """Whether the function's results are the node's."""
+    """Tells whether the function's results are the node's."""
     if operation.name in WHILES:
         return any(slot == "body" and library.find(name) is function for slot, name in function_names(operation))
-    return library.named_by(operation) is function or operation.name in _STEERING_INPUTS
+    return library.named_by(operation) is function or operation.name in _OWN_INPUTS
 
 
 class Call:
@@ -64,45 +66,42 @@ class Call:
             return self._enter(function, OPERATOR, self._ctx.operation.by_name, inputs)
         if name in CALLS:
             slot = "f" if self._ctx.attribute("f") else "function"
-            return self._run(slot, inputs[: len(inputs) - (name == "TPUPartitionedCall")])
+            return self._run(slot, inputs[:-1] if name == "TPUPartitionedCall" else inputs)
         if name in IFS:
             truth = scalar_of(inputs[0]) if inputs[0].rank == 0 else None
             branches = [("then_branch", 0), ("else_branch", 0)]
-            return self._choose(branches, int(not truth) if isinstance(truth, int | float) else None, inputs[1:])
+            return self._run_branches(branches, int(not truth) if isinstance(truth, int | float) else None, inputs[1:])
         if name in CASES:
-            branches, index = (
-                [("branches", i) for i in range(len(self._ctx.attribute("branches")))],
-                scalar_of(inputs[0]),
-            )
-            taken = None if not isinstance(index, int) else index if 0 <= index < len(branches) else len(branches) - 1
-            return self._choose(branches, taken, inputs[1:])
+            branches = [("branches", i) for i in range(len(self._ctx.attribute("branches")))]
+            index, taken = scalar_of(inputs[0]), None
+            if isinstance(index, int):
+                taken = index if 0 <= index < len(branches) else len(branches) - 1
+            return self._run_branches(branches, taken, inputs[1:])
         return self._loop(inputs)
 
-    def _choose(
+    def _run_branches(
         self, branches: Sequence[tuple[str, int]], taken: int | None, inputs: Sequence[TensorType]
     ) -> list[TensorType]:
 
-        outcomes = [
-            self._run(
-                slot, inputs, Reach.MAYBE if taken is None else Reach.ALWAYS if i == taken else Reach.NEVER, member
-            )
-            for i, (slot, member) in enumerate(branches)
-        ]
+        reaches = [Reach.MAYBE if taken is None else Reach.NEVER] * len(branches)
+        if taken is not None:
+            reaches[taken] = Reach.ALWAYS
+        outcomes = [self._run(slot, inputs, reaches[i], member) for i, (slot, member) in enumerate(branches)]
         possible = outcomes if taken is None else [outcomes[taken]]
-        return self._with_stated_shapes([reduce(join, column) for column in zip(*possible, strict=False)])
+        return self._with_declared_shapes([reduce(join, column) for column in zip(*possible, strict=False)])
 
     def _loop(self, state: Sequence[TensorType]) -> list[TensorType]:
-        for turn in range(_MOST_TURNS + 1):
-            if turn == _MOST_TURNS:
+        for iteration in range(_MAX_ITERATIONS + 1):
+            if iteration == _MAX_ITERATIONS:
                 state = [TensorType(type_.dtype) for type_ in state]
             after = self._run("body", state, Reach.MAYBE)
             state, before = [*map(join, state, after)], state
             if state == before:
                 break
         self._run("cond", state, results=1)
-        return self._with_stated_shapes(state)
+        return self._with_declared_shapes(state)
 
-    def _with_stated_shapes(self, types: Sequence[TensorType]) -> list[TensorType]:
+    def _with_declared_shapes(self, types: Sequence[TensorType]) -> list[TensorType]:
         stated = self._ctx.attribute("output_shapes", ())
         return [*map(filled, types, stated)] if len(stated) == len(types) else [*types]
 
@@ -134,13 +133,15 @@ class Call:
         if function.damaged or any(argument.variadic for argument in (*signature.inputs, *signature.outputs)):
             raise UndecidedError
         if not any(node.broken for node in function.inputs):
-            self._check_fit(function, where, arguments, results)
+            self._check_signature(function, where, arguments, results)
         defaults = {name: default for name, default in function.parameters.items() if default is not None}
         outputs = self._ctx.run(function, arguments, {**defaults, **attributes}, reach).outputs
         types, returned = dict(zip(function.outputs, outputs, strict=True)), function.returned()
         return [types[returned[each.name]] if each.name in returned else UNKNOWN for each in signature.outputs]
 
-    def _check_fit(self, function: Function, where: Part, arguments: Sequence[TensorType], results: int | None) -> None:
+    def _check_signature(
+        self, function: Function, where: Part, arguments: Sequence[TensorType], results: int | None
+    ) -> None:
         signature, name, ports = function.signature, quoted(function.name), self._ctx.signature.outputs or ()
         if len(arguments) != len(signature.inputs):
             message = f"{name} takes {counted(len(signature.inputs), 'argument')}, but is given {len(arguments)}."
@@ -149,7 +150,7 @@ class Call:
         if len(signature.outputs) != needed:
             message = f"{name} has {counted(len(signature.outputs), 'result')}, but this node needs {needed}."
             raise ShapeError(message, codes.BAD_ARITY, where)
-        first = _STEERING_INPUTS.get(self._ctx.operation.name, 0)
+        first = _OWN_INPUTS.get(self._ctx.operation.name, 0)
         for index, (type_, argument) in enumerate(zip(arguments, signature.inputs, strict=True), first):
             if type_.dtype and argument.dtype and type_.dtype != argument.dtype:
                 wanted = f"the argument {quoted(argument.name)} of {name} is {argument.dtype}"

@@ -18,12 +18,12 @@ class Function(Graph):
     signature: Schema = field(default=Schema(""))
 
     def returned(self) -> dict[str, Node]:
-        """The entries of `ret` by result name. They come in any order; the signature's is the one that counts."""
+        """Gives the entries of `ret` by result name. They come in any order, so the signature decides the order."""
         return {node.label: node for node in self.outputs if not node.controls}
 
 
 def function_names(operation: Operation) -> list[tuple[str, FunctionName]]:
-    """Each function that its attributes name, with the attribute."""
+    """Gives each function that the operation's attributes name, with the attribute's name."""
     return [
         (name, each)
         for name, kind, value, _ in operation.attributes
@@ -43,7 +43,7 @@ class Library:
         return self.functions.get((name.library, name.name))
 
     def named_by(self, operation: Operation) -> Function | None:
-        """The function of a direct call, whose operator is the function's name."""
+        """Gives the function of a direct call, whose operator is the function's name."""
         return self.functions.get((operation.domain, operation.name))
 
     def callees(self, operation: Operation) -> list[Function]:

@@ -84,7 +84,7 @@ class Registry:
         return self._decoded.get(name)
 
     def documented(self) -> list[str]:
-        """The names of those that are meant for users."""
+        """Gives the names of the operators that are meant for users."""
         return [name for name, at in self.places.items() if self._data.find(b"https://", at.start, at.end) >= 0]
 
 

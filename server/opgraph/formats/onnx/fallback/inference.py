@@ -22,12 +22,12 @@ _MOST_OPERANDS_SHOWN = 4
 
 
 class _RefusedError(Exception):
-    """onnx finds fault with the node."""
+    """onnx's inference rejects the node."""
 
 
 def infer(ctx: RuleContext, schema: Schema) -> Sequence[TensorType]:
-    """The node must fit the schema's signature."""
-    inputs = _with_stand_ins(schema, ctx.inputs)
+    """Infers a node's results with onnx. The node must fit the schema's signature."""
+    inputs = _with_guessed_dtypes(schema, ctx.inputs)
     guessed = inputs != list(ctx.inputs)
     try:
         results = _ask_onnx(ctx, schema, inputs)
@@ -46,8 +46,8 @@ def can_infer(schema: Schema) -> bool:
     return bool(native_schema(_inferring_version(schema)).has_type_and_shape_inference_function)
 
 
-def _with_stand_ins(schema: Schema, inputs: Sequence[TensorType | None]) -> list[TensorType | None]:
-    """onnx tells no shape without the element types, so unknown ones are given any that fits."""
+def _with_guessed_dtypes(schema: Schema, inputs: Sequence[TensorType | None]) -> list[TensorType | None]:
+    """Replaces each unknown element type by one that is allowed, because onnx infers no shape without them."""
     bound = bound_variables(schema, inputs)
 
     def typed(index: int, type_: TensorType) -> TensorType:
@@ -60,12 +60,13 @@ def _with_stand_ins(schema: Schema, inputs: Sequence[TensorType | None]) -> list
 
 
 def _report(ctx: RuleContext, schema: Schema, reason: str) -> None:
-    """A refusal that holds whatever the shapes is a fault of the attributes, and keeps the model from loading.
+    """Reports onnx's refusal. If it holds for any shapes, the attributes are at fault and the model cannot load.
 
     Any other is only a warning: runtimes know fewer shapes when they load than we do, and their kernels are laxer.
     """
     try:
-        _ask_onnx(ctx, schema, [each and TensorType(each.dtype, container=each.container) for each in ctx.inputs])
+        shapeless = [TensorType(each.dtype, container=each.container) if each else None for each in ctx.inputs]
+        _ask_onnx(ctx, schema, shapeless)
     except _RefusedError as refusal:
         if str(refusal) == reason:
             raise ShapeError(
@@ -80,7 +81,10 @@ def _report(ctx: RuleContext, schema: Schema, reason: str) -> None:
 
 
 def _inferring_version(schema: Schema) -> Schema:
-    """The first versions of many operators have no inference. A later one's serves if it takes the same operands."""
+    """Gives the version to ask onnx about.
+
+    Many first versions have no inference. A later one is used instead, if it takes the same operands.
+    """
     names = [parameter.name.lower() for parameter in schema.inputs]
     for other in history(schema.domain, schema.name):
         if other.since >= schema.since and native_schema(other).has_type_and_shape_inference_function:
@@ -109,7 +113,9 @@ def _ask_onnx(ctx: RuleContext, schema: Schema, inputs: Sequence[TensorType | No
         imports = [helper.make_opsetid(asked.domain, asked.since)]
         found = shape_inference.infer_node_outputs(native_schema(asked), node, types, data, opset_imports=imports)
     except shape_inference.InferenceError as error:
-        raise (_RefusedError(_readable(str(error))) if asked is schema else UndecidedError()) from None
+        if asked is not schema:
+            raise UndecidedError from None
+        raise _RefusedError(_readable(str(error))) from None
     except (checker.ValidationError, ValueError, TypeError, IndexError, RuntimeError, OverflowError):
         # A value that no message can hold, or an exception of the C++ library that names no fault.
         raise UndecidedError from None

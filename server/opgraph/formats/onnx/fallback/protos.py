@@ -1,4 +1,4 @@
-"""Our types and attributes as onnx's messages, and types back again. Importing this imports onnx."""
+"""Converts our types and attributes to onnx's messages, and types back again. Importing this imports onnx."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from onnx import AttributeProto, TensorProto, TypeProto, helper
 
 from opgraph import limits
 from opgraph.formats.onnx.dtypes import BY_DTYPE, BY_NUMBER
-from opgraph.formats.onnx.fallback.hazards import is_modest, may_show
+from opgraph.formats.onnx.fallback.hazards import is_safe_number, is_safe_size
 from opgraph.formats.onnx.schemas import bare_type
 from opgraph.graph.dimensions import Dim
 from opgraph.graph.operations import Attribute
@@ -20,7 +20,7 @@ _READ_DTYPES = {"int32": int, "int64": int, "float32": float, "float64": float}
 
 
 class Translator:
-    """Gives each symbolic or dangerous size an opaque name, and knows it again. Any other name is an unknown size."""
+    """Gives each symbolic or unsafe size an opaque name, and maps it back. Any other name is an unknown size."""
 
     def __init__(self) -> None:
         self._names: dict[Dim, str] = {}
@@ -28,7 +28,7 @@ class Translator:
 
     def to_proto(self, type_: TensorType) -> TypeProto:
         container, dtype = bare_type(type_)
-        shape: Any = type_.shape and [dim if may_show(type_, dim) else self._name(dim) for dim in type_.shape]
+        shape: Any = type_.shape and [dim if is_safe_size(type_, dim) else self._name(dim) for dim in type_.shape]
         proto = helper.make_tensor_type_proto(_number(dtype), shape)
         for wrapper in reversed(container):
             if wrapper == "seq":
@@ -75,9 +75,9 @@ class Translator:
 
 
 def tensor_data(type_: TensorType) -> TensorProto | None:
-    """None unless every element is known."""
+    """Gives a tensor with its values, or None unless every element is known."""
     convert = _READ_DTYPES.get(type_.dtype or "")
-    values = [value for value in type_.values or () if isinstance(value, int | float) and is_modest(value)]
+    values = [value for value in type_.values or () if isinstance(value, int | float) and is_safe_number(value)]
     if convert is None or type_.container or type_.values is None or len(values) != len(type_.values):
         return None
     header = _tensor_header(type_)
