@@ -1,6 +1,7 @@
 """What was not checked is never called clean."""
 
 import json
+import os
 import subprocess
 from importlib.resources import files
 from pathlib import Path
@@ -112,6 +113,26 @@ def test_what_is_ignored_is_what_git_ignores(opgraph, file, patterns, forced):
     assert set(checked(opgraph, ".")) == visible
     assert set(passed_over(opgraph, ".")) == set(TREE) - visible
     assert set(checked(opgraph, "models")) == {name for name in visible if name.startswith("models/")}
+
+
+@needs_git
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only the superuser gives files away")
+def test_a_repository_that_git_refuses_ignores_nothing(opgraph, monkeypatch):
+    for scope in ("SYSTEM", "GLOBAL"):
+        monkeypatch.setenv(f"GIT_CONFIG_{scope}", os.devnull)
+    write("theirs/.gitignore", "*.onnx")
+    write("theirs/a.onnx", binary(SOUND))
+    git("init", "theirs")
+    git("-C", "theirs", "add", "-f", ".")
+    os.chown("theirs", 1234, 1234)
+    assert list(map(Path, checked(opgraph, "theirs"))) == [Path("theirs/a.onnx")]
+
+
+def test_a_model_saved_as_utf16_is_not_passed_over(opgraph):
+    write("graph.pbtxt", (EXAMPLES / "classifier.pbtxt").read_text().encode("utf-16"))
+    write("notes.txt", "Not a model.".encode("utf-16"))
+    result = opgraph("check", ".")
+    assert (result.exit_code, "saved as UTF-16" in result.stdout, "notes.txt" in result.stdout) == (1, True, False)
 
 
 @needs_git

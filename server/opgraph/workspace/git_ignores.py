@@ -13,7 +13,7 @@ _INHERITED_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMO
 
 
 class GitIgnores:
-    """Answers for the paths under one folder. Without git installed, nothing is ignored.
+    """Answers for the paths under one folder. If git is missing or refuses the repository, nothing is ignored.
 
     If the folder is in no repository, or is itself ignored, only the `.gitignore` files within it count.
     """
@@ -24,8 +24,11 @@ class GitIgnores:
         real = folder.resolve()
         # Git lists the files that were added in spite of a pattern, and fails outside a repository.
         forced = None
+        self._is_refused = False
         if is_top or not _matching(real.parent, [real.name]):
             forced = _git(folder, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+            # Git refuses a repository that another user owns, as a checkout mounted into a container often is.
+            self._is_refused = forced is None and any(os.path.lexists(each / ".git") for each in (real, *real.parents))
         self._has_repository = forced is not None
         files = [folder / name for name in forced or ()]
         self._tracked = {path for file in files for path in (file, *file.parents)}
@@ -33,7 +36,7 @@ class GitIgnores:
     def among(self, paths: Sequence[Path]) -> set[Path]:
         """Gives those of the paths that are ignored. None of them may lie beyond a link to a folder."""
         names = [path.relative_to(self.folder).as_posix() for path in paths if path not in self._tracked]
-        if not names:
+        if not names or self._is_refused:
             return set()
         if self._has_repository:
             return {self.folder / name for name in _matching(self.folder, names)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -108,7 +109,11 @@ def read_file(path: Path) -> LoadedModel:
 def _read_binary(data: Bytes, path: Path) -> LoadedModel:
     format_ = _binary_format(data)
     if format_ is None:
-        raise NotAModelError(describe(data[:_HEAD_BYTES]))
+        head = data[:_HEAD_BYTES]
+        # PowerShell's `>` writes UTF-16. Such a file is still a model, so it must not be passed over in silence.
+        if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) and recognise(head.decode("utf-16", "replace")):
+            raise UnreadableError(describe(head))
+        raise NotAModelError(describe(head))
     with collector_paused():
         return _within_limits(format_, format_.read_binary(data, path))
 

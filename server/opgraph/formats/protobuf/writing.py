@@ -18,7 +18,8 @@ from opgraph.syntax.tree import Field, Message
 from opgraph.text.spans import Edit, Span
 
 _FIRST_INDENT = re.compile(r"[\r\n]([ \t]++)\S")
-_NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f\x7f]')
+# A byte of a name that is not UTF-8 is held as a surrogate, whose low bits are that byte.
+_NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f\x7f\udc80-\udcff]')
 _UNPRINTABLE_BYTE = re.compile(r'[^ -~]|["\\]')
 
 
@@ -44,7 +45,7 @@ class MessageWriter(Writer):
 
     def spell(self, name: str) -> str:
         if self.is_json:
-            return json.dumps(name, ensure_ascii=False)
+            return json.dumps(name, ensure_ascii=False).encode(errors="backslashreplace").decode()
         return f'"{_NEEDS_ESCAPE.sub(_escape, name)}"'
 
     def spell_bytes(self, data: bytes) -> str:
@@ -161,4 +162,4 @@ def _is_empty(field: Field) -> bool:
 
 
 def _escape(found: re.Match[str]) -> str:
-    return "\\" + (found[0] if found[0] in '"\\' else f"{ord(found[0]):03o}")
+    return "\\" + (found[0] if found[0] in '"\\' else f"{ord(found[0]) & 0xFF:03o}")
