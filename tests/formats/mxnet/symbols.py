@@ -29,9 +29,11 @@ def graph(*nodes, heads=None):
     }
 
 
-def symbol(*nodes, heads=None, version=10901):
+def symbol(*nodes, heads=None, version=10901, numpy_shapes=False):
     """Node i is on line i + 2."""
     rest = graph(*nodes, heads=heads) | ({"attrs": {"mxnet_version": ["int", version]}} if version else {})
+    if numpy_shapes:
+        rest["attrs"]["is_np_shape"] = ["int", 1]
     lines = ",\n".join(map(json.dumps, rest.pop("nodes")))
     return f'{{"nodes": [\n{lines}\n],\n{json.dumps(rest)[1:]}'
 

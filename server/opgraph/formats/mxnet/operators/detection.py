@@ -69,4 +69,6 @@ def boxes(ctx: RuleContext) -> TensorType:
 
 @define("_contrib_box_iou")
 def overlaps(ctx: RuleContext) -> TensorType:
+    for at in (0, 1):
+        with_shape(ctx.input(at), (*ctx.shape(at)[:-1], 4), at, "as boxes")
     return without_scalars(ctx, TensorType(ctx.input(0).dtype, (*ctx.shape(0)[:-1], *ctx.shape(1)[:-1])))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from opgraph.formats.mxnet.operators import OPERATORS, define
 from opgraph.formats.mxnet.operators.randomness import report_random, report_random_in_training
-from opgraph.formats.mxnet.operators.reading import common_dtype, numbers
+from opgraph.formats.mxnet.operators.reading import common_dtype, numbers, unchecked_by_mxnet
 from opgraph.graph.dimensions import multiply
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import RuleContext
@@ -128,11 +129,17 @@ def same_shape(ctx: RuleContext) -> TensorType:
 
 @define("where")
 def where(ctx: RuleContext) -> TensorType:
-    """A vector of conditions picks whole rows."""
-    result = _same_shape(ctx, (1, 2))
-    if result.shape is not None and ctx.input(0).rank in (1, result.rank):
-        needed = result.shape[:1] if ctx.input(0).rank == 1 else result.shape
-        with_shape(ctx.input(0), needed, 0, f"to go with {described(1, result)}")
+    """A vector of conditions picks whole rows, and so does a condition whose last axes have size 1."""
+    result, condition = _same_shape(ctx, (1, 2)), ctx.input(0)
+    if result.shape is None or condition.shape is None:
+        return result
+    reason = f"to go with {described(1, result)}"
+    if condition.rank == 1:
+        with_shape(condition, result.shape[:1], 0, reason)
+    elif condition.rank == result.rank:
+        ones = tuple(takewhile(lambda size: size == 1, reversed(condition.shape)))
+        with unchecked_by_mxnet(ctx):
+            with_shape(condition, result.shape[: len(result.shape) - len(ones)] + ones, 0, reason)
     return result
 
 
@@ -211,6 +218,9 @@ def across_channels(ctx: RuleContext) -> TensorType:
 
 @define("reverse _shuffle _npi_flip _np_roll")
 def permuting(ctx: RuleContext) -> TensorType:
+    if ctx.name == "reverse" and ctx.input(0).rank is not None:
+        for axis in numbers(ctx, "axis"):
+            normal_axis(axis, ctx.input(0))
     ctx.imply(0, ctx.expected_shape())
     return like(ctx.input(0))
 

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from itertools import zip_longest
 
 from opgraph.formats.mxnet.operators import define
-from opgraph.formats.mxnet.operators.reading import numbers, without_scalars
+from opgraph.formats.mxnet.operators.reading import numbers
 from opgraph.graph.dimensions import less, multiply, show_dim
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import RuleContext
-from opgraph.shapes.axes import described, mismatch, normal_axis, require_rank, resized, with_rank
+from opgraph.shapes.axes import described, mismatch, normal_axis, require_rank, resized, same_size, with_rank
 from opgraph.shapes.errors import ShapeError, UndecidedError, bad_attribute
 from opgraph.shapes.indexing import END, Cut, gather, slice_axes, slice_geometry
 from opgraph.shapes.requirements import AtLeast, require
@@ -80,11 +80,12 @@ def batch_take(ctx: RuleContext) -> TensorType:
 @define("gather_nd")
 def gather_nd(ctx: RuleContext) -> TensorType:
     """The first axis of the indices holds coordinates."""
-    depth, *places = ctx.shape(1) or (None,)
+    require_rank(ctx.input(1), 2, 1)
+    depth, *places = ctx.shape(1)
     if not isinstance(depth, int):
         raise UndecidedError
     require_rank(ctx.input(0), depth)
-    return without_scalars(ctx, tensor_of(ctx.input(0).dtype, (*places, *ctx.shape(0)[depth:])))
+    return tensor_of(ctx.input(0).dtype, (*places, *ctx.shape(0)[depth:]))
 
 
 @define("scatter_nd")
@@ -100,11 +101,10 @@ def one_hot(ctx: RuleContext) -> TensorType:
 
 @define("_contrib_boolean_mask")
 def boolean_mask(ctx: RuleContext) -> TensorType:
-    return (
-        resized(ctx.input(0), {0: ctx.fresh()})
-        if ctx.input(1).rank == 1 and not ctx.attribute("axis")
-        else TensorType()
-    )
+    if ctx.input(1).rank != 1 or ctx.attribute("axis"):
+        return TensorType()
+    same_size(ctx.input(0), 0, ctx.input(1), 0)
+    return resized(ctx.input(0), {0: ctx.fresh()})
 
 
 @define("_slice_assign _slice_assign_scalar _scatter_set_nd _contrib_index_copy")

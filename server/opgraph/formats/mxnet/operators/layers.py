@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from opgraph.diagnostics.problems import Severity
 from opgraph.formats.mxnet.operators import define
 from opgraph.formats.mxnet.operators.elementwise import pointwise
 from opgraph.formats.mxnet.operators.randomness import report_random_in_training
-from opgraph.formats.mxnet.operators.reading import common_dtype, has_numpy_shapes, require_shape
+from opgraph.formats.mxnet.operators.reading import common_dtype, has_numpy_shapes, require_shape, unchecked_by_mxnet
 from opgraph.graph.dimensions import Dim, multiply, show_dim
 from opgraph.graph.types import Shape, TensorType, show_shape
 from opgraph.operators.context import RuleContext
-from opgraph.shapes.axes import described, mismatch, normal_axis, require_rank, resized, roles_of
-from opgraph.shapes.errors import ShapeError, UndecidedError
+from opgraph.shapes.axes import described, mismatch, normal_axis, require_rank, resized, roles_of, with_rank, with_shape
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.requirements import AnyOf, Equal, MultipleOf, SameShape, require
 from opgraph.text.wording import listed
@@ -57,12 +55,9 @@ def embedding(ctx: RuleContext) -> TensorType:
 
 def _parameters(ctx: RuleContext, size: Dim, reason: str) -> None:
     """MXNet overwrites what these variables declare, so a mismatch shows only once their arrays are loaded."""
-    try:
+    with unchecked_by_mxnet(ctx):
         for index in range(1, len(ctx.inputs)):
             require_shape(ctx, index, (size,), reason)
-    except ShapeError as error:
-        ctx.problems.append(error.problem._replace(severity=Severity.WARNING))
-        raise UndecidedError from None
 
 
 @define("BatchNorm BatchNorm_v1 _contrib_SyncBatchNorm _contrib_BatchNormWithReLU InstanceNorm LayerNorm")
@@ -148,10 +143,13 @@ def regression_output(ctx: RuleContext) -> TensorType:
 
 @define("softmax_cross_entropy")
 def cross_entropy(ctx: RuleContext) -> TensorType:
+    rows, _ = with_rank(ctx.input(0), 2)
+    with_shape(ctx.input(1), (rows,), 1, f"as labels for {described(0, ctx.input(0))}")
     return TensorType(ctx.input(0).dtype, (1,))
 
 
 @define("CTCLoss")
 def ctc_loss(ctx: RuleContext) -> TensorType:
-    require_rank(ctx.input(0), 3)
-    return TensorType(ctx.input(0).dtype, ctx.shape(0)[1:2])
+    _, batch, _ = with_rank(ctx.input(0), 3)
+    with_shape(ctx.input(1), (batch, None), 1, f"as labels for {described(0, ctx.input(0))}")
+    return TensorType(ctx.input(0).dtype, (batch,))

@@ -7,7 +7,7 @@ from opgraph.formats.mxnet.operators.reading import common_dtype, without_scalar
 from opgraph.graph.dimensions import floor_divide, multiply
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import RuleContext
-from opgraph.shapes.axes import require_rank, same_size, with_rank
+from opgraph.shapes.axes import described, require_rank, same_size, with_rank, with_shape
 from opgraph.shapes.products import einsum, matmul
 
 
@@ -51,12 +51,15 @@ def numpy_einsum(ctx: RuleContext) -> TensorType:
 def attention_scores(ctx: RuleContext) -> TensorType:
     queries, batch, _ = with_rank(ctx.input(0), 3)
     keys = with_rank(ctx.operands[-1], 3, len(ctx.inputs) - 1)[0]
+    same_size(ctx.input(0), 1, ctx.operands[-1], 1)
     return TensorType(ctx.input(0).dtype, (multiply(batch, ctx.positive("heads")), queries, keys))
 
 
 @define("_contrib_interleaved_matmul_selfatt_valatt _contrib_interleaved_matmul_encdec_valatt")
 def attended_values(ctx: RuleContext) -> TensorType:
     """The first input has each head's projections side by side."""
-    _, batch, width = with_rank(ctx.input(0), 3)
-    queries = with_rank(ctx.input(1), 3, 1)[1]
-    return TensorType(ctx.input(0).dtype, (queries, batch, floor_divide(width, 3 if "selfatt" in ctx.name else 2)))
+    keys, batch, width = with_rank(ctx.input(0), 3)
+    is_self_attention = "selfatt" in ctx.name
+    needed = (multiply(batch, ctx.positive("heads")), keys if is_self_attention else None, keys)
+    _, queries, _ = with_shape(ctx.input(1), needed, 1, f"as scores for {described(0, ctx.input(0))}")
+    return TensorType(ctx.input(0).dtype, (queries, batch, floor_divide(width, 3 if is_self_attention else 2)))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from opgraph import limits
 from opgraph.diagnostics import codes
@@ -11,7 +12,7 @@ from opgraph.graph.dimensions import Dim
 from opgraph.graph.types import Shape, TensorType
 from opgraph.operators.context import RuleContext
 from opgraph.shapes.axes import with_shape
-from opgraph.shapes.errors import UndecidedError
+from opgraph.shapes.errors import ShapeError, UndecidedError
 
 
 def numbers(ctx: RuleContext, name: str) -> tuple[int, ...]:
@@ -20,6 +21,21 @@ def numbers(ctx: RuleContext, name: str) -> tuple[int, ...]:
     if len(found) > 2 * limits.RANK:
         raise UndecidedError
     return found
+
+
+def first_per_axis(ctx: RuleContext, name: str, count: int, least: int) -> tuple[int, ...]:
+    """Reads one integer for each axis, for the operators that ignore any further ones."""
+    return ctx.per_axis(name, max(count, len(numbers(ctx, name))), least)[:count]
+
+
+@contextmanager
+def unchecked_by_mxnet(ctx: RuleContext) -> Iterator[None]:
+    """Turns a fault into a warning, because MXNet binds the node all the same. Its results are then unknown."""
+    try:
+        yield
+    except ShapeError as error:
+        ctx.problems.append(error.problem._replace(severity=Severity.WARNING))
+        raise UndecidedError from None
 
 
 def require_shape(ctx: RuleContext, index: int, shape: Sequence[Dim], reason: str) -> Shape:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
-from opgraph.diagnostics.problems import Severity
 from opgraph.formats.mxnet.operators import define
-from opgraph.formats.mxnet.operators.reading import numbers, without_scalars
+from opgraph.formats.mxnet.operators.reading import numbers, unchecked_by_mxnet, without_scalars
 from opgraph.graph.dimensions import Dim, floor_divide, multiply, show_dim
 from opgraph.graph.types import Shape, TensorType, show_shape
 from opgraph.operators.context import RuleContext
@@ -71,14 +71,10 @@ def _imply_count(ctx: RuleContext, result: Shape | None) -> None:
 @define("Reshape")
 def classic_reshape(ctx: RuleContext) -> TensorType:
     target = _expanded(ctx, "shape", _CLASSIC_CODES) if ctx.attribute("shape") else _deprecated_target(ctx)
-    try:
+    is_malformed = target.count(-1) > 1 or any(isinstance(size, int) and size < -1 for size in target)
+    # MXNet does not compare the counts. It fails later, if it needs more elements than there are.
+    with nullcontext() if is_malformed else unchecked_by_mxnet(ctx):
         result = reshape(like(ctx.input(0)), target)
-    except ShapeError as error:
-        # MXNet does not compare the counts. It fails later, if it needs more elements than there are.
-        if target.count(-1) > 1 or any(isinstance(size, int) and size < -1 for size in target):
-            raise
-        ctx.problems.append(error.problem._replace(severity=Severity.WARNING))
-        raise UndecidedError from None
     _imply_count(ctx, result.shape)
     return result
 
@@ -128,7 +124,11 @@ def _permuted(ctx: RuleContext, order: Sequence[int] | None) -> TensorType:
 
 @define("transpose _np_transpose")
 def transposed(ctx: RuleContext) -> TensorType:
-    return _permuted(ctx, numbers(ctx, "axes") or None)
+    order = numbers(ctx, "axes")
+    # The classic operator runs with an axis that is listed twice, and reads the wrong elements.
+    names_axes = len(order) == ctx.input(0).rank and all(0 <= axis < len(order) for axis in order)
+    with unchecked_by_mxnet(ctx) if ctx.name == "transpose" and names_axes else nullcontext():
+        return _permuted(ctx, order or None)
 
 
 @define("SwapAxis")

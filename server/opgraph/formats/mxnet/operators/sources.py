@@ -7,7 +7,7 @@ from opgraph.formats.mxnet.operators.reading import numbers
 from opgraph.graph.dimensions import multiply
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import RuleContext
-from opgraph.shapes.axes import normal_axis
+from opgraph.shapes.axes import described, normal_axis, with_shape
 from opgraph.shapes.creation import arange
 from opgraph.shapes.tensors import tensor_of
 
@@ -29,6 +29,7 @@ def filled(ctx: RuleContext) -> TensorType:
 
 @define(" ".join(f"_sample_{name}" for name in (*_DISTRIBUTIONS, "generalized_negative_binomial")))
 def samples(ctx: RuleContext) -> TensorType:
+    with_shape(ctx.input(1), ctx.shape(0), 1, f"to go with {described(0, ctx.input(0))}")
     return tensor_of(_dtype(ctx), (*ctx.shape(0), *numbers(ctx, "shape")))
 
 

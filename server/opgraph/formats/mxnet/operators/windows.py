@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from struct import pack, unpack
 
 from opgraph.formats.mxnet.operators import define
-from opgraph.formats.mxnet.operators.reading import common_dtype, numbers, require_shape
+from opgraph.formats.mxnet.operators.reading import common_dtype, first_per_axis, numbers, require_shape
 from opgraph.graph.dimensions import Dim, add, floor_divide, modulo, multiply, show_dim, subtract
 from opgraph.graph.types import TensorType, show_shape
 from opgraph.operators.context import RuleContext
@@ -35,8 +35,9 @@ def _windows(ctx: RuleContext) -> list[Window]:
     count = len(numbers(ctx, "kernel"))
     if not 1 <= count <= 3:
         raise bad_attribute("kernel", f"must have 1, 2 or 3 sizes, not {count}")
-    kernel, stride, dilation = (ctx.per_axis(name, count, 1) for name in ("kernel", "stride", "dilate"))
-    pads = [(pad, pad) for pad in ctx.per_axis("pad", count, 0)]
+    read = first_per_axis if ctx.name == "Pooling" else RuleContext.per_axis
+    kernel, stride, dilation = (read(ctx, name, count, 1) for name in ("kernel", "stride", "dilate"))
+    pads = [(pad, pad) for pad in read(ctx, "pad", count, 0)]
     return list(map(Window, kernel, stride, dilation, pads))
 
 
@@ -144,8 +145,12 @@ def _scaled(size: Dim, scale: float | None) -> Dim:
 
 def _resized_side(ctx: RuleContext, size: Dim, side: str) -> Dim:
     mode, scale, odd = ctx.attribute("mode"), ctx.attribute(f"scale_{side}"), modulo(size, 2)
+    if mode == "size" and ctx.attribute("scale_height") is None:
+        return ctx.positive(side)
     if mode == "size":
-        return ctx.positive(side) if ctx.attribute("scale_height") is None else _scaled(size, scale)
+        if scale is None:
+            raise bad_attribute("scale_height", "needs a 'scale_width' beside it")
+        return _scaled(size, scale)
     if mode == "odd_scale":
         return add(_scaled(subtract(size, odd), scale), odd)
     step = odd if "even" in mode else subtract(1, odd)
@@ -171,11 +176,11 @@ def adaptive_pooling(ctx: RuleContext) -> TensorType:
 @define("Crop")
 def crop(ctx: RuleContext) -> TensorType:
     batch, channels, sizes = image_parts(ctx.input(0), 2)
-    target = image_parts(ctx.input(1), 2, at=1)[2] if len(ctx.inputs) > 1 else ctx.per_axis("h_w", 2, 1)
+    target = image_parts(ctx.input(1), 2, at=1)[2] if len(ctx.inputs) > 1 else first_per_axis(ctx, "h_w", 2, 1)
     if not require(*map(AtLeast, sizes, target)):
         raise mismatch(f"Cannot crop {described(0, ctx.input(0))} to the larger {show_shape(tuple(target))}.", 0)
     if len(ctx.inputs) == 1 and not ctx.attribute("center_crop"):
-        ctx.geometry = Geometry(offsets=(0, 0, *(-offset for offset in ctx.per_axis("offset", 2, 0))))
+        ctx.geometry = Geometry(offsets=(0, 0, *(-offset for offset in first_per_axis(ctx, "offset", 2, 0))))
     return image(ctx.input(0).dtype, batch, channels, target)
 
 
@@ -189,7 +194,8 @@ def bilinear_sampler(ctx: RuleContext) -> TensorType:
 @define("SpatialTransformer")
 def spatial_transformer(ctx: RuleContext) -> TensorType:
     batch, channels, _ = image_parts(ctx.input(0), 2)
-    return image(ctx.input(0).dtype, batch, channels, ctx.per_axis("target_shape", 2, 1))
+    require_shape(ctx, 1, (batch, 6), f"to transform {described(0, ctx.input(0))}")
+    return image(ctx.input(0).dtype, batch, channels, first_per_axis(ctx, "target_shape", 2, 1))
 
 
 @define("GridGenerator")
@@ -197,7 +203,7 @@ def grid_generator(ctx: RuleContext) -> TensorType:
     if ctx.attribute("transform_type") == "warp":
         return TensorType(ctx.input(0).dtype, ctx.input(0).shape)
     batch, _ = require_shape(ctx, 0, (None, 6), "for an affine transform")
-    return TensorType(ctx.input(0).dtype, (batch, 2, *ctx.per_axis("target_shape", 2, 1)))
+    return TensorType(ctx.input(0).dtype, (batch, 2, *first_per_axis(ctx, "target_shape", 2, 1)))
 
 
 @define("depth_to_space space_to_depth")
