@@ -128,11 +128,16 @@ def steps_after(analysis, old, new):
 
 
 def test_inference_stops_where_a_type_comes_out_the_same():
-    assert steps_after(analyse(chain(500)), "Add (v10,", "Mul (v10,") == 2
+    short, long = (steps_after(analyse(chain(count)), "Add (v10,", "Mul (v10,") for count in (20, 500))
+    assert short == long
 
 
 def test_inference_runs_only_downstream():
-    assert steps_after(analyse(chain(500)), "(v490, w)", "(v490, w5)") <= 11
+    """Ten nodes follow the edit in the first two chains. In the third, the new type has much further to go."""
+    short = steps_after(analyse(chain(20)), "(v10, w)", "(v10, w5)")
+    long = steps_after(analyse(chain(500)), "(v490, w)", "(v490, w5)")
+    early = steps_after(analyse(chain(500)), "(v10, w)", "(v10, w5)")
+    assert short == long < early
 
 
 @pytest.mark.parametrize("call", ["y = local.F (x, x)", "y = local.G (x)"])

@@ -16,9 +16,13 @@ from tests.ide.marked import LOOP
 from tests.lsp.editor import COMMAND, FAULTY, PATIENCE_SECONDS, SOUND, binary, listing_uri, once_unlocked, span, until
 from tests.support import onnx_text
 
-CHAIN = onnx_text(
-    "g (float[2] v0) => (float[2] v3000) {\n" + "".join(f"v{i + 1} = Neg (v{i})\n" for i in range(3000)) + "}\n"
-)
+
+def chain(count):
+    nodes = "".join(f"v{i + 1} = Neg (v{i})\n" for i in range(count))
+    return onnx_text(f"g (float[2] v0) => (float[2] v{count}) {{\n{nodes}}}\n")
+
+
+CHAIN = chain(3000)
 
 
 class Client:
@@ -138,19 +142,18 @@ async def test_nothing_is_kept_of_edits_or_closed_documents(client):
     assert analysis() is None
 
 
-async def test_a_large_model_is_freed_though_nothing_else_makes_garbage(client, monkeypatch):
-    monkeypatch.setattr("opgraph.workspace.background.garbage._WORTH_A_SWEEP", 3000)
-    client.tell("Open", "untitled:a", 1, CHAIN)
+async def test_a_large_model_is_freed_though_nothing_else_makes_garbage(client):
+    client.tell("Open", "untitled:a", 1, chain(20_000))
     engine = weakref.ref((await client.session.view("untitled:a")).analysis.engine)
     with collector_paused():
         client.tell("Close", "untitled:a")
         await until(lambda: engine() is None)
 
 
-@pytest.mark.parametrize(("longest", "is_spliced"), [(10, False), (1000, True)])
-async def test_an_edit_in_a_huge_body_is_reread_off_the_loop(client, monkeypatch, longest, is_spliced):
-    monkeypatch.setattr("opgraph.workspace.live._LONGEST_OWNER", longest)
-    client.tell("Open", "untitled:a", 1, onnx_text(LOOP))
+@pytest.mark.parametrize(("comment_length", "is_spliced"), [(2_000_000, False), (10, True)])
+async def test_an_edit_in_a_huge_body_is_reread_off_the_loop(client, comment_length, is_spliced):
+    text = onnx_text(LOOP).replace("Add (sum, step)", "Add (sum, step)  # " + "x" * comment_length)
+    client.tell("Open", "untitled:a", 1, text)
     first = (await client.session.view("untitled:a")).analysis
     client.tell("Change", "untitled:a", 2, contentChanges=[{"range": span(3, 22, 3, 24), "text": "nowhere"}])
     assert "undefined-name" in await client.codes("untitled:a", 2)
