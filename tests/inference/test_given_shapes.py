@@ -12,7 +12,7 @@ from opgraph.text.spans import Edit
 from opgraph.workspace import loading
 from tests.formats.mxnet.symbols import op, symbol, var
 from tests.formats.tensorflow.graphs import FLOAT, graph, node, placeholder, shape
-from tests.incremental.test_equivalence import MODEL, everything, random_edits
+from tests.inference.test_incremental import MODEL, everything, random_edits
 from tests.support import analyse, findings, marks, onnx_text, type_of
 
 DECLARED = "declared-shape-mismatch"

@@ -6,7 +6,7 @@ import os
 import pytest
 import pytest_asyncio
 
-from tests.formats.tensorflow.test_files import OPENCV, WEIGHTS, serialised
+from tests.formats.tensorflow.read.test_files import OPENCV, WEIGHTS, serialised
 from tests.lsp.editor import FAULTY, SOUND, binary, once_unlocked, started, until
 from tests.lsp.test_binaries import refreshed
 from tests.lsp.test_workspace import EXTERNAL, written

@@ -1,4 +1,4 @@
-"""Any series of edits leaves the analysis as a fresh read of the text would be; damaged binaries give a message."""
+"""Any series of edits leaves the analysis as a fresh read of the text would be."""
 
 import random
 import re
@@ -6,16 +6,15 @@ import re
 import pytest
 
 from opgraph.analysis.description import describe
-from opgraph.errors import UnreadableError
 from opgraph.formats.tensorflow import FORMAT
 from opgraph.text.spans import Edit
 from opgraph.workspace import loading
-from tests.formats.tensorflow.binaries import printed, serialised
+from tests.formats.tensorflow.binaries import printed
 from tests.formats.tensorflow.graphs import convolution_chain, graph, library
+from tests.formats.tensorflow.read.test_files import CONTAINERS, EXAMPLE
 from tests.formats.tensorflow.test_checks import LOOP
-from tests.formats.tensorflow.test_files import CONTAINERS, EXAMPLE
 from tests.formats.tensorflow.test_functions import SAME, WIDEN, X, call
-from tests.support import analyse_file, findings
+from tests.support import findings
 
 TEXTS = {
     "example": EXAMPLE,
@@ -61,18 +60,3 @@ def test_edits_equal_a_fresh_read(name):
             else:
                 analysis = expected
     assert kept > SEEDS * EDITS // 4
-
-
-@pytest.mark.parametrize("container", CONTAINERS)
-def test_a_damaged_binary_gives_marks_or_a_message(tmp_path, container):
-    chance, path, outcomes = random.Random(0), tmp_path / "model.pb", set()
-    whole = serialised(CONTAINERS[container], container)
-    for _ in range(150):
-        data = bytearray(whole)
-        data[chance.randrange(len(data))] = chance.randrange(256)
-        path.write_bytes(data)
-        try:
-            outcomes.add(bool(state(analyse_file(path))[1]))
-        except UnreadableError as error:
-            outcomes.add(error.code)
-    assert {True, "unsupported-format"} <= outcomes

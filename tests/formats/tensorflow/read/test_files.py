@@ -1,12 +1,14 @@
 """Containers, binaries, OpenCV's dialect, and files that are no graphs."""
 
 import json
+import random
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from opgraph.analysis.description import describe
 from opgraph.errors import UnreadableError
 from opgraph.formats.tensorflow import FORMAT
 from tests.formats.tensorflow.binaries import printed, serialised
@@ -154,3 +156,20 @@ def test_a_tensorflow_graph_borrows_nothing_from_the_binary_beside(tmp_path):
     assert marks(analyse(graph(node("y", "Relu", "kernel", T=FLOAT)), path=tmp_path / "net.pbtxt")) == [
         ("undefined-name", 1)
     ]
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_a_damaged_binary_gives_marks_or_a_message(tmp_path, container):
+    chance, path, outcomes = random.Random(0), tmp_path / "model.pb", set()
+    whole = serialised(CONTAINERS[container], container)
+    for _ in range(150):
+        data = bytearray(whole)
+        data[chance.randrange(len(data))] = chance.randrange(256)
+        path.write_bytes(data)
+        try:
+            analysis = analyse_file(path)
+            describe(analysis)
+            outcomes.add(bool(findings(analysis)))
+        except UnreadableError as error:
+            outcomes.add(error.code)
+    assert {True, "unsupported-format"} <= outcomes
