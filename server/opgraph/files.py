@@ -46,6 +46,14 @@ def is_same_file(first: Path, second: Path) -> bool:
         return os.path.realpath(first) == os.path.realpath(second)
 
 
+def free_path(folder: Path, stem: str, suffix: str, separator: str = "-", first_number: int = 2) -> Path:
+    """Gives a path in the folder that nothing has yet: m.txt, or else m-2.txt, m-3.txt and so on."""
+    path, number = folder / f"{stem}{suffix}", first_number
+    while os.path.lexists(path):
+        path, number = folder / f"{stem}{separator}{number}{suffix}", number + 1
+    return path
+
+
 def file_state(path: Path | None) -> FileState | None:
     """Gives what tells, without reading a file, whether it has changed. Gives None if there is no such file."""
     try:

@@ -7,8 +7,10 @@ import numpy as np
 import onnx
 import pytest
 
+from opgraph.edits.saving import save_reordered
+from opgraph.errors import RefusalError
 from tests.edits.workbench import proto, run
-from tests.support import onnx_text
+from tests.support import analyse_file, onnx_text
 
 SORTED = onnx_text("g (float[2] x) => (float[2] y) {\n  # Größe\n  a = Relu (x)\n  y = Neg (a)\n}\n")
 UNSORTED = SORTED.replace("  y = Neg (a)\n", "").replace("{\n", "{\n  y = Neg (a)\n")
@@ -129,3 +131,25 @@ def test_extract_takes_several_values_and_refuses_mistakes(opgraph):
     assert opgraph("extract", path, "--output", "a", "-o", path).exit_code == 2
     assert opgraph("extract", path, "--output", "a", "-o", "no/such/part.onnxtxt").exit_code == 2
     assert sorted(each.name for each in Path().iterdir()) == ["both.onnxtxt", "m.onnxtxt"]
+
+
+@pytest.mark.parametrize("output", ["out.onnx", "in/m.onnx"])
+def test_order_changes_a_binary_without_making_its_text(opgraph, weighty, output, monkeypatch):
+    monkeypatch.delattr("opgraph.formats.onnx.roundtrip.editable.editable_text")
+    expected = onnx.load(weighty)
+    nodes = list(expected.graph.node)
+    del expected.graph.node[:]
+    expected.graph.node.extend(reversed(nodes))
+    assert opgraph("order", weighty, "-o", output).exit_code == 0
+    written = onnx.load(output)
+    for tensor in (*written.graph.initializer, *expected.graph.initializer):
+        tensor.ClearField("data_location")
+    assert written == expected
+
+
+def test_a_binary_that_changed_after_it_was_scheduled_is_not_reordered(weighty):
+    analysis = analyse_file(weighty)
+    weighty.write_bytes(proto(SORTED).SerializeToString())
+    with pytest.raises(RefusalError, match="changed while"):
+        save_reordered(analysis, analysis.model.main.nodes, Path("out.onnx"))
+    assert not Path("out.onnx").exists()

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.cli.common import InputOption, ModelArgument, ResolutionOption, Status, analyse_file, fail, refusals
+from opgraph.cli.common import InputOption, ModelArgument, ResolutionOption, Status, analyse_file, fail, refusals, tell
 from opgraph.cli.editing import open_for_editing, save
 from opgraph.cli.tables import table
 from opgraph.graph.model import Node
@@ -33,25 +33,39 @@ def order(
     resolutions: ResolutionOption = None,
 ) -> None:
     """Schedule a model's nodes: dependence first, then your preferences."""
-    from opgraph.analysis.dependence import CycleError
-    from opgraph.analysis.scheduling import preferred_schedule
-
     analysis = analyse_file(file, inputs, resolutions)
-    editable = None if output is None else open_for_editing(file, analysis.overrides)
-    analysis = analysis if editable is None else editable.analysis
-    try:
-        schedule = preferred_schedule(analysis, analysis.model.main, prefer or ())
-    except ValueError as error:
-        fail(str(error), Status.FAULTS if isinstance(error, CycleError) else Status.MISUSE)
-    if editable is None or output is None:
+    if output is None:
+        schedule = _schedule(analysis, prefer)
         print(_schedule_table(analysis, schedule), end="\n\n")
-    else:
-        from opgraph.edits.ordering import reorder
+        print(_peaks(analysis, schedule))
+        return
 
+    from opgraph.edits.ordering import reorder
+    from opgraph.edits.saving import reorders_directly, save_reordered
+
+    if reorders_directly(analysis, output):
+        schedule = _schedule(analysis, prefer)
+        with refusals(file):
+            for note in save_reordered(analysis, schedule, output):
+                tell(note)
+    else:
+        editable = open_for_editing(file, analysis.overrides)
+        analysis = editable.analysis
+        schedule = _schedule(analysis, prefer)
         with refusals(file):
             edits = reorder(analysis, analysis.model.main, schedule)
         save(editable, edits, output)
     print(_peaks(analysis, schedule))
+
+
+def _schedule(analysis: Analysis, preferences: list[str] | None) -> list[Node]:
+    from opgraph.analysis.dependence import CycleError
+    from opgraph.analysis.scheduling import preferred_schedule
+
+    try:
+        return preferred_schedule(analysis, analysis.model.main, preferences or ())
+    except ValueError as error:
+        fail(str(error), Status.FAULTS if isinstance(error, CycleError) else Status.MISUSE)
 
 
 def _schedule_table(analysis: Analysis, schedule: list[Node]) -> str:

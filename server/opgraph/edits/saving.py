@@ -6,9 +6,13 @@ import codecs
 from collections.abc import Sequence
 from pathlib import Path
 
+from opgraph.analysis.analysis import Analysis
 from opgraph.edits.groundwork import require_writer
+from opgraph.edits.ordering import can_reorder
 from opgraph.errors import RefusalError
 from opgraph.files import atomic_write, is_same_file
+from opgraph.formats.registry import format_named
+from opgraph.graph.model import Node
 from opgraph.inference.overrides import Overrides
 from opgraph.text.spans import Edit, apply_edits
 from opgraph.workspace import loading
@@ -37,21 +41,45 @@ class EditableFile:
         if not in_place:
             refuse_needed_file(self.analysis, output)
         own = "binary" if self.is_binary else syntax
-        # A file's suffix need not fit its content, and then the user's own naming goes first.
-        keeps_form = in_place or output.suffix.lower() == self.path.suffix.lower()
-        wanted = own if keeps_form else self._writer.syntaxes.get(output.suffix.lower(), own)
+        wanted = own if _keeps_form(self.path, output) else self._writer.syntaxes.get(output.suffix.lower(), own)
         if wanted == "binary":
             return self._format.build(text, syntax, folder, output, in_place=in_place, allow_absent=True)
         if wanted != own or (not output.parent.samefile(folder) and self._writer.depends_on_folder(folder)):
             return self._writer.convert(text, wanted, folder, output)
         with atomic_write(output) as file:
-            file.write(codecs.BOM_UTF8 * self._content.startswith(codecs.BOM_UTF8) + text.encode())
+            file.write(text.encode("utf-8-sig" if self._content.startswith(codecs.BOM_UTF8) else "utf-8"))
             if in_place and self.path.read_bytes() != self._content:
                 raise RefusalError("The file changed while it was being edited, so it is left as it is.")
         return ()
 
     def is_at(self, path: Path) -> bool:
         return is_same_file(path, self.path)
+
+
+def reorders_directly(analysis: Analysis, output: Path) -> bool:
+    """Tells whether `save_reordered` can write the model, which saves making and parsing its editable text.
+
+    In a model with bodies, an order may change what a name means. The edit of the text looks for that.
+    """
+    model = analysis.model
+    if not (model.is_binary and format_named(analysis.format_name).has_editable_binaries):
+        return False
+    if model.path is None or not _keeps_form(model.path, output):
+        return False
+    return can_reorder(analysis, model.main) and not any(node.bodies for node in model.main.statements)
+
+
+def save_reordered(analysis: Analysis, nodes: Sequence[Node], output: Path) -> tuple[str, ...]:
+    """Writes a binary with its top-level nodes in this order, and gives notes for the user."""
+    model = analysis.model
+    if model.path is not None and not is_same_file(output, model.path):
+        refuse_needed_file(analysis, output)
+    return format_named(analysis.format_name).reorder_binary(model, nodes, output)
+
+
+def _keeps_form(path: Path, output: Path) -> bool:
+    """A file's suffix need not fit its content, and then the user's own naming goes first."""
+    return is_same_file(output, path) or output.suffix.lower() == path.suffix.lower()
 
 
 def _decoded(content: bytes) -> str:

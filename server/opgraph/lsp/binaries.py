@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+from contextlib import suppress
 from pathlib import Path
 
 from opgraph.errors import RefusalError
-from opgraph.files import atomic_write, is_same_file
+from opgraph.files import atomic_write, free_path, is_same_file
 from opgraph.formats.base.format import Format
 from opgraph.formats.registry import format_named
 from opgraph.lsp import uris
@@ -43,15 +44,11 @@ def _write_text(format_: Format, binary: Path) -> tuple[Path, list[str]]:
 
 
 def _claim(binary: Path, suffix: str) -> Path:
-    """A new, empty file beside the binary: m.onnxtxt, or else m-2.onnxtxt..."""
-    number = 1
+    """Creates an empty file beside the binary, under a name that no other writer can then take."""
     while True:
-        path = binary.with_name(f"{binary.stem}{f'-{number}' * (number > 1)}{suffix}")
-        try:
+        path = free_path(binary.parent, binary.stem, suffix)
+        with suppress(FileExistsError):
             path.touch(exist_ok=False)
-        except FileExistsError:
-            number += 1
-        else:
             return path
 
 

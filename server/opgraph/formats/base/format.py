@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from opgraph.errors import RefusalError
 from opgraph.graph.conventions import Conventions
-from opgraph.graph.model import Model
+from opgraph.graph.model import Model, Node
 from opgraph.operators.docs import OperatorDocs
 from opgraph.operators.driver import Driver
 from opgraph.syntax.file_bytes import FileBytes
@@ -41,7 +41,7 @@ class Format(ABC):
     usual_suffixes: tuple[str, ...] = ()
     """Lower-case endings that its models often have, and other files too."""
     has_editable_binaries = False
-    """Whether it has `editable_text` and `build`."""
+    """Whether it has `editable_text`, `build` and `reorder_binary`."""
 
     def text_syntax(self, text: str) -> str | None:
         """The syntax of a text of this format, half-typed or not; None for any other text.
@@ -76,6 +76,10 @@ class Format(ABC):
         With `allow_absent`, a reference to a data file that is not there stays a reference.
         """
         raise RefusalError(f"Models in the {self.name} format cannot be built from text.")
+
+    def reorder_binary(self, model: Model, nodes: Sequence[Node], output: Path) -> tuple[str, ...]:
+        """Writes a binary again with its top-level nodes in this order, and gives notes as `build` does."""
+        raise RefusalError(f"Binary models in the {self.name} format can be read, but not edited.")
 
     def stored_beside(self, model: Model) -> Sequence[str]:
         """Gives glob patterns, from the model's folder, of files that it needs though no statement names them."""

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opgraph.formats.base.format import Bytes, EditableText, Format
 from opgraph.graph.conventions import Conventions
-from opgraph.graph.model import Model
+from opgraph.graph.model import Model, Node
 from opgraph.operators.docs import OperatorDocs
 from opgraph.operators.driver import Driver
 
@@ -61,6 +62,11 @@ class Onnx(Format):
         from opgraph.formats.onnx.roundtrip.build import build
 
         return build(text, syntax, folder, output, in_place=in_place, allow_absent=allow_absent)
+
+    def reorder_binary(self, model: Model, nodes: Sequence[Node], output: Path) -> tuple[str, ...]:
+        from opgraph.formats.onnx.roundtrip.binary import reorder_binary
+
+        return reorder_binary(model, nodes, output)
 
     def conventions(self, model: Model) -> Conventions:
         from opgraph.formats.onnx.conventions import OnnxConventions

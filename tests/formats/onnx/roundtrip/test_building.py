@@ -16,7 +16,7 @@ from opgraph.errors import RefusalError
 from opgraph.files import atomic_write
 from opgraph.formats.onnx import FORMAT
 from opgraph.formats.onnx.dtypes import ELEMENT_TYPES
-from opgraph.formats.onnx.roundtrip import build as building
+from opgraph.formats.onnx.roundtrip import binary
 from opgraph.formats.onnx.roundtrip.traversal import messages_in
 from opgraph.graph.tensors.sources import Sources
 from tests.support import analyse, marks, onnx_text
@@ -276,7 +276,7 @@ def test_a_linked_model_opens_no_other_way_out(cached, tmp_path):
 
 
 def test_a_model_too_large_for_one_file(original, monkeypatch):
-    monkeypatch.setattr(building, "LARGEST_MESSAGE", 3000)
+    monkeypatch.setattr(binary, "LARGEST_MESSAGE", 3000)
     taken = original.parent / "built.onnx.data"
     taken.write_bytes(b"another model's")
     _, notes = build(FORMAT.editable_text(original).text, original.parent)

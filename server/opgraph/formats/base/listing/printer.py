@@ -14,27 +14,19 @@ from opgraph.text.names import printable
 from opgraph.text.spans import Span
 
 _STEP = "  "
-_NUMERIC_FIELDS = ("ir_version", "model_version")
 _PLACES = {Kind.INPUT: 0, Kind.OUTPUT: 1, Kind.WEIGHT: 2, Kind.DECLARATION: 2, Kind.NODE: 3, Kind.UNREADABLE: 3}
 
 
-def list_model(model: Model, spelling: Spelling | None = None) -> None:
+def list_model(model: Model, spelling: Spelling) -> None:
     """Set the model's text, put its statements in the order of that text, and set every position."""
-    spelling = spelling or Spelling()
     printer = _Printer(spelling)
-    fields = {
-        literals.operator(key): value if key in _NUMERIC_FIELDS and value.isdecimal() else literals.string(value)
-        for key, value in model.properties.items()
-    }
-    model.landmarks = printer.header(fields, model.main)
+    model.landmarks = printer.header(spelling.header(model, model.main))
     printer.graph(model.main, "")
     for function in model.functions:
         printer.write("\n\n")
         start = printer.offset
-        own = {"domain": function.domain, "overload": function.overload}
-        spans = printer.header({key: literals.string(value) for key, value in own.items() if value}, function)
-        if "opset_import" in spans:
-            model.landmarks[f"opset_import:{function.qualified_name}"] = spans["opset_import"]
+        for key, span in printer.header(spelling.header(model, function)).items():
+            model.landmarks[f"{key}:{function.qualified_name}"] = span
         printer.graph(function, "")
         function.span = Span(start, function.span.end)
     printer.write("\n")
@@ -62,14 +54,11 @@ class _Printer:
         self.offset += len(text)
         return Span(start, start + len(text))
 
-    def header(self, fields: dict[str, str], graph: Graph) -> dict[str, Span]:
-        entries = list(fields.items())
-        if graph.imports:
-            entries.insert(1, ("opset_import", literals.imports(graph.imports.items())))
-        if not entries:
+    def header(self, fields: dict[str, str]) -> dict[str, Span]:
+        if not fields:
             return {}
         start, spans = self.offset, {}
-        for index, (key, value) in enumerate(entries):
+        for index, (key, value) in enumerate(fields.items()):
             self.write(f"{',' if index else '<'}\n{_STEP}{key}: ")
             spans[key] = self.write(value)
         self.write("\n>\n")

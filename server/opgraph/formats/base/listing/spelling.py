@@ -5,13 +5,21 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from opgraph.formats.base.listing import literals
-from opgraph.graph.model import Node
+from opgraph.graph.model import Graph, Model, Node
 from opgraph.graph.operations import Attribute
 from opgraph.graph.types import UNKNOWN, TensorType
 
 
 class Spelling:
     """The defaults are ONNX's textual syntax. Names and comments are given raw: the printer makes them harmless."""
+
+    def header(self, model: Model, graph: Graph) -> dict[str, str]:
+        """Gives the fields above the top-level graph or a function, as they are written. Each becomes a landmark."""
+        if graph is model.main:
+            fields = model.properties
+        else:
+            fields = {key: value for key, value in (("domain", graph.domain), ("overload", graph.overload)) if value}
+        return {literals.operator(key): literals.string(value) for key, value in fields.items()}
 
     def output(self, node: Node, index: int) -> str:
         return node.outputs[index]

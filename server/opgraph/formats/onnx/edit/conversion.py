@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import re
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +10,7 @@ import onnx
 from google.protobuf import json_format, text_format
 
 from opgraph.errors import RefusalError
-from opgraph.files import atomic_write
+from opgraph.files import atomic_write, free_path
 from opgraph.formats.onnx.roundtrip.build import build
 from opgraph.formats.onnx.roundtrip.editable import editable_text
 from opgraph.formats.onnx.roundtrip.stand_ins import STAND_IN
@@ -23,8 +21,7 @@ _OPENING_COMMENTS = re.compile(r"(?>#.*+\n)*+")
 
 def convert(text: str, syntax: str, wanted: str, folder: Path, output: Path) -> tuple[str, ...]:
     """Large weights have no good spelling in the textual syntax, so there they stay in a binary beside the text."""
-    names = (f"{output.stem}{f'-{number}' * (number > 1)}.weights.onnx" for number in count(1))
-    companion = next(path for name in names if not os.path.lexists(path := output.with_name(name)))
+    companion = free_path(output.parent, output.stem, ".weights.onnx")
     with TemporaryDirectory(prefix=".opgraph-", dir=output.parent) as scratch:
         binary = Path(scratch, companion.name)
         notes = build(text, syntax, folder, binary, allow_absent=True)

@@ -41,6 +41,7 @@ def read_message_text(text: str, syntax: str, path: Path | None) -> Model:
 
 def read_binary(data: Bytes, path: Path | None) -> Model:
     from opgraph.formats.base.listing import list_model
+    from opgraph.formats.onnx.read.spelling import OnnxSpelling
 
     state = file_state(path)
     source = Source.of_binary(data, _schema("ModelProto"), "ONNX model")
@@ -53,7 +54,7 @@ def read_binary(data: Bytes, path: Path | None) -> Model:
         raise unreadable(error, "ONNX model") from None
     del source
     model.file_state = state
-    list_model(model)
+    list_model(model, OnnxSpelling())
     return model
 
 
