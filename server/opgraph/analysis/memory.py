@@ -33,7 +33,7 @@ class Liveness:
         self._readers = Counter(value for values in self._read.values() for value in values)
 
     def profile(self, schedule: Sequence[Node]) -> list[int]:
-        """The bytes alive while each node runs."""
+        """Gives the bytes alive while each node runs."""
         readers, profile = self._readers.copy(), []
         alive = sum(size for value, size in self._bytes.items() if value.node.kind is Kind.INPUT)
         for node in schedule:
@@ -47,7 +47,7 @@ class Liveness:
         return max(self.profile(schedule), default=0)
 
     def growth(self, node: Node) -> int:
-        """What running a node adds, if it frees only the values that it alone reads."""
+        """Gives what running a node adds, if it frees only the values that it alone reads."""
         return self._total(self._made[node]) - self._total([v for v in self._read[node] if self._readers[v] == 1])
 
     def _total(self, values: Sequence[Value]) -> int:
@@ -64,7 +64,7 @@ def _read_by(analysis: Analysis, node: Node) -> set[Value]:
 
 
 def frugal_schedule(dependence: Dependence, liveness: Liveness) -> list[Node]:
-    """The best of three heuristics, as the true minimum is NP-hard. The text's own order is one of them."""
+    """Gives the best of three heuristics, as the true minimum is NP-hard. The text's own order is one of them."""
     dependence.require_order()
     edges, position = dependence.edges, dependence.position
     candidates = [
@@ -76,7 +76,7 @@ def frugal_schedule(dependence: Dependence, liveness: Liveness) -> list[Node]:
 
 
 def _on_demand(dependence: Dependence) -> list[Node]:
-    """Each node just before the first that needs it."""
+    """Puts each node just before the first that needs it."""
     needs: nx.DiGraph[Node | str] = nx.DiGraph()
     needs.add_node("end")
     needs.add_edges_from(("end", node) for node in dependence.nodes if not dependence.edges.out_degree(node))

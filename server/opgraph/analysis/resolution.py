@@ -20,7 +20,7 @@ Size: TypeAlias = tuple[Dim, Dim]
 
 
 def input_size(analysis: Analysis, node: Node) -> Size | None:
-    """That of the first input that is an image."""
+    """Gives the size of the first input that is an image."""
     if node.kind is not Kind.NODE:
         return None
     operands = _image_operands(analysis, node, analysis.geometry(node))
@@ -28,7 +28,7 @@ def input_size(analysis: Analysis, node: Node) -> Size | None:
 
 
 def output_size(analysis: Analysis, node: Node) -> Size | None:
-    """That of the first result."""
+    """Gives the size of the first result."""
     return size_of(analysis, Value(node, 0)) if any(node.outputs[:1]) else None
 
 
@@ -44,19 +44,19 @@ def spatial_size(type_: TensorType, axes: Pair | None) -> Size:
 
 
 def spatial_axes(analysis: Analysis, value: Value) -> Pair | None:
-    """Where a value has its height and width; None if it is not known to be an image, or inference is unfinished."""
+    """Gives a value's height and width axes, or None if it is not yet known to be an image."""
     if not analysis.complete:
         return None
     return analysis.derived(_layouts).get(value) or _axes_by_role(analysis.type_of(value))
 
 
 def given_images(analysis: Analysis) -> list[Value]:
-    """The values whose resolution the user gave."""
+    """Gives the values whose resolution the user gave."""
     return [value for name, value in analysis.overridden().items() if name in analysis.overrides.resolutions]
 
 
 def is_broadcast(size: Size, result: Size) -> bool:
-    """Whether an operand's one row or column may be repeated over the result's."""
+    """Tells whether an operand's one row or column may be repeated over the result's."""
     return any(mine == 1 and theirs != 1 for mine, theirs in zip(size, result, strict=True))
 
 
@@ -100,7 +100,7 @@ def _stated_layouts(analysis: Analysis) -> Iterator[tuple[Value, Pair]]:
 
 
 def _crossings(analysis: Analysis) -> dict[Value, list[Value]]:
-    """From a block's values to those outside that they stand for. Never inwards: other calls may pass anything."""
+    """Leads from a block's values to those outside that they stand for. It never leads in, as calls differ."""
     crossings: dict[Value, list[Value]] = {}
     conventions = analysis.conventions
     for block, calls in analysis.index.calls.items():
@@ -118,7 +118,7 @@ def _crossings(analysis: Analysis) -> dict[Value, list[Value]]:
 
 
 def _neighbours(analysis: Analysis, value: Value, axes: Pair) -> Iterator[tuple[Value, Pair | None]]:
-    """The values one step down or up that share an image's layout."""
+    """Gives the values one step down or up that share an image's layout."""
     type_ = analysis.type_of(value)
     for use in analysis.consumers(value):
         geometry = analysis.geometry(use.node)

@@ -76,7 +76,7 @@ def _calls_for_fixing(report: FileReport, fixing: Fixing) -> bool:
 
 
 def _fix(job: Job, report: FileReport, fixing: Fixing) -> tuple[bool, Path | None]:
-    """Whether there was anything to change, and the file that was written."""
+    """Gives whether there was anything to change, and the file that was written."""
     may_build = format_named(report.format or "").has_editable_binaries
     if report.is_binary and may_build and not (fixing.output or fixing.preview):
         raise RefusalError("A binary is rewritten only on request. Name the file to write with -o.")

@@ -182,7 +182,7 @@ class Graph:
     """In the order of the text. The order of the INPUTs, and of the OUTPUTs, is the graph's signature."""
     span: Span = Span(0, 0)  # noqa: RUF009
     extra_spans: list[Span] = field(default_factory=list)
-    """Further stretches of text that hold statements of a function. Only a model without runs may have them."""
+    """Further spans of text that hold statements of a function. Only a model without runs may have them."""
     name_span: Span | None = None
     slot: str = ""
     """For a body, the attribute that holds it."""
@@ -232,7 +232,7 @@ class Graph:
         return graph
 
     def adopt(self, statements: Sequence[Node]) -> None:
-        """Point statements, and all within them, at what holds them."""
+        """Points statements, and all within them, at what holds them."""
         for node in statements:
             node.graph = self
             if node.lookahead:
@@ -242,7 +242,7 @@ class Graph:
                 body.adopt(body.statements)
 
     def walk(self) -> Iterator[Graph]:
-        """This graph, then the bodies within it at every depth."""
+        """Gives this graph, then the bodies within it at every depth."""
         yield self
         for node in self.statements:
             for body in node.bodies:
@@ -296,12 +296,12 @@ class Model:
         return [self.main, *self.functions]
 
     def graphs(self) -> Iterator[Graph]:
-        """The top-level graph first, then every block."""
+        """Gives the top-level graph first, then every block."""
         for root in self.roots:
             yield from root.walk()
 
     def holds(self, node: Node) -> bool:
-        """False for a statement that an edit has replaced."""
+        """Tells whether a statement is in the model. One that an edit has replaced is not."""
         while node.graph.owner is not None:
             node = node.graph.owner
         statements = node.graph.statements
@@ -314,7 +314,7 @@ class Model:
         return node.layout
 
     def span_of(self, node: Node, where: Part | Span) -> Span:
-        """A part's place in the text. If the text lacks it, the nearest thing that the text has."""
+        """Gives a part's place in the text or, if the text lacks it, the nearest thing that the text has."""
         if isinstance(where, Span):
             return where.moved(node.start)
         if where.kind == "statement":

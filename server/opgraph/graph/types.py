@@ -62,7 +62,10 @@ class TensorType:
     ) -> TensorType:
         if roles is not None and (shape is None or len(roles) != len(shape) or not any(roles)):
             roles = None
-        length = None if not container or container[0] != "seq" else length if items is None else len(items)
+        if not container or container[0] != "seq":
+            length = None
+        elif items is not None:
+            length = len(items)
         key = (dtype, shape, values, roles, dynamic_axes, container, items, length, progression)
         self = cls._interned.get(key)
         if self is None:

@@ -16,12 +16,12 @@ def is_stored(node: Node) -> bool:
 
 
 def is_fed(node: Node) -> bool:
-    """Whether its value comes from the graph's user or caller. In some formats that is a node like any other."""
+    """Tells whether the graph's user or caller supplies its value. In some formats that is an ordinary node."""
     return not node.inputs and node.value_role in ("input", "placeholder")
 
 
 def stored_behind(analysis: Analysis, node: Node) -> Node | None:
-    """The weight that a statement is, or merely passes on. Exporters put such a node before every shared weight."""
+    """Gives the weight that a statement is, or merely passes on, as exporters do with every shared weight."""
     if node.operation.name == "Identity" and len(node.inputs) == 1 and not node.controls:
         value = analysis.operand(node, 0)
         return value.node if value is not None and is_stored(value.node) else None

@@ -32,7 +32,7 @@ def is_integer_type(dtype: str | None) -> bool:
 
 
 def cast(element: Element, dtype: str | None) -> Element:
-    """Also what makes any result fit its type: rounded, truncated, or None where it would overflow."""
+    """Makes an element fit a type, by rounding or truncating it. Gives None where it would overflow."""
     if element is None or dtype is None:
         return None
     if dtype == "bool":
@@ -112,13 +112,13 @@ def true_divide(first: Element, second: Element) -> Element:
 
 
 def whole(element: Element) -> Dim:
-    """None unless it is a whole number."""
+    """Gives the element if it is a whole number, and else None."""
     top, bottom = _fraction(element)
     return top if bottom == 1 else None
 
 
 def truncating_divide(first: Element, second: Element) -> Element:
-    """Of integers, as in C. Exporters restate a window's `(size - kernel) / stride`, and a window is taken to fit."""
+    """Divides integers as C does. Exporters restate a window's `(size - kernel) / stride`, which is taken to fit."""
     top, bottom = whole(first), whole(second)
     if isinstance(top, Expr) and isinstance(bottom, int) and bottom > 0:
         growing = all(n > 0 for factors, n in top.terms.items() if factors)
@@ -132,12 +132,12 @@ def floor_divide(first: Element, second: Element) -> Element:
 
 
 def modulo(first: Element, second: Element) -> Element:
-    """With the divisor's sign."""
+    """Gives the remainder with the divisor's sign."""
     return dimensions.modulo(whole(first), whole(second))
 
 
 def remainder(first: Element, second: Element) -> Element:
-    """With the dividend's sign."""
+    """Gives the remainder with the dividend's sign."""
     return subtract(first, multiply(second, dimensions.truncating_divide(whole(first), whole(second))))
 
 

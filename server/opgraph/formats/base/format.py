@@ -44,7 +44,7 @@ class Format(ABC):
     """Whether it has `editable_text`, `build` and `reorder_binary`."""
 
     def text_syntax(self, text: str) -> str | None:
-        """The syntax of a text of this format, half-typed or not; None for any other text.
+        """Gives the syntax of a text of this format, half-typed or not, and None for any other text.
 
         It is asked of every file in a workspace, so it looks only as far as it must.
         """
@@ -55,21 +55,21 @@ class Format(ABC):
         raise NotImplementedError
 
     def is_binary_model(self, data: Bytes) -> bool:
-        """True for a truncated or damaged model too, as far as it can be told from unrelated files."""
+        """Recognises a model, even a truncated or damaged one, as far as it can be told from unrelated files."""
         return False
 
     def read_binary(self, data: Bytes, path: Path) -> Model:
-        """A model whose text is its listing. Weights stay unread, and nothing may keep a view of `data`."""
+        """Gives a model whose text is its listing. Weights stay unread, and nothing may keep a view of `data`."""
         raise NotImplementedError
 
     def editable_text(self, path: Path) -> EditableText:
-        """A binary as text that `build` turns back into it. Raises RefusalError or OSError."""
+        """Gives a binary as text that `build` turns back into it. Raises RefusalError or OSError."""
         raise RefusalError(f"Models in the {self.name} format can be listed, but not edited as text.")
 
     def build(
         self, text: str, syntax: str, folder: Path, output: Path, *, in_place: bool = False, allow_absent: bool = False
     ) -> tuple[str, ...]:
-        """Write a text as a binary, atomically, and give notes for the user. Raises RefusalError or OSError.
+        """Writes a text as a binary, atomically, and gives notes for the user. Raises RefusalError or OSError.
 
         `folder` is what the text's references to files count from. `output` may be none of those files, except
         that with `in_place` it may be the binary that `editable_text` was given, whose other files are then kept.
@@ -96,9 +96,9 @@ class Format(ABC):
         return OperatorDocs(model)
 
     def writer(self, analysis: Analysis) -> Writer | None:
-        """For a model that was read from text. None if the format is read-only."""
+        """Gives the writer of a model that was read from text, or None if the format is read-only."""
         return None
 
     def dump_styles(self) -> Mapping[str, Callable[[Analysis], str]]:
-        """This framework's ways of printing a graph, by `--style` name. They take a model of any format."""
+        """Gives this framework's ways of printing a graph, by `--style` name. They take a model of any format."""
         return {}

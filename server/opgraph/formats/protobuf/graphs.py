@@ -53,7 +53,7 @@ _START = attrgetter("start")
 
 
 def value_span(field: Field | None, statement: Field) -> Span | None:
-    """Where a field's value is, as a `Layout` counts."""
+    """Tells where a field's value is, as a `Layout` counts."""
     return None if field is None else field.value_span.moved(-statement.start)
 
 
@@ -61,8 +61,8 @@ def value_spans(fields: Iterable[Field], statement: Field) -> list[Span]:
     return [field.value_span.moved(-statement.start) for field in fields]
 
 
-class _Stretch(NamedTuple):
-    """Statements with nothing else between them."""
+class _StatementGroup(NamedTuple):
+    """These statements have nothing else between them."""
 
     graph: Graph
     path: Sequence[Field]
@@ -81,7 +81,7 @@ class Source:
         self.tensor_data: dict[Message, TensorData] = {}
         """For builders to keep, likewise, where the data of such a message's tensor is."""
         self._looks = looks
-        self._stretches: list[_Stretch] = []
+        self._groups: list[_StatementGroup] = []
 
     @classmethod
     def of_text(cls, text: str, syntax: str, schema: MessageType) -> Source:
@@ -100,7 +100,7 @@ class Source:
         return self.syntax == "binary"
 
     def path_to(self, target: Field) -> list[Field]:
-        """The fields, lists included, that lead from the root down to a message field, and that field."""
+        """Gives the fields, lists included, that lead from the root down to a message field, and that field."""
         if self.is_binary:
             return [target]
         path: list[Field] = []
@@ -110,40 +110,40 @@ class Source:
         return path
 
     def fill(self, graph: Graph, path: Sequence[Field], builders: Builders) -> None:
-        """Give a top-level graph or function its span and statements. An empty path stands for the root."""
+        """Gives a top-level graph or function its span and statements. An empty path stands for the root."""
         graph.span = path[-1].span if path else Span(0, len(self.text))
         message = path[-1].value if path else self.root
         for lists, statements, end in self._read(message, builders, path[-1] if path else None):
             graph.statements += statements
-            self._stretches.append(_Stretch(graph, [*path, *lists], builders, statements, end))
+            self._groups.append(_StatementGroup(graph, [*path, *lists], builders, statements, end))
 
     def fill_body(self, graph: Graph, field: Field, builders: Builders) -> None:
-        """The same for a graph inside a statement; for a builder to call."""
+        """Does the same for a graph inside a statement. A builder calls it."""
         graph.span = field.span
         for _, statements, _ in self._read(field.value, builders, field):
             graph.statements += statements
 
     def locator(self, schema: MessageType, lay_out: Callable[[Field], Layout]) -> Callable[[str, Node], Layout]:
-        """A `Model.locate` that parses a statement again, as a message of this type."""
+        """Gives a `Model.locate` that parses a statement again, as a message of this type."""
         syntax = self.syntax
         return lambda text, node: lay_out(parse_value(text[slice(*node.span)], syntax, schema, 0))
 
     def finish(self, model: Model) -> None:
-        """Add the faults that lie outside every statement, and the runs."""
+        """Adds the faults that lie outside every statement, and the runs."""
         faults = self.root.all_faults()
         model.problems += [_problem(fault, 0) for fault in faults]
         if any(fault.code != codes.INVALID_FIELD for fault in faults):
             model.damaged = True
             for graph in model.roots:
                 graph.damaged |= any(_may_hide(fault, graph) for fault in faults)
-        stretches = sorted((each for each in self._stretches if each.statements), key=attrgetter("end"))
-        if self.is_binary or self.root.is_open or not all(self._stands_firm(each, faults) for each in stretches):
+        groups = sorted((each for each in self._groups if each.statements), key=attrgetter("end"))
+        if self.is_binary or self.root.is_open or not all(self._can_be_reparsed(each, faults) for each in groups):
             return
         # Such a text is parsed as a copy with line feeds, which a part of it cannot be.
         if has_only_carriage_returns(self.text):
             return
         looks, reach = sorted([*self._looks, *(fault.span for fault in faults)], reverse=True), -1
-        for graph, path, builders, statements, end in stretches:
+        for graph, path, builders, statements, end in groups:
             frames = frames_of(self.text, self.syntax, self.root, path)
             # A run begins where nothing before it has looked, and at a token that is in its place.
             for node in statements:
@@ -156,14 +156,14 @@ class Source:
                 _extend_lookahead(statements, looks.pop())
             graph.far_sighted.update(node for node in statements if node.lookahead)
 
-    def _stands_firm(self, stretch: _Stretch, faults: Sequence[Fault]) -> bool:
-        """Whether the brackets around it are the text's own, and no fault outside the statements depends on it."""
-        path, start = stretch.path, stretch.statements[0].start
+    def _can_be_reparsed(self, group: _StatementGroup, faults: Sequence[Fault]) -> bool:
+        """Tells whether a group's brackets are the text's own, and no fault outside the statements depends on it."""
+        path, start = group.path, group.statements[0].start
         if any(field.value.is_open or self.text[field.value_start] not in "{<[" for field in path):
             return False
         # A syntax fault further on may come of a bracket that is wrong among these statements.
         return all(
-            not start <= fault.span.start <= stretch.end
+            not start <= fault.span.start <= group.end
             if fault.code == codes.INVALID_FIELD
             else bool(path) and fault.span.end <= path[0].start
             for fault in faults
@@ -172,13 +172,14 @@ class Source:
     def _read(
         self, message: Message, builders: Builders, holder: Field | None
     ) -> Iterator[tuple[list[Field], list[Node], int]]:
-        """Each stretch of statements, with the list that it is in, if any, and its end."""
+        """Gives each group of statements, with the list that it is in, if any, and its end."""
         inside = -1 if holder is None else holder.value_start
         faults = sorted((f for f in message.faults if f.span.start > inside), key=attrgetter("span"), reverse=True)
         message.faults = [fault for fault in message.faults if fault.span.start <= inside]
         statements: list[Node] = []
+        message_end = len(self.text) if holder is None else holder.end - 1
         for field in (*message.fields, None):
-            start = field.start if field else len(self.text) if holder is None else holder.end - 1
+            start = field.start if field else message_end
             while faults and (field is None or faults[-1].span.start < start):
                 fault = faults.pop()
                 if (
@@ -212,11 +213,11 @@ class Source:
         return node
 
     def read_part(self, builders: Builders) -> list[Node] | None:
-        """The statements of a root that should hold nothing else."""
-        stretches = list(self._read(self.root, builders, None))
-        if len(stretches) > 1 or self.root.all_faults():
+        """Gives the statements of a root that should hold nothing else."""
+        groups = list(self._read(self.root, builders, None))
+        if len(groups) > 1 or self.root.all_faults():
             return None
-        statements = stretches[0][1]
+        statements = groups[0][1]
         for look in self._looks if statements else ():
             _extend_lookahead(statements, look)
         return statements

@@ -27,7 +27,7 @@ def dtype_named(member: str | int) -> str:
 
 @cache
 def type_named(dtype: str) -> TensorType:
-    """Of unknown shape."""
+    """Gives the type of a tensor of unknown shape."""
     return TensorType(dtype.removesuffix(_REF) or None, container=REFERENCE if dtype.endswith(_REF) else ())
 
 
@@ -36,7 +36,7 @@ def as_reference(dtype: str) -> str:
 
 
 def handle(content: TensorType) -> TensorType:
-    """A scalar that stands for a variable."""
+    """Gives a scalar that stands for a variable."""
     return TensorType("resource", (), items=(content,))
 
 

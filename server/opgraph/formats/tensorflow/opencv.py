@@ -31,14 +31,17 @@ def is_opencv(model: Model) -> bool:
 
 
 def _looks_like_opencv(text: str) -> bool:
-    """It has OpenCV's operators, or a convolution whose filter nothing in the text could be."""
+    """Tells whether a text has OpenCV's operators, or a convolution whose filter nothing in it could be."""
     if _OWN_OPERATOR.search(text):
         return True
     return not _SIGN_OF_TENSORFLOW.search(text) and '"Conv2D"' in text and text.count('"Placeholder"') <= 1
 
 
 def adapt(model: Model, read_binary: BinaryReader) -> None:
-    """Give a graph that is OpenCV's its weights. TensorFlow always writes its version, and OpenCV's scripts drop it."""
+    """Gives a graph that is OpenCV's its weights.
+
+    TensorFlow always writes its version, and OpenCV's scripts drop it.
+    """
     if "producer" in model.properties:
         return
     if _looks_like_opencv(model.text):
@@ -82,7 +85,7 @@ def _add_weights(model: Model, read_binary: BinaryReader) -> None:
 
 
 def _weight_file(model: Model, names: set[str], read_binary: BinaryReader) -> tuple[str, dict[str, Node]]:
-    """The file's name, and its nodes; no nodes if it cannot be read."""
+    """Gives the file's name and its nodes. There are no nodes if it cannot be read."""
     if model.path is None:
         return "the .pb file", {}
     twin = model.path.with_suffix(".pb")
@@ -106,7 +109,7 @@ def _variants(twin: Path) -> str:
 
 
 def _candidates(twin: Path) -> Iterator[Path]:
-    """The file of the same stem or, without it, variants such as `model_uint8.pb`."""
+    """Gives the file of the same stem or, without it, variants such as `model_uint8.pb`."""
     variants = [twin] if twin.exists() else sorted(twin.parent.glob(_variants(twin)))
     return (path for path in variants if path.is_file())
 

@@ -41,7 +41,10 @@ class Sources(ExitStack):
         return self.find(name)
 
     def find_data(self, model: Path, locations: Sequence[str]) -> list[Path] | None:
-        """A model's own data files, which may be links into the folder where it really is. None if one is not there."""
+        """Finds a model's data files, which may be links into the folder where it really is.
+
+        Gives None if one is absent.
+        """
         inside = (each for each in locations if "\0" not in each and ".." not in PureWindowsPath(each).parts)
         targets = map(self._target, inside)
         self._linked.update(target for target in targets if target.parent == model.parent)

@@ -45,7 +45,7 @@ def string_value(text: str) -> str:
 
 
 def number(value: Element, *, double: bool = False) -> str:
-    """The fewest digits that read back as the same number."""
+    """Gives the fewest digits that read back as the same number."""
     if not isinstance(value, float):
         return str(int(value)) if isinstance(value, int) else show_dim(value)
     if not double and math.isfinite(value) and abs(value) < 3.4028235e38:

@@ -18,7 +18,7 @@ _PLACES = {Kind.INPUT: 0, Kind.OUTPUT: 1, Kind.WEIGHT: 2, Kind.DECLARATION: 2, K
 
 
 def list_model(model: Model, spelling: Spelling) -> None:
-    """Set the model's text, put its statements in the order of that text, and set every position."""
+    """Sets the model's text, puts its statements in the order of that text, and sets every position."""
     printer = _Printer(spelling)
     model.landmarks = printer.header(spelling.header(model, model.main))
     printer.graph(model.main, "")

@@ -28,20 +28,20 @@ class Spelling:
         return node.inputs[index]
 
     def port(self, node: Node, index: int) -> str:
-        """What follows an input's name, after a colon. The first result goes without saying."""
+        """Gives what follows an input's name, after a colon. The first result goes without saying."""
         return str(node.ports[index] or "") if index < len(node.ports) else ""
 
     def label(self, node: Node) -> str:
-        """Empty for none: a format that addresses nodes by name shows it as the output already."""
+        """Gives a node's own name. A format that addresses nodes by name gives none, as the output shows it."""
         return node.label
 
     def declared(self, node: Node) -> str:
-        """The type before the name of an input, output, weight or declaration."""
+        """Gives the type before the name of an input, output, weight or declaration."""
         type_ = node.declared[0] if node.declared else None
         return "" if type_ is None or type_ is UNKNOWN else literals.type_name(type_)
 
     def attribute(self, attribute: Attribute) -> str | None:
-        """Name and value, or None to leave it out. Not asked of attributes that hold bodies."""
+        """Gives the name and value, or None to leave them out. It is not called for attributes that hold bodies."""
         if attribute.reference:
             kind = f": {attribute.kind}" if attribute.kind else ""
             return f"{literals.operator(attribute.name)}{kind} = @{literals.name(attribute.reference)}"
@@ -60,7 +60,7 @@ class Spelling:
         return literals.ELIDED if value is None else literals.string_value(str(value))
 
     def comment(self, node: Node) -> str:
-        """For the end of the statement's line. By default, the values of 16-bit floats, which are written as bits."""
+        """Gives a comment for the line. By default it has the values of 16-bit floats, which are written as bits."""
         for type_ in (*node.declared, *(attribute.value for attribute in node.operation.attributes)):
             if isinstance(type_, TensorType) and type_.dtype in literals.HALF_FLOATS:
                 return ", ".join(f"{value:.5g}" for value in literals.shown_values(type_) or ())

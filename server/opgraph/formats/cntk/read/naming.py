@@ -19,7 +19,7 @@ class Unnamed(NamedTuple):
 
 
 def choose_names(variables: Sequence[Unnamed]) -> dict[str, str]:
-    """By uid. The first of a name keeps it and the rest are numbered, stepping over every stored name."""
+    """Gives each uid a name. Repeats of a name are numbered, stepping over every stored name."""
     stored = {variable.name for variable in variables}
     taken: set[str] = set()
     counts = Counter[str]()
@@ -39,7 +39,7 @@ def choose_names(variables: Sequence[Unnamed]) -> dict[str, str]:
 
 
 def _stem(kind: str) -> str:
-    """`times` for Times, `slice` for Sequence::Slice."""
+    """Gives `times` for Times, and `slice` for Sequence::Slice."""
     word = re.sub(r"[^A-Za-z]", "", kind.rpartition(":")[2].removesuffix("Op"))
     words = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", word)
     return _STEMS.get(kind) or words.lower() or "value"

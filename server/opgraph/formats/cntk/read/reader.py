@@ -106,7 +106,7 @@ class _Reader:
         return graph
 
     def _reached(self, root: StoredFunction) -> Iterator[StoredFunction | str]:
-        """Functions, and the uids of the leaves among their inputs: each after what it needs, except round a loop."""
+        """Gives functions, and the uids of their leaf inputs, each after what it needs except round a loop."""
         seen, stack = {root.uid}, [(root, iter(root.inputs))]
         while stack:
             uid = next(stack[-1][1], None)
@@ -196,7 +196,7 @@ def _renamed(uids: Sequence[str], names: Mapping[str, str]) -> tuple[str, ...]:
 
 
 def _is_combine(function: StoredFunction) -> bool:
-    """It only gathers the outputs of a graph, and makes no variables."""
+    """A Combine only gathers the outputs of a graph, and makes no variables."""
     return function.operation.name == "Combine" and not function.operation.domain
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from opgraph.formats.cntk.opcodes import BLOCK, NAMES, SWAPPED, USER
 from opgraph.formats.cntk.read.dictionary import Array, Axis, Dictionary, Sizes, Stored
-from opgraph.graph.dimensions import symbol
+from opgraph.graph.dimensions import Dim, symbol
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.tensors.references import TensorData
 from opgraph.graph.types import TensorType
@@ -55,7 +55,7 @@ class StoredFunction(NamedTuple):
 
 
 def entry(dictionary: Dictionary, key: str, default: T) -> T:
-    """One of the wrong type counts as absent."""
+    """Gives an entry, or the default if it is absent or of the wrong type."""
     found = dictionary.get(key)
     return found if isinstance(found, type(default)) else default
 
@@ -67,10 +67,7 @@ def listed(dictionary: Dictionary, key: str, kind: type[T]) -> list[T]:
 
 def read_variable(record: Dictionary) -> Variable:
     uid, dims = entry(record, "uid", ""), entry(record, "shape", Sizes((UNKNOWN_RANK,))).dims[::-1]
-    shape = tuple(
-        dim if dim >= 0 else symbol(f"{uid}.shape[{axis}]", "unnamed") if dim == FREE else None
-        for axis, dim in enumerate(dims)
-    )
+    shape = tuple(_dim(size, uid, axis) for axis, size in enumerate(dims))
     axes = tuple(axis.name for axis in reversed(listed(record, "dynamic_axis", Axis)))
     role = _ROLES.get(entry(record, "kind", 0), "placeholder")
     element, data = entry(record, "value", Array())
@@ -82,6 +79,12 @@ def read_variable(record: Dictionary) -> Variable:
         container=("sparse_tensor",) if record.get("is_sparse") else (),
     )
     return Variable(uid, entry(record, "name", ""), role, type_, data)
+
+
+def _dim(size: int, uid: str, axis: int) -> Dim:
+    if size == FREE:
+        return symbol(f"{uid}.shape[{axis}]", "unnamed")
+    return size if size >= 0 else None
 
 
 def read_function(record: Dictionary) -> StoredFunction:
@@ -107,7 +110,7 @@ def read_function(record: Dictionary) -> StoredFunction:
 
 
 def _attributes(operator: str, stored: Dictionary) -> Iterator[Attribute]:
-    """Sorted, since the file has them in no fixed order."""
+    """Gives the attributes sorted, since the file has them in no fixed order."""
     if operator == "Reshape":
         stored = stored | {"beginAxis": stored.get("endAxis"), "endAxis": stored.get("beginAxis")}
     for name, value in sorted(stored.items()):
@@ -134,4 +137,6 @@ def _plain(value: Stored) -> Hashable:
 def _kind(value: Hashable) -> str:
     if isinstance(value, tuple):
         return (_kind(value[0]) if value else "int") + "s"
-    return "string" if isinstance(value, str) else "float" if isinstance(value, float) else "int"
+    if isinstance(value, str):
+        return "string"
+    return "float" if isinstance(value, float) else "int"

@@ -79,9 +79,8 @@ def _nodes(text: str, problems: list[Problem]) -> list[_Lines]:
         current.span = Span(current.span.start, span.end)
         if match is None or (keyword != "node" and current.span.start == span.start):
             current.broken = True
-            problems.append(
-                Problem(codes.SYNTAX, _expectation(keyword, match), span, group=keyword * (keyword in _FORMS))
-            )
+            group = keyword if keyword in _FORMS else ""
+            problems.append(Problem(codes.SYNTAX, _expectation(keyword, match), span, group=group))
         else:
             current.parts[keyword].append(match)
     return nodes

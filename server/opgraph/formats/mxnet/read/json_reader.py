@@ -216,5 +216,5 @@ class _Reader:
 
 
 def _first_syntax_error(nodes: Message) -> int | None:
-    """Its offset."""
+    """Gives the offset of the first syntax error."""
     return next((fault.span.start for fault in nodes.all_faults()), None)

@@ -74,16 +74,17 @@ def check_numbering(
 
 
 def _shift(ids: Sequence[int], variables: Sequence[int], count: int, stated_count: int | None) -> int:
-    """By how much the variables have moved since their ids were written; 0 if the ids are wrong in some other way."""
+    """Gives how far the variables have moved since their ids were written, or 0 if the ids are otherwise wrong."""
     shifts = {new - old for old, new in zip(ids[::-1], variables[::-1], strict=False)}
     if len(shifts) != 1:
         return 0
     shift = shifts.pop()
-    return shift if (len(ids) > 1 if stated_count is None else shift == count - stated_count) else 0
+    is_confirmed = len(ids) > 1 if stated_count is None else shift == count - stated_count
+    return shift if is_confirmed else 0
 
 
 def _doubt(graph: SymbolGraph, symbols: Sequence[Symbol], first: int) -> None:
-    """Cut every reference to an id from `first` on."""
+    """Cuts every reference to an id from `first` on."""
 
     def kept(names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(name if name and int(name) < first else "" for name in names)

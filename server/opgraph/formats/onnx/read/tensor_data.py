@@ -44,7 +44,7 @@ class ExternalData(NamedTuple):
 
 
 def is_narrow(element: ElementType) -> bool:
-    """Whether the field that lists its elements can hold numbers that the type cannot."""
+    """Tells whether the field that lists its elements can hold numbers that the type cannot."""
     return element.dtype not in _AS_WIDE_AS_THEIR_FIELD
 
 

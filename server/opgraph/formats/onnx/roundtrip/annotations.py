@@ -61,7 +61,7 @@ def restore_annotations(model: ModelProto, original: ModelProto) -> None:
 
 
 def _pairs(new: Iterable[Any], old: Iterable[Any], keys: Callable[[Any], list[Hashable]]) -> Iterator[tuple[Any, Any]]:
-    """Each new message with the old one that has the first of its keys, leaving out keys that several have."""
+    """Pairs each new message with the old one that has the first of its keys. Keys that several have are unused."""
     known: dict[Hashable, Any] = {}
     for message in old:
         for key in set(keys(message)):

@@ -40,7 +40,7 @@ def build(
 
 
 def _restore(model: ModelProto, stamp: Stamp, sources: Sources) -> list[str]:
-    """Give the model back what its text could not carry, and say what found no place."""
+    """Gives the model back what its text could not carry, and says what found no place."""
     original = _load_original(model, stamp, sources)
     notes = without_unknown_fields(original)
     stripped = copy_of(original)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from onnx import TensorProto, TypeProto
+from onnx import TensorProto, TensorShapeProto, TypeProto
 
 from opgraph.formats.base.listing.literals import name, number, string, string_pairs
 from opgraph.formats.onnx.dtypes import BY_NUMBER, ElementType
@@ -13,7 +13,7 @@ from opgraph.graph.tensors.dtypes import DTYPES
 
 
 def type_text(type_: TypeProto) -> str | None:
-    """None if the syntax has no way to say it. Names go through `str` here, as protobuf gives damaged ones as bytes."""
+    """Gives None if the syntax cannot say it. Names go through `str`, as protobuf gives damaged ones as bytes."""
     match type_.WhichOneof("value"):
         case "tensor_type":
             return _tensor_type(type_.tensor_type)
@@ -38,11 +38,14 @@ def _tensor_type(type_: TypeProto.Tensor | TypeProto.SparseTensor) -> str | None
     keyword = BY_NUMBER[type_.elem_type].keyword
     if not type_.HasField("shape"):
         return keyword + "[]"
-    dims = [
-        str(dim.dim_value) if dim.HasField("dim_value") else name(str(dim.dim_param)) if dim.dim_param else "?"
-        for dim in type_.shape.dim
-    ]
-    return f"{keyword}[{','.join(dims)}]" if dims else keyword
+    dims = ",".join(map(_dim_text, type_.shape.dim))
+    return f"{keyword}[{dims}]" if dims else keyword
+
+
+def _dim_text(dim: TensorShapeProto.Dimension) -> str:
+    if dim.HasField("dim_value"):
+        return str(dim.dim_value)
+    return name(str(dim.dim_param)) if dim.dim_param else "?"
 
 
 def tensor_type_text(tensor: TensorProto) -> str:
@@ -51,7 +54,7 @@ def tensor_type_text(tensor: TensorProto) -> str:
 
 
 def tensor_data_text(tensor: TensorProto) -> str | None:
-    """None if the syntax cannot carry the data unchanged."""
+    """Gives None if the syntax cannot carry the data unchanged."""
     element = BY_NUMBER[tensor.data_type]
     if tensor.data_location == TensorProto.EXTERNAL:
         return (

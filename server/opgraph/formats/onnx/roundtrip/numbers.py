@@ -50,7 +50,7 @@ def refuse_overflows(model: ModelProto, original: list[Overflow]) -> None:
 
 
 def stored_bytes(message: TensorProto | AttributeProto, name: str) -> bytes:
-    """A field's floats as they are stored. Going through Python's floats would alter a signalling NaN."""
+    """Gives a field's floats as they are stored. Going through Python's floats would alter a signalling NaN."""
     data, number = message.SerializeToString(), message.DESCRIPTOR.fields_by_name[name].number
     return b"".join(data[record.value_start : record.end] for record in walk(data) if record.number == number)
 

@@ -71,7 +71,7 @@ def _refuse_faults(text: str) -> None:
 
 
 def _faults(model: Model) -> Iterator[tuple[int, str]]:
-    """What onnx's parser would report without a useful message, or pass over and lose."""
+    """Gives what onnx's parser would report without a useful message, or pass over and lose."""
 
     def fatal(problem: Problem) -> bool:
         return problem.code in (codes.SYNTAX, codes.TOO_LARGE)

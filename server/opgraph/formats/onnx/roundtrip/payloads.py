@@ -38,7 +38,7 @@ def _delimited(number: int, pieces: list[Piece]) -> list[Piece]:
 
 
 def _rewrite(data: Data, wanted: Callable[[Record], bool], tensor: Callable[[Record], list[Piece]]) -> list[Piece]:
-    """The model, with each tensor replaced that is `wanted` and lies within messages that are."""
+    """Gives the model, with each tensor replaced that is `wanted` and lies within messages that are."""
 
     def message(schema: MessageType, start: int, end: int, depth: int) -> list[Piece]:
         if depth > limits.NESTING:
@@ -106,7 +106,7 @@ def encoded_tensors(model: ModelProto) -> Iterator[TensorProto]:
 
 
 def data_locations(model: ModelProto, besides: str) -> list[str]:
-    """The files that the tensors refer to, in a fixed order."""
+    """Gives the files that the tensors refer to, in a fixed order."""
     tensors = (message for message in messages_in(model) if isinstance(message, TensorProto))
     external = (tensor for tensor in tensors if tensor.data_location == TensorProto.EXTERNAL)
     return sorted({reference_of(tensor).get("location", "") for tensor in external} - {besides})
@@ -120,7 +120,7 @@ def set_reference(tensor: TensorProto, location: str, offset: int, length: int) 
 
 
 def with_weights(serialised: bytes, find: Callable[[TensorProto], ByteRange | None]) -> list[Piece]:
-    """The model with the bytes that `find` gives in place of each external tensor's reference."""
+    """Gives the model with the bytes that `find` gives in place of each external tensor's reference."""
 
     def inline(record: Record) -> list[Piece]:
         tensor = TensorProto.FromString(serialised[record.value_start : record.end])

@@ -70,7 +70,7 @@ def _value(value: ValueInfoProto) -> str:
 
 def _node(node: NodeProto, indent: str) -> str:
     label = f"[{name(node.name)}] " if node.name else ""
-    outputs = ", ".join(map(name, node.output)) + " " * bool(node.output)
+    outputs = ", ".join(map(name, node.output)) + " " if node.output else ""
     head = f"{label}{outputs}= {qualified_name(node.domain, node.op_type, node.overload)}"
     inputs = f"({', '.join(map(name, node.input))})"
     attributes = [_attribute(attribute, indent + _STEP) for attribute in node.attribute]

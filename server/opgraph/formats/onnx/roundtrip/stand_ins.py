@@ -69,7 +69,8 @@ class Originals:
 
     def string_for(self, original: bytes) -> str:
         hint = re.sub(rb"\W+", b"_", original[:40]).decode().lstrip("_0123456789")
-        hint = hint if _BODY_NAME.fullmatch(hint) else f"_{hint}" * bool(hint)
+        if hint and not _BODY_NAME.fullmatch(hint):
+            hint = f"_{hint}"
         stand_in = f"{hint}{_MARK}{hashlib.sha256(original).hexdigest()[:12]}"
         self.strings[stand_in] = original
         return stand_in
@@ -85,7 +86,7 @@ class Originals:
 
 
 def disguise(model: ModelProto, location: str) -> Originals:
-    """Change the model into one that the text can carry. `location` is the name of its file."""
+    """Changes the model into one that the text can carry. `location` is the name of its file."""
     originals = Originals(overflows=overflows_in(model))
 
     def decodable(field: FieldDescriptor, value: bytes) -> bytes:

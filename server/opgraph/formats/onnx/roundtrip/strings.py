@@ -29,7 +29,7 @@ def set_strings(message: Message, name: str, values: Sequence[str | bytes]) -> N
 
 @cache
 def model_of_bytes() -> type[Message]:
-    """A class like ModelProto whose strings are all `bytes` fields. The two have the same wire format."""
+    """Gives a class like ModelProto whose strings are all `bytes` fields. The two have the same wire format."""
     file = descriptor_pb2.FileDescriptorProto.FromString(ModelProto.DESCRIPTOR.file.serialized_pb)
     messages = list(file.message_type)
     for message in messages:

@@ -12,7 +12,7 @@ Block: TypeAlias = GraphProto | FunctionProto
 
 
 def blocks(model: ModelProto) -> list[Block]:
-    """The graph, the functions, and then the bodies that the text can show, outermost first."""
+    """Gives the graph, the functions, and then the bodies that the text can show, outermost first."""
     found: list[Block] = [model.graph, *model.functions]
     for block in found:
         found += [attribute.g for attribute in attributes_of(block) if attribute.HasField("g")]
@@ -27,7 +27,7 @@ def attributes_of(block: Block) -> Iterator[AttributeProto]:
 
 
 def messages_in(root: Message) -> Iterator[Any]:
-    """The root and every message within it. A message may be changed before the walk goes on into it."""
+    """Gives the root and every message within it. A message may be changed before the walk goes on into it."""
     pending = [root]
     while pending:
         message = pending.pop()

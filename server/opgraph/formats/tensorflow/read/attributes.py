@@ -44,7 +44,7 @@ class AttributeReader:
         """What is wrong with the tensors read so far, each the rest of a sentence."""
 
     def entry(self, entry: Message) -> Attribute:
-        """One entry of an `attr` map."""
+        """Reads one entry of an `attr` map."""
         return self.value(entry.get("key", ""), entry.child("value"))
 
     def value(self, name: str, message: Message) -> Attribute:
@@ -63,7 +63,9 @@ class AttributeReader:
         return Attribute(name, KINDS[key] + "s", tuple(map(self._converter(key), items)))
 
     def _converter(self, key: str) -> Callable[[Any], Hashable]:
-        return self._tensor if key == "tensor" else self._function if key == "func" else _PLAIN[key]
+        if key == "tensor":
+            return self._tensor
+        return self._function if key == "func" else _PLAIN[key]
 
     def _tensor(self, message: Message) -> TensorType:
         return read_tensor(message, self.complaints.append)
@@ -91,4 +93,6 @@ def show_value(value: object) -> str:
         return f"[{', '.join(map(show_value, value))}]"
     if isinstance(value, TensorType) and value.dtype is None:
         return str(value).removeprefix("?")
-    return f"{value:g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, float):
+        return f"{value:g}"
+    return str(value).lower() if isinstance(value, bool) else str(value)

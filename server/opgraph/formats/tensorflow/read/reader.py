@@ -50,7 +50,7 @@ def read_text(text: str, path: Path | None) -> Model:
 
 
 def read_binary(data: Bytes, path: Path | None) -> Model:
-    """Still without its listing."""
+    """Gives a model that has no listing yet."""
     container = binary_container(data) or GRAPH
     if container == DAMAGED:
         raise UnreadableError("This TensorFlow model is damaged at its beginning. Export or download it again.")
@@ -68,7 +68,9 @@ def _read_model(source: Source, container: str, path: Path | None) -> Model:
     properties = {"container": container}
     for number, holder in enumerate(holders, 1):
         library = f"meta_graph_{number}" if graphs else ""
-        meta = holder.value if holder else root if container == META_GRAPH else Message([])
+        meta = root if container == META_GRAPH else Message([])
+        if holder:
+            meta = holder.value
         graph_field = meta.field("graph_def")
         graph_def = root if container == GRAPH else meta.child("graph_def")
         definitions = graph_def.child("library").all("function")
@@ -144,7 +146,7 @@ def _read_function(source: Source, field: Field, library: str, names: frozenset[
 
 
 def _argument_shapes(function: Message, count: int) -> list[TensorType | None]:
-    """From the function's `_input_shapes`, or each argument's `_output_shapes`."""
+    """Reads the function's `_input_shapes`, or each argument's `_output_shapes`."""
     shapes = dict(enumerate(_shapes_in(function, "_input_shapes")))
     for entry in function.values("arg_attr"):
         for shape in _shapes_in(entry.child("value"), OUTPUT_SHAPES)[:1]:

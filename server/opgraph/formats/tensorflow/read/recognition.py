@@ -132,7 +132,7 @@ def _is_surely_node(data: Bytes, node: wire.Record) -> bool:
 
 
 def _fields(data: Bytes, message: wire.Record) -> Iterator[wire.Record]:
-    """The first few, as far as they are sound."""
+    """Gives the first few fields, as far as they are sound."""
     position, end = message.value_start, min(message.end, len(data))
     for _ in range(_FIELDS_TRIED if message.wire_type == wire.DELIMITED else 0):
         try:

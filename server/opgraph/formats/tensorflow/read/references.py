@@ -14,7 +14,7 @@ class TensorName(NamedTuple):
 
 
 def parse_reference(text: str, in_function: bool) -> TensorName:
-    """Of a data input."""
+    """Gives the node and the port that a data input names."""
     if in_function:
         name, _, port = text.partition(":")
         return TensorName(name, port)

@@ -185,7 +185,7 @@ def _shape_in(message: Message, name: str) -> Shape | None:
 
 
 def build_result(source: Source, field: Field, dtypes: Mapping[str, str]) -> Node:
-    """An entry of `ret`. `dtypes` has those of the function's results, by name."""
+    """Reads an entry of `ret`. `dtypes` has the types of the function's results, by name."""
     key = field.value.get("key", "")
     node = _mention(Kind.OUTPUT, field, key, field.value.field("value"), in_function=True)
     if dtypes.get(key):
@@ -198,7 +198,7 @@ def build_control_result(source: Source, field: Field) -> Node:
 
 
 def build_signature_tensor(source: Source, field: Field, signature: str) -> Node:
-    """An entry of a SignatureDef's `inputs` or `outputs`. Without a port, it may name a node that has no result."""
+    """Reads an input or output of a SignatureDef. Without a port, it may name a node that has no result."""
     info = field.value.child("value")
     is_output = field.name == "outputs"
     kind, is_control = Kind.OUTPUT if is_output else Kind.DECLARATION, is_output and ":" not in info.get("name", "")

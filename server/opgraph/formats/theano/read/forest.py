@@ -30,7 +30,7 @@ class Forest:
 
 
 def descend(roots: Iterable[Line]) -> Iterator[Line]:
-    """In the order of the text."""
+    """Walks the lines in the order of the text."""
     stack = list(roots)[::-1]
     while stack:
         line = stack.pop()

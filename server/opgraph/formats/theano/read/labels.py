@@ -37,7 +37,7 @@ _PATTERNS: dict[str, Shape] = {
 
 
 def family(operator: str) -> str:
-    """`Elemwise` for `Elemwise{add,no_inplace}`."""
+    """Gives `Elemwise` for `Elemwise{add,no_inplace}`."""
     return operator.partition("{")[0]
 
 
@@ -54,7 +54,7 @@ def is_node(line: Line) -> bool:
 
 
 def split_port(label: str) -> tuple[str, int]:
-    """A node's operator, and which of its outputs the line shows."""
+    """Gives a node's operator, and which of its outputs the line shows."""
     found = _PORT.search(label, max(len(label) - 4, 0))
     return (label[: found.start()], int(found[1])) if found else (label, 0)
 
@@ -84,7 +84,7 @@ def type_of_leaf(line: Line) -> TensorType | None:
 
 @lru_cache(maxsize=4096)
 def printed_type(type_: str, shape: str) -> TensorType | None:
-    """None for what is no tensor, such as a random generator."""
+    """Gives None for what is no tensor, such as a random generator."""
     dtype = None if type_.startswith("TypedList") else _DTYPE.search(type_)
     if shape:
         return TensorType(dtype and dtype[0], _sizes(shape[1:-1]))
@@ -104,4 +104,5 @@ def _sizes(listed: str) -> Shape | None:
     words = listed.replace(",", " ").split()
     if len(words) > limits.RANK:
         return None
-    return tuple(1 if word == "True" else int(word) if word.isdecimal() and len(word) < 19 else None for word in words)
+    sizes = ("1" if word == "True" else word for word in words)
+    return tuple(int(size) if size.isdecimal() and len(size) < 19 else None for size in sizes)

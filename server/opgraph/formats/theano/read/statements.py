@@ -14,7 +14,7 @@ from opgraph.text.spans import Span
 
 
 def operator_of(line: Line) -> tuple[str, int]:
-    """A line's label without the number of the output, and that number."""
+    """Gives a line's label without the number of the output, and that number."""
     return (line.label, 0) if is_constant(line.label) and not is_node(line) else split_port(line.label)
 
 
@@ -34,7 +34,7 @@ def statements_of(roots: Sequence[Line], borrowed: Sequence[Line] = ()) -> list[
 
 
 def _defining(lines: Sequence[Line]) -> Mapping[Line, Sequence[Line]]:
-    """Of the lines with one id, each that defines it, with those that agree. More than one is a fault."""
+    """Gives the lines that define one id, each with those that agree with it. More than one is a fault."""
     if len(lines) == 1:
         return {lines[0]: lines}
     by_operator: dict[str, list[Line]] = {}
@@ -77,7 +77,7 @@ def _definition(line: Line, alike: Sequence[Line]) -> Node:
 
 
 def _declared(alike: Sequence[Line]) -> tuple[TensorType | None, ...]:
-    """One for each output up to the last that is shown."""
+    """Gives a type for each output, up to the last that is shown."""
     types = {operator_of(line)[1]: printed_type(line.type, line.shape) for line in reversed(alike)}
     return tuple(types.get(port) for port in range(max(types) + 1))
 

@@ -20,7 +20,7 @@ def node_layout(statement: Field) -> Layout:
 
 
 def name_layout(statement: Field, name: Field | None, declared: Field | None, *, defines: bool) -> Layout:
-    """For a statement that defines or reads one name."""
+    """Gives the layout of a statement that defines or reads one name."""
     spans = value_spans([name] if name else [], statement)
     layout = Layout(outputs=spans) if defines else Layout(inputs=spans)
     layout.declared = None if declared is None else declared.span.moved(-statement.start)

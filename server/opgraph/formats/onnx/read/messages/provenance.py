@@ -35,7 +35,7 @@ def read_notes(doc_string: str, metadata: Mapping[str, str]) -> tuple[Note, ...]
 
 @lru_cache(maxsize=256)
 def _source_note(trace: str) -> Note | None:
-    """The innermost frame that is the user's or, failing that, a library's other than the framework."""
+    """Notes the innermost frame that is the user's or, failing that, a library's other than the framework."""
     frames = _TRACEBACK_FRAME.findall(trace)[::-1] or _TORCHSCRIPT_FRAME.findall(trace)
     if not frames:
         return None

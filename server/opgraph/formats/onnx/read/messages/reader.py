@@ -98,7 +98,7 @@ def _import_landmark(name: str, message: Message) -> dict[str, Span]:
 
 
 def _head(source: Source, field: Field | None) -> Span:
-    """A field's key or opening bracket: a place for a mark that no edit among the statements touches."""
+    """Gives a field's key or opening bracket: a place for a mark that no edit among the statements touches."""
     if field is None or source.is_binary:
         return Span(0, 0)
     return field.key_span if field.key_length else Span(field.start, field.start + 1)

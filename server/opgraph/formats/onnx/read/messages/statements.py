@@ -252,7 +252,7 @@ def _naming(kind: Kind, name: str) -> Node:
 
 
 def named_graph(message: Message, **properties: Any) -> Graph:
-    """A graph or function that has no statements yet."""
+    """Gives a graph or function that has no statements yet."""
     name = message.field("name")
     return Graph(
         message.get("name", ""), name_span=name.value_span if name else None, notes=notes_of(message), **properties

@@ -126,7 +126,7 @@ def _check_segment(segment: Message, count: int, complain: Complaints) -> None:
 
 
 def read_sparse_tensor(message: Message, complain: Complaints) -> Tensor:
-    """The dense tensor that it stands for."""
+    """Gives the dense tensor that a sparse one stands for."""
     if message.field("values") is None:
         complain.error("has no 'values'")
         return Tensor(TensorType())

@@ -13,11 +13,13 @@ _WRAPPERS = {"sequence_type": "seq", "optional_type": "optional"}
 
 
 def read_type(message: Message, complain: Complaints) -> TensorType | None:
-    """None if the message names no kind of type."""
+    """Gives None if the message names no kind of type."""
     container: list[str] = []
     while field := next((field for field in reversed(message.fields) if field.name != "denotation"), None):
-        if field.name in ("tensor_type", "sparse_tensor_type"):
-            return _tensor(field.value, (*container, *["sparse_tensor"] * (field.name != "tensor_type")), complain)
+        if field.name == "tensor_type":
+            return _tensor(field.value, tuple(container), complain)
+        if field.name == "sparse_tensor_type":
+            return _tensor(field.value, (*container, "sparse_tensor"), complain)
         if field.name in _WRAPPERS:
             container.append(_WRAPPERS[field.name])
             message = field.value.child("elem_type")

@@ -75,7 +75,7 @@ class GraphReader:
         graph.damaged = True
 
     def _reach(self, graph: Graph, token: str, wanted: str, later: tuple[str, ...]) -> bool:
-        """Whether the token is there. If not, the cursor moves to it or to whatever is next recognised."""
+        """Tells whether the token is there. If not, the cursor moves to it or to whatever is next recognised."""
         cursor = self.cursor
         if cursor.at(token):
             return True

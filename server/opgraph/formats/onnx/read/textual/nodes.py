@@ -139,7 +139,7 @@ class NodeReader:
         return bool(cursor.depth) and (indent is None or self._owner_indent is None or indent <= self._owner_indent)
 
     def _read_any(self) -> Node | None:
-        """None, where what stands here shows that the list's closing brace is missing."""
+        """Reads a node. Gives None if what stands here shows that the list's closing brace is missing."""
         cursor = self.cursor
         start, last, furthest, outer_indent = cursor.position, cursor.last, cursor.furthest, self._owner_indent
         if not cursor.depth:
@@ -176,7 +176,7 @@ class NodeReader:
         return node
 
     def _recover(self, start: int) -> Node:
-        """Read again without the neighbours, so that the error falls in the statement that causes it."""
+        """Reads again without the neighbours, so that the error falls in the statement that causes it."""
         cursor = self.cursor
         if start not in self._faulty:
             self._faulty[start] = recovery.node_end(cursor, start)
@@ -194,7 +194,7 @@ class NodeReader:
         return node
 
     def read_into(self, node: Node) -> None:
-        """The careful path. After an error, the node has all that was read before it."""
+        """Reads a node by the careful path. After an error, the node has all that was read before it."""
         cursor, draft = self.cursor, NodeDraft(node.start)
         layout = node.layout = Layout(attributes=draft.attribute_spans)
         outputs: dict[Span, str] = {}

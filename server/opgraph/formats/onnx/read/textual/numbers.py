@@ -37,7 +37,7 @@ def _number(cursor: Scanner, wanted: str) -> str:
 
 
 def read_many(cursor: Scanner, kind: range | Literal["float", "double"]) -> list[int] | list[float]:
-    """The fast path for a tensor's data: ordinary numbers, each with its comma. If one is out of range, none."""
+    """Quickly reads ordinary numbers of a tensor, each with its comma. It reads none if one is out of range."""
     run = cursor.sees(_WHOLE_RUN if isinstance(kind, range) else _FLOAT_RUN)
     if run is None:
         return []
