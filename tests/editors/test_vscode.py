@@ -23,8 +23,10 @@ def test_squiggle_and_quick_fix(code):
     code.expect(code.language).to_have_text("ONNX Text")
     code.expect(code.status).to_contain_text("onnx: 2 nodes")
     code.go_to(models.MISSPELT, "hiden")
-    fix = code.page.locator(".action-widget .monaco-list-row.focused").filter(has_text="hidden")
-    code.until(lambda: code.page.keyboard.press("Control+."), fix)
+    # VS Code asks for fixes by itself after the cursor moves, and cancels any request that is under way.
+    code.expect(code.editor.locator("[class*='lightbulb-auto']")).to_be_visible()
+    code.page.keyboard.press("Control+.")
+    code.expect(code.page.locator(".action-widget .monaco-list-row.focused")).to_contain_text("hidden")
     code.page.keyboard.press("Enter")
     code.expect(code.lines).to_contain_text("Neg (hidden)")
     code.expect(code.errors).to_have_count(0)
@@ -40,7 +42,8 @@ def test_hover_placeholder_jump_and_rename(code):
     code.expect_cursor(models.CROSSWISE, "right", after="local.Mix")
 
     name = code.page.locator(".rename-box input")
-    code.until(lambda: code.page.keyboard.press("F2"), name)
+    code.page.keyboard.press("F2")
+    code.expect(name).to_be_focused()
     name.fill("tall")
     name.press("Enter")
     eventually(lambda: (code.folder / "pair.onnxtxt").read_text() == models.CROSSWISE.replace("right", "tall"))
@@ -55,8 +58,10 @@ def test_listing_follows_its_model(code):
     code.expect(code.lines).to_contain_text("Sigmoid")
     code.expect(code.errors).to_have_count(0)
 
+    code.expect_graph("onnx: 2 nodes")
     code.run("opgraph: Set Input Shape...")
     code.answer("Set an input's shape", "x=7,4")
+    code.expect(code.status).to_contain_text("assuming x: float32[7, 4]")
     code.go_to(listing_of(model), "h", after="Sigmoid")
     code.expect_hover("float32[7, 300]")
     code.page.keyboard.type("x")
@@ -109,8 +114,11 @@ def test_edit_as_text_then_build(code):
 
     models.write_binary(code.folder / "source.onnx")
     code.open("source.onnx")
+    code.expect_graph("onnx: 2 nodes")
     code.run("opgraph: Edit as Text")
     code.expect(code.page.locator(".tab.active")).to_contain_text("source.onnxtxt")
+    code.expect(code.page.locator(".editor-actions").get_by_label("Edit as Text")).to_be_hidden()
+    code.expect_graph("onnx: 2 nodes")
     code.run("opgraph: Build Binary Model...")
     code.accept_file_name("source.built.onnx")
     built = code.folder / "source.built.onnx"

@@ -55,6 +55,7 @@ def test_text_and_picture_lead_to_each_other_and_edits_redraw(code, panel):
     panel.frame.get_by_role("button", name="Open level").click()
     panel.box("inner").click()
     panel.box("inner").press("Enter")
+    code.expect(code.editor).to_contain_class("focused")
     code.expect_cursor(models.CROSSWISE, "MatMul")
 
     code.go_to(models.CROSSWISE, "Relu")

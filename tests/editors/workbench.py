@@ -1,4 +1,7 @@
-"""VS Code, as code-server on loopback with the packaged extension installed, driven through Chromium."""
+"""VS Code, as code-server on loopback with the packaged extension installed, driven through Chromium.
+
+Each gesture is made once, when the window shows that it is ready for it. A request that gets lost fails its test.
+"""
 
 import json
 import os
@@ -14,7 +17,6 @@ from tests.editors.tools import PATIENCE_SECONDS, ROOT, eventually, program
 VSIX = ROOT / "vscode-client" / "opgraph.vsix"
 _SERVING = "--auth none --disable-telemetry --disable-update-check --disable-proxy"
 _OFFLINE = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
-_ATTEMPT_MS = 8000
 _SETTINGS = {
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
@@ -71,11 +73,9 @@ def launch(home, folder, path=None, settings=None):
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.goto(f"{address}?folder={folder}")
         page.locator(".explorer-folders-view").wait_for()
-        workbench = Workbench(page, folder, expect)
-        # The window is there before it knows of any extension.
-        workbench.until(lambda: workbench.run("opgraph: Show Log"), page.locator(".output-view"))
-        workbench.run("View: Toggle Panel Visibility")
-        yield workbench
+        # The window is there before it knows of any extension. Ours opens its log when it is activated.
+        eventually(lambda: list(home.glob("logs/*/exthost*/opgraph.opgraph/opgraph.log")))
+        yield Workbench(page, folder, expect)
         browser.close()
 
 
@@ -92,32 +92,11 @@ class Workbench:
         self.position = page.locator("[id='status.editor.selection']")
         self._prompt = page.locator(".quick-input-widget input")
 
-    def _insist(self, attempt):
-        """Repeats a gesture that the editor drops while it is busy, or when something else takes the focus."""
-        from playwright.sync_api import TimeoutError
-
-        def worked():
-            try:
-                attempt()
-            except TimeoutError:
-                self.page.keyboard.press("Escape")
-                return False
-            return True
-
-        eventually(worked)
-
-    def until(self, gesture, outcome):
-        self._insist(lambda: (gesture(), outcome.wait_for(timeout=_ATTEMPT_MS)))
-
     def _pick(self, typed, label):
-        def attempt():
-            self.page.keyboard.press("F1")
-            self._prompt.fill(typed, timeout=_ATTEMPT_MS)
-            self.page.locator(".quick-input-list .label-name").get_by_text(label, exact=True).first.click(
-                timeout=_ATTEMPT_MS
-            )
-
-        self._insist(attempt)
+        self.page.keyboard.press("F1")
+        self.expect(self._prompt).to_be_focused()
+        self._prompt.fill(typed)
+        self.page.locator(".quick-input-list .label-name").get_by_text(label, exact=True).first.click()
 
     def run(self, command):
         self._pick(f">{command}", command)
@@ -129,20 +108,28 @@ class Workbench:
         self.expect(self._prompt).to_be_hidden()
 
     def explorer_row(self, name):
-        row = self.page.locator(".explorer-folders-view").get_by_text(name, exact=True)
-        if not row.is_visible():
-            self.until(lambda: self.page.get_by_label("Refresh Explorer").first.dispatch_event("click"), row)
-        return row
+        """Waits until the explorer shows every file, since its rows move whenever one appears."""
+        self.page.get_by_label("Refresh Explorer").first.dispatch_event("click")
+        rows = self.page.locator(".explorer-folders-view .label-name")
+        eventually(lambda: sorted(rows.all_text_contents()) == sorted(file.name for file in self.folder.iterdir()))
+        return rows.get_by_text(name, exact=True)
 
     def open(self, name, text=None):
-        """By a double click."""
+        """Opens a file by a double click, and waits until its text has the focus."""
         if text is not None:
             (self.folder / name).write_text(text)
+        self.explorer_row(name).dblclick()
         shown = self.page.locator(f".editor-instance .monaco-editor[data-uri*='{name}']")
-        # The rows move when a file appears, so a click may land on another. A listing can take longer than that.
-        tab = self.page.locator(".tab.active").filter(has_text=name)
-        self.until(lambda: self.explorer_row(name).dblclick(), tab)
         shown.wait_for()
+        if name.endswith(".onnx"):
+            # The binary's own tab gives way to the listing, and moves the focus as it closes.
+            self.expect(self.page.locator(".tabs-container .tab").get_by_text(name, exact=True)).to_have_count(0)
+        self.expect(shown).to_contain_class("focused")
+
+    def expect_graph(self, summary):
+        """Waits until the active editor is known to hold a graph. The palette offers some commands only then."""
+        self.expect(self.status).to_contain_text(summary)
+        self.expect(self.page.locator(".editor-actions").get_by_label("Show Graph")).to_be_visible()
 
     def text(self):
         """The lines on the screen."""
@@ -152,20 +139,22 @@ class Workbench:
     def go_to(self, text, word, after=""):
         line, column = models.place_of(text, word, after)
         self._pick(f":{line}:{column}", re.compile(rf"line {line}\b.* {column}\b"))
+        self.expect(self._prompt).to_be_hidden()
         self.expect_cursor(text, word, after)
+        self.expect(self.editor).to_contain_class("focused")
 
     def expect_cursor(self, text, word, after=""):
         line, column = models.place_of(text, word, after)
         self.expect(self.position).to_contain_text(re.compile(rf"Ln {line}, Col ({column}|{column + len(word)})\b"))
 
     def expect_hover(self, words):
-        hover = self.page.locator(".monaco-hover").filter(has_text=words).first
-        self.until(lambda: self.run("Show or Focus Hover"), hover)
+        self.run("Show or Focus Hover")
+        self.expect(self.page.locator(".monaco-hover").filter(has_text=words).first).to_be_visible()
         self.page.keyboard.press("Escape")
 
     def close_all(self):
+        # The click closes any pop-up. Escape would hand the focus to a picture, which takes it late, from the palette.
         self.page.locator(".part.statusbar").click(position={"x": 600, "y": 10})
-        self.page.keyboard.press("Escape")
         self.run("View: Close All Editors")
         self.expect(self.page.locator(".tabs-container .tab")).to_have_count(0)
 
@@ -179,7 +168,7 @@ class Panel:
     """The picture of the graph in the active editor."""
 
     def __init__(self, code):
-        code.expect(code.status).to_contain_text("node")
+        code.expect_graph("node")
         code.run("opgraph: Show Graph")
         self.frame = code.page.frame_locator("iframe.webview.ready").frame_locator("#active-frame")
         self.canvas = self.frame.locator("#canvas")
