@@ -54,6 +54,21 @@ def test_a_shape_that_contradicts_the_model_turns_one_check_off_and_says_so(entr
     assert analysis.suspended_checks()[DECLARED].endswith(f"given for {culprit}")
 
 
+FIXED = onnx_text("g (float[N, 4] x) => (float[?, 2, 2] y) <int64[3] s = {1, 2, 2}> { y = Reshape (x, s) }")
+
+
+@pytest.mark.parametrize(
+    ("text", "entry", "expected"),
+    [
+        (FIXED, "x=1,4", "fixed-dynamic-axis"),
+        (FIXED, "x=2,4", "shape-mismatch"),
+        (onnx_text("g (float[N, 4] x) => (float[2, 4] y) { y = Relu (x) }"), "x=2,4", DECLARED),
+    ],
+)
+def test_a_fault_is_marked_once_even_at_the_one_size_that_works(text, entry, expected):
+    assert codes(analyse(text, given(entry))) == [expected]
+
+
 def test_a_resolution_fits_only_dynamic_axes_or_its_own_numbers():
     assert codes(analyse(IMAGE, given("x=8x8"))) == [DECLARED]
     fixed = IMAGE.replace("H, W", "8, 8")

@@ -23,9 +23,8 @@ from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.inference.engine import Engine
 from opgraph.inference.feeds import image_axes
 from opgraph.inference.fitting import Fit, fit_of
-from opgraph.inference.frames import Frame
 from opgraph.inference.overrides import Overrides
-from opgraph.inference.results import NOTHING, OMITTED
+from opgraph.inference.results import OMITTED, FrameResults
 from opgraph.operators.driver import Driver
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.joining import join
@@ -40,8 +39,8 @@ class Visit(NamedTuple):
     """A block as one call runs it."""
 
     call: Node
-    caller: Frame
-    frame: Frame
+    caller: FrameResults
+    frame: FrameResults
 
 
 class Analysis:
@@ -116,6 +115,20 @@ class Analysis:
     def complete(self) -> bool:
         return self._fit is not None and self.engine.complete
 
+    @property
+    def main_frame(self) -> FrameResults:
+        return self.engine.main
+
+    @property
+    def root_frames(self) -> list[FrameResults]:
+        """The top-level graph has a frame, and each function has one that is inferred without any call."""
+        return list(self.engine.roots.values())
+
+    @property
+    def problem_revision(self) -> int:
+        """It grows whenever the problems that inference has found may have changed."""
+        return self.engine.problem_revision
+
     def is_settled(self, node: Node) -> bool:
         """Tells whether a statement's types are final, though inference may still be running downstream."""
         if self._fit is None:
@@ -188,7 +201,7 @@ class Analysis:
         count = self.conventions.output_count(node)
         if count is None:
             ports = (value.port for use in self.uses(node) if (value := self._used(use)))
-            count = max(len(self._any_frame(node.graph).results.get(node, NOTHING).types), max(ports, default=0) + 1)
+            count = max(len(self._any_frame(node.graph).result(node).types), max(ports, default=0) + 1)
         return [Value(node, port) for port in range(count) if port >= len(node.outputs) or node.outputs[port]]
 
     def values(self, graph: Graph) -> Iterator[Value]:
@@ -236,10 +249,10 @@ class Analysis:
         """Gives each chain of calls by which the top-level graph runs a block."""
         return self.derived(_visits).get(block, []) if self.complete else []
 
-    def type_of(self, value: Value, frame: Frame | None = None) -> TensorType:
+    def type_of(self, value: Value, frame: FrameResults | None = None) -> TensorType:
         """Gives a value's type in one frame or, by default, what holds in every call of its graph."""
         if frame is not None:
-            type_ = frame.results.get(value.node, NOTHING).type(value.port)
+            type_ = frame.result(value.node).type(value.port)
             return UNKNOWN if type_ is OMITTED else type_
         graph = value.node.graph
         if graph is self.model.main:
@@ -260,7 +273,7 @@ class Analysis:
         return next((type_ for declaration in declarations for type_ in declaration.declared if type_), None)
 
     def geometry(self, node: Node) -> Geometry | None:
-        return self._any_frame(node.graph).results.get(node, NOTHING).geometry
+        return self._any_frame(node.graph).result(node).geometry
 
     def windows(self, graph: Graph) -> list[tuple[Node, Geometry]]:
         """Gives the nodes whose operator fixes which axes are spatial, in the order of the text."""
@@ -268,14 +281,13 @@ class Analysis:
         found = [(node, result.geometry) for node, result in results if result.geometry and result.geometry.axes]
         return sorted(found, key=lambda pair: pair[0].start)
 
-    def _any_frame(self, graph: Graph) -> Frame:
+    def _any_frame(self, graph: Graph) -> FrameResults:
         if graph is not self.model.main and (visits := self.visits(graph)):
             return visits[0].frame
         if graph.owner is None:
             return self.engine.roots[graph]
         outer = self._any_frame(graph.owner.graph)
-        blocks = outer.results.get(graph.owner, NOTHING).blocks
-        return next((frame for frame, _ in blocks if frame.scope.graph is graph), outer)
+        return outer.block_frame(graph.owner, graph) or outer
 
     def overridden(self) -> dict[str, Value]:
         """Gives the values that the user's shapes apply to, by the name that the user gave."""
@@ -318,10 +330,10 @@ def _statement_in(graph: Graph, offset: int) -> Node | None:
 
 def _visits(analysis: Analysis) -> dict[Graph, list[Visit]]:
     visits: dict[Graph, list[Visit]] = {}
-    frames, seen = [analysis.engine.main], set()
+    frames, seen = [analysis.main_frame], set()
     for caller in frames:
         for call in sorted(caller.scope.callers, key=START):
-            for frame, _ in caller.results.get(call, NOTHING).blocks:
+            for frame, _ in caller.result(call).blocks:
                 visits.setdefault(frame.scope.graph, []).append(Visit(call, caller, frame))
                 if frame not in seen:
                     seen.add(frame)

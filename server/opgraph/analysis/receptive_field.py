@@ -16,8 +16,7 @@ from opgraph.analysis.inputs import model_inputs
 from opgraph.analysis.resolution import given_images, is_broadcast, spatial_axes, spatial_size
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.graph.types import TensorType
-from opgraph.inference.frames import Frame
-from opgraph.inference.results import NOTHING, Result
+from opgraph.inference.results import FrameResults, Result
 from opgraph.operators.context import Reach
 from opgraph.shapes.geometry import Geometry, Pair
 
@@ -83,7 +82,7 @@ def _fields(analysis: Analysis) -> dict[Node, ReceptiveField]:
     if not images:
         return {}
     walk = _Walk(analysis)
-    walk.visit(analysis.engine.main, {value: _Trace(i, axes) for i, (value, axes) in enumerate(images.items())}, 0)
+    walk.visit(analysis.main_frame, {value: _Trace(i, axes) for i, (value, axes) in enumerate(images.items())}, 0)
     return {
         node: trace.field()
         for node, trace in walk.seen.items()
@@ -100,11 +99,11 @@ class _Walk:
         self._traces: dict[Value, _Trace | None] = {}
         self._steps_left = limits.BLOCK_STEPS + 10 * analysis.index.size
 
-    def visit(self, frame: Frame, given: Mapping[Value, _Trace | None], depth: int) -> None:
+    def visit(self, frame: FrameResults, given: Mapping[Value, _Trace | None], depth: int) -> None:
         ordering = self._analysis.index.ordering(frame.scope)
         self._steps_left -= len(frame.scope.graph.statements)
         for node in ordering.statements():
-            result = frame.results.get(node, NOTHING)
+            result = frame.result(node)
             found = self._results(frame, node, result, depth) if node.kind is Kind.NODE else {}
             for value in self._analysis.results(node):
                 source = given if value in given else found
@@ -116,7 +115,7 @@ class _Walk:
             trace = self._traces.get(Value(node, 0))
             self.seen[node] = trace if self.seen.get(node, trace) == trace else None
 
-    def _operand(self, frame: Frame, node: Node, index: int) -> _Traces:
+    def _operand(self, frame: FrameResults, node: Node, index: int) -> _Traces:
         if not node.inputs[index]:
             return ()
         value = frame.scope.operand(node, index)
@@ -124,12 +123,12 @@ class _Walk:
             return (None,)
         return (self._traces[value],) if value in self._traces else ()
 
-    def _captured(self, frame: Frame, node: Node) -> Iterator[Value]:
+    def _captured(self, frame: FrameResults, node: Node) -> Iterator[Value]:
         for name in frame.scope.captures.get(node, ()):
             if (producer := frame.scope.producer(name, node)) is not None:
                 yield Value(producer, producer.outputs.index(name))
 
-    def _results(self, frame: Frame, node: Node, result: Result, depth: int) -> dict[Value, _Trace | None]:
+    def _results(self, frame: FrameResults, node: Node, result: Result, depth: int) -> dict[Value, _Trace | None]:
         operands = [self._operand(frame, node, index) for index in range(len(node.inputs))]
         if not any(operands) and not any(value in self._traces for value in self._captured(frame, node)):
             return {}
@@ -146,7 +145,7 @@ class _Walk:
         return {value: _merged([arriving(index, trace, value.port) for index, trace in traced]) for value in values}
 
     def _through_blocks(
-        self, frame: Frame, call: Node, result: Result, operands: Sequence[_Traces], depth: int
+        self, frame: FrameResults, call: Node, result: Result, operands: Sequence[_Traces], depth: int
     ) -> dict[Value, _Trace | None]:
         """Follow a call, or the branches that may run. A loop's field grows with its turns, and is left unknown."""
         conventions = self._analysis.conventions
@@ -162,11 +161,11 @@ class _Walk:
             given: dict[Value, _Trace | None] = {}
             for placeholder, index, _ in links:
                 if index is not None and operands[index]:
-                    outer, inner = frame.input_type(call, index), block.results.get(placeholder, NOTHING).type(0)
+                    outer, inner = frame.input_type(call, index), block.result(placeholder).type(0)
                     given[Value(placeholder, 0)] = operands[index][0] if outer and _is_whole(outer, inner) else None
             self.visit(block, given, depth + 1)
             for end, port in conventions.result_links(call, block.scope.graph):
-                whole = _is_whole(result.type(port), block.results.get(end, NOTHING).type(0))
+                whole = _is_whole(result.type(port), block.result(end).type(0))
                 leaving.setdefault(port, []).extend(self._operand(block, end, 0) if whole and end.inputs else (None,))
         return {Value(call, port): _merged(traces) for port, traces in leaving.items()}
 

@@ -13,7 +13,7 @@ from opgraph.graph.model import Node
 def operators_without_rule(analysis: Analysis) -> dict[str, int]:
     """Counts, by operator, the nodes at any depth whose shapes nothing checked."""
     nodes: set[Node] = set()
-    frames = list(analysis.engine.roots.values())
+    frames = analysis.root_frames
     seen = set(frames)
     while frames:
         for node, result in frames.pop().results.items():

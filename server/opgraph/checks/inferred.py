@@ -12,7 +12,7 @@ from opgraph.checks.registry import check
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import DECLARED, OPERATOR, Problem, Severity, name_operands, operands_in
 from opgraph.graph.model import START, Kind, Node, Value
-from opgraph.inference.frames import Frame
+from opgraph.inference.results import FrameResults
 from opgraph.operators.context import Reach
 from opgraph.text.names import quoted
 
@@ -22,7 +22,7 @@ _MOST_ALIKE = 3
 
 class _Occurrence(NamedTuple):
     problem: Problem
-    frame: Frame
+    frame: FrameResults
     reach: Reach
     calls: tuple[Node, ...]
     """The function calls that lead to it, outermost first."""
@@ -30,11 +30,19 @@ class _Occurrence(NamedTuple):
 
 @check
 def inferred_problems(analysis: Analysis) -> Iterator[PlacedProblem]:
+    found = _problems_in(analysis)
+    # Numbers in place of named axes hide some faults, such as a dynamic axis that a constant fixes.
+    if analysis.as_declared is not analysis and not analysis.suspended_checks():
+        marked = {placed.node for placed in found}
+        found += [placed for placed in _problems_in(analysis.as_declared) if placed.node not in marked]
+    return _grouped(_without_rare_causes(found))
+
+
+def _problems_in(analysis: Analysis) -> list[PlacedProblem]:
     occurrences: dict[tuple[Node, str, object], list[_Occurrence]] = defaultdict(list)
     for node, occurrence in _occurrences(analysis):
         occurrences[node, occurrence.problem.code, occurrence.problem.where].append(occurrence)
-    found = [placed for (node, *_), alike in occurrences.items() for placed in _placed(analysis, node, alike)]
-    return _grouped(_without_rare_causes(found))
+    return [placed for (node, *_), alike in occurrences.items() for placed in _placed(analysis, node, alike)]
 
 
 def _applies(code: codes.Code, reach: Reach) -> bool:
@@ -45,8 +53,8 @@ def _applies(code: codes.Code, reach: Reach) -> bool:
 
 
 def _occurrences(analysis: Analysis) -> Iterator[tuple[Node, _Occurrence]]:
-    queue: list[tuple[Frame, Reach, tuple[Node, ...]]]
-    queue = [(frame, Reach.ALWAYS, ()) for frame in analysis.engine.roots.values()]
+    queue: list[tuple[FrameResults, Reach, tuple[Node, ...]]]
+    queue = [(frame, Reach.ALWAYS, ()) for frame in analysis.root_frames]
     seen = set()
     for frame, reach, calls in queue:
         for node in sorted(frame.nodes_with_problems, key=START):
@@ -61,7 +69,7 @@ def _occurrences(analysis: Analysis) -> Iterator[tuple[Node, _Occurrence]]:
                     queue.append((block, inner_reach, calls if block.scope.graph.owner else (*calls, node)))
 
 
-def _is_current(analysis: Analysis, frame: Frame) -> bool:
+def _is_current(analysis: Analysis, frame: FrameResults) -> bool:
     """A result that waits to be checked again may hold statements that an edit has since removed."""
     return analysis.complete or all(map(analysis.model.holds, frame.nodes_with_problems))
 

@@ -30,9 +30,9 @@ class Correction(NamedTuple):
 def corrections(analysis: Analysis, node: Node) -> Iterator[Correction]:
     for port, declared in enumerate(node.declared):
         if node.kind is Kind.NODE:
-            inferred = analysis.type_of(Value(node, port))
+            inferred = analysis.as_declared.type_of(Value(node, port))
         elif node.inputs:
-            inferred = analysis.input_type(node, 0)
+            inferred = analysis.as_declared.input_type(node, 0)
         else:
             continue
         problem = declared and contradiction("", declared, inferred)
@@ -74,7 +74,7 @@ def fixed_size(analysis: Analysis, node: Node) -> FixedSize | None:
     target = None if position is None else analysis.operand(node, position)
     if position is None or target is None or target.node.inputs:
         return None
-    shape, values = analysis.input_type(node, 0).shape, analysis.type_of(target).values or ()
+    shape, values = analysis.as_declared.input_type(node, 0).shape, analysis.as_declared.type_of(target).values or ()
     sizes = [size for size in values if isinstance(size, int)]
     if shape is None or len(sizes) != len(values) or -1 in sizes:
         return None

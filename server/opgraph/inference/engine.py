@@ -22,7 +22,7 @@ from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.inference.feeds import Feeds
 from opgraph.inference.frames import Frame, OutOfTimeError, TooLargeError
 from opgraph.inference.overrides import Overrides
-from opgraph.inference.results import NOTHING, OMITTED, Result
+from opgraph.inference.results import NOTHING, OMITTED, FrameResults, Result
 from opgraph.operators.context import BlockResult, Reach, RuleContext
 from opgraph.operators.driver import Driver
 from opgraph.shapes.symbols import substituted, symbols_in
@@ -52,7 +52,7 @@ class Engine:
         self._resuming = False
         # Each function is also inferred with no call in mind, which finds the faults that every call would meet.
         self.roots = {graph: Frame(self, scope) for graph, scope in index.roots.items()}
-        self.main = self.roots[index.model.main]
+        self.main: Frame = self.roots[index.model.main]
         self._feed()
 
     def _feed(self) -> None:
@@ -225,7 +225,7 @@ class _Place:
         return BlockResult(tuple(outputs), tuple(types_of(Kind.INPUT)), _has_mismatch(frame))
 
 
-def _has_mismatch(frame: Frame) -> bool:
+def _has_mismatch(frame: FrameResults) -> bool:
     frames, seen = [frame], {frame}
     for current in frames:
         for result in map(current.results.__getitem__, current.nodes_with_problems):

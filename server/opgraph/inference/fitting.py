@@ -8,7 +8,7 @@ from opgraph.graph.dimensions import Dim, Expr
 from opgraph.graph.model import Kind, Value
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.inference.feeds import Feeds
-from opgraph.inference.frames import Frame
+from opgraph.inference.results import FrameResults
 from opgraph.shapes.declarations import contradiction
 from opgraph.shapes.symbols import substituted
 
@@ -20,7 +20,7 @@ class Fit(NamedTuple):
     """The given names whose shapes contradict the model."""
 
 
-def fit_of(feeds: Feeds, as_declared: Frame) -> Fit:
+def fit_of(feeds: Feeds, as_declared: FrameResults) -> Fit:
     """Compares the given shapes with a finished inference of the top-level graph that did not use them."""
     names = {value: name for name, value in feeds.named_values()}
     inputs = [value for value in names if value.node.value_role == "input"]
@@ -38,7 +38,7 @@ def fit_of(feeds: Feeds, as_declared: Frame) -> Fit:
     return fit
 
 
-def _own_type(frame: Frame, value: Value) -> TensorType:
+def _own_type(frame: FrameResults, value: Value) -> TensorType:
     """Gives the type that is declared for an input or a weight, or computed for a node's result."""
     if value.node.kind is Kind.NODE:
         return frame.results[value.node].type(value.port)

@@ -6,29 +6,26 @@ Statements wait in a queue, in compute order. One whose types come out as before
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from heapq import heapify, heappop, heappush
 from math import inf
 from time import perf_counter
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import STATEMENT, Part, Problem, Severity, internal_error, operand
 from opgraph.graph.dimensions import Expr
+from opgraph.graph.index import Index
 from opgraph.graph.model import Kind, Node, Value
-from opgraph.graph.operations import Attribute
-from opgraph.graph.ordering import Edge
+from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.scope import Scope
 from opgraph.graph.splicing import Splice
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.inference.feeds import Feeds
-from opgraph.inference.results import NOTHING, OMITTED, Result
+from opgraph.inference.results import NOTHING, OMITTED, FrameResults, Result
 from opgraph.shapes.declarations import contradiction, filled
 from opgraph.shapes.symbols import substituted, with_unnamed_symbols
 from opgraph.text.names import quoted
-
-if TYPE_CHECKING:
-    from opgraph.inference.engine import Engine
 
 logger = logging.getLogger(__name__)
 
@@ -44,26 +41,42 @@ class TooLargeError(Exception):
     """Blocks nest or multiply past a limit. The outermost call catches it."""
 
 
-class Frame:
+class FrameHost(Protocol):
+    """What a frame needs of the engine."""
+
+    index: Index
+    main: Frame
+    problem_revision: int
+
+    def memo_for(self, imports: Mapping[str, int]) -> dict[Hashable, Result]: ...
+
+    def apply(
+        self,
+        frame: Frame,
+        node: Node,
+        operation: Operation,
+        inputs: tuple[TensorType | None, ...],
+        expected: Mapping[int, TensorType],
+    ) -> tuple[Result, bool]: ...
+
+
+class Frame(FrameResults):
     def __init__(
         self,
-        engine: Engine,
+        engine: FrameHost,
         scope: Scope,
         arguments: Mapping[Node, TensorType] | None = None,
         attributes: Mapping[str, Attribute] | None = None,
         outer: Frame | None = None,
     ) -> None:
         """Without `attributes`, no call is known, and references to attributes stay open."""
+        super().__init__(scope, outer)
         self.engine = engine
-        self.scope = scope
         self.arguments = arguments or {}
         self.attributes = attributes
-        self.outer = outer
         self.imports = scope.graph.root.imports
         self.memo = engine.memo_for(self.imports)
         self.feeds: Feeds | None = None
-        self.results: dict[Node, Result] = {}
-        self.nodes_with_problems: set[Node] = set()
         self.created: set[Expr] = set()
         """Symbols for sizes that depend on data, which mean something else in each call."""
         self.pending = set(scope.graph.statements)
@@ -71,7 +84,6 @@ class Frame:
         """The blocks that the next node's rule had run, in order, when it was interrupted. It takes them up again."""
         self._assumed: dict[Node, dict[int, TensorType]] = {}
         self._queue: list[tuple[int, int, Node]] | None = None
-        self._cut: set[Edge] = set()
 
     def splice(self, splice: Splice) -> None:
         """The scope has been updated already."""
@@ -203,31 +215,6 @@ class Frame:
             if shareable:
                 self.memo[key] = result
         return self._check_ports(node, result) if node.ports else result
-
-    def input_type(self, reader: Node, index: int) -> TensorType | None:
-        """Gives the type of a node's input, or None for a parameter that the call omits."""
-        name, frame, user = reader.inputs[index], self, reader
-        definitions = self.scope.definitions
-        while name not in definitions.first:
-            owner = frame.scope.graph.owner
-            if frame.outer is None or owner is None:
-                return UNKNOWN
-            frame, user = frame.outer, owner
-            definitions = frame.scope.definitions
-        producer = definitions.first[name]
-        if name in definitions.duplicates:
-            # Past a second definition, which one is meant is a guess.
-            producer = frame.scope.distinct_definitions(name)[0]
-            if frame.scope.local_producer(name, user) is not producer:
-                return UNKNOWN
-        port = 0 if len(producer.outputs) == 1 and not reader.ports else frame.scope.port(reader, index, producer)
-        if frame._cut and (producer, user) in frame._cut:
-            types: tuple[TensorType | None, ...] = producer.declared
-        else:
-            types = frame.results.get(producer, NOTHING).types
-        if port is None or not 0 <= port < len(types):
-            return UNKNOWN
-        return None if types[port] is OMITTED else types[port] or UNKNOWN
 
     def _check_ports(self, node: Node, result: Result) -> Result:
         conventions = self.scope.conventions

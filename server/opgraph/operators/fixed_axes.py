@@ -111,10 +111,10 @@ def report_fixed_batches(ctx: RuleContext, at: Sequence[int]) -> None:
         _report_fixed_axes(ctx, other, cause, 2)
 
 
-def _report_fixed_axes(ctx: RuleContext, at: int, cause: int, spared: int) -> None:
+def _report_fixed_axes(ctx: RuleContext, at: int, cause: int, core_axes: int) -> None:
     table, shape = ctx.input(cause), ctx.input(at).shape or ()
     for fixed, role, dynamic in list(zip((table.shape or ())[::-1], roles_of(table)[::-1], shape[::-1], strict=False))[
-        spared:
+        core_axes:
     ]:
         if isinstance(fixed, int) and fixed != 1 and role != "channel":
             report_fixed(ctx, dynamic, fixed, at, cause, broadcasts=True)

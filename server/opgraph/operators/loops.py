@@ -1,4 +1,4 @@
-"""The types that a loop carries from turn to turn, settled so that they hold at every turn."""
+"""The types that a loop carries between iterations, settled so that they hold at every iteration."""
 
 from __future__ import annotations
 
@@ -17,13 +17,13 @@ _MOST_RUNS = 5
 
 class Settled(NamedTuple):
     carried: list[TensorType]
-    """What holds at the start of every turn, and so after any number of turns."""
+    """What holds at the start of every iteration, and so after any number of iterations."""
     outcome: BlockResult
     """Of the body, on those types."""
 
 
-class Turns:
-    """One application of a looping operator. It tells the sizes that hold throughout from those of a single turn."""
+class LoopState:
+    """The state of one looping node. It tells the sizes that hold throughout from those of one iteration."""
 
     def __init__(self, ctx: RuleContext) -> None:
         self._app = ctx
@@ -33,7 +33,7 @@ class Turns:
     def settle(
         self, initial: Sequence[TensorType], run: Callable[[Sequence[TensorType]], BlockResult], first_result: int = 0
     ) -> Settled:
-        """`run` infers the body, whose outputs from `first_result` on are the next turn's carried values."""
+        """`run` infers the body, whose outputs from `first_result` on are the next iteration's carried values."""
         carried = list(initial)
         for _ in range(_MOST_RUNS):
             outcome = run(carried)
@@ -73,30 +73,30 @@ class Turns:
         return size
 
     def is_steady(self, dim: Dim) -> bool:
-        """Whether it is the same at every turn. A size that the body takes from data need not be."""
-        return dim is not None and not self._per_turn(symbols_of(dim))
+        """Tells whether a size is the same at every iteration. A size that the body takes from data need not be."""
+        return dim is not None and not self._per_iteration(symbols_of(dim))
 
-    def _per_turn(self, symbols: Iterable[Expr]) -> list[Expr]:
+    def _per_iteration(self, symbols: Iterable[Expr]) -> list[Expr]:
         return [each for each in symbols if each.origin == "data" and each not in self._outer]
 
-    def forgetting_turns(self, type_: TensorType) -> TensorType:
-        """With every size unknown that may differ between turns."""
-        varying = self._per_turn(symbols_in(type_))
+    def without_varying_sizes(self, type_: TensorType) -> TensorType:
+        """Makes every size unknown that may differ between iterations."""
+        varying = self._per_iteration(symbols_in(type_))
         return substituted(type_, dict.fromkeys(varying)) if varying else type_
 
     def members(self, type_: TensorType) -> TensorType:
-        """What the values of all turns have in common."""
-        return self.forgetting_turns(type_).replace(items=None)
+        """Gives what the values of all iterations have in common."""
+        return self.without_varying_sizes(type_).replace(items=None)
 
     def leaving(self, type_: TensorType) -> TensorType:
-        """One turn's value as the graph outside sees it: each size of that turn gets a symbol of its own."""
-        steady = self.forgetting_turns(type_)
+        """Gives one iteration's value as the graph outside sees it. Each varying size gets a symbol of its own."""
+        steady = self.without_varying_sizes(type_)
         if steady.shape is None or "seq" in steady.container:
             return steady
         return steady.replace(shape=tuple(self._app.fresh() if dim is None else dim for dim in steady.shape))
 
     def final(self, initial: TensorType, carried: TensorType, result: TensorType, trips: Dim, ran: bool) -> TensorType:
-        """A carried value after the loop. `ran` is whether there is surely one turn."""
+        """Gives a carried value after the loop. `ran` is whether there is surely one iteration."""
         last = result.replace(dtype=result.dtype or carried.dtype) if ran else carried
         if not last.container and initial.rank == carried.rank == result.rank and last.shape is not None:
             axes = zip(initial.shape or (), carried.shape or (), result.shape or (), last.shape, strict=True)
@@ -105,7 +105,7 @@ class Turns:
         return self.leaving(last.replace(length=length))
 
     def _grown(self, initial: Dim, before: Dim, after: Dim, otherwise: Dim, trips: Dim) -> Dim:
-        """An axis that gains the same amount at each turn has a closed form."""
+        """An axis that gains the same amount at each iteration has a closed form."""
         gain = subtract(after, before)
         if before in self._changing and self.is_steady(gain) and trips is not None:
             return add(initial, multiply(trips, gain))

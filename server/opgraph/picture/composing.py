@@ -56,7 +56,7 @@ class _Composer:
         self._graph = self._centre.graph if self._centre else analysis.model.main
 
         folder = Folder(analysis, self._is_drawn)
-        frame = analysis.engine.main if self._graph is analysis.model.main else None
+        frame = analysis.main_frame if self._graph is analysis.model.main else None
         top = folder.top(Instance(self._graph, frame, None, ""), self._near)
         self._opener = Opener(folder, top)
         if (chosen := selection.open) is not None:

@@ -8,8 +8,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
 from opgraph.diagnostics.problems import Severity
 from opgraph.graph.model import Graph, Kind, Node
-from opgraph.inference.frames import Frame
-from opgraph.inference.results import NOTHING
+from opgraph.inference.results import FrameResults
 from opgraph.picture.description import BoxFinding
 from opgraph.picture.folding import Item
 
@@ -67,18 +66,18 @@ class Faults:
         faults = dict.fromkeys(BoxFinding(finding.severity, finding.message) for finding in found)
         return sorted(faults, key=lambda fault: fault.severity is not Severity.ERROR)
 
-    def _applies(self, finding: Finding, frame: Frame | None) -> bool:
+    def _applies(self, finding: Finding, frame: FrameResults | None) -> bool:
         return (
             frame is None
             or finding.node not in self._of_some_calls
             or (finding not in self._of_some_calls[finding.node] or _meets(frame, finding))
         )
 
-    def _met_inside(self, calls: Iterable[Node], caller: Frame) -> Iterator[Finding]:
+    def _met_inside(self, calls: Iterable[Node], caller: FrameResults) -> Iterator[Finding]:
         queue, seen = [(caller, call) for call in calls], set()
         for frame, node in queue:
             yield from (finding for finding in self._of_some_calls.get(node, ()) if _meets(frame, finding))
-            for block, _ in frame.results.get(node, NOTHING).blocks:
+            for block, _ in frame.result(node).blocks:
                 if block not in seen:
                     seen.add(block)
                     queue += [
@@ -86,6 +85,6 @@ class Faults:
                     ]
 
 
-def _meets(frame: Frame, finding: Finding) -> bool:
-    problems = frame.results.get(finding.node, NOTHING).problems if finding.node else ()
+def _meets(frame: FrameResults, finding: Finding) -> bool:
+    problems = frame.result(finding.node).problems if finding.node else ()
     return any(problem.code == finding.code for problem in problems)

@@ -9,8 +9,7 @@ from math import ceil
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.graph.model import Graph, Kind, Node
-from opgraph.inference.frames import Frame
-from opgraph.inference.results import NOTHING
+from opgraph.inference.results import FrameResults
 from opgraph.picture.description import CHUNK, BoxKind
 from opgraph.picture.modules import Module, modules_of, shared
 from opgraph.picture.sources import is_fed, is_stored
@@ -28,7 +27,7 @@ class Instance:
     """A graph as one call runs it. Each call of a function has its own, with its own shapes."""
 
     graph: Graph
-    frame: Frame | None
+    frame: FrameResults | None
     call: Item | None
     prefix: str
     shown_in: dict[Node, Item] = field(default_factory=dict)
@@ -105,10 +104,9 @@ class Folder:
 
     def _blocks(self, item: Item) -> list[Item]:
         call, caller = item.nodes[0], item.instance.frame
-        frames = [frame for frame, _ in caller.results.get(call, NOTHING).blocks] if caller else []
         blocks = list(dict.fromkeys(self._analysis.index.blocks(call)))
         item.inner = [
-            Instance(block, next((f for f in frames if f.scope.graph is block), None), item, f"{item.id}/{index}/")
+            Instance(block, caller.block_frame(call, block) if caller else None, item, f"{item.id}/{index}/")
             for index, block in enumerate(blocks)
         ]
         if len(blocks) == 1:

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from rapidfuzz import process
-
 from opgraph.analysis.analysis import Analysis
 from opgraph.errors import RefusalError
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.picture.description import Centre
 from opgraph.picture.sources import is_stored
 from opgraph.text.names import quoted
+from opgraph.text.wording import suggestion
 
 _NEIGHBOURS = 30
 
@@ -42,8 +41,7 @@ def find(analysis: Analysis, centre: Centre) -> Node:
             names = {name_of(value): value.node for value in reversed(values)} | names
             if centre.value in names:
                 return names[centre.value]
-    nearest = process.extractOne(centre.value, list(names), score_cutoff=80)
-    advice = f" Did you mean {quoted(nearest[0])}?" if nearest else ""
+    advice = suggestion(centre.value, names)
     raise RefusalError(f"The graph has no value {quoted(centre.value)} to draw around.{advice}")
 
 

@@ -7,12 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from opgraph.syntax.schema import MessageType
 from opgraph.text.spans import Span
-
-if TYPE_CHECKING:
-    from opgraph.syntax.schema import MessageType
 
 
 class Fault(NamedTuple):

@@ -201,8 +201,8 @@ class LiveModel:
         complete = analysis.advance(_SLICE_SECONDS)
         reported, next_report = -1, 0.0
         while not complete:
-            if partial_reports and reported != analysis.engine.problem_revision and perf_counter() >= next_report:
-                reported, began = analysis.engine.problem_revision, perf_counter()
+            if partial_reports and reported != analysis.problem_revision and perf_counter() >= next_report:
+                reported, began = analysis.problem_revision, perf_counter()
                 self._emit(self._report(analysis))
                 next_report = began + (perf_counter() - began) / _REPORTING_SHARE
             await asyncio.sleep(0)

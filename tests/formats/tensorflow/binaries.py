@@ -1,4 +1,4 @@
-"""Turns text into protobuf messages, with the descriptors that opgraph ships."""
+"""LoopState text into protobuf messages, with the descriptors that opgraph ships."""
 
 from functools import cache
 from importlib.resources import files

@@ -15,7 +15,7 @@ from opgraph.ide.hover.images import image_lines
 from opgraph.ide.hover.phrases import MOST_LISTED, mention, order_phrase, provenance, show_values, typed_name, with_more
 from opgraph.ide.labels import attribute_label, marked_name
 from opgraph.ide.markup import Block, Bullets, CodeBlock, InlineCode, Line, Link, Paragraph, listed
-from opgraph.inference.frames import Frame
+from opgraph.inference.results import FrameResults
 from opgraph.operators.schema import AttributeSpec, Parameter, Schema
 from opgraph.text.names import counted
 
@@ -78,7 +78,7 @@ def _application(analysis: Analysis, node: Node, schema: Schema) -> list[Block]:
     return [*blocks, Bullets([line for value in analysis.results(node)[:1] for line in image_lines(analysis, value)])]
 
 
-def _table(analysis: Analysis, node: Node, schema: Schema, frame: Frame | None) -> tuple[str, ...]:
+def _table(analysis: Analysis, node: Node, schema: Schema, frame: FrameResults | None) -> tuple[str, ...]:
     rows = []
     for index, name in enumerate(node.inputs[:_MOST_OPERANDS]):
         if (value := analysis.operand(node, index)) is not None:

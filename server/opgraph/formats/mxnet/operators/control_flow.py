@@ -14,7 +14,7 @@ from opgraph.graph.dimensions import Dim
 from opgraph.graph.model import Graph
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import BlockResult, Reach, RuleContext
-from opgraph.operators.loops import Turns
+from opgraph.operators.loops import LoopState
 from opgraph.shapes.axes import require_rank, same_size, with_shape
 from opgraph.shapes.declarations import filled
 from opgraph.shapes.errors import ShapeError, UndecidedError, bad_attribute
@@ -119,7 +119,7 @@ def while_loop(ctx: RuleContext) -> Sequence[TensorType]:
         raise bad_attribute("func_var_locs", f"must pick among the {len(variables_of(body))} variables of func")
     _require_heads(condition, 1)
     _require_heads(body, ctx.attribute("num_outputs"))
-    first_state, turns = _data_outputs(ctx, len(carried)), Turns(ctx)
+    first_state, loop = _data_outputs(ctx, len(carried)), LoopState(ctx)
 
     def turn(states: Sequence[TensorType]) -> BlockResult:
         current = dict(zip(carried, states, strict=True))
@@ -127,9 +127,9 @@ def while_loop(ctx: RuleContext) -> Sequence[TensorType]:
         _run(ctx, condition, arguments, Reach.ALWAYS)
         return _run(ctx, body, arguments, Reach.MAYBE)
 
-    states, outcome = turns.settle([ctx.input(index) for index in carried], turn, first_state)
-    rows = _stacked(ctx.positive("max_iterations"), [*map(turns.members, outcome.outputs[:first_state])])
-    return [*rows, *map(turns.leaving, states)]
+    states, outcome = loop.settle([ctx.input(index) for index in carried], turn, first_state)
+    rows = _stacked(ctx.positive("max_iterations"), [*map(loop.members, outcome.outputs[:first_state])])
+    return [*rows, *map(loop.leaving, states)]
 
 
 @define("_cond")

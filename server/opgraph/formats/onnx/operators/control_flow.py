@@ -14,7 +14,7 @@ from opgraph.graph.dimensions import Dim, Expr, at_least, maximum, show_dim
 from opgraph.graph.model import Graph, Kind
 from opgraph.graph.types import UNKNOWN, Element, TensorType, show_shape
 from opgraph.operators.context import BlockResult, Reach, RuleContext
-from opgraph.operators.loops import Turns
+from opgraph.operators.loops import LoopState
 from opgraph.shapes.declarations import contradiction
 from opgraph.shapes.elements import select
 from opgraph.shapes.errors import ShapeError, UndecidedError, bad_attribute
@@ -181,7 +181,7 @@ def _loop(ctx: RuleContext) -> Sequence[TensorType]:
     shapes = [(1,) if _declared(body, index).rank == 1 else () for index in range(LOOP_HEAD)]
     head = [TensorType("int64", shapes[0], (ctx.fresh("turn"),)), TensorType("bool", shapes[1], (1,))]
     _check_placeholders(body, [*head, *initial])
-    iterations = Turns(ctx)
+    iterations = LoopState(ctx)
     carried, outcome = iterations.settle(
         initial, lambda types: ctx.run(body, [*head, *types], reach=reach), first_result=1
     )
@@ -278,7 +278,7 @@ def _scan(ctx: RuleContext) -> Sequence[TensorType]:
     initial = list(operands.values())[:count]
     _check_placeholders(body, [*initial, *slices.values()])
     _check_slices(ctx, body, [*initial, *slices.values()])
-    iterations, reach = Turns(ctx), Reach.NEVER if length == 0 else Reach.ALWAYS
+    iterations, reach = LoopState(ctx), Reach.NEVER if length == 0 else Reach.ALWAYS
     carried, outcome = iterations.settle(initial, lambda types: ctx.run(body, [*types, *slices.values()], reach=reach))
     _check_carried(body, initial, outcome, operands=first, results=0)
 
@@ -303,7 +303,7 @@ def _sequence_map(ctx: RuleContext) -> Sequence[TensorType]:
     reach = Reach.MAYBE
     if items is not None:
         reach = Reach.ALWAYS if items else Reach.NEVER
-    members = map(Turns(ctx).members, ctx.run(body, arguments, reach=reach).outputs)
+    members = map(LoopState(ctx).members, ctx.run(body, arguments, reach=reach).outputs)
     return [
         each.replace(container=("seq",), values=None, items=items and (each,) * len(items), length=inputs[0].length)
         for each in members
