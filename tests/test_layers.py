@@ -11,20 +11,33 @@ from opgraph.formats.registry import formats
 
 SOURCE = Path(opgraph.__file__).parent
 LAYERS = [
-    *("limits", "files", "text", "diagnostics", "errors", "syntax", "graph", "shapes", "operators", "inference"),
+    *(
+        "limits",
+        "files",
+        "stamps",
+        "text",
+        "diagnostics",
+        "errors",
+        "syntax",
+        "graph",
+        "incremental",
+        "shapes",
+        "operators",
+        "inference",
+    ),
     *("analysis", "checks", "formats", "workspace", "edits", "picture", "ide", "api", "lsp", "cli"),
 ]
 FRAMEWORKS = [format_.name for format_ in formats()]
 
 
 def imports_in(node):
-    """Those for type checkers alone are left out."""
+    """Imports inside functions, and those for type checkers alone, count like any other."""
     if isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
         for alias in node.names:
             yield f"{node.module}.{alias.name}" if f"{node.module}.{alias.name}" in TREES else node.module
-    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+    else:
         for child in ast.iter_child_nodes(node):
             yield from imports_in(child)
 

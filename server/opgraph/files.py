@@ -12,9 +12,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
-
-FileState: TypeAlias = tuple[int, int, int, int]
+from typing import BinaryIO
 
 STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
@@ -52,15 +50,6 @@ def free_path(folder: Path, stem: str, suffix: str, separator: str = "-", first_
     while os.path.lexists(path):
         path, number = folder / f"{stem}{separator}{number}{suffix}", number + 1
     return path
-
-
-def file_state(path: Path | None) -> FileState | None:
-    """Gives what tells, without reading a file, whether it has changed. Gives None if there is no such file."""
-    try:
-        status = path.stat() if path else None
-    except OSError:
-        return None
-    return status and (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def explain(error: OSError, path: Path | str | None = None) -> str:

@@ -6,7 +6,7 @@ import pytest
 from opgraph.analysis.receptive_field import ReceptiveField, receptive_fields
 from opgraph.analysis.resolution import input_size, output_size
 from opgraph.graph.dimensions import show_dim
-from opgraph.inference.overrides import parse_resolution
+from opgraph.workspace.given_shapes import parse_resolution
 from tests.formats.onnx.runtime import function, model, run
 from tests.support import analyse
 

@@ -1,7 +1,7 @@
 import pytest
 
 from opgraph.diagnostics.problems import Severity
-from opgraph.inference.overrides import parse_input
+from opgraph.workspace.given_shapes import parse_input
 from tests.support import analyse, findings, marks, onnx_text, type_of
 
 PROJECT = '<domain: "local", opset_import: ["" : 20]>\nProject (a, w) => (b) {\n b = MatMul (a, w)\n}\n'

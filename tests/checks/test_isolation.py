@@ -22,10 +22,9 @@ def fail(*_, **__):
 
 def test_a_rule_that_fails(caplog):
     format_, model = loading.read_text(TEXT)
-    rule = format_.driver(model)
-    analysis = Analysis(
-        "onnx", model, format_.conventions(model), lambda ctx: (fail if ctx.operation.name == "Tanh" else rule)(ctx)
-    )
+    semantics = format_.semantics(model)
+    failing = semantics._replace(driver=lambda ctx: (fail if ctx.operation.name == "Tanh" else semantics.driver)(ctx))
+    analysis = Analysis("onnx", model, failing)
     analysis.advance()
     assert marks(analysis) == [("internal-error", 3), ("shape-mismatch", 4), ("undefined-name", 5)]
     assert "a bug" in caplog.text
@@ -39,7 +38,7 @@ def test_a_failure_outside_any_rule(caplog, monkeypatch):
 
 def test_a_check_that_fails(caplog, monkeypatch):
     analysis = loading.analyse(loading.read_text(TEXT))
-    monkeypatch.setattr(analysis.conventions, "model_problems", fail)
+    monkeypatch.setattr(analysis.validation, "model_problems", fail)
     assert marks(analysis) == [("internal-error", 2), ("shape-mismatch", 4), ("undefined-name", 5)]
     assert "a bug" in caplog.text
 

@@ -7,9 +7,10 @@ from operator import or_
 import pytest
 
 import opgraph
-from opgraph.inference.overrides import Overrides, parse_override
+from opgraph.inference.overrides import Overrides
 from opgraph.text.spans import Edit
 from opgraph.workspace import loading
+from opgraph.workspace.given_shapes import parse_override
 from tests.formats.mxnet.symbols import op, symbol, var
 from tests.formats.tensorflow.graphs import FLOAT, graph, node, placeholder, shape
 from tests.inference.test_incremental import MODEL, everything, random_edits

@@ -3,9 +3,9 @@ import asyncio
 import pytest
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.inference.overrides import parse_input
 from opgraph.text.document import TextDocument
 from opgraph.text.spans import Edit
+from opgraph.workspace.given_shapes import parse_input
 from opgraph.workspace.live import LiveModel
 from opgraph.workspace.settings import FileSettings
 from tests.support import onnx_text, type_of

@@ -13,12 +13,13 @@ from math import inf
 from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
+from opgraph.analysis.notation import Notation
+from opgraph.analysis.validation import Validation
 from opgraph.diagnostics import codes
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.index import Index
 from opgraph.graph.model import START, Graph, Kind, Model, Node, Value
 from opgraph.graph.scope import Scope, Use
-from opgraph.graph.splicing import reparse
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.inference.engine import Engine
 from opgraph.inference.feeds import image_axes
@@ -35,6 +36,15 @@ from opgraph.text.wording import listed
 T = TypeVar("T")
 
 
+class Semantics(NamedTuple):
+    """All that a format tells the shared code about one model. Each part is for other users."""
+
+    conventions: Conventions
+    driver: Driver
+    validation: Validation
+    notation: Notation
+
+
 class Visit(NamedTuple):
     """A block as one call runs it."""
 
@@ -48,20 +58,19 @@ class Analysis:
         self,
         format_name: str,
         model: Model,
-        conventions: Conventions,
-        driver: Driver,
+        semantics: Semantics,
         overrides: Overrides | None = None,
         index: Index | None = None,
     ) -> None:
         """Given an `index`, it shares the name tables of another analysis, which passes its edits on."""
         self.format_name = format_name
         self.model = model
-        self.conventions = conventions
+        self._semantics = semantics
+        self.conventions, self._driver, self.validation, self.notation = semantics
         self.overrides = overrides or Overrides()
-        self.index = index or Index(model, conventions)
-        self.engine = Engine(self.index, driver, self.overrides)
+        self.index = index or Index(model, self.conventions)
+        self.engine = Engine(self.index, self._driver, self.overrides)
         self._derived: dict[Callable[[Analysis], Any], Any] = {}
-        self._driver = driver
         self._as_declared: Analysis | None = None
         self._fit: Fit | None = None
         """How the user's shapes fit the model. It is None until that has been worked out for the present text."""
@@ -78,7 +87,7 @@ class Analysis:
 
     def edit(self, edit: Edit, text: str | None = None) -> bool:
         """Applies an edit. Returns False, with nothing changed, if the edited text must be read afresh."""
-        splice = reparse(self.model, edit, text)
+        splice = self.model.edit(edit, text)
         if splice is None:
             return False
         self.index.update(splice)
@@ -96,7 +105,7 @@ class Analysis:
             self._take_fit(Fit({}, []))
             return
         if self._as_declared is None:
-            self._as_declared = Analysis(self.format_name, self.model, self.conventions, self._driver, index=self.index)
+            self._as_declared = Analysis(self.format_name, self.model, self._semantics, index=self.index)
         self._fit = None
 
     def _take_fit(self, fit: Fit) -> None:

@@ -71,11 +71,11 @@ def _value(analysis: Analysis, value: Value) -> dict[str, Any]:
         "id": analysis.conventions.value_id(value),
         "name": analysis.conventions.value_name(value),
         "kind": value.node.value_role,
-        "type": analysis.conventions.show_type(type_),
+        "type": analysis.notation.show_type(type_),
         "dtype": type_.dtype if is_tensor else None,
         "shape": _shape(type_.shape) if is_tensor else None,
         "declared_shape": declared and _shape(declared.shape),
-        "dynamic_axes": analysis.conventions.dynamic_axes(type_),
+        "dynamic_axes": analysis.notation.dynamic_axes(type_),
     }
 
 

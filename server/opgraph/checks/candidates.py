@@ -162,7 +162,7 @@ class _Search:
         }
         if not readers:
             return True
-        if conventions.out_of_order is not None and not scope.backward:
+        if self._analysis.validation.out_of_order is not None and not scope.backward:
             return all(definition.start < reader.start for reader in readers)
         return not self._may_depend(scope, definition, readers)
 

@@ -20,22 +20,23 @@ _AS_WHAT = {Kind.INPUT: ", as an input", Kind.WEIGHT: ", as a weight"}
 
 @structural_check
 def duplicate_names(analysis: Analysis) -> Iterator[PlacedProblem]:
-    conventions = analysis.conventions
     for scope in analysis.index.scopes():
         for name in scope.definitions.duplicates:
             nodes = scope.distinct_definitions(name)
             places, what = list(_definitions(nodes, name)), _AS_WHAT.get(nodes[0].kind, "")
             message = f"{quoted(name)} is already defined{what}."
-            yield from _repeats(codes.DUPLICATE_NAME, message, name, places, conventions.redefinition_severity(nodes))
+            yield from _repeats(
+                codes.DUPLICATE_NAME, message, name, places, analysis.validation.redefinition_severity(nodes)
+            )
         for name, nodes in scope.unique_names.duplicates.items():
-            clash = conventions.name_clash(name)
+            clash = analysis.validation.name_clash(name)
             places = [Place(node, clash.where) for node in nodes]
             yield from _repeats(clash.code, clash.message, name, places, clash.severity)
         for name, nodes in scope.labels.duplicates.items():
             places = [Place(node, LABEL) for node in nodes]
             message = f"Another node is already named {quoted(name)}."
             yield from _repeats(
-                codes.DUPLICATE_NODE_NAME, message, name, places, conventions.label_clash_severity(nodes)
+                codes.DUPLICATE_NODE_NAME, message, name, places, analysis.validation.label_clash_severity(nodes)
             )
     yield from _duplicate_functions(analysis)
 
@@ -59,7 +60,7 @@ def _duplicate_functions(analysis: Analysis) -> Iterator[PlacedProblem]:
         if function.name:
             by_name.setdefault((function.domain, function.name, function.overload), []).append(function)
     for first, *repeats in by_name.values():
-        if duplicates := [repeat for repeat in repeats if not analysis.conventions.same_function(first, repeat)]:
+        if duplicates := [repeat for repeat in repeats if not analysis.validation.same_function(first, repeat)]:
             message = f"The function {quoted(first.qualified_name)} is already defined."
             yield from _repeats(codes.DUPLICATE_NAME, message, first.name, [*map(place_of_graph, [first, *duplicates])])
 
@@ -80,7 +81,7 @@ def shadowed_definition(scope: Scope, name: str) -> Node | None:
 
 @structural_check
 def shadowed_names(analysis: Analysis) -> Iterator[PlacedProblem]:
-    if not analysis.conventions.reports_shadowing:
+    if not analysis.validation.reports_shadowing:
         return
     for scope in analysis.index.scopes():
         shared: set[str] = set()

@@ -21,7 +21,7 @@ _MOST_EARLY_USES = 10
 
 @structural_check
 def early_uses(analysis: Analysis) -> Iterator[PlacedProblem]:
-    if analysis.conventions.out_of_order is None:
+    if analysis.validation.out_of_order is None:
         return
     for scope in analysis.index.scopes():
         found = [placed for name in scope.backward for placed in _early_use(analysis, scope, name)]
@@ -41,7 +41,7 @@ def _early_use(analysis: Analysis, scope: Scope, name: str) -> Iterator[PlacedPr
     if early and shadowed_definition(scope, name) is None:
         node, where = next(scope.uses_by(min(early, key=START), name))
         message = f"{quoted(name)} is used before the node that computes it."
-        problem = Problem(codes.OUT_OF_ORDER, message, where, analysis.conventions.out_of_order, subject=name)
+        problem = Problem(codes.OUT_OF_ORDER, message, where, analysis.validation.out_of_order, subject=name)
         yield PlacedProblem(node, problem, [(f"{quoted(name)} is computed here.", place_of_name(producer, name))])
 
 
@@ -91,7 +91,7 @@ def recursive_blocks(analysis: Analysis) -> Iterator[PlacedProblem]:
         ]
         related.append((f"{quoted(component[0].qualified_name)} is defined here.", place_of_graph(component[0])))
         message = f"{quoted(component[0].qualified_name)} calls itself: {path}."
-        problem = Problem(codes.RECURSIVE_BLOCK, message, OPERATOR, analysis.conventions.recursion)
+        problem = Problem(codes.RECURSIVE_BLOCK, message, OPERATOR, analysis.validation.recursion)
         yield PlacedProblem(calls[0][0], problem, related)
 
 

@@ -97,7 +97,7 @@ def _with_operands(analysis: Analysis, node: Node, occurrence: _Occurrence) -> P
     related = []
     for index, value in values.items():
         if value is not None:
-            shown = analysis.conventions.show_type(occurrence.frame.input_type(node, index) or analysis.type_of(value))
+            shown = analysis.notation.show_type(occurrence.frame.input_type(node, index) or analysis.type_of(value))
             related.append((f"{name_of(index)} is {shown}, from here.", place_of_value(value)))
             if codes.ALL[problem.code].links_constants:
                 related += _constant_parts(analysis, value)[:MOST_RELATED]

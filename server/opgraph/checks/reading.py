@@ -24,6 +24,7 @@ def read_problems(analysis: Analysis) -> Iterator[PlacedProblem]:
 
 @structural_check
 def format_problems(analysis: Analysis) -> Iterator[PlacedProblem]:
-    conventions = analysis.conventions
-    found = chain(conventions.model_problems(), *map(conventions.scope_problems, analysis.index.scopes()))
+    found = chain(
+        analysis.validation.model_problems(), *map(analysis.validation.scope_problems, analysis.index.scopes())
+    )
     return (PlacedProblem(node, problem) for node, problem in found)

@@ -70,12 +70,12 @@ def _undefined_name(analysis: Analysis, scope: Scope, name: str, uses: list[Use]
     if first.node.kind is Kind.OUTPUT:
         message = f"Nothing computes the output {quoted(name)}."
     suggestion, severity = "", None
-    if own_words := analysis.conventions.missing_name(name, scope.graph):
+    if own_words := analysis.validation.missing_name(name, scope.graph):
         message = own_words
     elif scope.graph.is_block and (outer := analysis.scope(analysis.model.main).definitions.first.get(name)):
         message += " A block like this sees nothing of the top-level graph: pass it as an argument."
         related.append((f"{quoted(name)} is defined here, in the top-level graph.", place_of_name(outer, name)))
-        severity = analysis.conventions.reading_top_level
+        severity = analysis.validation.reading_top_level
     elif suggest and (elsewhere := _out_of_reach(analysis, scope, name)) is not None:
         message += f" The one in {quoted(elsewhere.graph.name or elsewhere.graph.slot)} is not visible from here."
         related.append((f"{quoted(name)} is defined here, in another graph.", place_of_name(elsewhere, name)))

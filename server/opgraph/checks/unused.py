@@ -18,7 +18,7 @@ from opgraph.text.names import quoted
 
 @structural_check
 def unused(analysis: Analysis) -> Iterator[PlacedProblem]:
-    if not analysis.conventions.reports_unused:
+    if not analysis.validation.reports_unused:
         return
     for root in analysis.index.roots.values():
         # A mistyped name orphans all that is upstream of it, and that is one fault, not thousands.

@@ -14,9 +14,10 @@ import typer
 from opgraph.analysis.analysis import Analysis
 from opgraph.errors import RefusalError, UnreadableError
 from opgraph.files import absolute, explain, is_folder
-from opgraph.inference.overrides import Overrides, parse_input, parse_resolution
+from opgraph.inference.overrides import Overrides
 from opgraph.text.names import printable, quoted
 from opgraph.workspace import loading
+from opgraph.workspace.given_shapes import parse_input, parse_resolution
 from opgraph.workspace.loading import LoadedModel
 from opgraph.workspace.settings import Configuration
 

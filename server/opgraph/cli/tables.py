@@ -46,7 +46,7 @@ def tables(analysis: Analysis) -> str:
     types = dict.fromkeys(
         analysis.type_of(value) for graph in analysis.model.graphs() for value in analysis.values(graph)
     )
-    if legend := dict.fromkeys(line for type_ in types for line in conventions.legend(type_)):
+    if legend := dict.fromkeys(line for type_ in types for line in analysis.notation.legend(type_)):
         parts.append("\n".join(map(printable, legend)))
     return "\n\n".join(parts)
 
@@ -65,7 +65,7 @@ def _rows(analysis: Analysis, graph: Graph) -> Iterator[Sequence[object]]:
             ", ".join([*inputs, *(f"^{name}" for name in analysis.control_ids(node))]),
         )
         results = [
-            (conventions.value_name(value), conventions.show_type(analysis.type_of(value)))
+            (conventions.value_name(value), analysis.notation.show_type(analysis.type_of(value)))
             for value in analysis.results(node)
         ]
         field = receptive_fields(analysis).get(node) or (None, None, None)

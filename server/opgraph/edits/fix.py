@@ -10,11 +10,11 @@ from typing import NamedTuple
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.report import report
 from opgraph.diagnostics.problems import Severity
-from opgraph.edits.groundwork import reanalysed
 from opgraph.errors import RefusalError
 from opgraph.formats.base.text_lists import merged
 from opgraph.text.spans import Edit, apply_edits
 from opgraph.text.wording import listed
+from opgraph.workspace.loading import reanalysed
 
 # A trial reads the whole model again. Up to this size, that is quick enough to do while an editor lists the fixes.
 _FEW_STATEMENTS = 300

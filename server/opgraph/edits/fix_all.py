@@ -10,7 +10,6 @@ from opgraph.checks.findings import Finding
 from opgraph.checks.report import Severities, report
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.codes import FixKind
-from opgraph.edits.groundwork import reanalysed
 from opgraph.edits.ordering import obstacle, sort_graph
 from opgraph.edits.quick_fixes import producer_of, proposed_fixes
 from opgraph.edits.renaming import relabel_repeats
@@ -21,6 +20,7 @@ from opgraph.errors import RefusalError
 from opgraph.formats.base.text_lists import merged
 from opgraph.graph.model import Graph
 from opgraph.text.spans import Edit, apply_edits
+from opgraph.workspace.loading import reanalysed
 
 
 class Fixed(NamedTuple):

@@ -109,7 +109,7 @@ def _is_plain_who_reads_which(analysis: Analysis, graph: Graph, name: str) -> bo
     definitions, users = scope.distinct_definitions(name), scope.users.get(name, ())
     if len(definitions) == 1:
         return True
-    if analysis.conventions.out_of_order is None or name in scope.backward:
+    if analysis.validation.out_of_order is None or name in scope.backward:
         return False
     return len({scope.local_producer(name, user) for user in users}) == len(definitions)
 

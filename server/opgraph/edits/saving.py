@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.edits.groundwork import require_writer
 from opgraph.edits.ordering import can_reorder
+from opgraph.edits.writers import require_writer
 from opgraph.errors import RefusalError
 from opgraph.files import atomic_write, is_same_file
 from opgraph.formats.registry import format_named

@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from opgraph.graph.conventions import Conventions
-from opgraph.graph.model import START, Graph, Model, Node
+from opgraph.graph.model import START, Graph, Model, Node, Splice
 from opgraph.graph.ordering import Ordering
 from opgraph.graph.scope import Scope
-from opgraph.graph.splicing import Splice
 
 
 class Index:

@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opgraph.diagnostics.problems import Part, Problem
-from opgraph.files import FileState
 from opgraph.graph.operations import NO_OPERATION, Attribute, Operation, qualified_name
 from opgraph.graph.tensors.references import TensorData
 from opgraph.graph.types import TensorType
-from opgraph.text.spans import Span
+from opgraph.stamps import FileStamp
+from opgraph.text.spans import Edit, Span, apply_edits
 
 START = attrgetter("start")
 """Sorts statements into the order of the text."""
@@ -121,11 +121,6 @@ class Node:
     problems: tuple[Problem, ...] = ()
     broken: bool = False
     """A syntax error cut it short. It still defines the names that were read, and nothing else is judged."""
-    lookahead: int = 0
-    """How far from `start` the parser looked, if beyond the next statement: an edit there may change this one.
-
-    Only a top-level statement's counts, so it covers those in its bodies.
-    """
     layout: Layout | None = None
     """None until `Model.layout` asks, if the reader left it to `Model.locate`."""
     graph: Graph = field(init=False)
@@ -159,20 +154,6 @@ class Value(NamedTuple):
     port: int
 
 
-@dataclass(slots=True)
-class Run:
-    """A stretch of a top-level graph or a function that holds only statements, separators and comments.
-
-    `read(text, start, stop)` reparses part of it after an edit. `start` is the run's start or a statement's, and
-    `stop` is the run's end or a later statement's start. It gives the statements only if parsing the whole text would
-    give the same ones and reach `stop` in the state it had there before, with nothing outside them changed; else None.
-    Statements that one piece of text gives rise to all have its start.
-    """
-
-    span: Span
-    read: Callable[[str, int, int], list[Node] | None]
-
-
 @dataclass(slots=True, eq=False, repr=False)
 class Graph:
     """The top-level graph, a function, or the body of a node."""
@@ -182,7 +163,7 @@ class Graph:
     """In the order of the text. The order of the INPUTs, and of the OUTPUTs, is the graph's signature."""
     span: Span = Span(0, 0)  # noqa: RUF009
     extra_spans: list[Span] = field(default_factory=list)
-    """Further spans of text that hold statements of a function. Only a model without runs may have them."""
+    """Further spans of text that hold statements of a function. A model that has them cannot be reparsed."""
     name_span: Span | None = None
     slot: str = ""
     """For a body, the attribute that holds it."""
@@ -195,14 +176,11 @@ class Graph:
     parameters: Mapping[str, Attribute | None] = field(default_factory=dict)
     """A function's attributes, with their defaults."""
     notes: tuple[Note, ...] = ()
-    runs: list[Run] = field(default_factory=list)
     damaged: bool = False
     """A syntax error outside its statements may have hidden some of them, so a missing name proves nothing."""
     owner: Node | None = None
     is_block: bool = True
     """False for the top-level graph alone."""
-    far_sighted: set[Node] = field(default_factory=set)
-    """The statements that have a `lookahead`."""
 
     def of_kind(self, kind: Kind) -> list[Node]:
         return [node for node in self.statements if node.kind is kind]
@@ -235,8 +213,6 @@ class Graph:
         """Points statements, and all within them, at what holds them."""
         for node in statements:
             node.graph = self
-            if node.lookahead:
-                self.far_sighted.add(node)
             for body in node.bodies:
                 body.owner = node
                 body.adopt(body.statements)
@@ -250,6 +226,14 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"<graph {self.name!r}>"
+
+
+class Splice(NamedTuple):
+    """The statements that an edit replaced in a top-level graph or a function."""
+
+    graph: Graph
+    removed: Sequence[Node]
+    added: Sequence[Node]
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -268,6 +252,8 @@ class Model:
     """Places outside the statements, under names of the format's choosing. They move with edits."""
     locate: Callable[[str, Node], Layout] | None = None
     """Finds a statement's layout in the text. Most are never needed, so readers may leave them out."""
+    reparse: Callable[[Model, Edit, str], Splice | None] | None = None
+    """Applies an edit to the model, given the edited text. A reader supplies it if it can read a part of a text."""
     path: Path | None = None
     companions: tuple[str, ...] = ()
     """Glob patterns of the files beside it that the reader looked for. It is read again when one of them changes."""
@@ -279,7 +265,7 @@ class Model:
     """For an editable text, the name of the binary beside it, whose data it may read."""
     made_from_digest: str = ""
     """The SHA-256 of that binary when the text was made."""
-    file_state: FileState | None = None
+    stamp: FileStamp | None = None
     """For a binary, the state of the file when it was read. Offsets into the file hold only while that lasts."""
 
     def __post_init__(self) -> None:
@@ -299,6 +285,15 @@ class Model:
         """Gives the top-level graph first, then every block."""
         for root in self.roots:
             yield from root.walk()
+
+    def edit(self, edit: Edit, text: str | None = None) -> Splice | None:
+        """Applies an edit in place. Gives None, with the model untouched, if the whole text must be read again.
+
+        `text` is the edited text, if the caller has it already.
+        """
+        if self.reparse is None:
+            return None
+        return self.reparse(self, edit, apply_edits(self.text, [edit]) if text is None else text)
 
     def holds(self, node: Node) -> bool:
         """Tells whether a statement is in the model. One that an edit has replaced is not."""

@@ -133,7 +133,7 @@ class Scope:
     def _add(self, statements: Iterable[Node]) -> None:
         users, define, calls = self.users, self.definitions.add, self._calls
         conventions = self.conventions
-        labelled = conventions.duplicate_labels is not None
+        labelled = conventions.has_unique_labels
         for node in statements:
             if node.problems or node.storage:
                 self.noted.add(node)
@@ -188,7 +188,7 @@ class Scope:
             return
         for name in filter(None, node.outputs):
             self.definitions.remove(name, node)
-        if node.kind is _NODE and node.label and self.conventions.duplicate_labels is not None:
+        if node.kind is _NODE and node.label and self.conventions.has_unique_labels:
             self.labels.remove(node.label, node)
         if unique := self.conventions.unique_name(node):
             self.unique_names.remove(unique, node)

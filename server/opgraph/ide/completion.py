@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.edits.groundwork import completer_of
+from opgraph.edits.writers import completer_of
 from opgraph.formats.base.completion import Completer, Slot, Wanted
 from opgraph.formats.registry import docs_of
 from opgraph.graph.model import START, Graph, Kind, Node, Value
@@ -104,15 +104,15 @@ def _values(completer: Completer, slot: Slot, graph: Graph, typed: str) -> Compl
         for value in [Value(node, 0)] if slot.is_control else analysis.results(node)[:_MOST_DESCRIBED]:
             name, type_ = conventions.value_name(value), analysis.type_of(value)
             is_known = type_ is not UNKNOWN and analysis.is_settled(node)
-            category = Category.WEIGHT if node.value_role in ("weight", "parameter", "constant") else Category.VALUE
-            detail = conventions.show_type(type_) if is_known else ""
+            category = Category.WEIGHT if node.is_weight else Category.VALUE
+            detail = analysis.notation.show_type(type_) if is_known else ""
             candidates.setdefault(name, Candidate(category, name, completer.reference(value, slot), detail))
     return Completion(slot.span, list(candidates.values()), not is_small)
 
 
 def _definers_in_scope(analysis: Analysis, graph: Graph, offset: int) -> Iterator[Node]:
     """Yields the nearest above first. Nodes below are in scope only where the format does not mind order."""
-    is_ordered = analysis.conventions.out_of_order is not None
+    is_ordered = analysis.validation.out_of_order is not None
     while True:
         statements = graph.statements
         here = bisect_right(statements, offset, key=START)

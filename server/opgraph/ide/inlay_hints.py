@@ -38,13 +38,13 @@ def _type_hints(analysis: Analysis, node: Node) -> Iterator[Hint]:
     # Where values are addressed by node, one name stands for all of its results.
     for group in [results] if len(node.outputs) == 1 else [[value] for value in results]:
         if any(_is_news(analysis, value) for value in group):
-            shown = [analysis.conventions.show_type(analysis.type_of(value)) for value in group[:_MOST_RESULTS]]
+            shown = [analysis.notation.show_type(analysis.type_of(value)) for value in group[:_MOST_RESULTS]]
             label = ", ".join([*shown, "..."] if len(group) > _MOST_RESULTS else shown)
             yield Hint(analysis.model.span_of(node, Part("output", group[0].port)).end, f": {_cut(label)}", True)
 
 
 def _is_news(analysis: Analysis, value: Value) -> bool:
-    (node, port), type_, show = value, analysis.type_of(value), analysis.conventions.show_type
+    (node, port), type_, show = value, analysis.type_of(value), analysis.notation.show_type
     stated = node.declared[port] if port < len(node.declared) else None
     if type_ is UNKNOWN or stated is None:
         return type_ is not UNKNOWN
@@ -56,7 +56,7 @@ def _is_news(analysis: Analysis, value: Value) -> bool:
 
 def _reference_hints(analysis: Analysis, node: Node) -> Iterator[Hint]:
     for index, value in enumerate(analysis.operands(node)):
-        if value is not None and (name := analysis.conventions.reference_hint(value)):
+        if value is not None and (name := analysis.notation.reference_hint(value)):
             yield Hint(analysis.model.span_of(node, Part("input", index)).end, _cut(name), False)
 
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.diagnostics.problems import LABEL, OPERATOR
-from opgraph.edits.groundwork import has_own_label, require_writer
+from opgraph.edits.names import has_own_label
 from opgraph.edits.renaming import rename_function, rename_label, rename_value
+from opgraph.edits.writers import require_writer
 from opgraph.errors import RefusalError
 from opgraph.formats.base.writing import Writer
 from opgraph.graph.model import Graph, Kind

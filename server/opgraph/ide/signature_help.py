@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.edits.groundwork import completer_of
+from opgraph.edits.writers import completer_of
 from opgraph.formats.base.completion import Wanted
 from opgraph.formats.registry import docs_of
 from opgraph.ide.labels import attribute_label, parameter_label

@@ -15,9 +15,8 @@ from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import DECLARED, Problem, internal_error
 from opgraph.graph.dimensions import Dim, Expr, symbol
 from opgraph.graph.index import Index
-from opgraph.graph.model import Graph, Kind, Node, Value
+from opgraph.graph.model import Graph, Kind, Node, Splice, Value
 from opgraph.graph.operations import Attribute, Operation
-from opgraph.graph.splicing import Splice
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.inference.feeds import Feeds
 from opgraph.inference.frames import Frame, OutOfTimeError, TooLargeError

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from opgraph.graph.dimensions import Dim, Expr
-from opgraph.graph.model import START, Kind, Node, Value
+from opgraph.graph.model import START, Kind, Node, Splice, Value
 from opgraph.graph.scope import Scope
-from opgraph.graph.splicing import Splice
 from opgraph.graph.types import Shape, TensorType
 from opgraph.inference.overrides import Overrides
 from opgraph.inference.results import Result

@@ -16,10 +16,9 @@ from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import STATEMENT, Part, Problem, Severity, internal_error, operand
 from opgraph.graph.dimensions import Expr
 from opgraph.graph.index import Index
-from opgraph.graph.model import Kind, Node, Value
+from opgraph.graph.model import Kind, Node, Splice, Value
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.scope import Scope
-from opgraph.graph.splicing import Splice
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.inference.feeds import Feeds
 from opgraph.inference.results import NOTHING, OMITTED, FrameResults, Result

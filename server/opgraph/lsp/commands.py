@@ -11,11 +11,12 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.inputs import model_inputs
 from opgraph.errors import RefusalError
 from opgraph.graph.model import Value
-from opgraph.inference.overrides import Overrides, parse_override
+from opgraph.inference.overrides import Overrides
 from opgraph.lsp import uris
 from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.session import Session
 from opgraph.text.names import quoted
+from opgraph.workspace.given_shapes import parse_override
 
 _NAMES_SUGGESTED = 10
 
@@ -50,7 +51,7 @@ async def status(ls: Session, params: Any) -> Json | None:
 
 def _name_and_type(analysis: Analysis, value: Value) -> Json:
     conventions = analysis.conventions
-    return {"name": conventions.value_name(value), "type": conventions.show_type(analysis.type_of(value))}
+    return {"name": conventions.value_name(value), "type": analysis.notation.show_type(analysis.type_of(value))}
 
 
 async def set_input(ls: Session, arguments: Json) -> None:

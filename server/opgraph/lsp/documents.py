@@ -13,13 +13,13 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcContentModified
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.edits.groundwork import reanalysed
 from opgraph.lsp.protocol import Json
+from opgraph.stamps import FileStamp
 from opgraph.text.document import Position, TextDocument
 from opgraph.text.spans import Span
 from opgraph.workspace.listings import Listing
 from opgraph.workspace.live import LiveModel
-from opgraph.workspace.stamps import FileStamp
+from opgraph.workspace.loading import reanalysed
 
 T = TypeVar("T")
 

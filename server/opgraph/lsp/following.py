@@ -16,9 +16,9 @@ from opgraph.checks.storage import data_files
 from opgraph.lsp import listings, uris
 from opgraph.lsp.documents import Document
 from opgraph.lsp.session import Session
+from opgraph.stamps import FileStamp, stamp_of
 from opgraph.workspace.companions import companions_of
 from opgraph.workspace.settings import SETTINGS_FILES
-from opgraph.workspace.stamps import FileStamp, stamp_of
 
 _POLL_SECONDS = 1.0
 

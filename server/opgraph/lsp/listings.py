@@ -14,9 +14,9 @@ from opgraph.lsp.protocol import Json
 from opgraph.lsp.session import Session
 from opgraph.text.document import TextDocument
 from opgraph.text.names import quoted
+from opgraph.workspace.background.watching import settled
 from opgraph.workspace.listings import Listing
 from opgraph.workspace.loading import LoadedModel
-from opgraph.workspace.stamps import settled
 
 
 def register(session: Session) -> None:

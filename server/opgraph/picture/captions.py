@@ -73,7 +73,7 @@ class Captions:
     def values(self, flows: Collection[Flow]) -> list[str]:
         conventions = self._analysis.conventions
         lines = [
-            printable(f"{conventions.value_name(flow.value)}: {conventions.show_type(self._type(flow))}")
+            printable(f"{conventions.value_name(flow.value)}: {self._analysis.notation.show_type(self._type(flow))}")
             for flow in islice(flows, _MOST_VALUES)
         ]
         return _at_most(lines, len(flows), _MOST_VALUES)
@@ -104,8 +104,8 @@ class Captions:
             return ""
         if elements := _elements(type_):
             return _cut(f"= {elements}", _LABEL_WIDTH)
-        self.legend.update(dict.fromkeys(self._analysis.conventions.legend(type_)))
-        shown = self._analysis.conventions.show_type(type_)
+        self.legend.update(dict.fromkeys(self._analysis.notation.legend(type_)))
+        shown = self._analysis.notation.show_type(type_)
         if type_.shape:
             shown = shown.removeprefix(_USUAL_DTYPE).removeprefix("?").strip()
         return _cut(shown, _LABEL_WIDTH)

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from math import ceil
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.inputs import is_fed
+from opgraph.analysis.modules import Module, modules_of, shared
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.inference.results import FrameResults
 from opgraph.picture.description import CHUNK, BoxKind
-from opgraph.picture.modules import Module, modules_of, shared
-from opgraph.picture.sources import is_fed, is_stored
+from opgraph.picture.sources import is_stored
 
 # A frame around fewer nodes says less than their own names do.
 _SMALLEST_MODULE = 3

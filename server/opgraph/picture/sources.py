@@ -15,11 +15,6 @@ def is_stored(node: Node) -> bool:
     return node.kind is Kind.NODE and any(attribute.name.startswith("value") for attribute in node.operation.attributes)
 
 
-def is_fed(node: Node) -> bool:
-    """Tells whether the graph's user or caller supplies its value. In some formats that is an ordinary node."""
-    return not node.inputs and node.value_role in ("input", "placeholder")
-
-
 def stored_behind(analysis: Analysis, node: Node) -> Node | None:
     """Gives the weight that a statement is, or merely passes on, as exporters do with every shared weight."""
     if node.operation.name == "Identity" and len(node.inputs) == 1 and not node.controls:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from opgraph.diagnostics.problems import internal_error
 from opgraph.errors import UnreadableError
+from opgraph.stamps import FileStamp, stamp_of
 from opgraph.text.names import printable
 from opgraph.workspace import loading
 from opgraph.workspace.checking import as_unreadable
 from opgraph.workspace.loading import LoadedModel
-from opgraph.workspace.stamps import FileStamp, stamp_of
 
 logger = logging.getLogger(__name__)
 

@@ -15,9 +15,10 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.diagnostics import codes
 from opgraph.errors import UnreadableError
 from opgraph.formats.base.format import Bytes, Format
-from opgraph.formats.registry import formats
+from opgraph.formats.registry import format_named, formats
 from opgraph.graph.model import Model
 from opgraph.inference.overrides import Overrides
+from opgraph.stamps import stamp_of
 from opgraph.syntax.file_bytes import FileBytes
 from opgraph.workspace.lookalikes import describe
 
@@ -49,8 +50,7 @@ class LoadedModel(NamedTuple):
     def analysis(self, overrides: Overrides | None = None) -> Analysis:
         """With names resolved, and types still to be inferred by `advance`."""
         with collector_paused():
-            conventions, driver = self.format.conventions(self.model), self.format.driver(self.model)
-            return Analysis(self.format.name, self.model, conventions, driver, overrides)
+            return Analysis(self.format.name, self.model, self.format.semantics(self.model), overrides)
 
 
 @contextmanager
@@ -99,11 +99,14 @@ def read_text(text: str, path: Path | None = None, syntax: Syntax | None = None)
 
 def read_file(path: Path) -> LoadedModel:
     """Raises OSError, or UnreadableError. Nothing stays open: exporters overwrite their files."""
+    stamp = stamp_of(path)
     with _opened(path) as (head, data):
         if _is_text_model(head):
             _refuse_long_text(len(data))
             return read_text(data[:].decode("utf-8-sig", "replace"), path)
-        return _read_binary(data[:] if len(data) <= LARGEST_READ_WHOLE else data, path)
+        loaded = _read_binary(data[:] if len(data) <= LARGEST_READ_WHOLE else data, path)
+    loaded.model.stamp = stamp
+    return loaded
 
 
 def _read_binary(data: Bytes, path: Path) -> LoadedModel:
@@ -157,3 +160,14 @@ def analyse(source: LoadedModel, overrides: Overrides | None = None) -> Analysis
     with collector_paused():
         analysis.advance()
     return analysis
+
+
+def reanalysed(analysis: Analysis, text: str) -> Analysis:
+    """Gives a complete analysis of another text of the same model. It reads nothing that edits change.
+
+    A listing has no other text, so its model is shared.
+    """
+    format_, model = format_named(analysis.format_name), analysis.model
+    if model.is_binary:
+        return analyse(LoadedModel(format_, model), analysis.overrides)
+    return analyse(read_text(text, model.path, Syntax(format_, model.syntax)), analysis.overrides)

@@ -177,3 +177,10 @@ def test_the_command_marks_damaged_models_in_a_folder(tmp_path):
     assert "graph.pbtxt" in result.output
     assert "saved_model.pb" in result.output
     assert "labels.pbtxt" not in result.output
+
+
+@pytest.mark.parametrize(
+    "text", ['version: 2\ntensorflow_version: "2.15"\nepochs: 3', 'version: 1\nfeature { name: "age" type: DT_FLOAT }']
+)
+def test_settings_that_speak_of_tensorflow_are_no_model(text):
+    assert loading.recognise(text) is None

@@ -3,7 +3,7 @@ import pytest
 from opgraph.diagnostics.problems import Severity
 from opgraph.formats.cntk.opcodes import NAMES
 from opgraph.formats.cntk.operators import OPERATORS
-from opgraph.inference.overrides import parse_input, parse_resolution
+from opgraph.workspace.given_shapes import parse_input, parse_resolution
 from tests.formats.cntk.builder import BATCH, FREE, SEQUENCE
 from tests.formats.cntk.cases import FITTING, MISMATCHED, build, convolution
 from tests.support import findings, type_of
@@ -12,7 +12,7 @@ OTHER = (*BATCH, "target")
 
 
 def shown(analysis, name="y"):
-    return analysis.conventions.show_type(type_of(analysis, name))
+    return analysis.notation.show_type(type_of(analysis, name))
 
 
 def faults(analysis):
@@ -53,7 +53,7 @@ def test_operators_that_accept_different_axes(model, load, operator, axes):
 
 def test_legend(model, load):
     analysis = load(model.apply("Exp", model.input("a", (3,), OTHER), name="y"))
-    assert analysis.conventions.legend(type_of(analysis, "y")) == [
+    assert analysis.notation.legend(type_of(analysis, "y")) == [
         "b*: the batch axis",
         "n*: the sequence axis 'target'",
     ]

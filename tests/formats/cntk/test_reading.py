@@ -175,7 +175,7 @@ def test_user_function_is_no_fault(model, load):
     del model.functions[-1]["op"]
     analysis = load(result)
     assert codes(analysis) == []
-    assert analysis.conventions.show_type(type_of(analysis, "y")) == "?[?](...)"
+    assert analysis.notation.show_type(type_of(analysis, "y")) == "?[?](...)"
 
 
 @pytest.mark.parametrize(

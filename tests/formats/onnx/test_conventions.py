@@ -48,7 +48,6 @@ def test_the_header_is_judged_without_importing_onnx():
 import sys
 from opgraph.formats.onnx import FORMAT
 model = FORMAT.read_text({model("y = Relu (x)")!r}, "text", None)
-FORMAT.driver(model)
-print(list(FORMAT.conventions(model).model_problems()), "onnx" in sys.modules)
+print(list(FORMAT.semantics(model).validation.model_problems()), "onnx" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[] False"

@@ -9,8 +9,8 @@ from opgraph.analysis.description import describe
 from opgraph.formats.theano import FORMAT
 from opgraph.ide.cursor import cursor_at
 from opgraph.ide.definition import definitions
-from opgraph.inference.overrides import parse_input
 from opgraph.workspace import loading
+from opgraph.workspace.given_shapes import parse_input
 from tests.support import EXAMPLES, analyse, findings, marks, type_of
 
 EXAMPLE = (EXAMPLES / "rnn_step.dprint.txt").read_text(encoding="utf-8")

@@ -8,18 +8,14 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
+from opgraph.analysis.analysis import Analysis, Semantics
 from opgraph.errors import RefusalError
-from opgraph.graph.conventions import Conventions
+from opgraph.formats.base.writing import Writer
 from opgraph.graph.model import Model, Node
 from opgraph.operators.docs import OperatorDocs
-from opgraph.operators.driver import Driver
 from opgraph.syntax.file_bytes import FileBytes
-
-if TYPE_CHECKING:
-    from opgraph.analysis.analysis import Analysis
-    from opgraph.formats.base.writing import Writer
 
 Bytes: TypeAlias = bytes | FileBytes
 
@@ -86,11 +82,7 @@ class Format(ABC):
         return ()
 
     @abstractmethod
-    def conventions(self, model: Model) -> Conventions: ...
-
-    @abstractmethod
-    def driver(self, model: Model) -> Driver:
-        """Gives what checks each node of the model against its signature, and infers its results."""
+    def semantics(self, model: Model) -> Semantics: ...
 
     def operator_docs(self, model: Model) -> OperatorDocs:
         return OperatorDocs(model)

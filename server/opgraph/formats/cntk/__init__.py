@@ -4,16 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from opgraph.analysis.analysis import Analysis, Semantics
 from opgraph.formats.base.format import Bytes, Format
-from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
 from opgraph.operators.docs import OperatorDocs
-from opgraph.operators.driver import Driver
-
-if TYPE_CHECKING:
-    from opgraph.analysis.analysis import Analysis
 
 
 class Cntk(Format):
@@ -30,15 +25,12 @@ class Cntk(Format):
 
         return read_model(data, path)
 
-    def conventions(self, model: Model) -> Conventions:
-        from opgraph.formats.cntk.conventions import CntkConventions
-
-        return CntkConventions(model)
-
-    def driver(self, model: Model) -> Driver:
+    def semantics(self, model: Model) -> Semantics:
+        from opgraph.formats.cntk.conventions import CntkConventions, CntkValidation
         from opgraph.formats.cntk.driver import CntkDriver
+        from opgraph.formats.cntk.notation import CntkNotation
 
-        return CntkDriver(model)
+        return Semantics(CntkConventions(model), CntkDriver(model), CntkValidation(model), CntkNotation(model))
 
     def operator_docs(self, model: Model) -> OperatorDocs:
         from opgraph.formats.cntk.docs import CntkDocs

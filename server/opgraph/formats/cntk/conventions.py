@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from opgraph.analysis.validation import Validation
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.cntk.loops import loop_edges
-from opgraph.formats.cntk.notation import AxisNames
 from opgraph.formats.cntk.read.reader import CntkModel
 from opgraph.graph.conventions import Conventions, PlaceholderLink
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
@@ -21,7 +21,6 @@ class CntkConventions(Conventions):
         super().__init__(model)
         assert isinstance(model, CntkModel)
         self._model = model
-        self._axes = AxisNames(model)
         self._loop_edges: dict[Graph, set[Edge]] = {}
 
     def value_id(self, value: Value) -> str:
@@ -39,10 +38,6 @@ class CntkConventions(Conventions):
     def unique_name(self, node: Node) -> str:
         return node.label if node.kind is Kind.INPUT and not node.role else ""
 
-    def name_clash(self, name: str) -> Problem:
-        message = f"Another input is also named {quoted(name)}. CNTK loads the model, but cannot feed either by name."
-        return Problem(codes.DUPLICATE_NAME, message, Part("output"), Severity.WARNING)
-
     def closes_loop(self, producer: Node, consumer: Node) -> bool:
         if consumer.graph not in self._loop_edges:
             self._loop_edges[consumer.graph] = loop_edges(consumer.graph)
@@ -54,11 +49,8 @@ class CntkConventions(Conventions):
     def spatial_axes(self, type_: TensorType, readers: Sequence[Node]) -> tuple[int, int] | None:
         return (type_.rank - 2, type_.rank - 1) if type_.rank in (2, 3) and type_.rank else None
 
-    def show_type(self, type_: TensorType) -> str:
-        return self._axes.show_type(type_)
 
-    def legend(self, type_: TensorType) -> Sequence[str]:
-        return self._axes.legend(type_.dynamic_axes)
-
-    def dynamic_axes(self, type_: TensorType) -> list[str] | None:
-        return None if type_.dynamic_axes is None else list(type_.dynamic_axes)
+class CntkValidation(Validation):
+    def name_clash(self, name: str) -> Problem:
+        message = f"Another input is also named {quoted(name)}. CNTK loads the model, but cannot feed either by name."
+        return Problem(codes.DUPLICATE_NAME, message, Part("output"), Severity.WARNING)

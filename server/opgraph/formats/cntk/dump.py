@@ -81,7 +81,7 @@ class _Dump:
 
     def _type(self, value: Value) -> str:
         type_ = self._analysis.type_of(value)
-        axes = self._conventions.dynamic_axes(type_)
+        axes = self._analysis.notation.dynamic_axes(type_)
         return self._axes.show(None if axes is None else tuple(axes)) + show_tuple(type_.shape, _size)
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
+from opgraph.analysis.notation import Notation
 from opgraph.formats.base.listing import Spelling
 from opgraph.graph.dimensions import Dim, show_dim
 from opgraph.graph.model import Kind, Model, Node
@@ -81,3 +82,17 @@ class CntkSpelling(Spelling):
         axes = type_.dynamic_axes if type_ else None
         named = tuple(axis for axis in axes or () if axis != BATCH_AXIS)
         return "; ".join(self._axes.legend(named))
+
+
+class CntkNotation(Notation):
+    def __init__(self, model: Model) -> None:
+        self._axes = AxisNames(model)
+
+    def show_type(self, type_: TensorType) -> str:
+        return self._axes.show_type(type_)
+
+    def legend(self, type_: TensorType) -> Sequence[str]:
+        return self._axes.legend(type_.dynamic_axes)
+
+    def dynamic_axes(self, type_: TensorType) -> list[str] | None:
+        return None if type_.dynamic_axes is None else list(type_.dynamic_axes)

@@ -4,18 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from opgraph.analysis.analysis import Analysis, Semantics
 from opgraph.formats.base.format import Format
+from opgraph.formats.base.writing import Writer
 from opgraph.formats.mxnet.read.recognition import JSON, syntax_of
-from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
 from opgraph.operators.docs import OperatorDocs
-from opgraph.operators.driver import Driver
-
-if TYPE_CHECKING:
-    from opgraph.analysis.analysis import Analysis
-    from opgraph.formats.base.writing import Writer
 
 
 class Mxnet(Format):
@@ -34,15 +29,13 @@ class Mxnet(Format):
     def stored_beside(self, model: Model) -> Sequence[str]:
         return ["*.params"]
 
-    def conventions(self, model: Model) -> Conventions:
-        from opgraph.formats.mxnet.conventions import MxnetConventions
-
-        return MxnetConventions(model)
-
-    def driver(self, model: Model) -> Driver:
+    def semantics(self, model: Model) -> Semantics:
+        from opgraph.formats.mxnet.conventions import MxnetConventions, MxnetNotation
         from opgraph.formats.mxnet.driver import MxnetDriver
+        from opgraph.formats.mxnet.validation import MxnetValidation
 
-        return MxnetDriver(model)
+        conventions = MxnetConventions(model)
+        return Semantics(conventions, MxnetDriver(model), MxnetValidation(model), MxnetNotation(conventions))
 
     def operator_docs(self, model: Model) -> OperatorDocs:
         from opgraph.formats.mxnet.docs import MxnetDocs

@@ -2,30 +2,20 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 
-from opgraph.diagnostics import codes
-from opgraph.diagnostics.problems import LABEL, Problem, Severity
+from opgraph.analysis.notation import Notation
 from opgraph.formats.mxnet import subgraphs
-from opgraph.formats.mxnet.read.numbering import out_of_range
 from opgraph.formats.mxnet.read.recognition import JSON
 from opgraph.formats.mxnet.signatures import signature_of
-from opgraph.formats.mxnet.symbols import VARIABLE, Symbol, SymbolGraph, SymbolModel
+from opgraph.formats.mxnet.symbols import VARIABLE, SymbolGraph, SymbolModel
 from opgraph.graph.conventions import Conventions, PlaceholderLink
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
 from opgraph.graph.types import TensorType, show_shape
 from opgraph.operators.schema import allowed_counts
-from opgraph.text.names import quoted
 
 
 class MxnetConventions(Conventions):
-    reports_unused = True
-    shape_hint = (
-        "Give it one with `--input NAME=1,3,224,224`, with the `inputs` setting, or in the variable's attributes as "
-        '`"__shape__": "(1, 3, 224, 224)"`. The shapes of the weights follow from it.'
-    )
-
     def __init__(self, model: Model) -> None:
         assert isinstance(model, SymbolModel)
         super().__init__(model)
@@ -37,8 +27,6 @@ class MxnetConventions(Conventions):
                 for name, port in zip(node.inputs, node.ports, strict=True):
                     if port:
                         self._ports_in_use.setdefault(graph.by_id.get(name), set()).add(int(port))
-        variables = (node for node in model.main.statements if isinstance(node, Symbol) and node.is_variable)
-        self._bound_names = Counter(node.label for node in variables if node.is_live)
 
     def node_id(self, node: Node) -> str:
         return node.label or "".join(f"node{name}" for name in node.outputs)
@@ -48,9 +36,6 @@ class MxnetConventions(Conventions):
 
     def value_name(self, value: Value) -> str:
         return self.value_id(value) if value.port else self.node_id(value.node)
-
-    def reference_hint(self, value: Value) -> str:
-        return self.value_name(value) if self.model.syntax == JSON else ""
 
     def output_count(self, node: Node) -> int | None:
         """Hidden outputs count once something reads them."""
@@ -64,19 +49,8 @@ class MxnetConventions(Conventions):
             return visible
         return max([visible, *(port + 1 for port in self._ports_in_use.get(node, ()) if port < total)])
 
-    def missing_name(self, name: str, graph: Graph) -> str:
-        assert isinstance(graph, SymbolGraph)
-        return out_of_range(name, len(graph.by_id)) if self.model.syntax == JSON else f"No node has the id {name}."
-
     def unique_name(self, node: Node) -> str:
         return node.label if node.operation.name == VARIABLE else ""
-
-    def name_clash(self, name: str) -> Problem:
-        message = f"Another variable is already named {quoted(name)}."
-        if self._bound_names[name] < 2 or self._is_foreign:
-            return Problem(codes.DUPLICATE_NAME, message, LABEL, Severity.WARNING)
-        advice = "MXNet binds arrays by name: rename one, or refer to the first to share it."
-        return Problem(codes.DUPLICATE_NAME, f"{message} {advice}", LABEL)
 
     def closes_loop(self, producer: Node, consumer: Node) -> bool:
         """Which loops another framework allows cannot be told from its dump."""
@@ -91,6 +65,19 @@ class MxnetConventions(Conventions):
     def spatial_axes(self, type_: TensorType, readers: Sequence[Node]) -> tuple[int, int] | None:
         layouts = (found.value for node in readers if (found := node.operation.by_name.get("layout")))
         return (1, 2) if type_.rank in (4, None) and "NHWC" in layouts else super().spatial_axes(type_, readers)
+
+
+class MxnetNotation(Notation):
+    shape_hint = (
+        "Give it one with `--input NAME=1,3,224,224`, with the `inputs` setting, or in the variable's attributes as "
+        '`"__shape__": "(1, 3, 224, 224)"`. The shapes of the weights follow from it.'
+    )
+
+    def __init__(self, conventions: Conventions) -> None:
+        self._conventions = conventions
+
+    def reference_hint(self, value: Value) -> str:
+        return self._conventions.value_name(value) if self._conventions.model.syntax == JSON else ""
 
     def show_type(self, type_: TensorType) -> str:
         """Most symbols leave the element type to whoever binds them."""

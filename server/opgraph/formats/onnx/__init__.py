@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from opgraph.analysis.analysis import Analysis, Semantics
+from opgraph.analysis.notation import Notation
 from opgraph.formats.base.format import Bytes, EditableText, Format
-from opgraph.graph.conventions import Conventions
+from opgraph.formats.base.writing import Writer
 from opgraph.graph.model import Model, Node
 from opgraph.operators.docs import OperatorDocs
-from opgraph.operators.driver import Driver
-
-if TYPE_CHECKING:
-    from opgraph.analysis.analysis import Analysis
-    from opgraph.formats.base.writing import Writer
 
 
 class Onnx(Format):
@@ -68,15 +64,12 @@ class Onnx(Format):
 
         return reorder_binary(model, nodes, output)
 
-    def conventions(self, model: Model) -> Conventions:
+    def semantics(self, model: Model) -> Semantics:
+        from opgraph.formats.onnx.checks.validation import OnnxValidation
         from opgraph.formats.onnx.conventions import OnnxConventions
-
-        return OnnxConventions(model)
-
-    def driver(self, model: Model) -> Driver:
         from opgraph.formats.onnx.driver import OnnxDriver
 
-        return OnnxDriver(model)
+        return Semantics(OnnxConventions(model), OnnxDriver(model), OnnxValidation(model), Notation())
 
     def operator_docs(self, model: Model) -> OperatorDocs:
         from opgraph.formats.onnx.docs import OnnxDocs

@@ -14,10 +14,10 @@ A framework supplies a `Builder` for each repeated field that holds statements:
     model = Model(syntax, text, main, functions, locate=source.locator(schemas["tensorflow.NodeDef"], lay_out))
     source.finish(model)
 
-`Source` gives each statement its place, its syntax problems, `broken` and `lookahead`; turns stray text into UNREADABLE
-statements; and gives top-level graphs and functions their `Run`s. After an edit a run calls the builders again, so:
+`Source` gives each statement its place, its syntax problems and `broken`; turns stray text into UNREADABLE statements;
+and lets the model reparse regions of its text. After an edit a region calls the builders again, so:
 
-- a builder depends only on its field and on things outside every run, and keeps nothing of the tree;
+- a builder depends only on its field and on things outside every region, and keeps nothing of the tree;
 - no `Model.problems` entry or `Graph` property may be worked out from statements;
 - a builder sets `Node.layout` itself unless `locator` serves: that is, for a sound message of the locator's type.
 
@@ -37,8 +37,9 @@ from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.errors import UnreadableError
 from opgraph.formats.base.format import Bytes
-from opgraph.graph.model import Graph, Kind, Layout, Model, Node, Run
+from opgraph.graph.model import Graph, Kind, Layout, Model, Node
 from opgraph.graph.tensors.references import TensorData
+from opgraph.incremental.reparsing import Lookaheads, Region, Reparser, Reread
 from opgraph.syntax import wire
 from opgraph.syntax.nesting import OpenBracket, begins_line
 from opgraph.syntax.parser import begins_field, frames_of, parse, parse_part, parse_value
@@ -129,7 +130,7 @@ class Source:
         return lambda text, node: lay_out(parse_value(text[slice(*node.span)], syntax, schema, 0))
 
     def finish(self, model: Model) -> None:
-        """Adds the faults that lie outside every statement, and the runs."""
+        """Adds the faults that lie outside every statement, and the means to reparse the text."""
         faults = self.root.all_faults()
         model.problems += [_problem(fault, 0) for fault in faults]
         if any(fault.code != codes.INVALID_FIELD for fault in faults):
@@ -143,18 +144,20 @@ class Source:
         if has_only_carriage_returns(self.text):
             return
         looks, reach = sorted([*self._looks, *(fault.span for fault in faults)], reverse=True), -1
+        regions: list[Region] = []
+        lookaheads: Lookaheads = {}
         for graph, path, builders, statements, end in groups:
             frames = frames_of(self.text, self.syntax, self.root, path)
-            # A run begins where nothing before it has looked, and at a token that is in its place.
+            # A region begins where nothing before it has looked, and at a token that is in its place.
             for node in statements:
                 while looks and looks[-1].start < node.start:
                     reach = max(reach, looks.pop().end)
                 if node.start > reach and begins_field(self.text, self.syntax, frames, node.start):
-                    graph.runs.append(_Rereader(self.syntax, frames, builders).run(Span(node.start, end)))
+                    regions.append(_Rereader(self.syntax, frames, builders).region(graph, Span(node.start, end)))
                     break
             while looks and looks[-1].start < end:
-                _extend_lookahead(statements, looks.pop())
-            graph.far_sighted.update(node for node in statements if node.lookahead)
+                _extend_lookahead(statements, looks.pop(), lookaheads)
+        model.reparse = Reparser(model, regions, lookaheads)
 
     def _can_be_reparsed(self, group: _StatementGroup, faults: Sequence[Fault]) -> bool:
         """Tells whether a group's brackets are the text's own, and no fault outside the statements depends on it."""
@@ -212,15 +215,15 @@ class Source:
             field.value.faulty = False
         return node
 
-    def read_part(self, builders: Builders) -> list[Node] | None:
+    def read_part(self, builders: Builders) -> Reread | None:
         """Gives the statements of a root that should hold nothing else."""
         groups = list(self._read(self.root, builders, None))
         if len(groups) > 1 or self.root.all_faults():
             return None
-        statements = groups[0][1]
-        for look in self._looks if statements else ():
-            _extend_lookahead(statements, look)
-        return statements
+        reread = Reread(groups[0][1], {})
+        for look in self._looks if reread.statements else ():
+            _extend_lookahead(reread.statements, look, reread.lookaheads)
+        return reread
 
 
 @dataclass(slots=True)
@@ -229,28 +232,28 @@ class _Rereader:
     frames: list[OpenBracket]
     builders: Builders
 
-    def run(self, span: Span) -> Run:
-        def read(text: str, start: int, stop: int) -> list[Node] | None:
+    def region(self, graph: Graph, span: Span) -> Region:
+        def read(text: str, start: int, stop: int) -> Reread | None:
             if has_only_carriage_returns(text):
                 return None
-            if start == run.span.start and not begins_field(text, self.syntax, self.frames, start):
+            if start == region.span.start and not begins_field(text, self.syntax, self.frames, start):
                 return None
             return self.read(text, start, stop)
 
-        run = Run(span, read)
-        return run
+        region = Region(graph, span, read)
+        return region
 
-    def read(self, text: str, start: int, stop: int) -> list[Node] | None:
+    def read(self, text: str, start: int, stop: int) -> Reread | None:
         part = parse_part(text, self.syntax, self.frames, start, stop)
-        statements = None if part is None else Source(text, self.syntax, *part).read_part(self.builders)
-        if statements is None:
+        reread = None if part is None else Source(text, self.syntax, *part).read_part(self.builders)
+        if reread is None:
             return None
         # What follows on the same line takes its indentation from this part, unless it is minified and has none.
-        last_start = statements[-1].start if statements else start
+        last_start = reread.statements[-1].start if reread.statements else start
         shares_line = not begins_line(text, stop) and text.find("\n", last_start, stop) < 0
         if shares_line and text.find("\n", start, stop) >= 0 and text[stop : stop + 1] not in "}]>":
             return None
-        return statements
+        return reread
 
 
 def unreadable(error: wire.WireError, what: str) -> UnreadableError:
@@ -284,7 +287,7 @@ def _may_hide(fault: Fault, graph: Graph) -> bool:
     return fault.code != codes.INVALID_FIELD and graph.span.touches(fault.span.start)
 
 
-def _extend_lookahead(statements: Sequence[Node], look: Span) -> None:
+def _extend_lookahead(statements: Sequence[Node], look: Span, lookaheads: Lookaheads) -> None:
     node = statements[max(0, bisect_right(statements, look.start, key=_START) - 1)]
     if look.end > node.span.end:
-        node.lookahead = max(node.lookahead, look.end - node.start)
+        lookaheads[node] = max(lookaheads.get(node, 0), look.end - node.start)

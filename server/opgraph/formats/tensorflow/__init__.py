@@ -4,17 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from opgraph.analysis.analysis import Analysis, Semantics
 from opgraph.formats.base.format import Bytes, Format
-from opgraph.graph.conventions import Conventions
+from opgraph.formats.base.writing import Writer
 from opgraph.graph.model import Model
 from opgraph.operators.docs import OperatorDocs
-from opgraph.operators.driver import Driver
-
-if TYPE_CHECKING:
-    from opgraph.analysis.analysis import Analysis
-    from opgraph.formats.base.writing import Writer
 
 
 class TensorFlow(Format):
@@ -50,15 +45,14 @@ class TensorFlow(Format):
         """The values of variables are in a checkpoint, which a SavedModel keeps in a folder."""
         return ["*.index", "*.data-*-of-*", "checkpoint", "variables/*", "assets/*"]
 
-    def conventions(self, model: Model) -> Conventions:
-        from opgraph.formats.tensorflow.conventions import TensorFlowConventions
-
-        return TensorFlowConventions(model)
-
-    def driver(self, model: Model) -> Driver:
+    def semantics(self, model: Model) -> Semantics:
+        from opgraph.formats.tensorflow.conventions import TensorFlowConventions, TensorFlowNotation
         from opgraph.formats.tensorflow.driver import TensorFlowDriver
+        from opgraph.formats.tensorflow.validation import TensorFlowValidation
 
-        return TensorFlowDriver(model)
+        return Semantics(
+            TensorFlowConventions(model), TensorFlowDriver(model), TensorFlowValidation(model), TensorFlowNotation()
+        )
 
     def operator_docs(self, model: Model) -> OperatorDocs:
         from opgraph.formats.tensorflow.docs import TensorFlowDocs

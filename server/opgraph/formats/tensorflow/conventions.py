@@ -1,16 +1,14 @@
-"""How a TensorFlow graph hangs together: ports, legal loops, calls, and the rules that span statements."""
+"""How a TensorFlow graph hangs together: ports, legal loops and calls."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
-from opgraph.diagnostics import codes
-from opgraph.diagnostics.problems import LABEL, Part, Problem, Severity
-from opgraph.formats.tensorflow import dtypes, opencv
+from opgraph.analysis.notation import Notation
+from opgraph.formats.tensorflow import dtypes
 from opgraph.formats.tensorflow.calls import WHILES, passed_inputs, passes_results
 from opgraph.formats.tensorflow.library import Function, Library
 from opgraph.formats.tensorflow.read.references import is_index
-from opgraph.formats.tensorflow.read.statements import COLOCATION
 from opgraph.formats.tensorflow.signatures import port_names
 from opgraph.graph.conventions import Conventions, PlaceholderLink
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
@@ -18,7 +16,6 @@ from opgraph.graph.operations import Operation
 from opgraph.graph.types import TensorType
 from opgraph.operators.schema import Parameter
 from opgraph.text.names import counted, quoted
-from opgraph.text.spans import Span
 
 _MOST_CHOICES_SHOWN = 8
 _NHWC, _NCHW = (1, 2), (2, 3)
@@ -26,13 +23,9 @@ _CHANNEL_AXES = {_NHWC: 3, _NCHW: 1}
 
 
 class TensorFlowConventions(Conventions):
-    # A function may call itself behind a condition.
-    recursion = Severity.WARNING
-
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self.library = Library(model)
-        self._is_opencv = opencv.is_opencv(model)
 
     def value_id(self, value: Value) -> str:
         return f"{value.node.label}:{value.port}"
@@ -96,9 +89,6 @@ class TensorFlowConventions(Conventions):
         returned = block.returned()
         return [(returned[each.name], i) for i, each in enumerate(block.signature.outputs) if each.name in returned]
 
-    def same_function(self, first: Graph, second: Graph) -> bool:
-        return _essence(first) == _essence(second)
-
     def spatial_axes(self, type_: TensorType, readers: Sequence[Node]) -> tuple[int, int] | None:
         """As its readers' `data_format` says; else by where it has 1 or 3 channels; else as the first convolution."""
         if type_.rank not in (4, None):
@@ -120,59 +110,12 @@ class TensorFlowConventions(Conventions):
         layout = signature.attributes.get("data_format", "") if signature.schema else ""
         return {"NHWC": _NHWC, "NCHW": _NCHW}.get(layout)
 
-    def show_type(self, type_: TensorType) -> str:
-        return dtypes.show_type(type_)
-
-    def model_problems(self) -> Iterable[tuple[Node | None, Problem]]:
-        for graph in self.model.roots:
-            if graph.damaged:
-                continue
-            if isinstance(graph, Function):
-                yield from _result_problems(graph)
-            elif not self._is_opencv:
-                yield from _colocation_problems(graph)
-
 
 def _is_list_argument(node: Node) -> bool:
     arguments = node.graph.signature.inputs if isinstance(node.graph, Function) else ()
     return any(argument.variadic and argument.name == node.label for argument in arguments)
 
 
-def _essence(graph: Graph) -> tuple[object, ...]:
-    signature = (graph.signature.inputs, graph.signature.outputs) if isinstance(graph, Function) else ()
-    statements = {
-        (node.kind, node.label, node.operation.name, frozenset(node.operation.attributes), node.inputs, node.ports)
-        for node in graph.statements
-    }
-    return signature, statements
-
-
-def _result_problems(function: Function) -> Iterator[tuple[Node | None, Problem]]:
-    if any(node.broken for node in function.statements):
-        return
-    returned, name = function.returned(), quoted(function.name)
-    for result in function.signature.outputs:
-        if result.name not in returned:
-            message = f"Nothing computes the result {quoted(result.name)} of {name}: it needs an entry in 'ret'."
-            yield None, Problem(codes.UNDEFINED_NAME, message, function.name_span or Span(0, 0), group=function.name)
-        elif not returned[result.name].inputs:
-            message = f"The result {quoted(result.name)} has no 'value'."
-            yield returned[result.name], Problem(codes.INVALID_FIELD, message, LABEL)
-
-
-def _colocation_problems(graph: Graph) -> Iterator[tuple[Node | None, Problem]]:
-    wanted = [(node, note.text) for node in graph.statements for note in node.notes if note.title == COLOCATION]
-    defined = {node.label for node in graph.statements if node.outputs} if wanted else set()
-    missing = [(node, name) for node, name in wanted if name not in defined]
-    if missing and not any(node.broken for node in graph.statements):
-        # A name that is an input too is marked there.
-        used = {name for node in graph.statements for name in node.inputs}
-        for node, name in missing:
-            if name not in used:
-                message = (
-                    f"'_class' names {quoted(name)}, which is not defined, so tf.import_graph_def refuses the graph."
-                )
-                yield (
-                    node,
-                    Problem(codes.UNDEFINED_NAME, message, Part("attribute", "_class"), Severity.WARNING, "colocation"),
-                )
+class TensorFlowNotation(Notation):
+    def show_type(self, type_: TensorType) -> str:
+        return dtypes.show_type(type_)

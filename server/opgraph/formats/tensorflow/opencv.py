@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
 from glob import escape
 from pathlib import Path
 
@@ -47,17 +46,10 @@ def adapt(model: Model, read_binary: BinaryReader) -> None:
     if _looks_like_opencv(model.text):
         model.properties["dialect"] = "OpenCV"
         _add_weights(model, read_binary)
-    for graph in model.roots:
         # Which names are weights depends on every statement.
-        graph.runs = [] if is_opencv(model) else graph.runs
-        for run in graph.runs:
-            run.read = partial(_read_unless_opencv, run.read)
-
-
-def _read_unless_opencv(
-    read: Callable[[str, int, int], list[Node] | None], text: str, start: int, stop: int
-) -> list[Node] | None:
-    return None if _looks_like_opencv(text) else read(text, start, stop)
+        model.reparse = None
+    elif reparse := model.reparse:
+        model.reparse = lambda model, edit, text: None if _looks_like_opencv(text) else reparse(model, edit, text)
 
 
 def _add_weights(model: Model, read_binary: BinaryReader) -> None:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from opgraph.analysis.analysis import Semantics
 from opgraph.formats.base.format import Format
-from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import Model
-from opgraph.operators.driver import Driver
 
 
 class Theano(Format):
@@ -23,15 +22,11 @@ class Theano(Format):
 
         return read_dump(text, path)
 
-    def conventions(self, model: Model) -> Conventions:
-        from opgraph.formats.theano.conventions import TheanoConventions
-
-        return TheanoConventions(model)
-
-    def driver(self, model: Model) -> Driver:
+    def semantics(self, model: Model) -> Semantics:
+        from opgraph.formats.theano.conventions import TheanoConventions, TheanoNotation, TheanoValidation
         from opgraph.formats.theano.driver import TheanoDriver
 
-        return TheanoDriver(model)
+        return Semantics(TheanoConventions(model), TheanoDriver(model), TheanoValidation(model), TheanoNotation())
 
 
 FORMAT = Theano()

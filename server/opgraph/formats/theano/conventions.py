@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from opgraph.analysis.notation import Notation
+from opgraph.analysis.validation import Validation
 from opgraph.formats.theano.read.reader import INNER_GRAPH, Dump
 from opgraph.graph.conventions import Conventions, PlaceholderLink
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
@@ -11,8 +13,6 @@ from opgraph.graph.operations import Operation
 
 
 class TheanoConventions(Conventions):
-    shape_hint = "Print the graph with print_type=True, or give a shape with --input or the `inputs` setting."
-
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self._positions = model.positions if isinstance(model, Dump) else {}
@@ -43,9 +43,6 @@ class TheanoConventions(Conventions):
         attribute = operation.by_name.get(INNER_GRAPH)
         return [self._functions[str(attribute.value)]] if attribute else []
 
-    def same_function(self, first: Graph, second: Graph) -> bool:
-        return True
-
     def links(self, call: Node, block: Graph) -> Sequence[PlaceholderLink]:
         links = []
         for placeholder in block.inputs:
@@ -53,3 +50,12 @@ class TheanoConventions(Conventions):
             agreed = len({call.inputs[position] for position in positions}) == 1
             links.append(PlaceholderLink(placeholder, positions[0] if agreed else None))
         return links
+
+
+class TheanoValidation(Validation):
+    def same_function(self, first: Graph, second: Graph) -> bool:
+        return True
+
+
+class TheanoNotation(Notation):
+    shape_hint = "Print the graph with print_type=True, or give a shape with --input or the `inputs` setting."

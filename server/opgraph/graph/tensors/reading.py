@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from opgraph.errors import RefusalError
-from opgraph.files import FileState, file_state
 from opgraph.graph.model import Model, Node
 from opgraph.graph.tensors.decoding import decode_arrays
 from opgraph.graph.tensors.references import CHUNK_NUMBERS, Chunk, InFile, InText, TensorData
 from opgraph.graph.tensors.sources import Sources
+from opgraph.stamps import FileStamp, stamp_of
 from opgraph.syntax.file_bytes import FileBytes
 from opgraph.syntax.wire import WireError
 from opgraph.text.names import counted, quoted
@@ -82,12 +82,12 @@ def _file_chunks(model: Model, place: InFile) -> Iterator[Chunk]:
 
 def _is_unchanged(model: Model, binary: Path) -> bool:
     if model.is_binary:
-        return file_state(binary) == model.file_state
-    return _digest(binary, file_state(binary)) == model.made_from_digest
+        return stamp_of(binary) == model.stamp
+    return _digest(binary, stamp_of(binary)) == model.made_from_digest
 
 
 @lru_cache(maxsize=16)
-def _digest(path: Path, state: FileState | None) -> str:
+def _digest(path: Path, state: FileStamp | None) -> str:
     """Hashes a file once for each `state` that it has."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

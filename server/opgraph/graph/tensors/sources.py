@@ -10,7 +10,7 @@ from pathlib import Path, PureWindowsPath
 from typing import BinaryIO, NamedTuple
 
 from opgraph.errors import RefusalError
-from opgraph.files import FileState, file_state
+from opgraph.stamps import FileStamp, stamp_of
 from opgraph.text.names import quoted
 
 _CHUNK = 4 * 2**20
@@ -30,7 +30,7 @@ class Sources(ExitStack):
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self.folder = Path(os.path.realpath(folder))
-        self._states: dict[Path, FileState | None] = {}
+        self._states: dict[Path, FileStamp | None] = {}
         self._open: dict[Path, BufferedReader] = {}
         self._linked: set[Path] = set()
 
@@ -72,7 +72,7 @@ class Sources(ExitStack):
         if path not in self._states:
             if not path.is_file():
                 raise RefusalError(f"The text refers to {quoted(location)}, but there is no such file beside it.")
-            self._states[path] = file_state(path)
+            self._states[path] = stamp_of(path)
         return path
 
     def includes(self, path: Path) -> bool:
@@ -97,5 +97,5 @@ class Sources(ExitStack):
     def confirm_unchanged(self) -> None:
         self.release()
         for path, state in self._states.items():
-            if file_state(path) != state:
+            if stamp_of(path) != state:
                 raise RefusalError(f"{quoted(path.name)} changed while it was being read. Try again.")

@@ -79,7 +79,7 @@ def unknown_shape_line(analysis: Analysis, value: Value) -> Line:
         named: Line = [f"the {node.value_role} ", InlineCode(conventions.value_name(last))]
         if node.kind is Kind.INPUT and node.graph.is_block:
             return [*subject, "no one shape is known for ", *named, " in all its calls."]
-        return [*subject, "the file leaves out that of ", *named, ". ", *with_code(conventions.shape_hint)]
+        return [*subject, "the file leaves out that of ", *named, ". ", *with_code(analysis.notation.shape_hint)]
     where: Line = ["this node"] if node is value.node else mention(analysis, node)
     return [*subject, "inference stopped at ", *where, *_obstacle(analysis, last), "."]
 

@@ -152,7 +152,7 @@ def _show_attribute(analysis: Analysis, attribute: Attribute) -> str:
     if attribute.reference:
         return f"@{attribute.reference}"
     if isinstance(value, TensorType):
-        return " = ".join(filter(None, (analysis.conventions.show_type(value), show_values(value))))
+        return " = ".join(filter(None, (analysis.notation.show_type(value), show_values(value))))
     if isinstance(value, float):
         return f"{value:.7g}"
     return str(list(value) if isinstance(value, tuple) else value)

@@ -19,7 +19,7 @@ _MOST_ELEMENTS = 16
 
 def typed_name(analysis: Analysis, value: Value, type_: TensorType | None = None) -> str:
     conventions = analysis.conventions
-    return f"{conventions.value_name(value)}: {conventions.show_type(type_ or analysis.type_of(value))}"
+    return f"{conventions.value_name(value)}: {analysis.notation.show_type(type_ or analysis.type_of(value))}"
 
 
 def mention(analysis: Analysis, node: Node) -> Line:

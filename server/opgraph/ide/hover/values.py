@@ -67,7 +67,7 @@ def _call_lines(analysis: Analysis, value: Value) -> list[Line]:
     if len(calls) < 2:
         return []
     in_order = sorted(calls.items(), key=lambda pair: pair[1].start)[:MOST_LISTED]
-    show = analysis.conventions.show_type
+    show = analysis.notation.show_type
     return with_more(
         [["In ", *mention(analysis, call), ": ", InlineCode(show(type_))] for type_, call in in_order], len(calls)
     )
@@ -88,21 +88,27 @@ def _binding_line(analysis: Analysis, binding: Binding) -> Line:
 
 
 def _facts(analysis: Analysis, value: Value, type_: TensorType) -> Iterator[Line]:
-    conventions = analysis.conventions
     if values := show_values(type_):
         yield ["Value: ", InlineCode(values)]
     elif values := show_values(_default(analysis, value) or UNKNOWN):
         yield ["Default: ", InlineCode(values)]
     declared = analysis.declared_type(value)
-    if declared not in (None, UNKNOWN) and declared and conventions.show_type(declared) != conventions.show_type(type_):
-        yield ["Declared as ", InlineCode(conventions.show_type(declared))]
-    yield from ([line] for line in conventions.legend(type_))
+    if (
+        declared not in (None, UNKNOWN)
+        and declared
+        and analysis.notation.show_type(declared) != analysis.notation.show_type(type_)
+    ):
+        yield ["Declared as ", InlineCode(analysis.notation.show_type(declared))]
+    yield from ([line] for line in analysis.notation.legend(type_))
     yield from axis_lines(analysis, value, type_)
     in_calls = {analysis.type_of(value, visit.frame) for visit in analysis.visits(value.node.graph)} or {type_}
     if is_unknown(type_) and any(map(is_unknown, in_calls)):
         yield unknown_shape_line(analysis, value)
     elif _is_partly_implied(value, type_, declared):
-        yield ["The file gives no shape; this much follows from its readers. ", *with_code(conventions.shape_hint)]
+        yield [
+            "The file gives no shape; this much follows from its readers. ",
+            *with_code(analysis.notation.shape_hint),
+        ]
     yield from image_lines(analysis, value)
     if size := _size(type_):
         yield size

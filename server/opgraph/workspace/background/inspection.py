@@ -12,6 +12,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.errors import UnreadableError
 from opgraph.files import explain, is_folder
 from opgraph.inference.overrides import Overrides
+from opgraph.stamps import stamp_of
 from opgraph.text.document import Encoding, TextDocument
 from opgraph.workspace import loading
 from opgraph.workspace.background import garbage
@@ -26,7 +27,6 @@ from opgraph.workspace.checking import (
 from opgraph.workspace.companions import Companions, companions_of
 from opgraph.workspace.discovery import search_folder
 from opgraph.workspace.settings import Configuration, FileSettings, Settings
-from opgraph.workspace.stamps import stamp_of
 
 T = TypeVar("T")
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 from collections.abc import AsyncIterator, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from opgraph.stamps import SETTLING_SECONDS, stamp_of
 from opgraph.workspace.background.worker import Worker, WorkerDiedError
 
 _POLL_MILLISECONDS = 50
@@ -66,3 +68,9 @@ def _batches(folders: tuple[Path, ...], recursive: bool) -> Iterator[set[tuple[A
         recursive=recursive,
         ignore_permission_denied=True,
     )
+
+
+async def settled(path: Path) -> None:
+    """Waits until nothing seems to be writing a file."""
+    while (stamp := stamp_of(path)) is not None and stamp.is_fresh:
+        await asyncio.sleep(SETTLING_SECONDS / 2)

@@ -7,12 +7,12 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from google.protobuf import json_format, text_format
+from google.protobuf import text_format
 
 import opgraph
+from opgraph.edits.saving import EditableFile
 from opgraph.errors import RefusalError
 from opgraph.formats.onnx import FORMAT
-from opgraph.formats.onnx.roundtrip.message_text import model_as_json
 from tests.formats.onnx.test_faults import forms
 from tests.support import analyse, type_of
 
@@ -231,13 +231,29 @@ def test_nans_keep_their_payloads_through_an_edit(tmp_path, old, new):
     assert model.graph.initializer[0].name == ("renamed" if "renamed" in new else "k")
 
 
-def test_nans_keep_their_payloads_through_json(tmp_path):
+def converted(folder, model, suffix):
+    """Writes the model in another syntax, as `order -o` does, and builds it again."""
+    (binary := folder / "given.onnx").write_bytes(model.SerializeToString())
+    EditableFile(binary).save([], text := folder / f"converted{suffix}")
+    EditableFile(text).save([], again := folder / "again.onnx")
+    return again.read_bytes()
+
+
+@pytest.mark.parametrize("suffix", [".json", ".textproto", ".onnxtxt"])
+def test_a_conversion_keeps_the_payloads_of_nans_or_is_refused(tmp_path, suffix):
     model = with_nans()
-    with pytest.raises(RefusalError, match="payload"):
-        model_as_json(model)
-    del model.graph.node[0].attribute[:]
-    assert PAYLOAD not in built(tmp_path, json_format.MessageToJson(model), "json").SerializeToString()
-    assert PAYLOAD + SIGNALLING in built(tmp_path, model_as_json(model), "json").SerializeToString()
+    if suffix != ".onnxtxt":
+        with pytest.raises(RefusalError, match="payload"):
+            converted(tmp_path, model, suffix)
+        del model.graph.node[0].attribute[:]
+    assert PAYLOAD + SIGNALLING in converted(tmp_path, model, suffix)
+
+
+def test_json_does_not_get_a_name_that_it_cannot_hold(tmp_path):
+    sound = onnx.parser.parse_model(f"{HEADER}g (float[1] nameA) => (float[1] y) {{ y = Neg (nameA) }}")
+    model = onnx.ModelProto.FromString(sound.SerializeToString().replace(b"nameA", b"name\xff"))
+    with pytest.raises(RefusalError, match="not UTF-8"):
+        converted(tmp_path, model, ".json")
 
 
 def test_names_that_differ_only_in_bytes_that_are_not_utf8(tmp_path):

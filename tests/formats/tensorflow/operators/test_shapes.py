@@ -8,7 +8,7 @@ from opgraph.analysis.resolution import input_size, output_size
 from opgraph.formats.tensorflow.operators import OPERATORS
 from opgraph.formats.tensorflow.schemas import registry
 from opgraph.graph.types import show_shape
-from opgraph.inference.overrides import parse_input, parse_resolution
+from opgraph.workspace.given_shapes import parse_input, parse_resolution
 from tests.formats.tensorflow.graphs import FLOAT, INT, const, graph, node, placeholder, shape, weight
 from tests.support import analyse, findings, marks, type_of
 
@@ -134,7 +134,7 @@ def test_sizes_pass_through_tensors():
 def test_a_handle_carries_its_variables_type():
     variable = node("v", "VarHandleOp", dtype=FLOAT, shape=shape([3, 5]))
     analysis = analyse(graph(variable, node("y", "ReadVariableOp", "v", dtype=FLOAT)))
-    assert analysis.conventions.show_type(type_of(analysis, "v")) == "resource(float32[3, 5])"
+    assert analysis.notation.show_type(type_of(analysis, "v")) == "resource(float32[3, 5])"
     assert str(type_of(analysis, "y")) == "float32[3, 5]"
     assert marks(analyse(graph(variable, node("y", "ReadVariableOp", "v", dtype=INT)))) == [("type-mismatch", 2)]
 

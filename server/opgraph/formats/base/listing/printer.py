@@ -70,7 +70,6 @@ class _Printer:
             groups[_PLACES[node.kind]].append(node)
         inputs, outputs, declarations, nodes = groups
         graph.statements[:] = [*inputs, *outputs, *declarations, *nodes]
-        graph.runs = []
         graph.name_span = self.write(literals.name(graph.name))
         if graph.parameters:
             parameters = (

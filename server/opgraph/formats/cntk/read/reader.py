@@ -10,7 +10,6 @@ from opgraph import limits
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem
 from opgraph.errors import UnreadableError
-from opgraph.files import file_state
 from opgraph.formats.base.format import Bytes
 from opgraph.formats.base.listing import list_model
 from opgraph.formats.cntk.notation import CntkSpelling
@@ -41,9 +40,7 @@ class CntkModel(Model):
 
 
 def read_model(data: Bytes, path: Path) -> CntkModel:
-    state = file_state(path)
     model = _Reader(model_dictionary(data)).model(path)
-    model.file_state = state
     list_model(model, CntkSpelling(model))
     return model
 

@@ -26,7 +26,7 @@ from opgraph.syntax.parser import parse
 from opgraph.syntax.tree import Field, Message, Skipped
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
-from opgraph.text.wording import listed, suggestion
+from opgraph.text.wording import did_you_mean, listed, nearest_name
 
 _ATTRIBUTE_KEYS = ("attrs", "attr", "param")
 _NODE_KEYS = ("op", "name", "inputs", *_ATTRIBUTE_KEYS, "control_deps", "subgraphs", "backward_source_id")
@@ -91,9 +91,9 @@ class _Reader:
         missing = [key for key in keys[:_REQUIRED] if key not in fields]
         for name, each in fields.items():
             if name not in keys:
-                advice = suggestion(name, (key for key in keys if key not in fields))
-                missing = [key for key in missing if quoted(key) not in advice]
-                self._complain(f"MXNet knows no key {quoted(name)} in a {what}.{advice}", each.key_span)
+                meant = nearest_name(name, (key for key in keys if key not in fields))
+                missing = [key for key in missing if key != meant]
+                self._complain(f"MXNet knows no key {quoted(name)} in a {what}.{did_you_mean(meant)}", each.key_span)
         if missing:
             message = f"This {what} needs {listed([*map(quoted, missing)], 'and')}."
             self._complain(message, Span(field.value_start, field.value_start + 1))

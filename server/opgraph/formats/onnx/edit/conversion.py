@@ -7,16 +7,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import onnx
-from google.protobuf import json_format, text_format
 
 from opgraph.errors import RefusalError
 from opgraph.files import atomic_write, free_path
 from opgraph.formats.onnx.roundtrip.build import build
 from opgraph.formats.onnx.roundtrip.editable import editable_text
+from opgraph.formats.onnx.roundtrip.message_text import model_as_text
 from opgraph.formats.onnx.roundtrip.stand_ins import STAND_IN
 from opgraph.text.names import quoted
 
 _OPENING_COMMENTS = re.compile(r"(?>#.*+\n)*+")
+# The text has one spelling for every NaN, so only the binary keeps their signs and payloads.
+_NEEDS_BINARY = re.compile(r'"location"|\bnan\b')
 
 
 def convert(text: str, syntax: str, wanted: str, folder: Path, output: Path) -> tuple[str, ...]:
@@ -30,16 +32,13 @@ def convert(text: str, syntax: str, wanted: str, folder: Path, output: Path) -> 
         if wanted == "text":
             editable = editable_text(binary)
             converted = editable.text
-            if editable.notes or STAND_IN.search(converted) or '"location"' in converted:
+            if editable.notes or STAND_IN.search(converted) or _NEEDS_BINARY.search(converted):
                 binary.replace(companion)
                 notes = (*notes, f"{quoted(companion.name)} holds what the text cannot. Keep the two together.")
             else:
                 converted = _OPENING_COMMENTS.sub("", converted, count=1)
         else:
-            model = onnx.ModelProto.FromString(binary.read_bytes())
-            converted = (
-                json_format.MessageToJson(model) + "\n" if wanted == "json" else text_format.MessageToString(model)
-            )
+            converted = model_as_text(onnx.ModelProto.FromString(binary.read_bytes()), wanted)
     try:
         with atomic_write(output) as file:
             file.write(converted.encode())

@@ -10,7 +10,7 @@ from typing import BinaryIO
 from onnx import ModelProto, TensorProto
 
 from opgraph.errors import RefusalError
-from opgraph.files import atomic_write, file_state, free_path
+from opgraph.files import atomic_write, free_path
 from opgraph.formats.onnx.read.tensor_data import ENCODING, PROTOBUF
 from opgraph.formats.onnx.roundtrip.annotations import discard_unknown_fields
 from opgraph.formats.onnx.roundtrip.literals import raw_size, tensor_type_text
@@ -26,6 +26,7 @@ from opgraph.formats.onnx.roundtrip.payloads import (
 from opgraph.formats.onnx.roundtrip.traversal import messages_in
 from opgraph.graph.model import Model, Node
 from opgraph.graph.tensors.sources import ByteRange, Sources
+from opgraph.stamps import stamp_of
 from opgraph.text.names import counted, quoted
 
 LARGEST_MESSAGE = 2**31 - 1
@@ -42,7 +43,7 @@ def transform_binary(source: Model, transform: Callable[[ModelProto], None], out
     name = source.path.name
     with Sources(source.path.parent) as sources:
         original = sources.find_model(name)
-        if file_state(original) != source.file_state:
+        if stamp_of(original) != source.stamp:
             raise RefusalError(f"{quoted(name)} changed while it was being read. Try again.")
         model = load_without_weights(sources.open(original), name)
         sources.find_data(original, data_locations(model, besides=name))

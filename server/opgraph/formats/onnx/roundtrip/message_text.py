@@ -86,8 +86,8 @@ def _rounded(number: str, name: str) -> float:
     return value
 
 
-def model_as_json(model: ModelProto) -> str:
-    """JSON has one NaN, so tensors that hold any are written as raw data. What cannot be kept is refused."""
+def model_as_text(model: ModelProto, syntax: str) -> str:
+    """Writes JSON or textproto, and refuses what they cannot keep. They have one NaN, so such tensors are raw data."""
     model = copy_of(model)
     for message in messages_in(model):
         if isinstance(message, TensorProto) and has_nan(message):
@@ -95,7 +95,10 @@ def model_as_json(model: ModelProto) -> str:
             message.raw_data = message.raw_data or stored_bytes(message, name)
             message.ClearField(name)
     model.DiscardUnknownFields()
-    text = json_format.MessageToJson(model) + "\n"
-    if parse_json(text).SerializeToString() != model.SerializeToString():
-        raise RefusalError("JSON cannot hold a name that is not UTF-8, or the payload of a NaN in an attribute.")
+    if syntax == "json":
+        text, parse, name = json_format.MessageToJson(model) + "\n", parse_json, "JSON"
+    else:
+        text, parse, name = text_format.MessageToString(model), parse_textproto, "Textproto"
+    if parse(text).SerializeToString() != model.SerializeToString():
+        raise RefusalError(f"{name} cannot hold a name that is not UTF-8, or the payload of a NaN in an attribute.")
     return text

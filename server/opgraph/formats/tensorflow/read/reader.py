@@ -9,7 +9,6 @@ from pathlib import Path
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem
 from opgraph.errors import UnreadableError
-from opgraph.files import file_state
 from opgraph.formats.base.format import Bytes
 from opgraph.formats.protobuf.graphs import Builders, Source
 from opgraph.formats.tensorflow import opencv
@@ -54,10 +53,7 @@ def read_binary(data: Bytes, path: Path | None) -> Model:
     container = binary_container(data) or GRAPH
     if container == DAMAGED:
         raise UnreadableError("This TensorFlow model is damaged at its beginning. Export or download it again.")
-    state = file_state(path)
-    model = _read_model(Source.of_binary(data, message_type(container), f"TensorFlow {container}"), container, path)
-    model.file_state = state
-    return model
+    return _read_model(Source.of_binary(data, message_type(container), f"TensorFlow {container}"), container, path)
 
 
 def _read_model(source: Source, container: str, path: Path | None) -> Model:

@@ -50,7 +50,8 @@ def text_container(text: str) -> str | None:
     if first[1] in ("saved_model_schema_version", "meta_info_def"):
         return container
     start, end = first.start(1), first.end() + _WINDOW
-    sign = _SIGN.search(text, start, end)
+    # Many settings files begin with a version too, and some of those name TensorFlow's types.
+    sign = (_NODE if first[1] == "version" else _SIGN).search(text, start, end)
     return container if sign and not _MEDIAPIPE.search(text, start, sign.start()) else None
 
 

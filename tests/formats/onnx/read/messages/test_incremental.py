@@ -2,7 +2,6 @@ import random
 
 import pytest
 
-from opgraph.graph.splicing import reparse
 from opgraph.text.spans import Edit, apply_edits
 from tests.formats.onnx.read.messages.samples import TEXTS, meaning, places, problems, read
 
@@ -82,7 +81,7 @@ def test_a_fault_in_the_header_leaves_editing_incremental(form, field, slip):
     syntax, text = TEXTS[form]
     model = read(text.replace(field, slip), syntax)
     start = model.text.index("Reshape")
-    assert reparse(model, Edit(start, start + 7, "Expand")) is not None
+    assert model.edit(Edit(start, start + 7, "Expand")) is not None
     assert len(problems(model)) == 1
     assert places(model) == places(read(model.text, syntax))
 
@@ -127,7 +126,7 @@ def test_a_spliced_model_equals_a_fresh_one(form):
                 edit = random_edit(rng, model.text)
                 undoing.append(Edit(edit.start, edit.start + len(edit.text), model.text[edit.start : edit.end]))
             fresh = read(apply_edits(model.text, [edit]), syntax)
-            if reparse(model, edit) is None:
+            if model.edit(edit) is None:
                 model = fresh
             else:
                 spliced += 1
@@ -149,7 +148,7 @@ def test_typing_stays_incremental(form, after, typed):
     syntax, text = TEXTS[form]
     model, start = read(text, syntax), text.index(after) + len(after)
     for offset, character in enumerate(typed, start):
-        splice = reparse(model, Edit(offset, offset, character))
+        splice = model.edit(Edit(offset, offset, character))
         assert splice is not None, typed[: offset - start + 1]
         assert len(splice.added) <= 3
         assert len(problems(model)) <= 1

@@ -3,7 +3,6 @@ import random
 import pytest
 
 from opgraph.formats.onnx.read.textual.reader import read_textual
-from opgraph.graph.splicing import reparse
 from opgraph.text.spans import Edit, apply_edits
 from tests.formats.onnx.read.textual.samples import RICH, meaning, placement
 from tests.support import onnx_text
@@ -23,7 +22,7 @@ def test_a_spliced_model_equals_a_fresh_one(form):
             end = min(len(text), start + chance.choice([0, 0, 0, 1, 1, 3, 30]))
             edit = Edit(start, end, chance.choice([*TYPED, text[source : source + chance.randrange(60)]]))
             fresh = read_textual(apply_edits(text, [edit]))
-            if reparse(model, edit) is None:
+            if model.edit(edit) is None:
                 model = fresh
             else:
                 spliced += 1
@@ -43,9 +42,9 @@ def test_ordinary_typing_reparses_only_its_surroundings(above, line):
     nodes = "".join(f'  "v{i + 1}" = Relu ("v{i}")\n' for i in range(100))
     model = read_textual(onnx_text(f"g (float v0) => (float v100) <\n  float[2] w = ...\n> {{\n{nodes}}}"))
     offset = model.text.index(above)
-    assert reparse(model, Edit(offset, offset, "\n"))
+    assert model.edit(Edit(offset, offset, "\n"))
     for column, character in enumerate(line):
-        splice = reparse(model, Edit(offset + column, offset + column, character))
+        splice = model.edit(Edit(offset + column, offset + column, character))
         assert splice is not None, line[: column + 1]
         assert len(splice.removed) <= 3
     assert placement(model) == placement(read_textual(model.text))

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from opgraph.diagnostics.problems import Problem
 from opgraph.errors import UnreadableError
-from opgraph.files import file_state
 from opgraph.formats.base.format import Bytes
 from opgraph.formats.onnx.read.messages.complaints import Complaints
 from opgraph.formats.onnx.read.messages.layouts import node_layout
@@ -43,7 +42,6 @@ def read_binary(data: Bytes, path: Path | None) -> Model:
     from opgraph.formats.base.listing import list_model
     from opgraph.formats.onnx.read.spelling import OnnxSpelling
 
-    state = file_state(path)
     source = Source.of_binary(data, _schema("ModelProto"), "ONNX model")
     if source.root.field("graph") is None:
         raise UnreadableError("This ONNX model has no graph. It may be half written or partly downloaded.")
@@ -53,7 +51,6 @@ def read_binary(data: Bytes, path: Path | None) -> Model:
         # Packed numbers are decoded only when they are wanted.
         raise unreadable(error, "ONNX model") from None
     del source
-    model.file_state = state
     list_model(model, OnnxSpelling())
     return model
 

@@ -14,8 +14,9 @@ from opgraph.formats.onnx.read.textual.nodes import NodeReader, TooManyNodesErro
 from opgraph.formats.onnx.read.textual.tokens import COMMENT, LINE_STRING, ParseError, Scanner
 from opgraph.formats.onnx.read.textual.types import TYPE_WORDS
 from opgraph.formats.onnx.read.textual.values import FUNCTION_LISTS, GRAPH_LISTS, ValueList, ValueReader
-from opgraph.graph.model import Graph, Kind, Node, Run
+from opgraph.graph.model import Graph, Kind
 from opgraph.graph.operations import Attribute
+from opgraph.incremental.reparsing import Region, Reread
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
@@ -32,6 +33,7 @@ class GraphReader:
         self.cursor = cursor
         self.nodes = NodeReader(cursor, self._read_body)
         self.problems: list[Problem] = []
+        self.regions: list[Region] = []
         self.unsettled = 0
         """How far recovery outside the statements has looked. An edit before there needs the whole text read."""
 
@@ -41,7 +43,7 @@ class GraphReader:
 
     def read_graph(self, *, function: bool = False, body: bool = False) -> Graph:
         cursor, start = self.cursor, self.cursor.position
-        graph = Graph("", captures=body)
+        graph, earlier = Graph("", captures=body), len(self.regions)
         inputs, outputs, declarations = FUNCTION_LISTS if function else GRAPH_LISTS
         try:
             graph.name = (cursor.optional_name() or "") if body else cursor.name("the graph's name")
@@ -59,7 +61,7 @@ class GraphReader:
             self._read_values(graph, declarations, later=("{",))
         self._read_nodes(graph)
         graph.span = cursor.since(start)
-        graph.runs = [] if body else [run for run in graph.runs if run.span.start > self.unsettled]
+        self.regions[earlier:] = [region for region in self.regions[earlier:] if region.span.start > self.unsettled]
         return graph
 
     def _complain(self, graph: Graph, error: ParseError) -> None:
@@ -108,7 +110,7 @@ class GraphReader:
         start = cursor.last
         graph.statements += ValueReader(cursor, values).read_list()
         if cursor.at(values.closer):
-            graph.runs.append(Run(Span(start, cursor.position), partial(_reread, values)))
+            self._add_region(graph, start, values)
             cursor.take(values.closer)
         else:
             self._complain(graph, cursor.missing(f"'{values.closer}' to close {purpose}"))
@@ -120,10 +122,15 @@ class GraphReader:
         start = cursor.last
         graph.statements += self.nodes.read_list()
         if cursor.at("}"):
-            graph.runs.append(Run(Span(start, cursor.position), partial(_reread, None)))
+            self._add_region(graph, start, None)
             cursor.take("}")
         else:
             self._complain(graph, cursor.missing("'}' to close the graph"))
+
+    def _add_region(self, graph: Graph, start: int, values: ValueList | None) -> None:
+        """A body is reparsed only with the node that holds it."""
+        if not graph.captures:
+            self.regions.append(Region(graph, Span(start, self.cursor.position), partial(_reread, values)))
 
     def _read_parameters(self, function: Graph) -> None:
         cursor, draft = self.cursor, NodeDraft(0)
@@ -150,11 +157,11 @@ class GraphReader:
         self.problems += draft.problems
 
 
-def _reread(values: ValueList | None, text: str, start: int, stop: int) -> list[Node] | None:
+def _reread(values: ValueList | None, text: str, start: int, stop: int) -> Reread | None:
     cursor = Scanner(text, start)
     reader = ValueReader(cursor, values) if values else GraphReader(cursor).nodes
     try:
         statements = reader.read_list(stop)
     except TooManyNodesError:
         return None
-    return statements if cursor.position == stop else None
+    return Reread(statements, cursor.lookaheads) if cursor.position == stop else None

@@ -73,7 +73,7 @@ class NodeReader:
             node = self._read_any()
             if node is None:
                 return nodes
-            if source and not (node.problems or node.storage or node.lookahead):
+            if source and not (node.problems or node.storage or node in cursor.lookaheads):
                 self._operations[source] = node.operation
                 if node.data:
                     self._data[source] = [each.moved(node.start - attributes_start) for each in node.data]
@@ -152,7 +152,7 @@ class NodeReader:
                 if cursor.sees(recovery.FUNCTION_START) or (cursor.depth and self._outside_body(outer_indent)):
                     return None
                 node = self._recover(start)
-            node.lookahead = max(cursor.furthest - start, 0)
+            cursor.note_lookahead(node, start)
             return node
         finally:
             cursor.furthest, self._owner_indent = max(furthest, cursor.furthest), outer_indent

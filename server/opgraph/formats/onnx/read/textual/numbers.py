@@ -58,7 +58,7 @@ def read_int(cursor: Scanner, wanted: str = "a whole number", allowed: range = I
     start = cursor.position
     token = _number(cursor, wanted)
     if not is_whole(token):
-        raise ParseError(f"Expected {wanted}, but found {quoted(token)}.", cursor.since(start))
+        raise ParseError(f"Expected {wanted}, but found {quoted(token)}.", cursor.since(start), wanted=wanted)
     # Python refuses to convert thousands of digits.
     if len(token) > 100 or int(token) not in allowed:
         message = f"{quoted(token)} is out of range: it must be from {allowed[0]} to {allowed[-1]}."

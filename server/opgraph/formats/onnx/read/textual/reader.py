@@ -15,6 +15,7 @@ from opgraph.formats.onnx.read.textual.nodes import TooManyNodesError, normal_do
 from opgraph.formats.onnx.read.textual.tokens import LINE_STRING, SPACE, WORD, Scanner, line_end
 from opgraph.formats.onnx.read.textual.values import GRAPH_LISTS, ValueReader
 from opgraph.graph.model import Graph, Kind, Layout, Model, Node, Note
+from opgraph.incremental.reparsing import Reparser
 from opgraph.text.spans import Span
 
 _DEFINITION = re.compile(rf"<|{WORD}[ \t]*+:|(?:{WORD}|{LINE_STRING}){SPACE}(?:[(<]|=>)")
@@ -69,6 +70,7 @@ def _read_model(text: str, path: Path | None) -> Model:
     damaged |= header.span is None
     model = Model("text", text, main, functions, reader.problems, path=path, damaged=damaged, confines_data=True)
     model.properties, model.landmarks, model.locate = header.fields, landmarks, _locate
+    model.reparse = Reparser(model, reader.regions, cursor.lookaheads)
     return model
 
 

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from opgraph import limits
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem
+from opgraph.graph.model import Node
+from opgraph.incremental.reparsing import Lookaheads
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
@@ -70,6 +72,7 @@ class Scanner:
         """The end of the token before."""
         self.furthest = 0
         """How far attempts that were given up have looked."""
+        self.lookaheads: Lookaheads = {}
         self.depth = 0
         self._known_line = Span(0, -1)
         self.move(start)
@@ -78,6 +81,10 @@ class Scanner:
         self.last = offset
         space = _SPACE.match(self.text, offset, self.end)
         self.position = space.end() if space else offset
+
+    def note_lookahead(self, statement: Node, start: int) -> None:
+        if self.furthest > start:
+            self.lookaheads[statement] = self.furthest - start
 
     def looked_at(self, offset: int) -> None:
         """Counts as the rest of that line, which is searched for once: a minified text is all one line."""

@@ -104,7 +104,7 @@ class ValueReader:
         except ParseError:
             cursor.looked_at(cursor.position)
             statements = self._recover(start)
-        statements[-1].lookahead = max(cursor.furthest - start, 0)
+        cursor.note_lookahead(statements[-1], start)
         cursor.furthest = max(furthest, cursor.furthest)
         return statements
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
+from opgraph.analysis.inputs import is_fed
 from opgraph.graph.model import Kind, Node
 from opgraph.graph.scope import Scope
-from opgraph.picture.sources import is_fed
 
 Module: TypeAlias = tuple[str, ...]
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 from pathlib import Path
 from time import time_ns
 from typing import NamedTuple
 
 # A file this fresh is probably still being written.
-_SETTLING_SECONDS = 0.25
+SETTLING_SECONDS = 0.25
 
 
 class FileStamp(NamedTuple):
@@ -20,7 +19,7 @@ class FileStamp(NamedTuple):
 
     @property
     def is_fresh(self) -> bool:
-        return abs(time_ns() - self.modified_ns) < _SETTLING_SECONDS * 1e9
+        return abs(time_ns() - self.modified_ns) < SETTLING_SECONDS * 1e9
 
 
 def stamp_of(path: Path) -> FileStamp | None:
@@ -30,9 +29,3 @@ def stamp_of(path: Path) -> FileStamp | None:
     except (OSError, ValueError):
         return None
     return FileStamp(status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
-
-
-async def settled(path: Path) -> None:
-    """Waits until nothing seems to be writing a file."""
-    while (stamp := stamp_of(path)) is not None and stamp.is_fresh:
-        await asyncio.sleep(_SETTLING_SECONDS / 2)

@@ -1,0 +1,54 @@
+"""What a format allows in its names and structure. The checks ask it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from opgraph.diagnostics import codes
+from opgraph.diagnostics.problems import LABEL, Problem, Severity
+from opgraph.graph.model import Graph, Model, Node
+from opgraph.graph.scope import Scope
+from opgraph.text.names import quoted
+
+
+class Validation:
+    """The defaults suit a format that asks for nothing more than names that are defined once."""
+
+    out_of_order: Severity | None = None
+    """The severity of using a value above its definition. It is None if the format allows that."""
+    reading_top_level = Severity.ERROR
+    """The severity of a function reading a value of the top-level graph."""
+    recursion = Severity.ERROR
+    reports_shadowing = False
+    reports_unused = False
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def missing_name(self, name: str, graph: Graph) -> str:
+        """Gives the message for a name that nothing defines, where the usual one would mislead; or empty."""
+        return ""
+
+    def name_clash(self, name: str) -> Problem:
+        """Gives what to say at each repeat of a `unique_name`."""
+        return Problem(codes.DUPLICATE_NAME, f"{quoted(name)} is already defined.", LABEL)
+
+    def label_clash_severity(self, nodes: Sequence[Node]) -> Severity:
+        """Gives the severity of these nodes having one label, in a format whose labels must be unique."""
+        return Severity.ERROR
+
+    def redefinition_severity(self, nodes: Sequence[Node]) -> Severity:
+        """Gives the severity of these statements defining one name."""
+        return Severity.ERROR
+
+    def same_function(self, first: Graph, second: Graph) -> bool:
+        """Tells whether two functions with one name may stand together."""
+        return False
+
+    def scope_problems(self, scope: Scope) -> Iterable[tuple[Node, Problem]]:
+        """Checks the format's rules that one graph's name tables answer, without a pass over its statements."""
+        return ()
+
+    def model_problems(self) -> Iterable[tuple[Node | None, Problem]]:
+        """Gives the format's rules that span several statements. Asked after every edit, so it must be quick."""
+        return ()

@@ -1,0 +1,46 @@
+"""Reads a shape or a resolution as the user types it, in a flag or in Set Input Shape."""
+
+from __future__ import annotations
+
+import re
+
+from opgraph import limits
+from opgraph.inference.overrides import Overrides, to_shape
+from opgraph.text.names import quoted
+
+_SIZE = re.compile(r"[0-9]{1,18}")
+_RESOLUTION = re.compile(r"\s*([0-9]{1,9})\s*[x\u00d7]\s*([0-9]{1,9})\s*", re.IGNORECASE)
+
+
+def parse_input(text: str) -> Overrides:
+    """`NAME=1,3,height,224`; `?` or -1 is an unknown size, and nothing after `=` a scalar."""
+    name, equals, sizes = text.rpartition("=")
+    sizes = sizes.strip().strip("[]()")
+    words = [word.strip() for word in sizes.split(",")] if sizes else []
+    if not (name and equals) or len(words) > limits.RANK:
+        raise ValueError(f"{quoted(text)} is not of the form NAME=1,3,224,224.")
+    dims: list[int | str | None] = []
+    for word in words:
+        if _SIZE.fullmatch(word):
+            dims.append(int(word))
+        elif word.isidentifier():
+            dims.append(word)
+        elif word in ("?", "-1"):
+            dims.append(None)
+        else:
+            raise ValueError(f"{quoted(word)} is no size: write NAME=1,3,224,224, with a word for a dynamic axis.")
+    return Overrides(inputs={name.strip(): to_shape(dims)})
+
+
+def parse_resolution(text: str) -> Overrides:
+    """`NAME=224x224`, height first."""
+    name, _, size = text.rpartition("=")
+    match = _RESOLUTION.fullmatch(size)
+    if not (name and match):
+        raise ValueError(f"{quoted(text)} is not of the form NAME=224x224.")
+    return Overrides(resolutions={name.strip(): (int(match[1]), int(match[2]))})
+
+
+def parse_override(text: str) -> Overrides:
+    """Reads a shape or a resolution."""
+    return parse_resolution(text) if _RESOLUTION.fullmatch(text.rpartition("=")[2]) else parse_input(text)
