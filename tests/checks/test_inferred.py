@@ -75,7 +75,7 @@ def test_a_declaration_is_relied_on_only_without_a_rule():
     assert (str(type_of(analysis, "y")), marks(analysis)) == ("float32[N, 2]", [])
 
 
-def test_a_misfit_in_a_branch_that_may_not_run_is_a_warning():
+def test_a_mismatch_in_a_branch_that_may_not_run_is_a_warning():
     analysis = analyse(
         onnx_text("""
         net (bool c, float[2, 4] x) => (float[?, ?] y) {

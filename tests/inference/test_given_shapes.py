@@ -102,7 +102,7 @@ def test_a_declaration_still_stands_in_for_a_missing_rule(entry, expected):
     assert (str(type_of(analysis, "y")), codes(analysis)) == (f"float32[{expected}]", [])
 
 
-def test_a_misfit_after_an_operator_without_a_rule_stays():
+def test_a_mismatch_after_an_operator_without_a_rule_stays():
     text = VENDOR + "net (float[N, 4] x) => (float[N, 4] y) <float[N, 2] h> { h = vendor.Magic (x) y = Add (h, x) }"
     assert codes(analyse(text, given("x=3,4"))) == ["shape-mismatch"]
 

@@ -131,7 +131,7 @@ class Node:
 
     @property
     def value_role(self) -> str:
-        """What its results are: input, placeholder, weight, parameter, constant, or output if they are computed."""
+        """Tells what its results are: input, placeholder, weight, parameter, constant, or output if computed."""
         if self.role:
             return self.role
         if self.kind is Kind.INPUT:
@@ -140,7 +140,7 @@ class Node:
 
     @property
     def is_weight(self) -> bool:
-        """Whether the model stores its value: it is a weight, or what its format calls a parameter or constant."""
+        """Tells whether the model stores its value, as a weight or as a format's parameter or constant."""
         return self.value_role in ("weight", "parameter", "constant")
 
     def __repr__(self) -> str:
@@ -203,7 +203,7 @@ class Graph:
 
     @property
     def root(self) -> Graph:
-        """The top-level graph or function that it stands in."""
+        """Gives the top-level graph or function that it stands in."""
         graph = self
         while graph.owner is not None:
             graph = graph.owner.graph

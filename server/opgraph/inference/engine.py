@@ -132,7 +132,7 @@ class Engine:
     def enter(
         self, caller: Frame, block: Graph, arguments: Sequence[TensorType | None], attributes: Mapping[str, Attribute]
     ) -> Frame:
-        """A frame of a block, still to be finished. Calls of a function with the same arguments share one."""
+        """Gives a frame of a block, still to be finished. Calls of a function with the same arguments share one."""
         key = (block, tuple(arguments), tuple(attributes.items()))
         if block.owner is None and (known := self._calls.get(key)) is not None:
             return known

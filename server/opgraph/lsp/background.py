@@ -98,7 +98,7 @@ def did_change_watched_files(ls: Session, params: types.DidChangeWatchedFilesPar
 
 
 async def watch(session: Session) -> None:
-    """For a client that does not. The checker starts once no change can be missed."""
+    """Watches the files for a client that does not. The checker starts once no change can be missed."""
     folders, started = tuple(folder for folder in session.folders if folder.is_dir()), False
     try:
         if folders:

@@ -44,7 +44,7 @@ async def completion(ls: Session, params: types.CompletionParams) -> Json | None
             "kind": _KINDS[candidate.category].value,
             "sortText": f"{rank:05}",
             # Editors match this against all that is typed in the range, an opening quote included.
-            "filterText": first * (first in "\"'") + (candidate.text if first.isdigit() else candidate.label),
+            "filterText": (first if first in "\"'" else "") + (candidate.text if first.isdigit() else candidate.label),
             "textEdit": {"range": replaced, "newText": candidate.text},
             "detail": candidate.detail,
             "documentation": printable(candidate.description),

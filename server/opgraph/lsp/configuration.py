@@ -57,7 +57,7 @@ class _Follower:
         self._watcher: asyncio.Task[None] | None = None
 
     def take(self, values: Any) -> None:
-        """With or without the section's name around them."""
+        """Takes the editor's settings, with or without the section's name around them."""
         self._pushed = values.get(_SECTION, values) if isinstance(values, dict) else values
 
     async def start(self) -> None:

@@ -70,7 +70,7 @@ class Protocol(LanguageServerProtocol):
                 self._send_data({"jsonrpc": self.VERSION, "id": message.get("id"), "error": error.to_response_error()})
 
     def _admits(self, message: Json) -> bool:
-        """False for a notification to pass over. Raises for a request that must be refused."""
+        """Returns False for a notification to pass over. Raises for a request that must be refused."""
         method = message.get("method")
         if message.get("jsonrpc") != self.VERSION or not isinstance(message.get("method", ""), str):
             raise JsonRpcInvalidRequest
@@ -80,8 +80,12 @@ class Protocol(LanguageServerProtocol):
             return True
         if self._shutdown:
             raise JsonRpcInvalidRequest("The server has been shut down.")
-        if hasattr(self, "server_capabilities") == (method == types.INITIALIZE):
-            raise JsonRpcInvalidRequest if method == types.INITIALIZE else JsonRpcServerNotInitialized
+        # pygls sets this attribute when it answers `initialize`, which must come first and only once.
+        is_initialized = hasattr(self, "server_capabilities")
+        if is_initialized and method == types.INITIALIZE:
+            raise JsonRpcInvalidRequest
+        if not is_initialized and method != types.INITIALIZE:
+            raise JsonRpcServerNotInitialized
         known = method in self.fm.features or method in self.fm.builtin_features or method == types.CANCEL_REQUEST
         if not known and "id" in message:
             raise JsonRpcMethodNotFound.of(method)
@@ -135,7 +139,7 @@ class Protocol(LanguageServerProtocol):
 
 
 def _explained(error: RefusalError | OSError) -> str:
-    """A message fit to show."""
+    """Gives a message fit to show."""
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return str(error)

@@ -109,7 +109,7 @@ class Session(LanguageServer):
         self.spawn(send())
 
     def refresh_decorations(self) -> None:
-        """For when shapes have changed though the text has not."""
+        """Asks the client for new hints and colours, when shapes have changed though the text has not."""
         if self.abilities.hint_refresh:
             self.ask(types.WORKSPACE_INLAY_HINT_REFRESH)
         if self.abilities.token_refresh:
@@ -160,7 +160,7 @@ class Session(LanguageServer):
         self.checker.start_over(self.terms())
 
     def hold_open_files(self) -> None:
-        """An open document speaks for its file, until it is closed."""
+        """Keeps the background check away from open files, whose findings come from their documents."""
         paths = self.open_paths
         self.checker.hold(paths)
         for path in paths & self._marked_files:

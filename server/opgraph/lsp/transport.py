@@ -16,7 +16,7 @@ _LONGEST_MESSAGE = 2**31
 
 
 def claim_stdio() -> tuple[BinaryIO, BinaryIO]:
-    """The client's streams, kept from all other code: whatever prints from now on, native code too, goes to the log."""
+    """Takes the client's streams. Whatever prints from now on, native code too, goes to the log."""
     streams = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     with Path(os.devnull).open("rb") as nothing:

@@ -16,7 +16,7 @@ def is_listing(uri: str) -> bool:
 
 
 def path_of(uri: str) -> Path | None:
-    """The file that a URI names or lists; None for any other URI, such as an unsaved buffer's."""
+    """Gives the file that a URI names or lists, or None for any other URI, such as an unsaved buffer's."""
     if is_listing(uri):
         uri = "file" + uri[len(LISTING_SCHEME) :].removesuffix(_LISTING_SUFFIX)
     name = file_name(uri)

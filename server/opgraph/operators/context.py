@@ -87,7 +87,7 @@ class RuleContext:
 
     @property
     def name(self) -> str:
-        """The operator's main name, which differs from the written one if that is an alias."""
+        """Gives the operator's main name, which differs from the written one if that is an alias."""
         return (self.signature.schema or self.operation).name
 
     # Inputs
@@ -158,12 +158,12 @@ class RuleContext:
 
     @property
     def output_count(self) -> int:
-        """The number of results, in a format where the signature decides it."""
+        """Gives the number of results, in a format where the signature decides it."""
         return len(known(self.signature.outputs))
 
     @property
     def result_dtype(self) -> str | None:
-        """The element type of the first result, if the signature gives it."""
+        """Gives the element type of the first result, if the signature gives it."""
         outputs = self.signature.outputs
         return outputs[0].dtype if outputs and outputs[0].dtype else None
 
@@ -208,7 +208,7 @@ class RuleContext:
 
     @property
     def node(self) -> Node:
-        """The node itself, for operators with blocks. Any other rule that asks gives up sharing its result."""
+        """Gives the node, for operators with blocks. Any other rule that asks gives up sharing its result."""
         return self.engine.node()
 
     def run(

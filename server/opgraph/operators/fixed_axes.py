@@ -77,14 +77,14 @@ def report_fixed(
             what = "constant" if all(isinstance(size, int) for size in listed) else "constant part of"
             reason = f"because of the {what} {operand(cause)} = {show_shape(listed)}"
         reason += ". Compute it from the input's shape, or declare the axis as fixed"
-    stretched = forced_size(dynamic, 1) if broadcasts else None
-    other = f" (or {stretched[1]})" if stretched else ""
+    at_one = forced_size(dynamic, 1) if broadcasts else None
+    other = f" (or {at_one[1]})" if at_one else ""
     message = f"{subject} can only be {value}{other} here, {reason}."
     ctx.report(codes.FIXED_DYNAMIC_AXIS, message, Part("input", at if cause is None else cause), group=sizes.key)
 
 
 def report_fixed_count(ctx: RuleContext, before: Sequence[Dim], after: Sequence[Dim], at: int, cause: int) -> None:
-    """For a reshape to a target without -1."""
+    """Checks a reshape to a target without -1."""
     had, given = uncommon_counts(before, after)
     if isinstance(given, int):
         report_fixed(ctx, had, given, at, cause)
@@ -93,7 +93,7 @@ def report_fixed_count(ctx: RuleContext, before: Sequence[Dim], after: Sequence[
 
 
 def report_fixed_broadcast(ctx: RuleContext, at: Sequence[int]) -> None:
-    """For a table that was recorded at one input size, such as a mask. A vector of one weight a feature is not one."""
+    """Looks for a table that was recorded at one input size, such as a mask. A per-feature vector is not one."""
     for cause, other in permutations(at[:3], 2):
         table, tensor = ctx.input(cause), ctx.input(other)
         if not table.shape or not tensor.shape or table.shape == tensor.shape:
@@ -106,7 +106,7 @@ def report_fixed_broadcast(ctx: RuleContext, at: Sequence[int]) -> None:
 
 
 def report_fixed_batches(ctx: RuleContext, at: Sequence[int]) -> None:
-    """For the leading axes of a matrix product."""
+    """Checks the leading axes of a matrix product."""
     for cause, other in permutations(at, 2):
         _report_fixed_axes(ctx, other, cause, 2)
 
@@ -131,7 +131,7 @@ def _report_folded_axis(ctx: RuleContext, at: int, cause: int) -> None:
 
 
 def report_fixed_shape(ctx: RuleContext, needed: Sequence[Dim], at: int, cause: int) -> None:
-    """For an input `cause` whose leading sizes must be `needed`, which follow from the input `at`."""
+    """Checks an input `cause` whose leading sizes must be `needed`, which follow from the input `at`."""
     for dynamic, fixed in zip(needed, ctx.input(cause).shape or (), strict=False):
         if isinstance(fixed, int):
             report_fixed(ctx, dynamic, fixed, at, cause)
@@ -140,7 +140,7 @@ def report_fixed_shape(ctx: RuleContext, needed: Sequence[Dim], at: int, cause: 
 def report_fixed_features(
     ctx: RuleContext, dynamic: Dim, fixed: Dim, at: int, cause: int, *, broadcasts: bool = False
 ) -> None:
-    """For features that meet a weight. Exporters name that axis freely, so only a size computed from others counts."""
+    """Checks features that meet a weight. Exporters name that axis freely, so only a computed size counts."""
     if isinstance(fixed, int) and isinstance(dynamic, Expr) and not _is_sum_of_names(dynamic):
         report_fixed(ctx, dynamic, fixed, at, cause, broadcasts=broadcasts)
 

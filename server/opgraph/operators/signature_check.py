@@ -47,7 +47,7 @@ class SignatureCheck:
 
     @property
     def subject(self) -> str:
-        """The operator, as a message names it."""
+        """Gives the operator, as a message names it."""
         return self.operation.name
 
     def problems(self) -> list[Problem]:

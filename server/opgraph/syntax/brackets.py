@@ -55,7 +55,9 @@ class BracketRepairs(ABC):
     def unreadable(self, position: int) -> int: ...
 
     def specs_of(self, schema: MessageType | None) -> dict[str, FieldType] | None:
-        return None if schema is None else schema.by_json_name if self.dialect.is_json else schema.by_name
+        if schema is None:
+            return None
+        return schema.by_json_name if self.dialect.is_json else schema.by_name
 
     def keys_within(self, spec: FieldType | None) -> dict[str, FieldType]:
         return self.specs_of(spec.message if spec else None) or {}
@@ -86,7 +88,7 @@ class BracketRepairs(ABC):
         frame.broken |= code == codes.SYNTAX
 
     def is_near(self, earlier: int, later: int) -> bool:
-        """Whether no sound field, and in a broken frame no line end either, lies between two offsets."""
+        """Tells whether no sound field, and in a broken frame no line end either, lies between two offsets."""
         fields = self.stack[-1].message.fields
         if not fields or fields[-1].start <= earlier:
             return True
@@ -135,7 +137,7 @@ class BracketRepairs(ABC):
         return block is not None and self.open_missing(position, name, opener, block)
 
     def opener_is_spare(self, position: int) -> bool:
-        """Whether a bracket with no key doubles the one before it, or ends its line with nothing indented below."""
+        """Tells whether a bracket with no key doubles the one before it, or ends its line above no deeper one."""
         text, frame, following = self.text, self.stack[-1], self.skip_blank(position + 1)
         self.looks.append(Span(position, self.rest_of_line(following).end))
         if not begins_line(text, following):
@@ -152,7 +154,7 @@ class BracketRepairs(ABC):
         return True
 
     def block_below(self, position: int, indent: int) -> tuple[list[str], int] | None:
-        """The keys of the lines from here down to a closer that has no opener, and that closer's indentation."""
+        """Gives the keys of the lines from here down to a closer that has no opener, and that closer's indentation."""
         text, outer = self.text, self.stack[-1].indentation(self.text)
         siblings = self.stack[-1].message.fields[:1]
         if indent <= outer + 1 or any(indentation(text, field.start) == indent for field in siblings):
@@ -169,14 +171,14 @@ class BracketRepairs(ABC):
         return self.keys_at(position, indent, end), depth
 
     def keys_at(self, position: int, indent: int, end: int) -> list[str]:
-        """Those of the next few lines that have this indentation."""
+        """Gives the keys of the next few lines that have this indentation."""
         text = self.text
         heads = _LINE_HEAD.finditer(text, text.rfind("\n", 0, position), min(end, position + _CHARACTERS_AHEAD))
         lines = takewhile(lambda line: indentation(text, line.end()) >= indent, islice(heads, _LINES_AHEAD))
         return [line[1] for line in lines if line[1] and indentation(text, line.end()) == indent]
 
     def block_end(self, margin: str, position: int) -> int:
-        """The first token on a later line that does not begin with this margin. Each block is searched once."""
+        """Gives the first token on a later line that does not begin with this margin. Each block is searched once."""
         known = self._blocks.get(margin)
         if known is None or not known.touches(position):
             found = re.compile(rf"\n(?!{margin})[ \t]*+(?=[^\s#/])").search(self.text, position)
@@ -230,7 +232,7 @@ class BracketRepairs(ABC):
         return True
 
     def likeliest(self, specs: Iterable[FieldType | None], keys: Sequence[str]) -> FieldType | None:
-        """The field whose message has the most of these keys and, of equals, the one that was given last."""
+        """Gives the field whose message has the most of these keys and, of equals, the one that was given last."""
         fields = self.stack[-1].message.fields
 
         def merit(spec: FieldType | None) -> tuple[int, bool]:
@@ -278,7 +280,7 @@ class BracketRepairs(ABC):
                     break
         if not frame.broken and not self.ends_in_fault(frame.message):
             opener = text[frame.field.value_start]
-            subject = f"This '{opener}'" + f" of {quoted(frame.field.name)}" * bool(frame.field.name)
+            subject = f"This '{opener}' of {quoted(frame.field.name)}" if frame.field.name else f"This '{opener}'"
             span = Span(frame.field.start, frame.field.value_start + 1)
             frame.message.add_fault(Fault(codes.SYNTAX, f"{subject} is never closed: add '{frame.closer}'.", span))
         ends = [frame.field.end, *(field.end for field in fields[-1:]), *(f.span.end for f in frame.message.faults)]
@@ -303,7 +305,7 @@ class BracketRepairs(ABC):
         self.looks.append(Span(start - 1, self.rest_of_line(reach).end))
 
     def doubtful_closer(self, position: int, token: re.Match[str]) -> int | None:
-        """None if the closer does close the open frame."""
+        """Gives None if the closer does close the open frame."""
         text, frame, closer = self.text, self.stack[-1], token[5]
         if token[1]:
             return self.unreadable(position)
@@ -322,7 +324,7 @@ class BracketRepairs(ABC):
         return token.end()
 
     def brackets_hold(self, start: int, stack: list[OpenBracket], *, skip: bool = False, patient: bool = False) -> bool:
-        """Whether the next few tokens are in their places if brackets alone decide.
+        """Tells whether the next few tokens are in their places if brackets alone decide.
 
         `skip` leaves out the closer at `start`. Unless `patient`, the next message that opens in its place is proof.
         """

@@ -34,7 +34,7 @@ class OpenBracket:
         return indentation(text, self.field.start) if self.indent is None else self.indent
 
     def accepts(self, key: str | None, opener: str | None) -> bool:
-        """Whether a token belongs here, by its key and by whether it opens a message."""
+        """Tells whether a token belongs here, by its key and by whether it opens a message."""
         if self.message.is_list or key is None:
             return self.message.is_list and key is None
         if self.specs is None:
@@ -53,7 +53,7 @@ def _line_start(text: str, offset: int) -> int | None:
 
 
 def indentation(text: str, offset: int) -> int:
-    """That of the line that holds an offset."""
+    """Gives the indentation of the line that holds an offset."""
     start = _line_start(text, offset)
     match = None if start is None else _INDENTATION.match(text, start)
     return len(match[0].expandtabs(_TAB_WIDTH)) if match else 0

@@ -48,7 +48,7 @@ def parse(text: str, syntax: str, schema: MessageType | None = None) -> Parsed:
 
 
 def parse_part(text: str, syntax: str, around: Sequence[OpenBracket], start: int, stop: int) -> Parsed | None:
-    """The fields from `start` to `stop`, as `parse` reads them when it stands in the frames `around` at `start`.
+    """Reads the fields from `start` to `stop`, as `parse` does when it stands in the frames `around` at `start`.
 
     None if it would not be in those frames at `stop`, before a token that is in its place.
     """
@@ -66,7 +66,7 @@ def parse_part(text: str, syntax: str, around: Sequence[OpenBracket], start: int
 
 
 def parse_value(text: str, syntax: str, schema: MessageType, start: int) -> Field:
-    """The sound message field, or list element, that begins at `start`."""
+    """Gives the sound message field, or list element, that begins at `start`."""
     parser = Parser(text, syntax)
     parser.is_sound = True
     parser.open_root(None)
@@ -80,14 +80,14 @@ def parse_value(text: str, syntax: str, schema: MessageType, start: int) -> Fiel
 
 
 def begins_field(text: str, syntax: str, around: Sequence[OpenBracket], position: int) -> bool:
-    """Whether a token stands exactly there, and belongs in the innermost frame."""
+    """Tells whether a token stands exactly there, and belongs in the innermost frame."""
     parser = Parser(text, syntax)
     parser.stack = list(around)
     return parser.is_in_place(position)
 
 
 def frames_of(text: str, syntax: str, root: Message, path: Sequence[Field]) -> list[OpenBracket]:
-    """The frames around what the last of `path` holds. They refer to no tree, and outlive edits within."""
+    """Gives the frames around what the last of `path` holds. They refer to no tree, and outlive edits within."""
     parser = Parser(text, syntax)
     parser.open_root(root.schema)
     for field in path:
@@ -142,7 +142,9 @@ class Parser(Recovery):
         start = self.skip_blank(1 if self.text.startswith("\ufeff") else 0)
         is_list = self.dialect.is_json and schema is None and self.text.startswith("[", start)
         message = Message([], schema, is_list)
-        closer = "]" if is_list else "}" if self.dialect.is_json else ""
+        closer = "}" if self.dialect.is_json else ""
+        if is_list:
+            closer = "]"
         frame = OpenBracket(Field("", message, start, start, start), message, closer, self.specs_of(schema))
         frame.indent = 0 if closer else -1
         self.stack = [frame]
@@ -236,7 +238,7 @@ class Parser(Recovery):
         return position
 
     def read_objects(self, field: Field, spec: FieldType, stop: int) -> int | None:
-        """The same for the elements of a JSON list."""
+        """Does the same for the elements of a JSON list."""
         if spec.message is None or len(self.stack) > limits.NESTING // 2:
             return None
         fields, start = self.stack[-1].message.fields, field.start
@@ -253,7 +255,7 @@ class Parser(Recovery):
         return placed
 
     def is_aligned(self, frame: OpenBracket, closer: int) -> bool:
-        """A quick test that a closer is on its opener's line, or directly below its start."""
+        """Tests quickly that a closer is on its opener's line, or directly below its start."""
         if self.is_sound or frame.indent is not None:
             return self.is_sound
         start = frame.field.start

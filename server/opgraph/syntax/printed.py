@@ -34,7 +34,7 @@ class PrintedMessages:
         self._inner: dict[tuple[str, MessageType], Message | None] = {}
 
     def read(self, start: int, opener: int, schema: MessageType) -> tuple[Message, int] | None:
-        """The message whose key begins a line at `start`, and its end; None if it is not laid out so."""
+        """Gives the message whose key begins a line at `start`, and its end, or None if it is not laid out so."""
         text = self._text
         newline = text.rfind("\n", start - 256 if start > 256 else 0, start)
         margin = text[newline:start]
@@ -75,7 +75,7 @@ class PrintedObjects:
         self._members: dict[tuple[str, MessageType], list[Any] | None] = {}
 
     def read(self, start: int, schema: MessageType) -> tuple[Message, int, int] | None:
-        """The object at `start`, its end, and the start of the next in its list. None for the last one too."""
+        """Gives the object at `start`, its end, and the start of the next in its list. None for the last one too."""
         text, specs, position, reach = self._text, schema.by_json_name, start + 1, start + _LONGEST_MESSAGE
         fields, seen, separator = [], 0, ","
         while separator == ",":

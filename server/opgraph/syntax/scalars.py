@@ -33,7 +33,8 @@ _MOST_MEMBERS_LISTED = 16
 def expected(spec: FieldType) -> str:
     if spec.kind == "enum":
         names = [spec.members[number] for number in sorted(spec.members)]
-        return "one of " + ", ".join(names[:_MOST_MEMBERS_LISTED]) + ", and so on" * (len(names) > _MOST_MEMBERS_LISTED)
+        shown = f"one of {', '.join(names[:_MOST_MEMBERS_LISTED])}"
+        return f"{shown}, and so on" if len(names) > _MOST_MEMBERS_LISTED else shown
     if spec.kind in _INTEGER_RANGES:
         return f"an integer ({spec.kind})"
     words = {"message": "fields in braces", "bool": "true or false", "float": "a number", "double": "a number"}
@@ -50,7 +51,8 @@ def textproto_word(word: str, spec: FieldType | None) -> Any:
         return _BOOLEANS[word]
     value: Any = word
     if match := _INTEGER.fullmatch(word):
-        value = int(word, 10 if match[1] else 16 if match[2] else 8)
+        # Python spells decimal and hexadecimal numbers as textproto does, but not octal ones.
+        value = int(word, 0 if match[1] or match[2] else 8)
     elif _FLOAT.fullmatch(word):
         value = float(word if word.lower().endswith("inf") else word.rstrip("fF"))
     return value if spec is None else _typed(value, spec)
@@ -101,7 +103,7 @@ def json_word(word: str, spec: FieldType | None) -> Any:
 
 
 def _in_json(spec: FieldType) -> str:
-    return expected(spec) + ", in quotes" * (spec.kind == "enum")
+    return f"{expected(spec)}, in quotes" if spec.kind == "enum" else expected(spec)
 
 
 def json_string(source: str, spec: FieldType | None) -> Any:

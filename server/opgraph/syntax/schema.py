@@ -49,7 +49,7 @@ class MessageType:
 
 @cache
 def load_schemas(resource: str) -> dict[str, MessageType]:
-    """The message types of a file in `schemas/`, by full name, such as `onnx.ModelProto`."""
+    """Gives the message types of a file in `schemas/`, by full name, such as `onnx.ModelProto`."""
     return read_schemas(files("opgraph.schemas").joinpath(resource).read_bytes())
 
 

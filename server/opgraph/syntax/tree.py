@@ -61,7 +61,7 @@ class Field:
 
     @property
     def value_span(self) -> Span:
-        """With its quotes or brackets. In a binary, exactly the payload."""
+        """The span includes quotes or brackets. In a binary, it is exactly the payload."""
         return Span(self.value_start, self.end)
 
 
@@ -88,7 +88,7 @@ class Message:
         self.faulty = True
 
     def all_faults(self) -> list[Fault]:
-        """At every depth, in the order of the text."""
+        """Gives the faults at every depth, in the order of the text."""
         found: list[Fault] = []
         waiting = [self] if self.faulty else []
         while waiting:
@@ -98,7 +98,7 @@ class Message:
         return sorted(found, key=lambda fault: fault.span)
 
     def entries(self) -> Iterator[Field]:
-        """The fields, with each list replaced by its elements: `a: [1, 2]` reads as `a: 1 a: 2`."""
+        """Yields the fields, with each list replaced by its elements: `a: [1, 2]` reads as `a: 1 a: 2`."""
         for field in self.fields:
             if type(field.value) is Message and field.value.is_list:
                 yield from field.value.fields
@@ -106,30 +106,30 @@ class Message:
                 yield field
 
     def all(self, name: str) -> list[Field]:
-        """The `entries` of one name."""
+        """Gives the `entries` of one name."""
         return [field for field in self.entries() if field.name == name]
 
     def field(self, name: str) -> Field | None:
-        """The last of that name, as it stands: a list is one field."""
+        """Gives the last field of that name, as it stands: a list is one field."""
         for field in reversed(self.fields):
             if field.name == name:
                 return field
         return None
 
     def get(self, name: str, default: Any = None) -> Any:
-        """A singular field's value, loaded if it was skipped."""
+        """Gives a singular field's value, loaded if it was skipped."""
         for field in reversed(self.fields):
             if field.name == name:
                 return field.loaded
         return default
 
     def child(self, name: str) -> Message:
-        """A singular field's message; an empty one if there is none."""
+        """Gives a singular field's message, or an empty one if there is none."""
         value = self.get(name)
         return value if isinstance(value, Message) else Message([])
 
     def values(self, name: str) -> list[Any]:
-        """All of a repeated field's values, loading those that were skipped. Ask `count` first if they may be many."""
+        """Gives a repeated field's values, and loads the skipped ones. Ask `count` first if they may be many."""
         values: list[Any] = []
         for field in self.entries():
             if field.name != name:
@@ -143,7 +143,7 @@ class Message:
         return values
 
     def count(self, name: str) -> int | None:
-        """How many `values` there are; None if only decoding a large payload would tell."""
+        """Counts the `values`, or gives None if only decoding a large payload would tell."""
         total = 0
         for field in self.all(name):
             size = field.value.size if type(field.value) is Skipped and field.value.is_run else 1

@@ -47,7 +47,7 @@ class WireError(Exception):
         """What `decode` had read."""
 
     def place(self) -> str:
-        """The fields that `decode` was inside, such as `graph.node[12]`; empty at the top."""
+        """Gives the fields that `decode` was inside, such as `graph.node[12]`, or empty at the top."""
         steps, message = [], self.partial
         while message.fields and message.schema is not None:
             last = message.fields[-1]
@@ -70,7 +70,7 @@ class Record(NamedTuple):
 
 
 def read_varint(data: Data, position: int, end: int) -> tuple[int, int]:
-    """The unsigned value, and the offset after it."""
+    """Gives the unsigned value, and the offset after it."""
     value = 0
     for index in range(position, min(position + 10, end)):
         byte = data[index]
@@ -86,17 +86,17 @@ def write_varint(number: int) -> bytes:
 
 
 def delimited_header(number: int, length: int) -> bytes:
-    """What comes before the payload of a string or a message."""
+    """Gives what comes before the payload of a string or a message."""
     return write_varint(number << 3 | DELIMITED) + write_varint(length)
 
 
 def signed(value: int) -> int:
-    """A varint as an int32 or int64."""
+    """Reads a varint as an int32 or int64."""
     return value - (1 << 64) if value >> 63 else value
 
 
 def read_record(data: Data, start: int, end: int, depth: int = 0) -> Record:
-    """One field's header. Its `end` is what the field claims, which may be beyond the data."""
+    """Reads one field's header. Its `end` is what the field claims, which may be beyond the data."""
     tag, position = data[start], start + 1
     if tag > 0x7F:
         tag, position = read_varint(data, start, end)
@@ -127,7 +127,7 @@ def _read_group(data: Data, number: int, start: int, value_start: int, end: int,
 
 
 def walk(data: Data, start: int = 0, end: int | None = None) -> Iterator[Record]:
-    """The fields of one message, without a schema. Raises WireError on reaching damage."""
+    """Yields the fields of one message, without a schema. Raises WireError on reaching damage."""
     end = len(data) if end is None else end
     while start < end:
         record = read_record(data, start, end)
@@ -145,7 +145,7 @@ def _overrun(data: Data, record: Record, end: int) -> WireError:
 
 
 def decode(data: Data, schema: MessageType, start: int = 0, end: int | None = None) -> Message:
-    """A message's tree, without its unknown fields. Raises WireError, with the tree so far."""
+    """Gives a message's tree, without its unknown fields. Raises WireError, with the tree so far."""
     root = Message([], schema)
     try:
         _decode(data, root, start, len(data) if end is None else end, 0, {})

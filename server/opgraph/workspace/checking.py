@@ -65,13 +65,13 @@ class FileReport(NamedTuple):
     """Why each code that could not be reported is off."""
 
     def standalone_message(self, diagnostic: LocatedFinding) -> str:
-        """For where a mark can only be put on the whole of a binary file."""
+        """Gives the message for a report that can mark only the whole of a binary file."""
         where = f" (Line {diagnostic.range.start.line + 1} of `opgraph view`.)" if self.is_binary else ""
         return diagnostic.message + where
 
 
 def check_file(path: Path, settings: FileSettings, named: bool) -> FileReport | None:
-    """None for a file that is no model, unless the user `named` it. Raises OSError."""
+    """Gives None for a file that is no model, unless the user `named` it. Raises OSError."""
     try:
         return check_analysis(path, loading.analyse(loading.read_file(path), settings.overrides), settings)
     except UnreadableError as error:
@@ -90,7 +90,7 @@ def is_worth_telling(path: Path, error: UnreadableError | OSError) -> bool:
 
 
 def as_unreadable(error: UnreadableError | OSError) -> UnreadableError:
-    """A new one, which keeps no traceback, and so no view of the file."""
+    """Makes a new error, which keeps no traceback, and so no view of the file."""
     if isinstance(error, OSError):
         return UnreadableError(f"The file cannot be read: {error.strerror or error}.")
     return UnreadableError(str(error), error.code)

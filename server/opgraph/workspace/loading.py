@@ -48,7 +48,7 @@ class LoadedModel(NamedTuple):
         return Syntax(self.format, self.model.syntax)
 
     def analysis(self, overrides: Overrides | None = None) -> Analysis:
-        """With names resolved, and types still to be inferred by `advance`."""
+        """Gives an analysis whose names are resolved, and whose types `advance` has yet to infer."""
         with collector_paused():
             return Analysis(self.format.name, self.model, self.format.semantics(self.model), overrides)
 
@@ -155,7 +155,7 @@ def _within_limits(format_: Format, model: Model) -> LoadedModel:
 
 
 def analyse(source: LoadedModel, overrides: Overrides | None = None) -> Analysis:
-    """A complete analysis."""
+    """Gives a complete analysis."""
     analysis = source.analysis(overrides)
     with collector_paused():
         analysis.advance()

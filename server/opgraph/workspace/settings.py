@@ -51,7 +51,8 @@ class Settings:
         return _patterns(self.values.get("exclude", ()))
 
     def excludes(self, path: Path, is_folder: bool = False) -> bool:
-        return "exclude" in self.values and self._excluded.match_file(self._relative(path) + "/" * is_folder)
+        slash = "/" if is_folder else ""
+        return "exclude" in self.values and self._excluded.match_file(self._relative(path) + slash)
 
     def applied(self, path: Path | None, base: FileSettings) -> FileSettings:
         rules = self.values.get("rules", {})
@@ -100,7 +101,7 @@ def settings_from(values: Any, origin: str, folder: Path | None) -> Settings:
 
 
 def _faults(error: ValidationError) -> Iterator[tuple[list[str], str]]:
-    """The keys that lead to each wrong entry, and what is wrong with it."""
+    """Yields the keys that lead to each wrong entry, and what is wrong with it."""
     keys = [key for key in error.absolute_path if isinstance(key, str)]
     schema: Any = error.schema
     instance: Any = error.instance
@@ -125,7 +126,7 @@ def _without(values: Any, keys: Sequence[str]) -> Any:
 
 
 def _read_settings(file: Path) -> Settings | None:
-    """None if the file is absent, or is a `pyproject.toml` that does not mention opgraph."""
+    """Gives None if the file is absent, or is a `pyproject.toml` that does not mention opgraph."""
     if not os.path.isfile(file):  # noqa: PTH113 - Path.is_file raises where it may not look
         return None
     own, text = file.name == SETTINGS_FILES[0], ""
@@ -152,7 +153,7 @@ class Configuration:
 
     @property
     def complaints(self) -> list[str]:
-        """Of the settings that have been looked at so far."""
+        """Gives the complaints about the settings that have been read so far."""
         sources = (*self._editor, *self._by_folder.values())
         return list(dict.fromkeys(complaint for source in sources for complaint in source.complaints))
 

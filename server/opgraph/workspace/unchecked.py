@@ -39,7 +39,7 @@ def models_among(passed_over: Iterable[PassedOver]) -> list[PassedOver]:
 
 
 def unread_model(path: Path) -> PassedOver | None:
-    """For a file in which no graph was found, tells whether it stands for a model all the same."""
+    """Tells whether a file in which no graph was found stands for a model all the same."""
     if _is_other_format(path):
         return PassedOver(path, Reason.UNSUPPORTED)
     if loading.may_be_model(path) and is_pointer(path):

@@ -106,7 +106,7 @@ def test_an_empty_shape_was_unknown_in_old_graphs(producer, expected):
     assert str(type_of(analyse(placeholder("x", []) + f"versions {{ producer: {producer} }}"), "x")) == expected
 
 
-def test_a_branch_that_a_constant_rules_out_may_misfit():
+def test_a_branch_that_a_constant_rules_out_may_not_fit():
     def branches(truth):
         return graph(
             X,

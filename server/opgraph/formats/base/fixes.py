@@ -16,14 +16,14 @@ class FixWriter:
         return False
 
     def import_version(self, domain: str) -> int | None:
-        """The version of a domain's operator set that a graph which lacks it should import."""
+        """Gives the version of a domain's operator set that a graph which lacks it should import."""
         return None
 
     def add_import(self, root: Graph, domain: str, version: int) -> list[Edit]:
         return []
 
     def declarable(self, dim: Dim) -> Dim:
-        """As much of a size as a declaration can state."""
+        """Gives as much of a size as a declaration can state."""
         return dim if isinstance(dim, int) else None
 
     def redeclare(self, node: Node, port: int, declared: TensorType, shape: Shape) -> list[Edit]:
@@ -31,7 +31,7 @@ class FixWriter:
         return []
 
     def reshape_target(self, node: Node) -> int | None:
-        """For a node that reshapes its first input, which input lists the sizes, with -1 for what is left."""
+        """Tells which input of a reshaping node lists the sizes, with -1 for what is left. Any other node has none."""
         return None
 
     def set_element(self, constant: Node, values: Sequence[int], index: int, value: int) -> list[Edit]:

@@ -17,5 +17,5 @@ class Seeder:
         return []
 
     def stays_random(self, node: Node) -> str:
-        """Why a node's results may differ between runs even after `add_seed`, as a clause."""
+        """Gives a clause that says why a node's results may differ between runs even after `add_seed`, or nothing."""
         return ""

@@ -49,7 +49,7 @@ class Writer(FixWriter, ABC):
 
     @property
     def comment(self) -> str:
-        """What begins a comment; empty if the framework's own parser takes none."""
+        """Gives what begins a comment, or nothing if the framework's own parser takes none."""
         return "#"
 
     @abstractmethod
@@ -70,7 +70,7 @@ class Writer(FixWriter, ABC):
 
     @abstractmethod
     def spell(self, name: str) -> str:
-        """A name as the text writes it, in quotes if it needs them."""
+        """Gives a name as the text writes it, in quotes if it needs them."""
 
     def check_name(self, name: str, graph: Graph) -> None:
         """Refuse a name that no value or node of this graph may have."""
@@ -100,7 +100,7 @@ class Writer(FixWriter, ABC):
 
     @abstractmethod
     def takes_commas(self, member: Span, statement: Node | None) -> bool:
-        """Whether a statement, or else a function, stands in a list whose members commas must separate."""
+        """Tells whether a statement, or else a function, stands in a list whose members commas must separate."""
 
     def reorder(self, graph: Graph, nodes: Sequence[Node]) -> list[Edit]:
         """Put all of a graph's nodes in this order."""
@@ -135,11 +135,11 @@ class Writer(FixWriter, ABC):
         return first.rewrite(pieces, keep_comments=False) + [edit for rest in others for edit in rest.rewrite(())]
 
     def copy_extras(self, original: Node, names: Mapping[str, str]) -> list[Edit]:
-        """What else a copy must not have in common with its original. `names` are the copies', by the originals'."""
+        """Changes whatever else a copy must not share with its original. `names` maps old names to new ones."""
         return []
 
     def companions(self, node: Node) -> Iterable[Node]:
-        """The statements that a node cannot be loaded without, although it does not wait for them."""
+        """Gives the statements that a node cannot be loaded without, although it does not wait for them."""
         return ()
 
     def cut_down(self, removed: Collection[Node], functions: Collection[Graph], outputs: Sequence[Value]) -> list[Edit]:
@@ -151,7 +151,7 @@ class Writer(FixWriter, ABC):
         return edits + self.remove(self.model.main, removed, keep_comments=False)
 
     def lists_of(self, graph: Graph, statements: Collection[Node]) -> list[TextList]:
-        """The lists of the text that hold any of these statements of a graph."""
+        """Gives the lists of the text that hold any of these statements of a graph."""
         starts = {node.start for node in statements}
         # One piece of text may give rise to several statements.
         members = {node.start: (node.span, node) for node in graph.statements}
@@ -170,14 +170,14 @@ class Writer(FixWriter, ABC):
         return [TextList(self.text, spans, isinstance(key, Span)) for key, spans in groups.items()]
 
     def altered(self, span: Span, edits: Iterable[Edit]) -> Piece:
-        """A stretch of the text, with edits that lie in it."""
+        """Gives a span of the text with the edits that lie in it applied."""
         moved = (Edit(start - span.start, end - span.start, text) for start, end, text in edits)
         return Piece(apply_edits(self.text[span.start : span.end], moved))
 
     # Files
 
     def depends_on_folder(self, folder: Path) -> bool:
-        """Whether the text needs files that are in its folder."""
+        """Tells whether the text needs files that are in its folder."""
         noted = (node for scope in self.analysis.index.scopes() for node in scope.noted)
         return any(
             os.path.lexists(folder / name) for name in {each.location for node in noted for each in node.storage}

@@ -127,7 +127,8 @@ def _declare(variable: Symbol) -> None:
         text = text_of(variable, "__shape__")
         try:
             sizes = literals.parse("shape", text)
-            shape = tuple(size if size and size > 0 else None for size in sizes) if len(sizes) <= limits.RANK else None
+            if len(sizes) <= limits.RANK:
+                shape = tuple(size if size and size > 0 else None for size in sizes)
         except ValueError as error:
             message = f"'__shape__' takes {error}, not {quoted(text)}."
             variable.problems += (

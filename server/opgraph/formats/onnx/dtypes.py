@@ -18,12 +18,12 @@ class ElementType(NamedTuple):
 
     @property
     def bits(self) -> int:
-        """The width of an element, which is 0 for strings."""
+        """Gives the width of an element, which is 0 for strings."""
         return bits_of(self.dtype)
 
     @property
     def field(self) -> str:
-        """The field of a TensorProto that lists such elements."""
+        """Gives the field of a TensorProto that lists such elements."""
         return _FIELDS.get(self.dtype, "int32_data")
 
 

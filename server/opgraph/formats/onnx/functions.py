@@ -42,7 +42,7 @@ class LocalFunctions:
         return Problem(codes.UNKNOWN_OP, message, severity=Severity.WARNING, group=str(operation), suggestion=meant)
 
     def misplaced(self, operation: Operation) -> Problem | None:
-        """For an operator that its domain lacks: a function of that name in another domain."""
+        """Reports an operator that its domain lacks, if another domain has a function of that name."""
         for domain, name, overload in self._functions:
             if (name, overload) == (operation.name, operation.overload):
                 meant = self._functions[domain, name, overload][0].qualified_name

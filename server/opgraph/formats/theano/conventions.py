@@ -31,7 +31,7 @@ class TheanoConventions(Conventions):
         return next(iter(node.outputs), "")
 
     def node_name(self, node: Node) -> str:
-        """Its own name if it has one. An unnamed input's label is its type, and a constant's its value."""
+        """Prefers the node's own name. An unnamed input's label is its type, and a constant's is its value."""
         is_named = node.label and node.kind is not Kind.WEIGHT and not node.label.startswith("<")
         return node.label if is_named else self.node_id(node)
 

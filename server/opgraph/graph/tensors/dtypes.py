@@ -19,7 +19,7 @@ class DType(NamedTuple):
 
     @property
     def integer_range(self) -> range | None:
-        """The values of an integer or boolean type; None for any other type."""
+        """Gives the values of an integer or boolean type, or None for any other type."""
         if self.kind == "bool":
             return range(2)
         if self.kind == "int":

@@ -1,4 +1,4 @@
-"""The part of a checker that touches the disk. It runs in the checker's worker, so it exchanges only plain data."""
+"""The part of a background check that touches the disk. It runs in a worker, so it exchanges only plain data."""
 
 from __future__ import annotations
 

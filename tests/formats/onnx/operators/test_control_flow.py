@@ -68,7 +68,7 @@ def test_faults(body, code, words):
     assert_one_mark(graph(body), code, words)
 
 
-def test_a_misfit_in_a_branch_that_may_not_run_is_a_warning():
+def test_a_mismatch_in_a_branch_that_may_not_run_is_a_warning():
     (finding,) = loud(graph(branches(otherwise="p = Add (x, five)")))
     assert (finding.code, finding.severity) == ("shape-mismatch", "warning")
 

@@ -87,7 +87,7 @@ def only_finding(*parts):
         ("float[n, 8, «5¦4»] x, float[32, 2] w", "f = Flatten(x) y = MatMul(f, w)", "", "axis 1 of the first is 40"),
     ],
 )
-def test_misfits(inputs, body, constants, message):
+def test_mismatches(inputs, body, constants, message):
     finding = only_finding(inputs, body, constants)
     assert (finding.code, finding.severity) == ("shape-mismatch", Severity.ERROR)
     assert message in finding.message
@@ -180,7 +180,7 @@ def test_misfits(inputs, body, constants, message):
         ),
     ],
 )
-def test_pinned_axes(inputs, body, constants, message):
+def test_fixed_axes(inputs, body, constants, message):
     finding = only_finding(inputs, body, constants)
     assert (finding.code, finding.severity) == ("fixed-dynamic-axis", Severity.WARNING)
     assert message in finding.message

@@ -177,7 +177,7 @@ def test_roles_follow_the_axes():
         ),
     ],
 )
-def test_misfits(inputs, body, constants, message):
+def test_mismatches(inputs, body, constants, message):
     [finding] = loud(analysed(inputs, body, constants))
     assert (finding.code, finding.severity) == ("shape-mismatch", Severity.ERROR)
     assert message in finding.message
@@ -212,7 +212,7 @@ def test_misfits(inputs, body, constants, message):
         ),
     ],
 )
-def test_pinned_axes(inputs, body, constants, message):
+def test_fixed_axes(inputs, body, constants, message):
     [finding] = loud(analysed(inputs, body, constants))
     assert (finding.code, finding.severity) == ("fixed-dynamic-axis", Severity.WARNING)
     assert message in finding.message

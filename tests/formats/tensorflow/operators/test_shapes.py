@@ -107,7 +107,7 @@ def test_result_shapes(op, operands, attributes, expected):
         ("SpaceToDepth", [IMAGE], {"block_size": 2}, "is 9, which does not divide by 2"),
     ],
 )
-def test_misfits(op, operands, attributes, words):
+def test_mismatches(op, operands, attributes, words):
     (finding,) = findings(applied(op, operands, attributes))
     assert words in finding.message
 

@@ -34,7 +34,7 @@ class SymbolCompleter(MessageCompleter):
         return None
 
     def reference(self, value: Value, slot: Slot) -> str:
-        """As much of an entry as is missing."""
+        """Writes as much of an entry as is missing."""
         id_, (start, end) = value.node.outputs[0], slot.span
         if not _INSIDE_ENTRY.search(self.text, max(start - 200, 0), start):
             return f"[{id_}, {value.port}, 0]"

@@ -33,7 +33,7 @@ class _MxnetWriter(Writer):
     labels_are_inert = False
 
     def _references(self, node: Node) -> Iterator[tuple[str, Span]]:
-        """Each id that a statement refers to, with the place of the whole reference."""
+        """Yields each id that a statement refers to, with the place of the whole reference."""
         for part, ids in ((Part("input"), node.inputs), (Part("control"), node.controls)):
             yield from ((id_, self.place(node, part._replace(key=index))) for index, id_ in enumerate(ids))
 
@@ -58,7 +58,7 @@ class SymbolWriter(_MxnetWriter, MessageWriter):
         return self._rewrite(graph, [node for node in _numbered(graph) if node not in statements])
 
     def add_copies(self, graph: Graph, copies: Sequence[Copy]) -> list[Edit]:
-        """At the end, so that no id changes."""
+        """Copies go at the end, so that no id changes."""
         return self._rewrite(graph, _numbered(graph), copies)
 
     def cut_down(self, removed: Collection[Node], functions: Collection[Graph], outputs: Sequence[Value]) -> list[Edit]:
@@ -88,7 +88,7 @@ class SymbolWriter(_MxnetWriter, MessageWriter):
         if (rows := graph.fields.get("node_row_ptr")) is not None:
             edits += self._relisted(rows, [0, *accumulate(self._widths(rows, old, final))])
         if heads:
-            version = ", 0" * any(self.text.count(",", *head.span) > 1 for head in graph.outputs)
+            version = ", 0" if any(self.text.count(",", *head.span) > 1 for head in graph.outputs) else ""
             entries = [f"[{ids[node.outputs[0]]}, {port}{version}]" for node, port in heads]
             return merged([*edits, *self._relisted(graph.fields.get("heads"), entries)])
         return merged([*edits, *(edit for head in graph.outputs for edit in self._renumbered(head, ids))])
@@ -102,7 +102,7 @@ class SymbolWriter(_MxnetWriter, MessageWriter):
                 yield Edit(*number.span(), str(ids[id_]))
 
     def _widths(self, rows: Span, old: Sequence[Node], final: Sequence[Node]) -> Iterator[int]:
-        """How many outputs each node has, hidden ones included."""
+        """Yields the number of outputs of each node, hidden ones included."""
         totals = [int(number) for number in _NUMBER.findall(self.text, *rows)]
         for node in final:
             if len(totals) == len(old) + 1:
@@ -111,7 +111,7 @@ class SymbolWriter(_MxnetWriter, MessageWriter):
                 yield len(signature_of(node.operation).outputs or self.analysis.results(node))
 
     def _relisted(self, span: Span | None, members: Sequence[object]) -> list[Edit]:
-        """A list with other members, in its present layout."""
+        """Gives a list with other members, in its present layout."""
         if span is None:
             return []
         inside = self.text[span.start + 1 : span.end - 1]

@@ -21,7 +21,9 @@ from opgraph.text.wording import listed
 def fully_connected(ctx: RuleContext) -> TensorType:
     data, units, flattens = ctx.input(0), ctx.positive("num_hidden"), ctx.attribute("flatten")
     require_rank(data, 1)
-    features = None if data.shape is None else multiply(*data.shape[1:]) if flattens else data.shape[-1]
+    features = None
+    if data.shape is not None:
+        features = multiply(*data.shape[1:]) if flattens else data.shape[-1]
     weight = require_shape(ctx, 1, (units, None), f"for 'num_hidden' {units}")
     if not require(Equal(features, weight[1])):
         has = "flattens to" if flattens and data.rank != 2 else "has"
@@ -72,7 +74,8 @@ def normalisation(ctx: RuleContext) -> Sequence[TensorType]:
     if ctx.name == "LayerNorm":
         ctx.geometry = Geometry(along=(axis,))
         return [data, *[resized(data, {axis: 1})] * 2]
-    return [data, *[TensorType(None, (data.shape[axis],))] * 2 * ("BatchNorm" in ctx.name)]
+    statistics = TensorType(None, (data.shape[axis],))
+    return [data, statistics, statistics] if "BatchNorm" in ctx.name else [data]
 
 
 @define("GroupNorm")

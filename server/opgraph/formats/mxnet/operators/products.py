@@ -18,7 +18,9 @@ def dot(ctx: RuleContext) -> TensorType:
     if not left or not right:
         return TensorType(ctx.input(0).dtype, left or right)
     first = 0 if ctx.attribute("transpose_a") else len(left) - 1
-    second = len(right) - 1 if ctx.attribute("transpose_b") else max(len(right) - 2, 0) * (ctx.name == "_np_dot")
+    second = max(len(right) - 2, 0) if ctx.name == "_np_dot" else 0
+    if ctx.attribute("transpose_b"):
+        second = len(right) - 1
     same_size(ctx.input(0), first, ctx.input(1), second)
     shape = (*left[:first], *left[first + 1 :], *right[:second], *right[second + 1 :])
     return without_scalars(ctx, TensorType(common_dtype(ctx), shape))

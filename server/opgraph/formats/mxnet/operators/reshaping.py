@@ -24,7 +24,7 @@ _AXES_TAKEN = {"copy": 1, "skip": 1, "merge": 2, "split": 1}
 
 
 def _expanded(ctx: RuleContext, attribute: str, codes: dict[int, str]) -> list[Dim]:
-    """The target, with nothing special left in it but -1."""
+    """Gives the target, with nothing special left in it but -1."""
     written, shape, step = numbers(ctx, attribute), ctx.input(0).shape, -1 if ctx.attribute("reverse") else 1
     problem = f"Cannot reshape {described(0, ctx.input(0))} to {show_shape(written)}"
     sizes, target, remaining = list(shape or ())[::step], list[Dim](), iter(written[::step])
@@ -38,8 +38,10 @@ def _expanded(ctx: RuleContext, attribute: str, codes: dict[int, str]) -> list[D
             raise ShapeError(f"{problem}: it has no axis left for the {number}.")
         if code == "split":
             target += _split(taken[0], next(remaining, None), next(remaining, None), problem)
+        elif code == "merge":
+            target.append(multiply(*taken))
         elif code != "skip":
-            target += [multiply(*taken)] if code == "merge" else taken if code else [number]
+            target += taken if code else [number]
     return target[::step]
 
 

@@ -135,7 +135,7 @@ def _single(number: float) -> float:
 
 
 def _scaled(size: Dim, scale: float | None) -> Dim:
-    """In single precision, as MXNet computes it."""
+    """Scales a size in single precision, as MXNet does."""
     if scale is None or not 0 < scale < 2**15:
         return None
     if scale.is_integer():

@@ -56,7 +56,7 @@ class OnnxWriter(Writer):
         return OnnxSeeder(self.analysis, self.add_attribute)
 
     def declarable(self, dim: Dim) -> Dim:
-        """A number or a name. An expression of names would be taken for one more name."""
+        """Gives a number or a name. An expression of names would be taken for one more name."""
         return None if isinstance(dim, Expr) and dim.origin != "named" else dim
 
     def must_list_weights_as_inputs(self) -> bool:

@@ -12,7 +12,7 @@ _Use = tuple[Operation, tuple[bool, ...], tuple[bool, ...]]
 
 
 def version_to_import(model: Model, domain: str) -> int:
-    """What another graph of the model imports or, failing that, the version that suits the most nodes.
+    """Gives the version that another graph imports or, failing that, the one that suits the most nodes.
 
     Of several such, it is the newest that existed at the model's IR version.
     """

@@ -30,7 +30,7 @@ def missing_import(domain: str, importer: str, severity: Severity) -> Problem:
 
 
 def unknown_operator(operation: Operation, version: int) -> Problem:
-    """For a standard domain whose operator set has no such operator."""
+    """Reports an operator that a standard domain's operator set does not have."""
     name, domain = operation.name, operation.domain
     opset, severity = show_opset(domain, version), Severity.ERROR
     versions = history(domain, name)

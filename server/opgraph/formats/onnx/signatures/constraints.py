@@ -16,7 +16,7 @@ _MOST_TYPES_LISTED = 6
 
 
 def operand_problem(schema: Schema, version: int, inputs: Sequence[TensorType | None]) -> Problem | None:
-    """The first one: the others most often have the same cause."""
+    """Gives the first problem only, since the others most often have the same cause."""
     first: dict[str, tuple[int, BareType]] = {}
     for index, type_ in enumerate(inputs):
         if type_ is None or type_.dtype is None:

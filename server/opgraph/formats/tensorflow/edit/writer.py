@@ -54,7 +54,7 @@ class TensorFlowWriter(MessageWriter):
         return self.model.properties["container"] == GRAPH
 
     def _settings(self, node: Node) -> dict[str, Field]:
-        """Each attribute's `value`, by its key."""
+        """Gives each attribute's `value`, by its key."""
         entries = self.parsed(node.start, message_type("NodeDef")).value.values("attr")
         return {entry.get("key", ""): value for entry in entries if (value := entry.field("value"))}
 
@@ -79,7 +79,7 @@ class TensorFlowWriter(MessageWriter):
             raise RefusalError("The name of a function's argument has only small letters, digits and _.")
         span = self.place(node, part)
         if part.kind == "control":
-            name = "^" * (node.kind is Kind.NODE) + name
+            name = f"^{name}" if node.kind is Kind.NODE else name
         elif part.kind == "input" and node.ports:
             port = node.ports[int(part.key)]
             name += f":{port}" if port or self.text[span.start : span.end - 1].endswith(":0") else ""
@@ -103,7 +103,7 @@ class TensorFlowWriter(MessageWriter):
                 yield self.set_value(field, _LOCATION + name)
 
     def _outside_mentions(self, graph: Graph, old: str, new: str) -> Iterator[Edit]:
-        """In the saver, the collections and the assets."""
+        """Renames the mentions in the saver, the collections and the assets."""
         mention = re.compile(rf"{re.escape(old)}(:[0-9]+)?")
         packed = re.compile(rf"(?<![\w/]){re.escape(old)}(?![A-Za-z0-9_/])")
         for path, field in self.strings_in_document():

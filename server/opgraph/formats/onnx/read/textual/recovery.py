@@ -61,7 +61,7 @@ _LISTED_NAME = re.compile(r'"(?P<quoted>[^"\r\n]*+)"|(?P<bare>[^\s,="\'()<>\[\]{
 
 
 def node_end(cursor: Scanner, start: int) -> int:
-    """Where the next statement, or the end of the graph, seems to be."""
+    """Finds where the next statement, or the end of the graph, seems to be."""
     text, indent = cursor.text, indent_at(cursor.text, start)
     open_bodies = 0
     has_body = body_due = in_data = False
@@ -103,7 +103,7 @@ def node_end(cursor: Scanner, start: int) -> int:
 
 
 def _continues_statement(cursor: Scanner, brace: int, own_indent: int | None, indent: int | None) -> bool:
-    """Whether an unmatched closing brace belongs to the faulty statement, and not to the graph around it."""
+    """Tells whether an unmatched closing brace belongs to the faulty statement, and not to the graph around it."""
     if indent is None:
         return False
     if own_indent is None:
@@ -155,7 +155,7 @@ def trimmed(text: str, start: int, end: int) -> int:
 
 
 def explain(text: str, error: ParseError, span: Span) -> ParseError:
-    """The likely cause of an error in a statement, where the parser saw only a symptom."""
+    """Gives the likely cause of an error in a statement, where the parser saw only a symptom."""
     if error.code != codes.SYNTAX:
         return error
     for found in _QUOTES.finditer(text, *span):
@@ -181,7 +181,7 @@ def explain(text: str, error: ParseError, span: Span) -> ParseError:
 
 
 def likely_outputs(text: str, span: Span) -> list[tuple[str, Span]]:
-    """The names on the left of a statement that could not be read as far as its `=`."""
+    """Gives the names on the left of a statement that could not be read as far as its `=`."""
     found = _OUTPUTS.match(text, *span)
     if found is None or not (found["equals"] or indent_at(text, span.start) is not None):
         return []
@@ -196,7 +196,7 @@ def likely_outputs(text: str, span: Span) -> list[tuple[str, Span]]:
 
 
 def likely_value_name(text: str, span: Span) -> tuple[str, Span] | None:
-    """The last name before any data."""
+    """Gives the last name before any data."""
     stops = [found for mark in "={" if (found := text.find(mark, *span)) >= 0]
     names = _listed_names(text, span.start, min(stops, default=span.end))
     if not names or _TYPE_START.fullmatch(names[-1][0]) or "]" in text[names[-1][1].end : min(stops, default=span.end)]:

@@ -53,7 +53,7 @@ def line_end(text: str, offset: int, end: int) -> int:
 
 
 def indent_at(text: str, offset: int) -> int | None:
-    """None unless only blanks stand before the offset on its line."""
+    """Gives the line's indentation, or None unless only blanks stand before the offset."""
     start = offset
     while start and text[start - 1] in " \t":
         start -= 1
