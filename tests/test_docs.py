@@ -30,3 +30,9 @@ def test_the_python_example_runs(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL)[1], {})
     assert "11 error undefined-name" in capsys.readouterr().out
+
+
+def test_the_paths_that_the_guides_name_exist():
+    for page in ("CONTRIBUTING.md", "docs/architecture.md"):
+        for path in re.findall(r"`([a-z_]+/[a-z_/]*(?:\.py)?)`", (ROOT / page).read_text("utf-8")):
+            assert (ROOT / path).exists() or any((ROOT / "server").glob(f"**/{path}")), f"{page}: {path}"
