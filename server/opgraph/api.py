@@ -166,4 +166,4 @@ def _warn_of_unusable(unusable: Mapping[str, str]) -> None:
 
 def _diagnostic(found: checking.LocatedFinding) -> Diagnostic:
     start = found.range.start
-    return Diagnostic(found.code, found.severity.value, found.message, start.line + 1, start.column + 1)
+    return Diagnostic(str(found.code), found.severity.value, found.message, start.line + 1, start.column + 1)

@@ -10,8 +10,9 @@ class UnreadableError(Exception):
 
     def __init__(self, message: str, code: str = codes.UNSUPPORTED_FORMAT) -> None:
         super().__init__(message)
-        self.code = code
+        # This class is public, so it holds a plain string and not the declaration.
+        self.code = str(code)
 
 
 class RefusalError(Exception):
-    """A model cannot be turned into editable text, or built. Nothing was written. The message says why."""
+    """An edit, a conversion or another request cannot be carried out. Nothing was written. The message says why."""

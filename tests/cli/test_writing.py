@@ -148,6 +148,7 @@ def test_view_replaces_a_listing_but_no_binary_and_no_edited_text(opgraph):
     edited = write("m.onnxtxt", Path("m.onnxtxt").read_text() + "# mine\n")
     assert opgraph("view", model, "--editable", "-o", edited).exit_code == 1
     assert opgraph("view", model, "-o", other).exit_code == 1
+    assert opgraph("view", model, "-o", write("by_hand.onnxtxt", UNSORTED)).exit_code == 1
     assert (edited.read_text().endswith("# mine\n"), other.read_bytes()) == (True, content)
 
 

@@ -37,7 +37,7 @@ T = TypeVar("T")
 
 
 class Semantics(NamedTuple):
-    """All that a format tells the shared code about one model. Each part is for other users."""
+    """All that a format tells the shared code about one model."""
 
     conventions: Conventions
     driver: Driver

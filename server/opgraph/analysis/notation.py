@@ -16,7 +16,7 @@ class Notation:
         return str(type_)
 
     def dynamic_axes(self, type_: TensorType) -> list[str] | None:
-        """Gives them for a dump, or None if the format has such axes and this value's are unknown."""
+        """Gives the dynamic axes for a dump, or None if the format has such axes and this value's are unknown."""
         return list(type_.dynamic_axes or ())
 
     def legend(self, type_: TensorType) -> Sequence[str]:

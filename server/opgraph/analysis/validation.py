@@ -50,5 +50,5 @@ class Validation:
         return ()
 
     def model_problems(self) -> Iterable[tuple[Node | None, Problem]]:
-        """Gives the format's rules that span several statements. Asked after every edit, so it must be quick."""
+        """Checks the format's rules that span several statements. Asked after every edit, so it must be quick."""
         return ()

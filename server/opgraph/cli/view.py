@@ -50,11 +50,10 @@ def view(
 
 
 def _refuse_other_model(output: Path, text: str) -> None:
-    """A listing can be made again, but a binary's weights and the edits in an editable text cannot."""
+    """Only an earlier listing may be replaced. It reads like any text model, so the file's name has to tell."""
     try:
         existing = loading.read_file(output).model
     except (OSError, UnreadableError):
         return
-    if existing.is_binary or (existing.made_from and existing.text != text):
-        what = "a binary model" if existing.is_binary else "an editable text that differs from the new one"
-        raise RefusalError(f"{quoted(output.name)} is {what}, so it is not replaced. Delete it, or use another name.")
+    if existing.is_binary or (existing.text != text and (existing.made_from or loading.may_be_model(output))):
+        raise RefusalError(f"{quoted(output.name)} holds another model, so it is not replaced. Use another name.")

@@ -20,7 +20,7 @@ from opgraph.cli.reports.results import Results
 from opgraph.files import absolute
 from opgraph.inference.overrides import Overrides
 from opgraph.workspace.background.checker import BackgroundChecker, Listener
-from opgraph.workspace.background.inspection import Checked, Terms
+from opgraph.workspace.background.inspection import Checked, CheckOptions
 from opgraph.workspace.background.watching import WatchError, changes
 from opgraph.workspace.settings import Configuration, Settings
 
@@ -50,7 +50,7 @@ async def _watch(
     parents = tuple({root.parent for root in roots if root not in folders})
     feeds = [changes(watched, deep) for watched, deep in ((folders, True), (parents, False)) if watched]
     await asyncio.gather(*map(anext, feeds))
-    checker.start_over(Terms(tuple(roots), settings, overrides={None: overrides}))
+    checker.start_over(CheckOptions(tuple(roots), settings, overrides={None: overrides}))
 
     async def relay(feed: AsyncIterator[list[str]]) -> None:
         async for batch in feed:

@@ -15,12 +15,12 @@ from opgraph.graph.model import START, Graph, Kind, Node, Value
 from opgraph.text.spans import Edit
 
 
-def upstream(analysis: Analysis, nodes: Iterable[Node], with_companions: bool = False) -> list[Node]:
+def upstream(analysis: Analysis, nodes: Iterable[Node], with_colocated: bool = False) -> list[Node]:
     """Gives these statements of one graph, and all in it that they wait for, in the order of the text."""
     writer, found = require_writer(analysis), list(dict.fromkeys(nodes))
     scope, seen = analysis.scope(found[0].graph), set(found)
     for node in found:
-        more = [*scope.producers(node), *(writer.companions(node) if with_companions else ())]
+        more = [*scope.producers(node), *(writer.colocated(node) if with_colocated else ())]
         if node.kind is not Kind.NODE and len(scope.distinct_definitions(node.outputs[0])) == 1:
             more += scope.definitions.holders(node.outputs[0])
         for each in more:
@@ -75,7 +75,7 @@ def extract(analysis: Analysis, outputs: Sequence[Value]) -> list[Edit]:
     require_sound(analysis)
     writer, main = require_writer(analysis), analysis.model.main
     outputs = list(dict.fromkeys(outputs))
-    kept = set(upstream(analysis, (value.node for value in outputs), with_companions=True))
+    kept = set(upstream(analysis, (value.node for value in outputs), with_colocated=True))
     described = {name for node in kept for name in node.outputs} - {
         node.outputs[port] for node, port in outputs if port < len(node.outputs)
     }

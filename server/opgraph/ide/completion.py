@@ -31,7 +31,7 @@ class Category(Enum):
     CHOICE = "choice"
 
 
-class Candidate(NamedTuple):
+class Proposal(NamedTuple):
     category: Category
     label: str
     text: str
@@ -43,7 +43,7 @@ class Candidate(NamedTuple):
 class Completion(NamedTuple):
     span: Span
     """What a candidate replaces."""
-    candidates: list[Candidate]
+    candidates: list[Proposal]
     """The likeliest first."""
     is_partial: bool
 
@@ -70,7 +70,7 @@ def _operators(completer: Completer, slot: Slot, graph: Graph, typed: str) -> Co
     candidates = []
     for operation in operations:
         category = Category.BLOCK if conventions.callees(operation) else Category.OPERATOR
-        candidate = Candidate(category, str(operation), completer.spell_in(slot, str(operation)))
+        candidate = Proposal(category, str(operation), completer.spell_in(slot, str(operation)))
         is_likely = not is_partial or (typed and candidate.label.lower().startswith(typed))
         if is_likely and (schema := docs.schema(operation, graph)) is not None:
             candidate = candidate._replace(detail=call_help(schema).label, description=schema.summary)
@@ -79,18 +79,18 @@ def _operators(completer: Completer, slot: Slot, graph: Graph, typed: str) -> Co
     return Completion(slot.span, sorted(candidates, key=lambda each: each.label.lower()), is_partial)
 
 
-def _attributes(completer: Completer, slot: Slot, graph: Graph) -> Iterator[Candidate]:
+def _attributes(completer: Completer, slot: Slot, graph: Graph) -> Iterator[Proposal]:
     schema = docs_of(completer.analysis).schema(slot.operation, graph)
     present = slot.operation.by_name.keys() - {completer.text[slice(*slot.span)].strip("\"'")}
     for name, spec in sorted(schema.attributes.items() if schema else (), key=lambda each: not each[1].required):
         if name not in present:
             text = completer.spell_in(slot, name)
-            yield Candidate(Category.ATTRIBUTE, name, text, attribute_label(name, spec), spec.description)
+            yield Proposal(Category.ATTRIBUTE, name, text, attribute_label(name, spec), spec.description)
 
 
-def _choices(completer: Completer, slot: Slot, graph: Graph) -> Iterator[Candidate]:
+def _choices(completer: Completer, slot: Slot, graph: Graph) -> Iterator[Proposal]:
     for choice, meaning in docs_of(completer.analysis).choices(slot.operation, slot.attribute, graph):
-        yield Candidate(Category.CHOICE, meaning or choice, completer.spell_in(slot, choice), choice if meaning else "")
+        yield Proposal(Category.CHOICE, meaning or choice, completer.spell_in(slot, choice), choice if meaning else "")
 
 
 def _values(completer: Completer, slot: Slot, graph: Graph, typed: str) -> Completion:
@@ -99,14 +99,14 @@ def _values(completer: Completer, slot: Slot, graph: Graph, typed: str) -> Compl
     nodes: Iterator[Node] = _definers_in_scope(analysis, graph, slot.span.start)
     if typed and not is_small:
         nodes = (node for node in nodes if typed in node.label.lower() or typed in " ".join(node.outputs).lower())
-    candidates: dict[str, Candidate] = {}
+    candidates: dict[str, Proposal] = {}
     for node in islice(nodes, _MOST_DESCRIBED):
         for value in [Value(node, 0)] if slot.is_control else analysis.results(node)[:_MOST_DESCRIBED]:
             name, type_ = conventions.value_name(value), analysis.type_of(value)
             is_known = type_ is not UNKNOWN and analysis.is_settled(node)
             category = Category.WEIGHT if node.is_weight else Category.VALUE
             detail = analysis.notation.show_type(type_) if is_known else ""
-            candidates.setdefault(name, Candidate(category, name, completer.reference(value, slot), detail))
+            candidates.setdefault(name, Proposal(category, name, completer.reference(value, slot), detail))
     return Completion(slot.span, list(candidates.values()), not is_small)
 
 

@@ -31,7 +31,7 @@ from opgraph.text.names import quoted
 from opgraph.workspace import loading
 from opgraph.workspace.background import garbage
 from opgraph.workspace.background.checker import BackgroundChecker
-from opgraph.workspace.background.inspection import Terms
+from opgraph.workspace.background.inspection import CheckOptions
 from opgraph.workspace.checking import positioned
 from opgraph.workspace.listings import Listings
 from opgraph.workspace.live import LiveModel
@@ -150,11 +150,13 @@ class Session(LanguageServer):
     def open_paths(self) -> set[Path]:
         return {document.path for document in self.documents.values() if document.path is not None}
 
-    def terms(self) -> Terms[Directory]:
+    def terms(self) -> CheckOptions[Directory]:
         given: dict[Path | None, Overrides] = {k: v for k, v in self.given_inputs.items() if isinstance(k, Path)}
         # Copies, without the compiled patterns that they keep.
         settings = [replace(source) for source in self.editor_settings]
-        return Terms(tuple(self.folders), settings, given, self.encoding, limits.EDITOR_DIAGNOSTICS, directory_of)
+        return CheckOptions(
+            tuple(self.folders), settings, given, self.encoding, limits.EDITOR_DIAGNOSTICS, directory_of
+        )
 
     def check_workspace_again(self) -> None:
         self.checker.start_over(self.terms())

@@ -18,7 +18,10 @@ from opgraph.shapes.errors import ShapeError, UndecidedError
 
 
 class Driver(ABC):
-    """The engine calls it for each node. Any step may end the work by raising ShapeError or UndecidedError."""
+    """The engine calls it for each node. A step may end the work with a ShapeError, or in silence with UndecidedError.
+
+    An UndecidedError from the rule itself leads to `fall_back`.
+    """
 
     table: OperatorTable
 

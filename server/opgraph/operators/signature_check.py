@@ -91,7 +91,7 @@ class SignatureCheck:
     def unknown_attribute(self, name: str) -> Problem | None:
         meant = nearest_name(name, self.attribute_candidates(name))
         message = f"{self.subject} has no attribute {quoted(name)}.{did_you_mean(meant) or self.attribute_advice(name)}"
-        severity = Severity.WARNING if self.operator.ignores_unknown_attributes else None
+        severity = Severity.WARNING if self.operator.tolerates_unknown_attributes else None
         return Problem(codes.BAD_ATTRIBUTE, message, Part("attribute", name), severity, suggestion=meant)
 
     def attribute_candidates(self, unknown: str) -> list[str]:
@@ -110,8 +110,11 @@ class SignatureCheck:
         noun = "attributes" if len(names) > 1 else "attribute"
         return Problem(codes.BAD_ATTRIBUTE, f"{self.subject} needs the {noun} {listed([*map(quoted, names)], 'and')}.")
 
+    def has_kind(self, attribute: Attribute, spec: AttributeSpec) -> bool:
+        return attribute.kind in ("", spec.kind)
+
     def kind_problem(self, attribute: Attribute, spec: AttributeSpec) -> Problem | None:
-        if not attribute.kind or attribute.kind == spec.kind:
+        if self.has_kind(attribute, spec):
             return None
         return self.refuse(attribute, f"must be {show_kind(spec.kind)}, not {show_kind(attribute.kind)}")
 

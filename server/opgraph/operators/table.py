@@ -43,10 +43,14 @@ def one_of(words: str, *, enforced: bool = True) -> Choices:
 
 @dataclass(slots=True)
 class Operator:
-    """An operator's definition. Each field is a keyword of `OperatorTable.define`."""
+    """An operator's definition. Each field is a keyword of `OperatorTable.define`.
+
+    A format reads the fields that its schemas leave open: CNTK `inputs`, `outputs` and `dynamic_axes`, and ONNX
+    `choices`, `successor` and `checked_in_full`. The others hold in every format.
+    """
 
     rule: Rule | None = None
-    """Infers the results. The node fits its signature by then, if the operator has a schema."""
+    """Infers the results. It runs only if the driver found no error in the signature."""
     until: int = _FOREVER
     """The definition holds below this version. Another one of the same name may hold from there on."""
 
@@ -58,7 +62,8 @@ class Operator:
     """Gives the numbers of outputs that go with a number of inputs, where the schema allows more."""
     attribute_check: Callable[[Schema, Operation], Problem | None] | None = None
     """Checks the attributes as a whole, once each of them fits the schema."""
-    ignores_unknown_attributes: bool = False
+    tolerates_unknown_attributes: bool = False
+    """An attribute that the schema lacks is then only a warning."""
     successor: str = ""
     """The operator to use once this one is deprecated."""
 

@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class ShapeError(Exception):
-    """The operands provably do not fit. The engine reports it, and the node's results become unknown."""
+    """The operands provably do not fit. The driver reports it, and the node's results become unknown."""
 
     def __init__(self, message: str, code: str = codes.SHAPE_MISMATCH, where: Part = OPERATOR) -> None:
         super().__init__(message)

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from opgraph.workspace.background.checker import BackgroundChecker, Listener
-from opgraph.workspace.background.inspection import Terms, check_files
+from opgraph.workspace.background.inspection import CheckOptions, check_files
 from tests.lsp.editor import FAULTY, SOUND, until
 from tests.workspace.poison import die_on_poison
 
@@ -17,7 +17,7 @@ async def test_a_file_that_kills_the_worker_is_reported_and_costs_no_other_repor
     for name, text in (("a", SOUND + "# poison"), ("b", FAULTY)):
         (tmp_path / f"{name}.onnxtxt").write_text(text)
     checker = BackgroundChecker()
-    checker.start_over(Terms((tmp_path,), summarise=die_on_poison))
+    checker.start_over(CheckOptions((tmp_path,), summarise=die_on_poison))
     running = asyncio.create_task(checker.run(Listener()))
     await until(lambda: len(checker.results) == 2)
     running.cancel()
@@ -32,13 +32,15 @@ def test_a_file_whose_check_raises_is_reported(tmp_path):
     path = tmp_path / "a.onnxtxt"
     path.write_text(SOUND)
     os.utime(path, (0, 0))
-    batch = check_files(Terms((tmp_path,), summarise=lambda *_: 1 / 0), [str(path)])
+    batch = check_files(CheckOptions((tmp_path,), summarise=lambda *_: 1 / 0), [str(path)])
     assert [found.code for found in batch.models[str(path)].report.diagnostics] == ["internal-error"]
 
 
 def test_check_watch_reports_again_after_a_change(tmp_path):
     (tmp_path / "m.onnxtxt").write_text(FAULTY)
-    command = [sys.executable, "-m", "opgraph", "check", "--watch", "m.onnxtxt"]
+    # A test run in the background inherits a Ctrl-C that is ignored, and the command would then never end.
+    program = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); import opgraph.__main__"
+    command = [sys.executable, "-c", program, "check", "--watch", "m.onnxtxt"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as watcher:
         try:
             assert watcher.stdout.readline().startswith("m.onnxtxt:3:")

@@ -18,8 +18,7 @@ class Wanted(Enum):
     OPERATOR = "operator"
     INPUT = "input"
     ATTRIBUTE = "attribute"
-    SETTING = "setting"
-    """This stands for an attribute's value."""
+    ATTRIBUTE_VALUE = "attribute value"
 
 
 class Slot(NamedTuple):

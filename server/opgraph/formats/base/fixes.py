@@ -12,7 +12,7 @@ from opgraph.text.spans import Edit
 
 class FixWriter:
     def must_list_weights_as_inputs(self) -> bool:
-        """If so, the input that goes with a weight is a formality, and no part of the model's interface."""
+        """Tells whether the input that goes with a weight is a formality, and no part of the model's interface."""
         return False
 
     def import_version(self, domain: str) -> int | None:
@@ -27,7 +27,7 @@ class FixWriter:
         return dim if isinstance(dim, int) else None
 
     def redeclare(self, node: Node, port: int, declared: TensorType, shape: Shape) -> list[Edit]:
-        """Give one of the types that a statement declares another shape."""
+        """Gives one of the types that a statement declares another shape."""
         return []
 
     def reshape_target(self, node: Node) -> int | None:
@@ -35,5 +35,5 @@ class FixWriter:
         return None
 
     def set_element(self, constant: Node, values: Sequence[int], index: int, value: int) -> list[Edit]:
-        """Change one element of a list of integers that a statement holds, and that is now `values`."""
+        """Changes one element of a list of integers that a statement holds, and that is now `values`."""
         return []

@@ -138,7 +138,7 @@ class Writer(FixWriter, ABC):
         """Changes whatever else a copy must not share with its original. `names` maps old names to new ones."""
         return []
 
-    def companions(self, node: Node) -> Iterable[Node]:
+    def colocated(self, node: Node) -> Iterable[Node]:
         """Gives the statements that a node cannot be loaded without, although it does not wait for them."""
         return ()
 

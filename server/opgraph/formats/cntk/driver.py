@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem, operand
 from opgraph.formats.cntk.conventions import CntkConventions
 from opgraph.formats.cntk.notation import AxisNames
 from opgraph.formats.cntk.opcodes import BLOCK
 from opgraph.formats.cntk.operators import OPERATORS
-from opgraph.formats.cntk.operators.dynamic_axes import shared_axes
+from opgraph.formats.cntk.operators.dynamic_axes import DynamicAxes, shared_axes
 from opgraph.formats.cntk.read.records import DTYPES
 from opgraph.formats.cntk.schemas import schema_named
 from opgraph.graph.model import Model
@@ -50,15 +52,17 @@ class CntkDriver(Driver):
         ctx.trusts_declared = True
         if ctx.signature.schema is None:
             return super().infer(ctx, operator)
-        dtype = self._dtype(ctx)
-        try:
-            axes = known(operator.dynamic_axes)(ctx)
-        except UndecidedError:
-            axes = shared_axes(ctx, self._axes)
+        dtype, axes = self._dtype(ctx), self._dynamic_axes(ctx, operator)
         results = super().infer(ctx, operator)
         if len(results) < 2:
             results = [results[0] if results else UNKNOWN] * len(ctx.outputs)
         return [TensorType(dtype, result.shape, roles=result.roles, dynamic_axes=axes) for result in results]
+
+    def _dynamic_axes(self, ctx: RuleContext, operator: Operator) -> DynamicAxes:
+        if operator.dynamic_axes is not None:
+            with suppress(UndecidedError):
+                return operator.dynamic_axes(ctx)
+        return shared_axes(ctx, self._axes)
 
     def _dtype(self, ctx: RuleContext) -> str | None:
         if (new := ctx.attribute("newDataType")) is not None:
@@ -70,11 +74,11 @@ class CntkDriver(Driver):
             dtypes = {index: dtype for index, dtype in dtypes.items() if names[index] not in self._constants} or {
                 0: dtypes[0]
             }
-        known = [(index, dtype) for index, dtype in dtypes.items() if dtype]
-        if not known:
+        typed = [(index, dtype) for index, dtype in dtypes.items() if dtype]
+        if not typed:
             return None
-        first, result = known[0]
-        for index, dtype in known:
+        first, result = typed[0]
+        for index, dtype in typed:
             if dtype != result and (ctx.operation.name, result, dtype) != ("BatchNormalization", "float16", "float32"):
                 message = f"{operand(first)} is {result}, but {operand(index)} is {dtype}. Cast one of them."
                 raise ShapeError(message, codes.TYPE_MISMATCH, Part("input", index))

@@ -44,7 +44,7 @@ class Arities(NamedTuple):
     """Each pairs the switches' values with the inputs' names and the numbers of visible and of all outputs."""
 
 
-class Registry:
+class MxnetRegistry:
     def __init__(self, table: dict[str, Any]) -> None:
         self.release: str = table["release"]
         self._operators: dict[str, dict[str, Any]] = table["operators"]
@@ -84,6 +84,6 @@ def _attribute_spec(name: str, entry: Mapping[str, Any]) -> AttributeSpec:
 
 
 @cache
-def registry() -> Registry:
+def registry() -> MxnetRegistry:
     packed = files("opgraph.schemas").joinpath("mxnet_operators.json.gz").read_bytes()
-    return Registry(json.loads(gzip.decompress(packed)))
+    return MxnetRegistry(json.loads(gzip.decompress(packed)))

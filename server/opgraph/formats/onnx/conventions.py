@@ -19,10 +19,10 @@ class OnnxConventions(Conventions):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._library = LocalFunctions(model)
+        self._functions = LocalFunctions(model)
 
     def callees(self, operation: Operation) -> Sequence[Graph]:
-        return self._library.callees(operation)
+        return self._functions.callees(operation)
 
     def links(self, call: Node, block: Graph) -> Sequence[PlaceholderLink]:
         return bodies.links(call, block)

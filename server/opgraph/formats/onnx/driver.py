@@ -70,7 +70,9 @@ class OnnxDriver(Driver):
         if callees := self._functions.callees(ctx.operation):
             # Of several functions with one name, none is known to be the one that is meant.
             return Operator(lambda ctx: call(ctx, callees[0]) if len(callees) == 1 else ())
-        return super().find(ctx)
+        operator = super().find(ctx)
+        # Such a rule relies on the signature check, which an opset that lacks the operator does not allow.
+        return Operator() if operator.checked_in_full and ctx.signature.schema is None else operator
 
     def unknown_operator(self, ctx: RuleContext) -> list[Problem]:
         operation = ctx.operation

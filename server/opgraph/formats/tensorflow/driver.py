@@ -38,7 +38,7 @@ class TensorFlowDriver(Driver):
         self._is_opencv = opencv.is_opencv(model)
 
     def version(self, ctx: RuleContext) -> int:
-        return int(ctx.header.get("producer", 0))
+        return int(self.model.properties.get("producer", 0))
 
     def bind(self, ctx: RuleContext) -> Signature:
         return self._library.signature(ctx.operation)
@@ -89,7 +89,7 @@ class TensorFlowDriver(Driver):
         if schema is None:
             return super().infer(ctx, operator)
         # Only a Merge runs without one of its inputs. Its rule needs to see which do not come.
-        is_merge = ctx.name.endswith("Merge")
+        is_merge = ctx.name in ("Merge", "RefMerge")
         is_untaken = not is_merge and any(UNTAKEN in type_.container for type_ in ctx.operands)
         if not is_merge:
             ctx.inputs = tuple(type_.replace(container=()) if type_.container else type_ for type_ in ctx.operands)

@@ -60,7 +60,7 @@ def _attribute_spec(message: Message) -> AttributeSpec:
     )
 
 
-class Registry:
+class TensorFlowRegistry:
     """The operators of one release of TensorFlow. A schema is decoded when it is first asked for."""
 
     _GRAPH_VERSION, _OPERATORS, _RELEASE = 1, 2, 5
@@ -89,5 +89,7 @@ class Registry:
 
 
 @cache
-def registry() -> Registry:
-    return Registry(gzip.decompress(files("opgraph.schemas").joinpath("tensorflow_operators.binpb.gz").read_bytes()))
+def registry() -> TensorFlowRegistry:
+    return TensorFlowRegistry(
+        gzip.decompress(files("opgraph.schemas").joinpath("tensorflow_operators.binpb.gz").read_bytes())
+    )

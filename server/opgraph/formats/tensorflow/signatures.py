@@ -13,7 +13,7 @@ from opgraph.formats.tensorflow.read.attributes import EMPTY_LIST, show_value
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.operators.context import RuleContext
 from opgraph.operators.schema import AttributeSpec, Parameter, Schema, Signature
-from opgraph.operators.signature_check import SignatureCheck, items_of, show_kind
+from opgraph.operators.signature_check import SignatureCheck, items_of
 from opgraph.operators.table import Operator
 from opgraph.text.names import quoted
 from opgraph.text.wording import did_you_mean, nearest_name
@@ -95,10 +95,8 @@ class TensorFlowCheck(SignatureCheck):
         problem = super().missing_attributes(names)
         return problem._replace(group=problem.message)
 
-    def kind_problem(self, attribute: Attribute, spec: AttributeSpec) -> Problem | None:
-        if attribute.reference or _has_kind(attribute, spec):
-            return None
-        return self.refuse(attribute, f"must be {show_kind(spec.kind)}, not {show_kind(attribute.kind)}")
+    def has_kind(self, attribute: Attribute, spec: AttributeSpec) -> bool:
+        return bool(attribute.reference) or _has_kind(attribute, spec)
 
     def value_problem(self, attribute: Attribute, spec: AttributeSpec) -> Problem | None:
         is_type = spec.kind.startswith("type")

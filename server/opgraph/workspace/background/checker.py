@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 
 from opgraph.diagnostics import codes
 from opgraph.errors import UnreadableError
-from opgraph.workspace.background.inspection import Batch, Checked, Terms, check_files, find_files
+from opgraph.workspace.background.inspection import Batch, Checked, CheckOptions, check_files, find_files
 from opgraph.workspace.background.worker import Worker, WorkerDiedError
 from opgraph.workspace.checking import check_refused
 from opgraph.workspace.settings import SETTINGS_FILES, FileSettings
@@ -41,17 +41,17 @@ class BackgroundChecker(Generic[T]):
 
     def __init__(self, niceness: int = 0) -> None:
         self.results: dict[Path, Checked[T]] = {}
-        self._terms: Terms[T] = Terms()
+        self._terms: CheckOptions[T] = CheckOptions()
         self._held: set[Path] = set()
         self._dirty: set[str] = set()
         self._wake = asyncio.Event()
         self._worker = Worker(niceness)
 
-    def start_over(self, terms: Terms[T]) -> None:
+    def start_over(self, terms: CheckOptions[T]) -> None:
         self._terms = terms
         self._mark_dirty(map(str, (*terms.roots, *self.results)))
 
-    def amend(self, terms: Terms[T], paths: Iterable[Path]) -> None:
+    def amend(self, terms: CheckOptions[T], paths: Iterable[Path]) -> None:
         """Changes the options, and checks again only the files that the change affects."""
         self._terms = terms
         self._mark_dirty(map(str, paths))

@@ -33,7 +33,7 @@ T = TypeVar("T")
 _BATCH_SECONDS = 0.1
 
 
-class Terms(NamedTuple, Generic[T]):
+class CheckOptions(NamedTuple, Generic[T]):
     """The options that say what to check, and how."""
 
     roots: tuple[Path, ...] = ()
@@ -61,7 +61,7 @@ class Batch(NamedTuple, Generic[T]):
     complaints: list[str]
 
 
-def find_files(terms: Terms[T], changed: Sequence[str]) -> tuple[list[str], list[str]]:
+def find_files(terms: CheckOptions[T], changed: Sequence[str]) -> tuple[list[str], list[str]]:
     """Gives the files to check among some paths and under them, the likeliest models first, and any complaints."""
     configuration = Configuration(terms.editor_settings)
     paths = list(map(Path, sorted(changed)))
@@ -75,7 +75,7 @@ def find_files(terms: Terms[T], changed: Sequence[str]) -> tuple[list[str], list
     return list(map(str, ordered)), [*configuration.complaints, *complaints]
 
 
-def check_files(terms: Terms[T], names: Sequence[str]) -> Batch[T]:
+def check_files(terms: CheckOptions[T], names: Sequence[str]) -> Batch[T]:
     """Checks as many files as fit in `_BATCH_SECONDS`, and at least one."""
     configuration, deadline = Configuration(terms.editor_settings), monotonic() + _BATCH_SECONDS
     models, still_changing, done = {}, [], 0
@@ -99,7 +99,7 @@ def check_files(terms: Terms[T], names: Sequence[str]) -> Batch[T]:
     return Batch(done, models, still_changing, configuration.complaints)
 
 
-def _check(path: Path, terms: Terms[T], configuration: Configuration) -> Checked[T] | None:
+def _check(path: Path, terms: CheckOptions[T], configuration: Configuration) -> Checked[T] | None:
     try:
         source = loading.read_file(path)
     except (UnreadableError, OSError) as error:
@@ -114,6 +114,6 @@ def _check(path: Path, terms: Terms[T], configuration: Configuration) -> Checked
     return Checked(found, summary, companions_of(analysis))
 
 
-def _settings(path: Path, terms: Terms[T], configuration: Configuration) -> FileSettings:
+def _settings(path: Path, terms: CheckOptions[T], configuration: Configuration) -> FileSettings:
     given = terms.overrides.get(None, Overrides()) | terms.overrides.get(path, Overrides())
     return configuration.for_file(path).with_overrides(given)

@@ -3,7 +3,7 @@ import pytest
 
 from opgraph.graph.dimensions import Expr, dim_json, substitute, symbol
 from tests.formats.onnx.runtime import assert_one_mark, loud, model, run
-from tests.support import analyse, type_of
+from tests.support import analyse, marks, type_of
 
 CONSTANTS = "<int64 three = {3}, int64 none = {0}, bool yes = {1}, float[5] five = {1, 2, 3, 4, 5}>"
 
@@ -182,3 +182,10 @@ def test_a_condition_on_sizes_makes_the_result_an_expression():
     (size,) = type_of(analyse(text), "y").shape
     for n in (1, 3, 4, 7):
         assert eval(dim_json(size), {"N": n}) == len(run(text, x=np.ones(n, np.float32))[0])
+
+
+@pytest.mark.parametrize("attributes", ["", "num_scan_inputs = 1, "])
+def test_a_rule_does_not_guess_in_a_damaged_file_whose_opset_lacks_the_operator(attributes):
+    node = f"y = Scan <{attributes}body = b (float[2] a) => (float[2] c) {{ c = Relu (a) }}> (x)"
+    text = f'<ir_version: 8, opset_import: ["" : 7]>\ng (float[3, 2] x) => (float[3, 2] y) {{ {node} }}\noops'
+    assert marks(analyse(text)) == [("syntax", 3)]

@@ -30,7 +30,7 @@ class SymbolCompleter(MessageCompleter):
             case ("inputs",) if spot.outer_position is not None and not spot.position:
                 return Slot(Wanted.INPUT, spot.span, operation, spot.outer_position)
             case (holder, key) if holder in _ATTRIBUTE_KEYS:
-                return Slot(Wanted.SETTING, spot.span, operation, attribute=key)
+                return Slot(Wanted.ATTRIBUTE_VALUE, spot.span, operation, attribute=key)
         return None
 
     def reference(self, value: Value, slot: Slot) -> str:
@@ -46,7 +46,7 @@ class DumpCompleter(Completer):
         node = statement_before(self.analysis.model.main, offset)
         end = self.text.find(line_ending(self.text), offset)
         line = _DUMP_SLOT.fullmatch(self.text, self.text.rfind("\n", 0, offset) + 1, len(self.text) if end < 0 else end)
-        for group, wanted in (("op", Wanted.OPERATOR), ("key", Wanted.ATTRIBUTE), ("value", Wanted.SETTING)):
+        for group, wanted in (("op", Wanted.OPERATOR), ("key", Wanted.ATTRIBUTE), ("value", Wanted.ATTRIBUTE_VALUE)):
             if node and line and Span(*line.span(group)).touches(offset):
                 return Slot(wanted, Span(*line.span(group)), node.operation, attribute=line["key"] or "")
         return None

@@ -95,7 +95,7 @@ def _slot(levels: list[_Level], span: Span) -> Slot | None:
     if level.holds == "inputs":
         return Slot(Wanted.INPUT, span, operation, level.commas)
     if level.assigning:
-        return Slot(Wanted.SETTING, span, operation, attribute=level.word)
+        return Slot(Wanted.ATTRIBUTE_VALUE, span, operation, attribute=level.word)
     return None if level.word else Slot(Wanted.ATTRIBUTE, span, operation)
 
 
@@ -107,7 +107,7 @@ class TextualCompleter(Completer):
         return slot_at(self.text, statement.start, offset)
 
     def spell_in(self, slot: Slot, word: str) -> str:
-        return literals.string(word) if slot.wanted is Wanted.SETTING and not word.isdigit() else word
+        return literals.string(word) if slot.wanted is Wanted.ATTRIBUTE_VALUE and not word.isdigit() else word
 
 
 class OnnxMessageCompleter(MessageCompleter):
@@ -128,11 +128,13 @@ class OnnxMessageCompleter(MessageCompleter):
             case ("attribute", "name"):
                 return Slot(Wanted.ATTRIBUTE, spot.span, operation)
             case ("attribute", "s" | "i"):
-                return Slot(Wanted.SETTING, spot.span, operation, attribute=spot.known.get(("attribute", "name"), ""))
+                return Slot(
+                    Wanted.ATTRIBUTE_VALUE, spot.span, operation, attribute=spot.known.get(("attribute", "name"), "")
+                )
         return None
 
     def spell_in(self, slot: Slot, word: str) -> str:
-        if slot.wanted is Wanted.SETTING:
+        if slot.wanted is Wanted.ATTRIBUTE_VALUE:
             return word if word.isdigit() else self.spell_bytes(word.encode())
         if slot.wanted is Wanted.ATTRIBUTE:
             return self.spell(word)

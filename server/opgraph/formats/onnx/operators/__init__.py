@@ -1,7 +1,8 @@
 """ONNX's operators, a module for each family. A rule is thin: it reads the node, and calls `shapes`.
 
-A standard operator's signature has been checked before its rule runs. A runtime's own operator has no schema, so its
-rule may meet any inputs and attributes. Operators without a rule are left to onnx's inference.
+A rule runs after its node has been checked against the schema. A runtime's own operator has no schema, and neither has
+one that is too new for the opset, so a rule may meet any inputs and attributes unless it is `checked_in_full`.
+Operators without a rule are left to onnx's inference.
 """
 
 from __future__ import annotations

@@ -63,7 +63,7 @@ def _group_normalization(ctx: RuleContext) -> Results:
     return [_per_channel(ctx, ())]
 
 
-@define("LayerNormalization", ignores_unknown_attributes=True)
+@define("LayerNormalization", tolerates_unknown_attributes=True)
 @define("RMSNormalization SimplifiedLayerNormalization")
 def _layer_normalization(ctx: RuleContext) -> Results:
     tensor, stash = ctx.input(0), element_type(ctx, "stash_type", "float32")

@@ -15,6 +15,7 @@ from opgraph.shapes.tensors import dims_of
 
 
 def opset(ctx: RuleContext) -> int:
+    """Gives the opset of the default domain, whatever the node's own domain is."""
     return ctx.imports.get("", maxsize)
 
 

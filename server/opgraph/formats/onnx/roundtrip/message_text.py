@@ -100,5 +100,8 @@ def model_as_text(model: ModelProto, syntax: str) -> str:
     else:
         text, parse, name = text_format.MessageToString(model), parse_textproto, "Textproto"
     if parse(text).SerializeToString() != model.SerializeToString():
-        raise RefusalError(f"{name} cannot hold a name that is not UTF-8, or the payload of a NaN in an attribute.")
+        raise RefusalError(
+            f"{name} cannot hold all of this model: a name is not UTF-8, or a NaN in an attribute has a sign or a "
+            "payload. Write it as .onnx or .onnxtxt."
+        )
     return text

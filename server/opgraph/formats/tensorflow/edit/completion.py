@@ -30,11 +30,11 @@ class TensorFlowCompleter(MessageCompleter):
             case ("attr", "key"):
                 return Slot(Wanted.ATTRIBUTE, spot.span, operation)
             case ("attr", "value", "s" | "type" | "b"):
-                return Slot(Wanted.SETTING, spot.span, operation, attribute=spot.known.get(("attr", "key"), ""))
+                return Slot(Wanted.ATTRIBUTE_VALUE, spot.span, operation, attribute=spot.known.get(("attr", "key"), ""))
         return None
 
     def spell_in(self, slot: Slot, word: str) -> str:
-        is_bare = slot.wanted is Wanted.SETTING and (word.startswith("DT_") or word in ("true", "false"))
+        is_bare = slot.wanted is Wanted.ATTRIBUTE_VALUE and (word.startswith("DT_") or word in ("true", "false"))
         return word if is_bare else self.spell(word)
 
     def reference(self, value: Value, slot: Slot) -> str:

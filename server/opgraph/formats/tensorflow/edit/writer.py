@@ -134,7 +134,7 @@ class TensorFlowWriter(MessageWriter):
         return super().lists_of(graph, statements)
 
     def copy_extras(self, original: Node, names: Mapping[str, str]) -> list[Edit]:
-        edits = list(self._relocated(original, names)) if any(self.companions(original)) else []
+        edits = list(self._relocated(original, names)) if any(self.colocated(original)) else []
         for key in _IDENTITIES:
             attribute = original.operation.by_name.get(key)
             if attribute and attribute.value and (field := self._settings(original)[key].value.field("s")):
@@ -152,7 +152,7 @@ class TensorFlowWriter(MessageWriter):
         operations = {node.operation for graph in self.model.graphs() for node in graph.statements}
         return {each.value for operation in operations for each in operation.attributes if each.name in _IDENTITIES}
 
-    def companions(self, node: Node) -> Iterable[Node]:
+    def colocated(self, node: Node) -> Iterable[Node]:
         defined = self.analysis.scope(node.graph).definitions.first
         return [defined[note.text] for note in node.notes if note.title == COLOCATION and note.text in defined]
 
