@@ -39,7 +39,10 @@ def test_a_file_whose_check_raises_is_reported(tmp_path):
 def test_check_watch_reports_again_after_a_change(tmp_path):
     (tmp_path / "m.onnxtxt").write_text(FAULTY)
     # A test run in the background inherits a Ctrl-C that is ignored, and the command would then never end.
-    program = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); import opgraph.__main__"
+    program = (
+        "import signal; from opgraph.cli.main import main; "
+        "signal.signal(signal.SIGINT, signal.default_int_handler); main()"
+    )
     command = [sys.executable, "-c", program, "check", "--watch", "m.onnxtxt"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as watcher:
         try:
