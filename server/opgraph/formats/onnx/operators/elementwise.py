@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 
 from opgraph.formats.onnx.operators import MICROSOFT, OPERATORS, define
 from opgraph.formats.onnx.operators.reading import element_type, opset, report_unseeded
-from opgraph.graph.dimensions import differ, multiply
+from opgraph.graph.dimensions import multiply
 from opgraph.graph.types import Element, TensorType
 from opgraph.operators.context import Results, Rule, RuleContext
 from opgraph.operators.fixed_axes import report_fixed_broadcast
 from opgraph.operators.table import one_of
 from opgraph.shapes import elements
-from opgraph.shapes.axes import described, normal_axis, with_shape
+from opgraph.shapes.axes import normal_axis
 from opgraph.shapes.elementwise import broadcast, cast
 from opgraph.shapes.errors import known
 from opgraph.shapes.geometry import POINTWISE, Geometry
@@ -161,33 +161,6 @@ def _cumulative(combine: Compute) -> Rule:
         return [tensor_of(tensor.dtype, tensor.shape, totals)]
 
     return rule
-
-
-def _check_scale(ctx: RuleContext) -> None:
-    tensor, scale = ctx.input(0), ctx.input(1)
-    per_axis = scale.shape is not None and len(scale.shape) == 1 and differ(scale.shape[0], 1)
-    if per_axis and tensor.shape and not ctx.attribute("block_size"):
-        axis = normal_axis(ctx.integer("axis", 1), tensor)
-        with_shape(scale, [tensor.shape[axis]], 1, f"for axis {axis} of {described(0, tensor)}")
-
-
-@define("QuantizeLinear")
-@define("QuantizeLinear", domain=MICROSOFT)
-def _quantize(ctx: RuleContext) -> Results:
-    _check_scale(ctx)
-    return [retyped(ctx, ctx.input(2).dtype if ctx.has_input(2) else element_type(ctx, "output_dtype", "uint8"))]
-
-
-@define("DequantizeLinear")
-@define("DequantizeLinear", domain=MICROSOFT)
-def _dequantize(ctx: RuleContext) -> Results:
-    _check_scale(ctx)
-    return [retyped(ctx, element_type(ctx, "output_dtype", ctx.input(1).dtype))]
-
-
-@define("DynamicQuantizeLinear")
-def _dynamic_quantize(ctx: RuleContext) -> Results:
-    return [retyped(ctx, "uint8"), TensorType("float32", ()), TensorType("uint8", ())]
 
 
 @define("Add Sub Mul Div Pow Equal", until=7, checked_in_full=True)

@@ -8,6 +8,7 @@ from opgraph.formats.onnx.operators import (
     creation,
     define,
     indexing,
+    quantized,
     resampling,
     reshaping,
     windows,
@@ -141,7 +142,7 @@ define(
     lambda ctx: like(assembling.concatenated(ctx, range(2, max(len(ctx.inputs), 3), 3))),
     domain=MICROSOFT,
 )
-define("QLinearConv", windows.quantized_convolution, domain=MICROSOFT)
+define("QLinearConv", quantized.quantized_convolution, domain=MICROSOFT)
 define("QLinearGlobalAveragePool", lambda ctx: windows.global_pool(ctx, is_channels_last(ctx)), domain=MICROSOFT)
 define("QLinearWhere", lambda ctx: broadcast_inputs(ctx, (1, 4, 0)), domain=MICROSOFT)
 define("Range", creation.arange, domain=MICROSOFT)

@@ -60,5 +60,3 @@ def _determinant(ctx: RuleContext) -> Results:
 
 
 define("MatMul", matrix_product, checked_in_full=True)
-define("MatMulInteger", lambda ctx: matrix_product(ctx, "int32"))
-define("QLinearMatMul", lambda ctx: matrix_product(ctx, at=(0, 3)).replace(dtype=ctx.input(7).dtype))

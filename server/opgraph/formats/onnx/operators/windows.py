@@ -79,11 +79,6 @@ def convolution(ctx: RuleContext, weight: int = 1, bias: int | None = 2, channel
     return result
 
 
-@define("QLinearConv")
-def quantized_convolution(ctx: RuleContext) -> Results:
-    return [convolution(ctx, 3, 8, bool(ctx.attribute("channels_last"))).replace(dtype=ctx.input(7).dtype)]
-
-
 @define("DeformConv")
 def _deformable_convolution(ctx: RuleContext) -> Results:
     result = convolution(ctx, bias=3)
@@ -167,5 +162,4 @@ def _column_to_image(ctx: RuleContext) -> Results:
 
 
 define("Conv", convolution, checked_in_full=True)
-define("ConvInteger", lambda ctx: like(convolution(ctx, bias=None), "int32"))
 define("CausalConvWithState", choices={"activation": one_of("none silu swish")})
