@@ -20,6 +20,7 @@ from opgraph.inference.overrides import Overrides, to_shape
 from opgraph.text.document import TextDocument
 from opgraph.workspace import checking, loading
 from opgraph.workspace.settings import Configuration, FileSettings
+from opgraph.workspace.targets import resolve
 
 if TYPE_CHECKING:
     from opgraph.analysis.dependence import Dependence
@@ -102,24 +103,27 @@ class Model:
         return Node(node_id, node.operation.name, inputs, outputs, compute_order(analysis, node), self, node)
 
 
-def load(path: str | os.PathLike[str], *, inputs: Shapes | None = None) -> Model:
+def load(path: str | os.PathLike[str], *, inputs: Shapes | None = None, targets: Sequence[str] = ()) -> Model:
     """Read and analyse a model of any format, under the settings that apply to its file.
 
-    Raises OSError, UnreadableError if the file is no model, and ValueError if `inputs` names nothing in it.
+    Raises OSError, UnreadableError if the file is no model, and ValueError if `inputs` names nothing in it or
+    one of `targets` is unknown.
     A resolution in the settings that its value cannot take gives a warning.
     """
     file = Path(path).absolute()
-    settings = _settings(file, inputs)
+    settings = _settings(file, inputs, targets)
     analysis = loading.analyse(loading.read_file(file), settings.overrides)
     _refuse_unmatched(inputs, analysis.unmatched_overrides())
     _warn_of_unusable(analysis.unusable_overrides())
     return Model(analysis, settings.severities)
 
 
-def check(path: str | os.PathLike[str], *, inputs: Shapes | None = None) -> list[Diagnostic]:
+def check(
+    path: str | os.PathLike[str], *, inputs: Shapes | None = None, targets: Sequence[str] = ()
+) -> list[Diagnostic]:
     """Gives what `opgraph check` finds in one file. Unlike `load`, it reports a file that is no model."""
     file = Path(path).absolute()
-    found = checking.check_file(file, _settings(file, inputs), named=True)
+    found = checking.check_file(file, _settings(file, inputs, targets), named=True)
     assert found is not None
     _refuse_unmatched(inputs, found.unmatched)
     return list(map(_diagnostic, found.diagnostics))
@@ -149,8 +153,10 @@ def schedule_function(*comparators: Comparator[Node]) -> Callable[[Model], list[
     return ordered
 
 
-def _settings(file: Path, inputs: Shapes | None) -> FileSettings:
-    given = Overrides({name: to_shape(dims) for name, dims in (inputs or {}).items()})
+def _settings(file: Path, inputs: Shapes | None, targets: Sequence[str]) -> FileSettings:
+    names = [targets] if isinstance(targets, str) else targets
+    shapes = {name: to_shape(dims) for name, dims in (inputs or {}).items()}
+    given = Overrides(shapes, targets=tuple(resolve(name).id for name in names))
     return Configuration().for_file(file).with_overrides(given)
 
 

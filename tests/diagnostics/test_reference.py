@@ -8,6 +8,7 @@ import pytest
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.codes.declaration import PAGES, Severity
 from opgraph.edits.quick_fixes import proposed_fixes
+from opgraph.inference.overrides import Overrides
 from opgraph.workspace.checking import check_file
 from opgraph.workspace.settings import FileSettings, settings_from
 from scripts.generate_rule_reference import generated_files
@@ -15,13 +16,20 @@ from tests.edits.workbench import edited
 from tests.support import analyse, findings
 
 
+def overrides_for(code):
+    return Overrides(targets=(code.example_target,) if code.example_target else ())
+
+
 # No model is known to cause an internal error, so that code has no example.
-@pytest.mark.parametrize("code", [code for code in codes.ALL.values() if code != codes.INTERNAL_ERROR])
+@pytest.mark.parametrize(
+    "code", [code for code in codes.ALL.values() if code not in (codes.INTERNAL_ERROR, codes.TARGET_FALLBACK)]
+)
 def test_examples(code, tmp_path):
     def reported(text):
         path = tmp_path / "example.onnxtxt"
         path.write_text(text)
-        return [diagnostic.code for diagnostic in check_file(path, FileSettings(), named=True).diagnostics]
+        settings = FileSettings(overrides=overrides_for(code))
+        return [diagnostic.code for diagnostic in check_file(path, settings, named=True).diagnostics]
 
     assert reported(code.reported) == [code]
     assert reported(code.not_reported) == []

@@ -14,6 +14,7 @@ from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
 from opgraph.analysis.notation import Notation
+from opgraph.analysis.targets import Target
 from opgraph.analysis.validation import Validation
 from opgraph.diagnostics import codes
 from opgraph.graph.conventions import Conventions
@@ -61,13 +62,18 @@ class Analysis:
         semantics: Semantics,
         overrides: Overrides | None = None,
         index: Index | None = None,
+        targets: tuple[Target, ...] = (),
     ) -> None:
         """Given an `index`, it shares the name tables of another analysis, which passes its edits on."""
         self.format_name = format_name
         self.model = model
         self._semantics = semantics
         self.conventions, self._driver, self.validation, self.notation = semantics
-        self.overrides = overrides or Overrides()
+        self.overrides = Overrides() if overrides is None else overrides
+        self.targets = targets
+        """Those of the deployment targets in `overrides` that run this format."""
+        if targets:
+            self._driver.judges = targets
         self.index = index or Index(model, self.conventions)
         self.engine = Engine(self.index, self._driver, self.overrides)
         self._derived: dict[Callable[[Analysis], Any], Any] = {}

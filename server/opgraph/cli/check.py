@@ -10,7 +10,16 @@ from typing import Annotated
 import typer
 
 from opgraph.cli.batch import check_all, plan_jobs
-from opgraph.cli.common import InputOption, ResolutionOption, Status, fail, overrides_from, refuse_unmatched, tell
+from opgraph.cli.common import (
+    InputOption,
+    ResolutionOption,
+    Status,
+    TargetOption,
+    fail,
+    overrides_from,
+    refuse_unmatched,
+    tell,
+)
 from opgraph.cli.reports import ReportFormat, print_results
 from opgraph.cli.reports.results import Results, remarks
 from opgraph.diagnostics.problems import Severity
@@ -50,9 +59,10 @@ def check(
     ] = False,
     inputs: InputOption = None,
     resolutions: ResolutionOption = None,
+    targets: TargetOption = None,
 ) -> None:
     """Report every fault in models, each on its line."""
-    overrides = overrides_from(inputs, resolutions)
+    overrides = overrides_from(inputs, resolutions, targets)
     if seed is not None and not (fix or diff):
         fail("--seed needs --fix or --diff.")
     if output is not None and (diff or not fix or len(paths) > 1 or is_folder(paths[0])):

@@ -20,6 +20,7 @@ from opgraph.workspace import loading
 from opgraph.workspace.given_shapes import parse_input, parse_resolution
 from opgraph.workspace.loading import LoadedModel
 from opgraph.workspace.settings import Configuration
+from opgraph.workspace.targets import resolve
 
 
 class Status(IntEnum):
@@ -39,6 +40,15 @@ ResolutionOption = Annotated[
         "--resolution",
         metavar="NAME=224x224",
         help="Set the height and width of an input or a node. Repeatable.",
+        show_default=False,
+    ),
+]
+TargetOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--target",
+        metavar="NAME[@VERSION]",
+        help="Also mark what this runtime refuses, such as onnxruntime@1.17. Repeatable.",
         show_default=False,
     ),
 ]
@@ -75,9 +85,11 @@ def refusals(path: Path) -> Iterator[None]:
         fail(f"{path}: {error.code}: {error}", Status.FAULTS)
 
 
-def overrides_from(inputs: Sequence[str] | None, resolutions: Sequence[str] | None) -> Overrides:
-    overrides = Overrides()
+def overrides_from(
+    inputs: Sequence[str] | None, resolutions: Sequence[str] | None, targets: Sequence[str] | None = None
+) -> Overrides:
     try:
+        overrides = Overrides(targets=tuple(resolve(target).id for target in targets or ()))
         for given in (*map(parse_input, inputs or ()), *map(parse_resolution, resolutions or ())):
             overrides |= given
     except ValueError as error:

@@ -117,6 +117,8 @@ class Engine:
         result = Result(
             types, tuple(ctx.problems), ctx.geometry, implied, ctx.trusts_declared, blocks, has_problems, ctx.has_rule
         )
+        if ctx.verdicts:
+            result = result._replace(verdicts=ctx.verdicts)
         return result, not place.used
 
     def _infer(self, ctx: RuleContext, node: Node) -> tuple[TensorType, ...]:

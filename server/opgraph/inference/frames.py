@@ -88,13 +88,13 @@ class Frame(FrameResults):
         """The scope has been updated already."""
         stale = {node.outputs: self.results[node] for node in splice.removed if node in self.nodes_with_problems}
         for node in splice.removed:
-            self.results.pop(node, None)
+            self.objections.replace(node, self.results.pop(node, NOTHING).verdicts, ())
             self.nodes_with_problems.discard(node)
             self.pending.discard(node)
         for node in splice.added:
             # Its predecessor's marks stand until it has been checked, so that they do not flicker.
             if node.outputs in stale and node.kind is _NODE:
-                self.results[node] = stale[node.outputs]
+                self.results[node] = stale[node.outputs]._replace(verdicts=())
                 self.nodes_with_problems.add(node)
         self.wake(splice.added)
         for node in (*splice.removed, *splice.added):
@@ -137,6 +137,9 @@ class Frame(FrameResults):
             old, results[node] = results.get(node), new
             if new.has_problems or (old is not None and old.has_problems):
                 self._note_problems(node, new)
+            if new.verdicts is not (old or NOTHING).verdicts:
+                self.objections.replace(node, (old or NOTHING).verdicts, new.verdicts)
+                self.engine.problem_revision += 1
             # Without an old result it is new, and its readers are waiting already.
             woken = self._readers(node) if old is not None and old.types != new.types else []
             if new.implied:

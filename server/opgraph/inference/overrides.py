@@ -1,4 +1,4 @@
-"""Shapes that the user gives in place of the file's: `--input`, `--resolution` and their settings."""
+"""What the user adds to a file: shapes in place of its own, and deployment targets. A change to them infers again."""
 
 from __future__ import annotations
 
@@ -11,12 +11,14 @@ from opgraph.graph.types import Shape
 
 @dataclass(frozen=True)
 class Overrides:
-    """By the id of a value or of a node."""
+    """Shapes are given by the id of a value or of a node. It is true if there are any."""
 
     inputs: Mapping[str, Shape] = field(default_factory=dict)
     resolutions: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     order: tuple[str, ...] = field(default=(), compare=False)
     """The names in the order in which they were given, if they come from several sources."""
+    targets: tuple[str, ...] = ()
+    """Each is `NAME` or `NAME@VERSION`. Later ones replace all earlier ones."""
 
     def __bool__(self) -> bool:
         return bool(self.inputs or self.resolutions)
@@ -26,7 +28,8 @@ class Overrides:
         kept = {name: size for name, size in self.resolutions.items() if name not in other.inputs}
         later = other._names()
         earlier = [name for name in self._names() if name not in later]
-        return Overrides({**self.inputs, **other.inputs}, {**kept, **other.resolutions}, (*earlier, *later))
+        inputs, resolutions = {**self.inputs, **other.inputs}, {**kept, **other.resolutions}
+        return Overrides(inputs, resolutions, (*earlier, *later), other.targets or self.targets)
 
     def precedence(self, name: str) -> int:
         """Ranks a name. If two names mean one value, such as `x` and `x:0`, the higher one wins."""

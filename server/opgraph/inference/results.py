@@ -9,7 +9,9 @@ from opgraph.graph.model import Graph, Node
 from opgraph.graph.ordering import Edge
 from opgraph.graph.scope import Scope
 from opgraph.graph.types import UNKNOWN, TensorType
+from opgraph.inference.objections import Objections
 from opgraph.operators.context import Reach
+from opgraph.operators.verdicts import Verdict
 from opgraph.shapes.geometry import Geometry
 
 # The type of a function's parameter that the call leaves out. Rules see it as an omitted input.
@@ -26,6 +28,8 @@ class Result(NamedTuple):
     has_problems: bool = False
     """It has problems, or a block under it has."""
     has_rule: bool = True
+    verdicts: tuple[Verdict, ...] = ()
+    """The objections of deployment targets. They are no `problems`, since thousands of nodes may have one."""
 
     def type(self, port: int) -> TensorType:
         return self.types[port] if port < len(self.types) else UNKNOWN
@@ -51,6 +55,7 @@ class FrameResults:
         self.outer = outer
         self.results: dict[Node, Result] = {}
         self.nodes_with_problems: set[Node] = set()
+        self.objections = Objections()
         self._cut: set[Edge] = set()
 
     def result(self, node: Node) -> Result:

@@ -15,6 +15,7 @@ from opgraph.graph.model import Graph, Node
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.types import UNKNOWN, Shape, TensorType, show_shape
 from opgraph.operators.schema import Signature
+from opgraph.operators.verdicts import Verdict
 from opgraph.shapes.axes import with_rank
 from opgraph.shapes.declarations import filled
 from opgraph.shapes.errors import ShapeError, UndecidedError, bad_attribute, known
@@ -84,6 +85,10 @@ class RuleContext:
     """If it is set, the file's declarations fill in what is unknown of the results."""
     has_rule: bool = True
     """It is cleared where nothing checks the operator's shapes, so that the report can say so."""
+    is_call: bool = False
+    """The node calls one of the model's own functions. A format that has deployment targets sets it."""
+    verdicts: tuple[Verdict, ...] = ()
+    """What the deployment targets say of the node, once the rule has run."""
 
     @property
     def name(self) -> str:

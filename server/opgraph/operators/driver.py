@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol
 
-from opgraph.diagnostics.problems import Problem
+from opgraph.diagnostics import codes
+from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.graph.conventions import PlaceholderLink
 from opgraph.graph.model import Graph, Model
 from opgraph.graph.types import UNKNOWN, TensorType
@@ -13,8 +15,18 @@ from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.schema import Signature
 from opgraph.operators.signature_check import SignatureCheck, has_error
 from opgraph.operators.table import Operator, OperatorTable
+from opgraph.operators.verdicts import Verdict
 from opgraph.shapes.declarations import filled
 from opgraph.shapes.errors import ShapeError, UndecidedError
+
+
+class Judge(Protocol):
+    """What the driver needs of a deployment target."""
+
+    @property
+    def label(self) -> str: ...
+
+    def verdicts(self, ctx: RuleContext, results: Results, model: Model) -> Iterable[Verdict]: ...
 
 
 class Driver(ABC):
@@ -24,6 +36,8 @@ class Driver(ABC):
     """
 
     table: OperatorTable
+    judges: Sequence[Judge] = ()
+    """The deployment targets that the user named."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -31,13 +45,24 @@ class Driver(ABC):
 
     def __call__(self, ctx: RuleContext) -> Results:
         try:
-            return self._apply(ctx)
+            results = self._apply(ctx)
         except ShapeError as error:
             ctx.problems.append(error.problem)
             ctx.trusts_declared = False
+            return ()
         except UndecidedError:
-            pass
-        return ()
+            return ()
+        if self.judges and not any(map(_is_error, ctx.problems)):
+            ctx.verdicts = self._judge(ctx, results)
+        return results
+
+    def _judge(self, ctx: RuleContext, results: Results) -> tuple[Verdict, ...]:
+        by_cause = {}
+        for judge in self.judges:
+            for verdict in judge.verdicts(ctx, results, self.model):
+                signed = verdict._replace(target=judge.label)
+                by_cause[signed.cause] = signed
+        return tuple(by_cause.values())
 
     def _apply(self, ctx: RuleContext) -> Results:
         ctx.header = self.header
@@ -97,6 +122,10 @@ class Driver(ABC):
     def fall_back(self, ctx: RuleContext) -> Results:
         """Gives the results of a node whose rule gave up or, if `ctx.has_rule` is false, that has none."""
         return ()
+
+
+def _is_error(problem: Problem) -> bool:
+    return (problem.severity or codes.ALL[problem.code].severity) is Severity.ERROR
 
 
 def run_linked_block(ctx: RuleContext, block: Graph, links: Sequence[PlaceholderLink]) -> Results:

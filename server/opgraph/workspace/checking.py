@@ -20,6 +20,7 @@ from opgraph.text.spans import Span
 from opgraph.workspace import loading
 from opgraph.workspace.loading import NotAModelError
 from opgraph.workspace.settings import FileSettings
+from opgraph.workspace.targets import resolve
 
 logger = logging.getLogger(__name__)
 
@@ -63,6 +64,10 @@ class FileReport(NamedTuple):
     """How many nodes of each such operator the model has."""
     checks_off: Mapping[str, str] = {}
     """Why each code that could not be reported is off."""
+    targets: tuple[str, ...] = ()
+    """The deployment targets that the model was checked for, each as `NAME@VERSION`."""
+    targets_not_applied: tuple[str, ...] = ()
+    """Those that were named and do not run its format."""
 
     def standalone_message(self, diagnostic: LocatedFinding) -> str:
         """Gives the message for a report that can mark only the whole of a binary file."""
@@ -116,6 +121,8 @@ def check_analysis(
 ) -> FileReport:
     found, model = report(analysis, settings.severities, limit), analysis.model
     diagnostics = positioned(found, TextDocument(model.text, encoding)) if found.findings else []
+    applied = tuple(target.id for target in analysis.targets)
+    named = dict.fromkeys(resolve(name).id for name in analysis.overrides.targets)
     return FileReport(
         path,
         analysis.format_name,
@@ -126,6 +133,8 @@ def check_analysis(
         unusable=analysis.unusable_overrides(),
         operators_without_rule=operators_without_rule(analysis),
         checks_off=analysis.suspended_checks() | checks_turned_off(settings.severities),
+        targets=applied,
+        targets_not_applied=tuple(target for target in named if target not in applied),
     )
 
 

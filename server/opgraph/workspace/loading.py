@@ -21,6 +21,7 @@ from opgraph.inference.overrides import Overrides
 from opgraph.stamps import stamp_of
 from opgraph.syntax.file_bytes import FileBytes
 from opgraph.workspace.lookalikes import describe
+from opgraph.workspace.targets import targets_for
 
 # Recognition sees this much of a text file first, so that a large unrelated one is never read whole.
 _HEAD_BYTES = 256 * 1024
@@ -49,8 +50,9 @@ class LoadedModel(NamedTuple):
 
     def analysis(self, overrides: Overrides | None = None) -> Analysis:
         """Gives an analysis whose names are resolved, and whose types `advance` has yet to infer."""
+        targets = () if overrides is None else targets_for(self.format, overrides.targets)
         with collector_paused():
-            return Analysis(self.format.name, self.model, self.format.semantics(self.model), overrides)
+            return Analysis(self.format.name, self.model, self.format.semantics(self.model), overrides, targets=targets)
 
 
 @contextmanager

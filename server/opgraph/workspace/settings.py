@@ -20,6 +20,7 @@ from opgraph.diagnostics.problems import Severity
 from opgraph.inference.overrides import Overrides, to_shape
 from opgraph.text.names import printable, quoted
 from opgraph.text.wording import did_you_mean, nearest_name
+from opgraph.workspace.targets import resolve
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -59,7 +60,8 @@ class Settings:
         severities = {code: None if level == "off" else Severity(level) for code, level in rules.items()}
         inputs = {name: to_shape(dims) for name, dims in self._entries("inputs", path)}
         resolutions = {name: (height, width) for name, (height, width) in self._entries("resolutions", path)}
-        return FileSettings({**base.severities, **severities}, base.overrides | Overrides(inputs, resolutions))
+        overrides = Overrides(inputs, resolutions, targets=tuple(self.values.get("targets", ())))
+        return FileSettings({**base.severities, **severities}, base.overrides | overrides)
 
     def _entries(self, key: str, path: Path | None) -> Iterator[tuple[str, list[Any]]]:
         for pattern, entries in self.values.get(key, {}).items():
@@ -97,7 +99,14 @@ def settings_from(values: Any, origin: str, folder: Path | None) -> Settings:
     faults = [fault for error in Draft202012Validator(schema).iter_errors(values) for fault in _faults(error)]
     for keys, _ in faults:
         values = _without(values, keys)
-    return Settings(folder, values or {}, [f"{origin}: {complaint}" for _, complaint in faults])
+    values, complaints = values or {}, [complaint for _, complaint in faults]
+    for target in list(values.get("targets", ())):
+        try:
+            resolve(target)
+        except ValueError as error:
+            values["targets"].remove(target)
+            complaints.append(str(error))
+    return Settings(folder, values, [f"{origin}: {complaint}" for complaint in complaints])
 
 
 def _faults(error: ValidationError) -> Iterator[tuple[list[str], str]]:

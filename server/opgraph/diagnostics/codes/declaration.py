@@ -55,6 +55,8 @@ class Code(str):
     """A model that has this diagnostic and no other. Both examples run as tests."""
     not_reported: str = ""
     """A like model that has no diagnostic."""
+    example_target: str = ""
+    """The deployment target that the examples are checked for."""
 
     fix: FixKind | None = None
     fix_needs_trial: bool = False
@@ -98,6 +100,8 @@ class Code(str):
     def page(self) -> str:
         """Gives the documentation, in Markdown."""
         page = f"# {self}\n\n{self.prose}\n"
+        if self.example_target:
+            page += f"\nThe examples are checked with `--target {self.example_target}`.\n"
         if self.reported:
             page += f"\nReported:\n\n```text\n{self.reported}```\n\nNot reported:\n\n```text\n{self.not_reported}```\n"
         return page

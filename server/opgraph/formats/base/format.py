@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from opgraph.analysis.analysis import Analysis, Semantics
+from opgraph.analysis.targets import Target
 from opgraph.errors import RefusalError
 from opgraph.formats.base.writing import Writer
 from opgraph.graph.model import Model, Node
@@ -83,6 +84,17 @@ class Format(ABC):
 
     @abstractmethod
     def semantics(self, model: Model) -> Semantics: ...
+
+    def target_names(self) -> Sequence[str]:
+        """Gives the names of the deployment targets that run this format's models."""
+        return ()
+
+    def target_versions(self, name: str) -> Sequence[str]:
+        """Gives the known versions of one of those targets, oldest first."""
+        raise NotImplementedError
+
+    def target(self, name: str, version: str) -> Target:
+        raise NotImplementedError
 
     def operator_docs(self, model: Model) -> OperatorDocs:
         return OperatorDocs(model)

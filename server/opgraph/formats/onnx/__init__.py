@@ -7,6 +7,7 @@ from pathlib import Path
 
 from opgraph.analysis.analysis import Analysis, Semantics
 from opgraph.analysis.notation import Notation
+from opgraph.analysis.targets import Target
 from opgraph.formats.base.format import Bytes, EditableText, Format
 from opgraph.formats.base.writing import Writer
 from opgraph.graph.model import Model, Node
@@ -70,6 +71,21 @@ class Onnx(Format):
         from opgraph.formats.onnx.driver import OnnxDriver
 
         return Semantics(OnnxConventions(model), OnnxDriver(model), OnnxValidation(model), Notation())
+
+    def target_names(self) -> Sequence[str]:
+        from opgraph.formats.onnx.targets import MODULES
+
+        return list(MODULES)
+
+    def target_versions(self, name: str) -> Sequence[str]:
+        from opgraph.formats.onnx.targets import family
+
+        return family(name).versions(name)
+
+    def target(self, name: str, version: str) -> Target:
+        from opgraph.formats.onnx.targets import family
+
+        return family(name).target(name, version)
 
     def operator_docs(self, model: Model) -> OperatorDocs:
         from opgraph.formats.onnx.docs import OnnxDocs

@@ -68,6 +68,7 @@ class OnnxDriver(Driver):
 
     def find(self, ctx: RuleContext) -> Operator:
         if callees := self._functions.callees(ctx.operation):
+            ctx.is_call = True
             # Of several functions with one name, none is known to be the one that is meant.
             return Operator(lambda ctx: call(ctx, callees[0]) if len(callees) == 1 else ())
         operator = super().find(ctx)

@@ -32,7 +32,7 @@ def _name_span(graph: Graph) -> Span:
     return graph.name_span or Span(graph.span.start, min(graph.span.start + 1, graph.span.end))
 
 
-def _landmark(model: Model, name: str) -> Span:
+def landmark(model: Model, name: str) -> Span:
     return model.landmarks.get(name) or model.landmarks.get("header") or _name_span(model.main)
 
 
@@ -46,7 +46,7 @@ def ir_version_of(model: Model) -> int | None:
 
 
 def _ir_problems(model: Model) -> Iterator[Problem]:
-    version, where = ir_version_of(model), _landmark(model, "ir_version")
+    version, where = ir_version_of(model), landmark(model, "ir_version")
     if version is None:
         yield Problem(codes.INVALID_FIELD, "The model needs an ir_version, such as 10.", where)
     elif version < _FIRST_IR_WITH_OPSETS:
@@ -58,7 +58,7 @@ def _ir_problems(model: Model) -> Iterator[Problem]:
 
 
 def _opset_problems(model: Model) -> Iterator[Problem]:
-    where = _landmark(model, "opset_import")
+    where = landmark(model, "opset_import")
     # Where there are nodes, the first of them carries the mark.
     if not model.main.imports and not any(node.kind is Kind.NODE for node in model.main.statements):
         yield missing_import("", "model", Severity.ERROR)._replace(where=where)

@@ -1,0 +1,77 @@
+"""A real onnxruntime in another process, since some releases crash on some models."""
+
+import base64
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+SCRATCH = Path(tempfile.gettempdir()) / "opgraph-runtimes"
+_LAST_FOR_NUMPY_1 = (1, 18)
+
+
+class Outcome(NamedTuple):
+    stage: str
+    """It is "load", "run" or "crash" for a failure, and otherwise empty."""
+    message: str
+
+
+class Runtime:
+    def __init__(self, *command):
+        self._command = [str(word) for word in command]
+        self._process = None
+
+    def describe(self):
+        """Gives the release's version, schemas and CPU kernels."""
+        return self._ask({})
+
+    def attempt(self, model, feeds=None):
+        """Loads a ModelProto and, if there are feeds, runs it. They are NumPy arrays by name."""
+        if feeds is not None:
+            feeds = {name: [array.dtype.name, array.shape, array.ravel().tolist()] for name, array in feeds.items()}
+        answer = self._ask({"model": base64.b64encode(model.SerializeToString()).decode(), "feeds": feeds})
+        return Outcome(*answer) if answer else Outcome("crash", "")
+
+    def _ask(self, request):
+        if self._process is None:
+            self._process = subprocess.Popen(
+                self._command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                text=True,
+                env={**os.environ, "ORT_DISABLE_TELEMETRY": "1"},
+            )
+        print(json.dumps(request), file=self._process.stdin, flush=True)
+        answer = self._process.stdout.readline()
+        if not answer:
+            self.close()
+            return None
+        return json.loads(answer)
+
+    def close(self):
+        if self._process is not None:
+            self._process.communicate()
+            self._process = None
+
+
+def python_runtime(python=sys.executable):
+    return Runtime(python, Path(__file__).with_name("worker.py"))
+
+
+def installed(version, scratch=SCRATCH):
+    """Gives a release such as 1.17, which is installed into a scratch environment if it is not there yet."""
+    folder = scratch / f"onnxruntime-{version}"
+    python = folder / "bin" / "python"
+    if not any(folder.glob("lib/*/site-packages/onnxruntime")):
+        numpy = "numpy<2" if version_key(version) <= _LAST_FOR_NUMPY_1 else "numpy"
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", f"onnxruntime=={version}.*", numpy], check=True)
+    return python_runtime(python)
+
+
+def version_key(version):
+    return tuple(map(int, version.split(".")))

@@ -1,0 +1,62 @@
+"""Runs inside a scratch environment, and answers questions about its onnxruntime: one line of JSON for each."""
+
+import base64
+import json
+import sys
+
+import numpy as np
+import onnxruntime
+from onnxruntime.capi import _pybind_state as native
+
+
+def describe():
+    def parameters(formals):
+        return [[each.name, each.typeStr] for each in formals]
+
+    schemas = [
+        {
+            "domain": each.domain,
+            "name": each.name,
+            "since": each.since_version,
+            "deprecated": each.deprecated,
+            "inputs": parameters(each.inputs),
+            "outputs": parameters(each.outputs),
+            "attributes": sorted(each.attributes),
+        }
+        for each in native.get_all_operator_schema()
+    ]
+    kernels = [
+        {"domain": each.domain, "name": each.op_name, "versions": each.version_range, "types": each.type_constraints}
+        for each in native.get_all_opkernel_def()
+        if each.provider == "CPUExecutionProvider"
+    ]
+    return {"version": onnxruntime.__version__, "schemas": schemas, "kernels": kernels}
+
+
+def attempt(model, feeds):
+    """Loads a model and, if there are feeds, runs it. Gives the stage that failed and its message."""
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = 4, 1
+    try:
+        session = onnxruntime.InferenceSession(base64.b64decode(model), options, ["CPUExecutionProvider"])
+    except Exception as error:
+        return ["load", str(error)]
+    if feeds is not None:
+        arrays = {name: np.array(values, dtype).reshape(shape) for name, (dtype, shape, values) in feeds.items()}
+        quiet = onnxruntime.RunOptions()
+        quiet.log_severity_level = 4
+        try:
+            session.run(None, arrays, quiet)
+        except Exception as error:
+            # Any other error is about a result whose type NumPy lacks.
+            if "[ONNXRuntimeError]" in str(error):
+                return ["run", str(error)]
+    return ["", ""]
+
+
+if __name__ == "__main__":
+    # onnxruntime prints some of its complaints.
+    answers, sys.stdout = sys.stdout, sys.stderr
+    for line in sys.stdin:
+        request = json.loads(line)
+        print(json.dumps(attempt(**request) if request else describe()), file=answers, flush=True)

@@ -1,0 +1,37 @@
+"""The diagnostics that are given only for a deployment target that the user names."""
+
+from opgraph.diagnostics.codes.declaration import Code, Severity, example
+
+UNSUPPORTED_BY_TARGET = Code(
+    "unsupported-by-target",
+    Severity.ERROR,
+    summary="The named runtime refuses this node or header.",
+    explanation="""
+        With its default options, the runtime that `--target` or the setting `targets` names fails when it loads the
+        model or at the first run. The message gives a way out, where one is known. It is a warning if it is known only
+        from the maker's table, or if the runtime loads the model and computes it wrongly.
+        """,
+    example_target="onnxruntime@1.20",
+    reported=example("""
+        net (double[N, 4] x) => (double[N, 4] y)
+        {
+          y = Erf (x)
+        }
+        """),
+    not_reported=example("""
+        net (float[N, 4] x) => (float[N, 4] y)
+        {
+          y = Erf (x)
+        }
+        """),
+)
+
+TARGET_FALLBACK = Code(
+    "target-fallback",
+    Severity.INFORMATION,
+    summary="An execution provider hands this node back to the CPU.",
+    explanation="""
+        The model still runs, but its data is copied to the CPU and back around the node, which can cost more than the
+        provider saves.
+        """,
+)

@@ -1,0 +1,45 @@
+"""How onnxruntime matches a node's types against a kernel's."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+from opgraph.formats.onnx.dtypes import BY_DTYPE
+from opgraph.formats.onnx.targets.runtime.releases import Kernel, RuntimeSchema
+from opgraph.graph.types import TensorType
+
+Binding: TypeAlias = Mapping[str, str]
+"""A node's types as the table spells them, by type variable and by the name of an input or output."""
+
+
+def spelt(type_: TensorType | None) -> str | None:
+    """Gives a type as the table spells it, or None if it is unknown."""
+    if type_ is None or type_.dtype not in BY_DTYPE:
+        return None
+    text = BY_DTYPE[type_.dtype].keyword
+    if type_.container in ((), ("sparse_tensor",)):
+        return text
+    text = f"tensor({text})"
+    for wrapper in reversed(type_.container):
+        name, _, key = wrapper.partition(":")
+        text = f"{name}({BY_DTYPE[key].keyword},{text})" if key in BY_DTYPE else f"{name}({text})"
+    return text
+
+
+def binding(
+    schema: RuntimeSchema, inputs: Sequence[TensorType | None], outputs: Sequence[TensorType | None]
+) -> Binding:
+    """Of the inputs and outputs that share a type variable, onnxruntime looks only at the first that is there."""
+    bound: dict[str, str] = {}
+    for parameters, types in ((schema.inputs, inputs), (schema.outputs, outputs)):
+        for (name, variable), type_ in zip(parameters, types, strict=False):
+            if text := spelt(type_):
+                bound.setdefault(variable, text)
+                bound.setdefault(name, text)
+    return bound
+
+
+def misfits(kernel: Kernel, bound: Binding) -> list[str]:
+    """Gives the type variables whose types the kernel does not take."""
+    return [variable for variable, types in kernel.types.items() if variable in bound and bound[variable] not in types]

@@ -1,0 +1,29 @@
+"""What a deployment target says of one node. It is worked out with the node's types, and remembered with them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, TypeAlias
+
+from opgraph.diagnostics.problems import Problem, Severity
+
+Cause: TypeAlias = tuple[str, str, Severity | None, str]
+
+
+class Verdict(NamedTuple):
+    """A target's objection to a node. Like a Problem it names no node, so nodes that are alike share it."""
+
+    problem: Problem
+    """Verdicts whose problems have one `group` or, without a group, one message get one mark."""
+    dtype: str = ""
+    """The element type that is to blame. The mark of several such nodes is put where that type enters the graph."""
+    when_run: bool = False
+    """The target loads the node, and the problem shows only if the node runs."""
+    pattern: str = ""
+    """The objection holds only among certain neighbours. This tells the target's `review` which to look for."""
+    target: str = ""
+    """The target's label, which the driver fills in."""
+
+    @property
+    def cause(self) -> Cause:
+        problem = self.problem
+        return self.target, problem.code, problem.severity, problem.group or problem.message

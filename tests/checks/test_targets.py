@@ -1,0 +1,37 @@
+"""One mark for each cause that a target objects to."""
+
+from opgraph.inference.overrides import Overrides
+from opgraph.text.spans import Edit
+from tests.support import analyse, findings, marks, onnx_text
+
+TARGET = Overrides(targets=("onnxruntime@1.20",))
+REFUSED = "unsupported-by-target"
+
+
+def chain(length):
+    nodes = "\n".join(f"v{i + 1} = Erf (v{i})" for i in range(length))
+    return onnx_text(f"g (float[2] x) => (double[2] v{length}) {{\nv0 = Cast <to = 11> (x)\n{nodes}\n}}")
+
+
+def test_many_nodes_are_one_mark_where_their_type_enters():
+    analysis = analyse(chain(400), TARGET)
+    assert marks(analysis) == [(REFUSED, 3)]
+    (finding,) = findings(analysis)
+    assert finding.message.startswith("'v0' brings float64 into the graph. onnxruntime 1.20 has no float64 kernel")
+    assert finding.message.endswith("Likewise in 399 more places.")
+    assert len(finding.related) == 20
+
+
+def test_one_node_is_marked_itself():
+    assert marks(analyse(chain(1), TARGET)) == [(REFUSED, 4)]
+    assert marks(analyse(chain(1))) == []
+
+
+def test_marks_follow_edits():
+    analysis = analyse(chain(30), TARGET)
+    for old, new in [("Erf (v0)", "Abs (v0)"), ("to = 11", "to = 1"), ("to = 1", "to = 11"), ("Abs", "Erf")]:
+        start = analysis.model.text.index(old)
+        assert analysis.edit(Edit(start, start + len(old), new))
+        analysis.advance()
+        fresh = analyse(analysis.model.text, TARGET)
+        assert [each[:5] for each in findings(analysis)] == [each[:5] for each in findings(fresh)]
