@@ -10,11 +10,11 @@ from pathlib import Path
 class Client:
     """Edits one document at a time, and reads the server only while it waits for something."""
 
-    def __init__(self, folder):
-        command = [sys.executable, "-m", "opgraph", "serve"]
+    def __init__(self, folder, python=sys.executable, capabilities=None):
+        command = [python, "-m", "opgraph", "serve"]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.folder, self.uri, self.text, self.serial = folder, "", "", 0
-        self.request("initialize", processId=None, rootUri=None, capabilities={})
+        self.request("initialize", processId=None, rootUri=None, capabilities=capabilities or {})
         self.send(method="initialized", params={})
 
     def send(self, **message):
@@ -22,15 +22,21 @@ class Client:
         self.process.stdin.write(f"Content-Length: {len(body)}\r\n\r\n".encode() + body)
         self.process.stdin.flush()
 
+    def receive(self):
+        header = b"".join(iter(lambda: self.process.stdout.readline().strip(), b""))
+        return self.process.stdout.read(int(re.search(rb"Content-Length: (\d+)", header)[1]))
+
     def messages(self):
         while True:
-            header = b"".join(iter(lambda: self.process.stdout.readline().strip(), b""))
-            yield json.loads(self.process.stdout.read(int(re.search(rb"Content-Length: (\d+)", header)[1])))
+            yield json.loads(self.receive())
 
     def request(self, method, **params):
         self.serial += 1
         self.send(id=self.serial, method=method, params=params)
-        return next(message for message in self.messages() if message.get("id") == self.serial)["result"]
+        answer = next(message for message in self.messages() if message.get("id") == self.serial)
+        if "error" in answer:
+            raise RuntimeError(f"{method} failed: {answer['error']}")
+        return answer["result"]
 
     def open(self, name, text):
         self.uri, self.text, self.version = (self.folder / name).as_uri(), text, 0

@@ -2,6 +2,7 @@
 
 python -m tests.benchmarks.keystrokes --nodes 1000 10000 100000
 python -m tests.benchmarks.keystrokes --syntax textproto json
+python -m tests.benchmarks.keystrokes --layout decoder functions
 python -m tests.benchmarks.keystrokes --model exported.onnx
 """
 
@@ -10,6 +11,7 @@ import random
 import tempfile
 import time
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -19,6 +21,7 @@ from google.protobuf import json_format, text_format
 from opgraph.diagnostics.problems import Part
 from opgraph.workspace import loading
 from tests.benchmarks.client import Client
+from tests.benchmarks.models import LAYOUTS, flat, middle_block
 
 ROUNDS = 9
 PAUSE_SECONDS = 0.15
@@ -28,28 +31,10 @@ SYNTAXES = {
     "json": (json_format.MessageToJson, lambda text: json_format.Parse(text, onnx.ModelProto())),
 }
 DUPLICATES = {
-    "text": "up0 = Neg (x)\n",
-    "textproto": 'node { input: "x" output: "up0" op_type: "Neg" }\n',
-    "json": '{"input": ["x"], "output": ["up0"], "opType": "Neg"},\n',
+    "text": "NAME = Neg (x)\n",
+    "textproto": 'node { input: "x" output: "NAME" op_type: "Neg" }\n',
+    "json": '{"input": ["x"], "output": ["NAME"], "opType": "Neg"},\n',
 }
-
-
-def feed_forward(nodes):
-    """Blocks with dynamic axes. The last node does not fit, which takes every shape before it to see."""
-    lines, blocks = [], nodes // 5
-    for i in range(blocks):
-        state = f"out{i - 1}" if i else "x"
-        lines += [
-            f"norm{i} = LayerNormalization <epsilon = 0.001> ({state}, gain)",
-            f"[dense{i}] up{i} = MatMul (norm{i}, widen)",
-            f"act{i} = Gelu (up{i})",
-            f"down{i} = MatMul (act{i}, narrow)",
-            f"out{i} = Add ({state}, down{i})",
-        ]
-    weights = "float[32] gain, float[32,128] widen, float[64,128] widen2, float[128,32] narrow"
-    signature = f"stack (float[N,S,32] x, {weights}) => (float[N,S,128] y)"
-    body = "\n".join([*lines, f"y = MatMul (out{blocks - 1}, widen2)"])
-    return f'<ir_version: 10, opset_import: ["" : 20]>\n{signature} {{\n{body}\n}}'
 
 
 def timed(action):
@@ -82,13 +67,19 @@ def name_end(model, node, index):
     return end - (model.text[end - 1] == '"')
 
 
-def generated(client, nodes, syntax):
+def first_node(model, is_wanted):
+    return next(node for graph in model.graphs() for node in graph.nodes if is_wanted(node))
+
+
+def generated(client, nodes, syntax, layout):
     write, parse = SYNTAXES[syntax]
-    faulty = write(onnx.parser.parse_model(feed_forward(nodes)))
+    faulty = write(onnx.parser.parse_model(LAYOUTS[layout](nodes)))
     model = loading.read_text(faulty).model
-    fault = name_end(model, model.main.nodes[-1], 1)
-    middle = model.main.nodes[nodes // 10 * 5 + 1]
+    fault = name_end(model, first_node(model, lambda node: node.inputs[1:] == ("widen2",)), 1)
     sound = faulty[: fault - 1] + faulty[fault:]
+    model, block = loading.read_text(sound).model, middle_block(nodes)
+    middle = first_node(model, lambda node: node.label == f"dense{block}")
+    duplicate = DUPLICATES[syntax].replace("NAME", f"up{block - 1}")
     peer = median(timed(lambda: onnx.checker.check_model(parse(sound), full_check=True)) for _ in range(3))
 
     times = {"open": timed(lambda: (client.open("stack", faulty), client.await_codes(lambda c: "shape-mismatch" in c)))}
@@ -96,7 +87,7 @@ def generated(client, nodes, syntax):
     where = {"textDocument": {"uri": client.uri}, "position": client.position(name_end(model, middle, 0))}
     times["hover"] = median(timed(lambda: client.request("textDocument/hover", **where)) for _ in range(ROUNDS))
     times["name"] = type_and_undo(client, [name_end(model, middle, 0)] * ROUNDS, "z", "undefined-name")
-    times["line"] = type_and_undo(client, [middle.start] * ROUNDS, DUPLICATES[syntax], "duplicate-name")
+    times["line"] = type_and_undo(client, [middle.start] * ROUNDS, duplicate, "duplicate-name")
     times["shape"] = type_and_undo(client, [name_end(model, middle, 1)] * ROUNDS, "2", "shape-mismatch")
     return peer, times
 
@@ -117,7 +108,7 @@ def exported(client, path):
 
 def run(title, measure, *arguments):
     with tempfile.TemporaryDirectory() as folder, closing(Client(Path(folder))) as client:
-        client.open("warm", feed_forward(10))
+        client.open("warm", flat(10))
         client.await_codes(lambda codes: "shape-mismatch" in codes)
         peer, times = measure(client, *arguments)
         figures = (f"{name} {spent * 1e3:,.1f} ms ({spent / peer:.3f})" for name, spent in times.items())
@@ -128,13 +119,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--nodes", type=int, nargs="+", default=[10_000])
     parser.add_argument("--syntax", choices=SYNTAXES, nargs="+", default=["text"])
+    parser.add_argument("--layout", choices=LAYOUTS, nargs="+", default=["flat"])
     parser.add_argument("--model", type=Path, nargs="+", help="binaries to print as text and type in, instead")
     arguments = parser.parse_args()
     for path in arguments.model or ():
         run(path.name, exported, path)
-    for syntax in () if arguments.model else arguments.syntax:
-        for nodes in arguments.nodes:
-            run(f"{nodes:,} nodes, {syntax}", generated, nodes, syntax)
+    if not arguments.model:
+        for layout, syntax, nodes in product(arguments.layout, arguments.syntax, arguments.nodes):
+            run(f"{nodes:,} nodes, {layout}, {syntax}", generated, nodes, syntax, layout)
 
 
 if __name__ == "__main__":
