@@ -10,7 +10,14 @@ from opgraph.formats.onnx.fallback import inference as fallback
 from opgraph.formats.onnx.functions import LocalFunctions, call
 from opgraph.formats.onnx.operators import OPERATORS
 from opgraph.formats.onnx.operators.reading import report_unseeded
-from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, history, later_versions, newest_version, schema_at
+from opgraph.formats.onnx.schemas import (
+    STANDARD_DOMAINS,
+    history,
+    is_known_opset,
+    later_versions,
+    newest_version,
+    schema_at,
+)
 from opgraph.formats.onnx.signatures.availability import missing_import, unknown_operator
 from opgraph.formats.onnx.signatures.check import OnnxCheck
 from opgraph.formats.onnx.signatures.constraints import completed, result_problem
@@ -71,9 +78,10 @@ class OnnxDriver(Driver):
             ctx.is_call = True
             # Of several functions with one name, none is known to be the one that is meant.
             return Operator(lambda ctx: call(ctx, callees[0]) if len(callees) == 1 else ())
-        operator = super().find(ctx)
-        # Such a rule relies on the signature check, which an opset that lacks the operator does not allow.
-        return Operator() if operator.checked_in_full and ctx.signature.schema is None else operator
+        # In a damaged file nothing is said of an operator that the opset lacks, and its rule would meet any node.
+        if ctx.signature.schema is None and self.model.damaged and history(ctx.operation.domain, ctx.name):
+            return Operator()
+        return super().find(ctx)
 
     def unknown_operator(self, ctx: RuleContext) -> list[Problem]:
         operation = ctx.operation
@@ -138,7 +146,7 @@ class OnnxDriver(Driver):
 
 def _is_certain(ctx: RuleContext) -> bool:
     """Without the import, or past the newest opset that onnx has, the schema is a guess and proves no fault."""
-    return ctx.operation.domain in ctx.imports and ctx.version <= newest_version(ctx.operation.domain)
+    return ctx.operation.domain in ctx.imports and is_known_opset(ctx.operation.domain, ctx.version)
 
 
 def _problems_under(schema: Schema, version: int, ctx: RuleContext) -> list[Problem]:

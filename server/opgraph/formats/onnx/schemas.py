@@ -1,12 +1,20 @@
-"""The operator schemas of the installed onnx, which is imported only when one is first asked for."""
+"""The schemas of ONNX's operators.
+
+They come from the table that `scripts/generate_onnx_operators.py` writes, so that a check need not import onnx. A
+newer installed onnx is asked about what the table cannot know: later opsets, and the history of an operator.
+"""
 
 from __future__ import annotations
 
+import gzip
+import json
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
+from opgraph.formats.onnx import installed
 from opgraph.formats.onnx.dtypes import BY_KEYWORD
 from opgraph.graph.model import Graph
 from opgraph.graph.operations import Operation
@@ -20,43 +28,60 @@ STANDARD_DOMAINS = frozenset({"", "ai.onnx.ml", "ai.onnx.preview", "ai.onnx.prev
 
 
 @cache
+def _shipped_table() -> Mapping[str, Any]:
+    table: Mapping[str, Any] = json.loads(
+        gzip.decompress(files("opgraph.schemas").joinpath("onnx_operators.json.gz").read_bytes())
+    )
+    return table
+
+
+@cache
+def _installed_table() -> Mapping[str, Any]:
+    from importlib.metadata import version
+
+    return _shipped_table() if version("onnx") == _shipped_table()["release"] else installed.operator_table()
+
+
+def _table_for(domain: str, version: int) -> Mapping[str, Any]:
+    """An opset does not change once it is released, so the shipped table serves for all that it has."""
+    return _shipped_table() if version <= _shipped_table()["opsets"].get(domain, 0) else _installed_table()
+
+
+def _entries(table: Mapping[str, Any], domain: str, name: str) -> Sequence[Mapping[str, Any]]:
+    entries: Sequence[Mapping[str, Any]] = table["operators"].get(domain, {}).get(name, ())
+    return entries
+
+
+@cache
 def _schema(domain: str, name: str, since: int) -> Schema:
-    """Reading onnx's native objects is slow, so what checks need is copied, once."""
-    native = _natives()[domain, name][since]
-    attributes = sorted(native.attributes.items())
+    entries = (each for table in (_shipped_table, _installed_table) for each in _entries(table(), domain, name))
+    entry = next(each for each in entries if each["since"] == since)
     return Schema(
         name,
-        _parameters(native, native.inputs),
-        _parameters(native, native.outputs),
-        {key: AttributeSpec(_enum_name(each.type), each.required) for key, each in attributes},
+        [_parameter(entry["types"], *each) for each in entry["inputs"]],
+        [_parameter(entry["types"], *each) for each in entry["outputs"]],
+        {key: AttributeSpec(kind, required) for key, (kind, required) in entry["attributes"].items()},
         domain,
         since,
-        removed_in=since if native.deprecated else 0,
+        removed_in=since if entry["deprecated"] else 0,
+    )
+
+
+def _parameter(
+    constraints: Mapping[str, str], name: str, option: str, least: int, type_name: str, is_homogeneous: bool
+) -> Parameter:
+    return Parameter(
+        name,
+        optional=option == "optional",
+        variadic=option == "variadic",
+        least=least,
+        allowed=[*map(_parse_bare_type, constraints.get(type_name, type_name).split(";"))],
+        type_variable=type_name if is_homogeneous and type_name in constraints else "",
     )
 
 
 def native_schema(schema: Schema) -> OpSchema:
-    return _natives()[schema.domain, schema.name][schema.since]
-
-
-def _parameters(native: OpSchema, formals: Sequence[OpSchema.FormalParameter]) -> list[Parameter]:
-    constraints = {each.type_param_str: each.allowed_type_strs for each in native.type_constraints}
-    return [
-        Parameter(
-            each.name,
-            optional=_enum_name(each.option) == "optional",
-            variadic=_enum_name(each.option) == "variadic",
-            least=each.min_arity,
-            allowed=[_parse_bare_type(text) for text in constraints.get(each.type_str, [each.type_str])],
-            type_variable=each.type_str if each.is_homogeneous and each.type_str in constraints else "",
-        )
-        for each in formals
-    ]
-
-
-def _enum_name(member: Any) -> str:
-    """Gives the lower-case name of a member of one of onnx's native enumerations."""
-    return str(member.name).lower()
+    return installed.native_schemas()[schema.domain, schema.name][schema.since]
 
 
 @cache
@@ -78,24 +103,11 @@ def show_bare_type(bare: BareType) -> str:
     return str(TensorType(bare[1], (), container=bare[0])).replace("[]", "")
 
 
-@cache
-def _natives() -> Mapping[tuple[str, str], Mapping[int, OpSchema]]:
-    """Gives onnx's own schemas by domain and name, and then by the opset that brought each in, oldest first."""
-    from onnx import defs
-
-    natives: dict[tuple[str, str], dict[int, OpSchema]] = {}
-    for native in sorted(defs.get_all_schemas_with_history(), key=lambda each: each.since_version):
-        natives.setdefault((native.domain, native.name), {})[native.since_version] = native
-    return natives
-
-
-def _versions(domain: str, name: str) -> Collection[int]:
-    return _natives().get((domain, name), ()) if domain in STANDARD_DOMAINS else ()
-
-
 def history(domain: str, name: str) -> Sequence[Schema]:
     """Gives every version of an operator, oldest first."""
-    return [_schema(domain, name, since) for since in _versions(domain, name)]
+    if domain not in STANDARD_DOMAINS:
+        return []
+    return [_schema(domain, name, each["since"]) for each in _entries(_installed_table(), domain, name)]
 
 
 def later_versions(schema: Schema) -> list[Schema]:
@@ -103,7 +115,10 @@ def later_versions(schema: Schema) -> list[Schema]:
 
 
 def schema_at(domain: str, name: str, version: int) -> Schema | None:
-    since = max((each for each in _versions(domain, name) if each <= version), default=None)
+    if domain not in STANDARD_DOMAINS:
+        return None
+    entries = _entries(_table_for(domain, version), domain, name)
+    since = max((each["since"] for each in entries if each["since"] <= version), default=None)
     return None if since is None else _schema(domain, name, since)
 
 
@@ -120,23 +135,28 @@ def schema_in(graph: Graph, operation: Operation) -> Schema | None:
 
 def operators_at(domain: str, version: int) -> Iterator[Schema]:
     """Yields the operators that an operator set offers, without the deprecated ones."""
-    for each_domain, name in sorted(_natives()) if domain in STANDARD_DOMAINS else ():
-        if each_domain == domain and (schema := schema_at(domain, name, version)) and not schema.is_deprecated:
+    if domain not in STANDARD_DOMAINS:
+        return
+    for name in _table_for(domain, version)["operators"].get(domain, ()):
+        if (schema := schema_at(domain, name, version)) and not schema.is_deprecated:
             yield schema
 
 
-@cache
 def newest_version(domain: str) -> int:
-    """Gives the newest opset of a standard domain."""
-    from onnx import defs
+    """Gives the newest opset of a standard domain that the installed onnx has."""
+    return int(_installed_table()["opsets"][domain])
 
-    return int(defs.C.schema_version_map()[domain][1])
+
+def is_known_opset(domain: str, version: int) -> bool:
+    return bool(version <= _table_for(domain, version)["opsets"][domain])
 
 
 def newest_ir_version() -> int:
-    import onnx
+    return int(_installed_table()["ir_version"])
 
-    return int(onnx.IR_VERSION)
+
+def is_known_ir_version(version: int) -> bool:
+    return bool(version <= _shipped_table()["ir_version"] or version <= newest_ir_version())
 
 
 def show_opset(domain: str, version: int) -> str:

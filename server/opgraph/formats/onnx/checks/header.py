@@ -6,16 +6,21 @@ from collections.abc import Iterator
 
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem, Severity
-from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, newest_ir_version, newest_version, schema_at, show_opset
+from opgraph.formats.onnx.schemas import (
+    STANDARD_DOMAINS,
+    is_known_ir_version,
+    is_known_opset,
+    newest_ir_version,
+    newest_version,
+    schema_at,
+    show_opset,
+)
 from opgraph.formats.onnx.signatures.availability import missing_import
 from opgraph.graph.model import Graph, Kind, Model, Node
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
 _FIRST_IR_WITH_OPSETS = 3
-# Every onnx that we accept knows these, so most headers are judged without the time it takes to import it.
-_SURELY_KNOWN_IR = 14
-_SURELY_KNOWN_OPSETS = {"": 29, "ai.onnx.ml": 5}
 
 
 def model_problems(model: Model) -> Iterator[tuple[Node | None, Problem]]:
@@ -52,7 +57,7 @@ def _ir_problems(model: Model) -> Iterator[Problem]:
     elif version < _FIRST_IR_WITH_OPSETS:
         if model.main.imports:
             yield _warning(f"IR version {version} has no opset imports. Use {_FIRST_IR_WITH_OPSETS} or later.", where)
-    elif version > _SURELY_KNOWN_IR and version > newest_ir_version():
+    elif not is_known_ir_version(version):
         message = f"IR version {version} is newer than {newest_ir_version()}, the newest that the installed onnx knows."
         yield _warning(message, where)
 
@@ -63,11 +68,7 @@ def _opset_problems(model: Model) -> Iterator[Problem]:
     if not model.main.imports and not any(node.kind is Kind.NODE for node in model.main.statements):
         yield missing_import("", "model", Severity.ERROR)._replace(where=where)
     for domain, version in model.main.imports.items():
-        if (
-            domain in STANDARD_DOMAINS
-            and version > _SURELY_KNOWN_OPSETS.get(domain, 1)
-            and version > newest_version(domain)
-        ):
+        if domain in STANDARD_DOMAINS and not is_known_opset(domain, version):
             message = (
                 f"The model imports {show_opset(domain, version)}, but the installed onnx knows only those up to "
                 f"{newest_version(domain)}. Operators that do not fit that one are left unchecked."

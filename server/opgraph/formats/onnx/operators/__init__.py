@@ -1,8 +1,7 @@
 """ONNX's operators, a module for each family. A rule is thin: it reads the node, and calls `shapes`.
 
-A rule runs after its node has been checked against the schema. A runtime's own operator has no schema, and neither has
-one that is too new for the opset, so a rule may meet any inputs and attributes unless it is `checked_in_full`.
-Operators without a rule are left to onnx's inference.
+A rule runs after its node has been checked against the schema. An operator that only a runtime has at the node's opset
+has no schema, so its rule may meet any inputs and attributes. Operators without a rule are left to onnx's inference.
 """
 
 from __future__ import annotations
