@@ -23,6 +23,9 @@ from opgraph.text.spans import Edit, Span, apply_edits
 START = attrgetter("start")
 """Sorts statements into the order of the text."""
 
+_DIGITS_TO_ZERO = str.maketrans("123456789", "000000000")
+_LONGEST_SHARED_LAYOUT = 1_000
+
 
 class Kind(Enum):
     NODE = "node"
@@ -267,6 +270,7 @@ class Model:
     """The SHA-256 of that binary when the text was made."""
     stamp: FileStamp | None = None
     """For a binary, the state of the file when it was read. Offsets into the file hold only while that lasts."""
+    _layouts: dict[tuple[Operation, str], Layout] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         self.main.is_block = False
@@ -305,8 +309,20 @@ class Model:
 
     def layout(self, node: Node) -> Layout:
         if node.layout is None:
-            node.layout = self.locate(self.text, node) if self.locate else Layout()
+            node.layout = self._located(node)
         return node.layout
+
+    def _located(self, node: Node) -> Layout:
+        """The nodes of repeated layers differ only in their digits, so one layout serves them all."""
+        if self.locate is None:
+            return Layout()
+        if node.kind is not Kind.NODE or node.bodies or node.length > _LONGEST_SHARED_LAYOUT:
+            return self.locate(self.text, node)
+        start = node.start
+        pattern = node.operation, self.text[start : start + node.length].translate(_DIGITS_TO_ZERO)
+        if pattern not in self._layouts:
+            self._layouts[pattern] = self.locate(self.text, node)
+        return self._layouts[pattern]
 
     def span_of(self, node: Node, where: Part | Span) -> Span:
         """Gives a part's place in the text or, if the text lacks it, the nearest thing that the text has."""
