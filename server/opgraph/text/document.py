@@ -51,7 +51,9 @@ class TextDocument:
         return self._starts[line] + (self._lag if line >= self._stale_from else 0)
 
     def line_of(self, offset: int) -> int:
-        return bisect_right(range(self.line_count), offset, key=self.line_start) - 1
+        if self._stale_from < self.line_count and offset >= self.line_start(self._stale_from):
+            return bisect_right(self._starts, offset - self._lag, lo=self._stale_from) - 1
+        return bisect_right(self._starts, offset, hi=self._stale_from) - 1
 
     def line_span(self, line: int) -> Span:
         """Gives a line's span, without its line end."""
