@@ -13,6 +13,7 @@ SOURCE = Path(opgraph.__file__).parent
 LAYERS = [
     *(
         "limits",
+        "interruption",
         "files",
         "stamps",
         "text",

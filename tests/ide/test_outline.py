@@ -29,7 +29,7 @@ def test_a_long_outline_keeps_its_functions_and_says_what_it_left_out():
 
 def test_folds_leave_closing_brackets_in_view():
     model = marked(LOOP)[0].model
-    assert sorted(filter(None, folds(model, TextDocument(model.text)))) == [(1, 5), (2, 4)]
+    assert sorted(folds(model, TextDocument(model.text))) == [(1, 5), (2, 4)]
 
 
 def hints(text):

@@ -4,6 +4,7 @@ import pytest
 import pytest_asyncio
 
 from tests.lsp.editor import MODERN, started
+from tests.lsp.in_process import Client
 
 
 @pytest.fixture(scope="session")
@@ -29,3 +30,11 @@ async def editor(root):
 async def bare_editor():
     async with started(None, {}, {"rules": {"out-of-order": "error"}}) as client:
         yield client
+
+
+@pytest.fixture
+async def client():
+    """A server of this test's own, which it can look into."""
+    client = Client()
+    await client.answer(client.post("initialize", capabilities={}))
+    return client

@@ -1,7 +1,7 @@
 """One model and all that is known of it: what checks, editor features and commands ask their questions of.
 
-It is changed in place by edits, so it belongs to one thread at a time. Questions about names are always up to date;
-those about types are once `complete` holds.
+It is changed in place by edits. Between edits several threads may ask at once, so a question writes only to caches,
+and only whole answers. Questions about names are always up to date; those about types are once `complete` holds.
 """
 
 from __future__ import annotations

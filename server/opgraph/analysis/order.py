@@ -1,46 +1,38 @@
 """Compute order: the longest chain of data edges from a source, which has order 0.
 
-It is worked out on demand, as far as the node that is asked about, and can be done in slices.
+It is worked out on demand, as far as the node that is asked about.
 """
 
 from __future__ import annotations
 
-from math import inf
-from time import perf_counter
-
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.resolution import given_images
 from opgraph.graph.model import Graph, Kind, Node
+from opgraph.interruption import interruptible
 
 
 def compute_order(analysis: Analysis, node: Node) -> int | None:
     """Gives None on or after an illegal cycle or an undefined name. In a body, a captured value is a source."""
-    walk = _walk_of(analysis, node.graph)
-    walk.reach(node, inf)
-    return walk.orders[node]
-
-
-def prepare_order(analysis: Analysis, node: Node, seconds: float) -> bool:
-    """Work towards a node's order for about that long. True once `compute_order` has no more to do."""
-    return _walk_of(analysis, node.graph).reach(node, perf_counter() + seconds)
+    return _walk_of(analysis, node.graph).reach(node)
 
 
 class _Walk:
     def __init__(self, analysis: Analysis, graph: Graph) -> None:
-        self.orders: dict[Node, int | None] = {}
+        self._orders: dict[Node, int | None] = {}
         self._scope = analysis.scope(graph)
         self._ordering = analysis.index.ordering(self._scope)
-        self._nodes = iter(self._ordering.statements() if self._scope.backward else graph.statements)
+        self._nodes = self._ordering.statements() if self._scope.backward else graph.statements
         # The node that --resolution names is where the image enters.
         self._restarts = {value.node for value in given_images(analysis)}
 
-    def reach(self, node: Node, deadline: float) -> bool:
-        while node not in self.orders:
-            if perf_counter() > deadline:
-                return False
-            following = next(self._nodes)
-            self.orders[following] = self._order(following)
-        return True
+    def reach(self, node: Node) -> int | None:
+        # Threads may share a walk. Each takes up where the results end, so at worst both work out the same order.
+        for position in interruptible(range(len(self._orders), len(self._nodes))):
+            if node in self._orders:
+                break
+            following = self._nodes[position]
+            self._orders[following] = self._order(following)
+        return self._orders[node]
 
     def _order(self, node: Node) -> int | None:
         scope, cut = self._scope, self._ordering.cut
@@ -57,7 +49,7 @@ class _Walk:
                 continue
             else:
                 # Only an input or a weight can be further down, and so not yet reached.
-                before = self.orders.get(producer, 0)
+                before = self._orders.get(producer, 0)
             if before is None:
                 return None
             longest = max(longest, before + 1)

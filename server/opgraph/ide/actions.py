@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from functools import partial
 from itertools import islice
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
@@ -19,13 +19,10 @@ from opgraph.edits.fix_all import SAFE_CODES, fix_all
 from opgraph.edits.quick_fixes import determinism, fixes_for
 from opgraph.edits.soundness import is_sound
 from opgraph.edits.writers import writer_of
-from opgraph.errors import RefusalError
 from opgraph.graph.model import Kind, Node
 from opgraph.ide.cursor import statements_within
 from opgraph.text.names import printable
-from opgraph.text.spans import Edit, Span
-
-Outcome: TypeAlias = list[Edit] | RefusalError
+from opgraph.text.spans import Span
 
 _MOST_FINDINGS = 10
 _MOST_SELECTED = 1_000
@@ -69,17 +66,6 @@ def actions_at(analysis: Analysis, findings: Sequence[Finding], request: Request
         if request.wants(action.kind):
             found.setdefault(action.fix.title, action)
     return list(found.values())
-
-
-def outcomes(actions: Iterable[Action], titles: Container[str]) -> dict[str, Outcome]:
-    """Work out the actions that have these titles."""
-    found: dict[str, Outcome] = {}
-    for fix in (action.fix for action in actions if action.fix.title in titles):
-        try:
-            found[fix.title] = fix.edits()
-        except RefusalError as error:
-            found[fix.title] = error
-    return found
 
 
 def _actions(analysis: Analysis, findings: Sequence[Finding], request: Request) -> Iterator[Action]:

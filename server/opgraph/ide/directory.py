@@ -9,6 +9,7 @@ from typing import NamedTuple
 from opgraph.analysis.analysis import Analysis
 from opgraph.ide.cursor import title_span
 from opgraph.ide.symbols import DEFINING, SymbolKind, graph_kind, graph_name, statement_kind
+from opgraph.interruption import interruptible
 from opgraph.text.document import Position, TextDocument
 from opgraph.text.names import printable
 
@@ -24,7 +25,7 @@ def entries(analysis: Analysis, text: TextDocument) -> Iterator[Entry]:
     for graph in analysis.model.graphs():
         if graph.name:
             yield Entry(graph_name(graph), graph_kind(graph), text.position(title_span(graph).start))
-        for node in graph.statements:
+        for node in interruptible(graph.statements):
             if node.kind in DEFINING:
                 position, kind = text.position(node.start), statement_kind(node)
                 names: dict[str, SymbolKind] = dict.fromkeys(
@@ -44,8 +45,8 @@ class Directory(NamedTuple):
 
     @classmethod
     def packed(cls, found: list[Entry]) -> Directory:
-        names = "".join(f"\n{entry.name}" for entry in found) + "\n"
-        positions = array("I", [number for entry in found for number in entry.position])
+        names = "".join(f"\n{entry.name}" for entry in interruptible(found)) + "\n"
+        positions = array("I", [number for entry in interruptible(found) for number in entry.position])
         return cls(names, bytes(entry.kind for entry in found), positions)
 
     def search(self, query: str, exact: bool) -> Iterator[Entry]:

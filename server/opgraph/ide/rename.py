@@ -24,8 +24,6 @@ class Renamable(NamedTuple):
     name: str
     """Without quotes, ports or a domain."""
     edits: Callable[[str], list[Edit]]
-    uses: int = 0
-    """A measure of the work."""
 
     def rename(self, typed: str) -> list[Edit]:
         """Quotes around what was typed are not part of the name."""
@@ -41,8 +39,7 @@ def renamable_at(analysis: Analysis, offset: int) -> Renamable | None:
     writer, node, definer = require_writer(analysis), cursor.node, cursor.definer
     for function, span in _functions_named(writer, cursor):
         if span.touches(offset):
-            calls = len(analysis.index.calls.get(function, ()))
-            return Renamable(span, function.name, partial(rename_function, analysis, function), calls)
+            return Renamable(span, function.name, partial(rename_function, analysis, function))
     if node is None:
         return None
     if cursor.part == LABEL and node.kind is not Kind.OUTPUT and node.outputs and has_own_label(analysis, node):
@@ -54,8 +51,7 @@ def renamable_at(analysis: Analysis, offset: int) -> Renamable | None:
     if not writer.refers_by_name:
         return Renamable(cursor.span, definer.label, partial(rename_label, analysis, definer))
     port = int(cursor.part.key) if cursor.part.kind == "output" else definer.outputs.index(cursor.name)
-    uses = len(analysis.scope(definer.graph).users.get(cursor.name, ()))
-    return Renamable(cursor.span, cursor.name, partial(rename_value, analysis, definer, port), uses)
+    return Renamable(cursor.span, cursor.name, partial(rename_value, analysis, definer, port))
 
 
 def _functions_named(writer: Writer, cursor: Cursor) -> Iterator[tuple[Graph, Span]]:

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+from opgraph.analysis.analysis import Analysis
 from opgraph.errors import RefusalError
 from opgraph.files import atomic_write, free_path, is_same_file
 from opgraph.formats.base.format import Format
 from opgraph.formats.registry import format_named
 from opgraph.lsp import uris
+from opgraph.lsp.answering import read_model
 from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.session import Session
 from opgraph.text.names import quoted
@@ -54,7 +58,13 @@ def _claim(binary: Path, suffix: str) -> Path:
 
 async def build(ls: Session, arguments: Json) -> Json:
     uri, output = text_argument(arguments, "uri"), file_argument(arguments, "output")
-    analysis = (await ls.model(uri)).analysis
+    write = await read_model(ls, uri, lambda view: _prepare_build(view.analysis, output))
+    notes = await asyncio.wrap_future(ls.writing.submit(write))
+    return {"uri": output.as_uri(), "notes": list(notes)}
+
+
+def _prepare_build(analysis: Analysis, output: Path) -> Callable[[], Sequence[str]]:
+    """Gives what writes the binary. That needs only the text as it is now, so no edit has to wait for it."""
     model = analysis.model
     if model.is_binary:
         raise RefusalError("A listing has no weights to build from. Edit the model as text, and build that.")
@@ -63,8 +73,7 @@ async def build(ls: Session, arguments: Json) -> Json:
     refuse_needed_file(analysis, output)
     folder = (model.path or output).parent
     format_ = format_named(analysis.format_name)
-    notes = await asyncio.wrap_future(ls.writing.submit(format_.build, model.text, model.syntax, folder, output))
-    return {"uri": output.as_uri(), "notes": list(notes)}
+    return partial(format_.build, model.text, model.syntax, folder, output)
 
 
 def file_argument(arguments: Json, key: str) -> Path:

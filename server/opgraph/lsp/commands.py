@@ -13,6 +13,7 @@ from opgraph.errors import RefusalError
 from opgraph.graph.model import Value
 from opgraph.inference.overrides import Overrides
 from opgraph.lsp import uris
+from opgraph.lsp.answering import read_model
 from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.session import Session
 from opgraph.text.names import quoted
@@ -31,9 +32,12 @@ async def status(ls: Session, params: Any) -> Json | None:
     if not isinstance(uri, str):
         raise JsonRpcInvalidParams("The request needs 'uri', a string.")
     try:
-        analysis = (await ls.model(uri)).analysis
+        return await read_model(ls, uri, lambda view: _status(view.analysis))
     except RefusalError:
         return None
+
+
+def _status(analysis: Analysis) -> Json:
     model = analysis.model
     unusable = analysis.unusable_overrides()
     assumed = dict.fromkeys(value for name, value in analysis.overridden().items() if name not in unusable)
@@ -70,7 +74,10 @@ async def _checked_override(session: Session, uri: str, text: str) -> Overrides:
         given = parse_override(text)
     except ValueError as error:
         raise RefusalError(str(error)) from error
-    analysis = (await session.model(uri)).analysis
+    return await read_model(session, uri, lambda view: _override_by_id(view.analysis, given, text))
+
+
+def _override_by_id(analysis: Analysis, given: Overrides, text: str) -> Overrides:
     (name,) = (*given.inputs, *given.resolutions)
     value = analysis.find_value(name)
     if value is None:

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from lsprotocol import types
 
 from opgraph.ide.completion import Category, completion_at
 from opgraph.ide.signature_help import Help, signature_help_at
+from opgraph.lsp.answering import answer, reads_names
+from opgraph.lsp.documents import View
+from opgraph.lsp.encoding import Encoded
 from opgraph.lsp.protocol import Json
 from opgraph.lsp.session import Session
 from opgraph.text.document import TextDocument
@@ -30,11 +35,17 @@ def register(session: Session) -> None:
     session.feature(types.TEXT_DOCUMENT_SIGNATURE_HELP, help_options)(signature_help)
 
 
-async def completion(ls: Session, params: types.CompletionParams) -> Json | None:
-    view = await ls.view(params.text_document.uri, types_needed=False)
-    if view is not None and len(view.analysis.model.main.statements) <= _MOST_STATEMENTS_AWAITED:
-        view = await ls.view(params.text_document.uri)
-    if view is None or (found := completion_at(view.analysis, view.offset(params.position))) is None:
+async def completion(ls: Session, params: types.CompletionParams) -> Encoded | None:
+    work = partial(_completion, params.position)
+    return await answer(ls, params.text_document.uri, work, types_needed=False, is_ready=_has_types_or_is_large)
+
+
+def _has_types_or_is_large(view: View) -> bool:
+    return view.analysis.complete or len(view.analysis.model.main.statements) > _MOST_STATEMENTS_AWAITED
+
+
+def _completion(position: types.Position, view: View) -> Json | None:
+    if (found := completion_at(view.analysis, view.offset(position))) is None:
         return None
     replaced, first = view.range(found.span), view.text.text[found.span.start : found.span.end][:1]
     items = []
@@ -53,9 +64,9 @@ async def completion(ls: Session, params: types.CompletionParams) -> Json | None
     return {"isIncomplete": found.is_partial, "items": items}
 
 
-async def signature_help(ls: Session, params: types.SignatureHelpParams) -> Json | None:
-    view = await ls.view(params.text_document.uri, types_needed=False)
-    if view is None or (found := signature_help_at(view.analysis, view.offset(params.position))) is None:
+@reads_names
+def signature_help(ls: Session, view: View, params: types.SignatureHelpParams) -> Json | None:
+    if (found := signature_help_at(view.analysis, view.offset(params.position))) is None:
         return None
     parameters = [
         {"label": _parameter_label(ls, found, span), "documentation": printable(description)}

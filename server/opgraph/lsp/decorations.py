@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from operator import attrgetter
 
 from lsprotocol import types
@@ -11,7 +11,10 @@ from lsprotocol import types
 from opgraph import limits
 from opgraph.ide.inlay_hints import Hint, inlay_hints
 from opgraph.ide.tokens import Token, TokenMeaning, tokens
+from opgraph.interruption import interruptible
+from opgraph.lsp.answering import answer, reads_names
 from opgraph.lsp.documents import View
+from opgraph.lsp.encoding import Encoded
 from opgraph.lsp.protocol import Json
 from opgraph.lsp.session import Session
 from opgraph.text.document import Position
@@ -36,12 +39,12 @@ def register(session: Session) -> None:
     session.feature(types.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE, _LEGEND)(visible_tokens)
 
 
-async def hints(ls: Session, params: types.InlayHintParams) -> list[Json] | None:
-    view = await ls.view(params.text_document.uri)
-    if view is None:
-        return None
-    found = inlay_hints(view.analysis, view.span(params.range))
-    return await view.collect((hint and _hint(view, hint) for hint in found), limits.EDITOR_HINTS)
+async def hints(ls: Session, params: types.InlayHintParams) -> Encoded | None:
+    def work(view: View) -> list[Json]:
+        found = filter(None, interruptible(inlay_hints(view.analysis, view.span(params.range))))
+        return [_hint(view, hint) for hint in islice(found, limits.EDITOR_HINTS)]
+
+    return await answer(ls, params.text_document.uri, work)
 
 
 def _hint(view: View, hint: Hint) -> Json:
@@ -49,29 +52,28 @@ def _hint(view: View, hint: Hint) -> Json:
     return {"position": view.position(hint.offset), "label": hint.label, **style}
 
 
-async def all_tokens(ls: Session, params: types.SemanticTokensParams) -> Json | None:
+@reads_names
+def all_tokens(ls: Session, view: View, params: types.SemanticTokensParams) -> Json | None:
     """With no answer for a large model, clients go on asking for what is in view."""
-    view = await ls.view(params.text_document.uri, types_needed=False)
-    if view is None or view.analysis.index.size > limits.EDITOR_HINTS:
+    if view.analysis.index.size > limits.EDITOR_HINTS:
         return None
-    return await _encoded(view, Span(0, len(view.text.text)))
+    return _tokens_in(view, Span(0, len(view.text.text)))
 
 
-async def visible_tokens(ls: Session, params: types.SemanticTokensRangeParams) -> Json | None:
-    view = await ls.view(params.text_document.uri, types_needed=False)
-    return None if view is None else await _encoded(view, view.span(params.range))
+@reads_names
+def visible_tokens(ls: Session, view: View, params: types.SemanticTokensRangeParams) -> Json:
+    return _tokens_in(view, view.span(params.range))
 
 
-async def _encoded(view: View, visible: Span) -> Json:
-    found = await view.collect(tokens(view.analysis, visible), _TOKENS_PER_STATEMENT * limits.EDITOR_HINTS)
-    found.sort(key=attrgetter("span"))
-    return {"data": list(chain.from_iterable(await view.collect(_rows(view, found))))}
+def _tokens_in(view: View, visible: Span) -> Json:
+    found = islice(interruptible(tokens(view.analysis, visible)), _TOKENS_PER_STATEMENT * limits.EDITOR_HINTS)
+    return {"data": list(chain.from_iterable(_rows(view, sorted(found, key=attrgetter("span")))))}
 
 
 def _rows(view: View, found: list[Token]) -> Iterator[tuple[int, ...]]:
     """Each counts from the one before. The protocol allows no token to overlap another or to cross a line end."""
     last, reached = Position(0, 0), 0
-    for span, meaning in found:
+    for span, meaning in interruptible(found):
         start, end = view.text.position(span.start), view.text.position(span.end)
         if span.start >= reached and start.line == end.line:
             column = start.column - (last.column if start.line == last.line else 0)

@@ -3,27 +3,25 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from time import perf_counter
 from typing import TypeVar
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcContentModified
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.checks.findings import Finding
 from opgraph.lsp.protocol import Json
+from opgraph.lsp.readers import Readers
 from opgraph.stamps import FileStamp
 from opgraph.text.document import Position, TextDocument
 from opgraph.text.spans import Span
 from opgraph.workspace.listings import Listing
 from opgraph.workspace.live import LiveModel
-from opgraph.workspace.loading import reanalysed
 
 T = TypeVar("T")
-
-_SLICE_SECONDS = 0.002
 
 
 @dataclass(eq=False)
@@ -43,21 +41,35 @@ class Document:
     """Looks for changes to the files that the document depends on."""
     settings_stamps: dict[Path, FileStamp | None] = field(default_factory=dict)
     """Each settings file that could apply, as it was when the settings were last read."""
+    readers: Readers = field(default_factory=Readers)
+
+    def change(self, action: Callable[[LiveModel], None]) -> None:
+        """Changes its model, if it has one, once no request is reading that."""
+
+        def apply() -> None:
+            if self.live is not None:
+                action(self.live)
+
+        self.readers.change(apply)
 
     def stop(self) -> None:
+        self.readers.stop()
         if self.live is not None:
             self.live.close()
             self.live = None
 
 
+@dataclass(eq=False)
 class View:
-    """A model with its text. It is true until the request next awaits anything but `collect`."""
+    """A model with its text. It is true until the request next awaits anything, and within `read`."""
 
-    def __init__(self, uri: str, analysis: Analysis, text: TextDocument, version: int | None = None) -> None:
-        self.uri = uri
-        self.analysis = analysis
-        self.text = text
-        self.version = version
+    uri: str
+    analysis: Analysis
+    text: TextDocument
+    version: int | None = None
+    findings: Sequence[Finding] = ()
+    """Those that the editor shows. They fit the text if the view was made after waiting for the types."""
+    readers: Readers = field(default_factory=Readers)
 
     def offset(self, position: types.Position) -> int:
         return self.text.offset(position.line, position.character)
@@ -74,33 +86,9 @@ class View:
     def location(self, span: Span) -> Json:
         return {"uri": self.uri, "range": self.range(span)}
 
-    async def apart(self, work: Callable[[View], T]) -> T:
-        """Do long work in a thread, on a copy of this view, since typing changes the document's."""
-        text, encoding = self.text.text, self.text.encoding
-
-        def on_copy() -> T:
-            return work(View(self.uri, reanalysed(self.analysis, text), TextDocument(text, encoding), self.version))
-
-        return await asyncio.to_thread(on_copy)
-
-    async def collect(self, items: Iterable[T | None], limit: int | None = None) -> list[T]:
-        """Run a long lazy computation in slices. If an edit comes between them, the client is told to ask again.
-
-        A None is no item, but a chance to pause.
-        """
-        text, pause = self.text.text, perf_counter() + _SLICE_SECONDS
-        collected: list[T] = []
-        for item in items:
-            if item is not None:
-                collected.append(item)
-                if len(collected) == limit:
-                    break
-            if perf_counter() > pause:
-                await asyncio.sleep(0)
-                if self.text.text is not text:
-                    raise JsonRpcContentModified("The document has changed.")
-                pause = perf_counter() + _SLICE_SECONDS
-        return collected
+    async def read(self, work: Callable[[View], T]) -> T:
+        """Does work in a thread. Raises Interrupted if a change to the document stopped it."""
+        return await self.readers.run(partial(work, self))
 
 
 def position_json(position: Position) -> Json:

@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcContentModified, JsonRpcInvalidParams
 
-from opgraph import limits
-from opgraph.analysis.analysis import Analysis
-from opgraph.checks.findings import Finding
-from opgraph.checks.report import report
+from opgraph.checks.report import Severities
 from opgraph.errors import RefusalError
 from opgraph.formats.base.text_lists import merged
 from opgraph.formats.registry import format_named
-from opgraph.ide.actions import Action, ActionKind, Outcome, Request, actions_at, outcomes
+from opgraph.ide.actions import Action, ActionKind, Request, actions_at
 from opgraph.ide.rename import renamable_at
+from opgraph.interruption import Interrupted, checkpoint, interruptible
+from opgraph.lsp.answering import answer, reads_names
 from opgraph.lsp.documents import View
+from opgraph.lsp.encoding import Encoded
 from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.session import Session
 from opgraph.text.spans import Edit, Span
 
-T = TypeVar("T")
-
 # Up to this many statements, an edit is quick enough to compute at every move of the cursor.
 _SMALL_MODEL = 300
-_FEW_USES = 2_000
 _APPLY_ACTION = "opgraph.server.applyAction"
 _EDIT_AS_TEXT = "Edit as text"
 
@@ -40,42 +39,43 @@ def register(session: Session) -> None:
     session.command(_APPLY_ACTION)(apply_action)
 
 
-async def prepare_rename(ls: Session, params: types.PrepareRenameParams) -> Json | None:
-    view = await ls.view(params.text_document.uri, types_needed=False)
-    if view is None or (found := renamable_at(view.analysis, view.offset(params.position))) is None:
+@reads_names
+def prepare_rename(ls: Session, view: View, params: types.PrepareRenameParams) -> Json | None:
+    if (found := renamable_at(view.analysis, view.offset(params.position))) is None:
         return None
     return {"range": view.range(found.span), "placeholder": found.name}
 
 
-async def rename(ls: Session, params: types.RenameParams) -> Json | None:
-    view = await ls.view(params.text_document.uri, types_needed=False)
-    if view is None or (found := renamable_at(view.analysis, view.offset(params.position))) is None:
+@reads_names
+def rename(ls: Session, view: View, params: types.RenameParams) -> Json | None:
+    if (found := renamable_at(view.analysis, view.offset(params.position))) is None:
         return None
-    offset = view.offset(params.position)
-
-    def apart(analysis: Analysis) -> list[Edit]:
-        again = renamable_at(analysis, offset)
-        return [] if again is None else again.rename(params.new_name)
-
-    edits = found.rename(params.new_name) if found.uses <= _FEW_USES else await _in_thread(view, apart)
-    return await _workspace_edit(ls, view, edits)
+    return _workspace_edit(ls, view, found.rename(params.new_name))
 
 
-async def _workspace_edit(ls: Session, view: View, edits: Iterable[Edit]) -> Json:
-    changes = await view.collect({"range": view.range(Span(a, b)), "newText": text} for a, b, text in merged(edits))
+def _workspace_edit(ls: Session, view: View, edits: Iterable[Edit]) -> Json:
+    changes = [
+        {"range": view.range(Span(start, end)), "newText": text} for start, end, text in interruptible(merged(edits))
+    ]
+    # If the user has typed meanwhile, even a small edit would land in the wrong place.
+    checkpoint()
     if ls.abilities.versioned_edits:
         return {"documentChanges": [{"textDocument": {"uri": view.uri, "version": view.version}, "edits": changes}]}
     return {"changes": {view.uri: changes}}
 
 
-async def code_actions(ls: Session, params: types.CodeActionParams) -> list[Json] | None:
-    view = await ls.view(params.text_document.uri)
-    if view is None:
-        return None
-    request = Request(view.span(params.range), list(params.context.only or ()))
+async def code_actions(ls: Session, params: types.CodeActionParams) -> Encoded | None:
+    uri = params.text_document.uri
+    # Reading the settings takes time, and they matter only where the edits are worked out at once.
+    severities = None if ls.abilities.lazy_actions else ls.settings_for(uri).severities
+    return await answer(ls, uri, partial(_code_actions, ls, params, severities))
+
+
+def _code_actions(ls: Session, params: types.CodeActionParams, severities: Severities | None, view: View) -> list[Json]:
+    request = Request(view.span(params.range), list(params.context.only or ()), severities)
     if view.analysis.model.is_binary:
         return _listing_actions(ls, view, request)
-    actions = actions_at(view.analysis, _findings(ls, view), request)
+    actions = actions_at(view.analysis, view.findings, request)
     data = {"uri": view.uri, "version": view.version, "selection": request.selection, "only": request.only}
     if not ls.abilities.action_literals:
         # A command can change the text only by asking the client to.
@@ -85,21 +85,17 @@ async def code_actions(ls: Session, params: types.CodeActionParams) -> list[Json
         return [entry | {"data": data} for entry in entries.values()]
     # Without `resolve`, the edits that grow with the model wait until the user asks for actions.
     is_asked = bool(request.only) or params.context.trigger_kind == types.CodeActionTriggerKind.Invoked
-    affordable = [action for action in actions if is_asked or _is_quick(view, action)]
-    return [
-        entries[title] | {"edit": await _workspace_edit(ls, view, edits)}
-        for title, edits in (await _outcomes(ls, view, request, affordable)).items()
-        if edits and not isinstance(edits, RefusalError)
-    ]
+    offered = []
+    for action in actions:
+        if is_asked or _is_quick(view, action):
+            with suppress(RefusalError):
+                if edits := action.fix.edits():
+                    offered.append(entries[action.fix.title] | {"edit": _workspace_edit(ls, view, edits)})
+    return offered
 
 
 def _is_quick(view: View, action: Action) -> bool:
     return action.fix.is_local or view.analysis.index.size <= _SMALL_MODEL
-
-
-def _findings(ls: Session, view: View) -> list[Finding]:
-    document = ls.document(view.uri)
-    return document.live.findings if document and document.live else []
 
 
 def _listing_actions(ls: Session, view: View, request: Request) -> list[Json]:
@@ -126,11 +122,15 @@ def _action_json(ls: Session, view: View, action: Action, diagnostics: Iterable[
     return entry
 
 
-async def resolve(ls: Session, params: types.CodeAction) -> types.CodeAction | Json:
+async def resolve(ls: Session, params: types.CodeAction) -> types.CodeAction | Encoded:
     if params.data is None:
         return params
-    view, action, edit = await _worked_out(ls, params.title, params.data)
-    return _action_json(ls, view, action, params.diagnostics or ()) | {"data": params.data, "edit": edit}
+
+    def resolved(view: View, action: Action, edit: Json) -> Encoded:
+        entry = _action_json(ls, view, action, params.diagnostics or ())
+        return ls.protocol.encode(entry | {"data": params.data, "edit": edit})
+
+    return await _worked_out(ls, params.title, params.data, resolved)
 
 
 async def apply_action(ls: Session, arguments: Json) -> None:
@@ -139,10 +139,14 @@ async def apply_action(ls: Session, arguments: Json) -> None:
     if title == _EDIT_AS_TEXT:
         await _open_as_text(ls, arguments)
         return
-    _, _, edit = await _worked_out(ls, title, arguments)
-    answer = await ls.protocol.send_request_async(types.WORKSPACE_APPLY_EDIT, {"label": title, "edit": edit})
-    if not answer.applied:
-        raise RefusalError(f"The editor did not apply the edit. {answer.failure_reason or ''}".rstrip())
+
+    def request(view: View, action: Action, edit: Json) -> Encoded:
+        return ls.protocol.encode({"label": title, "edit": edit})
+
+    params = await _worked_out(ls, title, arguments, request)
+    reply = await ls.protocol.send_request_async(types.WORKSPACE_APPLY_EDIT, params)
+    if not reply.applied:
+        raise RefusalError(f"The editor did not apply the edit. {reply.failure_reason or ''}".rstrip())
 
 
 async def _open_as_text(ls: Session, arguments: Json) -> None:
@@ -153,40 +157,21 @@ async def _open_as_text(ls: Session, arguments: Json) -> None:
         ls.ask(types.WINDOW_SHOW_DOCUMENT, types.ShowDocumentParams(written["uri"], take_focus=True))
 
 
-async def _worked_out(ls: Session, title: str, data: Any) -> tuple[View, Action, Json]:
-    """Find an action that was offered earlier, and compute its edit."""
+async def _worked_out(ls: Session, title: str, data: Any, present: Callable[[View, Action, Json], Encoded]) -> Encoded:
+    """Finds an action that was offered earlier, computes its edit, and gives what `present` makes of the two."""
     match data:
         case {"uri": str(uri), "version": version, "selection": [int(start), int(end)], "only": list(only)}:
-            view, request = await ls.view(uri), Request(Span(start, end), [*map(str, only)])
+            request = Request(Span(start, end), [*map(str, only)], ls.settings_for(uri).severities)
         case _:
             raise JsonRpcInvalidParams("This is none of opgraph's code actions.")
-    if view is None or view.version != version:
-        raise JsonRpcContentModified("The document has changed since this action was offered.")
-    for action in actions_at(view.analysis, _findings(ls, view), request):
-        if action.fix.title == title:
-            edits = (await _outcomes(ls, view, request, [action])).get(title, [])
-            if isinstance(edits, RefusalError):
-                raise edits
-            return view, action, await _workspace_edit(ls, view, edits)
-    raise RefusalError("This action no longer applies.")
 
+    def work(view: View) -> Encoded:
+        for action in actions_at(view.analysis, view.findings, request):
+            if action.fix.title == title:
+                return present(view, action, _workspace_edit(ls, view, action.fix.edits()))
+        raise RefusalError("This action no longer applies.")
 
-async def _outcomes(ls: Session, view: View, request: Request, actions: Sequence[Action]) -> dict[str, Outcome]:
-    severities, titles = ls.settings_for(view.uri).severities, {each.fix.title for each in actions}
-    request = request._replace(severities=severities)
-    if all(_is_quick(view, action) for action in actions):
-        return outcomes(actions_at(view.analysis, _findings(ls, view), request), titles)
-
-    def apart(analysis: Analysis) -> dict[str, Outcome]:
-        findings = report(analysis, severities, limits.EDITOR_DIAGNOSTICS).findings
-        return outcomes(actions_at(analysis, findings, request), titles)
-
-    return await _in_thread(view, apart)
-
-
-async def _in_thread(view: View, work: Callable[[Analysis], T]) -> T:
-    text = view.analysis.model.text
-    result = await view.apart(lambda copy: work(copy.analysis))
-    if view.text.text != text:
-        raise JsonRpcContentModified("The document has changed.")
-    return result
+    while (view := await ls.view(uri)) is not None and view.version == version:
+        with suppress(Interrupted):
+            return await view.read(work)
+    raise JsonRpcContentModified("The document has changed since this action was offered.")

@@ -18,6 +18,7 @@ from opgraph.lsp.documents import Document
 from opgraph.lsp.session import Session
 from opgraph.stamps import FileStamp, stamp_of
 from opgraph.workspace.companions import companions_of
+from opgraph.workspace.live import LiveModel
 from opgraph.workspace.settings import SETTINGS_FILES
 
 _POLL_SECONDS = 1.0
@@ -116,7 +117,7 @@ async def _heed_companions(session: Session, document: Document, names: Collecti
             session.listings.forget(document.path)
             listings.follow(session, document)
         else:
-            document.live.reread()
+            document.change(LiveModel.reread)
             session.refresh_decorations()
     elif companions.data_among(names):
-        document.live.configure(session.settings_for(document.uri))
+        session.configure(document)

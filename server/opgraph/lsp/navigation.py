@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 from lsprotocol import types
 
 from opgraph import limits
 from opgraph.ide.cursor import cursor_at
 from opgraph.ide.definition import definitions
 from opgraph.ide.references import references
+from opgraph.interruption import interruptible
+from opgraph.lsp.answering import reads_names
+from opgraph.lsp.documents import View
 from opgraph.lsp.protocol import Json
 from opgraph.lsp.session import Session
 
@@ -18,14 +23,14 @@ def register(session: Session) -> None:
     session.feature(types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT)(highlights)
 
 
-async def definition(ls: Session, params: types.DefinitionParams) -> list[Json] | None:
-    view = await ls.view(params.text_document.uri, types_needed=False)
-    if view is None or (cursor := cursor_at(view.analysis, view.offset(params.position))) is None:
+@reads_names
+def definition(ls: Session, view: View, params: types.DefinitionParams) -> list[Json] | None:
+    if (cursor := cursor_at(view.analysis, view.offset(params.position))) is None:
         return None
-    targets = definitions(view.analysis, cursor)
+    targets = interruptible(definitions(view.analysis, cursor))
     if not ls.abilities.definition_links:
-        return await view.collect(view.location(target.name) for target in targets)
-    return await view.collect(
+        return [view.location(target.name) for target in targets]
+    return [
         {
             "originSelectionRange": view.range(cursor.span),
             "targetUri": view.uri,
@@ -33,28 +38,26 @@ async def definition(ls: Session, params: types.DefinitionParams) -> list[Json] 
             "targetSelectionRange": view.range(target.name),
         }
         for target in targets
-    )
+    ]
 
 
-async def find_references(ls: Session, params: types.ReferenceParams) -> list[Json] | None:
-    view = await ls.view(params.text_document.uri, types_needed=False)
-    if view is None or (cursor := cursor_at(view.analysis, view.offset(params.position))) is None:
+@reads_names
+def find_references(ls: Session, view: View, params: types.ReferenceParams) -> list[Json] | None:
+    if (cursor := cursor_at(view.analysis, view.offset(params.position))) is None:
         return None
-    wanted = (
-        found for found in references(view.analysis, cursor) if params.context.include_declaration or not found.defines
-    )
-    return await view.collect(view.location(found.span) for found in wanted)
+    return [
+        view.location(found.span)
+        for found in interruptible(references(view.analysis, cursor))
+        if params.context.include_declaration or not found.defines
+    ]
 
 
-async def highlights(ls: Session, params: types.DocumentHighlightParams) -> list[Json] | None:
-    view = await ls.view(params.text_document.uri, types_needed=False)
-    if view is None or (cursor := cursor_at(view.analysis, view.offset(params.position))) is None:
+@reads_names
+def highlights(ls: Session, view: View, params: types.DocumentHighlightParams) -> list[Json] | None:
+    if (cursor := cursor_at(view.analysis, view.offset(params.position))) is None:
         return None
     kind = types.DocumentHighlightKind
-    return await view.collect(
-        (
-            {"range": view.range(found.span), "kind": kind.Write if found.defines else kind.Read}
-            for found in references(view.analysis, cursor)
-        ),
-        limits.EDITOR_SYMBOLS,
-    )
+    return [
+        {"range": view.range(found.span), "kind": kind.Write if found.defines else kind.Read}
+        for found in interruptible(islice(references(view.analysis, cursor), limits.EDITOR_SYMBOLS))
+    ]

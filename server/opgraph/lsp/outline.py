@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import asyncio
+from contextlib import suppress
 from itertools import islice
 
 from lsprotocol import types
 
 from opgraph import limits
 from opgraph.analysis.analysis import Analysis
-from opgraph.ide.directory import Directory, entries
+from opgraph.ide.directory import Directory, directory_of
 from opgraph.ide.folding import folds
 from opgraph.ide.symbols import OutlineEntry, SymbolKind, document_symbols
+from opgraph.interruption import Interrupted, interruptible
 from opgraph.lsp import uris
+from opgraph.lsp.answering import reads_names
 from opgraph.lsp.documents import View, position_json
 from opgraph.lsp.protocol import Json
 from opgraph.lsp.session import Session
@@ -35,16 +39,13 @@ def register(session: Session) -> None:
     session.feature(types.TEXT_DOCUMENT_FOLDING_RANGE)(folding)
 
 
-async def outline(ls: Session, params: types.DocumentSymbolParams) -> list[Json] | None:
-    view = await ls.view(params.text_document.uri, types_needed=False)
-    if view is None:
-        return None
+@reads_names
+def outline(ls: Session, view: View, params: types.DocumentSymbolParams) -> list[Json]:
     to_json = _nested if ls.abilities.nested_symbols else _flat
     top: Json = {"children": []}
     around = [top]
-    for depth, shown in await view.collect(
-        (found.depth, to_json(view, found)) for found in document_symbols(view.analysis)
-    ):
+    for symbol in interruptible(document_symbols(view.analysis)):
+        depth, shown = symbol.depth, to_json(view, symbol)
         del around[depth + 1 :]
         if not ls.abilities.nested_symbols and depth:
             shown["containerName"] = around[-1]["name"]
@@ -71,17 +72,22 @@ async def search(ls: Session, params: types.WorkspaceSymbolParams) -> list[Json]
     """Whole names come first; and of each sort, those in open documents."""
     directories: dict[str, Directory] = {}
     for uri in list(ls.documents):
-        if (view := await ls.view(uri, types_needed=False)) is not None:
-            directories[uri] = await _directory(view)
+        while uri not in directories and (view := await ls.view(uri, types_needed=False)) is not None:
+            with suppress(Interrupted):
+                directories[uri] = await view.read(_directory)
     open_paths = ls.open_paths
     for path, checked in ls.checker.results.items():
         if checked.summary is not None and path not in open_paths:
             directories[uris.listing_uri(path) if checked.report.is_binary else path.as_uri()] = checked.summary
+    return await asyncio.to_thread(_matches, directories, params.query)
+
+
+def _matches(directories: dict[str, Directory], query: str) -> list[Json]:
     matches = (
         (uri, entry)
         for exact in (True, False)
         for uri, directory in directories.items()
-        for entry in directory.search(params.query, exact)
+        for entry in directory.search(query, exact)
     )
     found = []
     for uri, entry in islice(matches, _MOST_MATCHES):
@@ -94,11 +100,11 @@ async def search(ls: Session, params: types.WorkspaceSymbolParams) -> list[Json]
     return found
 
 
-async def _directory(view: View) -> Directory:
+def _directory(view: View) -> Directory:
     """A query comes for each letter typed, so it is kept until the next edit."""
     kept = view.analysis.derived(_directory_slot)
     if not kept:
-        kept.append(Directory.packed(await view.collect(entries(view.analysis, view.text))))
+        kept.append(directory_of(view.analysis, view.text))
     return kept[0]
 
 
@@ -106,11 +112,7 @@ def _directory_slot(analysis: Analysis) -> list[Directory]:
     return []
 
 
-async def folding(ls: Session, params: types.FoldingRangeParams) -> list[Json] | None:
-    view = await ls.view(params.text_document.uri, types_needed=False)
-    if view is None:
-        return None
-    found = await view.collect(
-        folds(view.analysis.model, view.text), ls.abilities.folding_limit or limits.EDITOR_SYMBOLS
-    )
+@reads_names
+def folding(ls: Session, view: View, params: types.FoldingRangeParams) -> list[Json]:
+    found = islice(folds(view.analysis.model, view.text), ls.abilities.folding_limit or limits.EDITOR_SYMBOLS)
     return [{"startLine": first, "endLine": last} for first, last in sorted(found)]

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pygls.exceptions import JsonRpcInvalidParams
 
 from opgraph import limits
 from opgraph.checks.report import Severities, report
+from opgraph.lsp.answering import read_model
 from opgraph.lsp.binaries import file_argument
 from opgraph.lsp.documents import View
+from opgraph.lsp.encoding import Encoded
 from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.session import Session
 from opgraph.picture.composing import Selection, compose
@@ -19,12 +20,8 @@ from opgraph.picture.description import Centre, Picture, as_json
 from opgraph.picture.neighbourhood import centre_at
 from opgraph.picture.writing import FILE_BUDGET, write_picture
 from opgraph.text.names import quoted
-from opgraph.workspace.loading import collector_paused
 
 T = TypeVar("T")
-
-# Up to this many statements, composing is a matter of a fifth of a second.
-_MOST_DRAWN_ON_THE_LOOP = 10_000
 
 
 def register(session: Session) -> None:
@@ -32,39 +29,33 @@ def register(session: Session) -> None:
     session.command("opgraph.server.draw")(draw)
 
 
-async def picture(ls: Session, params: Any) -> Json:
+async def picture(ls: Session, params: Any) -> Encoded:
     fields = _fields(params)
-    view = await ls.model(text_argument(fields, "uri"))
-    chosen = _optional(fields, "open", list)
-    severities = ls.settings_for(view.uri).severities
+    uri, chosen = text_argument(fields, "uri"), _optional(fields, "open", list)
+    severities = ls.settings_for(uri).severities
 
-    def described(view: View) -> Json:
+    def described(view: View) -> Encoded:
         opened = None if chosen is None else set(map(str, chosen))
         selection = Selection(open=opened, centre=_centre(view, fields), weights=bool(fields.get("weights")))
-        return as_json(_composed(view, severities, selection), view.text)
+        return ls.protocol.encode(as_json(_composed(view, severities, selection), view.text))
 
-    return await _without_stalling(view, described)
+    return await read_model(ls, uri, described)
 
 
 async def draw(ls: Session, arguments: Json) -> Json:
     output = file_argument(arguments, "output")
     around, depth = _optional(arguments, "around", str), _optional(arguments, "depth", int)
     selection = Selection(depth=depth, centre=Centre(around) if around else None, budget=FILE_BUDGET)
-    view = await ls.model(text_argument(arguments, "uri"))
-    severities = ls.settings_for(view.uri).severities
-    drawn = await _without_stalling(view, lambda view: _composed(view, severities, selection))
+    uri = text_argument(arguments, "uri")
+    severities = ls.settings_for(uri).severities
+    drawn = await read_model(ls, uri, lambda view: _composed(view, severities, selection))
     await asyncio.to_thread(write_picture, drawn, output)
     return {"uri": output.as_uri(), "notes": drawn.notes}
 
 
-async def _without_stalling(view: View, work: Callable[[View], T]) -> T:
-    return work(view) if view.analysis.index.size <= _MOST_DRAWN_ON_THE_LOOP else await view.apart(work)
-
-
 def _composed(view: View, severities: Severities, selection: Selection) -> Picture:
     found = report(view.analysis, severities, limits.EDITOR_DIAGNOSTICS)
-    with collector_paused():
-        return compose(view.analysis, found.findings, selection)
+    return compose(view.analysis, found.findings, selection)
 
 
 def _centre(view: View, fields: Json) -> Centre | None:

@@ -20,6 +20,7 @@ from pygls.exceptions import (
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from opgraph.errors import RefusalError
+from opgraph.lsp.encoding import Encoded, encode_in_pieces, encode_message
 from opgraph.lsp.enumerations import admit_unknown_values
 from opgraph.text.names import quoted
 
@@ -43,6 +44,11 @@ class Protocol(LanguageServerProtocol):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         admit_unknown_values(self._converter)
+        self._encoder = json.JSONEncoder(separators=(",", ":"), default=self._serialize_message)
+
+    def encode(self, result: object) -> Encoded:
+        """Encodes a request's result ahead of sending it. Any thread may call this."""
+        return encode_in_pieces(result, self._encoder)
 
     def _register_builtin_features(self) -> None:
         super()._register_builtin_features()  # type: ignore[no-untyped-call]
@@ -122,6 +128,13 @@ class Protocol(LanguageServerProtocol):
     def _send_response(self, msg_id: int | str, result: Any = None, error: types.ResponseError | None = None) -> None:
         outcome = {"result": result} if error is None else {"error": error}
         self._send_data({"jsonrpc": self.VERSION, "id": msg_id, **outcome})
+
+    def _send_data(self, data: Any) -> None:
+        """Unlike pygls's own, this takes a result or parameters that are encoded already."""
+        if self.writer is not None:
+            body = encode_message(data if isinstance(data, dict) else self._serialize_message(data), self._encoder)
+            header = b"Content-Length: %d\r\n\r\n" % len(body) if self._include_headers else b""
+            self.writer.write(header + body)
 
     def notify(self, method: str, params: Any = None) -> None:
         self._send_data({"jsonrpc": self.VERSION, "method": method, "params": params})

@@ -137,9 +137,11 @@ class Session(LanguageServer):
 
     def apply_settings(self) -> None:
         for document in self.documents.values():
-            if document.live is not None:
-                document.live.configure(self.settings_for(document.uri))
+            self.configure(document)
         self.refresh_decorations()
+
+    def configure(self, document: Document) -> None:
+        document.change(lambda live: live.configure(self.settings_for(document.uri)))
 
     @property
     def folders(self) -> list[Path]:
@@ -208,8 +210,12 @@ class Session(LanguageServer):
             if (live := document.live) is None:
                 break
             analysis = await (live.types() if types_needed else live.names())
-            if document.live is live:
-                return None if analysis is None else View(document.uri, analysis, live.document, document.version)
+            if document.readers.holds_changes:
+                await document.readers.changes_made()
+            elif document.live is live:
+                if analysis is None:
+                    break
+                return View(document.uri, analysis, live.document, document.version, live.findings, document.readers)
         return None
 
     async def model(self, uri: str) -> View:
@@ -222,7 +228,7 @@ class Session(LanguageServer):
         source = await self.source(path)
         analysis = await asyncio.to_thread(loading.analyse, source, self.settings_for(uri).overrides)
         garbage.discard_soon(analysis)
-        return View(uri, analysis, TextDocument(source.model.text, self.encoding))
+        return View(uri, analysis, await asyncio.to_thread(TextDocument, source.model.text, self.encoding))
 
     async def source(self, path: Path) -> LoadedModel:
         """The model that a file holds now. Raises RefusalError if it holds none."""

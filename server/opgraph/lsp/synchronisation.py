@@ -1,8 +1,9 @@
-"""Documents opened, edited and closed. The handlers never wait, so edits apply in the order they came."""
+"""Documents opened, edited and closed. Edits apply in the order they came, as soon as no request is reading."""
 
 from __future__ import annotations
 
 import re
+from functools import partial
 
 from lsprotocol import types
 
@@ -40,11 +41,14 @@ def did_open(ls: Session, params: types.DidOpenTextDocumentParams) -> None:
 
 def did_change(ls: Session, params: types.DidChangeTextDocumentParams) -> None:
     document = ls.document(params.text_document.uri)
-    if document is None:
-        return
+    if document is not None:
+        document.readers.change(partial(_change, ls, document, params))
+
+
+def _change(session: Session, document: Document, params: types.DidChangeTextDocumentParams) -> None:
     document.version = params.text_document.version
     if uris.is_listing(document.uri):
-        listings.publish_again(ls, document)
+        listings.publish_again(session, document)
     elif (live := document.live) is not None:
         for change in params.content_changes:
             if isinstance(change, types.TextDocumentContentChangePartial):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from stat import S_ISREG
+from threading import Lock
 from typing import NamedTuple
 
 from opgraph import limits
@@ -18,6 +19,7 @@ from opgraph.formats.base.format import Bytes, Format
 from opgraph.formats.registry import format_named, formats
 from opgraph.graph.model import Model
 from opgraph.inference.overrides import Overrides
+from opgraph.interruption import checkpoint
 from opgraph.stamps import stamp_of
 from opgraph.syntax.file_bytes import FileBytes
 from opgraph.workspace.lookalikes import describe
@@ -27,6 +29,11 @@ from opgraph.workspace.targets import targets_for
 _HEAD_BYTES = 256 * 1024
 # A larger binary is read only where it is looked at, which leaves its weights on disk.
 LARGEST_READ_WHOLE = 32 * 2**20
+_SLICE_SECONDS = 0.005
+
+_pause_lock = Lock()
+_pauses = 0
+_collector_was_enabled = True
 
 
 class NotAModelError(UnreadableError):
@@ -57,14 +64,23 @@ class LoadedModel(NamedTuple):
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Building a graph makes many objects and no garbage; collecting meanwhile doubles the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    """Building a graph makes many objects and no garbage; collecting meanwhile doubles the time.
+
+    The collector serves all threads, so it resumes only when the last of them has left.
+    """
+    global _pauses, _collector_was_enabled
+    with _pause_lock:
+        if not _pauses:
+            _collector_was_enabled = gc.isenabled()
+            gc.disable()
+        _pauses += 1
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        with _pause_lock:
+            _pauses -= 1
+            if not _pauses and _collector_was_enabled:
+                gc.enable()
 
 
 def promises_model(path: Path) -> bool:
@@ -158,10 +174,17 @@ def _within_limits(format_: Format, model: Model) -> LoadedModel:
 
 def analyse(source: LoadedModel, overrides: Overrides | None = None) -> Analysis:
     """Gives a complete analysis."""
+    checkpoint()
     analysis = source.analysis(overrides)
-    with collector_paused():
-        analysis.advance()
+    complete(analysis)
     return analysis
+
+
+def complete(analysis: Analysis) -> None:
+    """Infers all that is left."""
+    with collector_paused():
+        while not analysis.advance(_SLICE_SECONDS):
+            checkpoint()
 
 
 def reanalysed(analysis: Analysis, text: str) -> Analysis:

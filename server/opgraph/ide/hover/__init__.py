@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.analysis.order import prepare_order
 from opgraph.graph.model import Kind, Value
 from opgraph.ide.cursor import Cursor, cursor_at
 from opgraph.ide.hover.operators import attribute_blocks, graph_blocks, node_blocks, operator_blocks
@@ -13,22 +12,19 @@ from opgraph.ide.hover.values import value_blocks
 from opgraph.ide.markup import Block
 from opgraph.text.spans import Span
 
-_SLICE_SECONDS = 0.002
-
 
 class Hover(NamedTuple):
     span: Span
     blocks: list[Block]
 
 
-def prepare_hover(analysis: Analysis, offset: int) -> bool:
-    """Do a slice of the work for `hover_at`. True once it can answer, though inference may run on further down."""
+def is_hover_ready(analysis: Analysis, offset: int) -> bool:
+    """Tells whether `hover_at` has the types that it needs, though inference may run on further down."""
     if (cursor := cursor_at(analysis, offset)) is None:
         return True
     if (subject := cursor.definer or cursor.node) is None:
         return analysis.complete
-    is_ordered = subject.kind is not Kind.NODE or prepare_order(analysis, subject, _SLICE_SECONDS)
-    return is_ordered and analysis.is_settled(subject)
+    return analysis.is_settled(subject)
 
 
 def hover_at(analysis: Analysis, offset: int) -> Hover | None:
