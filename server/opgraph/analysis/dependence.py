@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 import networkx as nx
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.graph.model import Graph, Node
+from opgraph.interruption import interruptible
 
 
 class CycleError(ValueError):
@@ -23,10 +27,10 @@ class Dependence:
         self._has_cycle = bool(ordering.cycles)
         self.edges: nx.DiGraph[Node] = nx.DiGraph()
         """From each producer to its consumers."""
-        self.edges.add_nodes_from(self.nodes)
+        self.edges.add_nodes_from(interruptible(self.nodes))
         self.edges.add_edges_from(
             (producer, node)
-            for node in self.nodes
+            for node in interruptible(self.nodes)
             for producer in scope.producers(node)
             if producer in self.position and ((producer, node) not in ordering.cut or node in ordering.cycle_of)
         )
@@ -40,6 +44,11 @@ class Dependence:
     def require_order(self) -> None:
         if self._has_cycle:
             raise CycleError("The graph has a cycle, so no order of its nodes can run.")
+
+    def schedule_by(self, key: Callable[[Node], Any]) -> list[Node]:
+        """Always takes the ready node with the least key. Raises CycleError."""
+        self.require_order()
+        return list(interruptible(nx.lexicographical_topological_sort(self.edges, key)))
 
     def followers(self) -> list[int]:
         """Gives, for each node, the nodes that depend on it, as a bit set of their positions."""

@@ -11,6 +11,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.dependence import Dependence
 from opgraph.graph.model import Graph, Kind, Node, Value
 from opgraph.graph.sizes import size_of
+from opgraph.interruption import interruptible
 
 
 class Liveness:
@@ -20,8 +21,8 @@ class Liveness:
     """
 
     def __init__(self, analysis: Analysis, graph: Graph) -> None:
-        values = [value for value in analysis.values(graph) if not value.node.is_weight]
-        sizes = {value: size_of(analysis.type_of(value)) for value in values}
+        values = [value for value in interruptible(analysis.values(graph)) if not value.node.is_weight]
+        sizes = {value: size_of(analysis.type_of(value)) for value in interruptible(values)}
         self.unknown = sum(size is None for size in sizes.values())
         """How many values count as empty because their size is not known."""
         self.exact = all(size.exact for size in sizes.values() if size)
@@ -29,14 +30,14 @@ class Liveness:
         self._made: dict[Node, list[Value]] = {node: [] for node in graph.statements}
         for value in self._bytes:
             self._made[value.node].append(value)
-        self._read = {node: _read_by(analysis, node) & self._bytes.keys() for node in graph.statements}
+        self._read = {node: _read_by(analysis, node) & self._bytes.keys() for node in interruptible(graph.statements)}
         self._readers = Counter(value for values in self._read.values() for value in values)
 
     def profile(self, schedule: Sequence[Node]) -> list[int]:
         """Gives the bytes alive while each node runs."""
         readers, profile = self._readers.copy(), []
         alive = sum(size for value, size in self._bytes.items() if value.node.kind is Kind.INPUT)
-        for node in schedule:
+        for node in interruptible(schedule):
             alive += self._total(self._made[node])
             profile.append(alive)
             readers.subtract(self._read[node])
@@ -65,11 +66,10 @@ def _read_by(analysis: Analysis, node: Node) -> set[Value]:
 
 def frugal_schedule(dependence: Dependence, liveness: Liveness) -> list[Node]:
     """Gives the best of three heuristics, as the true minimum is NP-hard. The text's own order is one of them."""
-    dependence.require_order()
-    edges, position = dependence.edges, dependence.position
+    position = dependence.position
     candidates = [
-        list(nx.lexicographical_topological_sort(edges, position.__getitem__)),
-        list(nx.lexicographical_topological_sort(edges, lambda node: (liveness.growth(node), position[node]))),
+        dependence.schedule_by(position.__getitem__),
+        dependence.schedule_by(lambda node: (liveness.growth(node), position[node])),
         _on_demand(dependence),
     ]
     return min(candidates, key=liveness.peak)
@@ -80,5 +80,6 @@ def _on_demand(dependence: Dependence) -> list[Node]:
     needs: nx.DiGraph[Node | str] = nx.DiGraph()
     needs.add_node("end")
     needs.add_edges_from(("end", node) for node in dependence.nodes if not dependence.edges.out_degree(node))
-    needs.add_edges_from((node, before) for node in dependence.nodes for before in dependence.edges.predecessors(node))
-    return [node for node in nx.dfs_postorder_nodes(needs, "end") if isinstance(node, Node)]
+    for node in interruptible(dependence.nodes):
+        needs.add_edges_from((node, before) for before in dependence.edges.predecessors(node))
+    return [node for node in interruptible(nx.dfs_postorder_nodes(needs, "end")) if isinstance(node, Node)]

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from heapq import heappop, heappush
 from typing import Any, TypeAlias, TypeVar
 
+from opgraph.interruption import checkpoint
+
 T = TypeVar("T")
 Comparator: TypeAlias = Callable[[T, T], int]
 """Negative if the first should go before the second. Any other result states no preference."""
@@ -35,6 +37,7 @@ def decide(items: Sequence[T], comparators: Iterable[Comparator[T]], after: list
     """Extend a transitive relation in place: bit j of `after[i]` says that item j comes after item i."""
     for compare in comparators:
         for i, item in enumerate(items):
+            checkpoint()
             own = 1 << i
             # Putting item i before another gives it no new predecessor, so all its pairs can be judged at once.
             predecessors = [j for j, later in enumerate(after) if later & own]
@@ -54,10 +57,12 @@ def linear_order(after: Sequence[int]) -> list[int]:
     """
     waiting = [0] * len(after)
     for later in after:
+        checkpoint()
         for j in _members(later):
             waiting[j] += 1
     ready, order = [i for i, count in enumerate(waiting) if not count], []
     while ready:
+        checkpoint()
         order.append(heappop(ready))
         for j in _members(after[order[-1]]):
             waiting[j] -= 1

@@ -17,6 +17,7 @@ from opgraph.analysis.resolution import given_images, is_broadcast, spatial_axes
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.graph.types import TensorType
 from opgraph.inference.results import FrameResults, Result
+from opgraph.interruption import interruptible
 from opgraph.operators.context import Reach
 from opgraph.shapes.geometry import Geometry, Pair
 
@@ -102,7 +103,7 @@ class _Walk:
     def visit(self, frame: FrameResults, given: Mapping[Value, _Trace | None], depth: int) -> None:
         ordering = self._analysis.index.ordering(frame.scope)
         self._steps_left -= len(frame.scope.graph.statements)
-        for node in ordering.statements():
+        for node in interruptible(ordering.statements()):
             result = frame.result(node)
             found = self._results(frame, node, result, depth) if node.kind is Kind.NODE else {}
             for value in self._analysis.results(node):

@@ -13,6 +13,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.graph.dimensions import Dim
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.graph.types import TensorType
+from opgraph.interruption import interruptible
 from opgraph.shapes.geometry import Geometry, Pair
 
 Size: TypeAlias = tuple[Dim, Dim]
@@ -76,7 +77,7 @@ def _layouts(analysis: Analysis) -> dict[Value, Pair]:
     layouts = dict(_stated_layouts(analysis))
     crossings = _crossings(analysis) if layouts else {}
     waiting = list(layouts)
-    for value in waiting:
+    for value in interruptible(waiting):
         outers = crossings.get(value, ())
         type_ = analysis.type_of(value)
         outside = ((outer, layouts[value]) for outer in outers if _is_alike(analysis.type_of(outer), type_))
@@ -93,7 +94,7 @@ def _stated_layouts(analysis: Analysis) -> Iterator[tuple[Value, Pair]]:
         if axes := _axes_by_role(type_) or analysis.conventions.spatial_axes(type_, readers):
             yield value, axes
     for graph in analysis.model.graphs():
-        for node, geometry in analysis.windows(graph):
+        for node, geometry in interruptible(analysis.windows(graph)):
             if geometry.axes is not None:
                 results = [Value(node, 0)] if any(node.outputs[:1]) else []
                 yield from ((value, geometry.axes) for value in (*_image_operands(analysis, node, geometry), *results))
@@ -104,7 +105,7 @@ def _crossings(analysis: Analysis) -> dict[Value, list[Value]]:
     crossings: dict[Value, list[Value]] = {}
     conventions = analysis.conventions
     for block, calls in analysis.index.calls.items():
-        for call in calls:
+        for call in interruptible(calls):
             links = (link for link in conventions.links(call, block) if link.argument is not None)
             pairs: list[tuple[Value | None, Value | None]]
             pairs = [(Value(link.placeholder, 0), analysis.operand(call, link.argument or 0)) for link in links]

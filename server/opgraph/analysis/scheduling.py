@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cmp_to_key
 from typing import Any
-
-import networkx as nx
 
 from opgraph import limits
 from opgraph.analysis.analysis import Analysis
@@ -40,9 +38,7 @@ def _by_priority(dependence: Dependence, comparators: Sequence[Comparator[Node]]
                 return wish
         return dependence.position[first] - dependence.position[second]
 
-    dependence.require_order()
-    key: Callable[[Node], Any] = cmp_to_key(compare)
-    return list(nx.lexicographical_topological_sort(dependence.edges, key))
+    return dependence.schedule_by(cmp_to_key(compare))
 
 
 def preferred_schedule(analysis: Analysis, graph: Graph, preferences: Sequence[str]) -> list[Node]:

@@ -12,6 +12,7 @@ from opgraph.edits.writers import require_writer
 from opgraph.formats.base.text_lists import merged
 from opgraph.formats.base.writing import Copy, Writer
 from opgraph.graph.model import START, Graph, Kind, Node, Value
+from opgraph.interruption import interruptible
 from opgraph.text.spans import Edit
 
 
@@ -19,7 +20,7 @@ def upstream(analysis: Analysis, nodes: Iterable[Node], with_colocated: bool = F
     """Gives these statements of one graph, and all in it that they wait for, in the order of the text."""
     writer, found = require_writer(analysis), list(dict.fromkeys(nodes))
     scope, seen = analysis.scope(found[0].graph), set(found)
-    for node in found:
+    for node in interruptible(found):
         more = [*scope.producers(node), *(writer.colocated(node) if with_colocated else ())]
         if node.kind is not Kind.NODE and len(scope.distinct_definitions(node.outputs[0])) == 1:
             more += scope.definitions.holders(node.outputs[0])
@@ -45,12 +46,12 @@ def duplicate(analysis: Analysis, nodes: Sequence[Node], *, share: bool) -> list
             return True
         return share and is_variable(node) and node not in nodes
 
-    originals = [node for node in upstream(analysis, nodes) if not is_shared(node)]
+    originals = [node for node in interruptible(upstream(analysis, nodes)) if not is_shared(node)]
     values, labels = FreshNames.of_values(analysis, graph), FreshNames.of_labels(graph)
     defined = dict.fromkeys(name for node in originals for name in node.outputs if name)
-    names = {name: values.for_copy(name) for name in defined} if writer.refers_by_name else {}
+    names = {name: values.for_copy(name) for name in interruptible(defined)} if writer.refers_by_name else {}
     copies = []
-    for node in originals:
+    for node in interruptible(originals):
         edits = [*_respelt(analysis, writer, node, names), *writer.copy_extras(node, names)]
         if has_own_label(analysis, node) or not writer.refers_by_name:
             edits.append(writer.respell(node, LABEL, labels.for_copy(node.label)))

@@ -20,7 +20,9 @@ from opgraph.errors import RefusalError
 from opgraph.formats.base.text_lists import merged
 from opgraph.graph.model import Graph
 from opgraph.text.spans import Edit, apply_edits
-from opgraph.workspace.loading import reanalysed
+from opgraph.workspace.loading import complete, reanalysed
+
+_FEW_EDITS = 8
 
 
 class Fixed(NamedTuple):
@@ -74,16 +76,26 @@ def fix_all(analysis: Analysis, severities: Severities | None = None, seed: int 
     if seed is not None:
         notes += seeding_notes(analysis)
     edits = add_seeds(analysis, seed) if seed is not None else []
-    seen = {hash(analysis.model.text)}
+    seen, original = {hash(analysis.model.text)}, analysis
     while edits := merged(edits or _next_round(analysis, severities, notes)):
         text = apply_edits(analysis.model.text, edits)
         if hash(text) in seen:
             break
         seen.add(hash(text))
-        analysis, total, edits = reanalysed(analysis, text), composed(total, edits, text), []
+        if analysis is original or not _edit_in_place(analysis, edits):
+            analysis = reanalysed(analysis, text)
+        total, edits = composed(total, edits, text), []
         if not is_sound(analysis):
             raise RefusalError("The text is laid out in a way that the fixes would break, so nothing was changed.")
     return Fixed(total, list(dict.fromkeys(notes)))
+
+
+def _edit_in_place(copy: Analysis, edits: Sequence[Edit]) -> bool:
+    """Makes a few sorted edits without reading all the text again. After False, the copy is of no more use."""
+    if len(edits) > _FEW_EDITS or not all(copy.edit(edit) for edit in reversed(edits)):
+        return False
+    complete(copy)
+    return True
 
 
 def _next_round(analysis: Analysis, severities: Severities | None, notes: list[str]) -> list[Edit]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 
 from opgraph.analysis.analysis import Analysis
@@ -10,8 +11,9 @@ from opgraph.edits.soundness import is_sound, require_sound
 from opgraph.edits.writers import require_writer
 from opgraph.errors import RefusalError
 from opgraph.formats.base.text_lists import longest_rise
-from opgraph.graph.model import Graph, Kind, Node
+from opgraph.graph.model import START, Graph, Kind, Node
 from opgraph.graph.scope import Scope
+from opgraph.interruption import interruptible
 from opgraph.text.names import quoted
 from opgraph.text.spans import Edit
 
@@ -98,18 +100,23 @@ def move_above_first_use(analysis: Analysis, producer: Node) -> list[Edit]:
     """Moves a node up, together with whatever it needs from further down."""
     graph, nodes = producer.graph, producer.graph.nodes
     needs, own = _needs(analysis, graph, nodes), nodes.index(producer)
-    first = next((position for position in range(own) if own in needs[position]), own)
+    first = next((position for position in range(own) if own in needs.get(position, ())), own)
     moved = _hoisted(needs, [own], first)
     rest = sorted(set(range(first, len(nodes))).difference(moved))
     return reorder(analysis, graph, [nodes[i] for i in (*range(first), *moved, *rest)])
 
 
 def _needs(analysis: Analysis, graph: Graph, nodes: Sequence[Node]) -> _Needs:
-    scope, position = analysis.scope(graph), {node: i for i, node in enumerate(nodes)}
+    """Covers only the nodes from the first that reads something too early to the last that computes one too late."""
+    scope = analysis.scope(graph)
+    top = min((user.start for name in scope.backward for user in scope.users[name]), default=0)
+    bottom = max((scope.distinct_definitions(name)[0].start for name in scope.backward), default=0)
+    covered = range(bisect_left(nodes, top, key=START), bisect_right(nodes, bottom, key=START))
+    position = {nodes[i]: i for i in covered}
     cut = analysis.index.ordering(scope).cut
     return {
         i: sorted({position[each] for each in scope.producers(node) if each in position and (each, node) not in cut})
-        for node, i in position.items()
+        for node, i in interruptible(position.items())
     }
 
 
@@ -134,7 +141,7 @@ def _hoisted(needs: _Needs, wanted: Sequence[int], floor: int) -> list[int]:
             order.append(position)
         elif position >= floor and position not in seen:
             seen.add(position)
-            waiting += [(position, True), *((needed, False) for needed in reversed(needs[position]))]
+            waiting += [(position, True), *((needed, False) for needed in reversed(needs.get(position, ())))]
     return order
 
 
@@ -144,8 +151,10 @@ def _sunk(needs: _Needs, positions: range) -> list[int]:
 
     graph: nx.DiGraph[int] = nx.DiGraph()
     graph.add_nodes_from(positions)
-    graph.add_edges_from((needed, each) for each in positions for needed in needs[each] if needed in positions)
-    return list(nx.lexicographical_topological_sort(graph))
+    graph.add_edges_from(
+        (needed, each) for each in interruptible(positions) for needed in needs[each] if needed in positions
+    )
+    return list(interruptible(nx.lexicographical_topological_sort(graph)))
 
 
 def schedule_graph(analysis: Analysis, graph: Graph, preferences: Sequence[str]) -> list[Edit]:

@@ -16,6 +16,7 @@ from opgraph.formats.registry import docs_of
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.graph.operations import Operation
 from opgraph.graph.scope import Scope, Use
+from opgraph.interruption import interruptible
 from opgraph.text.names import printable, quoted
 from opgraph.text.spans import Edit
 
@@ -36,12 +37,12 @@ def rename_value(analysis: Analysis, definer: Node, port: int, new: str) -> list
     is_only = len(scope.distinct_definitions(old)) == 1
     holders = scope.definitions.holders(old) if is_only else [definer]
     mentions = [Use(node, Part("output", node.outputs.index(old))) for node in holders]
-    mentions += (use for use in _mentions(scope, old) if _means(analysis, use, old, definer, is_only))
+    mentions += (use for use in interruptible(_mentions(scope, old)) if _means(analysis, use, old, definer, is_only))
     return respelt(writer, mentions, new) + (writer.other_mentions(definer, old, new) if is_only else [])
 
 
 def respelt(writer: Writer, mentions: Iterable[Use], name: str) -> list[Edit]:
-    return list(dict.fromkeys(writer.respell(node, part, name) for node, part in mentions))
+    return list(dict.fromkeys(writer.respell(node, part, name) for node, part in interruptible(mentions)))
 
 
 def _mentions(scope: Scope, name: str) -> Iterator[Use]:
@@ -102,7 +103,8 @@ def rename_label(analysis: Analysis, node: Node, new: str) -> list[Edit]:
 def relabel_repeats(analysis: Analysis, graph: Graph, labels: Iterable[str]) -> list[Edit]:
     """The first node that has each label keeps it."""
     writer, fresh, table = require_writer(analysis), FreshNames.of_labels(graph), analysis.scope(graph).labels
-    return [writer.respell(node, LABEL, fresh.numbered(label)) for label in labels for node in table.holders(label)[1:]]
+    repeats = ((node, label) for label in labels for node in table.holders(label)[1:])
+    return [writer.respell(node, LABEL, fresh.numbered(label)) for node, label in interruptible(repeats)]
 
 
 def rename_function(analysis: Analysis, function: Graph, new: str) -> list[Edit]:

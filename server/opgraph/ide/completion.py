@@ -16,6 +16,7 @@ from opgraph.graph.model import START, Graph, Kind, Node, Value
 from opgraph.graph.types import UNKNOWN
 from opgraph.ide.labels import attribute_label
 from opgraph.ide.signature_help import call_help
+from opgraph.interruption import interruptible
 from opgraph.text.spans import Span
 
 # Past this many, the editor asks again as more is typed.
@@ -96,7 +97,7 @@ def _choices(completer: Completer, slot: Slot, graph: Graph) -> Iterator[Proposa
 def _values(completer: Completer, slot: Slot, graph: Graph, typed: str) -> Completion:
     analysis, conventions = completer.analysis, completer.analysis.conventions
     is_small = sum(len(scope.graph.statements) for scope in analysis.scope(graph.root).walk()) <= _MOST_DESCRIBED
-    nodes: Iterator[Node] = _definers_in_scope(analysis, graph, slot.span.start)
+    nodes: Iterator[Node] = interruptible(_definers_in_scope(analysis, graph, slot.span.start))
     if typed and not is_small:
         nodes = (node for node in nodes if typed in node.label.lower() or typed in " ".join(node.outputs).lower())
     candidates: dict[str, Proposal] = {}

@@ -7,6 +7,7 @@ from opgraph.diagnostics.problems import OPERATOR
 from opgraph.graph.model import START, Graph
 from opgraph.ide.cursor import cursor_at
 from opgraph.ide.definition import call_span
+from opgraph.interruption import interruptible
 from opgraph.text.spans import Span
 
 
@@ -20,7 +21,7 @@ def blocks_at(analysis: Analysis, offset: int) -> list[Graph]:
 def callers_of(analysis: Analysis, block: Graph) -> dict[Graph, list[Span]]:
     """Gives each graph that runs a block, with its calls."""
     found: dict[Graph, list[Span]] = {}
-    for call in analysis.index.calls.get(block, ()):
+    for call in interruptible(analysis.index.calls.get(block, ())):
         found.setdefault(call.graph, []).append(call_span(analysis.model, call, block))
     return found
 
@@ -28,7 +29,7 @@ def callers_of(analysis: Analysis, block: Graph) -> dict[Graph, list[Span]]:
 def callees_of(analysis: Analysis, graph: Graph) -> dict[Graph, list[Span]]:
     """Gives each block that a graph runs, with the calls."""
     found: dict[Graph, list[Span]] = {}
-    for call in sorted(analysis.scope(graph).callers, key=START):
+    for call in interruptible(sorted(analysis.scope(graph).callers, key=START)):
         for block in analysis.index.blocks(call):
             found.setdefault(block, []).append(call_span(analysis.model, call, block))
     return found

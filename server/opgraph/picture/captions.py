@@ -11,6 +11,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.graph.dimensions import show_dim
 from opgraph.graph.model import Kind, Node
 from opgraph.graph.types import UNKNOWN, TensorType
+from opgraph.interruption import interruptible
 from opgraph.picture.description import CHUNK
 from opgraph.picture.folding import Item
 from opgraph.picture.wiring import Flow
@@ -86,7 +87,7 @@ class Captions:
         return conventions.node_name(node)
 
     def _contents(self, nodes: Sequence[Node]) -> list[str]:
-        operators = Counter(node.operation.name for node in nodes if node.kind is Kind.NODE)
+        operators = Counter(node.operation.name for node in interruptible(nodes) if node.kind is Kind.NODE)
         common = ", ".join(name for name, _ in operators.most_common(3)) + (", …" if len(operators) > 3 else "")
         size = counted(operators.total(), "node") if operators else counted(len(nodes), "value")
         return [size, _cut(common)] if common else [size]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from opgraph import limits
@@ -13,6 +13,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
 from opgraph.diagnostics.problems import OPERATOR, Part
 from opgraph.graph.model import Kind, Node
+from opgraph.interruption import interruptible
 from opgraph.picture.captions import Captions, clipped
 from opgraph.picture.description import CHUNK, Arrow, Box, Centre, Picture
 from opgraph.picture.faults import Faults
@@ -28,6 +29,8 @@ _MOST_FAULTS = 10
 # A value that fans out is labelled on this many of its arrows.
 _MOST_LABELS = 3
 _SEPARATORS = re.compile(r"[\s,]*")
+_START_AND_LENGTH = attrgetter("start", "length")
+_NEVER_DRAWN = (Kind.DECLARATION, Kind.UNREADABLE)
 
 
 class Selection(NamedTuple):
@@ -77,11 +80,11 @@ class _Composer:
         return Picture(printable(self._graph.name), boxes, arrows, list(self._notes()), centre)
 
     def _is_drawn(self, node: Node) -> bool:
-        if node.kind in (Kind.DECLARATION, Kind.UNREADABLE):
+        if node.kind in _NEVER_DRAWN:
             return False
         if node is self._centre or self._faults.marks(node):
             return True
-        if node.kind is Kind.INPUT and node.outputs:
+        if not node.inputs and node.kind is Kind.INPUT and node.outputs:
             # An input with a default is drawn as that weight.
             holders = self._analysis.scope(node.graph).distinct_definitions(node.outputs[0])
             if holders and node not in holders:
@@ -118,19 +121,22 @@ class _Composer:
     def _extent(self, item: Item) -> list[Span]:
         if item.is_open and item.kind != "block":
             return []
-        spans = sorted(node.span for node in item.nodes)
-        merged = spans[:1]
-        for before, span in pairwise(spans):
-            if self._adjoin(before, span):
-                merged[-1] = Span(merged[-1].start, span.end)
-            else:
-                merged.append(span)
+        merged = self._joined_spans(item.nodes)
         callees = self._analysis.conventions.callees(item.nodes[0].operation) if item.kind == "block" else ()
         return [*merged, *(callee.span for callee in callees)]
 
-    def _adjoin(self, before: Span, after: Span) -> bool:
-        """Tells whether only separators lie between two statements."""
-        return _SEPARATORS.fullmatch(self._analysis.model.text, before.end, after.start) is not None
+    def _joined_spans(self, nodes: Sequence[Node]) -> list[Span]:
+        """Gives one span for each run of statements that have only separators between them."""
+        text = self._analysis.model.text
+        starts: list[int] = []
+        ends: list[int] = []
+        for start, length in interruptible(sorted(map(_START_AND_LENGTH, nodes))):
+            if ends and _SEPARATORS.fullmatch(text, ends[-1], start):
+                ends[-1] = start + length
+            else:
+                starts.append(start)
+                ends.append(start + length)
+        return list(map(Span, starts, ends))
 
     def _arrows(self) -> Iterator[Arrow]:
         fan_out: Counter[object] = Counter()
@@ -142,11 +148,11 @@ class _Composer:
     def _notes(self) -> Iterator[str]:
         if self._near is not None and self._selection.centre is not None:
             shown = sum(node.kind is Kind.NODE for node in self._near)
-            total = sum(map(self._is_drawn, self._graph.nodes))
+            total = sum(map(self._is_drawn, interruptible(self._graph.nodes)))
             yield f"Around {quoted(clipped(self._selection.centre.value))}: {shown} of {counted(total, 'node')}."
         closed = [item for item in self._items if item.folds and not item.is_open]
         if groups := [item for item in closed if item.kind != "block"]:
-            count = sum(node.kind is Kind.NODE for item in groups for node in item.nodes)
+            count = [node.kind for item in groups for node in item.nodes].count(Kind.NODE)
             yield f"{counted(count, 'node')} folded into {counted(len(groups), 'group')}."
         if blocks := len(closed) - len(groups):
             yield f"{counted(blocks, 'block')} closed."

@@ -12,6 +12,7 @@ from opgraph.analysis.inputs import is_fed
 from opgraph.analysis.modules import Module, modules_of, shared
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.inference.results import FrameResults
+from opgraph.interruption import interruptible
 from opgraph.picture.description import CHUNK, BoxKind
 from opgraph.picture.sources import is_stored
 
@@ -91,10 +92,10 @@ class Folder:
         """Gives the statements that are drawn, in compute order. A weight stands just before its first user."""
         if graph not in self._statements:
             scope = self._analysis.scope(graph)
-            drawn = [node for node in self._analysis.index.ordering(scope).statements() if self._is_drawn(node)]
+            drawn = list(filter(self._is_drawn, interruptible(self._analysis.index.ordering(scope).statements())))
             weights = dict.fromkeys(filter(is_stored, drawn))
             ordered = []
-            for node in [node for node in drawn if node not in weights]:
+            for node in interruptible([node for node in drawn if node not in weights]):
                 for producer in scope.producers(node) if weights else ():
                     if producer in weights:
                         del weights[producer]
@@ -118,38 +119,46 @@ class Folder:
         ]
 
     def _grouped(self, instance: Instance, nodes: Sequence[Node], parent: Item | None, outer: Module) -> list[Item]:
-        if parent is None or parent.kind != CHUNK:
+        modules = self._modules_in(instance.graph)
+        if modules and (parent is None or parent.kind != CHUNK):
             # One module around everything, such as the model's own class, tells nothing apart.
-            computed = (node for node in nodes if node.kind is Kind.NODE and not is_fed(node))
-            outer = max(outer, shared(map(self._module, computed)), key=len)
+            computed = (node for node in interruptible(nodes) if node.kind is Kind.NODE and not is_fed(node))
+            outer = max(outer, shared(modules.get(node, ()) for node in computed), key=len)
         depth = len(outer)
-        groups: dict[str | Node, list[Node]] = {}
-        for node in nodes:
-            module = self._module(node)
-            groups.setdefault(module[depth] if depth < len(module) else node, []).append(node)
-        runs = [run for group in groups.values() for run in self._whole_or_parted(group)]
+        runs = self._runs(nodes, modules, depth)
         if len(runs) > _MOST_MEMBERS:
             return self._chunks(instance, runs, parent, outer)
         return [self._item(instance, run, parent, depth) for run in runs]
 
-    def _module(self, node: Node) -> Module:
-        if node.graph not in self._modules:
-            self._modules[node.graph] = modules_of(self._analysis.scope(node.graph), self.statements(node.graph))
-        return self._modules[node.graph].get(node, ())
+    def _modules_in(self, graph: Graph) -> dict[Node, Module]:
+        if graph not in self._modules:
+            self._modules[graph] = modules_of(self._analysis.scope(graph), self.statements(graph))
+        return self._modules[graph]
 
-    def _whole_or_parted(self, group: list[Node]) -> list[list[Node]]:
-        is_module = len(group) > 1 and sum(not is_stored(node) for node in group) >= _SMALLEST_MODULE
-        return [group] if is_module else [[node] for node in group]
+    def _runs(self, nodes: Sequence[Node], modules: dict[Node, Module], depth: int) -> list[list[Node]]:
+        """Gives the nodes of each module at this depth together, and each other node alone."""
+        if not modules:
+            return [[node] for node in nodes]
+        groups: dict[str | Node, list[Node]] = {}
+        for node in interruptible(nodes):
+            module = modules.get(node, ())
+            groups.setdefault(module[depth] if depth < len(module) else node, []).append(node)
+        runs = []
+        for group in interruptible(groups.values()):
+            is_module = len(group) > 1 and sum(not is_stored(node) for node in group) >= _SMALLEST_MODULE
+            runs += [group] if is_module else [[node] for node in group]
+        return runs
 
     def _item(self, instance: Instance, nodes: list[Node], parent: Item | None, depth: int) -> Item:
         if len(nodes) == 1:
             return self._single(instance, nodes[0], parent)
-        path = shared(map(self._module, nodes))
+        modules = self._modules_in(instance.graph)
+        path = shared(modules.get(node, ()) for node in nodes)
         item_id = instance.fresh_id("module " + "/".join(path))
         return Item(item_id, "module", instance, nodes, parent, "/".join(path[depth:]), path)
 
     def _chunks(self, instance: Instance, runs: list[list[Node]], parent: Item | None, outer: Module) -> list[Item]:
-        ends = [run for run in runs if run[0].kind is Kind.OUTPUT or is_fed(run[0])]
+        ends = [run for run in interruptible(runs) if run[0].kind is Kind.OUTPUT or is_fed(run[0])]
         if len(ends) > _CHUNK_SIZE:
             ends = []
         apart = {run[0] for run in ends}

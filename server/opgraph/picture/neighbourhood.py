@@ -8,6 +8,7 @@ from itertools import islice
 from opgraph.analysis.analysis import Analysis
 from opgraph.errors import RefusalError
 from opgraph.graph.model import Kind, Node, Value
+from opgraph.interruption import interruptible
 from opgraph.picture.description import Centre
 from opgraph.picture.sources import is_stored
 from opgraph.text.names import quoted
@@ -21,7 +22,7 @@ def centre_at(analysis: Analysis, offset: int) -> Centre:
     graph = analysis.graph_at(offset)
     node = analysis.statement_at(offset)
     value = analysis.operand(node, 0) if node is not None and not node.outputs else None
-    value = value or min(analysis.values(graph), key=lambda value: _distance(value, offset), default=None)
+    value = value or min(interruptible(analysis.values(graph)), key=lambda each: _distance(each, offset), default=None)
     if value is None:
         raise RefusalError("There is no value here to draw around.")
     return Centre(analysis.conventions.value_name(value), list(analysis.model.graphs()).index(value.node.graph))
@@ -36,9 +37,9 @@ def find(analysis: Analysis, centre: Centre) -> Node:
     graphs = [graph for index, graph in enumerate(analysis.model.graphs()) if centre.graph in (None, index)]
     names: dict[str, Node] = {}
     for graph in graphs:
-        values = list(analysis.values(graph))
+        values = list(interruptible(analysis.values(graph)))
         for name_of in (conventions.value_id, conventions.value_name, lambda value: conventions.node_name(value.node)):
-            names = {name_of(value): value.node for value in reversed(values)} | names
+            names = {name_of(value): value.node for value in interruptible(reversed(values))} | names
             if centre.value in names:
                 return names[centre.value]
     advice = suggestion(centre.value, names)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 
 from opgraph import limits
 from opgraph.picture.folding import Folder, Item, visible
@@ -33,7 +34,7 @@ class Opener:
     def open_within(self, budget: int) -> None:
         """Open modules a whole level at a time, so that like things look alike. Blocks wait to be asked for."""
         while closed := [item for item in self._closed() if item.kind != "block"]:
-            if self._count + sum(map(self._cost, closed)) > budget:
+            if any(self._count + cost > budget for cost in accumulate(map(self._cost, closed))):
                 break
             for item in closed:
                 self._open(item)

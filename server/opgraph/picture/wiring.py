@@ -9,6 +9,7 @@ from typing import NamedTuple
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.bindings import bindings_of_call
 from opgraph.graph.model import Node, Value
+from opgraph.interruption import interruptible
 from opgraph.picture.description import ArrowKind
 from opgraph.picture.folding import Instance, Item
 from opgraph.picture.sources import stored_behind
@@ -34,13 +35,30 @@ class Wiring:
         for item in holders:
             item.instance.shown_in.update(dict.fromkeys(item.nodes, item))
         for item in holders:
-            for node in item.nodes:
+            for node in self._with_arrows(item):
                 if item.is_open:
                     self._feed_placeholders(item, node)
                 else:
                     self._feed(item, node)
                 for name in node.controls:
                     self._wait_for(item, node, name)
+
+    def _with_arrows(self, item: Item) -> Iterator[Node]:
+        """Yields the nodes of a box, without those that read only what it computes or has read already."""
+        if len(item.nodes) < 2:
+            yield from item.nodes
+            return
+        scope = self._analysis.scope(item.instance.graph)
+        has_cycles = bool(self._analysis.index.ordering(scope).cut)
+        # A repeated name means different values to different readers, and one used early may be its reader's own.
+        repeated = scope.definitions.duplicates
+        outputs = (name for node in item.nodes for name in node.outputs)
+        known = {name for name in outputs if name not in repeated and name not in scope.backward}
+        for node in interruptible(item.nodes):
+            if node.bodies or node.controls or not known.issuperset(node.inputs):
+                yield node
+                if not node.ports and not has_cycles:
+                    known.update(name for name in node.inputs if name not in repeated)
 
     def _feed(self, item: Item, node: Node) -> None:
         for value in (*self._analysis.operands(node), *self._captured(node)):
@@ -49,7 +67,7 @@ class Wiring:
     def _captured(self, node: Node) -> Iterator[Value | None]:
         scope = self._analysis.scope(node.graph)
         for name in scope.captures.get(node, ()):
-            for user, part in scope.uses_by(node, name):
+            for user, part in interruptible(scope.uses_by(node, name)):
                 if part.kind == "input":
                     yield self._analysis.operand(user, int(part.key))
 

@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from opgraph.interruption import interruptible
 from opgraph.text.spans import Edit, Span
 
 _COMMENT = r"(?:#|//)[^\r\n]*+"
@@ -55,21 +56,21 @@ def merged(edits: Iterable[Edit]) -> list[Edit]:
     """Sorts edits by position, and merges those that touch. Only deletions may overlap others."""
     result: list[Edit] = []
     texts: list[list[str]] = []
-    for edit in sorted(edits, key=lambda edit: edit[:2]):
+    for edit in interruptible(sorted(edits, key=lambda edit: edit[:2])):
         if result and edit.start <= result[-1].end:
             result[-1] = result[-1]._replace(end=max(edit.end, result[-1].end))
             texts[-1].append(edit.text)
         else:
             result.append(edit)
             texts.append([edit.text])
-    return [edit._replace(text="".join(parts)) for edit, parts in zip(result, texts, strict=True)]
+    return [Edit(start, end, "".join(parts)) for (start, end, _), parts in zip(result, texts, strict=True)]
 
 
 def longest_rise(numbers: Sequence[int]) -> set[int]:
     """Gives a longest increasing subsequence of distinct numbers."""
     ends: list[int] = []
     before: dict[int, int | None] = {}
-    for number in numbers:
+    for number in interruptible(numbers):
         length = bisect_left(ends, number)
         before[number] = ends[length - 1] if length else None
         ends[length : length + 1] = [number]
@@ -100,13 +101,13 @@ class TextList:
         last = max(staying, default=0)
         edits = [
             edit
-            for index in range(len(self.members))
+            for index in interruptible(range(len(self.members)))
             if index not in staying
             for edit in self._remove(index, index in moving or not keep_comments, last)
         ]
         anchor: int | None = None
         pieces: list[Piece] = []
-        for entry in (*sequence, None):
+        for entry in interruptible((*sequence, None)):
             if entry is None or (isinstance(entry, int) and entry in staying):
                 if anchor is None:
                     edits += self._prepend(pieces, is_last=entry is None)

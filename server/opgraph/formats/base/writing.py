@@ -21,6 +21,7 @@ from opgraph.formats.base.seeding import Seeder
 from opgraph.formats.base.text_lists import Piece, TextList, comma_after, line_ending
 from opgraph.graph.model import Graph, Node, Value
 from opgraph.graph.operations import Operation
+from opgraph.interruption import interruptible
 from opgraph.text.names import quoted
 from opgraph.text.spans import Edit, Span, apply_edits
 
@@ -117,13 +118,13 @@ class Writer(FixWriter, ABC):
     def add_copies(self, graph: Graph, copies: Sequence[Copy]) -> list[Edit]:
         """Nodes go below the last of their originals; inputs and weights go to the end of their lists."""
         changes: dict[int, set[Edit]] = {}
-        for original, edits in copies:
+        for original, edits in interruptible(copies):
             changes.setdefault(original.start, set()).update(edits)
         nodes = {node.start for node in graph.nodes}
         result = []
         for found in self.lists_of(graph, [copy.original for copy in copies]):
             copied = [i for i, member in enumerate(found.members) if member.start in changes]
-            pieces = [self.altered(found.members[i], changes[found.members[i].start]) for i in copied]
+            pieces = [self.altered(found.members[i], changes[found.members[i].start]) for i in interruptible(copied)]
             count = len(found.members)
             after = copied[-1] + 1 if found.members[0].start in nodes else count
             result += found.rewrite([*range(after), *pieces, *range(after, count)])
@@ -154,13 +155,13 @@ class Writer(FixWriter, ABC):
         """Gives the lists of the text that hold any of these statements of a graph."""
         starts = {node.start for node in statements}
         # One piece of text may give rise to several statements.
-        members = {node.start: (node.span, node) for node in graph.statements}
+        members = {node.start: (node.span, node) for node in interruptible(graph.statements)}
         return [found for found in self._split(members.values()) if any(span.start in starts for span in found.members)]
 
     def _split(self, members: Iterable[tuple[Span, Node | None]]) -> list[TextList]:
         groups: dict[object, list[Span]] = {}
         chain = None
-        for span, node in members:
+        for span, node in interruptible(members):
             if self.takes_commas(span, node):
                 chain = span if chain is None else chain
                 groups.setdefault(chain, []).append(span)

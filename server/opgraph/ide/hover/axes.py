@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import count
 from operator import attrgetter
 
 from opgraph.analysis.analysis import Analysis
@@ -14,6 +15,7 @@ from opgraph.graph.model import Kind, Value
 from opgraph.graph.types import TensorType
 from opgraph.ide.hover.phrases import MOST_LISTED, mention
 from opgraph.ide.markup import InlineCode, Line, listed, with_code
+from opgraph.interruption import interruptible
 from opgraph.shapes.symbols import symbols_in
 
 
@@ -99,7 +101,7 @@ def _obstacle(analysis: Analysis, value: Value) -> Line:
 def _upstream(analysis: Analysis, value: Value, holds: Callable[[TensorType], bool]) -> Value:
     """Go against the flow of data, out of blocks too, for as long as something holds of the types."""
     seen = {value}
-    while True:
+    for _ in interruptible(count()):
         if value.node.kind is Kind.INPUT and value.node.graph.is_block:
             earlier = [binding.argument for binding in bindings_of_placeholder(analysis, value.node)]
         else:
@@ -107,5 +109,6 @@ def _upstream(analysis: Analysis, value: Value, holds: Callable[[TensorType], bo
         steps = (found for found in earlier if found and found not in seen and holds(analysis.type_of(found)))
         step = min(steps, key=lambda found: found.node.start, default=None)
         if step is None:
-            return value
+            break
         seen.add(value := step)
+    return value
