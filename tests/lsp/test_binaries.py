@@ -2,6 +2,7 @@ import onnx
 import pytest
 from pygls.exceptions import JsonRpcException
 
+from opgraph.workspace.background.worker import in_own_process
 from tests.lsp.editor import FAULTY, SOUND, binary, listing_uri, until
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -75,3 +76,17 @@ async def test_edit_as_text_and_build(bare_editor, tmp_path):
     ):
         with pytest.raises(JsonRpcException, match=complaint):
             await bare_editor.command("build", uri=source, output=output)
+
+
+async def test_a_long_text_is_built_in_another_process(client, monkeypatch, tmp_path):
+    monkeypatch.setattr("opgraph.lsp.binaries._LONGEST_TEXT_IN_A_THREAD", 0)
+    monkeypatch.setattr("opgraph.formats.onnx.roundtrip.build.build", lambda *_: pytest.fail("It ran in this process."))
+    client.tell("Open", "untitled:a", 1, SOUND)
+    arguments = {"uri": "untitled:a", "output": (tmp_path / "m.onnx").as_uri()}
+    await client.answer(client.post("workspace/executeCommand", command="opgraph.server.build", arguments=[arguments]))
+    assert onnx.load(tmp_path / "m.onnx") == onnx.parser.parse_model(SOUND)
+
+
+def test_a_failure_in_another_process_is_raised_in_this_one(tmp_path):
+    with pytest.raises(FileNotFoundError, match="absent"):
+        in_own_process((tmp_path / "absent").read_bytes)

@@ -44,8 +44,12 @@ def _by_priority(dependence: Dependence, comparators: Sequence[Comparator[Node]]
 def preferred_schedule(analysis: Analysis, graph: Graph, preferences: Sequence[str]) -> list[Node]:
     """Schedules by names from `PREFERENCES`. Raises ValueError for any other, and CycleError."""
     dependence = Dependence(analysis, graph)
-    keys = [_keys(analysis, graph, dependence, preference) for preference in preferences]
-    return schedule(dependence, [key_to_comparator(key.__getitem__) for key in keys])
+    try:
+        keys = [_keys(analysis, graph, dependence, preference) for preference in preferences]
+        return schedule(dependence, [key_to_comparator(key.__getitem__) for key in keys])
+    finally:
+        # A networkx graph refers to itself, and the collector would stop all threads for as long as it frees it.
+        dependence.edges.clear()
 
 
 def _keys(analysis: Analysis, graph: Graph, dependence: Dependence, preference: str) -> dict[Node, Any]:

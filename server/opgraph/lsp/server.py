@@ -74,8 +74,8 @@ async def _run(incoming: BinaryIO, outgoing: BinaryIO) -> NoReturn:
     try:
         await session.ended.wait()
     finally:
+        session.writing.shutdown(cancel_futures=True)
         for worker in multiprocessing.active_children():
             worker.kill()
-        session.writing.shutdown(cancel_futures=True)
         # An ordinary exit would wait for any thread that is still reading a large model.
         os._exit(0 if session.protocol.is_shut_down else 1)

@@ -1,14 +1,16 @@
-"""Keeps a command from writing over a file that its model needs."""
+"""The files that commands write: none may replace a file that its model needs."""
 
 from __future__ import annotations
 
 import glob
+from contextlib import suppress
 from pathlib import Path
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.storage import data_files
 from opgraph.errors import RefusalError
-from opgraph.files import is_same_file
+from opgraph.files import atomic_write, free_path, is_same_file
+from opgraph.formats.base.format import Format
 from opgraph.formats.registry import format_named
 from opgraph.text.names import quoted
 
@@ -28,3 +30,25 @@ def refuse_needed_file(analysis: Analysis, output: Path) -> None:
         locations += glob.glob(pattern, root_dir=folder)  # noqa: PTH207 - Path.glob raises on an absolute pattern
     if any(is_same_file(output, folder / location) for location in locations):
         raise RefusalError(f"The model reads from {name}, so it cannot be replaced. Use another name.")
+
+
+def write_editable_text(format_: Format, binary: Path) -> tuple[Path, list[str]]:
+    """Writes a binary's text to a new file beside it. Gives that file, and notes for the user."""
+    editable = format_.editable_text(binary)
+    path = _claim(binary, editable.suffix)
+    try:
+        with atomic_write(path) as file:
+            file.write(editable.text.encode())
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+    return path, list(editable.notes)
+
+
+def _claim(binary: Path, suffix: str) -> Path:
+    """Creates an empty file beside the binary, under a name that no other writer can then take."""
+    while True:
+        path = free_path(binary.parent, binary.stem, suffix)
+        with suppress(FileExistsError):
+            path.touch(exist_ok=False)
+            return path

@@ -60,6 +60,26 @@ class Worker:
             self._running = None
 
 
+def in_own_process(work: Callable[[], T]) -> T:
+    """Does one piece of work in a new process, and waits for it. It must not be called on an event loop."""
+    worker = Worker()
+    try:
+        outcome = asyncio.run(worker.call(_outcome, work))
+    finally:
+        worker.stop()
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+def _outcome(work: Callable[[], T]) -> T | Exception:
+    """An exception would end the worker, so it is sent back as a value."""
+    try:
+        return work()
+    except Exception as error:
+        return error
+
+
 def _exchange(connection: Connection, call: object) -> Any:
     connection.send(call)
     return connection.recv()
