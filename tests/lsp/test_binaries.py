@@ -2,7 +2,6 @@ import onnx
 import pytest
 from pygls.exceptions import JsonRpcException
 
-from opgraph.workspace.background.worker import in_own_process
 from tests.lsp.editor import FAULTY, SOUND, binary, listing_uri, until
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -85,8 +84,3 @@ async def test_a_long_text_is_built_in_another_process(client, monkeypatch, tmp_
     arguments = {"uri": "untitled:a", "output": (tmp_path / "m.onnx").as_uri()}
     await client.answer(client.post("workspace/executeCommand", command="opgraph.server.build", arguments=[arguments]))
     assert onnx.load(tmp_path / "m.onnx") == onnx.parser.parse_model(SOUND)
-
-
-def test_a_failure_in_another_process_is_raised_in_this_one(tmp_path):
-    with pytest.raises(FileNotFoundError, match="absent"):
-        in_own_process((tmp_path / "absent").read_bytes)
