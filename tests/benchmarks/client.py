@@ -59,7 +59,7 @@ class Client:
         for message in self.messages():
             params = message.get("params") or {}
             current = (params.get("uri"), params.get("version")) == (self.uri, self.version)
-            if current and wanted({mark["code"] for mark in params["diagnostics"]}):
+            if current and wanted({mark.get("code") for mark in params["diagnostics"]}):
                 return
 
     def peak_megabytes(self):

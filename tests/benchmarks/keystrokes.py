@@ -67,18 +67,18 @@ def name_end(model, node, index):
     return end - (model.text[end - 1] == '"')
 
 
-def first_node(model, is_wanted):
-    return next(node for graph in model.graphs() for node in graph.nodes if is_wanted(node))
+def labelled(model, label):
+    return next(node for graph in model.graphs() for node in graph.nodes if node.label == label)
 
 
 def generated(client, nodes, syntax, layout):
     write, parse = SYNTAXES[syntax]
     faulty = write(onnx.parser.parse_model(LAYOUTS[layout](nodes)))
     model = loading.read_text(faulty).model
-    fault = name_end(model, first_node(model, lambda node: node.inputs[1:] == ("widen2",)), 1)
+    fault = name_end(model, labelled(model, "head"), 1)
     sound = faulty[: fault - 1] + faulty[fault:]
     model, block = loading.read_text(sound).model, middle_block(nodes)
-    middle = first_node(model, lambda node: node.label == f"dense{block}")
+    middle = labelled(model, f"dense{block}")
     duplicate = DUPLICATES[syntax].replace("NAME", f"up{block - 1}")
     peer = median(timed(lambda: onnx.checker.check_model(parse(sound), full_check=True)) for _ in range(3))
 

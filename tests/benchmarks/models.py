@@ -1,6 +1,7 @@
 """One network of feed-forward blocks with dynamic axes, laid out in the ways that exporters lay it out.
 
-The last node does not fit, which takes every shape before it to see. Block 7 computes `norm7`, `up7` and so on.
+The last product, labelled `head`, reads `w2` where only `w` fits, which takes every shape before it to see. Block 7
+computes `norm7`, `up7` and so on.
 """
 
 HEADER = '<ir_version: 10, opset_import: ["" : 20, "local" : 1]>'
@@ -13,24 +14,24 @@ def blocks(first, stop, state):
     for i in range(first, stop):
         lines += [
             f"norm{i} = LayerNormalization <epsilon = 0.001> ({state}, gain)",
-            f"[dense{i}] up{i} = MatMul (norm{i}, widen)",
+            f"[dense{i}] up{i} = MatMul (norm{i}, w)",
             f"act{i} = Gelu (up{i})",
-            f"down{i} = MatMul (act{i}, narrow)",
+            f"down{i} = MatMul (act{i}, w2)",
             f"out{i} = Add ({state}, down{i})",
         ]
         state = f"out{i}"
     return lines
 
 
-def model(lines):
-    inputs = "float[N,S,32] x, bool cached, float[32,128] widen, float[64,128] widen2, float[128,32] narrow"
+def model(lines, more_inputs=""):
+    inputs = f"float[N,S,32] x, float[32,128] w, float[128,32] w2{more_inputs}"
     weights = f"<float[32] gain = {{{', '.join(['1'] * 32)}}}>"
     return "\n".join([HEADER, f"stack ({inputs}) => (float[N,S,128] y)", weights, "{", *lines, "}", ""])
 
 
 def flat(nodes):
     count = nodes // NODES_PER_BLOCK
-    return model([*blocks(0, count, "x"), f"y = MatMul (out{count - 1}, widen2)"])
+    return model([*blocks(0, count, "x"), f"[head] y = MatMul (out{count - 1}, w2)"])
 
 
 def merged_decoder(nodes):
@@ -41,12 +42,13 @@ def merged_decoder(nodes):
         [
             "y = If (cached) <else_branch = prompt () => (float[N,S,128] first) {",
             *blocks(0, half, "x"),
-            f"first = MatMul (out{half - 1}, widen)",
+            f"first = MatMul (out{half - 1}, w)",
             "}, then_branch = step () => (float[N,S,128] later) {",
             *blocks(half, count, "x"),
-            f"later = MatMul (out{count - 1}, widen2)",
+            f"[head] later = MatMul (out{count - 1}, w2)",
             "}>",
-        ]
+        ],
+        ", bool cached",
     )
 
 
@@ -55,15 +57,15 @@ def functions(nodes):
     calls, definitions, state = [], [], "x"
     for first in range(0, nodes // NODES_PER_BLOCK, BLOCKS_PER_FUNCTION):
         stop = first + BLOCKS_PER_FUNCTION
-        calls.append(f"state{stop} = local.Layer{first} ({state}, gain, widen, widen2, narrow)")
+        calls.append(f"state{stop} = local.Layer{first} ({state}, gain, w, w2)")
         definitions += [
             '<domain: "local", opset_import: ["" : 20]>',
-            f"Layer{first} (x, gain, widen, widen2, narrow) => (out{stop - 1}) {{",
+            f"Layer{first} (x, gain, w, w2) => (out{stop - 1}) {{",
             *blocks(first, stop, "x"),
             "}",
         ]
         state = f"state{stop}"
-    return model([*calls, f"y = MatMul ({state}, widen2)"]) + "\n".join(definitions)
+    return model([*calls, f"[head] y = MatMul ({state}, w2)"]) + "\n".join(definitions)
 
 
 LAYOUTS = {"flat": flat, "decoder": merged_decoder, "functions": functions}

@@ -7,6 +7,7 @@ A stall is the wait for the answer to a trivial request, which is sent again and
 """
 
 import argparse
+import re
 import sys
 import tempfile
 import time
@@ -99,7 +100,7 @@ def edits(nodes, layout):
     return {
         "name": (f"MatMul (norm{block}", f"MatMul (norm{block}z"),
         "line": (f"[dense{block}]", f"up{block - 1} = Neg (x)\n[dense{block}]"),
-        "shape": (f"(norm{block}, widen", f"(norm{block}, widen2"),
+        "shape": (f"(norm{block}, w", f"(norm{block}, w2"),
         "cycle": (f"MatMul (norm{block}", f"MatMul (out{last}"),
         "header": ('"" : 20', '"" : 21'),
         "weight": ("gain = {1", "gain = {2"),
@@ -145,7 +146,9 @@ def requests(client, block):
 
 def measure(client, nodes, layout, only):
     faulty, block = LAYOUTS[layout](nodes), middle_block(nodes)
-    sound = faulty.replace("widen2)", "widen)")
+    head = re.search(r"\[head\].*", faulty)[0]
+    mended = head.replace("w2", "w")
+    sound = faulty.replace(head, mended)
     peer = median(
         timed(lambda: onnx.checker.check_model(onnx.parser.parse_model(sound), full_check=True)) for _ in range(3)
     )
@@ -166,7 +169,7 @@ def measure(client, nodes, layout, only):
         return [(name, action) for name, action in actions.items() if not only or name in only]
 
     run("open", lambda: (client.open("stack", faulty), client.await_codes(lambda codes: "shape-mismatch" in codes)))
-    prepare("widen2)", "widen)")
+    prepare(head, mended)
     for name, (old, new) in wanted(edits(nodes, layout)):
         run(name, lambda old=old, new=new: client.replace(old, new))
         run(f"{name}-undo", lambda old=old, new=new: client.replace(new, old))
@@ -174,7 +177,7 @@ def measure(client, nodes, layout, only):
         run(name, action)
 
     # The fixes need something to mend: two nodes that are out of order, and a label that is repeated.
-    first, second = f"[dense{block}] up{block} = MatMul (norm{block}, widen)", f"act{block} = Gelu (up{block})"
+    first, second = f"[dense{block}] up{block} = MatMul (norm{block}, w)", f"act{block} = Gelu (up{block})"
     prepare(f"{first}\n{second}", f"[dense{block}] {second}\n{first}")
     marked = f"Gelu (up{block}"
     fixes = {
