@@ -5,7 +5,8 @@ import onnx
 from scripts.onnxruntime_targets.samples import Sample, ones
 
 _WEIGHTS = """
-    double zero = {0}, double one = {1}, double two = {2}, double six = {6}, double half = {0.5}, double root = {1.4142135}, double tiny = {0.00001},
+    double zero = {0}, double one = {1}, double two = {2}, double six = {6},
+    double half = {0.5}, double root = {1.4142135}, double tiny = {0.00001},
     double[4] row = {1, 2, 3, 4}, double[4,4] square = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1},
     int64[2] same = {4, 4}
 """
@@ -23,7 +24,10 @@ _LINKS = (
     "$a = Less ($x, x) $b = Not ($a) $y = Where ($b, $x, x)",
     "$a = ReduceMean <axes = [-1]> ($x) $b = Sub ($x, $a) $c = Pow ($b, two) $d = ReduceMean <axes = [-1]> ($c)"
     " $e = Add ($d, tiny) $f = Sqrt ($e) $g = Div ($b, $f) $h = Mul ($g, row) $y = Add ($h, row)",
-    *(f"$y = {name} ($x)" for name in ("Relu", "Tanh", "Sigmoid", "Identity", "Dropout", "Softmax", "Transpose", "Abs")),
+    *(
+        f"$y = {name} ($x)"
+        for name in ("Relu", "Tanh", "Sigmoid", "Identity", "Dropout", "Softmax", "Transpose", "Abs")
+    ),
     *(f"$y = {name} ($x, {other})" for name in ("Add", "Sub", "Mul", "Div") for other in ("zero", "one", "two", "x")),
     *(f"$y = {name} ($x, same)" for name in ("Reshape", "Expand")),
     *(f"$y = {name} ($x, {other})" for name in ("MatMul", "Gemm") for other in ("square", "x")),

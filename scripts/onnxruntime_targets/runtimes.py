@@ -9,6 +9,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 SCRATCH = Path(tempfile.gettempdir()) / "opgraph-runtimes"
 _LAST_FOR_NUMPY_1 = (1, 18)
 
@@ -31,7 +33,7 @@ class Runtime:
     def attempt(self, model, feeds=None):
         """Loads a ModelProto and, if there are feeds, runs it. They are NumPy arrays by name."""
         if feeds is not None:
-            feeds = {name: [array.dtype.name, array.shape, array.ravel().tolist()] for name, array in feeds.items()}
+            feeds = {name: [array.dtype.name, array.shape, _elements(array)] for name, array in feeds.items()}
         answer = self._ask({"model": base64.b64encode(model.SerializeToString()).decode(), "feeds": feeds})
         return Outcome(*answer) if answer else Outcome("crash", "")
 
@@ -58,6 +60,11 @@ class Runtime:
             self._process = None
 
 
+def _elements(array):
+    """JSON has no infinities and no NaN."""
+    return (np.nan_to_num(array) if array.dtype.kind == "f" else array).ravel().tolist()
+
+
 def python_runtime(python=sys.executable):
     return Runtime(python, Path(__file__).with_name("worker.py"))
 
@@ -71,6 +78,17 @@ def installed(version, scratch=SCRATCH):
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", f"onnxruntime=={version}.*", numpy], check=True)
     return python_runtime(python)
+
+
+def installed_web(version, scratch=SCRATCH):
+    """Gives a release of onnxruntime-web, which runs its WebAssembly build under Node.js."""
+    folder = scratch / f"onnxruntime-web-{version}"
+    if not (folder / "node_modules" / "onnxruntime-web").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        subprocess.run(
+            ["npm", "install", "--ignore-scripts", "--prefix", folder, f"onnxruntime-web@{version}"], check=True
+        )
+    return Runtime("node", Path(__file__).with_name("worker.mjs"), folder.absolute())
 
 
 def version_key(version):

@@ -1,6 +1,9 @@
-"""Adds releases of onnxruntime to schemas/targets/onnxruntime.json.gz, or learns them again.
+"""Adds releases of onnxruntime to their table in schemas/targets/, or learns them again.
 
     python -m scripts.onnxruntime_targets.table 1.33
+    python -m scripts.onnxruntime_targets.table --web 1.33
+
+A release of onnxruntime-web needs Node.js, and the same release of onnxruntime in the table.
 
 `server/opgraph/formats/onnx/targets/runtime/releases.py` explains the table.
 """
@@ -15,17 +18,19 @@ from pathlib import Path
 
 import onnx
 
+from opgraph.formats.onnx.dtypes import ELEMENT_TYPES
 from opgraph.graph.operations import qualified_name
-from scripts.onnxruntime_targets.runtimes import SCRATCH, installed, version_key
+from scripts.onnxruntime_targets.bodies import body_rows
+from scripts.onnxruntime_targets.limitations import limitations_of
+from scripts.onnxruntime_targets.runtimes import SCRATCH, installed, installed_web, version_key
 
-TABLE = Path(__file__).parents[2] / "schemas" / "targets" / "onnxruntime.json.gz"
+TABLES = Path(__file__).parents[2] / "schemas" / "targets"
 # onnxruntime limits the versions of these domains, though it has no operators in some of them.
 _DOMAINS = (
     *("", "ai.onnx.ml", "ai.onnx.training", "ai.onnx.preview", "ai.onnx.preview.training", "org.pytorch.aten"),
     *("com.microsoft", "com.microsoft.experimental", "com.microsoft.nchwc", "com.ms.internal.nhwc"),
 )
 _BEYOND_ANY_LIMIT = 999
-_OPEN_ENDED = 2**31 - 1
 
 
 def learn(runtime):
@@ -33,14 +38,15 @@ def learn(runtime):
     described = runtime.describe()
     rows = []
     for schema in described["schemas"]:
-        row = ["schema", *(schema[key] for key in ("since", "deprecated", "inputs", "outputs", "attributes"))]
+        row = ["schema", *(schema[key] for key in ("since", "inputs", "outputs", "attributes"))]
         rows.append((qualified_name(schema["domain"], schema["name"]), row))
     for kernel in described["kernels"]:
-        first, last = kernel["versions"]
         types = {variable: sorted(map(_short, names)) for variable, names in sorted(kernel["types"].items())}
-        row = ["kernel", first, 0 if last == _OPEN_ENDED else last, types]
+        row = ["kernel", kernel["first"], kernel["last"], types]
         rows.append((qualified_name(kernel["domain"], kernel["name"]), row))
-    return _limits(runtime), rows
+    limits = _limits(runtime)
+    rows += body_rows(runtime, described, limits)
+    return limits, rows
 
 
 def _short(type_name):
@@ -60,7 +66,18 @@ def _limits(runtime):
         for domain in _DOMAINS
         if not loads(8, {domain: _BEYOND_ANY_LIMIT})
     }
-    return {"ir_version": ir_version, "opsets": opsets}
+    return {"ir_version": ir_version, "opsets": opsets, "limitations": limitations_of(runtime)}
+
+
+def types_without_arrays(runtime):
+    """Gives the element types that onnxruntime-web does not take as a graph's input."""
+    refused = []
+    for element in ELEMENT_TYPES:
+        text = f"g (float[1] x, {element.keyword}[1] unused) => (float[1] y) {{ y = Identity (x) }}"
+        model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["" : 13]> {text}')
+        if runtime.attempt(model).stage and not element.dtype.startswith("complex"):
+            refused.append(element.dtype)
+    return refused
 
 
 def unpacked(table):
@@ -75,7 +92,7 @@ def unpacked(table):
 
 
 def packed(releases):
-    versions = sorted(releases, key=version_key)
+    versions = list(releases)
     masks = defaultdict(lambda: defaultdict(int))
     for index, version in enumerate(versions):
         for operator, row in releases[version][1]:
@@ -91,13 +108,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("versions", nargs="*", help="minor versions; by default, all that the table has")
     parser.add_argument("--scratch", type=Path, default=SCRATCH, help="the folder for the runtimes' environments")
+    parser.add_argument("--web", action="store_true", help="learn releases of onnxruntime-web")
     arguments = parser.parse_args()
-    releases = unpacked(json.loads(gzip.decompress(TABLE.read_bytes()))) if TABLE.exists() else {}
+    path = TABLES / ("onnxruntime-web.json.gz" if arguments.web else "onnxruntime.json.gz")
+    table = json.loads(gzip.decompress(path.read_bytes()))
+    releases = table if arguments.web else unpacked(table)
+    install, question = (installed_web, types_without_arrays) if arguments.web else (installed, learn)
     for version in arguments.versions or list(releases):
-        with closing(installed(version, arguments.scratch)) as runtime:
-            releases[version] = learn(runtime)
-        print(version, releases[version][0], flush=True)
-    TABLE.write_bytes(gzip.compress(json.dumps(packed(releases)).encode(), mtime=0))
+        with closing(install(version, arguments.scratch)) as runtime:
+            releases[version] = question(runtime)
+        print(f"Learnt {version}.", flush=True)
+    releases = {version: releases[version] for version in sorted(releases, key=version_key)}
+    path.write_bytes(gzip.compress(json.dumps(releases if arguments.web else packed(releases)).encode(), mtime=0))
 
 
 if __name__ == "__main__":

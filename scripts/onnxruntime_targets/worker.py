@@ -2,11 +2,14 @@
 
 import base64
 import json
+import os
 import sys
 
 import numpy as np
 import onnxruntime
 from onnxruntime.capi import _pybind_state as native
+
+OPEN_ENDED = 2**31 - 1
 
 
 def describe():
@@ -18,7 +21,6 @@ def describe():
             "domain": each.domain,
             "name": each.name,
             "since": each.since_version,
-            "deprecated": each.deprecated,
             "inputs": parameters(each.inputs),
             "outputs": parameters(each.outputs),
             "attributes": sorted(each.attributes),
@@ -26,7 +28,13 @@ def describe():
         for each in native.get_all_operator_schema()
     ]
     kernels = [
-        {"domain": each.domain, "name": each.op_name, "versions": each.version_range, "types": each.type_constraints}
+        {
+            "domain": each.domain,
+            "name": each.op_name,
+            "first": each.version_range[0],
+            "last": 0 if each.version_range[1] == OPEN_ENDED else each.version_range[1],
+            "types": each.type_constraints,
+        }
         for each in native.get_all_opkernel_def()
         if each.provider == "CPUExecutionProvider"
     ]
@@ -55,8 +63,9 @@ def attempt(model, feeds):
 
 
 if __name__ == "__main__":
-    # onnxruntime prints some of its complaints.
-    answers, sys.stdout = sys.stdout, sys.stderr
+    # onnxruntime prints some of its complaints on standard output.
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
     for line in sys.stdin:
         request = json.loads(line)
         print(json.dumps(attempt(**request) if request else describe()), file=answers, flush=True)

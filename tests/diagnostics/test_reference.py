@@ -40,9 +40,10 @@ def test_examples(code, tmp_path):
     "code", [code for code in codes.ALL.values() if code.fix and code not in (codes.UNKNOWN_OP, codes.UNUSED_VALUE)]
 )
 def test_the_declared_fix_mends_the_example(code):
-    analysis = analyse(code.reported)
+    analysis = analyse(code.reported, overrides_for(code))
     fix = proposed_fixes(analysis, findings(analysis)[0])[0]
-    assert code not in [finding.code for finding in findings(analyse(edited(code.reported, fix.edits())))]
+    fixed = analyse(edited(code.reported, fix.edits()), overrides_for(code))
+    assert code not in [finding.code for finding in findings(fixed)]
 
 
 def test_generated_files_are_current():

@@ -31,6 +31,13 @@ class Site(NamedTuple):
     reach: Reach
 
 
+def frame_of(node: Node, frame: FrameResults) -> FrameResults:
+    """Gives the frame that has a node's result: this one or, for a captured value, one further out."""
+    while frame.scope.graph is not node.graph and frame.outer is not None:
+        frame = frame.outer
+    return frame
+
+
 class Target(ABC):
     """It keeps nothing about any model, so one instance serves them all."""
 
@@ -64,9 +71,17 @@ class Target(ABC):
         verdict. A call of a function is judged here too, and so is each node of the function.
         """
 
+    def fault_verdicts(self, ctx: RuleContext, model: Model) -> Iterable[Verdict]:
+        """Judges a node whose shapes do not fit. That is no error in a branch, but a target may mind."""
+        return ()
+
     def review(self, verdict: Verdict, site: Site) -> Verdict | None:
         """Reconsiders a verdict among the node's neighbours. It gives None if, say, the target drops the node."""
         return verdict
+
+    def puts_up_with(self, problem: Problem, node: Node | None) -> bool:
+        """Tells whether the target runs a model that has this warning as it is meant. The warning is then a hint."""
+        return False
 
     @abstractmethod
     def support(self, operation: Operation) -> Sequence[Support]:

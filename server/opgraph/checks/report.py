@@ -10,6 +10,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import MOST_RELATED, Finding, Place, PlacedProblem, Related
 from opgraph.checks.registry import CHECKS, STRUCTURAL_CHECKS, Check, load_checks
 from opgraph.checks.silencing import Silencer
+from opgraph.checks.targets import reconsidered
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem, Severity, internal_error
 from opgraph.graph.model import Model
@@ -36,6 +37,8 @@ def report(analysis: Analysis, severities: Severities | None = None, limit: int 
     chosen = severities or {}
     found = [*analysis.derived(_structural_problems), *_run(analysis, CHECKS)]
     found = [_softened(analysis, placed) for placed in found if chosen.get(placed.problem.code, True) is not None]
+    if analysis.targets:
+        found = reconsidered(analysis, found)
 
     def severity_of(placed: PlacedProblem) -> Severity:
         return chosen.get(placed.problem.code) or placed.severity

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.analysis.targets import Site, Target
+from opgraph.analysis.targets import Site, Target, frame_of
 from opgraph.checks.findings import MOST_RELATED, Place, PlacedProblem, place_of_value
 from opgraph.checks.registry import check
 from opgraph.diagnostics.problems import Problem, Severity, name_operands
@@ -43,6 +43,28 @@ def target_problems(analysis: Analysis) -> Iterator[PlacedProblem]:
     for cause, groups in _objections(analysis).items():
         if placed := _mark(analysis, targets[cause[0]], cause, groups):
             yield placed
+
+
+def reconsidered(analysis: Analysis, found: list[PlacedProblem]) -> list[PlacedProblem]:
+    """Drops each warning that a target's mark says better, and makes a hint of one that all the targets put up with."""
+    superseded = {
+        (node, placed.problem.supersedes)
+        for placed in found
+        if placed.problem.supersedes
+        for node in (placed.node, *(place.node for _, place in placed.related))
+    }
+    warnings = [placed for placed in found if placed.severity is Severity.WARNING]
+    causes = {_cause(placed) for placed in warnings if (placed.node, placed.problem.code) in superseded}
+    kept = [placed for placed in found if placed.severity is not Severity.WARNING]
+    for placed in warnings:
+        if _cause(placed) not in causes:
+            is_harmless = all(target.puts_up_with(placed.problem, placed.node) for target in analysis.targets)
+            kept.append(placed.changed(severity=Severity.HINT) if is_harmless else placed)
+    return kept
+
+
+def _cause(placed: PlacedProblem) -> tuple[str, str | Node | None]:
+    return placed.problem.code, placed.problem.group or placed.node
 
 
 def _objections(analysis: Analysis) -> dict[Cause, list[_Nodes]]:
@@ -135,9 +157,7 @@ def _entry(site: Site, dtype: str) -> Value | None:
         source = _source(node, frame, dtype)
         if source is None:
             return entry
-        entry, node = source, source.node
-        while frame.scope.graph is not node.graph and frame.outer is not None:
-            frame = frame.outer
+        entry, node, frame = source, source.node, frame_of(source.node, frame)
         if node.kind is not Kind.NODE:
             return entry
     return None

@@ -44,6 +44,8 @@ class Problem(NamedTuple):
     """The name that the problem is about, for a fix to act on."""
     suggestion: str = ""
     """The name that was probably meant. `FixKind.USE_SUGGESTION` puts it in place of the marked one."""
+    supersedes: str = ""
+    """The code of a warning on the same node that a target's problem makes needless."""
 
 
 def internal_error(activity: str, error: Exception, where: Part | Span = OPERATOR) -> Problem:

@@ -53,7 +53,9 @@ def _known_fixes(analysis: Analysis) -> dict[object, list[Fix]]:
 
 def _untried_fixes(analysis: Analysis, finding: Finding) -> Iterator[Fix]:
     node, kind = finding.node, finding.code.fix
-    if node is not None and kind is not None:
+    if kind is FixKind.LOWER_HEADER:
+        yield from _lower_header(analysis, finding)
+    elif node is not None and kind is not None:
         yield from _FIXES[kind](analysis, finding, node)
     elif kind is FixKind.RENAME_DEFINITION:
         yield from _duplicate_function(analysis, finding)
@@ -137,6 +139,12 @@ def _missing_opset(analysis: Analysis, finding: Finding, node: Node) -> Iterator
     if is_sound(analysis) and (version := require_writer(analysis).import_version(domain)) is not None:
         title = f"Import opset {version} of {quoted(domain) if domain else 'the default domain'}"
         yield Fix(title, partial(add_imports, analysis, domain), is_preferred=True)
+
+
+def _lower_header(analysis: Analysis, finding: Finding) -> Iterator[Fix]:
+    if finding.node is None and finding.suggestion and is_sound(analysis):
+        for title, edits in require_writer(analysis).lower_header(finding.subject, int(finding.suggestion)):
+            yield Fix(title, edits, is_preferred=True)
 
 
 def _declared_shape(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:

@@ -28,6 +28,8 @@ class Judge(Protocol):
 
     def verdicts(self, ctx: RuleContext, results: Results, model: Model) -> Iterable[Verdict]: ...
 
+    def fault_verdicts(self, ctx: RuleContext, model: Model) -> Iterable[Verdict]: ...
+
 
 class Driver(ABC):
     """The engine calls it for each node. A step may end the work with a ShapeError, or in silence with UndecidedError.
@@ -44,22 +46,26 @@ class Driver(ABC):
         self.header: Mapping[str, str] = model.properties
 
     def __call__(self, ctx: RuleContext) -> Results:
+        results: Results = ()
         try:
             results = self._apply(ctx)
         except ShapeError as error:
             ctx.problems.append(error.problem)
             ctx.trusts_declared = False
-            return ()
         except UndecidedError:
             return ()
-        if self.judges and not any(map(_is_error, ctx.problems)):
+        if self.judges:
             ctx.verdicts = self._judge(ctx, results)
         return results
 
     def _judge(self, ctx: RuleContext, results: Results) -> tuple[Verdict, ...]:
+        errors = [problem for problem in ctx.problems if _is_error(problem)]
+        if any(problem.code != codes.SHAPE_MISMATCH for problem in errors):
+            return ()
         by_cause = {}
         for judge in self.judges:
-            for verdict in judge.verdicts(ctx, results, self.model):
+            verdicts = judge.fault_verdicts(ctx, self.model) if errors else judge.verdicts(ctx, results, self.model)
+            for verdict in verdicts:
                 signed = verdict._replace(target=judge.label)
                 by_cause[signed.cause] = signed
         return tuple(by_cause.values())

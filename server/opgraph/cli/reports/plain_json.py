@@ -21,9 +21,11 @@ def _file(report: FileReport) -> dict[str, Any]:
         "path": str(report.path),
         "format": report.format,
         "diagnostics": [_diagnostic(diagnostic) for diagnostic in report.diagnostics],
+        "targets": list(report.targets),
         "not_checked": {
             "operators": [{"name": name, "nodes": nodes} for name, nodes in report.operators_without_rule.items()],
             "rules": [{"code": code, "reason": reason} for code, reason in report.checks_off.items()],
+            "targets": list(report.targets_not_applied),
         },
     }
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from opgraph.formats.registry import format_named
 from opgraph.text.names import counted, quoted
 from opgraph.workspace.checking import FileReport
 from opgraph.workspace.discovery import PassedOver, Reason
@@ -39,7 +40,10 @@ def remarks(results: Results) -> Iterator[str]:
     operators = Counter[str]()
     affected = []
     checks_off: dict[tuple[str, str], list[Path]] = defaultdict(list)
+    not_applied: dict[str, list[Path]] = defaultdict(list)
     for report in results.reports:
+        for target in report.targets_not_applied:
+            not_applied[target].append(report.path)
         if report.operators_without_rule:
             operators.update(report.operators_without_rule)
             affected.append(report.path)
@@ -50,6 +54,24 @@ def remarks(results: Results) -> Iterator[str]:
         yield f"Not checked in depth{_where(affected, results)}: opgraph has no shape rule for {_first_few(names)}."
     for (code, why), files in checks_off.items():
         yield f"Not checked{_where(files, results)}: {code}, because {why}."
+    for target, files in not_applied.items():
+        yield f"Not applied{_where(files, results)}: the target {target}, which does not run models of that format."
+
+
+def targets_checked(results: Results) -> str:
+    """Says which deployment targets the models were checked for. It is empty if no target runs any of them."""
+    files = Counter(target for report in results.reports for target in report.targets)
+    if files:
+        shown = [
+            target if count == len(results.reports) else f"{target} ({counted(count, 'file')})"
+            for target, count in files.items()
+        ]
+        return f"{'Target' if len(shown) == 1 else 'Targets'}: {', '.join(shown)}."
+    if any(report.targets_not_applied for report in results.reports):
+        return "No target was applied."
+    if any(report.format and format_named(report.format).target_names() for report in results.reports):
+        return "No target was named."
+    return ""
 
 
 def _where(paths: Sequence[Path], results: Results) -> str:

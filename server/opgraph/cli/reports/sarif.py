@@ -29,6 +29,7 @@ def sarif_log(results: Results) -> dict[str, Any]:
     run = {
         "tool": {"driver": driver},
         "invocations": [{"executionSuccessful": not results.failures, "toolExecutionNotifications": notifications}],
+        "properties": {"targets": list(dict.fromkeys(each for report in results.reports for each in report.targets))},
         "columnKind": "unicodeCodePoints",
         "results": [_result(report, diagnostic) for report in results.reports for diagnostic in report.diagnostics],
     }

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import typer
 from rich.cells import cell_len
 
-from opgraph.cli.reports.results import Results, remarks
+from opgraph.cli.reports.results import Results, remarks, targets_checked
 from opgraph.diagnostics.problems import Severity
 from opgraph.text.names import counted, printable
 from opgraph.workspace.checking import FileReport, LocatedFinding
@@ -43,6 +43,8 @@ def _last_line(results: Results) -> str:
         sentences.append(f"Passed over {counted(len(results.passed_over), 'model')}.")
     if results.failures:
         sentences.append(f"Failed on {counted(len(results.failures), 'path')}.")
+    if targets := targets_checked(results):
+        sentences.append(targets)
     return " ".join(sentences)
 
 

@@ -33,6 +33,8 @@ class FixKind(Enum):
     """Gives the problem's `subject` a fresh name where it is marked, and in the uses that mean that definition."""
     RENAME_LABEL = auto()
     IMPORT_DOMAIN = auto()
+    LOWER_HEADER = auto()
+    """Lowers the version that the problem's `subject` names to its `suggestion`, or drops an unused import."""
     SORT_NODES = auto()
     CORRECT_DECLARED_SHAPE = auto()
     FREE_AXIS = auto()

@@ -1,6 +1,13 @@
 """The diagnostics that are given only for a deployment target that the user names."""
 
-from opgraph.diagnostics.codes.declaration import Code, Severity, example
+from opgraph.diagnostics.codes.declaration import Code, FixKind, Severity, example
+
+_RELU = example("""
+    net (float[N, 4] x) => (float[N, 4] y)
+    {
+      y = Relu (x)
+    }
+    """)
 
 UNSUPPORTED_BY_TARGET = Code(
     "unsupported-by-target",
@@ -10,20 +17,14 @@ UNSUPPORTED_BY_TARGET = Code(
         With its default options, the runtime that `--target` or the setting `targets` names fails when it loads the
         model or at the first run. The message gives a way out, where one is known. It is a warning if it is known only
         from the maker's table, or if the runtime loads the model and computes it wrongly.
+
+        A quick fix lowers the IR version or an opset, or drops an unused import, where that changes nothing else.
         """,
-    example_target="onnxruntime@1.20",
-    reported=example("""
-        net (double[N, 4] x) => (double[N, 4] y)
-        {
-          y = Erf (x)
-        }
-        """),
-    not_reported=example("""
-        net (float[N, 4] x) => (float[N, 4] y)
-        {
-          y = Erf (x)
-        }
-        """),
+    fix=FixKind.LOWER_HEADER,
+    fix_is_safe=True,
+    example_target="onnxruntime@1.17",
+    reported=_RELU,
+    not_reported=_RELU.replace("ir_version: 10", "ir_version: 9"),
 )
 
 TARGET_FALLBACK = Code(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from opgraph.graph.dimensions import Dim
 from opgraph.graph.model import Graph, Node
@@ -21,6 +21,10 @@ class FixWriter:
 
     def add_import(self, root: Graph, domain: str, version: int) -> list[Edit]:
         return []
+
+    def lower_header(self, subject: str, limit: int) -> Iterable[tuple[str, Callable[[], list[Edit]]]]:
+        """Gives the title and the edits of each exact way to bring a version in the header within a target's limit."""
+        return ()
 
     def declarable(self, dim: Dim) -> Dim:
         """Gives as much of a size as a declaration can state."""

@@ -19,7 +19,7 @@ Found: TypeAlias = Iterator[tuple[Node, Problem]]
 _DEFINED, _READ = Part("output", 0), Part("input", 0)
 _FIRST_IR_WITH_CONSTANT_WEIGHTS = 4
 # By the element type's number.
-_FIRST_IR_VERSIONS = {16: 4, 17: 9, 18: 9, 19: 9, 20: 9, 21: 10, 22: 10, 23: 11, 24: 12, 25: 13, 26: 13, 27: 14, 28: 14}
+FIRST_IR_VERSIONS = {16: 4, 17: 9, 18: 9, 19: 9, 20: 9, 21: 10, 22: 10, 23: 11, 24: 12, 25: 13, 26: 13, 27: 14, 28: 14}
 
 
 def boundary_problems(scope: Scope, ir_version: int) -> Found:
@@ -81,7 +81,7 @@ def _types_too_new(values: Sequence[Node], ir_version: int) -> Found:
     needs = {
         dtype: needed
         for dtype, element in BY_DTYPE.items()
-        if (needed := _FIRST_IR_VERSIONS.get(element.number, 0)) > ir_version
+        if (needed := FIRST_IR_VERSIONS.get(element.number, 0)) > ir_version
     }
     for node in values:
         if (dtype := _declared(node).dtype) in needs:

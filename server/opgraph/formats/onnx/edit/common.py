@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from opgraph.errors import RefusalError
@@ -14,10 +15,13 @@ from opgraph.formats.onnx.checks.header import ir_version_of
 from opgraph.formats.onnx.edit.imports import version_to_import
 from opgraph.formats.onnx.edit.seeds import OnnxSeeder
 from opgraph.formats.onnx.roundtrip.stamp import find_stamp
+from opgraph.formats.onnx.schemas import show_opset
+from opgraph.formats.onnx.versions import IMPORT, IR_VERSION, allows_ir_version, allows_opset, operators_of
 from opgraph.graph.dimensions import Dim, Expr
 from opgraph.graph.model import Graph, Node, Value
 from opgraph.graph.types import TensorType
 from opgraph.shapes.declarations import filled
+from opgraph.text.names import quoted
 from opgraph.text.spans import Edit
 
 _LAST_IR_WITH_WEIGHTS_AS_INPUTS = 3
@@ -64,6 +68,28 @@ class OnnxWriter(Writer):
 
     def import_version(self, domain: str) -> int | None:
         return version_to_import(self.model, domain)
+
+    def lower_header(self, subject: str, limit: int) -> Iterator[tuple[str, Callable[[], list[Edit]]]]:
+        domain = subject.removeprefix(IMPORT)
+        if subject == IR_VERSION:
+            if allows_ir_version(self.model, limit):
+                yield f"Lower the IR version to {limit}", partial(self.set_ir_version, limit)
+        elif domain and not operators_of(self.model, domain) and len(self.model.main.imports) > 1:
+            yield f"Drop the unused import of {quoted(domain)}", partial(self.set_import, self.model.main, domain, None)
+        elif allows_opset(self.model, domain, limit):
+            title = f"Import {show_opset(domain, limit)}, in which the model's operators are the same"
+            yield title, partial(self._set_imports, domain, limit)
+
+    def _set_imports(self, domain: str, version: int) -> list[Edit]:
+        roots = (root for root in self.model.roots if root.imports.get(domain, 0) > version)
+        return [edit for root in roots for edit in self.set_import(root, domain, version)]
+
+    @abstractmethod
+    def set_ir_version(self, version: int) -> list[Edit]: ...
+
+    @abstractmethod
+    def set_import(self, root: Graph, domain: str, version: int | None) -> list[Edit]:
+        """Changes the version at which a graph imports a domain. None drops the import."""
 
     def reshape_target(self, node: Node) -> int | None:
         return 1 if (node.operation.domain, node.operation.name, len(node.inputs)) == ("", "Reshape", 2) else None

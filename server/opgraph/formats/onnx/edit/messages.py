@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import Any
 
 from opgraph.formats.base.completion import Completer
-from opgraph.formats.base.text_lists import Piece
+from opgraph.formats.base.text_lists import Piece, TextList
 from opgraph.formats.onnx.dtypes import BY_DTYPE
 from opgraph.formats.onnx.edit.common import OnnxWriter
 from opgraph.formats.onnx.edit.slots import OnnxMessageCompleter
+from opgraph.formats.onnx.read.messages.statements import domain_of
 from opgraph.formats.protobuf.writing import Member, MessageWriter
 from opgraph.graph.dimensions import Dim, show_dim
 from opgraph.graph.model import Graph, Kind, Node
@@ -19,7 +20,7 @@ from opgraph.graph.operations import Operation
 from opgraph.graph.types import Shape, TensorType
 from opgraph.syntax.parser import parse
 from opgraph.syntax.schema import load_schemas
-from opgraph.syntax.tree import Field
+from opgraph.syntax.tree import Field, Message
 from opgraph.text.spans import Edit
 
 _ANNOTATION = re.compile("quantization_?annotation", re.IGNORECASE)
@@ -70,12 +71,30 @@ class OnnxMessageWriter(MessageWriter, OnnxWriter):
         attribute = {"name": name, field: value, "type": Member(kind)}
         return self.append(self._message(node.start, "NodeProto").value, "attribute", [attribute])
 
-    def add_import(self, root: Graph, domain: str, version: int) -> list[Edit]:
+    def _holder(self, root: Graph) -> Message:
+        """Gives the message that has a graph's imports: the model's, or the function's."""
         if root is self.model.main:
-            holder = parse(self.text, self.model.syntax, load_schemas("onnx.binpb")["onnx.ModelProto"]).root
-        else:
-            holder = self._message(root.span.start, "FunctionProto").value
-        return self.append(holder, "opset_import", [{"domain": domain, "version": version}])
+            return parse(self.text, self.model.syntax, load_schemas("onnx.binpb")["onnx.ModelProto"]).root
+        holder: Message = self._message(root.span.start, "FunctionProto").value
+        return holder
+
+    def add_import(self, root: Graph, domain: str, version: int) -> list[Edit]:
+        return self.append(self._holder(root), "opset_import", [{"domain": domain, "version": version}])
+
+    def set_ir_version(self, version: int) -> list[Edit]:
+        return [self._set_integer(field, version) for field in self._holder(self.model.main).all("ir_version")]
+
+    def set_import(self, root: Graph, domain: str, version: int | None) -> list[Edit]:
+        entries = self._holder(root).all("opset_import")
+        own = [entry for entry in entries if domain_of(entry.value) == domain]
+        if version is not None:
+            return [self._set_integer(field, version) for entry in own for field in entry.value.all("version")]
+        listed = TextList(self.text, [entry.span for entry in entries], self.takes_commas(entries[0].span, None))
+        return listed.rewrite([index for index, entry in enumerate(entries) if entry not in own])
+
+    def _set_integer(self, field: Field, value: int) -> Edit:
+        """JSON may have a 64-bit number in quotes."""
+        return self.set_value(field, str(value) if self.text[field.value_start] == '"' else value)
 
     def redeclare(self, node: Node, port: int, declared: TensorType, shape: Shape) -> list[Edit]:
         field = self._message(node.start, "ValueInfoProto")
@@ -108,8 +127,7 @@ class OnnxMessageWriter(MessageWriter, OnnxWriter):
         elements = holder.all("int64_data") or holder.all("ints")
         if len(elements) != len(values):
             return []
-        is_quoted = self.text[elements[index].value_start] == '"'
-        return [self.set_value(elements[index], str(value) if is_quoted else value)]
+        return [self._set_integer(elements[index], value)]
 
 
 def _dim(dim: Dim) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from opgraph.formats.base.listing import literals
 from opgraph.formats.base.text_lists import Piece, TextList, indentation
 from opgraph.formats.onnx.edit.common import OnnxWriter
 from opgraph.formats.onnx.edit.slots import TextualCompleter
+from opgraph.formats.onnx.read.textual.nodes import normal_domain
 from opgraph.formats.onnx.read.textual.tokens import LINE_STRING, SPACE, WORD
 from opgraph.formats.onnx.read.textual.types import TYPE_WORDS
 from opgraph.graph.model import Graph, Kind, Node
@@ -22,6 +23,7 @@ from opgraph.text.spans import Edit, Span, minimal_edit
 
 _WORD = re.compile(WORD)
 _IMPORT = re.compile(rf"{SPACE}[\[,]{SPACE}({LINE_STRING}{SPACE}:{SPACE}-?[0-9]++)")
+_LAST_NUMBER = re.compile(r"[0-9]+\Z")
 _ELEMENT = re.compile(rf"{SPACE}[\[{{,]{SPACE}(-?[0-9]++)")
 _DATA = re.compile(rf"{LINE_STRING}|(?:#|//).*+|(?P<opener>\{{|(?<==)\s*+\[)")
 _FIRST_FIELD = re.compile(rf"<{SPACE}")
@@ -88,6 +90,17 @@ class TextualWriter(OnnxWriter):
         if first is None:
             return [Edit(header.end(), header.end(), f"opset_import: [{entry}]{gap}")]
         return [Edit(first.end, first.end, f"{gap}opset_import: [{entry}]")]
+
+    def set_ir_version(self, version: int) -> list[Edit]:
+        return [Edit(*self.model.landmarks["ir_version"], str(version))]
+
+    def set_import(self, root: Graph, domain: str, version: int | None) -> list[Edit]:
+        key = "opset_import" if root is self.model.main else f"opset_import:{root.qualified_name}"
+        entries = _elements(_IMPORT, self.text, self.model.landmarks[key].start)
+        own = [entry for entry in entries if normal_domain(self.text[slice(*entry)].split('"')[1]) == domain]
+        if version is None:
+            return TextList(self.text, entries, True).rewrite([i for i, each in enumerate(entries) if each not in own])
+        return [Edit(*entry, _LAST_NUMBER.sub(str(version), self.text[slice(*entry)])) for entry in own]
 
     def redeclare(self, node: Node, port: int, declared: TensorType, shape: Shape) -> list[Edit]:
         if self.model.layout(node).declared is None:

@@ -10,6 +10,7 @@ from opgraph.analysis.targets import Target
 
 MODULES = {
     "onnxruntime": "runtime.cpu",
+    "onnxruntime-web": "runtime.web",
 }
 """For each target's name, the module of this package that is its `Family`."""
 

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from opgraph.analysis.targets import Support, Target
+from opgraph.analysis.targets import Site, Support, Target
 from opgraph.diagnostics import codes
-from opgraph.diagnostics.problems import Problem
-from opgraph.formats.onnx.checks.header import ir_version_of, landmark
-from opgraph.formats.onnx.dtypes import BY_KEYWORD
-from opgraph.formats.onnx.schemas import show_opset
-from opgraph.formats.onnx.targets.runtime.kernels import binding, misfits
-from opgraph.formats.onnx.targets.runtime.releases import releases
-from opgraph.graph.model import Model
-from opgraph.graph.operations import Operation
-from opgraph.operators.context import Results, RuleContext
+from opgraph.diagnostics.problems import DECLARED, Problem, Severity
+from opgraph.formats.onnx.targets.runtime import fusions, inferring
+from opgraph.formats.onnx.targets.runtime.header import header_problems
+from opgraph.formats.onnx.targets.runtime.refusals import COMPLEX, Question, Refusal, complex_refusal, refusal
+from opgraph.formats.onnx.targets.runtime.releases import Release, releases
+from opgraph.formats.onnx.targets.runtime.removal import is_removed
+from opgraph.formats.onnx.targets.runtime.support import support
+from opgraph.graph.model import Kind, Model, Node
+from opgraph.graph.operations import Operation, qualified_name
+from opgraph.graph.scope import Scope
+from opgraph.inference.results import FrameResults
+from opgraph.operators.context import Reach, Results, RuleContext
 from opgraph.operators.verdicts import Verdict
+
+_FAILS_INFERENCE = "fails-inference"
+# With no target, these codes are warnings just where onnxruntime runs the model as it is meant.
+_PUT_UP_WITH = (codes.OUT_OF_ORDER, codes.MISSING_OPSET, codes.DUPLICATE_NODE_NAME, codes.INVALID_FIELD)
 
 
 class OnnxRuntime(Target):
@@ -24,33 +31,91 @@ class OnnxRuntime(Target):
         self.release = releases()[version]
 
     def header_problems(self, model: Model) -> Iterator[Problem]:
-        ir_version = ir_version_of(model) or 0
-        if ir_version > self.release.ir_version:
-            message = f"{self.label} reads IR up to {self.release.ir_version}; this is {ir_version}."
-            yield Problem(codes.UNSUPPORTED_BY_TARGET, message, landmark(model, "ir_version"))
-        for domain, version in model.main.imports.items():
-            if version > (limit := self.release.opsets.get(domain, version)):
-                message = f"{self.label} reads up to {show_opset(domain, limit)}; this is {version}."
-                yield Problem(codes.UNSUPPORTED_BY_TARGET, message, landmark(model, "opset_import"))
+        return header_problems(self.release, self.label, model)
+
+    def boundary_problems(self, frame: FrameResults) -> Iterable[tuple[Node, Problem]]:
+        for node, dtype in frame.scope.lasting(_complex_ends):
+            # Any node that reads it has a verdict, which leads here.
+            if not any(name in frame.scope.users for name in node.outputs):
+                yield node, self._problem(complex_refusal(dtype)._replace(where=DECLARED))
 
     def verdicts(self, ctx: RuleContext, results: Results, model: Model) -> Iterator[Verdict]:
-        operator = str(ctx.operation)
-        schema = self.release.schema(operator, ctx.version)
-        if schema is None or ctx.is_call or ctx.version > self.release.opsets[ctx.operation.domain]:
+        question = _question(self.release, ctx, results, model)
+        if question is None:
             return
-        kernels = [kernel for kernel in self.release.kernels(operator) if kernel.serves(schema.since)]
-        bound = binding(schema, ctx.inputs, results)
-        lacking = min((misfits(kernel, bound) for kernel in kernels), key=len, default=[])
-        if lacking and bound[lacking[0]] in BY_KEYWORD and bound[lacking[0]] != "float16":
-            dtype = BY_KEYWORD[bound[lacking[0]]].dtype
-            message = f"{self.label} has no {dtype} kernel for {operator}."
-            yield Verdict(Problem(codes.UNSUPPORTED_BY_TARGET, message, group=dtype), dtype)
+        if found := refusal(self.release, question):
+            later = (each for each in self.release.later() if not refusal(each, question))
+            yield Verdict(self._problem(found, next(later, None)), found.dtype, found.when_run)
+        elif any(problem.code == codes.SHAPE_MISMATCH for problem in ctx.problems):
+            yield from self.fault_verdicts(ctx, model)
+        elif pattern := fusions.possible_fusion(self.release, ctx):
+            yield Verdict(Problem(codes.UNSUPPORTED_BY_TARGET, pattern), pattern=pattern)
+
+    def fault_verdicts(self, ctx: RuleContext, model: Model) -> Iterator[Verdict]:
+        if _question(self.release, ctx, (), model) and (failure := inferring.inference_failure(ctx)):
+            message = f"{self.label} infers the shapes of every node as it loads, in branches too, and fails here. "
+            problem = Problem(codes.UNSUPPORTED_BY_TARGET, message + failure, supersedes=codes.SHAPE_MISMATCH)
+            yield Verdict(problem, pattern=_FAILS_INFERENCE)
+
+    def review(self, verdict: Verdict, site: Site) -> Verdict | None:
+        if verdict.pattern == _FAILS_INFERENCE:
+            # Where the node is sure to run, its fault may be an error already.
+            severities = (each.severity for each in site.frame.result(site.node).problems)
+            is_marked = site.reach is Reach.ALWAYS and any(each is not Severity.WARNING for each in severities)
+            return verdict if not is_marked and inferring.sees_same_shapes(site.node, site.frame) else None
+        if verdict.pattern:
+            return self._fused(verdict, site)
+        # Operators and types are looked up before anything is optimised.
+        is_early = verdict.dtype in COMPLEX or not self._has_schema(site.node)
+        return verdict if is_early or not is_removed(self.release, site) else None
+
+    def _fused(self, verdict: Verdict, site: Site) -> Verdict | None:
+        fusion = fusions.fusion_at(verdict.pattern, site)
+        if fusion is None or fusion.limitation not in self.release.limitations or site.reach is Reach.NEVER:
+            return None
+        when_run = self.release.limitations[fusion.limitation] == "run"
+        later = (each for each in self.release.later() if fusion.limitation not in each.limitations)
+        problem = self._problem(Refusal(fusion.what, fusion.way_out, when_run=when_run), next(later, None))
+        return verdict._replace(problem=problem, when_run=when_run)
+
+    def _problem(self, found: Refusal, later: Release | None = None) -> Problem:
+        sentences = [f"{self.label} {found.what}."]
+        if found.when_run:
+            sentences.append("The model loads, and fails at its first run.")
+        if found.way_out:
+            sentences.append(found.way_out)
+        if later is not None:
+            sentences.append(f"Version {later.version} takes this node.")
+        message = " ".join(sentences)
+        return Problem(
+            codes.UNSUPPORTED_BY_TARGET, message, found.where, group=found.group, supersedes=found.supersedes
+        )
+
+    def _has_schema(self, node: Node) -> bool:
+        return bool(self.release.schemas(qualified_name(node.operation.domain, node.operation.name)))
+
+    def puts_up_with(self, problem: Problem, node: Node | None) -> bool:
+        if problem.code == codes.UNKNOWN_OP:
+            return node is not None and self._has_schema(node)
+        return problem.code in _PUT_UP_WITH
 
     def support(self, operation: Operation) -> Sequence[Support]:
-        return [
-            Support(f"version {kernel.first}", "; ".join(f"{k}: {', '.join(v)}" for k, v in kernel.types.items()))
-            for kernel in self.release.kernels(str(operation))
-        ]
+        return support(self.release, operation)
+
+
+def _question(release: Release, ctx: RuleContext, results: Results, model: Model) -> Question | None:
+    """Gives None for a node that is not onnxruntime's to judge, or whose opset has been refused in the header."""
+    domain = ctx.operation.domain
+    if ctx.is_call or model.damaged:
+        return None
+    # A function's nodes run at the model's opset. A domain that is not imported is taken at its newest.
+    opset = model.main.imports.get(domain) or ctx.imports.get(domain) or release.opsets.get(domain, 1)
+    return Question(ctx, results, opset) if opset <= release.opsets.get(domain, opset) else None
+
+
+def _complex_ends(scope: Scope) -> list[tuple[Node, str]]:
+    inputs = scope.ends(Kind.INPUT)
+    return [(node, type_.dtype) for node in inputs for type_ in node.declared if type_ and type_.dtype in COMPLEX]
 
 
 def versions(name: str) -> Sequence[str]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
-from opgraph.formats.onnx.dtypes import BY_DTYPE
+from opgraph.formats.onnx.dtypes import BY_DTYPE, BY_KEYWORD
 from opgraph.formats.onnx.targets.runtime.releases import Kernel, RuntimeSchema
 from opgraph.graph.types import TensorType
 
@@ -25,6 +26,12 @@ def spelt(type_: TensorType | None) -> str | None:
         name, _, key = wrapper.partition(":")
         text = f"{name}({BY_DTYPE[key].keyword},{text})" if key in BY_DTYPE else f"{name}({text})"
     return text
+
+
+def shown(text: str) -> str:
+    """Gives a type of the table as messages write it."""
+    text = re.sub(r"tensor\((\w+)\)", r"\1", text).replace(",", ", ")
+    return re.sub(r"\w+", lambda word: BY_KEYWORD[word[0]].dtype if word[0] in BY_KEYWORD else word[0], text)
 
 
 def binding(

@@ -1,4 +1,4 @@
-"""What each release of onnxruntime has: its limits, its schemas and its CPU kernels.
+"""What each release of onnxruntime has: its limits, its schemas, its CPU kernels, and the bodies that load.
 
 In the table, `releases` has each version's limits, oldest first. `operators` has each operator's rows as a string of
 JSON, which is parsed only if a model uses the operator. A row is a bit mask of the releases that have it, its kind, and
@@ -17,7 +17,6 @@ from opgraph.formats.onnx.targets.tables import read_table
 
 class RuntimeSchema(NamedTuple):
     since: int
-    deprecated: bool
     inputs: Sequence[Sequence[str]]
     """The name and the type variable of each input."""
     outputs: Sequence[Sequence[str]]
@@ -36,14 +35,27 @@ class Kernel(NamedTuple):
         return self.first <= since <= (self.last or self.first)
 
 
+class BodyTrial(NamedTuple):
+    """What came of loading a node that has no kernel, by the type of its first input."""
+
+    variant: str
+    opset: int
+    loading: Sequence[str]
+    refused: Sequence[str]
+
+
 class Release:
     def __init__(self, index: int, version: str, limits: Mapping[str, Any]) -> None:
         self._index = index
         self.version = version
-        self.minor = int(version.split(".")[1])
         self.ir_version: int = limits["ir_version"]
         self.opsets: Mapping[str, int] = limits["opsets"]
         """The highest version of each domain that it knows."""
+        self.limitations: Mapping[str, str] = limits["limitations"]
+        """For each named limitation that it has, when that shows: at "load" or at the first "run"."""
+
+    def later(self) -> list[Release]:
+        return list(releases().values())[self._index + 1 :]
 
     def schemas(self, operator: str) -> list[RuntimeSchema]:
         return sorted(RuntimeSchema(*row) for row in self._rows(operator, "schema"))
@@ -53,6 +65,9 @@ class Release:
 
     def kernels(self, operator: str) -> list[Kernel]:
         return [Kernel(*row) for row in self._rows(operator, "kernel")]
+
+    def body_trials(self, operator: str) -> list[BodyTrial]:
+        return [BodyTrial(*row) for row in self._rows(operator, "body")]
 
     def _rows(self, operator: str, kind: str) -> list[Any]:
         return [row[2:] for row in _all_rows(operator) if row[0] >> self._index & 1 and row[1] == kind]

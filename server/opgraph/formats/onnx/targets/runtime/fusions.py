@@ -1,0 +1,134 @@
+"""Runs of nodes that load one by one, and that onnxruntime's optimiser fuses into a node that fails.
+
+A node that may be part of such a run gets a verdict with a pattern, which holds only if its neighbours fit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from opgraph.analysis.targets import Site
+from opgraph.formats.onnx.targets.runtime.limitations import has_several_elements
+from opgraph.formats.onnx.targets.runtime.neighbours import operator_of, producer, readers, sole_reader
+from opgraph.formats.onnx.targets.runtime.releases import Release
+from opgraph.graph.model import Node
+from opgraph.graph.types import UNKNOWN
+from opgraph.operators.context import RuleContext
+
+PER_CHANNEL = "per-channel"
+_FUSED_INTO_GEMM = (
+    *("Elu", "HardSigmoid", "LeakyRelu", "Relu", "Selu", "Sigmoid", "Softplus", "Softsign", "Tanh", "ThresholdedRelu"),
+)
+_LOWER_LEVEL = "Use float32, or lower the session's optimisation level."
+
+
+class Fusion(NamedTuple):
+    limitation: str
+    what: str
+    way_out: str
+
+
+def possible_fusion(release: Release, ctx: RuleContext) -> str:
+    """Gives the pattern that a node may be part of, by its types alone. It is empty for nearly every node."""
+    operator, dtype = str(ctx.operation), ctx.input(0).dtype
+    if operator in ("QuantizeLinear", "DequantizeLinear"):
+        quantised = ctx.input(2 if operator == "QuantizeLinear" else 0)
+        # Weights are quantised along axis 0, or as int8. On x86-64 only uint8 activations are fused.
+        is_per_channel = has_several_elements(ctx.input(1)) and ctx.input(1).rank == 1 and ctx.attribute("axis") != 0
+        return PER_CHANNEL if is_per_channel and quantised.dtype == "uint8" else ""
+    if operator == "Clip" and ctx.has_input(1) and dtype not in (None, "float32", "float16"):
+        pattern = "fused-relu-clip"
+    elif dtype == "float64":
+        pattern = {"Sigmoid": "fused-sigmoid", "Transpose": "fused-transpose", "Gemm": "fused-gemm"}.get(operator, "")
+    else:
+        return ""
+    return pattern if pattern in release.limitations else ""
+
+
+def fusion_at(pattern: str, site: Site) -> Fusion | None:
+    return _FINDERS[pattern](site)
+
+
+def _relu_clip(site: Site) -> Fusion | None:
+    scope, clip = site.frame.scope, site.node
+    relu, bound = producer(scope, clip, 0), site.frame.input_type(clip, 1) or UNKNOWN
+    if relu is None or operator_of(relu) != "Relu" or sole_reader(scope, relu) is not clip or bound.values is None:
+        return None
+    what = f"fails as it merges a Relu into this {bound.dtype} Clip"
+    return Fusion("fused-relu-clip", what, "Drop the Relu, and give the Clip a minimum of at least 0.")
+
+
+def _sigmoid(site: Site) -> Fusion | None:
+    scope, sigmoid = site.frame.scope, site.node
+    product, scaling = sole_reader(scope, sigmoid), producer(scope, sigmoid, 0)
+    if product is None or operator_of(product) != "Mul":
+        return None
+    operands = set(sigmoid.inputs)
+    if scaling is not None and operator_of(scaling) == "Mul" and sole_reader(scope, scaling) is sigmoid:
+        for index in range(len(scaling.inputs)):
+            if len((site.frame.input_type(scaling, index) or UNKNOWN).values or ()) == 1:
+                operands = {scaling.inputs[index - 1]}
+    if operands.isdisjoint(product.inputs):
+        return None
+    return Fusion("fused-sigmoid", "fuses x * Sigmoid(x) into QuickGelu, which has no float64 kernel", _LOWER_LEVEL)
+
+
+def _transpose(site: Site) -> Fusion | None:
+    transpose = site.node
+    rank = (site.frame.input_type(transpose, 0) or UNKNOWN).rank or 0
+    perm = transpose.operation.by_name.get("perm")
+    order = perm.value if perm else tuple(reversed(range(rank)))
+    swaps_last_two = rank >= 2 and order == (*range(rank - 2), rank - 1, rank - 2)
+    if not swaps_last_two or "MatMul" not in map(operator_of, readers(site.frame.scope, transpose)):
+        return None
+    if _is_stored(site, transpose):
+        return None
+    what = "fuses Transpose and MatMul into FusedMatMul, which has no float64 kernel"
+    return Fusion("fused-transpose", what, _LOWER_LEVEL)
+
+
+def _is_stored(site: Site, node: Node) -> bool:
+    """Tells whether a node's first operand is a weight, so that the node is folded before anything is fused."""
+    source = site.frame.scope.producer(node.inputs[0], node)
+    return source is not None and source.is_weight
+
+
+def _gemm(site: Site) -> Fusion | None:
+    activation = operator_of(sole_reader(site.frame.scope, site.node))
+    if activation not in _FUSED_INTO_GEMM:
+        return None
+    return Fusion(
+        "fused-gemm", f"fuses Gemm and {activation} into FusedGemm, which has no float64 kernel", _LOWER_LEVEL
+    )
+
+
+def _per_channel(site: Site) -> Fusion | None:
+    """onnxruntime fuses an operator between DequantizeLinear and QuantizeLinear into one that computes on integers."""
+    scope, node = site.frame.scope, site.node
+    if _is_stored(site, node):
+        return None
+    if operator_of(node) == "QuantizeLinear":
+        inner = producer(scope, node, 0)
+    else:
+        inner = sole_reader(scope, node)
+        # The second operand of a product may have a scale for each column.
+        if inner is not None and operator_of(inner) not in ("Add", "Mul") and inner.inputs[0] not in node.outputs:
+            return None
+    if inner is None or operator_of(sole_reader(scope, inner)) != "QuantizeLinear" or not inner.inputs:
+        return None
+    if any(operator_of(producer(scope, inner, i)) != "DequantizeLinear" for i, name in enumerate(inner.inputs) if name):
+        return None
+    operator = operator_of(inner)
+    what = f"fuses {operator} with its quantisation, and then takes no scale per channel for an activation"
+    way_out = "Quantise activations per tensor, or lower the session's optimisation level to ORT_ENABLE_BASIC."
+    return Fusion(f"quantised-{operator}", what, way_out)
+
+
+_FINDERS: dict[str, Callable[[Site], Fusion | None]] = {
+    "fused-relu-clip": _relu_clip,
+    "fused-sigmoid": _sigmoid,
+    "fused-transpose": _transpose,
+    "fused-gemm": _gemm,
+    PER_CHANNEL: _per_channel,
+}

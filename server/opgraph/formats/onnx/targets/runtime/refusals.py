@@ -1,0 +1,206 @@
+"""Why one release refuses one node, whatever stands around it, and the way out."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from opgraph.diagnostics import codes
+from opgraph.diagnostics.problems import OPERATOR, Part
+from opgraph.formats.onnx.dtypes import BY_KEYWORD
+from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, history, show_opset
+from opgraph.formats.onnx.targets.runtime.bodies import variant
+from opgraph.formats.onnx.targets.runtime.kernels import Binding, binding, misfits, shown
+from opgraph.formats.onnx.targets.runtime.limitations import limitations_met
+from opgraph.formats.onnx.targets.runtime.releases import Kernel, Release, RuntimeSchema
+from opgraph.graph.operations import qualified_name
+from opgraph.operators.context import Results, RuleContext
+from opgraph.text.names import counted, quoted
+from opgraph.text.wording import listed
+
+COMPLEX = ("complex64", "complex128")
+# Every model has these types, so a missing kernel is blamed on the operator, and not on where the type comes from.
+_EVERYDAY_TYPES = ("float32", "int64", "int32", "bool", "string")
+_MOST_TYPES_LISTED = 5
+_PREFERRED_TYPES = ("float", "int64", "int32", "double", "uint8", "int8")
+
+
+class Refusal(NamedTuple):
+    what: str
+    """It follows the runtime's name, as in "has no float64 kernel for Conv"."""
+    way_out: str = ""
+    where: Part = OPERATOR
+    group: str = ""
+    dtype: str = ""
+    when_run: bool = False
+    supersedes: str = ""
+
+
+class Question(NamedTuple):
+    """A node, as it is put to a release."""
+
+    ctx: RuleContext
+    results: Results
+    opset: int
+
+    @property
+    def operator(self) -> str:
+        return qualified_name(self.ctx.operation.domain, self.ctx.operation.name)
+
+    def binding(self, schema: RuntimeSchema) -> Binding:
+        named = [type_ if is_named else None for type_, is_named in zip(self.results, self.ctx.outputs, strict=False)]
+        return binding(schema, self.ctx.inputs, named)
+
+
+def refusal(release: Release, question: Question) -> Refusal | None:
+    """Gives the first thing that stops the node, in the order in which onnxruntime looks."""
+    schema = release.schema(question.operator, question.opset)
+    if schema is None:
+        return _unknown_operator(release, question)
+    if question.operator == "Constant":
+        # It becomes a weight.
+        return None
+    for type_ in (*question.ctx.operands, *question.results):
+        if type_.dtype in COMPLEX:
+            return complex_refusal(type_.dtype)
+    if found := _newer_signature(release, question, schema):
+        return found
+    if not is_implemented(release, question):
+        return _missing_kernel(release, question, schema)
+    for name, limitation in limitations_met(question.ctx, question.opset):
+        if stage := release.limitations.get(name):
+            what, way_out, where = limitation
+            return Refusal(what, way_out, where, name, when_run=stage == "run", supersedes=codes.BAD_ATTRIBUTE)
+    return None
+
+
+def complex_refusal(dtype: str) -> Refusal:
+    way_out = "Keep the real and imaginary parts on an axis of size 2."
+    return Refusal(f"has no {dtype} tensors", way_out, group=dtype, dtype=dtype)
+
+
+def _unknown_operator(release: Release, question: Question) -> Refusal:
+    operation = question.ctx.operation
+    if operation.domain == "org.pytorch.aten" or operation.name == "ATen":
+        way_out = "PyTorch's exporter had no ONNX form for it. Export without the ATen fallback."
+    elif history(operation.domain, operation.name):
+        way_out = "Write it with other operators."
+    else:
+        way_out = "It needs a library of custom operators, or a function of that name in the model."
+    what = f"has no operator {quoted(question.operator)}"
+    if release.schemas(question.operator):
+        what += f" in {show_opset(operation.domain, question.opset)}"
+    return Refusal(what, way_out, group=what, supersedes=codes.UNKNOWN_OP)
+
+
+def _newer_signature(release: Release, question: Question, schema: RuntimeSchema) -> Refusal | None:
+    """onnxruntime's own operators gain attributes, inputs and outputs from one release to the next."""
+    ctx, operator = question.ctx, question.operator
+    later = release.later()
+    if ctx.operation.domain in STANDARD_DOMAINS or not later:
+        return None
+    newest = later[-1].schema(operator, question.opset) or schema
+    for name in ctx.operation.by_name:
+        if name in newest.attributes and name not in schema.attributes:
+            return Refusal(f"does not know the attribute {quoted(name)} of {operator}", where=Part("attribute", name))
+    if len(schema.inputs) < len(ctx.inputs) <= len(newest.inputs):
+        return Refusal(f"takes at most {counted(len(schema.inputs), 'input')} for {operator}")
+    if len(schema.outputs) < len(ctx.outputs) <= len(newest.outputs):
+        return Refusal(f"gives at most {counted(len(schema.outputs), 'output')} for {operator}")
+    return None
+
+
+def is_implemented(release: Release, question: Question) -> bool:
+    """Tells whether a kernel or the operator's body takes the node's types."""
+    schema = release.schema(question.operator, question.opset)
+    if schema is None:
+        return False
+    kernels, bound = _kernels(release, question, schema), question.binding(schema)
+    if any(not misfits(kernel, bound) for kernel in kernels):
+        return True
+    if (loads := _body_loads(release, question, bound.get(schema.inputs[0][0]) if schema.inputs else None)) is not None:
+        return loads
+    # onnxruntime wraps a node that has a float16 input in casts to float32 and back.
+    if not any(each.dtype == "float16" and not each.container for each in question.ctx.operands):
+        return False
+    widened = {variable: "float" if type_ == "float16" else type_ for variable, type_ in bound.items()}
+    return any(not misfits(kernel, widened) for kernel in kernels)
+
+
+def _kernels(release: Release, question: Question, schema: RuntimeSchema) -> list[Kernel]:
+    return [kernel for kernel in release.kernels(question.operator) if kernel.serves(schema.since)]
+
+
+def _body_loads(release: Release, question: Question, first_type: str | None) -> bool | None:
+    """Gives None where no body was tried for this type."""
+    ctx = question.ctx
+    trials = [trial for trial in release.body_trials(question.operator) if trial.opset == question.opset]
+    form = variant(ctx.operation.name, ctx.signature.attributes, [each is not None for each in ctx.inputs])
+    trials = [trial for trial in trials if trial.variant == form] or trials
+    # A node whose type is unknown gets the benefit of the doubt.
+    if any(first_type in trial.loading or (first_type is None and trial.loading) for trial in trials):
+        return True
+    return False if any(first_type in trial.refused for trial in trials) else None
+
+
+def _missing_kernel(release: Release, question: Question, schema: RuntimeSchema) -> Refusal:
+    operator, bound = question.operator, question.binding(schema)
+    kernels = _kernels(release, question, schema)
+    other_opset = _opset_that_works(release, question)
+    if kernels:
+        variable = min((misfits(kernel, bound) for kernel in kernels), key=len)[0]
+        taken = {type_ for kernel in kernels for type_ in kernel.types.get(variable, ())}
+    else:
+        variable = schema.inputs[0][0] if schema.inputs else ""
+        trials = release.body_trials(operator)
+        taken = {type_ for trial in trials if trial.opset == question.opset for type_ in trial.loading}
+    if not taken or variable not in bound:
+        return _missing_version(question, other_opset)
+
+    dtype = shown(bound[variable])
+    if bound[variable] in taken:
+        # Each type has a kernel, but not together with the others.
+        types = [shown(bound[each]) for each in kernels[0].types if each in bound] if kernels else [dtype]
+        what = f"has no kernel for {operator} with the types {listed(types, 'and')}"
+        return Refusal(what, "Cast its operands to other types.", group=what)
+    way_out = f"It takes {_first_few(taken)} there."
+    if other_opset:
+        way_out += f" It takes {dtype} in {show_opset(question.ctx.operation.domain, other_opset)}."
+    what = f"has no {dtype} kernel for {operator}"
+    if dtype in _EVERYDAY_TYPES or bound[variable] not in BY_KEYWORD:
+        return Refusal(what, way_out, group=what)
+    return Refusal(what, way_out, group=dtype, dtype=dtype)
+
+
+def _missing_version(question: Question, other_opset: int | None) -> Refusal:
+    domain, operator = question.ctx.operation.domain, question.operator
+    if other_opset is None:
+        what = f"has no CPU kernel for {operator}"
+        return Refusal(what, "Write it with other operators.", group=what, supersedes=codes.UNKNOWN_OP)
+    opset = show_opset(domain, question.opset)
+    way_out = f"It has one in opset {other_opset}: export or convert the model to that."
+    return Refusal(f"has no kernel for {operator} in {opset}", way_out, group=opset)
+
+
+def _opset_that_works(release: Release, question: Question) -> int | None:
+    limit = release.opsets.get(question.ctx.operation.domain, 0)
+    nearest_first = sorted(range(1, limit + 1), key=lambda opset: (abs(opset - question.opset), -opset))
+    return next((each for each in nearest_first if _fits(release, question._replace(opset=each))), None)
+
+
+def _fits(release: Release, question: Question) -> bool:
+    """Tells whether the node's types are both valid and implemented in an opset."""
+    operation = question.ctx.operation
+    versions = [each for each in history(operation.domain, operation.name) if each.since <= question.opset]
+    if not versions or versions[-1].is_deprecated:
+        return False
+    operands = zip(versions[-1].inputs, question.ctx.inputs, strict=False)
+    is_valid = all((each.container, each.dtype) in formal.allowed for formal, each in operands if each and each.dtype)
+    return is_valid and is_implemented(release, question)
+
+
+def _first_few(types: set[str]) -> str:
+    preferred = [each for each in _PREFERRED_TYPES if each in types]
+    names = [shown(each) for each in (*preferred, *sorted(types.difference(preferred)))]
+    if len(names) > _MOST_TYPES_LISTED:
+        names[_MOST_TYPES_LISTED - 1 :] = [f"{len(names) - _MOST_TYPES_LISTED + 1} other types"]
+    return listed(names, "and")

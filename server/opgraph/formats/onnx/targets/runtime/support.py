@@ -1,0 +1,46 @@
+"""The opsets and types in which a release takes an operator, for its hover."""
+
+from __future__ import annotations
+
+from itertools import groupby
+
+from opgraph.analysis.targets import Support
+from opgraph.formats.onnx.targets.runtime.kernels import shown
+from opgraph.formats.onnx.targets.runtime.releases import Release
+from opgraph.graph.operations import Operation, qualified_name
+
+
+def support(release: Release, operation: Operation) -> list[Support]:
+    operator = qualified_name(operation.domain, operation.name)
+    opsets = range(1, release.opsets.get(operation.domain, 0) + 1)
+    found = []
+    for types, run in groupby(opsets, key=lambda opset: _types(release, operator, opset)):
+        first, *others = run
+        if types is not None:
+            found.append(Support(f"opsets {first} to {others[-1]}" if others else f"opset {first}", types))
+    return found
+
+
+def _types(release: Release, operator: str, opset: int) -> str | None:
+    """Lists the tensor types of each type variable, or gives None if nothing implements the operator in this opset."""
+    schema = release.schema(operator, opset)
+    if schema is None:
+        return None
+    kernels = [kernel for kernel in release.kernels(operator) if kernel.serves(schema.since)]
+    taken: dict[str, set[str]] = {}
+    for kernel in kernels:
+        for variable, types in kernel.types.items():
+            taken.setdefault(variable, set()).update(types)
+    for trial in release.body_trials(operator):
+        if trial.opset == opset and trial.loading:
+            taken.setdefault(schema.inputs[0][1], set()).update(trial.loading)
+    if not (kernels or taken or operator == "Constant"):
+        return None
+    return "; ".join(f"{variable}: {_listed(types)}" for variable, types in taken.items())
+
+
+def _listed(types: set[str]) -> str:
+    """Names each kind of container once, since a kernel may take dozens of them."""
+    tensors = sorted(shown(each) for each in types if "(" not in each)
+    containers = sorted({f"{each.partition('(')[0]}(...)" for each in types if "(" in each})
+    return ", ".join([*tensors, *containers])
