@@ -88,4 +88,6 @@ def _retyped(sample):
             is_input = set(others) & set(graph.node[0].input)
             if number in _FLOATS and number in other_numbers and is_input and graph.node[0].op_type != "CastLike":
                 variations.retype(changed, others, number)
+        for output in changed.model.graph.output:
+            output.ClearField("type")
         yield BY_NUMBER[number].keyword, changed.model

@@ -41,7 +41,7 @@ def test_the_source_line_is_underlined(opgraph):
         "    3 |   y = Neg (h)\n"
         "      |            ^\n"
         "      = line 4: 'h' is computed here.\n\n"
-        "Checked 1 file: 1 warning.\n"
+        "Checked 1 file: 1 warning. No target was named.\n"
     )
 
 
@@ -187,4 +187,4 @@ def test_a_mistyped_setting_gets_a_message_and_the_rest_still_apply(opgraph, set
     write("opgraph.toml", f'rules.out-of-order = "off"\n{settings}')
     result = opgraph("check", write("a.onnxtxt", UNSORTED))
     assert complaint in result.stderr
-    assert (result.stdout.splitlines()[-1], result.exit_code) == ("Checked 1 file: no faults.", 2)
+    assert (result.stdout.splitlines()[-1], result.exit_code) == ("Checked 1 file: no faults. No target was named.", 2)

@@ -59,7 +59,7 @@ class TestIgnoredModels:
         write("models/a.onnxtxt", SOUND)
         result = opgraph("check", "models")
         assert result.exit_code == 0
-        assert result.stdout.endswith("Checked 1 file: no faults. Passed over 2 models.\n")
+        assert result.stdout.endswith("Checked 1 file: no faults. Passed over 2 models. No target was named.\n")
 
     @pytest.mark.parametrize("report_format", ["json", "sarif", "github"])
     def test_every_format_names_them(self, opgraph, report_format):
@@ -187,7 +187,7 @@ def test_a_link_is_followed_before_going_up_from_it(opgraph):
     Path("real/deep").mkdir()
     Path("link").symlink_to("real/deep")
     for path in ("link/../models", "link/../models/m.onnxtxt"):
-        assert opgraph("check", path).stdout.endswith("Checked 1 file: 1 warning.\n")
+        assert opgraph("check", path).stdout.endswith("Checked 1 file: 1 warning. No target was named.\n")
 
 
 @posix_only
@@ -204,7 +204,7 @@ def test_what_may_not_be_read_is_a_failure(opgraph, locked, mode):
         assert result.returncode == 2
         assert "models/deep" in result.stderr and "Traceback" not in result.stderr
     assert "Permission denied" in results[0].stderr
-    assert results[0].stdout == "Checked 1 file: no faults. Failed on 1 path.\n"
+    assert results[0].stdout == "Checked 1 file: no faults. Failed on 1 path. No target was named.\n"
 
 
 CUSTOM = onnx_text("""
@@ -224,7 +224,7 @@ def test_the_report_says_what_was_left_out(opgraph):
     assert opgraph("check", ".").stdout == (
         "Not checked in depth in b.onnxtxt: opgraph has no shape rule for 'local.Mine' (2 nodes).\n"
         "Not checked: cycle, because the settings turn it off.\n"
-        "Checked 2 files: no faults.\n"
+        "Checked 2 files: no faults. No target was named.\n"
     )
     assert checked(opgraph, "b.onnxtxt")["b.onnxtxt"]["not_checked"] == {
         "operators": [{"name": "local.Mine", "nodes": 2}],

@@ -61,7 +61,10 @@ def test_a_killed_worker_costs_one_file_and_the_exit_status(checking):
     parent, workers = checking
     os.kill(workers[0], signal.SIGKILL)
     output, errors = parent.communicate(timeout=120)
-    assert (parent.returncode, output) == (2, f"Checked {COUNT - 1} files: no faults. Failed on 1 path.\n")
+    assert (parent.returncode, output) == (
+        2,
+        f"Checked {COUNT - 1} files: no faults. Failed on 1 path. No target was named.\n",
+    )
     assert errors.endswith(".onnxtxt: the process that was checking it died, perhaps for lack of memory.\n")
 
 
@@ -91,5 +94,5 @@ def test_many_cores_do_not_mean_more_workers_than_windows_can_wait_for(opgraph, 
     monkeypatch.setattr(batch.os, "sched_getaffinity", lambda _: range(128), raising=False)
     for i in range(400):
         write(f"m{i}.onnxtxt", SOUND)
-    assert opgraph("check", ".").stdout == "Checked 400 files: no faults.\n"
+    assert opgraph("check", ".").stdout == "Checked 400 files: no faults. No target was named.\n"
     assert 1 < len(started) <= 61

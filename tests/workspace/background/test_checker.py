@@ -48,7 +48,7 @@ def test_check_watch_reports_again_after_a_change(tmp_path):
         try:
             assert watcher.stdout.readline().startswith("m.onnxtxt:3:")
             (tmp_path / "m.onnxtxt").write_text(SOUND)
-            assert "Checked 1 file: no faults.\n" in watcher.stdout
+            assert "Checked 1 file: no faults. No target was named.\n" in watcher.stdout
         finally:
             # On Windows, Ctrl-C goes to a whole console, and cannot be sent to one process.
             watcher.send_signal(signal.SIGINT if os.name == "posix" else signal.SIGTERM)

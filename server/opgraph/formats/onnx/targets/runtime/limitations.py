@@ -111,10 +111,10 @@ def _local_response(ctx: RuleContext, opset: int) -> Found:
         yield "lrn-rank", Limitation("has LRN only for 4 axes", "Reshape its input to [N, C, H, W].")
 
 
-@_of("MaxPool AveragePool LpPool GlobalMaxPool GlobalAveragePool GlobalLpPool")
+@_of("MaxPool AveragePool LpPool MaxUnpool GlobalMaxPool GlobalAveragePool GlobalLpPool")
 def _pooling(ctx: RuleContext, opset: int) -> Found:
     kernel, pads = ctx.integers("kernel_shape") or (), ctx.integers("pads") or ()
-    if any(pad >= size for pad, size in zip(pads, kernel * 2, strict=False)):
+    if ctx.name != "MaxUnpool" and any(pad >= size for pad, size in zip(pads, kernel * 2, strict=False)):
         what = f"needs the pads of {ctx.name} to be smaller than its kernel"
         yield "pool-pads", Limitation(what, "Put a Pad before it.", _at("pads"))
     if ctx.input(0).rank not in (None, 3, 4, 5):
@@ -273,6 +273,12 @@ def _imputer(ctx: RuleContext, opset: int) -> Found:
             "imputer-type",
             Limitation(f"needs {needed} to impute {ctx.input(0).dtype}", "Give it, or cast the input."),
         )
+
+
+@_of("CenterCropPad")
+def _centre_crop(ctx: RuleContext, opset: int) -> Found:
+    if ctx.input(1).dtype == "int32":
+        yield "int32-crop", Limitation("has no CenterCropPad to an int32 shape", "Cast it to int64.", Part("input", 1))
 
 
 @_of("DFT")

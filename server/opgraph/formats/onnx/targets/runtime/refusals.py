@@ -17,6 +17,8 @@ from opgraph.operators.context import Results, RuleContext
 from opgraph.text.names import counted, quoted
 from opgraph.text.wording import listed
 
+# The first becomes a weight, and the second a Loop.
+WITHOUT_KERNEL = ("Constant", "SequenceMap")
 COMPLEX = ("complex64", "complex128")
 # Every model has these types, so a missing kernel is blamed on the operator, and not on where the type comes from.
 _EVERYDAY_TYPES = ("float32", "int64", "int32", "bool", "string")
@@ -56,12 +58,11 @@ def refusal(release: Release, question: Question) -> Refusal | None:
     schema = release.schema(question.operator, question.opset)
     if schema is None:
         return _unknown_operator(release, question)
-    if question.operator == "Constant":
-        # It becomes a weight.
-        return None
     for type_ in (*question.ctx.operands, *question.results):
         if type_.dtype in COMPLEX:
             return complex_refusal(type_.dtype)
+    if question.operator in WITHOUT_KERNEL:
+        return None
     if found := _newer_signature(release, question, schema):
         return found
     if not is_implemented(release, question):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from opgraph.analysis.targets import Site
+from opgraph.formats.onnx.fallback.inference import can_infer
+from opgraph.formats.onnx.schemas import schema_in
 from opgraph.formats.onnx.targets.runtime.neighbours import operator_of, readers, sole_reader
 from opgraph.formats.onnx.targets.runtime.releases import Release
 from opgraph.graph.model import Kind, Node
@@ -36,16 +38,15 @@ def _feeds_only_static_shapes(node: Node, frame: FrameResults) -> bool:
     """A Shape whose result is static is folded, and what only it needed goes with it."""
     waiting = [node]
     for current in waiting:
+        if operator_of(current) == "Shape":
+            shape = (frame.input_type(current, 0) or UNKNOWN).shape
+            if not all(isinstance(size, int) for size in shape or ()):
+                return False
+            continue
         found = readers(frame.scope, current)
-        if not found or len(waiting) > _LONGEST_SEARCH:
+        if not found or len(waiting) > _LONGEST_SEARCH or any(reader.kind is not Kind.NODE for reader in found):
             return False
-        for reader in found:
-            if reader.kind is not Kind.NODE:
-                return False
-            if operator_of(reader) != "Shape":
-                waiting.append(reader)
-                continue
-            shape = (frame.input_type(reader, 0) or UNKNOWN).shape
-            if shape is not None and not all(isinstance(size, int) for size in shape):
-                return False
-    return True
+        waiting += found
+    # onnxruntime knows no shape past an operator for which onnx has no inference.
+    schemas = (schema_in(each.graph, each.operation) for each in waiting)
+    return all(can_infer(schema) for schema in schemas if schema is not None)

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from opgraph.analysis.targets import Support
 from opgraph.formats.onnx.targets.runtime.kernels import shown
+from opgraph.formats.onnx.targets.runtime.refusals import WITHOUT_KERNEL
 from opgraph.formats.onnx.targets.runtime.releases import Release
 from opgraph.graph.operations import Operation, qualified_name
 
@@ -34,7 +35,7 @@ def _types(release: Release, operator: str, opset: int) -> str | None:
     for trial in release.body_trials(operator):
         if trial.opset == opset and trial.loading:
             taken.setdefault(schema.inputs[0][1], set()).update(trial.loading)
-    if not (kernels or taken or operator == "Constant"):
+    if not (kernels or taken or operator in WITHOUT_KERNEL):
         return None
     return "; ".join(f"{variable}: {_listed(types)}" for variable, types in taken.items())
 

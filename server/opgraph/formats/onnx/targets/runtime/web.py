@@ -23,13 +23,14 @@ class OnnxRuntimeWeb(OnnxRuntime):
         refused = read_table("onnxruntime-web")[self.version]
         for node in frame.scope.boundary:
             type_ = frame.result(node).type(0)
-            if not type_.container and type_.dtype not in refused:
+            is_collection = type_.container not in ((), ("optional",), ("sparse_tensor",))
+            if not is_collection and type_.dtype not in refused:
                 continue
             name = "".join(node.outputs or node.inputs)
             # An input that has a weight of its name need not be fed.
             if node.kind is Kind.INPUT and name in frame.scope.definitions.duplicates:
                 continue
-            if type_.container:
+            if is_collection:
                 cause = "containers"
                 message = f"{self.label} passes only tensors in and out, and {quoted(name)} is {type_}."
                 message += " The model loads, and fails at its first run. Use tensors: export without ZipMap, say."
