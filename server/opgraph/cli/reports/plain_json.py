@@ -22,10 +22,10 @@ def _file(report: FileReport) -> dict[str, Any]:
         "format": report.format,
         "diagnostics": [_diagnostic(diagnostic) for diagnostic in report.diagnostics],
         "targets": list(report.targets),
+        "targets_not_applied": list(report.targets_not_applied),
         "not_checked": {
             "operators": [{"name": name, "nodes": nodes} for name, nodes in report.operators_without_rule.items()],
             "rules": [{"code": code, "reason": reason} for code, reason in report.checks_off.items()],
-            "targets": list(report.targets_not_applied),
         },
     }
 
