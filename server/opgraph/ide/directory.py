@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
@@ -44,10 +44,13 @@ class Directory(NamedTuple):
     positions: array[int]
 
     @classmethod
-    def packed(cls, found: list[Entry]) -> Directory:
-        names = "".join(f"\n{entry.name}" for entry in interruptible(found)) + "\n"
-        positions = array("I", [number for entry in interruptible(found) for number in entry.position])
-        return cls(names, bytes(entry.kind for entry in found), positions)
+    def packed(cls, found: Iterable[Entry]) -> Directory:
+        names, kinds, positions = [""], bytearray(), array("I")
+        for entry in found:
+            names.append(entry.name)
+            kinds.append(entry.kind)
+            positions.extend(entry.position)
+        return cls("\n".join(names) + "\n", bytes(kinds), positions)
 
     def search(self, query: str, exact: bool) -> Iterator[Entry]:
         """Gives the entries with exactly that name or else those that contain it, in any letter case."""
@@ -67,4 +70,4 @@ class Directory(NamedTuple):
 
 
 def directory_of(analysis: Analysis, text: TextDocument) -> Directory:
-    return Directory.packed(list(entries(analysis, text)))
+    return Directory.packed(entries(analysis, text))
