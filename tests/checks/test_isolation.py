@@ -3,7 +3,7 @@
 import pytest
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.inference import frames
+from opgraph.inference import evaluation
 from opgraph.workspace import loading
 from tests.support import analyse, marks, onnx_text
 
@@ -31,7 +31,7 @@ def test_a_rule_that_fails(caplog):
 
 
 def test_a_failure_outside_any_rule(caplog, monkeypatch):
-    monkeypatch.setattr(frames, "contradiction", fail)
+    monkeypatch.setattr(evaluation, "contradiction", fail)
     assert marks(analyse(TEXT)) == [("internal-error", 2), ("shape-mismatch", 4), ("undefined-name", 5)]
     assert "a bug" in caplog.text
 

@@ -8,6 +8,7 @@ import pytest
 from google.protobuf import json_format, text_format
 
 from opgraph.analysis.description import describe
+from opgraph.incremental import moving, reparsing
 from opgraph.text.spans import Edit, apply_edits
 from opgraph.workspace import loading
 from tests.support import analyse, findings, onnx_text
@@ -24,7 +25,16 @@ MODEL = onnx_text("""
       [call] gated = local.Gate <alpha = 0.5> ("/joined/0", x)
       picked = If (flag) <
         then_branch = yes () => (float[N, S, 8] left) {
-          left = Mul (gated, sum)
+          scaled = Mul (gated, sum)
+          left = If (flag) <
+            then_branch = deep () => (float[N, S, 8] low) <float[1] two = {2.0}> {
+              some = NonZero (scaled)
+              low = Mul (scaled, two)
+            },
+            else_branch = flat () => (float[N, S, 8] high) {
+              high = local.Twice (x)
+            }
+          >
         },
         else_branch = no () => (float[N, S, 8] right) {
           right = local.Gate (sum, gated)
@@ -45,8 +55,15 @@ MODEL = onnx_text("""
       gate = LeakyRelu <alpha: float = @alpha> (a)
       out = Mul (gate, b)
     }
+    <domain: "local", opset_import: ["" : 20, "local" : 1]>
+    Twice (a) => (out)
+    {
+      once = local.Gate (a, a)
+      out = local.Gate (once, a)
+    }
     """)
 NAMES = ["x", "bias", "heads", "sum", "size", "split", "soft", "gated", "picked", "last", "state", "gate", "y", "a"]
+NAMES += ["scaled", "two", "low", "once", "out", "flag", "Gate", "Twice"]
 NAME = re.compile(rf"\b({'|'.join(NAMES)})\b")
 TEXTS = {
     "text": lambda: MODEL,
@@ -55,12 +72,31 @@ TEXTS = {
 }
 
 
-def random_edits(rng, text):
+BRACKETS = '{}()<>[]"'
+ACTIONS = {
+    "any": ["type", "delete", "misname", "misname", "rename", "number", "paste", "cut", "operand", "header"],
+    "brackets": ["add bracket", "add bracket", "drop bracket", "drop bracket", "indent", "cut", "paste"],
+}
+
+
+def random_edits(rng, text, actions):
     """One action of a user's, as edits that each apply to the outcome of the one before."""
     at = rng.randrange(len(text))
     names = list(NAME.finditer(text))
     lines = list(re.finditer(r".*\n", text))
-    match rng.choice(["type", "delete", "misname", "misname", "rename", "number", "paste", "cut", "operand"]):
+    match rng.choice(actions):
+        case "add bracket":
+            line = rng.choice(lines)
+            at = rng.choice([at, line.end() - 1, line.end() - len(line[0].lstrip())])
+            return [Edit(at, at, rng.choice(BRACKETS))]
+        case "drop bracket":
+            return [Edit(*rng.choice(list(re.finditer(f"[{re.escape(BRACKETS)}]", text))).span(), "")]
+        case "indent":
+            at = rng.choice(lines).start()
+            return [Edit(at, at, "  ")]
+        case "header":
+            found = rng.choice(list(re.finditer(r"(?i)version\W*(\d+)|\"\" : (\d+)|(^)", text)))
+            return [Edit(*found.span(found.lastindex), rng.choice(["1", "9", "11", "13", "20", "", " "]))]
         case "type":
             return [Edit(at, at, rng.choice('{}()<>[]",=#\n z'))]
         case "delete":
@@ -83,34 +119,57 @@ def random_edits(rng, text):
 
 
 def everything(analysis):
-    return [finding._replace(node=None) for finding in findings(analysis)], describe(analysis)
+    places = [
+        (graph.landmarks(), [(node.span, node.problems) for node in graph.statements])
+        for graph in analysis.model.graphs()
+    ]
+    found = [finding._replace(node=None) for finding in findings(analysis)]
+    return places, found, describe(analysis), analysis.index.size
 
 
-@pytest.mark.parametrize("syntax", TEXTS)
-@pytest.mark.parametrize("seed", range(8))
-def test_incremental_equals_from_scratch(syntax, seed):
+def edit_at_random(syntax, actions, seed, count):
+    """Compares with a fresh analysis after each action, and gives the number of edits that were incremental."""
     rng, text = random.Random(seed), TEXTS[syntax]()
-    source = loading.read_text(text)
-    analysis, undo, spliced = loading.analyse(source), [], 0
-    for _ in range(30):
+    onnx_format = loading.read_text(text).format
+
+    def read():
+        return loading.LoadedModel(onnx_format, onnx_format.read_text(text, syntax, None))
+
+    analysis, undo, spliced = loading.analyse(read()), [], 0
+    for _ in range(count):
         undoing = undo and rng.random() < 0.25 * len(undo)
-        edits, inverse = undo.pop() if undoing else random_edits(rng, text), []
+        edits, inverse = undo.pop() if undoing else random_edits(rng, text, ACTIONS[actions]), []
         for edit in edits:
+            before = text
             inverse.insert(0, Edit(edit.start, edit.start + len(edit.text), text[edit.start : edit.end]))
             text = apply_edits(text, [edit])
             if analysis.edit(edit):
                 spliced += 1
             else:
-                analysis = loading.LoadedModel(source.format, source.format.read_text(text, syntax, None)).analysis()
+                analysis = read().analysis()
             # An edit may arrive at any point of the inference, and a report be asked for at any point too.
-            for _ in range(rng.randrange(4)):
+            for _ in range(rng.randrange(6)):
                 analysis.advance(0)
             findings(analysis)
         undo += [] if undoing else [inverse]
-        analysis.advance()
-        fresh = loading.analyse(loading.LoadedModel(source.format, source.format.read_text(text, syntax, None)))
-        assert everything(analysis) == everything(fresh), text
-    assert spliced > 10
+        if edits and rng.random() < 0.8:
+            analysis.advance()
+            assert everything(analysis) == everything(loading.analyse(read())), (before, edit)
+    return spliced
+
+
+@pytest.fixture
+def small_limits(monkeypatch):
+    """Makes a small model use what only large ones would: many pages, and bodies that are skipped."""
+    monkeypatch.setattr(moving, "_SHORTEST_PAGE", 97)
+    monkeypatch.setattr(reparsing, "_SHORTEST_SKIPPED", 0)
+
+
+@pytest.mark.parametrize("syntax", TEXTS)
+@pytest.mark.parametrize("actions", ACTIONS)
+@pytest.mark.parametrize("seed", range(4))
+def test_incremental_equals_from_scratch(syntax, actions, seed, small_limits):
+    assert edit_at_random(syntax, actions, seed, 30) > 5
 
 
 def chain(count):

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opgraph.text.document import TextDocument
+from opgraph.text.pieces import PieceTable
 from opgraph.text.spans import Edit, apply_edits, covering_edit, minimal_edit
 
 texts = st.text("ab\r\n\f\u2028é😀", max_size=12)
@@ -52,7 +53,7 @@ def test_a_position_past_the_end_means_the_end():
 @given(texts, changes)
 def test_a_covering_edit_does_what_the_series_did(text, changes):
     edits, results = zip(*edits_of(text, changes), strict=True)
-    assert apply_edits(text, [covering_edit(edits, results[-1])]) == results[-1]
+    assert apply_edits(text, [covering_edit(edits, PieceTable(results[-1]).between)]) == results[-1]
 
 
 def test_a_minimal_edit_keeps_only_the_difference():

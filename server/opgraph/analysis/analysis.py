@@ -6,31 +6,33 @@ and only whole answers. Questions about names are always up to date; those about
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections.abc import Callable, Iterator
-from functools import reduce
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial, reduce
 from math import inf
 from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
 from opgraph.analysis.notation import Notation
+from opgraph.analysis.scope_survey import ScopeSurvey
 from opgraph.analysis.targets import Target
 from opgraph.analysis.validation import Validation
 from opgraph.diagnostics import codes
 from opgraph.graph.conventions import Conventions
-from opgraph.graph.index import Index
-from opgraph.graph.model import START, Graph, Kind, Model, Node, Value
+from opgraph.graph.index import Index, IndexChange
+from opgraph.graph.model import START, Graph, HeaderChange, Kind, Model, Node, Value
 from opgraph.graph.scope import Scope, Use
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.inference.engine import Engine
 from opgraph.inference.feeds import image_axes
 from opgraph.inference.fitting import Fit, fit_of
+from opgraph.inference.frames import Frame
 from opgraph.inference.overrides import Overrides
 from opgraph.inference.results import OMITTED, FrameResults
 from opgraph.operators.driver import Driver
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.joining import join
 from opgraph.text.names import quoted
+from opgraph.text.pieces import PieceTable
 from opgraph.text.spans import Edit
 from opgraph.text.wording import listed
 
@@ -77,6 +79,7 @@ class Analysis:
         self.index = index or Index(model, self.conventions)
         self.engine = Engine(self.index, self._driver, self.overrides)
         self._derived: dict[Callable[[Analysis], Any], Any] = {}
+        self._surveys: dict[object, ScopeSurvey] = {}
         self._as_declared: Analysis | None = None
         self._fit: Fit | None = None
         """How the user's shapes fit the model. It is None until that has been worked out for the present text."""
@@ -91,17 +94,33 @@ class Analysis:
         """
         return self._as_declared or self
 
-    def edit(self, edit: Edit, text: str | None = None) -> bool:
-        """Applies an edit. Returns False, with nothing changed, if the edited text must be read afresh."""
-        splice = self.model.edit(edit, text)
-        if splice is None:
+    def edit(self, edit: Edit, content: PieceTable | None = None) -> bool:
+        """Applies an edit. If it returns False, the edited text must be read afresh, and this analysis dropped."""
+        outcome = self.model.edit(edit, content)
+        if outcome is None:
             return False
-        self.index.update(splice)
-        for analysis in filter(None, (self, self._as_declared)):
-            analysis.engine.splice(splice)
-            analysis._derived.clear()
+        analyses = list(filter(None, (self, self._as_declared)))
+        if isinstance(outcome, HeaderChange):
+            for analysis in analyses:
+                analysis._follow_header(outcome)
+        else:
+            change = self.index.update(outcome)
+            for analysis in analyses:
+                analysis._follow_splice(change)
         self._prepare_fit()
         return True
+
+    def _follow_header(self, change: HeaderChange) -> None:
+        self._derived.clear()
+        self._surveys.clear()
+        if change.affects_types:
+            self.engine.restart()
+
+    def _follow_splice(self, change: IndexChange) -> None:
+        self._derived.clear()
+        for survey in self._surveys.values():
+            survey.follow(change)
+        self.engine.splice(change)
 
     def _prepare_fit(self) -> None:
         """Keeps a second analysis, without the user's shapes, for as long as any of them names a value."""
@@ -148,7 +167,7 @@ class Analysis:
         """Tells whether a statement's types are final, though inference may still be running downstream."""
         if self._fit is None:
             return False
-        return self.complete or (node.graph is self.model.main and self.engine.main.is_settled(node))
+        return self.complete or (node.graph.root is self.model.main and _is_settled(self.engine.main, node))
 
     def advance(self, seconds: float = inf) -> bool:
         """Infer for about that long. True once all is inferred."""
@@ -160,18 +179,21 @@ class Analysis:
             self._take_fit(fit_of(feeds, self.as_declared.engine.main))
         return self.engine.advance(deadline)
 
-    def warm_up(self) -> None:
-        """Infer as far as the first node, whose rule loads whatever its format needs."""
-        first = next((node for node in self.model.main.statements if node.kind is Kind.NODE), None)
-        while first in self.as_declared.engine.main.pending:
-            self.advance(0)
-
     def derived(self, compute: Callable[[Analysis], T]) -> T:
         """`compute(self)`, remembered until the next edit. If it needs types, ask only once they are complete."""
         if compute not in self._derived:
             self._derived[compute] = compute(self)
         found: T = self._derived[compute]
         return found
+
+    def in_each_scope(self, check: Callable[[Analysis, Scope], Iterable[T]]) -> list[T]:
+        """Gives all that a check finds in any scope. One where it found nothing is passed over until it changes.
+
+        So the check may read only the header, the scope, the bodies in it, and what its names mean further out.
+        """
+        if check not in self._surveys:
+            self._surveys[check] = ScopeSurvey(self.index.scopes())
+        return self._surveys[check].run(partial(check, self))
 
     def scope(self, graph: Graph) -> Scope:
         return self.index.scope(graph)
@@ -180,16 +202,13 @@ class Analysis:
         """Gives the innermost graph around an offset."""
         around = (f for f in self.model.functions if any(span.touches(offset) for span in (f.span, *f.extra_spans)))
         graph = next(around, self.model.main)
-        while (node := _statement_in(graph, offset)) is not None:
-            body = next((body for body in node.bodies if body.span.touches(offset)), None)
-            if body is None:
-                break
+        while (body := graph.body_at(offset)) is not None:
             graph = body
         return graph
 
     def statement_at(self, offset: int) -> Node | None:
         """Gives the innermost statement around an offset, or None between the statements of a body."""
-        return _statement_in(self.graph_at(offset), offset)
+        return self.graph_at(offset).statement_at(offset)
 
     def operand(self, node: Node, index: int) -> Value | None:
         """Gives the value that an input takes, or None if the input is omitted or undefined."""
@@ -338,9 +357,17 @@ class Analysis:
         return sorted({*self.overrides.inputs, *self.overrides.resolutions} - self.overridden().keys())
 
 
-def _statement_in(graph: Graph, offset: int) -> Node | None:
-    index = bisect_right(graph.statements, offset, key=START) - 1
-    return graph.statements[index] if index >= 0 and graph.statements[index].span.touches(offset) else None
+def _is_settled(main: Frame, node: Node) -> bool:
+    """Goes down from the top-level graph to a statement, through the frames that are being inferred."""
+    path = [node]
+    while (owner := path[-1].graph.owner) is not None:
+        path.append(owner)
+    frame: Frame | None = main
+    while frame is not None:
+        if frame.is_settled(path.pop()):
+            return True
+        frame = frame.running_frame(path[-1].graph) if path else None
+    return False
 
 
 def _visits(analysis: Analysis) -> dict[Graph, list[Visit]]:

@@ -32,7 +32,7 @@ class Dependence:
             (producer, node)
             for node in interruptible(self.nodes)
             for producer in scope.producers(node)
-            if producer in self.position and ((producer, node) not in ordering.cut or node in ordering.cycle_of)
+            if producer in self.position and ((producer, node) not in ordering.cut or node in ordering.on_cycle)
         )
 
     def depends(self, node: Node, other: Node) -> bool:

@@ -38,7 +38,7 @@ class _Walk:
         scope, cut = self._scope, self._ordering.cut
         if node.kind is not Kind.NODE or node in self._restarts:
             return 0
-        if node in self._ordering.cycle_of:
+        if node in self._ordering.on_cycle:
             return None
         longest = 0
         for name in filter(None, node.inputs + scope.captures.get(node, ())):

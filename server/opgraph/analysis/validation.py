@@ -45,7 +45,7 @@ class Validation:
         """Tells whether two functions with one name may stand together."""
         return False
 
-    def scope_problems(self, scope: Scope) -> Iterable[tuple[Node, Problem]]:
+    def scope_problems(self, scope: Scope) -> Iterable[tuple[Node | None, Problem]]:
         """Checks the format's rules that one graph's name tables answer, without a pass over its statements."""
         return ()
 

@@ -20,25 +20,28 @@ _AS_WHAT = {Kind.INPUT: ", as an input", Kind.WEIGHT: ", as a weight"}
 
 @structural_check
 def duplicate_names(analysis: Analysis) -> Iterator[PlacedProblem]:
-    for scope in analysis.index.scopes():
-        for name in scope.definitions.duplicates:
-            nodes = scope.distinct_definitions(name)
-            places, what = list(_definitions(nodes, name)), _AS_WHAT.get(nodes[0].kind, "")
-            message = f"{quoted(name)} is already defined{what}."
-            yield from _repeats(
-                codes.DUPLICATE_NAME, message, name, places, analysis.validation.redefinition_severity(nodes)
-            )
-        for name, nodes in scope.unique_names.duplicates.items():
-            clash = analysis.validation.name_clash(name)
-            places = [Place(node, clash.where) for node in nodes]
-            yield from _repeats(clash.code, clash.message, name, places, clash.severity)
-        for name, nodes in scope.labels.duplicates.items():
-            places = [Place(node, LABEL) for node in nodes]
-            message = f"Another node is already named {quoted(name)}."
-            yield from _repeats(
-                codes.DUPLICATE_NODE_NAME, message, name, places, analysis.validation.label_clash_severity(nodes)
-            )
+    yield from analysis.in_each_scope(_duplicates_in)
     yield from _duplicate_functions(analysis)
+
+
+def _duplicates_in(analysis: Analysis, scope: Scope) -> Iterator[PlacedProblem]:
+    for name in scope.definitions.duplicates:
+        nodes = scope.distinct_definitions(name)
+        places, what = list(_definitions(nodes, name)), _AS_WHAT.get(nodes[0].kind, "")
+        message = f"{quoted(name)} is already defined{what}."
+        yield from _repeats(
+            codes.DUPLICATE_NAME, message, name, places, analysis.validation.redefinition_severity(nodes)
+        )
+    for name, nodes in scope.unique_names.duplicates.items():
+        clash = analysis.validation.name_clash(name)
+        places = [Place(node, clash.where) for node in nodes]
+        yield from _repeats(clash.code, clash.message, name, places, clash.severity)
+    for name, nodes in scope.labels.duplicates.items():
+        places = [Place(node, LABEL) for node in nodes]
+        message = f"Another node is already named {quoted(name)}."
+        yield from _repeats(
+            codes.DUPLICATE_NODE_NAME, message, name, places, analysis.validation.label_clash_severity(nodes)
+        )
 
 
 def _definitions(nodes: Sequence[Node], name: str) -> Iterator[Place]:
@@ -55,11 +58,7 @@ def _repeats(
 
 
 def _duplicate_functions(analysis: Analysis) -> Iterator[PlacedProblem]:
-    by_name: dict[tuple[str, str, str], list[Graph]] = {}
-    for function in analysis.model.functions:
-        if function.name:
-            by_name.setdefault((function.domain, function.name, function.overload), []).append(function)
-    for first, *repeats in by_name.values():
+    for first, *repeats in analysis.index.namesakes:
         if duplicates := [repeat for repeat in repeats if not analysis.validation.same_function(first, repeat)]:
             message = f"The function {quoted(first.qualified_name)} is already defined."
             yield from _repeats(codes.DUPLICATE_NAME, message, first.name, [*map(place_of_graph, [first, *duplicates])])
@@ -80,18 +79,19 @@ def shadowed_definition(scope: Scope, name: str) -> Node | None:
 
 
 @structural_check
-def shadowed_names(analysis: Analysis) -> Iterator[PlacedProblem]:
-    if not analysis.validation.reports_shadowing:
-        return
-    for scope in analysis.index.scopes():
-        shared: set[str] = set()
-        outer = scope.outer
-        while outer is not None:
-            shared |= scope.definitions.first.keys() & outer.definitions.first.keys()
-            outer = outer.outer
-        for name in shared:
-            if (hidden := shadowed_definition(scope, name)) is not None:
-                node, where = place_of_name(scope.definitions.first[name], name)
-                message = f"{quoted(name)} hides a value of the same name in an outer graph."
-                related = [(f"The outer {quoted(name)} is here.", place_of_name(hidden, name))]
-                yield PlacedProblem(node, Problem(codes.SHADOWED_NAME, message, where, subject=name), related)
+def shadowed_names(analysis: Analysis) -> list[PlacedProblem]:
+    return analysis.in_each_scope(_shadowed_in) if analysis.validation.reports_shadowing else []
+
+
+def _shadowed_in(analysis: Analysis, scope: Scope) -> Iterator[PlacedProblem]:
+    shared: set[str] = set()
+    outer = scope.outer
+    while outer is not None:
+        shared |= scope.definitions.first.keys() & outer.definitions.first.keys()
+        outer = outer.outer
+    for name in shared:
+        if (hidden := shadowed_definition(scope, name)) is not None:
+            node, where = place_of_name(scope.definitions.first[name], name)
+            message = f"{quoted(name)} hides a value of the same name in an outer graph."
+            related = [(f"The outer {quoted(name)} is here.", place_of_name(hidden, name))]
+            yield PlacedProblem(node, Problem(codes.SHADOWED_NAME, message, where, subject=name), related)

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.duplicates import place_of_graph, shadowed_definition
 from opgraph.checks.findings import MOST_RELATED, Place, PlacedProblem, place_of_name
 from opgraph.checks.registry import structural_check
 from opgraph.diagnostics import codes
-from opgraph.diagnostics.problems import OPERATOR, Problem
+from opgraph.diagnostics.problems import OPERATOR, Part, Problem
 from opgraph.graph.model import START, Graph, Kind, Node, Value
 from opgraph.graph.scope import Scope
 from opgraph.text.names import quoted
+
+T = TypeVar("T")
 
 _LONGEST_PATH_SHOWN = 12
 # With more early uses than this, the fault is that the graph is unsorted, not each of them.
@@ -20,14 +23,16 @@ _MOST_EARLY_USES = 10
 
 
 @structural_check
-def early_uses(analysis: Analysis) -> Iterator[PlacedProblem]:
-    if analysis.validation.out_of_order is None:
-        return
-    for scope in analysis.index.scopes():
-        found = [placed for name in scope.backward for placed in _early_use(analysis, scope, name)]
-        if len(found) > _MOST_EARLY_USES:
-            found = [placed.changed(group=f"graph at {scope.graph.span.start}") for placed in found]
-        yield from found
+def early_uses(analysis: Analysis) -> list[PlacedProblem]:
+    return [] if analysis.validation.out_of_order is None else analysis.in_each_scope(_early_uses_in)
+
+
+def _early_uses_in(analysis: Analysis, scope: Scope) -> list[PlacedProblem]:
+    found = [placed for name in scope.backward for placed in _early_use(analysis, scope, name)]
+    if len(found) > _MOST_EARLY_USES:
+        group = f"graph at {scope.graph.span.start}"
+        return [placed.changed(group=group) for placed in found]
+    return found
 
 
 def _early_use(analysis: Analysis, scope: Scope, name: str) -> Iterator[PlacedProblem]:
@@ -47,22 +52,35 @@ def _early_use(analysis: Analysis, scope: Scope, name: str) -> Iterator[PlacedPr
 
 @structural_check
 def cycles(analysis: Analysis) -> Iterator[PlacedProblem]:
-    for scope in analysis.index.scopes():
-        for path in analysis.index.ordering(scope).cycles if scope.backward else ():
-            # names[i] is what path[i] takes from the node before it on the cycle.
-            names = [_name_between(scope, path[i - 1], node) for i, node in enumerate(path)]
-            # In `x = Relu (x)` under an outer `x`, the fault is the shadowing.
-            if shadowed_definition(scope, names[0]) is not None:
-                continue
-            steps = list(zip(path, [*names[1:], names[0]], strict=True))
-            shown = [quoted(_shown_name(analysis, node, name)) for node, name in steps]
-            related = [
-                (f"{label} is computed from {shown[i - 1]} here.", place_of_name(*steps[i]))
-                for i, label in enumerate(shown[:MOST_RELATED])
-            ]
-            message = f"{shown[-1]} depends on itself: {_show_path([shown[-1], *shown])}."
-            use = next(scope.uses_by(path[0], names[0]))
-            yield PlacedProblem(use.node, Problem(codes.CYCLE, message, use.part), related)
+    yield from analysis.in_each_scope(_cycles_in)
+
+
+def _cycles_in(analysis: Analysis, scope: Scope) -> Iterator[PlacedProblem]:
+    for path in analysis.index.ordering(scope).cycles if scope.backward else ():
+        closing_name = _name_between(scope, path[-1], path[0])
+        # In `x = Relu (x)` under an outer `x`, the fault is the shadowing.
+        if shadowed_definition(scope, closing_name) is None:
+            use = next(scope.uses_by(path[0], closing_name))
+            yield PlacedProblem(use.node, *_describe_cycle(analysis, scope, path, use.part))
+
+
+def _describe_cycle(
+    analysis: Analysis, scope: Scope, path: Sequence[Node], where: Part
+) -> tuple[Problem, list[tuple[str, Place]]]:
+    def passed_on(index: int) -> tuple[Node, str]:
+        """Gives a node of the cycle, and the name by which the next one reads it."""
+        node = path[index % len(path)]
+        return node, _name_between(scope, node, path[(index + 1) % len(path)])
+
+    def label(index: int) -> str:
+        return quoted(_shown_name(analysis, *passed_on(index)))
+
+    related = [
+        (f"{label(index)} is computed from {label(index - 1)} here.", place_of_name(*passed_on(index)))
+        for index in range(min(len(path), MOST_RELATED))
+    ]
+    message = f"{label(-1)} depends on itself: {_show_path(range(-1, len(path)), label)}."
+    return Problem(codes.CYCLE, message, where), related
 
 
 def _name_between(scope: Scope, producer: Node, consumer: Node) -> str:
@@ -73,18 +91,18 @@ def _shown_name(analysis: Analysis, node: Node, name: str) -> str:
     return analysis.conventions.value_name(Value(node, node.outputs.index(name)))
 
 
-def _show_path(names: Sequence[str]) -> str:
-    if len(names) > _LONGEST_PATH_SHOWN:
-        half = _LONGEST_PATH_SHOWN // 2 - 1
-        names = [*names[:half], f"({len(names) - 2 * half:,} more)", *names[-half:]]
-    return " -> ".join(names)
+def _show_path(steps: Sequence[T], label: Callable[[T], str]) -> str:
+    if len(steps) <= _LONGEST_PATH_SHOWN:
+        return " -> ".join(map(label, steps))
+    half = _LONGEST_PATH_SHOWN // 2 - 1
+    return " -> ".join([*map(label, steps[:half]), f"({len(steps) - 2 * half:,} more)", *map(label, steps[-half:])])
 
 
 @structural_check
 def recursive_blocks(analysis: Analysis) -> Iterator[PlacedProblem]:
     for component in analysis.index.recursions:
         calls = _calls_round(analysis, component)
-        path = _show_path([quoted(function.qualified_name) for function in (component[0], *(c for _, c in calls))])
+        path = _show_path([component[0], *(callee for _, callee in calls)], lambda each: quoted(each.qualified_name))
         related = [
             (f"{quoted(call.graph.root.qualified_name)} calls {quoted(callee.qualified_name)}.", Place(call, OPERATOR))
             for call, callee in calls[1:MOST_RELATED]

@@ -54,19 +54,29 @@ def _applies(code: codes.Code, reach: Reach) -> bool:
 
 def _occurrences(analysis: Analysis) -> Iterator[tuple[Node, _Occurrence]]:
     queue: list[tuple[FrameResults, Reach, tuple[Node, ...]]]
-    queue = [(frame, Reach.ALWAYS, ()) for frame in analysis.root_frames]
+    queue = [(frame, Reach.ALWAYS, ()) for frame in analysis.root_frames if _may_have_problems(frame)]
     seen = set()
     for frame, reach, calls in queue:
+        callers: list[tuple[Node, Sequence[tuple[FrameResults, Reach]]]] = []
         for node in sorted(frame.nodes_with_problems, key=START):
             result = frame.results[node]
             for problem in result.problems:
                 if _applies(codes.ALL[problem.code], reach):
                     yield node, _Occurrence(problem, frame, reach, calls)
-            for block, block_reach in result.blocks:
+            callers.append((node, result.blocks))
+        # A fault at the top of a long body shows before the node that holds the body has a result.
+        if (in_progress := frame.blocks_in_progress()) is not None:
+            callers.append(in_progress)
+        for node, blocks in callers:
+            for block, block_reach in blocks:
                 inner_reach = min(reach, block_reach)
-                if block.nodes_with_problems and (block, inner_reach) not in seen and _is_current(analysis, block):
+                if _may_have_problems(block) and (block, inner_reach) not in seen and _is_current(analysis, block):
                     seen.add((block, inner_reach))
                     queue.append((block, inner_reach, calls if block.scope.graph.owner else (*calls, node)))
+
+
+def _may_have_problems(frame: FrameResults) -> bool:
+    return bool(frame.nodes_with_problems) or frame.blocks_in_progress() is not None
 
 
 def _is_current(analysis: Analysis, frame: FrameResults) -> bool:

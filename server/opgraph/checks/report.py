@@ -14,6 +14,7 @@ from opgraph.checks.targets import reconsidered
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem, Severity, internal_error
 from opgraph.graph.model import Model
+from opgraph.interruption import interruptible
 from opgraph.text.names import counted, quoted
 from opgraph.text.spans import Span
 
@@ -45,7 +46,7 @@ def report(analysis: Analysis, severities: Severities | None = None, limit: int 
 
     found.sort(key=lambda placed: (placed.place.rough_offset, placed.problem.code, placed.problem.message))
     found = sorted(_merged(found), key=lambda placed: _SEVERITY_RANK[severity_of(placed)])
-    model, silencer = analysis.model, Silencer(analysis.model.text)
+    model, silencer = analysis.model, Silencer(analysis.model.content)
     findings = []
     for placed in found[:limit]:
         problem, span = placed.problem, _span(model, placed.place)
@@ -79,7 +80,7 @@ def _run(analysis: Analysis, checks: Iterable[Check]) -> list[PlacedProblem]:
     # Checks register in the order of imports, on which the report must not depend.
     for check in sorted(checks, key=lambda check: check.__name__):
         try:
-            found += check(analysis)
+            found += interruptible(check(analysis))
         except Exception as error:
             logger.exception("The check %s failed on %s", check.__name__, analysis.model.path)
             found.append(PlacedProblem(None, internal_error(f"running its check {quoted(check.__name__)}", error)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from stat import S_ISREG
 from typing import NamedTuple
@@ -36,15 +36,18 @@ class DataFile(NamedTuple):
 def data_files(analysis: Analysis) -> dict[str, DataFile]:
     """Gives the files that hold the model's tensors, by location."""
     files: dict[str, DataFile] = {}
-    for scope in analysis.index.scopes():
-        for location, file in scope.lasting(_data_files_of).items():
-            files[location] = file.joined(files.get(location))
+    for location, file in analysis.in_each_scope(_data_files_in):
+        files[location] = file.joined(files.get(location))
     return files
+
+
+def _data_files_in(analysis: Analysis, scope: Scope) -> Iterable[tuple[str, DataFile]]:
+    return scope.lasting(_data_files_of).items()
 
 
 def _data_files_of(scope: Scope) -> dict[str, DataFile]:
     files: dict[str, DataFile] = {}
-    for node in scope.noted:
+    for node in scope.external:
         for storage in node.storage:
             files[storage.location] = DataFile(node, 1, storage.end).joined(files.get(storage.location))
     return files
@@ -79,7 +82,7 @@ def _bytes_read(analysis: Analysis) -> dict[str, int]:
     """Tells how far each file is read. Runtimes pass over the tensors that nothing uses."""
     ends: dict[str, int] = {}
     for scope in analysis.index.scopes():
-        for node in scope.noted:
+        for node in scope.external:
             if not scope.users.keys().isdisjoint(node.outputs):
                 for storage in node.storage:
                     ends[storage.location] = max(storage.end, ends.get(storage.location, 0))

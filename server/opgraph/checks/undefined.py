@@ -26,12 +26,7 @@ _WORD = re.compile(r'"((?>[^"\\\n]|\\.)*+)"|([\w/.:]+)')
 
 @structural_check
 def undefined_names(analysis: Analysis) -> Iterator[PlacedProblem]:
-    missing = []
-    for scope in analysis.index.scopes():
-        if scope.outer is None and scope.unresolved:
-            for name in scope.unresolved - _maybe_defined(analysis, scope):
-                if uses := [use for use in scope.uses(name) if not use.node.broken and not _damaged(use.node.graph)]:
-                    missing.append((scope, name, uses))
+    missing = analysis.in_each_scope(_missing_in)
     missing.sort(key=lambda entry: (entry[2][0].node.start, entry[1]))
     main = analysis.model.main
     stripped = _lacks_its_weights(main, [name for scope, name, _ in missing if scope.graph is main])
@@ -40,6 +35,13 @@ def undefined_names(analysis: Analysis) -> Iterator[PlacedProblem]:
             yield _undefined_name(analysis, scope, name, uses, suggest=False).changed(likely_cause=_STRIPPED)
         else:
             yield _undefined_name(analysis, scope, name, uses, suggest=count < _MOST_SUGGESTIONS)
+
+
+def _missing_in(analysis: Analysis, scope: Scope) -> Iterator[tuple[Scope, str, list[Use]]]:
+    if scope.outer is None and scope.unresolved:
+        for name in scope.unresolved - _maybe_defined(analysis, scope):
+            if uses := [use for use in scope.uses(name) if not use.node.broken and not _damaged(use.node.graph)]:
+                yield scope, name, uses
 
 
 def _lacks_its_weights(graph: Graph, names: list[str]) -> bool:
@@ -58,7 +60,7 @@ def _maybe_defined(analysis: Analysis, scope: Scope) -> set[str]:
     for inner in scope.walk():
         for node in inner.noted:
             if node.broken or node.kind is Kind.UNREADABLE:
-                found = _WORD.findall(analysis.model.text, *node.span)
+                found = _WORD.findall(analysis.model.content.between(*node.span))
                 words |= {in_quotes or bare for in_quotes, bare in found}.difference(node.inputs)
     return words
 

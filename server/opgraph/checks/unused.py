@@ -20,20 +20,28 @@ from opgraph.text.names import quoted
 def unused(analysis: Analysis) -> Iterator[PlacedProblem]:
     if not analysis.validation.reports_unused:
         return
-    for root in analysis.index.roots.values():
-        # A mistyped name orphans all that is upstream of it, and that is one fault, not thousands.
-        if root.unresolved or _is_read_by_a_function(analysis, root):
-            continue
-        if all(_is_sound(analysis, scope) for scope in root.walk()):
-            for scope in root.walk():
-                yield from _unused_in(analysis, scope)
+    # A mistyped name orphans all that is upstream of it, and that is one fault, not thousands.
+    unsound = analysis.in_each_scope(_if_unsound)
+    excused = {scope.graph.root for scope in unsound}
+    # A function must not read the top-level graph's values, but one that does still needs them.
+    main = analysis.scope(analysis.model.main)
+    if any(main.mentions_any(scope.unresolved) for scope in unsound if scope.graph.owner is None):
+        excused.add(main.graph)
+    for scope in analysis.in_each_scope(_if_any_unread):
+        if scope.graph.root not in excused:
+            yield from _unused_in(analysis, scope)
 
 
-def _is_read_by_a_function(analysis: Analysis, root: Scope) -> bool:
-    """A function must not read the top-level graph's values, but one that does still needs them."""
-    if root.graph.is_block:
-        return False
-    return any(name in root.definitions.first for other in analysis.index.roots.values() for name in other.unresolved)
+def _if_unsound(analysis: Analysis, scope: Scope) -> list[Scope]:
+    has_undefined_names = scope.graph.owner is None and bool(scope.unresolved)
+    return [scope] if has_undefined_names or not _is_sound(analysis, scope) else []
+
+
+def _if_any_unread(analysis: Analysis, scope: Scope) -> list[Scope]:
+    """A body's inputs are dictated by its operator, so they do not count."""
+    definitions = (scope.definitions.holders(name) for name in scope.unread)
+    is_body = scope.graph.owner is not None
+    return [scope] if any(node.kind is not Kind.INPUT or not is_body for each in definitions for node in each) else []
 
 
 def _is_sound(analysis: Analysis, scope: Scope) -> bool:
@@ -44,7 +52,7 @@ def _is_sound(analysis: Analysis, scope: Scope) -> bool:
         or (scope.outer is not None and any(shadowed_definition(scope, name) for name in scope.backward))
         or any(node.broken or node.kind is Kind.UNREADABLE for node in scope.noted)
         or any(len(scope.distinct_definitions(name)) > 1 for name in scope.definitions.duplicates)
-        or not any(node.kind is Kind.OUTPUT for node in scope.boundary)
+        or not scope.graph.outputs
     )
 
 

@@ -24,8 +24,12 @@ class PlaceholderLink(NamedTuple):
 class Conventions:
     """The defaults suit a format that addresses values by name and asks for nothing more."""
 
+    addresses_by_node = False
+    """Whether an input names a node and a port of it, and not a value."""
     has_unique_labels = False
     """Whether two nodes of a graph must not have the same label."""
+    has_unique_names = False
+    """Whether `unique_name` gives any."""
 
     def __init__(self, model: Model) -> None:
         self.model = model

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from bisect import insort
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import START, Graph, Model, Node, Splice
@@ -11,24 +13,91 @@ from opgraph.graph.ordering import Ordering
 from opgraph.graph.scope import Scope
 
 
+class IndexChange(NamedTuple):
+    """What a splice has done to the name tables."""
+
+    splice: Splice
+    changed: list[Scope]
+    """The scopes in which a name may now mean something else, or a check find something else."""
+    removed: list[Scope]
+    recaptured: dict[Graph, set[str]]
+    """For the edited body and those around it, the names that it has begun or ceased to capture."""
+    changes_recursion: bool
+
+
 class Index:
     def __init__(self, model: Model, conventions: Conventions) -> None:
         self.model = model
         self.conventions = conventions
         self.roots = {graph: Scope(graph, conventions) for graph in model.roots}
-        self.size = sum(len(scope.graph.statements) for scope in self.scopes())
+        self.size = _size(self.scopes())
         """Statements at every depth."""
+        self.calls: dict[Graph, list[Node]] = {}
+        """The nodes that run each block, in the order of the text."""
+        for node in sorted((node for scope in self.scopes() for node in scope.callers), key=START):
+            self._add_call(node)
         self._orderings: dict[Graph, Ordering] = {}
+        self._outdated: dict[Graph, Ordering] = {}
+        """The orderings from before an edit, whose sorted ranges may still hold."""
 
-    def update(self, splice: Splice) -> None:
-        self.roots[splice.graph].update(splice.removed, splice.added)
-        self.size += _count(splice.added) - _count(splice.removed)
-        self._orderings.clear()
-        self.__dict__.pop("calls", None)
+    def update(self, splice: Splice) -> IndexChange:
+        graph, removed, added = splice
+        scope = self.scope(graph)
+        # A second definition changes what names mean far from the edit.
+        has_duplicates = _defines_duplicate(scope, removed)
+        old_scopes, old_calls = _scopes_under(scope, removed), _calls_under(scope, removed)
+        names = scope.update(removed, added)
+        new_scopes, new_calls = _scopes_under(scope, added), _calls_under(scope, added)
+        self.size += len(added) - len(removed) + _size(new_scopes) - _size(old_scopes)
+        self._outdate_ordering(graph, keeps_ranges=not (has_duplicates or _defines_duplicate(scope, added)))
+
+        gone = list(set(old_scopes).difference(new_scopes))
+        for each in gone:
+            self._outdate_ordering(each.graph, keeps_ranges=False)
+        defined = {name for node in (*removed, *added) for name in node.outputs}
+        changed = [scope, *new_scopes, *(inner for inner in scope.walk() if inner.mentions_any(defined))]
+        recaptured = {}
+        while (owner := graph.owner) is not None:
+            recaptured[graph], graph = names, owner.graph
+            changed.append(self.scope(graph))
+            if names:
+                names = changed[-1].update_captures(owner, names)
+                self._outdate_ordering(graph, keeps_ranges=False)
+        changes_recursion = self._update_calls(graph, old_calls - new_calls, new_calls - old_calls)
+        return IndexChange(splice, changed, gone, recaptured, changes_recursion)
+
+    def _outdate_ordering(self, graph: Graph, keeps_ranges: bool) -> None:
+        if graph in self._orderings:
+            self._outdated[graph] = self._orderings.pop(graph)
+        if not keeps_ranges:
+            self._outdated.pop(graph, None)
+
+    def _update_calls(self, root: Graph, removed: set[Node], added: set[Node]) -> bool:
+        """Returns True if other functions are recursive now."""
+        before, after = (
+            {callee for node in nodes for callee in self.conventions.callees(node.operation)}
+            for nodes in (removed, added)
+        )
+        for node in removed:
+            for block in set(self.blocks(node)):
+                self.calls[block].remove(node)
+                if not self.calls[block]:
+                    del self.calls[block]
+        for node in added:
+            self._add_call(node)
+        if before == after:
+            return False
         self.__dict__.pop("reachable", None)
-        if splice.graph is not self.model.main:
-            self.__dict__.pop("recursions", None)
-            self.__dict__.pop("recursive", None)
+        if root is self.model.main:
+            return False
+        self.__dict__.pop("recursions", None)
+        # If nothing has asked yet, nothing depends on the old answer.
+        was_recursive = self.__dict__.pop("recursive", None)
+        return was_recursive is not None and was_recursive != self.recursive
+
+    def _add_call(self, node: Node) -> None:
+        for block in dict.fromkeys(self.blocks(node)):
+            insort(self.calls.setdefault(block, []), node, key=START)
 
     def scope(self, graph: Graph) -> Scope:
         return self.roots[graph] if graph.owner is None else self.scope(graph.owner.graph).bodies[graph]
@@ -39,27 +108,27 @@ class Index:
 
     def ordering(self, scope: Scope) -> Ordering:
         if scope.graph not in self._orderings:
-            self._orderings[scope.graph] = Ordering(scope)
+            self._orderings[scope.graph] = Ordering(scope, self._outdated.pop(scope.graph, None))
         return self._orderings[scope.graph]
 
     def blocks(self, node: Node) -> Sequence[Graph]:
         """Gives a node's bodies, and the functions that it calls."""
         return [*node.bodies, *self.conventions.callees(node.operation)]
 
-    @cached_property
-    def calls(self) -> dict[Graph, list[Node]]:
-        """Gives the nodes that run each block, in the order of the text."""
-        calls: dict[Graph, list[Node]] = {}
-        for node in sorted((node for scope in self.scopes() for node in scope.callers), key=START):
-            for block in dict.fromkeys(self.blocks(node)):
-                calls.setdefault(block, []).append(node)
-        return calls
-
     def callees(self, root: Graph) -> Iterator[Graph]:
         """Yields the functions that a top-level graph or a function calls, from its bodies too."""
         for scope in self.roots[root].walk():
             for node in scope.callers:
                 yield from self.conventions.callees(node.operation)
+
+    @cached_property
+    def namesakes(self) -> list[list[Graph]]:
+        """Gives each set of functions that have one name. No splice changes a function's name."""
+        by_name: dict[tuple[str, str, str], list[Graph]] = {}
+        for function in self.model.functions:
+            if function.name:
+                by_name.setdefault((function.domain, function.name, function.overload), []).append(function)
+        return [functions for functions in by_name.values() if len(functions) > 1]
 
     @cached_property
     def reachable(self) -> set[Graph]:
@@ -94,6 +163,17 @@ class Index:
         return {function for component in self.recursions for function in component}
 
 
-def _count(statements: Sequence[Node]) -> int:
-    inner = (graph for node in statements for body in node.bodies for graph in body.walk())
-    return len(statements) + sum(len(graph.statements) for graph in inner)
+def _size(scopes: Iterable[Scope]) -> int:
+    return sum(len(scope.graph.statements) for scope in scopes)
+
+
+def _scopes_under(scope: Scope, statements: Sequence[Node]) -> list[Scope]:
+    return [inner for node in statements for body in node.bodies for inner in scope.bodies[body].walk()]
+
+
+def _calls_under(scope: Scope, statements: Sequence[Node]) -> set[Node]:
+    return scope.callers.intersection(statements).union(*(each.callers for each in _scopes_under(scope, statements)))
+
+
+def _defines_duplicate(scope: Scope, statements: Sequence[Node]) -> bool:
+    return any(name in scope.definitions.duplicates for node in statements for name in node.outputs)

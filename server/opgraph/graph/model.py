@@ -5,7 +5,7 @@ Readers build these and judge nothing that takes more than one statement to see.
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -18,7 +18,8 @@ from opgraph.graph.operations import NO_OPERATION, Attribute, Operation, qualifi
 from opgraph.graph.tensors.references import TensorData
 from opgraph.graph.types import TensorType
 from opgraph.stamps import FileStamp
-from opgraph.text.spans import Edit, Span, apply_edits
+from opgraph.text.pieces import PieceTable
+from opgraph.text.spans import Edit, Span
 
 START = attrgetter("start")
 """Sorts statements into the order of the text."""
@@ -90,6 +91,17 @@ class Note(NamedTuple):
     """With `file`, the source line that it leads to, counted from 1."""
 
 
+@dataclass(slots=True, eq=False)
+class Page:
+    """A part of the text. An edit above it moves all the statements and graphs that start in it with one addition."""
+
+    shift: int = 0
+
+
+_FIXED_PAGE = Page()
+"""The page of all that no edit can move: what is still being read, and the models that cannot be reparsed."""
+
+
 @dataclass(slots=True, eq=False, repr=False)
 class Node:
     """One statement of a graph. Formats address values in one of two ways.
@@ -102,8 +114,8 @@ class Node:
     operation: Operation = NO_OPERATION
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
-    start: int = 0
-    """From the start of the text, at every depth."""
+    offset: int = 0
+    """Where it starts, without the shift of its page. Readers set this, and all others read `start`."""
     length: int = 0
     label: str = ""
     """The node's own name; its id in dumps."""
@@ -126,11 +138,18 @@ class Node:
     """A syntax error cut it short. It still defines the names that were read, and nothing else is judged."""
     layout: Layout | None = None
     """None until `Model.layout` asks, if the reader left it to `Model.locate`."""
+    page: Page = _FIXED_PAGE
     graph: Graph = field(init=False)
 
     @property
+    def start(self) -> int:
+        """Gives its offset from the start of the text, at every depth."""
+        return self.offset + self.page.shift
+
+    @property
     def span(self) -> Span:
-        return Span(self.start, self.start + self.length)
+        start = self.start
+        return Span(start, start + self.length)
 
     @property
     def value_role(self) -> str:
@@ -164,10 +183,8 @@ class Graph:
     name: str
     statements: list[Node] = field(default_factory=list)
     """In the order of the text. The order of the INPUTs, and of the OUTPUTs, is the graph's signature."""
-    span: Span = Span(0, 0)  # noqa: RUF009
     extra_spans: list[Span] = field(default_factory=list)
     """Further spans of text that hold statements of a function. A model that has them cannot be reparsed."""
-    name_span: Span | None = None
     slot: str = ""
     """For a body, the attribute that holds it."""
     captures: bool = False
@@ -184,9 +201,64 @@ class Graph:
     owner: Node | None = None
     is_block: bool = True
     """False for the top-level graph alone."""
+    page: Page = field(default=_FIXED_PAGE, init=False)
+    _landmarks: dict[str, Span] = field(default_factory=dict, init=False)
+    """These lack the shift of its page."""
+    _by_kind: dict[Kind, list[Node]] | None = field(default=None, init=False)
+    """The answers of `of_kind`. It is None while the graph is being read."""
+
+    def landmark(self, name: str) -> Span | None:
+        """Gives one of its places outside the statements: `whole`, `name`, or another of the format's choosing."""
+        span = self._landmarks.get(name)
+        return span and span.moved(self.page.shift)
+
+    def landmarks(self) -> dict[str, Span]:
+        return {name: span.moved(self.page.shift) for name, span in self._landmarks.items()}
+
+    def set_landmark(self, name: str, span: Span | None) -> None:
+        if span is not None:
+            self._landmarks[name] = span.moved(-self.page.shift)
+
+    def move(self, by: int) -> None:
+        """Moves its landmarks. Its statements have positions of their own."""
+        self._landmarks = {name: span.moved(by) for name, span in self._landmarks.items()}
+
+    @property
+    def span(self) -> Span:
+        return self.landmark("whole") or Span(0, 0)
+
+    @span.setter
+    def span(self, span: Span) -> None:
+        self.set_landmark("whole", span)
+
+    @property
+    def name_span(self) -> Span | None:
+        return self.landmark("name")
+
+    @name_span.setter
+    def name_span(self, span: Span | None) -> None:
+        self.set_landmark("name", span)
 
     def of_kind(self, kind: Kind) -> list[Node]:
-        return [node for node in self.statements if node.kind is kind]
+        """Gives the statements of one kind. Those other than nodes are remembered, since every edit asks for some."""
+        if self._by_kind is None or kind is Kind.NODE:
+            return [node for node in self.statements if node.kind is kind]
+        if not self._by_kind:
+            by_kind: dict[Kind, list[Node]] = {each: [] for each in Kind}
+            node_kind = Kind.NODE
+            for node in [node for node in self.statements if node.kind is not node_kind]:
+                by_kind[node.kind].append(node)
+            self._by_kind = by_kind
+        return self._by_kind[kind].copy()
+
+    def statement_at(self, offset: int) -> Node | None:
+        index = bisect_right(self.statements, offset, key=START) - 1
+        return self.statements[index] if index >= 0 and self.statements[index].span.touches(offset) else None
+
+    def body_at(self, offset: int) -> Graph | None:
+        """Gives the body of one of its own statements that lies around an offset."""
+        owner = self.statement_at(offset)
+        return next((body for body in owner.bodies if body.span.touches(offset)), None) if owner else None
 
     @property
     def inputs(self) -> list[Node]:
@@ -212,13 +284,35 @@ class Graph:
             graph = graph.owner.graph
         return graph
 
-    def adopt(self, statements: Sequence[Node]) -> None:
-        """Points statements, and all within them, at what holds them."""
+    def adopt(self) -> None:
+        """Points its statements, and all within them, at what holds them. It is called once they have been read."""
+        self._by_kind = {}
+        self._adopt(self.statements)
+
+    def replace(self, first: int, last: int, added: Sequence[Node]) -> None:
+        """Puts new statements in place of `statements[first:last]`."""
+        if self._by_kind:
+            for node in self.statements[first:last]:
+                if node.kind is not Kind.NODE:
+                    self._by_kind[node.kind].remove(node)
+            for node in added:
+                if node.kind is not Kind.NODE:
+                    insort(self._by_kind[node.kind], node, key=START)
+        self.statements[first:last] = added
+        self._adopt(added)
+
+    @property
+    def is_adopted(self) -> bool:
+        return self._by_kind is not None
+
+    def _adopt(self, statements: Sequence[Node]) -> None:
         for node in statements:
             node.graph = self
-            for body in node.bodies:
-                body.owner = node
-                body.adopt(body.statements)
+            if node.bodies:
+                for body in node.bodies:
+                    body.owner = node
+                    if not body.is_adopted:
+                        body.adopt()
 
     def walk(self) -> Iterator[Graph]:
         """Gives this graph, then the bodies within it at every depth."""
@@ -232,18 +326,24 @@ class Graph:
 
 
 class Splice(NamedTuple):
-    """The statements that an edit replaced in a top-level graph or a function."""
+    """The statements that an edit replaced in one graph. An added one may have taken over a removed one's bodies."""
 
     graph: Graph
     removed: Sequence[Node]
     added: Sequence[Node]
 
 
+class HeaderChange(NamedTuple):
+    """An edit outside all graphs."""
+
+    affects_types: bool
+
+
 @dataclass(slots=True, eq=False, repr=False)
 class Model:
     syntax: str
     """How it is stored: `text`, `textproto`, `json`, `binary`..."""
-    text: str
+    content: PieceTable
     """The file's text or, for a binary, its listing."""
     main: Graph
     functions: list[Graph] = field(default_factory=list)
@@ -254,8 +354,8 @@ class Model:
     landmarks: dict[str, Span] = field(default_factory=dict)
     """Places outside the statements, under names of the format's choosing. They move with edits."""
     locate: Callable[[str, Node], Layout] | None = None
-    """Finds a statement's layout in the text. Most are never needed, so readers may leave them out."""
-    reparse: Callable[[Model, Edit, str], Splice | None] | None = None
+    """Finds a statement's layout, given its own text. Most are never needed, so readers may leave them out."""
+    reparse: Callable[[Edit, PieceTable], Splice | HeaderChange | None] | None = None
     """Applies an edit to the model, given the edited text. A reader supplies it if it can read a part of a text."""
     path: Path | None = None
     companions: tuple[str, ...] = ()
@@ -275,7 +375,13 @@ class Model:
     def __post_init__(self) -> None:
         self.main.is_block = False
         for graph in self.roots:
-            graph.adopt(graph.statements)
+            if not graph.is_adopted:
+                graph.adopt()
+
+    @property
+    def text(self) -> str:
+        """Gives the whole text. After an edit that takes a copy, so what runs on every keystroke uses `content`."""
+        return str(self.content)
 
     @property
     def is_binary(self) -> bool:
@@ -290,22 +396,30 @@ class Model:
         for root in self.roots:
             yield from root.walk()
 
-    def edit(self, edit: Edit, text: str | None = None) -> Splice | None:
-        """Applies an edit in place. Gives None, with the model untouched, if the whole text must be read again.
+    def edit(self, edit: Edit, content: PieceTable | None = None) -> Splice | HeaderChange | None:
+        """Applies an edit in place. If it gives None, the whole text must be read again, and this model dropped.
 
-        `text` is the edited text, if the caller has it already.
+        `content` is the edited text, if the caller has it already.
         """
         if self.reparse is None:
             return None
-        return self.reparse(self, edit, apply_edits(self.text, [edit]) if text is None else text)
+        return self.reparse(edit, self.content.edited(edit) if content is None else content)
+
+    def take_header(self, other: Model) -> None:
+        """Takes all that lies outside the graphs from another reading of the same ones."""
+        self.problems, self.landmarks, self.damaged = other.problems, other.landmarks, other.damaged
+        self.made_from, self.made_from_digest = other.made_from, other.made_from_digest
+        # Drivers hold on to this mapping.
+        self.properties.clear()
+        self.properties.update(other.properties)
 
     def holds(self, node: Node) -> bool:
         """Tells whether a statement is in the model. One that an edit has replaced is not."""
-        while node.graph.owner is not None:
-            node = node.graph.owner
         statements = node.graph.statements
         index = bisect_left(statements, node.start, key=START)
-        return node in statements[index : bisect_right(statements, node.start, key=START)]
+        if node not in statements[index : bisect_right(statements, node.start, key=START)]:
+            return False
+        return node.graph.owner is None or self.holds(node.graph.owner)
 
     def layout(self, node: Node) -> Layout:
         if node.layout is None:
@@ -316,12 +430,12 @@ class Model:
         """The nodes of repeated layers differ only in their digits, so one layout serves them all."""
         if self.locate is None:
             return Layout()
+        source = self.content.between(*node.span)
         if node.kind is not Kind.NODE or node.bodies or node.length > _LONGEST_SHARED_LAYOUT:
-            return self.locate(self.text, node)
-        start = node.start
-        pattern = node.operation, self.text[start : start + node.length].translate(_DIGITS_TO_ZERO)
+            return self.locate(source, node)
+        pattern = node.operation, source.translate(_DIGITS_TO_ZERO)
         if pattern not in self._layouts:
-            self._layouts[pattern] = self.locate(self.text, node)
+            self._layouts[pattern] = self.locate(source, node)
         return self._layouts[pattern]
 
     def span_of(self, node: Node, where: Part | Span) -> Span:

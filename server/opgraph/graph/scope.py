@@ -6,7 +6,7 @@ Beside the tables stand the few names and statements that may be at fault, so th
 from __future__ import annotations
 
 from bisect import bisect_left, insort
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from opgraph import limits
@@ -84,15 +84,14 @@ class Scope:
         self.callers: set[Node] = set()
         """Nodes with a body or a callee."""
         self.noted: set[Node] = set()
-        """Statements with problems of their own, or with external data."""
-        self.boundary: dict[Node, None] = {}
-        """Inputs and outputs."""
-        self.weights: set[Node] = set()
+        """Statements with problems of their own."""
+        self.external: set[Node] = set()
+        """Statements with data in another file."""
         self._calls: dict[Operation, bool] = {}
         self._distinct: dict[str, Sequence[Node]] = {}
         self._ports: dict[Node, dict[str, int]] = {}
         self._lasting: dict[Hashable, Any] = {}
-        self._add(graph.statements)
+        used_first = self._add(graph.statements, {})
 
         defined, used = self.definitions.first, self.users
         # Not by set difference, whose result keeps the large table that it started with, and is slow to go through.
@@ -100,27 +99,48 @@ class Scope:
         """Used here and not defined here."""
         self.unread = {name for name in defined if name not in used}
         """Defined here and not used."""
-        # Each list of users is still in the order of the text, so its first entry rules out nearly every name.
-        suspects = (name for name, users in used.items() if name in defined and users[0].start <= defined[name].start)
-        self.backward = set(filter(self._is_backward, {*suspects, *(self.definitions.duplicates.keys() & used.keys())}))
+        suspects = {*used_first, *(self.definitions.duplicates.keys() & used.keys())}
+        self.backward = set(filter(self._is_backward, suspects))
         """Used by a node at or above the one that computes it. Every cycle passes through one of these."""
 
-    def update(self, removed: Sequence[Node], added: Sequence[Node]) -> None:
+    def update(self, removed: Sequence[Node], added: Sequence[Node]) -> set[str]:
+        """Follows a splice, and gives the names that have entered or left `unresolved`."""
         touched = {name for node in removed for name in (*node.outputs, *self.needs(node))}
         self._calls.clear()
         self._distinct.clear()
         self._ports.clear()
         if any(node.kind is not _NODE or node.storage for node in (*removed, *added)):
             self._lasting.clear()
+        old_bodies = {body: self.bodies.pop(body) for node in removed for body in node.bodies}
         for node in removed:
             self._remove(node)
-        self._add(added)
+        self._add(added, old_bodies)
         touched.update(name for node in added for name in (*node.outputs, *self.needs(node)))
-        for name in touched:
+        return self._classify(touched)
+
+    def update_captures(self, owner: Node, names: set[str]) -> set[str]:
+        """Follows a change in whether one of a node's bodies uses these names. It returns what `update` does."""
+        before, after = set(self.captures.get(owner, ())), set(self._note_captures(owner))
+        for name in before - after:
+            _remove_mention(self.users, name, owner)
+        for name in after - before:
+            self.users.setdefault(name, []).append(owner)
+        return self._classify(names)
+
+    def _classify(self, names: Iterable[str]) -> set[str]:
+        changed = set()
+        for name in names:
             defined, used = name in self.definitions.first, name in self.users
-            _set_member(self.unresolved, name, used and not defined)
+            if (name in self.unresolved) != (used and not defined):
+                changed.add(name)
             _set_member(self.unread, name, defined and not used)
             _set_member(self.backward, name, defined and used and self._is_backward(name))
+        self.unresolved ^= changed
+        return changed
+
+    def mentions_any(self, names: set[str]) -> bool:
+        """Tells whether it defines or captures any of the names."""
+        return not (self.definitions.first.keys().isdisjoint(names) and self.unresolved.isdisjoint(names))
 
     def lasting(self, compute: Callable[..., T], *arguments: Hashable) -> T:
         """`compute(self, *arguments)`, remembered through edits that touch only nodes without external data."""
@@ -130,60 +150,64 @@ class Scope:
         found: T = self._lasting[key]
         return found
 
-    def _add(self, statements: Iterable[Node]) -> None:
-        users, define, calls = self.users, self.definitions.add, self._calls
-        conventions = self.conventions
-        labelled = conventions.has_unique_labels
+    def _add(self, statements: Iterable[Node], old_bodies: Mapping[Graph, Scope]) -> list[str]:
+        """Enters statements in the tables, and gives the names that had a user by the time they were defined."""
+        users, defined, calls = self.users, self.definitions.first, self._calls
+        labels = self.labels.first if self.conventions.has_unique_labels else None
+        unique_name = self.conventions.unique_name if self.conventions.has_unique_names else None
+        used_first = []
         for node in statements:
-            if node.problems or node.storage:
+            if node.problems:
                 self.noted.add(node)
+            if node.storage:
+                self.external.add(node)
             if node.kind is _NODE:
                 calling = calls.get(node.operation)
                 if calling is None:
-                    calling = calls[node.operation] = bool(conventions.callees(node.operation))
+                    calling = calls[node.operation] = bool(self.conventions.callees(node.operation))
                 if calling or node.bodies:
-                    self._add_caller(node)
-                if labelled and node.label:
+                    self._add_caller(node, old_bodies)
+                if labels is not None and node.label and labels.setdefault(node.label, node) is not node:
                     self.labels.add(node.label, node)
             elif node.kind is _DECLARATION:
                 for name in node.inputs:
                     self.declarations.setdefault(name, []).append(node)
                 continue
-            elif node.kind is Kind.WEIGHT:
-                self.weights.add(node)
-            else:
-                self.boundary[node] = None
             for name in self.needs(node) if node.controls or node.bodies else node.inputs:
                 if name in users:
                     users[name].append(node)
                 elif name:
                     users[name] = [node]
             for name in node.outputs:
-                if name:
-                    define(name, node)
-            if unique := conventions.unique_name(node):
+                if name in defined:
+                    self.definitions.add(name, node)
+                elif name:
+                    defined[name] = node
+                    if name in users:
+                        used_first.append(name)
+            if unique_name is not None and (unique := unique_name(node)):
                 self.unique_names.add(unique, node)
+        return used_first
 
-    def _add_caller(self, node: Node) -> None:
+    def _add_caller(self, node: Node, old_bodies: Mapping[Graph, Scope]) -> None:
         self.callers.add(node)
-        captured: set[str] = set()
         for body in node.bodies:
-            inner = self.bodies[body] = Scope(body, self.conventions, self)
-            if body.captures:
-                captured |= inner.unresolved
-        if captured:
+            self.bodies[body] = old_bodies.get(body) or Scope(body, self.conventions, self)
+        self._note_captures(node)
+
+    def _note_captures(self, node: Node) -> tuple[str, ...]:
+        self.captures.pop(node, None)
+        if captured := set[str]().union(*(self.bodies[body].unresolved for body in node.bodies if body.captures)):
             self.captures[node] = tuple(sorted(captured))
+        return self.captures.get(node, ())
 
     def _remove(self, node: Node) -> None:
-        for members in (self.noted, self.callers, self.weights):
+        for members in (self.noted, self.external, self.callers):
             members.discard(node)
-        self.boundary.pop(node, None)
         table = self.declarations if node.kind is _DECLARATION else self.users
         for name in self.needs(node):
             if name in table:
-                table[name].remove(node)
-                if not table[name]:
-                    del table[name]
+                _remove_mention(table, name, node)
         if node.kind is _DECLARATION:
             return
         for name in filter(None, node.outputs):
@@ -193,8 +217,6 @@ class Scope:
         if unique := self.conventions.unique_name(node):
             self.unique_names.remove(unique, node)
         self.captures.pop(node, None)
-        for body in node.bodies:
-            del self.bodies[body]
 
     def _is_backward(self, name: str) -> bool:
         producer = self.distinct_definitions(name)[0]
@@ -268,9 +290,12 @@ class Scope:
             if body.captures and name in self.bodies[body].unresolved:
                 yield from self.bodies[body].uses(name)
 
+    @property
+    def boundary(self) -> list[Node]:
+        return self.graph.inputs + self.graph.outputs
+
     def ends(self, kind: Kind) -> list[Node]:
-        """Gives the inputs or the outputs, in order, without a pass over the graph."""
-        return sorted((node for node in self.boundary if node.kind is kind), key=START)
+        return self.graph.of_kind(kind)
 
     def declaring(self, name: str) -> list[Node]:
         """Gives the statements that state a name's type, its outputs first."""
@@ -281,6 +306,12 @@ class Scope:
         yield self
         for inner in self.bodies.values():
             yield from inner.walk()
+
+
+def _remove_mention(table: dict[str, list[Node]], name: str, node: Node) -> None:
+    table[name].remove(node)
+    if not table[name]:
+        del table[name]
 
 
 def _set_member(members: set[str], name: str, present: bool) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
@@ -10,11 +11,14 @@ from opgraph.diagnostics.problems import Part
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.graph.types import UNKNOWN
 from opgraph.ide.cursor import statements_within
+from opgraph.interruption import interruptible
 from opgraph.text.names import printable
 from opgraph.text.spans import Span
 
 _LONGEST = 100
 _MOST_RESULTS = 4
+# A range with more statements is no screenful, and waits for the whole model.
+_MOST_AWAITED = 1000
 
 
 class Hint(NamedTuple):
@@ -23,14 +27,25 @@ class Hint(NamedTuple):
     is_type: bool
 
 
-def inlay_hints(analysis: Analysis, visible: Span) -> Iterator[Hint | None]:
-    """Yields the hints, and None after each statement, so that the caller can pause even where there are none."""
-    for root in analysis.model.roots:
-        for node in statements_within(root, visible):
-            if not node.broken:
-                hints = (*_type_hints(analysis, node), *_reference_hints(analysis, node))
-                yield from (hint for hint in hints if visible.touches(hint.offset))
-            yield None
+def are_hints_ready(analysis: Analysis, visible: Span) -> bool:
+    """Tells whether the visible statements have their types, though inference may run on further down."""
+    if analysis.complete:
+        return True
+    nodes = list(islice(_statements(analysis, visible), _MOST_AWAITED))
+    # A node whose body is in view may itself begin far above, and is inferred only after all of that body.
+    shown = (node for node in nodes if node.outputs and (node.start >= visible.start or not node.bodies))
+    return len(nodes) < _MOST_AWAITED and all(map(analysis.is_settled, shown))
+
+
+def inlay_hints(analysis: Analysis, visible: Span) -> Iterator[Hint]:
+    for node in interruptible(_statements(analysis, visible)):
+        if not node.broken:
+            hints = (*_type_hints(analysis, node), *_reference_hints(analysis, node))
+            yield from (hint for hint in hints if visible.touches(hint.offset))
+
+
+def _statements(analysis: Analysis, visible: Span) -> Iterator[Node]:
+    return (node for root in analysis.model.roots for node in statements_within(root, visible))
 
 
 def _type_hints(analysis: Analysis, node: Node) -> Iterator[Hint]:

@@ -1,73 +1,118 @@
-"""Brings a model up to date with an edit by reparsing only the statements around it."""
+"""Brings a model up to date with an edit by reparsing only the statements around it, or only its header."""
 
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from opgraph.graph.model import START, Graph, Model, Node, Splice
+from opgraph.graph.model import START, Graph, HeaderChange, Model, Node, Splice
+from opgraph.incremental.moving import Pages, stretch_owners
+from opgraph.incremental.regions import Excerpt, HeaderReader, ParseRecord, Region, Skippable, Untouched
+from opgraph.text.pieces import PieceTable
 from opgraph.text.spans import Edit, Span
 
 # How many untouched statements after the edit to reparse, on each try, before the rest of the region.
 _MARGINS = (1, 16, 256)
+# A parser is shown this much on each side of the statements. It looks less far unless it records a lookahead.
+_WINDOW_MARGIN = 8192
+# Skipping a body needs the whole text in one string, so a shorter one is parsed again.
+_SHORTEST_SKIPPED = 2048
 
-Lookaheads: TypeAlias = dict[Node, int]
-"""How far the parser looked from a statement's start, if that was past its end. An edit there may change it."""
 
+class _Reread(NamedTuple):
+    """The statements that now stand in place of a graph's `first:last`."""
 
-class Reread(NamedTuple):
+    first: int
+    last: int
     statements: list[Node]
-    lookaheads: Lookaheads
-
-
-@dataclass(slots=True)
-class Region:
-    """A part of a top-level graph or a function that holds only statements, separators and comments.
-
-    `read(text, start, stop)` reparses part of it after an edit. `start` is the region's start or a statement's, and
-    `stop` is the region's end or a later statement's start. It gives the statements only if parsing the whole text
-    would give the same ones and reach `stop` in the state it had there before, with nothing outside them changed.
-    Statements that one piece of text gives rise to all have its start.
-    """
-
-    graph: Graph
-    span: Span
-    read: Callable[[str, int, int], Reread | None]
+    record: ParseRecord
+    origin: int
+    """Where the text that they were read from begins."""
 
 
 class Reparser:
     """A `Model.reparse`. It keeps what the parser knew of the text."""
 
-    def __init__(self, model: Model, regions: list[Region], lookaheads: Lookaheads) -> None:
-        self._regions = regions
-        self._lookaheads: Lookaheads = {}
-        for root in model.roots if lookaheads else ():
-            self._remember(root.statements, lookaheads)
+    def __init__(self, model: Model, record: ParseRecord, read_header: HeaderReader | None = None) -> None:
+        self._model = model
+        self._read_header = read_header
+        self._header_reach = -1
+        self._record = ParseRecord()
+        """Here the span of a region counts from the start of its graph."""
+        self._pages = Pages(model, self._record.regions)
+        for root in model.roots:
+            self._admit_graph(root, record, 0)
 
-    def _remember(self, statements: Iterable[Node], lookaheads: Mapping[Node, int]) -> None:
-        """Only a top-level statement's lookahead counts, since it covers those in its bodies."""
-        self._lookaheads.update((node, lookaheads[node]) for node in statements if node in lookaheads)
+    def __call__(self, edit: Edit, content: PieceTable) -> Splice | HeaderChange | None:
+        lookaheads = self._record.lookaheads.items()
+        looking = (node.start for node, length in lookaheads if 0 <= edit.start - node.start <= length)
+        earliest = min(looking, default=edit.start)
+        if earliest > self._header_reach:
+            for graph, region in self._regions_around(Span(earliest, edit.end)):
+                if (reread := self._reread(graph, region, edit, earliest, content)) is not None:
+                    self._model.content = content
+                    return self._replace(graph, edit, reread)
+        return self._reread_header(edit, earliest, content)
 
-    def __call__(self, model: Model, edit: Edit, text: str) -> Splice | None:
-        starts = (node.start for node, length in self._lookaheads.items() if 0 <= edit.start - node.start <= length)
-        earliest = min(starts, default=edit.start)
-        for region in self._regions:
-            if region.span.start <= earliest and edit.end <= region.span.end:
-                found = _reread(region, edit, earliest, text)
-                if found is not None:
-                    model.text = text
-                    return self._replace(model, region, edit, *found)
+    def _regions_around(self, span: Span) -> Iterator[tuple[Graph, Region]]:
+        """Yields the regions that hold all of a span, the innermost first."""
+        for root in self._pages.roots_at(span.start):
+            graphs = [root]
+            while (body := graphs[-1].body_at(span.start)) is not None and _can_stretch(body.owner):
+                graphs.append(body)
+            for graph in reversed(graphs):
+                start, end = span.moved(-graph.span.start)
+                regions = self._record.regions.get(graph, ())
+                yield from ((graph, each) for each in regions if each.span.start <= start and end <= each.span.end)
+
+    def _reread(self, graph: Graph, region: Region, edit: Edit, earliest: int, content: PieceTable) -> _Reread | None:
+        statements, span = graph.statements, region.span.moved(graph.span.start)
+        low, high = (bisect_left(statements, offset, key=START) for offset in span)
+        # A statement's end is decided by what follows it, so begin one before the one that is touched.
+        first = bisect_right(statements, earliest, low, high, key=START)
+        for _ in range(2):
+            if first > low:
+                first = bisect_left(statements, statements[first - 1].start, low, first, key=START)
+        start = span.start if first == low else statements[first].start
+        after = bisect_right(statements, edit.end, first, high, key=START)
+        for margin in (*_MARGINS, high):
+            last = high
+            if after + margin < high:
+                last = bisect_right(statements, statements[after + margin - 1].start, after, high, key=START)
+            stop = (span.end if last == high else statements[last].start) + edit.growth
+            bodies = (body for node in statements[first:last] for body in node.bodies)
+            long_bodies = (body for body in bodies if body.span.end - body.span.start >= _SHORTEST_SKIPPED)
+            skippable = self._untouched(long_bodies, edit, earliest)
+            for origin, text in _windows(content, Span(start, stop), is_whole_needed=bool(skippable)):
+                found = region.read(Excerpt(text, start - origin, stop - origin, first == low, skippable))
+                if found is None:
+                    break
+                reach = max((node.start + length for node, length in found[1].lookaheads.items()), default=0)
+                if reach < len(text) - 1 or origin + len(text) == len(content):
+                    return _Reread(first, last, *found, origin)
+            if last == high:
+                break
         return None
 
-    def _replace(self, model: Model, region: Region, edit: Edit, first: int, last: int, reread: Reread) -> Splice:
-        graph, statements, fresh = region.graph, region.graph.statements, reread.statements
+    def _untouched(self, graphs: Iterable[Graph], edit: Edit, earliest: int) -> Skippable:
+        skippable = {}
+        for graph in graphs:
+            start, end = graph.span
+            if graph in self._record.states and (end < earliest or start > edit.end):
+                skippable[start if end < earliest else start + edit.growth] = Untouched(
+                    graph, self._record.states[graph]
+                )
+        return skippable
+
+    def _replace(self, graph: Graph, edit: Edit, reread: _Reread) -> Splice:
+        statements, (first, last, fresh, record, origin) = graph.statements, reread
 
         def is_unchanged(old: Node, new: Node, moved_by: int) -> bool:
-            if old.problems or new.problems or old.bodies or old in self._lookaheads or new in reread.lookaheads:
+            if old.problems or new.problems or old in self._record.lookaheads or new in record.lookaheads:
                 return False
-            return (old.start + moved_by, old.length, old.kind) == (new.start, new.length, new.kind)
+            before = (old.start + moved_by, old.length, old.kind, old.bodies)
+            return before == (new.start + origin, new.length, new.kind, new.bodies)
 
         head, tail = 0, len(fresh)
         while first < last and head < tail and statements[first].span.end < edit.start:
@@ -80,78 +125,63 @@ class Reparser:
             last, tail = last - 1, tail - 1
 
         removed, added = statements[first:last], fresh[head:tail]
-        if edit.growth:
-            # A slice would fetch each statement from memory twice more, which is most of the cost in a large graph.
-            _move_statements(map(statements.__getitem__, range(last, len(statements))), edit.growth)
-            _move_surroundings(model, graph, edit)
-            self._move_regions(region, edit)
-        statements[first:last] = added
-        graph.adopt(added)
-        for node in removed:
-            self._lookaheads.pop(node, None)
-        self._remember(added, reread.lookaheads)
+        self._pages.follow(edit)
+        stretch_owners(graph, edit)
+        self._forget(removed, kept={body for node in added for body in node.bodies})
+        self._admit(added, record, origin)
+        graph.replace(first, last, added)
         return Splice(graph, removed, added)
 
-    def _move_regions(self, edited: Region, edit: Edit) -> None:
-        for region in self._regions:
-            if region.graph is not edited.graph:
-                if region.span.end >= edit.start:
-                    region.span = edit.carry(region.span)
-            elif region.span.start > edited.span.start:
-                region.span = region.span.moved(edit.growth)
-        edited.span = Span(edited.span.start, edited.span.end + edit.growth)
+    def _admit_graph(self, graph: Graph, record: ParseRecord, origin: int) -> None:
+        """Takes over a graph that has just been read, with what the parser learnt of it."""
+        regions = record.regions.get(graph, ())
+        self._record.regions[graph] = [Region(each.span.moved(-graph.span.start), each.read) for each in regions]
+        if graph in record.states:
+            self._record.states[graph] = record.states[graph]
+        self._pages.place_graph(graph, origin)
+        self._admit(graph.statements, record, origin)
 
+    def _admit(self, statements: Sequence[Node], record: ParseRecord, origin: int) -> None:
+        self._pages.place_statements(statements, origin)
+        if record.lookaheads:
+            lookaheads = record.lookaheads
+            self._record.lookaheads.update((node, lookaheads[node]) for node in statements if node in lookaheads)
+        for body in [body for node in statements if node.bodies for body in node.bodies]:
+            if body not in self._record.regions:
+                self._admit_graph(body, record, origin)
 
-def _reread(region: Region, edit: Edit, earliest: int, text: str) -> tuple[int, int, Reread] | None:
-    """Gives the range of statements that the edit may have changed, and what stands there now."""
-    statements = region.graph.statements
-    low = bisect_left(statements, region.span.start, key=START)
-    high = bisect_left(statements, region.span.end, key=START)
-    # A statement's end is decided by what follows it, so begin one before the one that is touched.
-    first = bisect_right(statements, earliest, low, high, key=START)
-    for _ in range(2):
-        if first > low:
-            first = bisect_left(statements, statements[first - 1].start, low, first, key=START)
-    start = region.span.start if first == low else statements[first].start
-    after = bisect_right(statements, edit.end, first, high, key=START)
-    for margin in (*_MARGINS, high):
-        last = high
-        if after + margin < high:
-            last = bisect_right(statements, statements[after + margin - 1].start, after, high, key=START)
-        stop = region.span.end if last == high else statements[last].start
-        fresh = region.read(text, start, stop + edit.growth)
-        if fresh is not None:
-            return first, last, fresh
-        if last == high:
-            break
-    return None
-
-
-def _move_statements(statements: Iterable[Node], by: int) -> None:
-    for node in statements:
-        node.start += by
-        if node.bodies:
+    def _forget(self, statements: Sequence[Node], kept: set[Graph]) -> None:
+        for node in statements:
+            self._record.lookaheads.pop(node, None)
             for body in node.bodies:
-                _move_graph(body, by)
+                if body not in kept:
+                    del self._record.regions[body]
+                    self._record.states.pop(body, None)
+                    self._forget(body.statements, kept)
+
+    def _reread_header(self, edit: Edit, earliest: int, content: PieceTable) -> HeaderChange | None:
+        """Handles an edit outside all graphs, which leaves each of them as it is."""
+        model, skippable = self._model, self._untouched(self._model.roots, edit, earliest)
+        if self._read_header is None or len(skippable) < len(model.roots):
+            return None
+        header = self._read_header(model, str(content), skippable)
+        if header is None or header.model.roots != model.roots:
+            return None
+        self._pages.follow(edit)
+        self._header_reach = header.reach
+        model.take_header(header.model)
+        model.content = content
+        return HeaderChange(header.affects_types)
 
 
-def _move_graph(graph: Graph, by: int) -> None:
-    graph.span = graph.span.moved(by)
-    graph.name_span = graph.name_span and graph.name_span.moved(by)
-    _move_statements(graph.statements, by)
+def _can_stretch(owner: Node | None) -> bool:
+    """Recovery from a fault may depend on all of a statement's text, and so does a reference to a tensor's data."""
+    return owner is not None and not owner.broken and not owner.data
 
 
-def _move_surroundings(model: Model, graph: Graph, edit: Edit) -> None:
-    for root in model.roots:
-        # In some formats the top-level graph's text holds the functions, so another root may lie around the edit.
-        if root is not graph and root.span.end > edit.start:
-            root.span = edit.carry(root.span)
-            root.name_span = root.name_span and edit.carry(root.name_span)
-            _move_statements(root.statements[bisect_left(root.statements, edit.end, key=START) :], edit.growth)
-    graph.span = Span(graph.span.start, graph.span.end + edit.growth)
-    graph.name_span = graph.name_span and edit.carry(graph.name_span)
-    model.landmarks = {name: edit.carry(span) for name, span in model.landmarks.items()}
-    model.problems = [
-        problem._replace(where=edit.carry(problem.where)) if isinstance(problem.where, Span) else problem
-        for problem in model.problems
-    ]
+def _windows(content: PieceTable, span: Span, is_whole_needed: bool) -> Iterator[tuple[int, str]]:
+    """Yields texts that hold a span, each with its own start: first a few whole lines, and then the whole text."""
+    if not is_whole_needed:
+        start = max(span.start - _WINDOW_MARGIN, 0)
+        yield start, content.between(start, content.find("\n", span.end + _WINDOW_MARGIN) + 1 or len(content))
+    yield 0, str(content)

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import logging
 import sys
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from math import inf
 from time import perf_counter
-from typing import TypeAlias
 from weakref import WeakValueDictionary
 
 from opgraph import limits
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import DECLARED, Problem, internal_error
 from opgraph.graph.dimensions import Dim, Expr, symbol
-from opgraph.graph.index import Index
-from opgraph.graph.model import Graph, Kind, Node, Splice, Value
+from opgraph.graph.index import Index, IndexChange
+from opgraph.graph.model import Graph, Kind, Node, Value
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.types import UNKNOWN, TensorType
+from opgraph.inference.evaluation import Memo
 from opgraph.inference.feeds import Feeds
 from opgraph.inference.frames import Frame, OutOfTimeError, TooLargeError
 from opgraph.inference.overrides import Overrides
@@ -29,7 +29,6 @@ from opgraph.text.names import quoted
 
 logger = logging.getLogger(__name__)
 
-Memo: TypeAlias = dict[Hashable, Result]
 # Results remembered beyond one for each statement; past that, those of earlier versions of the text are dropped.
 _SPARE_MEMO_ENTRIES = 5_000
 # Each level of blocks takes up to 25 Python frames, so deep nesting needs more than Python allows by default.
@@ -44,7 +43,8 @@ class Engine:
         """Grows whenever the problems found may have changed."""
         self._driver = driver
         self._memos: dict[Hashable, Memo] = {}
-        self._calls: WeakValueDictionary[Hashable, Frame] = WeakValueDictionary()
+        self._calls: dict[Graph, WeakValueDictionary[Hashable, Frame]] = {}
+        """For each function, the frame of each list of arguments that a call still has."""
         self._depth = 0
         self._steps_left = 0
         self._began = self._deadline = inf
@@ -52,40 +52,81 @@ class Engine:
         # Each function is also inferred with no call in mind, which finds the faults that every call would meet.
         self.roots = {graph: Frame(self, scope) for graph, scope in index.roots.items()}
         self.main: Frame = self.roots[index.model.main]
-        self._feed()
-
-    def _feed(self) -> None:
+        self._waiting = list(reversed(self.roots.values()))
+        """The root frames that have pending statements, with the next one last."""
         if self.overrides:
             self.main.feeds = Feeds(self.overrides, self.main.scope)
 
     def memo_for(self, imports: Mapping[str, int]) -> Memo:
         return self._memos.setdefault(tuple(imports.items()), {})
 
-    def splice(self, splice: Splice) -> None:
-        """The index has been updated already."""
+    def splice(self, change: IndexChange) -> None:
+        """Follows an edit of the statements. The index has been updated already."""
         self.problem_revision += 1
-        self.roots[splice.graph].splice(splice)
-        for frame in self.roots.values():
-            # Ranks are positions in the text, which have all moved.
-            frame.wake(() if splice.graph is self.index.model.main else frame.scope.callers)
-        if splice.graph is not self.index.model.main or self._resuming:
-            self._calls.clear()
         self._resuming = False
+        splice = change.splice
+        for frame in self._frames_of(splice.graph):
+            frame.splice(splice)
+        for graph, names in change.recaptured.items():
+            for frame in self._frames_of(graph):
+                frame.recapture(names)
+        self._revisit_callers(splice.graph)
         if self.main.feeds is not None:
             self.main.feeds.splice(splice)
             # Which axes a resolution sets depends on the value's readers.
             self.main.wake(self.main.feeds.targets)
+            self._put_next([self.main])
+        if change.changes_recursion:
+            self.restart()
         for memo in self._memos.values():
             if len(memo) > self.index.size + _SPARE_MEMO_ENTRIES:
                 memo.clear()
 
+    def restart(self) -> None:
+        """Infers all again, after a change on which any rule may depend. The old marks stand meanwhile."""
+        self.problem_revision += 1
+        self._resuming = False
+        self._memos.clear()
+        self._calls.clear()
+        for frame in self.roots.values():
+            frame.restart()
+        self._waiting = list(reversed(self.roots.values()))
+
+    def _frames_of(self, graph: Graph) -> list[Frame]:
+        if graph.owner is None:
+            return [self.roots[graph], *self._calls.get(graph, {}).values()]
+        return [frame for outer in self._frames_of(graph.owner.graph) for frame in outer.bodies.get(graph, ())]
+
+    def _revisit_callers(self, edited: Graph) -> None:
+        """Queues every node that leads to an edited graph. Its rule finds the frames that it had, and finishes them."""
+        blocks, seen = [edited], {edited}
+        for block in blocks:
+            callers: dict[Graph, list[Node]] = {}
+            for node in self.index.calls.get(block, ()):
+                callers.setdefault(node.graph, []).append(node)
+            for graph, nodes in callers.items():
+                for frame in self._frames_of(graph):
+                    frame.revisit(nodes)
+                if graph not in seen:
+                    seen.add(graph)
+                    blocks.append(graph)
+        self._put_next(self.roots[block] for block in reversed(blocks) if block.owner is None)
+
+    def _put_next(self, frames: Iterable[Frame]) -> None:
+        woken = dict.fromkeys(frames)
+        self._waiting = [*(frame for frame in self._waiting if frame not in woken), *woken]
+
     @property
     def complete(self) -> bool:
-        return not any(frame.pending for frame in self.roots.values())
+        return not self._waiting
 
     def advance(self, deadline: float = inf) -> bool:
         self._began, self._deadline = perf_counter(), deadline
-        return all(frame.advance(deadline) for frame in self.roots.values())
+        while self._waiting and self._waiting[-1].advance(deadline):
+            self._waiting.pop()
+            if perf_counter() > deadline:
+                break
+        return self.complete
 
     def apply(
         self,
@@ -99,7 +140,9 @@ class Engine:
         if not self._depth and not frame.entered:
             self._steps_left = limits.BLOCK_STEPS + 10 * self.index.size
         place = _Place(self, frame, node)
-        ctx = RuleContext(operation, inputs, tuple(map(bool, node.outputs)), frame.imports, place, expected)
+        ctx = RuleContext(
+            operation, inputs, tuple(map(bool, node.outputs)), frame.scope.graph.root.imports, place, expected
+        )
         try:
             types = self._infer(ctx, node)
             for body in node.bodies:
@@ -110,7 +153,11 @@ class Engine:
                 raise
             # Frames that it left half done must not be taken up by another call.
             self._calls.clear()
+            for body in node.bodies:
+                frame.bodies.pop(body, None)
             return NOTHING.with_problem(Problem(codes.TOO_LARGE, str(error), group=str(error))), False
+        for body in node.bodies:
+            del frame.bodies.get(body, [])[place.runs.get(body, 0) :]
         blocks = tuple(place.blocks.values())
         has_problems = bool(ctx.problems) or any(block.nodes_with_problems for block, _ in blocks)
         implied = tuple(ctx.implied.items())
@@ -131,13 +178,32 @@ class Engine:
             ctx.problems.append(internal_error(f"checking the operator {quoted(ctx.operation.name)}", error))
         return ()
 
-    def enter(
-        self, caller: Frame, block: Graph, arguments: Sequence[TensorType | None], attributes: Mapping[str, Attribute]
+    def enter_function(
+        self, function: Graph, arguments: Sequence[TensorType | None], attributes: Mapping[str, Attribute]
     ) -> Frame:
-        """Gives a frame of a block, still to be finished. Calls of a function with the same arguments share one."""
-        key = (block, tuple(arguments), tuple(attributes.items()))
-        if block.owner is None and (known := self._calls.get(key)) is not None:
-            return known
+        """Gives a frame that is still to be finished. Calls with the same arguments share one."""
+        if function not in self._calls:
+            self._calls[function] = WeakValueDictionary()
+        key = (tuple(arguments), tuple(attributes.items()))
+        frame = self._calls[function].get(key)
+        if frame is None:
+            self._charge_for(function)
+            frame = self._calls[function][key] = Frame(self, self.index.roots[function], attributes)
+            frame.bind(arguments)
+        return frame
+
+    def enter_body(self, caller: Frame, body: Graph, arguments: Sequence[TensorType | None], run: int) -> Frame:
+        """Gives a frame that is still to be finished. It is the one that this run of the body had before, if any."""
+        frames = caller.bodies.setdefault(body, [])
+        if run == len(frames) or frames[run].has_assumptions:
+            self._charge_for(body)
+            outer = caller if body.captures else None
+            frames[run:] = [Frame(self, caller.scope.bodies[body], caller.attributes, outer)]
+        frames[run].bind(arguments)
+        return frames[run]
+
+    def _charge_for(self, block: Graph) -> None:
+        """Counts a new frame against the limits."""
         self._steps_left -= len(block.statements) + 1
         if self._depth >= limits.CALL_DEPTH:
             raise TooLargeError(f"Blocks nest more than {limits.CALL_DEPTH} deep here, so its results are unknown.")
@@ -145,13 +211,6 @@ class Engine:
             sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
         if self._steps_left < 0:
             raise TooLargeError("The calls and loops under this node multiply too far, so its results are unknown.")
-        scope = self.index.roots[block] if block.owner is None else caller.scope.bodies[block]
-        inputs = scope.ends(Kind.INPUT)
-        given = {node: type_ for node, type_ in zip(inputs, arguments, strict=False) if type_ is not None}
-        if block.owner is not None:
-            return Frame(self, scope, given, caller.attributes, caller if block.captures else None)
-        frame = self._calls[key] = Frame(self, scope, dict.fromkeys(inputs, OMITTED) | given, attributes)
-        return frame
 
     def finish(self, frame: Frame) -> None:
         """Raises OutOfTimeError if the slice ends first."""
@@ -176,7 +235,7 @@ class _Place:
         self._frame = frame
         self._node = node
         self._hints: list[str] = []
-        self._runs = 0
+        self.runs: dict[Graph, int] = {}
         # What a call gives depends on the function's signature even if the rule never runs it, and that may be edited.
         self.used = node in frame.scope.callers
         self.blocks: dict[Graph, tuple[Frame, Reach]] = {}
@@ -198,7 +257,7 @@ class _Place:
         if self._frame is self._engine.main:
             return symbol(name, "data")
         created = symbol(f"{scope.graph.name}/{name}", "data")
-        self._frame.created.add(created)
+        self._frame.created.setdefault(node, set()).add(created)
         return created
 
     def run(
@@ -207,20 +266,23 @@ class _Place:
         self.used = True
         if block.owner is None and block in self._engine.index.recursive:
             return BlockResult((UNKNOWN,) * len(block.outputs), (UNKNOWN,) * len(block.inputs))
-        entered = self._frame.entered
-        if self._runs == len(entered):
-            entered.append(self._engine.enter(self._frame, block, arguments, attributes))
-        frame = entered[self._runs]
-        self._runs += 1
+        engine, entered, position = self._engine, self._frame.entered, sum(self.runs.values())
+        if position == len(entered) and block.owner is None:
+            entered.append((engine.enter_function(block, arguments, attributes), reach))
+        elif position == len(entered):
+            entered.append((engine.enter_body(self._frame, block, arguments, self.runs.get(block, 0)), reach))
+        frame = entered[position][0]
+        self.runs[block] = self.runs.get(block, 0) + 1
         self._engine.finish(frame)
         self.blocks[block] = (frame, reach)
 
         def types_of(kind: Kind) -> list[TensorType]:
-            types = (frame.results[node].type(0) for node in frame.scope.ends(kind))
+            types = (frame.results[node].type(0) for node in block.of_kind(kind))
             return [UNKNOWN if type_ is OMITTED else type_ for type_ in types]
 
         outputs = types_of(Kind.OUTPUT)
-        if escaping := frame.created and frame.created.intersection(set().union(*map(symbols_in, outputs))):
+        created = (each for symbols in frame.created.values() for each in symbols)
+        if frame.created and (escaping := set[Expr]().union(*map(symbols_in, outputs)).intersection(created)):
             renamed: dict[Expr, Dim] = {inner: self._symbol(inner.name) for inner in escaping}
             outputs = [substituted(type_, renamed) for type_ in outputs]
         return BlockResult(tuple(outputs), tuple(types_of(Kind.INPUT)), _has_mismatch(frame))

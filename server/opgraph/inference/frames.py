@@ -1,35 +1,36 @@
 """One inference of one graph: the top-level graph, or a block under the arguments of one call.
 
-Statements wait in a queue, in compute order. One whose types come out as before wakes nothing downstream.
+Statements wait in a queue, in compute order. One whose types come out as before wakes nothing downstream. A frame
+outlives edits and changes to its arguments, and infers again only what they reach.
 """
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Hashable, Iterable, Mapping
-from heapq import heapify, heappop, heappush
+from bisect import insort
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import zip_longest
 from math import inf
 from time import perf_counter
 from typing import Protocol
 
-from opgraph.diagnostics import codes
-from opgraph.diagnostics.problems import STATEMENT, Part, Problem, Severity, internal_error, operand
+from opgraph.diagnostics.problems import STATEMENT, internal_error
 from opgraph.graph.dimensions import Expr
 from opgraph.graph.index import Index
-from opgraph.graph.model import Kind, Node, Splice, Value
+from opgraph.graph.model import Graph, Kind, Node, Splice
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.scope import Scope
-from opgraph.graph.types import UNKNOWN, TensorType
+from opgraph.graph.types import TensorType
+from opgraph.inference.evaluation import DECLARATIONS, Evaluator, Memo
 from opgraph.inference.feeds import Feeds
 from opgraph.inference.results import NOTHING, OMITTED, FrameResults, Result
-from opgraph.shapes.declarations import contradiction, filled
-from opgraph.shapes.symbols import substituted, with_unnamed_symbols
-from opgraph.text.names import quoted
+from opgraph.operators.context import Reach
 
 logger = logging.getLogger(__name__)
 
 _NODE = Kind.NODE
-_DECLARATIONS = (Kind.OUTPUT, Kind.DECLARATION)
+# This many remembered results take about a quarter of a millisecond, after which the clock is read.
+_LONGEST_RECALL = 200
 
 
 class OutOfTimeError(Exception):
@@ -47,7 +48,7 @@ class FrameHost(Protocol):
     main: Frame
     problem_revision: int
 
-    def memo_for(self, imports: Mapping[str, int]) -> dict[Hashable, Result]: ...
+    def memo_for(self, imports: Mapping[str, int]) -> Memo: ...
 
     def apply(
         self,
@@ -59,69 +60,172 @@ class FrameHost(Protocol):
     ) -> tuple[Result, bool]: ...
 
 
-class Frame(FrameResults):
+class Frame(Evaluator):
     def __init__(
         self,
         engine: FrameHost,
         scope: Scope,
-        arguments: Mapping[Node, TensorType] | None = None,
         attributes: Mapping[str, Attribute] | None = None,
         outer: Frame | None = None,
     ) -> None:
-        """Without `attributes`, no call is known, and references to attributes stay open."""
-        super().__init__(scope, outer)
+        super().__init__(scope, outer, attributes, engine.memo_for(scope.graph.root.imports))
         self.engine = engine
-        self.arguments = arguments or {}
-        self.attributes = attributes
-        self.imports = scope.graph.root.imports
-        self.memo = engine.memo_for(self.imports)
-        self.feeds: Feeds | None = None
-        self.created: set[Expr] = set()
-        """Symbols for sizes that depend on data, which mean something else in each call."""
-        self.pending = set(scope.graph.statements)
-        self.entered: list[Frame] = []
+        self.created: dict[Node, set[Expr]] = {}
+        """The symbols that nodes made for sizes that depend on data, which mean something else in each call."""
+        self.bodies: dict[Graph, list[Frame]] = {}
+        """The frames of its nodes' bodies, one for each time that the node's rule ran the body."""
+        self.entered: list[tuple[Frame, Reach]] = []
         """The blocks that the next node's rule had run, in order, when it was interrupted. It takes them up again."""
-        self._assumed: dict[Node, dict[int, TensorType]] = {}
-        self._queue: list[tuple[int, int, Node]] | None = None
+        self.pending: dict[Node, None] = dict.fromkeys(scope.graph.statements)
+        self._queue: list[Node] | None = None
+        """It has the pending statements, with the next one last."""
+        self._given: Sequence[TensorType | None] | None = None
+        self._captured: dict[str, Hashable] = {}
+        """What each captured name stood for when its readers were inferred."""
+        self._captures_may_differ = True
+        self._types_by_name: dict[str, TensorType] = {}
+        """A cache for the first pass over the graph, of the names that mean the same to every reader."""
+
+    @property
+    def _model_feeds(self) -> Feeds | None:
+        return self.engine.main.feeds
+
+    def _run_rule(
+        self,
+        node: Node,
+        operation: Operation,
+        inputs: tuple[TensorType | None, ...],
+        expected: Mapping[int, TensorType],
+    ) -> tuple[Result, bool]:
+        return self.engine.apply(self, node, operation, inputs, expected)
+
+    @property
+    def has_assumptions(self) -> bool:
+        """Tells whether it has inferred backwards. What it learnt that way cannot be taken back."""
+        return bool(self._assumed)
+
+    def block_frame(self, node: Node, block: Graph) -> FrameResults | None:
+        # A body has a frame before its node has a result.
+        return super().block_frame(node, block) or next(reversed(self.bodies.get(block, ())), None)
+
+    # Changes
+
+    def bind(self, arguments: Sequence[TensorType | None]) -> None:
+        """Prepares for a run of its block. It wakes the readers of whatever differs from the last run."""
+        has_run, self._given = self._given is not None, arguments
+        self._bind_inputs()
+        if self.outer is not None and self._captures_may_differ:
+            self._captures_may_differ = False
+            before, self._captured = self._captured, {name: self._capture(name) for name in self.scope.unresolved}
+            changed = [name for name, value in self._captured.items() if before.get(name) != value]
+            if changed and has_run:
+                self.wake(self._readers(changed))
+
+    def _bind_inputs(self) -> None:
+        if self._given is None:
+            return
+        graph, before = self.scope.graph, self.arguments
+        # A function's parameter that the call leaves out is an omitted input. A body's has its declared type.
+        missing = OMITTED if graph.owner is None else None
+        inputs = graph.inputs
+        pairs = ((node, type_ or missing) for node, type_ in zip_longest(inputs, self._given[: len(inputs)]))
+        self.arguments = {node: type_ for node, type_ in pairs if type_ is not None}
+        if changed := [node for node in inputs if before.get(node) is not self.arguments.get(node)]:
+            self.wake(changed)
+
+    def _capture(self, name: str) -> Hashable:
+        assert self.scope.graph.owner is not None
+        producer, types = self._arriving(name, self.scope.graph.owner)
+        return (producer.kind, producer.outputs.index(name), types) if producer else ()
 
     def splice(self, splice: Splice) -> None:
-        """The scope has been updated already."""
-        stale = {node.outputs: self.results[node] for node in splice.removed if node in self.nodes_with_problems}
+        """Follows an edit of its graph. The scope has been updated already."""
+        successors = self._successors(splice)
+        kept_bodies = {body for node in splice.added if not node.broken for body in node.bodies}
         for node in splice.removed:
-            self.objections.replace(node, self.results.pop(node, NOTHING).verdicts, ())
+            self.pending.pop(node, None)
+            self.created.pop(node, None)
+            old = self.results.pop(node, NOTHING)
             self.nodes_with_problems.discard(node)
-            self.pending.discard(node)
-        for node in splice.added:
-            # Its predecessor's marks stand until it has been checked, so that they do not flicker.
-            if node.outputs in stale and node.kind is _NODE:
-                self.results[node] = stale[node.outputs]._replace(verdicts=())
-                self.nodes_with_problems.add(node)
+            self.objections.replace(node, old.verdicts, ())
+            for body in set(node.bodies) - kept_bodies:
+                self.bodies.pop(body, None)
+            # The old result stands until the successor has been inferred, so that its marks do not flicker, and so
+            # that its readers are woken only if the types differ.
+            if node in successors:
+                blocks = tuple(each for each in old.blocks if each[0].scope.graph.owner is not node)
+                self._store(successors[node], old._replace(blocks=blocks))
+
         self.wake(splice.added)
-        for node in (*splice.removed, *splice.added):
-            self.wake(self._readers(node))
-            if node.kind in _DECLARATIONS:
-                self.wake(holder for name in node.inputs for holder in self.scope.definitions.holders(name))
+        unpaired = {*splice.removed, *splice.added} - {*successors, *successors.values()}
+        self.wake(self._readers(name for node in unpaired for name in node.outputs))
+        declared = (name for node in unpaired if node.kind in DECLARATIONS for name in node.inputs)
+        self.wake(holder for name in declared for holder in self.scope.definitions.holders(name))
+        self._bind_inputs()
+
+    def _successors(self, splice: Splice) -> dict[Node, Node]:
+        """Pairs removed statements with added ones that readers cannot tell from them, except by their types."""
+        scope = self.scope
+        candidates = {(node.kind, node.outputs): node for node in splice.added if any(node.outputs)}
+        pairs = {}
+        for old in splice.removed:
+            new = candidates.pop((old.kind, old.outputs), None)
+            if new is None or old not in self.results or old.broken != new.broken:
+                continue
+            is_unique = all(len(scope.distinct_definitions(name)) <= 1 for name in new.outputs)
+            has_same_ports = old.operation is new.operation or not scope.conventions.addresses_by_node
+            if is_unique and has_same_ports:
+                pairs[old] = new
+        return pairs
+
+    def recapture(self, names: Iterable[str]) -> None:
+        """Follows an edit after which its body has begun or ceased to capture these names."""
+        for name in names:
+            self._captured.pop(name, None)
+            self.wake(self.scope.declarations.get(name, ()))
+
+    def restart(self) -> None:
+        """Infers all again, after a change on which any rule may depend. The old results stand meanwhile."""
+        self.memo = self.engine.memo_for(self.scope.graph.root.imports)
+        self.revisit(self.scope.graph.statements)
+        for frames in self.bodies.values():
+            for frame in frames:
+                frame.restart()
 
     def wake(self, nodes: Iterable[Node]) -> None:
-        self.pending.update(nodes)
+        """Makes statements wait to be inferred again, because something that they read may have changed."""
+        nodes = list(nodes)
+        self._doubt_captures(nodes)
+        self.revisit(nodes)
+
+    def revisit(self, nodes: Iterable[Node]) -> None:
+        """Does the same for nodes whose inputs and captures are as they were, but whose blocks have changed."""
+        self.pending.update(dict.fromkeys(nodes))
         self._queue = None
+        self._types_by_name.clear()
         self.entered.clear()
 
+    def _doubt_captures(self, nodes: Sequence[Node]) -> None:
+        for node in nodes if self.bodies else ():
+            for body in node.bodies:
+                for frame in self.bodies.get(body, ()):
+                    frame._captures_may_differ = True
+
+    def _readers(self, names: Iterable[str]) -> list[Node]:
+        users, declarations = self.scope.users, self.scope.declarations
+        return [reader for name in names for reader in (*users.get(name, ()), *declarations.get(name, ()))]
+
+    # The queue
+
     def advance(self, deadline: float = inf) -> bool:
-        """Infer until nothing waits, or until `perf_counter` passes the deadline. True if nothing waits."""
+        """Infers until nothing waits, or until `perf_counter` passes the deadline. Returns True if nothing waits."""
         if not self.pending:
             return True
-        ordering = self.engine.index.ordering(self.scope)
-        rank, pending, results = ordering.rank, self.pending, self.results
-        if self._queue is None:
-            # Consumers that have left the graph have no result.
-            pending.update(consumer for _, consumer in ordering.cut ^ self._cut if consumer in results)
-            self._cut = ordering.cut
-            self._queue = [(rank(node), id(node), node) for node in pending]
-            heapify(self._queue)
-        queue = self._queue
+        queue = self._sorted_queue() if self._queue is None else self._queue
         while queue:
-            node = queue[0][2]
+            node = queue[-1]
+            if not self.entered:
+                self.created.pop(node, None)
             try:
                 new = self._evaluate(node)
             except OutOfTimeError:
@@ -131,168 +235,120 @@ class Frame(FrameResults):
             except Exception as error:
                 logger.exception("Inferring %r failed", node)
                 new = NOTHING.with_problem(internal_error("checking this statement", error, STATEMENT))
-            heappop(queue)
-            pending.remove(node)
+            del queue[-1], self.pending[node]
             self.entered.clear()
-            old, results[node] = results.get(node), new
-            if new.has_problems or (old is not None and old.has_problems):
-                self._note_problems(node, new)
-            if new.verdicts is not (old or NOTHING).verdicts:
-                self.objections.replace(node, (old or NOTHING).verdicts, new.verdicts)
-                self.engine.problem_revision += 1
-            # Without an old result it is new, and its readers are waiting already.
-            woken = self._readers(node) if old is not None and old.types != new.types else []
-            if new.implied:
-                woken += self._assume(node, new)
-            for reader in woken:
-                if reader not in pending:
-                    pending.add(reader)
-                    heappush(queue, (rank(reader), id(reader), reader))
+            old = self._store(node, new)
+            if old is None and not new.implied:
+                # It is new, so its readers are waiting already.
+                self._remember_types(node)
+            else:
+                self._pass_on(node, old, new, queue)
             if perf_counter() > deadline:
                 break
+            if old is None:
+                self._recall(queue)
+        if not queue:
+            self._types_by_name.clear()
+            self.pending = {}
         return not queue
 
     def is_settled(self, node: Node) -> bool:
         """Tells whether a statement and all before it are inferred. Backward inference may still add to them."""
         if not self.pending or not self._queue:
             return not self.pending
-        return self._queue[0][0] > self.engine.index.ordering(self.scope).rank(node)
+        rank = self.engine.index.ordering(self.scope).rank
+        return rank(self._queue[-1]) > rank(node)
 
-    def _readers(self, node: Node) -> list[Node]:
-        users, declarations = self.scope.users, self.scope.declarations
-        return [reader for name in node.outputs for reader in (*users.get(name, ()), *declarations.get(name, ()))]
+    def blocks_in_progress(self) -> tuple[Node, Sequence[tuple[FrameResults, Reach]]] | None:
+        if not self.entered or not self._queue:
+            return None
+        # Of several runs of one body, the last counts.
+        return self._queue[-1], list({frame.scope: (frame, reach) for frame, reach in self.entered}.values())
 
-    def _note_problems(self, node: Node, result: Result) -> None:
-        if result.has_problems:
-            self.nodes_with_problems.add(node)
+    def running_frame(self, body: Graph) -> Frame | None:
+        """Gives the frame in which a body without inputs is being inferred. Any other body may be run again."""
+        frames = (frame for frame, _ in self.entered if frame.scope.graph is body)
+        return None if body.inputs else next(frames, None)
+
+    def _sorted_queue(self) -> list[Node]:
+        ordering = self.engine.index.ordering(self.scope)
+        if ordering.cut is not self._cut:
+            # Consumers that have left the graph have no result.
+            self.wake(consumer for _, consumer in ordering.cut ^ self._cut if consumer in self.results)
+            self._cut = ordering.cut
+        if len(self.pending) == len(self.scope.graph.statements):
+            self._queue = ordering.statements()[::-1]
         else:
-            self.nodes_with_problems.discard(node)
-        self.engine.problem_revision += 1
+            self._queue = sorted(self.pending, key=ordering.rank, reverse=True)
+        return self._queue
 
-    def _assume(self, node: Node, result: Result) -> list[Node]:
-        """Pass what a rule implied of its inputs back to their producers, and give those that learnt something."""
-        informed = []
-        for index, implied in result.implied:
-            value = self.scope.operand(node, index)
-            if value is not None and value.node in self.results:
-                assumed = self._assumed.setdefault(value.node, {})
-                known = filled(self.results[value.node].type(value.port), assumed.get(value.port))
-                if (better := filled(known, implied)) is not known:
-                    assumed[value.port] = better
-                    informed.append(value.node)
-        return informed
+    def _store(self, node: Node, new: Result) -> Result | None:
+        """Gives a statement its result, and returns the one that it had."""
+        old, self.results[node] = self.results.get(node), new
+        before = old or NOTHING
+        if new.has_problems or before.has_problems:
+            if new.has_problems:
+                self.nodes_with_problems.add(node)
+            else:
+                self.nodes_with_problems.discard(node)
+            self.engine.problem_revision += 1
+        if new.verdicts is not before.verdicts:
+            self.objections.replace(node, before.verdicts, new.verdicts)
+            self.engine.problem_revision += 1
+        return old
 
-    def _evaluate(self, node: Node) -> Result:
-        if node.kind is _NODE:
-            result = self._apply(node)
-            if node.declared or result.trusts_declared:
-                result = self._with_declarations(node, result)
-        elif node.kind in _DECLARATIONS:
-            return self._check_declaration(node)
-        else:
-            result = Result((self._source_type(node),))
-        if node in self._assumed:
-            for port, assumed in self._assumed[node].items():
-                result = result.with_type(port, filled(result.type(port), assumed))
-        if self.feeds:
-            result = self.feeds.applied(node, result)
-        if node.kind is Kind.INPUT and node.outputs and self.scope.graph is self.engine.index.model.main:
-            name = self.scope.conventions.value_name(Value(node, 0))
-            return result.with_type(0, with_unnamed_symbols(result.type(0), name))
-        return result
+    def _pass_on(self, node: Node, old: Result | None, new: Result, queue: list[Node]) -> None:
+        """Queues the readers of types that have changed, and the producers that have learnt something."""
+        woken = self._readers(node.outputs) if old is not None and old.types != new.types else []
+        if new.implied:
+            woken += self._assume(node, new)
+        if not woken:
+            return
+        self._types_by_name.clear()
+        self._doubt_captures(woken)
+        rank = self.engine.index.ordering(self.scope).rank
+        for reader in woken:
+            if reader not in self.pending:
+                self.pending[reader] = None
+                insort(queue, reader, key=lambda each: -rank(each))
 
-    def _apply(self, node: Node) -> Result:
-        if node.broken:
-            return NOTHING
-        operation = node.operation
-        if operation.has_references and self.attributes is not None:
-            operation = operation.bound(self.attributes)
-        inputs = tuple([self.input_type(node, i) if name else None for i, name in enumerate(node.inputs)])
-        outputs = tuple(map(bool, node.outputs)) if "" in node.outputs else len(node.outputs)
-        expected = self._assumed.get(node)
-        key = (operation, inputs, outputs, tuple(expected.items()) if expected else None)
-        result = None if node.bodies else self.memo.get(key)
-        if result is None:
-            result, shareable = self.engine.apply(self, node, operation, inputs, expected or {})
-            if shareable:
-                self.memo[key] = result
-        return self._check_ports(node, result) if node.ports else result
-
-    def _check_ports(self, node: Node, result: Result) -> Result:
-        conventions = self.scope.conventions
-        for index, (name, port) in enumerate(zip(node.inputs, node.ports, strict=False)):
-            producer = self.scope.producer(name, node)
-            if producer is None or producer.broken or name in self.scope.definitions.duplicates:
+    def _remember_types(self, node: Node) -> None:
+        """Notes the types of a node's inputs and results for `_recall`."""
+        scope, types = self.scope, self._types_by_name
+        if node.kind is not _NODE or scope.conventions.addresses_by_node or self._cut or self.feeds:
+            return
+        for index, name in enumerate(node.inputs):
+            if not name or name in types or len(scope.distinct_definitions(name)) > 1:
                 continue
-            if port == 0 and self.results.get(producer, NOTHING).types:
-                continue
-            # The names of ports come from the producer's signature, which may be unknown.
-            can_tell = isinstance(port, int) or conventions.output_count(producer) is not None
-            if can_tell and self.scope.operand(node, index) is None:
-                message = conventions.missing_port(producer, port)
-                result = result.with_problem(Problem(codes.UNDEFINED_NAME, message, Part("input", index)))
-        return result
+            if (type_ := self.input_type(node, index)) is not None:
+                types[name] = type_
+        for name, type_ in zip(node.outputs, self.results[node].types, strict=False):
+            if name and name not in scope.definitions.duplicates:
+                types[name] = type_
 
-    def _source_type(self, node: Node) -> TensorType:
-        declared = next(iter(node.declared), None) or UNKNOWN
-        argument = self.arguments.get(node)
-        if argument is None:
-            return self._with_given_sizes(node, declared) if self.scope.graph.is_block else declared
-        # A placeholder's declared shape may be one example's, so it does not stand in for an unknown argument's.
-        return argument if argument.dtype or argument is OMITTED else argument.replace(dtype=declared.dtype)
+    def _recall(self, queue: list[Node]) -> None:
+        """Gives the next nodes their remembered results, as `_evaluate` would, until one needs more than that.
 
-    def _with_declarations(self, node: Node, result: Result) -> Result:
-        scope = self.scope
-        for port, declared in enumerate(node.declared):
-            if declared is not None:
-                name = quoted(scope.conventions.value_name(Value(node, port)))
-                if problem := contradiction(name, declared, result.type(port), shapes=self._declared_shapes_hold):
-                    result = result.with_problem(problem)
-                elif result.trusts_declared:
-                    result = self._trusting(node, result, port, declared)
-        if result.trusts_declared and not node.ports:
-            for port, name in enumerate(node.outputs):
-                for declaration in scope.declaring(name):
-                    for declared in filter(None, declaration.declared):
-                        result = self._trusting(node, result, port, declared)
-        return result
-
-    @property
-    def _declared_shapes_hold(self) -> bool:
-        """They hold for every input that the model allows, and for no other."""
-        feeds = self.engine.main.feeds
-        return feeds is None or not feeds.contradicts_model
-
-    def _trusting(self, node: Node, result: Result, port: int, declared: TensorType) -> Result:
-        if self._declared_shapes_hold:
-            trusted = self._with_given_sizes(node, declared)
-        else:
-            trusted = declared.replace(shape=declared.shape and (None,) * len(declared.shape))
-        return result.with_type(port, filled(result.type(port), trusted))
-
-    def _with_given_sizes(self, node: Node, declared: TensorType) -> TensorType:
-        """Puts the sizes that the user gave for the inputs' named axes into a statement's declared type."""
-        feeds = self.engine.main.feeds
-        if feeds is None or not feeds.sizes:
-            return declared
-        if self.scope.graph.root is self.engine.index.model.main:
-            return substituted(declared, feeds.sizes)
-        if self.attributes is None:
-            return declared
-        # A function may mean another axis by the same name, so a size counts only if it reaches this very node.
-        operands = (self.input_type(node, index) or UNKNOWN for index in range(len(node.inputs)))
-        arriving = {size for type_ in operands for size in type_.shape or ()}
-        return substituted(declared, {axis: size if size in arriving else None for axis, size in feeds.sizes.items()})
-
-    def _check_declaration(self, node: Node) -> Result:
-        if not node.inputs or node.broken:
-            return NOTHING
-        inferred = self.input_type(node, 0) or UNKNOWN
-        result = Result((inferred,))
-        for declared in filter(None, node.declared):
-            if problem := contradiction(operand(0), declared, inferred, shapes=self._declared_shapes_hold):
-                # A weight carries its own type, so nothing relies on a declaration of it.
-                weight = self.scope.producer(node.inputs[0], node)
-                is_idle = node.kind is Kind.DECLARATION and weight is not None and weight.kind is Kind.WEIGHT
-                result = result.with_problem(problem._replace(severity=Severity.WARNING) if is_idle else problem)
-        return self._check_ports(node, result) if node.ports else result
+        Most nodes of a large model repeat an earlier one, and this is five times as fast for them.
+        """
+        types, memo, results, pending = self._types_by_name, self.memo, self.results, self.pending
+        if not types or self._assumed:
+            return
+        type_of, duplicates = types.get, self.scope.definitions.duplicates
+        for _ in range(min(len(queue), _LONGEST_RECALL)):
+            node = queue[-1]
+            outputs = node.outputs
+            if node.kind is not _NODE or node.declared or node.broken or node.bodies or len(outputs) != 1:
+                return
+            inputs = tuple(map(type_of, node.inputs))
+            result = memo.get((node.operation, inputs, 1, None))
+            if result is None or None in inputs or not outputs[0] or node in results or node.operation.has_references:
+                return
+            if result.has_problems or result.implied or result.trusts_declared or not result.types:
+                return
+            results[node] = result
+            if result.verdicts:
+                self.objections.replace(node, (), result.verdicts)
+            if outputs[0] not in duplicates:
+                types[outputs[0]] = result.types[0]
+            del queue[-1], pending[node]

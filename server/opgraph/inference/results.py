@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from opgraph.diagnostics.problems import Problem
@@ -66,27 +67,33 @@ class FrameResults:
         """Gives the frame in which a node ran one of its blocks."""
         return next((frame for frame, _ in self.result(node).blocks if frame.scope.graph is block), None)
 
+    def blocks_in_progress(self) -> tuple[Node, Sequence[tuple[FrameResults, Reach]]] | None:
+        """If inference has stopped inside a block, gives the node that runs it, and the blocks that it has run."""
+        return None
+
     def input_type(self, reader: Node, index: int) -> TensorType | None:
         """Gives the type of a node's input, or None for a parameter that the call omits."""
-        name, frame, user = reader.inputs[index], self, reader
-        definitions = self.scope.definitions
-        while name not in definitions.first:
-            owner = frame.scope.graph.owner
-            if frame.outer is None or owner is None:
-                return UNKNOWN
-            frame, user = frame.outer, owner
-            definitions = frame.scope.definitions
-        producer = definitions.first[name]
-        if name in definitions.duplicates:
-            # Past a second definition, which one is meant is a guess.
-            producer = frame.scope.distinct_definitions(name)[0]
-            if frame.scope.local_producer(name, user) is not producer:
-                return UNKNOWN
-        port = 0 if len(producer.outputs) == 1 and not reader.ports else frame.scope.port(reader, index, producer)
-        if frame._cut and (producer, user) in frame._cut:
-            types: tuple[TensorType | None, ...] = producer.declared
-        else:
-            types = frame.results.get(producer, NOTHING).types
+        producer, types = self._arriving(reader.inputs[index], reader)
+        if producer is None:
+            return UNKNOWN
+        port = 0 if len(producer.outputs) == 1 and not reader.ports else self.scope.port(reader, index, producer)
         if port is None or not 0 <= port < len(types):
             return UNKNOWN
         return None if types[port] is OMITTED else types[port] or UNKNOWN
+
+    def _arriving(self, name: str, reader: Node) -> tuple[Node | None, tuple[TensorType | None, ...]]:
+        """Gives the statement that a name means, here or further out, and its types as that reader may know them."""
+        scope = self.scope
+        producer = scope.definitions.first.get(name)
+        if producer is None:
+            if self.outer is None or scope.graph.owner is None:
+                return None, ()
+            return self.outer._arriving(name, scope.graph.owner)
+        if name in scope.definitions.duplicates:
+            # Past a second definition, which one is meant is a guess.
+            producer = scope.distinct_definitions(name)[0]
+            if scope.local_producer(name, reader) is not producer:
+                return None, ()
+        if self._cut and (producer, reader) in self._cut:
+            return producer, producer.declared
+        return producer, self.results.get(producer, NOTHING).types

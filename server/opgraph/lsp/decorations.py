@@ -9,7 +9,7 @@ from operator import attrgetter
 from lsprotocol import types
 
 from opgraph import limits
-from opgraph.ide.inlay_hints import Hint, inlay_hints
+from opgraph.ide.inlay_hints import Hint, are_hints_ready, inlay_hints
 from opgraph.ide.tokens import Token, TokenMeaning, tokens
 from opgraph.interruption import interruptible
 from opgraph.lsp.answering import answer, reads_names
@@ -41,10 +41,13 @@ def register(session: Session) -> None:
 
 async def hints(ls: Session, params: types.InlayHintParams) -> Encoded | None:
     def work(view: View) -> list[Json]:
-        found = filter(None, interruptible(inlay_hints(view.analysis, view.span(params.range))))
+        found = inlay_hints(view.analysis, view.span(params.range))
         return [_hint(view, hint) for hint in islice(found, limits.EDITOR_HINTS)]
 
-    return await answer(ls, params.text_document.uri, work)
+    def is_ready(view: View) -> bool:
+        return are_hints_ready(view.analysis, view.span(params.range))
+
+    return await answer(ls, params.text_document.uri, work, types_needed=False, is_ready=is_ready)
 
 
 def _hint(view: View, hint: Hint) -> Json:
@@ -57,7 +60,7 @@ def all_tokens(ls: Session, view: View, params: types.SemanticTokensParams) -> J
     """With no answer for a large model, clients go on asking for what is in view."""
     if view.analysis.index.size > limits.EDITOR_HINTS:
         return None
-    return _tokens_in(view, Span(0, len(view.text.text)))
+    return _tokens_in(view, Span(0, len(view.text.content)))
 
 
 @reads_names

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from opgraph.syntax.schema import FieldType
@@ -41,6 +42,13 @@ class OpenBracket:
             return True
         spec = self.specs.get(key)
         return spec is not None and takes(spec, opener)
+
+
+def nesting_state(text: str, stack: Sequence[OpenBracket]) -> Hashable:
+    """Gives all that the reading of a message depends on, besides its own text."""
+    return tuple(
+        (frame.closer, frame.message.schema, frame.message.is_list, frame.indentation(text)) for frame in stack
+    )
 
 
 def takes(spec: FieldType, opener: str | None) -> bool:

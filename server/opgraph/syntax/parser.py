@@ -10,7 +10,7 @@ This module reads sound text; `recovery.py` takes over wherever a token is out o
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from opgraph import limits
 from opgraph.diagnostics import codes
 from opgraph.syntax.dialects import CLOSERS, DIALECTS, SHORT_STRING
-from opgraph.syntax.nesting import OpenBracket
+from opgraph.syntax.nesting import OpenBracket, nesting_state
 from opgraph.syntax.printed import PrintedMessages, PrintedObjects
 from opgraph.syntax.recovery import Recovery
 from opgraph.syntax.schema import FieldType, MessageType
@@ -39,30 +39,38 @@ class Parsed(NamedTuple):
     root: Message
     looks: list[Span]
     """Each time that reading at `start` depended on text beyond the next token, up to `end`."""
+    skipped: Sequence[Field] = ()
+    """The message fields whose contents were passed over."""
 
 
-def parse(text: str, syntax: str, schema: MessageType | None = None) -> Parsed:
-    """`syntax` is `textproto` or `json`."""
-    parser = Parser(with_line_feeds(text), syntax)
-    return Parsed(parser.read_document(schema), parser.looks)
+class Skip(NamedTuple):
+    """A message field that need not be read if the parser comes to it in this `nesting_state`."""
+
+    length: int
+    state: Hashable
 
 
-def parse_part(text: str, syntax: str, around: Sequence[OpenBracket], start: int, stop: int) -> Parsed | None:
+def parse(text: str, syntax: str, schema: MessageType | None = None, skips: Mapping[int, Skip] | None = None) -> Parsed:
+    """`syntax` is `textproto` or `json`. `skips` are given by where their fields start."""
+    parser = Parser(with_line_feeds(text), syntax, skips)
+    return Parsed(parser.read_document(schema), parser.looks, parser.skipped)
+
+
+def parse_part(
+    text: str, syntax: str, around: Sequence[OpenBracket], start: int, stop: int, skips: Mapping[int, Skip]
+) -> Parsed | None:
     """Reads the fields from `start` to `stop`, as `parse` does when it stands in the frames `around` at `start`.
 
     None if it would not be in those frames at `stop`, before a token that is in its place.
     """
-    parser = Parser(text, syntax)
-    parser.stack = [
-        replace(frame, field=replace(frame.field), message=Message([], frame.message.schema, frame.message.is_list))
-        for frame in around
-    ]
+    parser = Parser(text, syntax, skips)
+    parser.stack = [_detached(frame, text) for frame in around]
     frame = parser.stack[-1]
     if parser.read(start, stop) != stop or parser.stack[-1] is not frame or not parser.is_in_place(stop):
         return None
     if text[stop : stop + 1] == frame.closer != "" and parser.doubts_closer(stop):
         return None
-    return Parsed(frame.message, parser.looks)
+    return Parsed(frame.message, parser.looks, parser.skipped)
 
 
 def parse_value(text: str, syntax: str, schema: MessageType, start: int) -> Field:
@@ -86,21 +94,33 @@ def begins_field(text: str, syntax: str, around: Sequence[OpenBracket], position
     return parser.is_in_place(position)
 
 
-def frames_of(text: str, syntax: str, root: Message, path: Sequence[Field]) -> list[OpenBracket]:
-    """Gives the frames around what the last of `path` holds. They refer to no tree, and outlive edits within."""
+def frames_of(
+    text: str, syntax: str, root: Message, path: Sequence[Field], around: Sequence[OpenBracket]
+) -> list[OpenBracket]:
+    """Gives the frames around what the last of `path` holds. If `root` is a part, `around` has the frames around it."""
     parser = Parser(text, syntax)
-    parser.open_root(root.schema)
+    if around:
+        parser.stack = [_detached(frame, text) for frame in around]
+    else:
+        parser.open_root(root.schema)
     for field in path:
         outer = parser.stack[-1]
         spec = outer.specs.get(field.name) if outer.specs else outer.element
         parser.open(replace(field), text[field.value_start], spec)
-    return [replace(frame, indent=frame.indentation(text)) for frame in parser.stack]
+    return [_detached(frame, text) for frame in parser.stack]
+
+
+def _detached(frame: OpenBracket, text: str) -> OpenBracket:
+    """Gives a copy that refers to no tree and no offset, and so outlives edits."""
+    message = Message([], frame.message.schema, frame.message.is_list)
+    field = Field(frame.field.name, message, 0, 0, 0)
+    return OpenBracket(field, message, frame.closer, frame.specs, frame.element, indent=frame.indentation(text))
 
 
 def _parse_sound(syntax: str, text: str, schema: MessageType) -> Message | None:
     if text.count("{") + text.count("[") > limits.NESTING // 2:
         return None
-    root, looks = parse(text, syntax, schema)
+    root, looks, _ = parse(text, syntax, schema)
     return None if root.faulty or looks else root
 
 
@@ -111,8 +131,10 @@ def _field_run(key: str) -> re.Pattern[str]:
 
 
 class Parser(Recovery):
-    def __init__(self, text: str, syntax: str) -> None:
+    def __init__(self, text: str, syntax: str, skips: Mapping[int, Skip] | None = None) -> None:
         super().__init__(text, DIALECTS[syntax])
+        self.skips = skips or {}
+        self.skipped: list[Field] = []
         self.syntax = syntax
         self.is_sound = False
         """The text has been read before without a fault, so brackets alone decide."""
@@ -209,6 +231,10 @@ class Parser(Recovery):
                     position = self.too_deep(field)
                 else:
                     self.open(field, opener, spec)
+                    if field.start in self.skips and self.skips[field.start].state == nesting_state(text, stack):
+                        self.skipped.append(field)
+                        # Its closer is read as any other, since what follows it may have changed.
+                        position = field.start + self.skips[field.start].length - 1
                 continue
             if plain is not None and (spec is None or spec.kind == "string"):
                 end = token.end(2) + 1

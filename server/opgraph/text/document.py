@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from itertools import accumulate
 from typing import Literal, NamedTuple, TypeAlias
 
-from opgraph.text.spans import Edit, Span, apply_edits
+from opgraph.text.pieces import PieceTable
+from opgraph.text.spans import Edit, Span
 
 Encoding: TypeAlias = Literal["utf-8", "utf-16", "utf-32"]
 """What a column counts: bytes, UTF-16 units or code points."""
@@ -26,6 +28,13 @@ def with_line_feeds(text: str) -> str:
     return text.replace("\r", "\n") if has_only_carriage_returns(text) else text
 
 
+def _line_starts(text: str) -> list[int]:
+    if "\r" in text:
+        return [0, *(found.end() for found in _LINE_END.finditer(text))]
+    # This is several times as fast as the pattern.
+    return list(accumulate((len(line) + 1 for line in text.split("\n")[:-1]), initial=0))
+
+
 class Position(NamedTuple):
     """The line and the column both count from 0."""
 
@@ -35,13 +44,19 @@ class Position(NamedTuple):
 
 class TextDocument:
     def __init__(self, text: str, encoding: Encoding = "utf-32") -> None:
-        self.text = text
+        self.content = PieceTable(text)
+        """Each edit gives it a new value."""
         self.encoding = encoding
-        self._starts = [0, *(found.end() for found in _LINE_END.finditer(text))]
+        self._starts = _line_starts(text)
         # The entries from `_stale_from` on are short by `_lag`, so an edit updates only the lines since the last one.
         self._stale_from = len(self._starts)
         self._lag = 0
         self._last_measured = (0, 0, 0)
+
+    @property
+    def text(self) -> str:
+        """Gives the whole text, which after an edit takes a copy of it."""
+        return str(self.content)
 
     @property
     def line_count(self) -> int:
@@ -59,26 +74,26 @@ class TextDocument:
         """Gives a line's span, without its line end."""
         start = self.line_start(line)
         if line + 1 == self.line_count:
-            return Span(start, len(self.text))
+            return Span(start, len(self.content))
         end = self.line_start(line + 1)
-        return Span(start, end - (2 if self.text.endswith("\r\n", start, end) else 1))
+        return Span(start, end - (2 if self.content.between(max(start, end - 2), end) == "\r\n" else 1))
 
     def offset(self, line: int, column: int) -> int:
         """A position past the end of its line, or of the text, means that end."""
         if line >= self.line_count:
-            return len(self.text)
+            return len(self.content)
         start, end = self.line_span(line)
         end = min(end, start + column)
-        if self.encoding == "utf-32" or self.text.isascii():
+        if self.encoding == "utf-32" or self.content.is_ascii:
             return end
         # Each character takes at least one unit, so the answer is at most `column` characters in.
         return start + bisect_right(range(start, end + 1), column, key=lambda stop: self._width(start, stop)) - 1
 
     def position(self, offset: int) -> Position:
-        offset = min(offset, len(self.text))
+        offset = min(offset, len(self.content))
         line = self.line_of(offset)
         start = self.line_start(line)
-        if self.encoding == "utf-32" or self.text.isascii():
+        if self.encoding == "utf-32" or self.content.is_ascii:
             return Position(line, offset - start)
         # Positions come in runs along one line, and a minified file is one line: count on from the last.
         measured_line, measured, column = self._last_measured
@@ -90,15 +105,16 @@ class TextDocument:
 
     def _width(self, start: int, end: int) -> int:
         codec, size = _UNITS[self.encoding]
-        return len(self.text[start:end].encode(codec, "surrogatepass")) // size
+        return len(self.content.between(start, end).encode(codec, "surrogatepass")) // size
 
     def apply(self, edit: Edit) -> None:
         # One character more on each side, since an edit can join or part a CR and its LF.
         first, last = self.line_of(max(edit.start - 1, 0)) + 1, self.line_of(edit.end) + 1
         scan_from, scan_to = max(edit.start - 1, 0), edit.start + len(edit.text)
         self._move_lag(last)
-        self.text = text = apply_edits(self.text, [edit])
-        fresh = [found.end() for found in _LINE_END.finditer(text, scan_from, scan_to + 1) if found.end() <= scan_to]
+        self.content = self.content.edited(edit)
+        ends = _line_starts(self.content.between(scan_from, scan_to + 1))[1:]
+        fresh = [scan_from + end for end in ends if scan_from + end <= scan_to]
         self._starts[first:last] = fresh
         self._stale_from = first + len(fresh)
         self._lag += edit.growth

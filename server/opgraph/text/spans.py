@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 
@@ -30,6 +30,9 @@ class Edit(NamedTuple):
     def growth(self) -> int:
         return len(self.text) - (self.end - self.start)
 
+    def moved(self, by: int) -> Edit:
+        return Edit(self.start + by, self.end + by, self.text)
+
     def carry(self, span: Span) -> Span:
         """Gives a span's position after the edit. The span must lie before the edit, after it or around it."""
         if span.start >= self.end:
@@ -46,12 +49,12 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def covering_edit(edits: Sequence[Edit], result: str) -> Edit:
-    """Merges a series of edits, each made on the result of the one before, into one. `result` is the final text."""
+def covering_edit(edits: Sequence[Edit], result: Callable[[int, int], str]) -> Edit:
+    """Merges a series of edits, each made on the result of the one before. `result` gives a part of the final text."""
     start, end, growth = edits[0].start, edits[0].start, 0
     for edit in edits:
         start, end, growth = min(start, edit.start), max(end, edit.end) + edit.growth, growth + edit.growth
-    return Edit(start, end - growth, result[start:end])
+    return Edit(start, end - growth, result(start, end))
 
 
 def minimal_edit(text: str, edit: Edit) -> Edit:

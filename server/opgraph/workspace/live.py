@@ -5,15 +5,19 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from time import perf_counter
+from typing import NamedTuple, TypeVar
 
 from opgraph import limits
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
 from opgraph.checks.report import Report, failure, refusal, report
 from opgraph.errors import UnreadableError
+from opgraph.interruption import Interrupted, Job
 from opgraph.text.document import TextDocument
+from opgraph.text.pieces import PieceTable
 from opgraph.text.spans import Edit, covering_edit, minimal_edit
 from opgraph.workspace import loading
 from opgraph.workspace.background import garbage
@@ -22,15 +26,25 @@ from opgraph.workspace.settings import FileSettings
 
 logger = logging.getLogger(__name__)
 
-# A request waits for two or three slices. The first after an edit is usually all that its marks need.
-_SLICE_SECONDS = 0.001
-# Larger changes are reread off the loop, and more edits than this are merged into one.
+T = TypeVar("T")
+
+# The first slice after an edit is usually all that its marks need. A request waits for two or three of the later ones.
+_FIRST_SLICE_SECONDS = 0.0003
+_SLICE_SECONDS = 0.002
+# The event loop waits this long for a step before it turns to other work.
+_PATIENCE_SECONDS = 0.01
+# After a larger change the text is read afresh, and more edits than this are merged into one.
 _LARGEST_SPLICE = 200_000
 _MOST_SEPARATE_EDITS = 8
-# A node is reparsed with all its bodies, so an edit within a longer one is reread off the loop too.
-_LONGEST_OWNER = 1_000_000
 # Reports of unfinished work may take this share of the time.
 _REPORTING_SHARE = 0.2
+
+_THREADS = ThreadPoolExecutor(thread_name_prefix="analysis")
+
+
+class _Change(NamedTuple):
+    edit: Edit
+    result: PieceTable
 
 
 class LiveModel:
@@ -54,9 +68,11 @@ class LiveModel:
         self._publish = publish
         self._source = source
         self._analysis: Analysis | None = None
-        self._edits: list[Edit] = []
+        self._edits: list[_Change] = []
         """These lead from the text of `_source` to the document."""
         self._must_analyse = True
+        self._slow_step: Job | None = None
+        """A step that the event loop has stopped waiting for. Nothing else may use the analysis until it ends."""
         self._published: Report | None = None
         self._has_findings = False
         self._progress = asyncio.Event()
@@ -70,10 +86,12 @@ class LiveModel:
 
     def edit(self, edit: Edit) -> None:
         """Applies an edit. Edits that arrive during an analysis are analysed together."""
-        if len(edit.text) > _LARGEST_SPLICE or edit.end - edit.start == len(self.document.text):
+        if len(edit.text) > _LARGEST_SPLICE or edit.end - edit.start == len(self.document.content):
             edit = minimal_edit(self.document.text, edit)
         self.document.apply(edit)
-        self._edits.append(edit)
+        self._edits.append(_Change(edit, self.document.content))
+        if self._slow_step is not None:
+            self._slow_step.stop()
         self.publish_again()
 
     def publish_again(self) -> None:
@@ -90,7 +108,8 @@ class LiveModel:
     def reread(self) -> None:
         """Reads the model again, after a change to another file that the reader looks at."""
         if self._source is not None and not self._source.model.is_binary:
-            self._edits.append(Edit(0, len(self.document.text), self.document.text))
+            text = self.document.text
+            self._edits.append(_Change(Edit(0, len(text), text), self.document.content))
             self._drop_analysis()
             self._start()
 
@@ -106,7 +125,7 @@ class LiveModel:
 
         It stays true only until the caller next awaits anything.
         """
-        while self._worker is not None and (self._edits or self._must_analyse):
+        while self._worker is not None and (self._is_outdated or self._slow_step is not None):
             await self._progress.wait()
         return self._analysis
 
@@ -115,6 +134,10 @@ class LiveModel:
         while self._worker is not None:
             await self._progress.wait()
         return self._analysis
+
+    @property
+    def _is_outdated(self) -> bool:
+        return bool(self._edits) or self._must_analyse
 
     def _drop_analysis(self) -> None:
         garbage.discard_soon(self._analysis)
@@ -142,39 +165,57 @@ class LiveModel:
 
     async def _catch_up(self) -> bool:
         """Brings the analysis up to date. It returns False if a change interrupted it, and it must run again."""
-        self._splice()
-        if self._edits or self._must_analyse:
+        if not await self._splice():
             return await self._analyse_from_scratch()
-        if self._analysis is None:
-            return True
-        return await self._infer(self._analysis, partial_reports=True)
+        if self._is_outdated:
+            return False
+        return self._analysis is None or await self._infer(self._analysis, partial_reports=True)
 
-    def _splice(self) -> None:
-        if self._analysis is None or self._must_analyse or not self._edits:
-            return
-        if len(self._edits) > _MOST_SEPARATE_EDITS:
-            self._edits = [covering_edit(self._edits, self.document.text)]
-        while self._edits:
-            edit = self._edits[0]
-            text = self.document.text if len(self._edits) == 1 else None
-            if _is_too_large(self._analysis, edit) or not self._analysis.edit(edit, text):
-                return
-            del self._edits[0]
+    async def _step(self, work: Callable[[], T]) -> T:
+        """Does work on the analysis. If it is quick, nothing else happens meanwhile, and if not, the loop goes on.
+
+        How long a step takes cannot be foreseen: one typo may close a long cycle, or leave most of the graph unused.
+        """
+        job = Job()
+        future = _THREADS.submit(_without_collector, job, work)
+        if wait([future], _PATIENCE_SECONDS).done:
+            return future.result()
+        self._slow_step = job
+        try:
+            return await asyncio.wrap_future(future)
+        finally:
+            self._slow_step = None
+            self._notify_waiters()
+
+    async def _splice(self) -> bool:
+        """Applies the waiting edits to the analysis. It returns False if the text must be analysed from scratch."""
+        analysis, changes = self._analysis, self._edits.copy()
+        if analysis is None or self._must_analyse or not changes:
+            return not self._is_outdated
+        taken, content = len(changes), changes[-1].result
+        if taken > _MOST_SEPARATE_EDITS:
+            changes = [_Change(covering_edit([change.edit for change in changes], content.between), content)]
+        if any(edit.end - edit.start + len(edit.text) > _LARGEST_SPLICE for edit, _ in changes):
+            return False
+        if not await self._step(lambda: all(analysis.edit(*change) for change in changes)):
+            return False
+        del self._edits[:taken]
+        return True
 
     async def _analyse_from_scratch(self) -> bool:
         text, overrides, taken = self.document.text, self._settings.overrides, len(self._edits)
         previous = self._source
         reusable = previous if not taken else None
         # Half-way through an edit a model may look like nothing, but one that was mostly replaced is gone.
-        replaced = sum(edit.end - edit.start for edit in self._edits)
-        syntax = previous.syntax if previous and 2 * replaced < len(previous.model.text) else None
+        replaced = sum(edit.end - edit.start for edit, _ in self._edits)
+        syntax = previous.syntax if previous and 2 * replaced < len(previous.model.content) else None
         self._drop_analysis()
 
         def prepare() -> tuple[LoadedModel, Analysis]:
-            source = reusable or loading.read_text(text, self.path, syntax)
-            analysis = source.analysis(overrides)
-            # The first rule to run imports its framework's tables, which must not happen on the loop.
-            analysis.warm_up()
+            with loading.collector_paused():
+                source = reusable or loading.read_text(text, self.path, syntax)
+                analysis = source.analysis(overrides)
+                garbage.keep(analysis)
             return source, analysis
 
         unreadable = None
@@ -184,7 +225,7 @@ class LiveModel:
             self._source, unreadable = None, error
         del self._edits[:taken]
         self._must_analyse = overrides != self._settings.overrides
-        if self._edits or self._must_analyse:
+        if self._is_outdated:
             return False
         if self._analysis is not None:
             # The editor keeps the published diagnostics, and moves them with the text, until the new ones are complete.
@@ -198,23 +239,35 @@ class LiveModel:
 
     async def _infer(self, analysis: Analysis, partial_reports: bool) -> bool:
         self._notify_waiters()
-        complete = analysis.advance(_SLICE_SECONDS)
-        reported, next_report = -1, 0.0
-        while not complete:
-            if partial_reports and reported != analysis.problem_revision and perf_counter() >= next_report:
-                reported, began = analysis.problem_revision, perf_counter()
-                self._emit(self._report(analysis))
-                next_report = began + (perf_counter() - began) / _REPORTING_SHARE
-            await asyncio.sleep(0)
-            if self._edits or self._must_analyse:
-                return False
-            with loading.collector_paused():
-                complete = analysis.advance(_SLICE_SECONDS)
-        self._emit(self._report(analysis))
-        return True
+        seconds, reported, next_report = _FIRST_SLICE_SECONDS, -1, 0.0
 
-    def _report(self, analysis: Analysis) -> Report:
-        return report(analysis, self._settings.severities, limits.EDITOR_DIAGNOSTICS)
+        def step() -> tuple[bool, Report | None]:
+            nonlocal reported, next_report
+            complete = analysis.advance(seconds)
+            is_due = partial_reports and reported != analysis.problem_revision and perf_counter() >= next_report
+            if not (complete or is_due):
+                return False, None
+            reported, began = analysis.problem_revision, perf_counter()
+            found = report(analysis, self._settings.severities, limits.EDITOR_DIAGNOSTICS)
+            next_report = began + (perf_counter() - began) / _REPORTING_SHARE
+            return complete, found
+
+        while True:
+            settings = self._settings
+            try:
+                complete, found = await self._step(step)
+            except Interrupted:
+                return False
+            if self._is_outdated or settings is not self._settings:
+                return False
+            if found is not None:
+                self._emit(found)
+            if complete:
+                return True
+            await asyncio.sleep(0)
+            if self._is_outdated:
+                return False
+            seconds = _SLICE_SECONDS
 
     def _emit(self, found: Report) -> None:
         if found != self._published:
@@ -222,8 +275,6 @@ class LiveModel:
             self._publish(found)
 
 
-def _is_too_large(analysis: Analysis, edit: Edit) -> bool:
-    graph, length = analysis.graph_at(edit.start), 0
-    while (owner := graph.owner) is not None:
-        graph, length = owner.graph, owner.length
-    return length > _LONGEST_OWNER or edit.end - edit.start + len(edit.text) > _LARGEST_SPLICE
+def _without_collector(job: Job, work: Callable[[], T]) -> T:
+    with loading.collector_paused():
+        return job.run(work)

@@ -17,6 +17,9 @@ from opgraph.text.names import quoted
 
 
 class CntkConventions(Conventions):
+    addresses_by_node = True
+    has_unique_names = True
+
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         assert isinstance(model, CntkModel)

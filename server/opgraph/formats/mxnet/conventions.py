@@ -16,6 +16,9 @@ from opgraph.operators.schema import allowed_counts
 
 
 class MxnetConventions(Conventions):
+    addresses_by_node = True
+    has_unique_names = True
+
     def __init__(self, model: Model) -> None:
         assert isinstance(model, SymbolModel)
         super().__init__(model)

@@ -28,15 +28,10 @@ class Onnx(Format):
         if syntax == "text":
             from opgraph.formats.onnx.read.textual.reader import read_textual
 
-            model = read_textual(text, path)
-        else:
-            from opgraph.formats.onnx.read.messages.reader import read_message_text
+            return read_textual(text, path)
+        from opgraph.formats.onnx.read.messages.reader import read_message_text
 
-            model = read_message_text(text, syntax, path)
-        from opgraph.formats.onnx.roundtrip.stamp import source_of
-
-        model.made_from, model.made_from_digest = source_of(text)
-        return model
+        return read_message_text(text, syntax, path)
 
     def is_binary_model(self, data: Bytes) -> bool:
         from opgraph.formats.onnx.read.recognition import is_binary_model

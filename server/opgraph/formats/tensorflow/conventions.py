@@ -23,6 +23,8 @@ _CHANNEL_AXES = {_NHWC: 3, _NCHW: 1}
 
 
 class TensorFlowConventions(Conventions):
+    addresses_by_node = True
+
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self.library = Library(model)

@@ -49,7 +49,7 @@ def adapt(model: Model, read_binary: BinaryReader) -> None:
         # Which names are weights depends on every statement.
         model.reparse = None
     elif reparse := model.reparse:
-        model.reparse = lambda model, edit, text: None if _looks_like_opencv(text) else reparse(model, edit, text)
+        model.reparse = lambda edit, text: None if _looks_like_opencv(str(text)) else reparse(edit, text)
 
 
 def _add_weights(model: Model, read_binary: BinaryReader) -> None:
@@ -68,12 +68,12 @@ def _add_weights(model: Model, read_binary: BinaryReader) -> None:
     for name, (user, index) in missing.items():
         if name in stored if stored else index or user.operation.name in _WEIGHT_MAY_LEAD:
             place = model.span_of(user, Part("input", index)).moved(-user.start)
-            weight = Node(Kind.WEIGHT, outputs=(name,), start=user.start, length=user.length, label=name)
+            weight = Node(Kind.WEIGHT, outputs=(name,), offset=user.start, length=user.length, label=name)
             weight.declared, weight.layout = (_stored_type(name, stored),), Layout(label=place, outputs=[place])
             weight.notes, weight.storage = (Note("Stored in", file),), (Storage(file, 0, None),)
             weights.append(weight)
     main.statements = sorted([*weights, *main.statements], key=START)
-    main.adopt(weights)
+    main.adopt()
 
 
 def _weight_file(model: Model, names: set[str], read_binary: BinaryReader) -> tuple[str, dict[str, Node]]:

@@ -13,6 +13,8 @@ from opgraph.graph.operations import Operation
 
 
 class TheanoConventions(Conventions):
+    addresses_by_node = True
+
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self._positions = model.positions if isinstance(model, Dump) else {}

@@ -91,7 +91,7 @@ def _obstacle(analysis: Analysis, value: Value) -> Line:
     scope = analysis.scope(node.graph)
     if node.broken:
         return [", which has a syntax error"]
-    if node in analysis.index.ordering(scope).cycle_of:
+    if node in analysis.index.ordering(scope).on_cycle:
         return [", which is on a cycle"]
     if undefined := [name for name in node.inputs if name and scope.producer(name, node) is None]:
         return [", which reads the undefined ", InlineCode(undefined[0])]

@@ -12,8 +12,15 @@ from opgraph.analysis.analysis import Analysis
 
 # About 20 MB of models. A collection takes time in proportion to all that is alive, so it must be worth it.
 _COLLECTION_THRESHOLD = 15_000
+_LARGE_MODEL = 5_000
 _DELAY_SECONDS = 0.2
 _discarded = 0
+
+
+def keep(analysis: Analysis) -> None:
+    """Hides a large new model from the collector, each of whose passes over it would stop all threads."""
+    if analysis.index.size >= _LARGE_MODEL:
+        gc.freeze()
 
 
 def discard(analysis: Analysis) -> None:
@@ -25,7 +32,9 @@ def sweep() -> None:
     global _discarded
     if _discarded >= _COLLECTION_THRESHOLD:
         _discarded = 0
+        gc.unfreeze()
         gc.collect()
+        gc.freeze()
 
 
 def discard_soon(analysis: Analysis | None) -> None:

@@ -11,6 +11,7 @@ from opgraph.formats.base.listing.spelling import Spelling
 from opgraph.graph.model import Graph, Kind, Layout, Model, Node
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.text.names import printable
+from opgraph.text.pieces import PieceTable
 from opgraph.text.spans import Span
 
 _STEP = "  "
@@ -26,11 +27,11 @@ def list_model(model: Model, spelling: Spelling) -> None:
         printer.write("\n\n")
         start = printer.offset
         for key, span in printer.header(spelling.header(model, function)).items():
-            model.landmarks[f"{key}:{function.qualified_name}"] = span
+            function.set_landmark(key, span)
         printer.graph(function, "")
         function.span = Span(start, function.span.end)
     printer.write("\n")
-    model.text = "".join(printer.pieces)
+    model.content = PieceTable("".join(printer.pieces))
     model.locate = partial(_locate, spelling)
     first_line = Span(0, model.text.index("\n"))
     model.problems = [problem._replace(where=first_line) for problem in model.problems]
@@ -89,7 +90,7 @@ class _Printer:
         inner = indent + _STEP
         for node in statements:
             self.write("\n" + inner)
-            node.start, first_piece = self.offset, len(self.pieces)
+            node.offset, first_piece = self.offset, len(self.pieces)
             layout = self.statement(node, inner)
             node.length, node.layout = self.offset - node.start, layout if node.bodies else None
             if node.problems:

@@ -20,6 +20,7 @@ from opgraph.formats.cntk.read.naming import Unnamed, choose_names
 from opgraph.formats.cntk.read.records import StoredFunction, entry, listed, read_function, read_variable
 from opgraph.graph.model import Graph, Kind, Model, Node, Note
 from opgraph.text.names import quoted
+from opgraph.text.pieces import PieceTable
 
 _OUTPUT = "_Output_"
 _MOST_OUTPUTS = 4096
@@ -80,7 +81,9 @@ class _Reader:
         met = dict.fromkeys([*(item for item in self._reached(root) if isinstance(item, str)), *self._variables])
         sources = (uid for uid in met if uid in self._variables and self._variables[uid].role != "placeholder")
         main.statements[:0] = map(self._source, sources)
-        model = CntkModel("binary", "", main, path=path, function_uids=self._function_uids, positions=self._positions)
+        model = CntkModel(
+            "binary", PieceTable(), main, path=path, function_uids=self._function_uids, positions=self._positions
+        )
         model.function_name, model.combined = name, self._combined
         self._rename(model)
         return model

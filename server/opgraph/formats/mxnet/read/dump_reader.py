@@ -14,6 +14,7 @@ from opgraph.formats.mxnet.symbols import VARIABLE, Symbol, SymbolGraph, SymbolM
 from opgraph.formats.mxnet.words import FRAMEWORK_KEY, NO_NAME, VARIABLE_MARK, read_word
 from opgraph.graph.model import Kind, Layout, Model
 from opgraph.text.names import quoted
+from opgraph.text.pieces import PieceTable
 from opgraph.text.spans import Span
 
 _LINE = re.compile(r"[^\s\ufeff][^\r\n]*+")
@@ -52,14 +53,15 @@ class _Lines:
 def read_dump(text: str, path: Path | None) -> Model:
     problems: list[Problem] = []
     nodes = _nodes(text, problems)
-    graph = SymbolGraph("main", span=Span(0, len(text)))
+    graph = SymbolGraph("main")
+    graph.span = Span(0, len(text))
     graph.damaged = any(not lines.node_id for lines in nodes)
     symbols = {_symbol(lines): lines for lines in nodes if lines.node_id}
     complete(graph, symbols, is_block=False)
     if len(graph.by_id) == len(symbols):
         problems += (problem for lines in symbols.values() for problem in _misnamed(graph, lines))
     is_foreign = any(text_of(symbol, FRAMEWORK_KEY) for symbol in symbols)
-    return SymbolModel(DUMP, text, graph, problems=problems, path=path, is_foreign=is_foreign)
+    return SymbolModel(DUMP, PieceTable(text), graph, problems=problems, path=path, is_foreign=is_foreign)
 
 
 def _nodes(text: str, problems: list[Problem]) -> list[_Lines]:
@@ -109,7 +111,7 @@ def _symbol(lines: _Lines) -> Symbol:
     def span(match: re.Match[str], first: str, last: str = "") -> Span:
         return Span(match.start(first) - start, match.end(last or first) - start)
 
-    symbol = Symbol(Kind.NODE, outputs=(lines.node_id,), start=start, length=lines.span.end - start)
+    symbol = Symbol(Kind.NODE, outputs=(lines.node_id,), offset=start, length=lines.span.end - start)
     layout = symbol.layout = Layout()
     operator = ""
     if (head := lines.head) is not None:

@@ -25,6 +25,7 @@ from opgraph.graph.model import Kind, Layout, Model
 from opgraph.syntax.parser import parse
 from opgraph.syntax.tree import Field, Message, Skipped
 from opgraph.text.names import quoted
+from opgraph.text.pieces import PieceTable
 from opgraph.text.spans import Span
 from opgraph.text.wording import did_you_mean, listed, nearest_name
 
@@ -48,7 +49,7 @@ def read_json(text: str, path: Path | None) -> Model:
     has_numpy_shapes = version >= _FIRST_WITH_NUMPY_SHAPES or _header_number(root, "is_np_shape")
     return SymbolModel(
         JSON,
-        text,
+        PieceTable(text),
         main,
         problems=problems,
         properties={
@@ -123,7 +124,8 @@ class _Reader:
     def graph(self, field: Field, is_block: bool) -> SymbolGraph:
         holder: Message = field.value
         fields = self._fields(field, _GRAPH_KEYS, "subgraph" if is_block else "symbol")
-        graph = SymbolGraph("", span=field.value_span, fields={key: each.value_span for key, each in fields.items()})
+        graph = SymbolGraph("", fields={key: each.value_span for key, each in fields.items()})
+        graph.span = field.value_span
         elements = self._elements(fields.get("nodes"))
         nodes = [self._node(element, str(position)) for position, element in enumerate(elements)]
         heads = [self._head(element) for element in self._elements(fields.get("heads"))]
@@ -145,7 +147,7 @@ class _Reader:
         return graph
 
     def _head(self, field: Field) -> Symbol:
-        head = Symbol(Kind.OUTPUT, start=field.start, length=field.end - field.start)
+        head = Symbol(Kind.OUTPUT, offset=field.start, length=field.end - field.start)
         head.layout = Layout(inputs=self._connect(head, [field]))
         head.broken = not head.inputs[0]
         return head
@@ -165,7 +167,7 @@ class _Reader:
         return [_relative(entry.span, symbol) for entry in entries]
 
     def _node(self, field: Field, node_id: str) -> Symbol:
-        symbol = Symbol(Kind.NODE, outputs=(node_id,), start=field.start, length=field.end - field.start)
+        symbol = Symbol(Kind.NODE, outputs=(node_id,), offset=field.start, length=field.end - field.start)
         layout = symbol.layout = Layout()
         if not _is_object(field):
             self._complain("A node is an object with 'op', 'name' and 'inputs'.", field.span)

@@ -36,7 +36,8 @@ def _listed_problems(scope: Scope, ir_version: int) -> list[tuple[Node, Problem]
 
 def _own_problems(scope: Scope, ir_version: int) -> Found:
     graph = scope.graph
-    values = [node for node in sorted((*scope.boundary, *scope.weights), key=START) if not node.broken]
+    listed = graph.inputs + graph.outputs + graph.of_kind(Kind.WEIGHT)
+    values = [node for node in sorted(listed, key=START) if not node.broken]
     inputs = {name: node for node in values if node.kind is Kind.INPUT for name in node.outputs}
     weights = {name: node for node in values if node.kind is Kind.WEIGHT for name in node.outputs}
     outputs = [node for node in values if node.kind is Kind.OUTPUT]
@@ -92,7 +93,7 @@ def _types_too_new(values: Sequence[Node], ir_version: int) -> Found:
 def _outer_values_returned(body: Scope) -> Found:
     if any(node.broken for node in body.noted):
         return
-    for node in body.ends(Kind.OUTPUT):
+    for node in body.graph.outputs:
         # A name that nothing defines is another check's to report.
         if _name(node) in body.unresolved and body.producer(_name(node), node) is not None:
             message = f"The body gives {quoted(_name(node))} straight from an outer graph. Copy it with Identity."

@@ -27,7 +27,6 @@ def model_problems(model: Model) -> Iterator[tuple[Node | None, Problem]]:
     problems: list[Problem] = []
     if not model.damaged:
         problems += (*_ir_problems(model), *_opset_problems(model))
-        problems += (problem for function in model.functions for problem in _function_problems(model, function))
     if not model.main.damaged:
         problems += _graph_problems(model.main)
     yield from ((None, problem) for problem in problems)
@@ -76,7 +75,7 @@ def _opset_problems(model: Model) -> Iterator[Problem]:
             yield _warning(message, where)
 
 
-def _function_problems(model: Model, function: Graph) -> Iterator[Problem]:
+def function_problems(model: Model, function: Graph) -> Iterator[Problem]:
     if not function.domain and not function.damaged:
         message = f"The function {quoted(function.name)} needs a domain: in the default one, runtimes do not find it."
         yield _warning(message, _name_span(function))
@@ -92,7 +91,7 @@ def _function_problems(model: Model, function: Graph) -> Iterator[Problem]:
                 f"The function {quoted(function.name)} imports {show_opset(domain, own)} and the model imports "
                 f"opset {outer}, but {changed} differs between them. Import the same opset in both."
             )
-            where = model.landmarks.get(f"opset_import:{function.qualified_name}") or _name_span(function)
+            where = function.landmark("opset_import") or _name_span(function)
             yield _warning(message, where, group=f"function {domain} {own}")
 
 
@@ -100,6 +99,5 @@ def _graph_problems(main: Graph) -> Iterator[Problem]:
     if not main.name:
         message = "The graph's name is empty. onnxruntime allows that, but onnx's checker does not."
         yield _warning(message, _name_span(main))
-    output, unreadable = Kind.OUTPUT, Kind.UNREADABLE
-    if not any(node.kind is output or node.kind is unreadable for node in main.statements):
+    if not main.outputs and not main.of_kind(Kind.UNREADABLE):
         yield _warning("The graph has no outputs, so there is nothing to compute.", _name_span(main))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from opgraph.analysis.validation import Validation
 from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.formats.onnx.checks.boundaries import boundary_problems
-from opgraph.formats.onnx.checks.header import ir_version_of, model_problems
+from opgraph.formats.onnx.checks.header import function_problems, ir_version_of, model_problems
 from opgraph.graph.model import Kind, Node
 from opgraph.graph.scope import Scope
 
@@ -30,8 +30,10 @@ class OnnxValidation(Validation):
         tolerated = Kind.INPUT if graph.is_block and graph.owner is None else Kind.WEIGHT
         return Severity.WARNING if all(node.kind is tolerated for node in nodes) else Severity.ERROR
 
-    def scope_problems(self, scope: Scope) -> Iterable[tuple[Node, Problem]]:
-        return boundary_problems(scope, ir_version_of(self.model) or 0)
+    def scope_problems(self, scope: Scope) -> Iterable[tuple[Node | None, Problem]]:
+        yield from boundary_problems(scope, ir_version_of(self.model) or 0)
+        if scope.graph.is_block and scope.graph.owner is None and not self.model.damaged:
+            yield from ((None, problem) for problem in function_problems(self.model, scope.graph))
 
     def model_problems(self) -> Iterable[tuple[Node | None, Problem]]:
         return model_problems(self.model)

@@ -74,7 +74,7 @@ class TextualWriter(OnnxWriter):
 
     def add_import(self, root: Graph, domain: str, version: int) -> list[Edit]:
         entry, is_main = f"{literals.string(domain)} : {version}", root is self.model.main
-        listed = self.model.landmarks.get("opset_import" if is_main else f"opset_import:{root.qualified_name}")
+        listed = self.model.landmarks.get("opset_import") if is_main else root.landmark("opset_import")
         if listed is not None:
             entries = _elements(_IMPORT, self.text, listed.start)
             if not entries:

@@ -31,10 +31,10 @@ _ENDLESS = 2**31 - 1
 def _body(ctx: RuleContext, slot: str, inputs: int, outputs: int, why_inputs: str, why_outputs: str = "") -> Graph:
     """Gives the body in an attribute, and checks the numbers of its inputs and outputs."""
     body = next((body for body in ctx.node.bodies if body.slot == slot), None)
-    if body is None or body.damaged or any(node.kind is Kind.UNREADABLE for node in body.statements):
+    if body is None or body.damaged or body.of_kind(Kind.UNREADABLE):
         raise UndecidedError
     subject, where = f"The {slot} of {ctx.operation.name}", Part("attribute", slot)
-    defaults = {name for weight in body.of_kind(Kind.WEIGHT) for name in weight.outputs}
+    defaults = {name for weight in body.of_kind(Kind.WEIGHT) for name in weight.outputs} if body.inputs else set()
     required = [node for node in body.inputs if defaults.isdisjoint(node.outputs)]
     if inputs not in (len(body.inputs), len(required)):
         message = f"{subject} has {counted(len(body.inputs), 'input')}, but needs {inputs or 'none'}: {why_inputs}."

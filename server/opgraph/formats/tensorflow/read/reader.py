@@ -35,6 +35,7 @@ from opgraph.formats.tensorflow.schemas import message_type, read_schema
 from opgraph.graph.model import START, Graph, Model, Note
 from opgraph.graph.types import TensorType
 from opgraph.syntax.tree import Field, Message
+from opgraph.text.pieces import PieceTable
 from opgraph.text.spans import Span
 
 
@@ -75,7 +76,7 @@ def _read_model(source: Source, container: str, path: Path | None) -> Model:
         graph = Graph(library or "main", notes=_notes(meta))
         if graph_field or container == GRAPH:
             builder = NodeBuilder(library, names, in_function=False)
-            source.fill(graph, source.path_to(graph_field) if graph_field else [], {"node": builder})
+            source.fill(graph, graph_field, {"node": builder})
         _read_signatures(source, graph, meta)
         graph.span = holder.span if holder else Span(0, len(source.text))
         if not graphs:
@@ -83,8 +84,9 @@ def _read_model(source: Source, container: str, path: Path | None) -> Model:
         # A further meta graph surrounds its functions, and whoever looks for the graph at a place takes the first.
         functions += [*own, graph] if graphs else own
         graphs.append(graph)
-    model = Model(source.syntax, source.text, graphs[0], functions, properties=properties, path=path)
-    source.finish(model)
+    model = Model(source.syntax, PieceTable(source.text), graphs[0], functions, properties=properties, path=path)
+    source.add_faults(model)
+    source.allow_reparsing(model)
     if container != GRAPH and not model.problems and not _has_graph(root, container):
         where = root.fields[0].key_span if root.fields and not source.is_binary else Span(0, 0)
         model.problems.append(Problem(codes.INVALID_FIELD, f"This {container} has no 'graph_def'.", where))
@@ -115,7 +117,7 @@ def _read_signatures(source: Source, graph: Graph, meta: Message) -> None:
     for entry in meta.values("signature_def"):
         if (definition := entry.field("value")) is not None:
             build = partial(build_signature_tensor, signature=entry.get("key", ""))
-            source.fill_body(graph, definition, dict.fromkeys(("inputs", "outputs"), build))
+            source.add_statements(graph, definition, dict.fromkeys(("inputs", "outputs"), build))
     graph.statements.sort(key=START)
 
 
@@ -130,13 +132,13 @@ def _read_function(source: Source, field: Field, library: str, names: frozenset[
         function.name_span = name and name.value_span
         # The signature is read once for all who call the function, so an edit there reads the whole text again.
         shapes = dict(zip(header.value.all("input_arg"), _argument_shapes(message, len(signature.inputs)), strict=True))
-        source.fill_body(function, header, {"input_arg": lambda _, each: build_argument(each, shapes[each])})
+        source.add_statements(function, header, {"input_arg": lambda _, each: build_argument(each, shapes[each])})
     builders: Builders = {
         "node_def": NodeBuilder(library, names, in_function=True),
         "ret": partial(build_result, dtypes={result.name: result.dtype for result in signature.outputs}),
         "control_ret": build_control_result,
     }
-    source.fill(function, source.path_to(field), builders)
+    source.fill(function, field, builders)
     function.statements.sort(key=START)
     return function
 

@@ -16,6 +16,7 @@ from opgraph.formats.theano.read.statements import mention, operator_of, stateme
 from opgraph.graph.model import Graph, Kind, Model, Node
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.text.names import counted, quoted
+from opgraph.text.pieces import PieceTable
 from opgraph.text.spans import Span
 
 INNER_GRAPH = "inner_graph"
@@ -57,7 +58,8 @@ class _Reader:
         for header in unlisted:
             header.marker = "input"
         self._learn(unlisted)
-        main = Graph("main", statements_of([*self._forest.roots, *unlisted]), Span(0, len(text)))
+        main = Graph("main", statements_of([*self._forest.roots, *unlisted]))
+        main.span = Span(0, len(text))
         graphs = [main]
         by_outputs: dict[tuple[str, ...], Graph] = {}
         called: dict[str, Graph] = {}
@@ -77,7 +79,7 @@ class _Reader:
         for node in (node for graph in graphs for node in graph.nodes if node.outputs[0] in called):
             attribute = Attribute(INNER_GRAPH, "string", called[node.outputs[0]].name)
             node.operation = Operation(node.operation.name, (attribute,))
-        return Dump("dump", text, main, graphs[1:], self._problems, path=path, positions=self._positions)
+        return Dump("dump", PieceTable(text), main, graphs[1:], self._problems, path=path, positions=self._positions)
 
     def _call(self, header: Line) -> Line | None:
         if not header.id_span:
@@ -92,7 +94,8 @@ class _Reader:
     def _function(self, name: str, section: Section, call: Line | None) -> Graph:
         lines = list(descend(section.roots))
         start = section.span.start
-        graph = Graph(name, statements_of(section.roots, self._borrowed(lines)), section.span)
+        graph = Graph(name, statements_of(section.roots, self._borrowed(lines)))
+        graph.span = section.span
         graph.name_span = Span(start, start + len(section.header.label))
         if call is not None and call.children and not (call.is_unsure or call.fault):
             arrows = {line.id: line for line in reversed(lines) if line.arrow}

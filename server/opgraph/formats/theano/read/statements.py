@@ -55,7 +55,7 @@ def _is_damaged(line: Line) -> bool:
 def _definition(line: Line, alike: Sequence[Line]) -> Node:
     start = line.span.start
     layout = Layout(outputs=[_id_span(line, start)], declared=line.type_span and line.type_span.moved(-start))
-    node = Node(Kind.NODE, outputs=(line.id,), start=start, length=line.span.end - start, layout=layout)
+    node = Node(Kind.NODE, outputs=(line.id,), offset=start, length=line.span.end - start, layout=layout)
     node.broken = bool(line.fault)
     if is_node(line) or line.fault:
         operator = operator_of(line)[0]
@@ -88,7 +88,7 @@ def mention(line: Line, kind: Kind = Kind.DECLARATION, *, typed: bool = True) ->
         kind,
         inputs=(line.id,),
         ports=(operator_of(line)[1],),
-        start=start,
+        offset=start,
         length=line.span.end - start,
         declared=(printed_type(line.type, line.shape),) if typed else (),
         broken=bool(line.fault),

@@ -49,7 +49,7 @@ def test_functions_and_bodies():
         ("then_branch", True),
         ("else_branch", True),
     ]
-    assert model.text[slice(*model.landmarks["opset_import:local.Scale"])].startswith("opset_import {")
+    assert model.text[slice(*model.functions[0].landmark("opset_import"))].startswith("opset_import {")
 
 
 @pytest.mark.parametrize("form", TEXTS)

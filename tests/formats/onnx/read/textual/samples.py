@@ -89,7 +89,7 @@ def placement(model):
     return (
         [
             (
-                (graph.span, graph.name_span, graph.damaged),
+                (graph.span, graph.name_span, graph.landmark("opset_import"), graph.damaged, graph.notes),
                 [(node.span, node.broken, node.problems, model.layout(node)) for node in graph.statements],
             )
             for graph in model.graphs()

@@ -7,6 +7,7 @@ from opgraph.formats.onnx.read.messages.reader import read_binary
 from opgraph.formats.onnx.read.textual.reader import read_textual
 from opgraph.graph.model import Graph, Kind, Model, Node
 from opgraph.graph.operations import Attribute, Operation
+from opgraph.text.pieces import PieceTable
 from tests.formats.onnx.read.textual.samples import RICH, meaning, problems
 
 
@@ -56,7 +57,7 @@ def test_ports_controls_and_comments_of_other_formats():
     fault = Problem("bad-arity", "Wrong.", Part("control"))
     node = Node(Kind.NODE, operation, ("a", "b/c"), ("sum",), label="sum", ports=(0, 1), controls=("init",))
     node.problems = (fault,)
-    model = Model("binary", "", Graph("main", [node]))
+    model = Model("binary", PieceTable(), Graph("main", [node]))
     list_model(model, ByNode())
     assert model.text == 'main () => () {\n  sum = AddV2 <fused: ints = []> (a, "b/c":1, ^init)  # on\\ncpu\n}\n'
     assert [model.text[slice(*span)] for _, span in problems(model)] == ["^init"]

@@ -87,7 +87,7 @@ def test_parts_have_their_places():
     places = [layout.label, *layout.outputs, layout.operator, *layout.inputs]
     assert [at(relu, span) for span in places] == ['"/block/Relu"', '"/block/out"', "Relu", "flat"]
     assert at(softmax, model.layout(softmax).attributes["axis"]) == "axis: int = -1"
-    assert RICH[slice(*model.landmarks["opset_import:local.Scale:fast"])] == '["" : 21]'
+    assert RICH[slice(*model.functions[0].landmark("opset_import"))] == '["" : 21]'
 
 
 def test_an_input_with_a_default_is_also_a_weight():

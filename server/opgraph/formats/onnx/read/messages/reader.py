@@ -4,21 +4,28 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from opgraph.diagnostics.problems import Problem
 from opgraph.errors import UnreadableError
 from opgraph.formats.base.format import Bytes
+from opgraph.formats.onnx.read.header_facts import header_facts
 from opgraph.formats.onnx.read.messages.complaints import Complaints
 from opgraph.formats.onnx.read.messages.layouts import node_layout
 from opgraph.formats.onnx.read.messages.statements import Extras, Statements, domain_of, named_graph, notes_of
+from opgraph.formats.onnx.roundtrip.stamp import source_of
 from opgraph.formats.protobuf.graphs import Source, unreadable
-from opgraph.graph.model import Graph, Model
+from opgraph.graph.model import Graph, Model, Note
 from opgraph.graph.operations import Attribute
+from opgraph.incremental.regions import NewHeader, Skippable
+from opgraph.syntax.parser import Parsed
 from opgraph.syntax.schema import MessageType, load_schemas
 from opgraph.syntax.tree import Field, Message
 from opgraph.syntax.wire import WireError
+from opgraph.text.document import has_only_carriage_returns
 from opgraph.text.names import quoted
+from opgraph.text.pieces import PieceTable
 from opgraph.text.spans import Span
 
 _PROPERTIES = ("ir_version", "producer_name", "producer_version", "domain", "model_version", "doc_string")
@@ -35,7 +42,30 @@ def read_message_text(text: str, syntax: str, path: Path | None) -> Model:
     source = Source.of_text(text, syntax, _schema("ModelProto"))
     model = _read_model(source, path)
     model.locate = source.locator(_schema("NodeProto"), node_layout)
+    # Skipping a graph would lose the problems that it gave the model.
+    graphs_are_sound = not any(
+        root.span.touches(problem.where.start)
+        for problem in model.problems
+        for root in model.roots
+        if isinstance(problem.where, Span)
+    )
+    graph_notes = notes_of(source.root.child("graph"))
+    source.allow_reparsing(model, partial(_reread_header, graph_notes) if graphs_are_sound else None)
     return model
+
+
+def _reread_header(graph_notes: tuple[Note, ...], old: Model, text: str, skippable: Skippable) -> NewHeader | None:
+    source, before = Source.of_text(text, old.syntax, _schema("ModelProto"), skippable), header_facts(old)
+    if source.root.is_open or not source.skips_hold or has_only_carriage_returns(text):
+        return None
+    model = _read_model(source, old.path)
+    model.main.notes = graph_notes + notes_of(source.root)
+    # In IR version 1 an attribute needs no type, so the statements read differently.
+    if [each.properties.get("ir_version") for each in (old, model)].count("1") == 1:
+        return None
+    if any(root.damaged for root in model.roots):
+        return None
+    return NewHeader(model, source.reach, header_facts(model) != before)
 
 
 def read_binary(data: Bytes, path: Path | None) -> Model:
@@ -59,25 +89,30 @@ def _read_model(source: Source, path: Path | None) -> Model:
     root, problems = source.root, list[Problem]()
     ir_version = root.get("ir_version", 0)
     graph = root.field("graph")
-    main = named_graph(root.child("graph"), imports=_imports(root))
-    main.notes += notes_of(root)
-    if graph is None:
-        main.damaged = True
-    else:
-        source.fill(main, [graph], Statements(ir_version).graph_builders())
-    landmarks = _import_landmark("opset_import", root)
+    main = None if graph is None else source.skipped_graph(graph)
+    if main is None:
+        main = named_graph(root.child("graph"), damaged=graph is None)
+        main.notes += notes_of(root)
+        if graph is not None:
+            source.fill(main, graph, Statements(ir_version).graph_builders())
+    main.imports = _imports(root)
+    landmarks = {}
+    if imports := _imports_span(root):
+        landmarks["opset_import"] = imports
     if version := root.field("ir_version"):
         landmarks["ir_version"] = version.span
     if root.fields:
         landmarks["header"] = _head(source, root.fields[0])
-    functions = []
-    for field in root.all("functions"):
-        functions.append(_read_function(source, field, ir_version, problems))
-        landmarks |= _import_landmark(f"opset_import:{functions[-1].qualified_name}", field.value)
+    functions = [
+        source.skipped_graph(field) or _read_function(source, field, ir_version, problems)
+        for field in root.all("functions")
+    ]
     _check_header(source, problems)
     properties = {name: str(root.get(name)) for name in _PROPERTIES if root.field(name)}
-    model = Model(source.syntax, source.text, main, functions, [], properties, landmarks, path=path, confines_data=True)
-    source.finish(model)
+    model = Model(source.syntax, PieceTable(source.text), main, functions, [], properties, landmarks)
+    model.path, model.confines_data = path, True
+    model.made_from, model.made_from_digest = source_of(source.text)
+    source.add_faults(model)
     # A field that the header seems to lack may be in the text that could not be read.
     if not model.problems:
         model.problems = problems
@@ -89,9 +124,9 @@ def _imports(message: Message) -> dict[str, int]:
     return {domain_of(entry): entry.get("version", 0) for entry in message.values("opset_import")}
 
 
-def _import_landmark(name: str, message: Message) -> dict[str, Span]:
+def _imports_span(message: Message) -> Span | None:
     entries = message.all("opset_import")
-    return {name: entries[-1].span} if entries else {}
+    return entries[-1].span if entries else None
 
 
 def _head(source: Source, field: Field | None) -> Span:
@@ -106,6 +141,7 @@ def _read_function(source: Source, field: Field, ir_version: int, problems: list
     function = named_graph(
         message, domain=domain_of(message), overload=message.get("overload", ""), imports=_imports(message)
     )
+    function.set_landmark("opset_import", _imports_span(message))
     subject = f"Function {quoted(function.name)}" if function.name else "This function"
     complain = Complaints(problems, subject, _head(source, message.field("name") or field))
     if not function.name:
@@ -116,7 +152,7 @@ def _read_function(source: Source, field: Field, ir_version: int, problems: list
 
     extras = Extras()
     # The bodies of defaults belong to no node, so their faults must stay with the model.
-    aside = Source(source.text, source.syntax, Message([]))
+    aside = Source(source.text, source.syntax, Parsed(Message([]), []))
     sound = [each for each in message.values("attribute_proto") if not each.faulty]
     defaults = [Statements(ir_version).attribute(aside, each, extras) for each in sound]
     problems += [problem._replace(where=complain.where) for problem in extras.problems]
@@ -127,7 +163,7 @@ def _read_function(source: Source, field: Field, ir_version: int, problems: list
     function.parameters = dict(declared)
 
     builders = Statements(ir_version, in_function=True).function_builders()
-    source.fill(function, source.path_to(field), builders)
+    source.fill(function, field, builders)
     return function
 
 

@@ -120,6 +120,8 @@ class Statements:
             complain.error("has no 'op_type'")
         elif not repeated["input"] and not repeated["output"]:
             complain.warning("has neither inputs nor outputs")
+        # Finding the layout later would parse all its bodies again.
+        needs_layout = message.faulty or (bool(extras.bodies) and not source.is_binary)
         return Node(
             Kind.NODE,
             Operation(operator, attributes, domain_of(message), message.get("overload", "")),
@@ -133,7 +135,7 @@ class Statements:
             data=tuple([source.tensor_data[each] for each in repeated["attribute"] if each in source.tensor_data]),
             problems=tuple(extras.problems),
             broken=not operator or any(not (each.name and (each.kind or each.reference)) for each in attributes),
-            layout=node_layout(statement) if message.faulty else None,
+            layout=node_layout(statement) if needs_layout else None,
         )
 
     def attribute(self, source: Source, message: Message, extras: Extras) -> Attribute:
@@ -185,8 +187,11 @@ class Statements:
         if kind == "type_proto":
             return read_type(value.value, complain) or UNKNOWN
         if kind == "graph":
-            body = named_graph(value.value, slot=slot, captures=True)
-            source.fill_body(body, value, self.graph_builders())
+            body = source.skipped_graph(value)
+            if body is None:
+                body = named_graph(value.value, captures=True)
+                source.fill(body, value, self.graph_builders())
+            body.slot = slot
             extras.bodies.append(body)
             return None
         if kind == "tensor":
@@ -253,7 +258,7 @@ def _naming(kind: Kind, name: str) -> Node:
 
 def named_graph(message: Message, **properties: Any) -> Graph:
     """Gives a graph or function that has no statements yet."""
-    name = message.field("name")
-    return Graph(
-        message.get("name", ""), name_span=name.value_span if name else None, notes=notes_of(message), **properties
-    )
+    graph = Graph(message.get("name", ""), notes=notes_of(message), **properties)
+    if name := message.field("name"):
+        graph.name_span = name.value_span
+    return graph

@@ -86,7 +86,8 @@ def _read_value(
         body.slot = name
         draft.bodies.append(body)
         if cursor.text[start] in '"(' and body.name_span:
-            _warn_of_name(draft, "graph", body.name_span)
+            # A body that was skipped has not been moved yet.
+            _warn_of_name(draft, "graph", body.name_span.moved(start - body.span.start))
     elif cursor.at('"'):
         kind, value = "string", cursor.string()
         cursor.take(ELIDED)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import partial
+from typing import NamedTuple
 
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem
@@ -14,9 +15,9 @@ from opgraph.formats.onnx.read.textual.nodes import NodeReader, TooManyNodesErro
 from opgraph.formats.onnx.read.textual.tokens import COMMENT, LINE_STRING, ParseError, Scanner
 from opgraph.formats.onnx.read.textual.types import TYPE_WORDS
 from opgraph.formats.onnx.read.textual.values import FUNCTION_LISTS, GRAPH_LISTS, ValueList, ValueReader
-from opgraph.graph.model import Graph, Kind
+from opgraph.graph.model import Graph, Kind, Node
 from opgraph.graph.operations import Attribute
-from opgraph.incremental.reparsing import Region, Reread
+from opgraph.incremental.regions import Excerpt, ParseRecord, Region, Skippable
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
@@ -26,24 +27,58 @@ _PARAMETERS_END = re.compile(r"(?<!=)>|(?=\()|\Z")
 _PURPOSES = {Kind.INPUT: "the inputs", Kind.OUTPUT: "the outputs", Kind.DECLARATION: "the initializers"}
 
 
+class _State(NamedTuple):
+    """All that the reading of a graph depends on, besides its text."""
+
+    depth: int
+    owner_indent: int | None
+
+
 class GraphReader:
     """A fault around a body's lists breaks the node that holds it. Around a top-level graph's, reading goes on."""
 
-    def __init__(self, cursor: Scanner) -> None:
+    def __init__(self, cursor: Scanner, skippable: Skippable | None = None) -> None:
         self.cursor = cursor
         self.nodes = NodeReader(cursor, self._read_body)
         self.problems: list[Problem] = []
-        self.regions: list[Region] = []
-        self.unsettled = 0
+        self.unsettled = -1
         """How far recovery outside the statements has looked. An edit before there needs the whole text read."""
+        self._skippable = skippable or {}
+
+    @property
+    def _state(self) -> _State:
+        return _State(self.cursor.depth, self.nodes.owner_indent)
 
     def _read_body(self, cursor: Scanner) -> Graph:
         with cursor.nested(2):
-            return self.read_graph(body=True)
+            body = self.skip_graph()
+            if body is None:
+                body = self.read_graph(body=True)
+                self.allow_skipping(body)
+            return body
+
+    def skip_graph(self) -> Graph | None:
+        """Passes over the graph that starts here, if it is known from before an edit and would be read the same."""
+        cursor, last = self.cursor, self.cursor.last
+        known = self._skippable.get(cursor.position)
+        if known is None or known.state != self._state or self.nodes.is_recovering:
+            return None
+        cursor.move(cursor.position + known.length - 1)
+        # Whether its brace closes it depends on what follows.
+        if not self.nodes.at_list_end():
+            cursor.move(last)
+            return None
+        cursor.take("}")
+        return known.graph
+
+    def allow_skipping(self, graph: Graph) -> None:
+        if not self.nodes.is_recovering:
+            self.cursor.record.states[graph] = self._state
 
     def read_graph(self, *, function: bool = False, body: bool = False) -> Graph:
         cursor, start = self.cursor, self.cursor.position
-        graph, earlier = Graph("", captures=body), len(self.regions)
+        graph = Graph("", captures=body)
+        regions = cursor.record.regions[graph] = []
         inputs, outputs, declarations = FUNCTION_LISTS if function else GRAPH_LISTS
         try:
             graph.name = (cursor.optional_name() or "") if body else cursor.name("the graph's name")
@@ -61,7 +96,7 @@ class GraphReader:
             self._read_values(graph, declarations, later=("{",))
         self._read_nodes(graph)
         graph.span = cursor.since(start)
-        self.regions[earlier:] = [region for region in self.regions[earlier:] if region.span.start > self.unsettled]
+        regions[:] = [region for region in regions if region.span.start > self.unsettled]
         return graph
 
     def _complain(self, graph: Graph, error: ParseError) -> None:
@@ -128,9 +163,10 @@ class GraphReader:
             self._complain(graph, cursor.missing("'}' to close the graph"))
 
     def _add_region(self, graph: Graph, start: int, values: ValueList | None) -> None:
-        """A body is reparsed only with the node that holds it."""
-        if not graph.captures:
-            self.regions.append(Region(graph, Span(start, self.cursor.position), partial(_reread, values)))
+        """Recovery reads a node as if the text ended with it, so the bodies of such a node have no regions."""
+        if not self.nodes.is_recovering:
+            region = Region(Span(start, self.cursor.position), partial(_reread, values, self._state))
+            self.cursor.record.regions[graph].append(region)
 
     def _read_parameters(self, function: Graph) -> None:
         cursor, draft = self.cursor, NodeDraft(0)
@@ -157,11 +193,12 @@ class GraphReader:
         self.problems += draft.problems
 
 
-def _reread(values: ValueList | None, text: str, start: int, stop: int) -> Reread | None:
-    cursor = Scanner(text, start)
-    reader = ValueReader(cursor, values) if values else GraphReader(cursor).nodes
+def _reread(values: ValueList | None, state: _State, excerpt: Excerpt) -> tuple[list[Node], ParseRecord] | None:
+    cursor = Scanner(excerpt.text, excerpt.start)
+    nodes = GraphReader(cursor, excerpt.skippable).nodes
+    cursor.depth, nodes.owner_indent = state
     try:
-        statements = reader.read_list(stop)
+        statements = (ValueReader(cursor, values) if values else nodes).read_list(excerpt.stop)
     except TooManyNodesError:
         return None
-    return Reread(statements, cursor.lookaheads) if cursor.position == stop else None
+    return (statements, cursor.record) if cursor.position == excerpt.stop else None

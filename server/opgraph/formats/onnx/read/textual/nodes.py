@@ -56,8 +56,9 @@ class NodeReader:
         """For those with tensors, the references to the data, counted from the start of the attributes."""
         self._faulty: dict[int, int] = {}
         """Where the statement at an offset was found to end. Without it, retries would double with each nesting."""
-        self._owner_indent: int | None = None
-        self._recovering = False
+        self.owner_indent: int | None = None
+        """The indentation of the node whose body is being read."""
+        self.is_recovering = False
         self._count = 0
 
     def read_list(self, stop: int | None = None) -> list[Node]:
@@ -73,7 +74,7 @@ class NodeReader:
             node = self._read_any()
             if node is None:
                 return nodes
-            if source and not (node.problems or node.storage or node in cursor.lookaheads):
+            if source and not (node.problems or node.storage or node in cursor.record.lookaheads):
                 self._operations[source] = node.operation
                 if node.data:
                     self._data[source] = [each.moved(node.start - attributes_start) for each in node.data]
@@ -130,21 +131,21 @@ class NodeReader:
             return True
         if following.at("}"):
             indent = indent_at(cursor.text, following.position)
-            return bool(cursor.depth) and (indent is None or indent < (self._owner_indent or 0))
+            return bool(cursor.depth) and (indent is None or indent < (self.owner_indent or 0))
         if following.at((">", ",")):
             return bool(cursor.depth)
         if not following.sees(recovery.NODE_START):
             return True
         indent = indent_at(cursor.text, following.position)
-        return bool(cursor.depth) and (indent is None or self._owner_indent is None or indent <= self._owner_indent)
+        return bool(cursor.depth) and (indent is None or self.owner_indent is None or indent <= self.owner_indent)
 
     def _read_any(self) -> Node | None:
         """Reads a node. Gives None if what stands here shows that the list's closing brace is missing."""
         cursor = self.cursor
-        start, last, furthest, outer_indent = cursor.position, cursor.last, cursor.furthest, self._owner_indent
+        start, last, furthest, outer_indent = cursor.position, cursor.last, cursor.furthest, self.owner_indent
         if not cursor.depth:
             self._faulty.clear()
-        cursor.furthest, self._owner_indent = 0, indent_at(cursor.text, start)
+        cursor.furthest, self.owner_indent = 0, indent_at(cursor.text, start)
         try:
             node = None if start in self._faulty else self._attempt(start)
             if node is None:
@@ -152,10 +153,11 @@ class NodeReader:
                 if cursor.sees(recovery.FUNCTION_START) or (cursor.depth and self._outside_body(outer_indent)):
                     return None
                 node = self._recover(start)
-            cursor.note_lookahead(node, start)
+                # Where a sound node has a faulty statement in a body, that one answers for its own lookahead.
+                cursor.note_lookahead(node, start)
             return node
         finally:
-            cursor.furthest, self._owner_indent = max(furthest, cursor.furthest), outer_indent
+            cursor.furthest, self.owner_indent = max(furthest, cursor.furthest), outer_indent
 
     def _outside_body(self, owner_indent: int | None) -> bool:
         cursor = self.cursor
@@ -164,14 +166,14 @@ class NodeReader:
         return bool(cursor.sees(recovery.NEXT_ATTRIBUTE) or (beside_owner and cursor.sees(recovery.BODY_LINE)))
 
     def _attempt(self, start: int) -> Node | None:
-        node = Node(Kind.NODE, start=start)
+        node = Node(Kind.NODE, offset=start)
         try:
             self.read_into(node)
         except ParseError:
             self.cursor.looked_at(self.cursor.position)
             return None
         # A body that lacks its brace takes that of the body around it, and the error shows only in the outer node.
-        if self._recovering and node.bodies and recovery.node_end(self.cursor, start) < node.span.end:
+        if self.is_recovering and node.bodies and recovery.node_end(self.cursor, start) < node.span.end:
             return None
         return node
 
@@ -182,15 +184,15 @@ class NodeReader:
             self._faulty[start] = recovery.node_end(cursor, start)
         span = Span(start, recovery.trimmed(cursor.text, start, min(self._faulty[start], cursor.end)))
         span = Span(start, max(span.end, start + 1))
-        node = Node(Kind.NODE, start=start)
-        was_recovering, self._recovering = self._recovering, True
+        node = Node(Kind.NODE, offset=start)
+        was_recovering, self.is_recovering = self.is_recovering, True
         with cursor.confined(*span):
             try:
                 self.read_into(node)
             except ParseError as error:
                 _mark_broken(node, cursor.text, error, span)
                 cursor.move(span.end)
-        self._recovering = was_recovering
+        self.is_recovering = was_recovering
         return node
 
     def read_into(self, node: Node) -> None:

@@ -10,7 +10,7 @@ from opgraph import limits
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem
 from opgraph.graph.model import Node
-from opgraph.incremental.reparsing import Lookaheads
+from opgraph.incremental.regions import ParseRecord
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
 
@@ -72,7 +72,7 @@ class Scanner:
         """The end of the token before."""
         self.furthest = 0
         """How far attempts that were given up have looked."""
-        self.lookaheads: Lookaheads = {}
+        self.record = ParseRecord()
         self.depth = 0
         self._known_line = Span(0, -1)
         self.move(start)
@@ -84,7 +84,7 @@ class Scanner:
 
     def note_lookahead(self, statement: Node, start: int) -> None:
         if self.furthest > start:
-            self.lookaheads[statement] = self.furthest - start
+            self.record.lookaheads[statement] = self.furthest - start
 
     def looked_at(self, offset: int) -> None:
         """Counts as the rest of that line, which is searched for once: a minified text is all one line."""

@@ -36,7 +36,7 @@ FUNCTION_LISTS = tuple(values._replace(takes_data=False) for values in GRAPH_LIS
 
 
 def _statement(kind: Kind, name: str, type_: TensorType | None, span: Span) -> Node:
-    node = Node(kind, start=span.start, length=span.end - span.start, declared=(type_,) if type_ else ())
+    node = Node(kind, offset=span.start, length=span.end - span.start, declared=(type_,) if type_ else ())
     if kind in (Kind.INPUT, Kind.WEIGHT):
         node.outputs = (name,)
     else:
@@ -148,7 +148,7 @@ class ValueReader:
 
     def _broken(self, error: ParseError, span: Span) -> Node:
         text = self.cursor.text
-        node = Node(Kind.UNREADABLE, start=span.start, length=span.end - span.start, layout=Layout())
+        node = Node(Kind.UNREADABLE, offset=span.start, length=span.end - span.start, layout=Layout())
         if named := recovery.likely_value_name(text, span):
             has_data = self.values.kind is Kind.DECLARATION and any(mark in text[slice(*span)] for mark in "={")
             node = _statement(Kind.WEIGHT if has_data else self.values.kind, named[0], None, span)
