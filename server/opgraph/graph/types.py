@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from operator import attrgetter
 from typing import Any, ClassVar, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -77,11 +78,10 @@ class TensorType:
 
     def replace(self, **changes: Any) -> TensorType:
         """A progression is dropped, since few changes would leave it true."""
-        changes.setdefault("progression", None)
-        return TensorType(**self._fields() | changes)
+        return TensorType(**{**self._fields(), "progression": None, **changes})
 
     def _fields(self) -> dict[str, Any]:
-        return {field: getattr(self, field) for field in self.__slots__[1:]}
+        return dict(zip(self.__slots__[1:], _FIELDS(self), strict=True))
 
     def __reduce__(self) -> tuple[object, ...]:
         return partial(TensorType, **self._fields()), ()
@@ -101,6 +101,7 @@ class TensorType:
         return f"<{self}>" if self.values is None else f"<{self} = {self.values}>"
 
 
+_FIELDS = attrgetter(*TensorType.__slots__[1:])
 UNKNOWN = TensorType()
 
 

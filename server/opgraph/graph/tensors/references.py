@@ -56,5 +56,6 @@ class TensorData(NamedTuple):
     def moved(self, distance: int) -> TensorData:
         """Gives the reference for a statement that has the same text `distance` further from its start."""
         if isinstance(self.place, InText) and self.place.span is not None:
-            return self._replace(place=InText(self.place.chunks, self.place.span.moved(distance)))
+            place = InText(self.place.chunks, self.place.span.moved(distance))
+            return TensorData(self.dtype, self.elements, place, self.attribute, self.repeats_last)
         return self

@@ -50,6 +50,10 @@ def read_module(label: str, metadata: Mapping[str, str]) -> tuple[str, ...]:
         return _nested_modules(tuple(_QUOTED.findall(scopes)[:-1]))
     if namespace := metadata.get("namespace"):
         return _nested_modules(tuple(scope.partition(": ")[0] for scope in namespace.split("/")[:-1]))
+    return modules_in_label(label)
+
+
+def modules_in_label(label: str) -> tuple[str, ...]:
     return _path_modules(label.rpartition("/")[0]) if label.startswith("/") else ()
 
 

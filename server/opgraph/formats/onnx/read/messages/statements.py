@@ -11,7 +11,7 @@ from typing import Any
 from opgraph.diagnostics.problems import DECLARED, OPERATOR, Part, Problem
 from opgraph.formats.onnx.read.messages.complaints import Complaints
 from opgraph.formats.onnx.read.messages.layouts import name_layout, node_layout
-from opgraph.formats.onnx.read.messages.provenance import read_module, read_notes
+from opgraph.formats.onnx.read.messages.provenance import modules_in_label, read_module, read_notes
 from opgraph.formats.onnx.read.messages.tensors import read_sparse_tensor, read_tensor
 from opgraph.formats.onnx.read.messages.types import read_type
 from opgraph.formats.onnx.read.value_names import nameless, subject_of
@@ -98,7 +98,7 @@ class Statements:
             elif value:
                 is_plain = False
         if is_plain and operator and outputs:
-            module = read_module(label, {}) if label else ()
+            module = modules_in_label(label)
             return Node(Kind.NODE, Operation(operator), tuple(inputs), tuple(outputs), label=label, module=module)
         return self._elaborate_node(source, statement, operator, label)
 

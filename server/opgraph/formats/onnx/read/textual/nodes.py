@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
 from opgraph import limits
 from opgraph.diagnostics import codes
-from opgraph.formats.onnx.read.messages.provenance import read_module
+from opgraph.formats.onnx.read.messages.provenance import modules_in_label
 from opgraph.formats.onnx.read.textual import recovery
 from opgraph.formats.onnx.read.textual.attributes import BodyReader, read_attributes
 from opgraph.formats.onnx.read.textual.draft import NodeDraft
@@ -16,18 +17,24 @@ from opgraph.graph.operations import NO_OPERATION, Operation
 from opgraph.graph.tensors.references import TensorData
 from opgraph.text.spans import Span
 
-_NAMES = rf"{PLAIN_NAME}(?>, ?+{PLAIN_NAME})*+"
 # No bodies, which need parentheses, and no data so long that it is not worth remembering.
 _ATTRIBUTES = r'<(?>[^<>"(){}#/]++|"[^"\\\r\n]*+"|\{[^<>{}"#/]{0,2000}+\})*+>'
-_COMMON_NODE = re.compile(
-    rf"(?:\[({PLAIN_NAME})\] *+)?({_NAMES}) *+= *+({WORD}(?>\.{WORD})*+ *+(?>{_ATTRIBUTES})?+) *+"
-    rf"\(({_NAMES})?\)( *+{_ATTRIBUTES}|){SPACE}(?!<|=>)"
-)
 _LISTED_NAME = re.compile(rf'({WORD})|"([^"]*+)"')
 
 
 class TooManyNodesError(Exception):
     pass
+
+
+@cache
+def _common_node(has_escapes: bool) -> re.Pattern[str]:
+    """Exporters' names are long, and a search for the closing quote alone passes over them several times as fast."""
+    name = PLAIN_NAME if has_escapes else rf'(?:"[^"]*+"|{WORD})'
+    names = rf"{name}(?>, ?+{name})*+"
+    return re.compile(
+        rf"(?:\[({name})\] *+)?({names}) *+= *+({WORD}(?>\.{WORD})*+ *+(?>{_ATTRIBUTES})?+) *+"
+        rf"\(({names})?\)( *+{_ATTRIBUTES}|){SPACE}(?!<|=>)"
+    )
 
 
 def normal_domain(domain: str) -> str:
@@ -36,7 +43,7 @@ def normal_domain(domain: str) -> str:
 
 def _split(names: str) -> tuple[str, ...]:
     if '"' not in names:
-        return tuple(names.replace(" ", "").split(",")) if "," in names else (names,)
+        return tuple(names.replace(" ", "").split(","))
     if "," not in names:
         return (names[1:-1],)
     if names[0] == names[-1] == '"' and names.count('"') == 2 * len(parts := names[1:-1].split('", "')):
@@ -50,6 +57,7 @@ class NodeReader:
     def __init__(self, cursor: Scanner, read_body: BodyReader) -> None:
         self.cursor = cursor
         self.read_body = read_body
+        self._common_node = _common_node("\\" in cursor.text)
         self._operations: dict[str, Operation] = {}
         """By their source, which the careful path has read once and found sound."""
         self._data: dict[str, list[TensorData]] = {}
@@ -87,7 +95,7 @@ class NodeReader:
         If a new operation stopped it, this gives that operation's source and where its attributes start.
         """
         cursor, operations, kind = self.cursor, self._operations, Kind.NODE
-        match, text, position, end = _COMMON_NODE.match, cursor.text, cursor.position, cursor.end
+        match, text, position, end = self._common_node.match, cursor.text, cursor.position, cursor.end
         source, attributes_start, before, data = "", 0, len(nodes), self._data
         for _ in range(limits.NODES + 1 - self._count):
             if position >= stop or not (found := match(text, position, end)):
@@ -99,22 +107,16 @@ class NodeReader:
             if operation is None:
                 source, attributes_start = key, found.start(5 if attributes else 3)
                 break
-            nodes.append(
-                Node(
-                    kind,
-                    operation,
-                    _split(inputs) if inputs else (),
-                    _split(outputs),
-                    position,
-                    found.end(5) - position,
-                    label.strip('"') if label else "",
-                )
-            )
-            if key in data:
+            results = _split(outputs) if "," in outputs else (outputs.strip('"'),)
+            node = Node(kind, operation, _split(inputs) if inputs else (), results, position, found.end(5) - position)
+            nodes.append(node)
+            if label:
+                node.label = label = label.strip('"')
+                if label.startswith("/"):
+                    node.module = modules_in_label(label)
+            if data and key in data:
                 distance = found.start(5 if attributes else 3) - position
-                nodes[-1].data = tuple([each.moved(distance) for each in data[key]])
-            if label and label.startswith('"/'):
-                nodes[-1].module = read_module(nodes[-1].label, {})
+                node.data = tuple([each.moved(distance) for each in data[key]])
             position = found.end()
         if len(nodes) > before:
             self._count += len(nodes) - before
@@ -206,7 +208,7 @@ class NodeReader:
             if cursor.take("["):
                 start = cursor.position
                 node.label = cursor.optional_name() or ""
-                node.module = read_module(node.label, {})
+                node.module = modules_in_label(node.label)
                 layout.label = draft.relative(cursor.since(start))
                 cursor.expect("]", "']' after the node's name")
             self._read_names(draft, outputs)

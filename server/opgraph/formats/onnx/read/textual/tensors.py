@@ -29,6 +29,8 @@ _RANGES = {"int64": INT64, "uint32": UINT64, "uint64": UINT64}
 _WHOLE_NUMBERS = re.compile(r"[-0-9, \t-\r]*+")
 _ANY_NUMBERS = re.compile(r"(?>[-+0-9.eE, \t-\r]++|(?i:infinity|inf|nan))*+")
 _NUMBERS_IN_BRACKETS = re.compile(r"\[[ \t]*+[-0-9]")
+_PLAIN_PAIR = r'"\w++": "[^"\\]*+"'
+_PRINTED_PAIRS = re.compile(rf"\[{_PLAIN_PAIR}(?>, {_PLAIN_PAIR})*+\]")
 _ELEMENT_OR_COMMENT = re.compile(r"([^\s,{}#/]++)|(?:#|//)[^\r\n]*+")
 
 
@@ -66,7 +68,7 @@ def read_tensor(
         external = read_reference(reference, element, size)
         draft.storage += external.storage
         if external.data:
-            draft.data.append(external.data._replace(attribute=attribute))
+            draft.data.append(external.data._replace(attribute=attribute) if attribute else external.data)
         draft.report_flaw(external.flaw, cursor.since(start))
         return type_
 
@@ -88,7 +90,9 @@ def read_tensor(
     if values is None:
         return type_
     # Every NaN is one object, so that types and operations that hold it are equal.
-    return type_.replace(values=tuple(math.nan if math.isnan(value) else value for value in values))
+    if any(map(math.isnan, values)):
+        values = tuple(math.nan if math.isnan(value) else value for value in values)
+    return TensorType(type_.dtype, type_.shape, values)
 
 
 def _chunks(are_floats: bool, text: str, start: int, end: int) -> Iterator[Chunk]:
@@ -110,6 +114,9 @@ def read_string_pairs(cursor: Scanner) -> list[tuple[str, str]]:
 
 
 def _read_reference(cursor: Scanner) -> dict[str, str]:
+    if printed := cursor.take_match(_PRINTED_PAIRS):
+        words = printed.split('"')
+        return dict(zip(words[1::4], words[3::4], strict=True))
     if cursor.sees(_NUMBERS_IN_BRACKETS):
         raise ParseError("A tensor's values go in braces, as in {1, 2}.", Span(cursor.position, cursor.position + 1))
     return dict(read_string_pairs(cursor))

@@ -23,6 +23,7 @@ PLAIN_NAME = rf'(?:{WORD}|"[^"\\\r\n]*+")'
 """The names that fast paths take: nothing in them needs decoding."""
 
 _SPACE = re.compile(SPACE)
+_SPACE_STARTS = frozenset(" \t\n\v\f\r\ufeff#/")
 _WORD = re.compile(WORD)
 STRING = re.compile(r'"[^"\\]*+(?>\\.[^"\\]*+)*+"', re.DOTALL)
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
@@ -78,9 +79,9 @@ class Scanner:
         self.move(start)
 
     def move(self, offset: int) -> None:
-        self.last = offset
-        space = _SPACE.match(self.text, offset, self.end)
-        self.position = space.end() if space else offset
+        self.last = self.position = offset
+        if self.text[offset : offset + 1] in _SPACE_STARTS and (space := _SPACE.match(self.text, offset, self.end)):
+            self.position = space.end()
 
     def note_lookahead(self, statement: Node, start: int) -> None:
         if self.furthest > start:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from opgraph.formats.onnx.dtypes import BY_DTYPE, BY_KEYWORD
 from opgraph.formats.onnx.read.textual.numbers import read_int
 from opgraph.formats.onnx.read.textual.tokens import ParseError, Scanner
@@ -12,6 +14,7 @@ from opgraph.text.spans import Span
 
 TYPE_WORDS = frozenset([*BY_KEYWORD, "seq", "map", "optional", "sparse_tensor", "opaque"])
 TYPE_WORD = rf"(?:{'|'.join(sorted(TYPE_WORDS))})(?![A-Za-z0-9_])"
+_NUMBERED_SHAPE = re.compile(r"\[[0-9]{1,18}+(?>, ?+[0-9]{1,18}+)*+\]")
 _OTHER_SPELLINGS = {"int": "int64", "long": "int64", "half": "float16", "str": "string", "sequence": "seq"} | {
     dtype: element.keyword for dtype, element in BY_DTYPE.items()
 }
@@ -70,6 +73,8 @@ def _skip_opaque_name(cursor: Scanner) -> None:
 
 
 def _shape(cursor: Scanner) -> Shape | None:
+    if numbers := cursor.take_match(_NUMBERED_SHAPE):
+        return tuple(map(int, numbers[1:-1].split(",")))
     if not cursor.take("["):
         return ()
     if cursor.take("]"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from opgraph.formats.onnx.read.textual import recovery
@@ -15,7 +16,11 @@ from opgraph.graph.model import Kind, Layout, Node
 from opgraph.graph.types import TensorType
 from opgraph.text.spans import Span
 
-_COMMON_VALUE = re.compile(rf'({WORD}(?>\[[^\[\]#/\\\r\n]*+\])?+) ({PLAIN_NAME}),{SPACE}(?=[a-z"])')
+_COMMON_END = rf',{SPACE}(?=[a-z"])'
+_COMMON_VALUE = re.compile(
+    rf"({WORD}(?>\[[^\[\]#/\\\r\n]*+\])?+) ({PLAIN_NAME})(?:{_COMMON_END}|( = ++)(?=[{{\[]))"
+)
+_AFTER_COMMON_DATA = re.compile(_COMMON_END)
 _NEXT_VALUE = re.compile(TYPE_WORD)
 
 
@@ -69,18 +74,49 @@ class ValueReader:
         stop = cursor.end if stop is None else stop
         while cursor.position < stop:
             common = cursor.sees(_COMMON_VALUE)
-            if common and (type_ := self._types.get(common[1])):
-                span = Span(common.start(), common.end(2))
-                statements.append(_statement(self.values.kind, common[2].strip('"'), type_, span))
-                cursor.last, cursor.position = span.end + 1, common.end()
+            if common and (node := self._read_common(common)):
+                statements.append(node)
             elif self._at_list_end():
                 break
             else:
                 statements += self._read_any()
-                node = statements[-1]
-                if common and node.span.end == common.end(2) and not node.broken and node.declared:
-                    self._types[common[1]] = node.declared[0]
         return statements
+
+    def _read_common(self, common: re.Match[str]) -> Node | None:
+        """Reads a value as printers write it, without a layout. It gives None, and stays put, if it is not sound."""
+        cursor, last, name = self.cursor, self.cursor.last, common[2].strip('"')
+        type_ = self._common_type(common[1])
+        if type_ is None:
+            return None
+        if not common[3]:
+            cursor.last, cursor.position = common.end(2) + 1, common.end()
+            return _statement(self.values.kind, name, as_declared(type_), Span(common.start(), common.end(2)))
+        if self.values.kind is Kind.DECLARATION and self.values.takes_data:
+            cursor.position = common.end()
+            with suppress(ParseError):
+                weight = self._read_weight(name, type_, Span(*common.span(1)))
+                if following := cursor.sees(_AFTER_COMMON_DATA):
+                    cursor.last, cursor.position = cursor.position + 1, following.end()
+                    return weight
+        cursor.last, cursor.position = last, common.start()
+        return None
+
+    def _common_type(self, source: str) -> TensorType | None:
+        if source not in self._types:
+            self._types[source], cursor = None, Scanner(source)
+            with suppress(ParseError):
+                type_ = read_type(cursor)
+                self._types[source] = type_ if cursor.at_end else None
+        return self._types[source]
+
+    def _read_weight(self, name: str, type_: TensorType, type_span: Span) -> Node:
+        """Reads the data that follow the `=`."""
+        draft = NodeDraft(type_span.start)
+        tensor = read_tensor(self.cursor, draft, type_, type_span)
+        weight = _statement(Kind.WEIGHT, name, tensor, self.cursor.since(type_span.start))
+        weight.storage, weight.problems = tuple(draft.storage), (*weight.problems, *draft.problems)
+        weight.data = tuple(draft.data)
+        return weight
 
     def _at_closer(self) -> bool:
         return recovery.closes_list(self.cursor, self.cursor.position, self.values.closer)
@@ -173,11 +209,7 @@ class ValueReader:
             raise ParseError("A tensor with data needs its type first, as in 'float[2] w = {1, 2}'.", name_span)
         else:
             cursor.take("=")
-            draft = NodeDraft(start)
-            tensor = read_tensor(cursor, draft, type_, type_span)
-            weight = _statement(Kind.WEIGHT, name, tensor, cursor.since(start))
-            weight.storage, weight.problems = tuple(draft.storage), (*weight.problems, *draft.problems)
-            weight.data = tuple(draft.data)
+            weight = self._read_weight(name, type_, type_span)
             statements = [_statement(kind, name, type_, weight.span), weight] if kind is Kind.INPUT else [weight]
         for node in statements:
             _lay_out(node, name_span, type_span)
