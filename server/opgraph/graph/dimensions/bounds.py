@@ -48,6 +48,11 @@ def equal(first: Dim, second: Dim) -> bool | None:
         return None
     if first == second or (isinstance(first, int) and isinstance(second, int)):
         return first == second
+    return _equal_expressions(first, second)
+
+
+@lru_cache(maxsize=8192)
+def _equal_expressions(first: Known, second: Known) -> bool | None:
     gap = combine((1, first), (-1, second))
     if isinstance(gap, int):
         return gap == 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from operator import attrgetter
+from functools import lru_cache
 from typing import ClassVar, Literal, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -144,6 +145,7 @@ def from_terms(terms: Terms) -> Known:
     return Expr(kept) if any(kept) else kept.get((), 0)
 
 
+@lru_cache(maxsize=8192)
 def combine(*weighted: tuple[int, Known]) -> Known:
     """Gives the sum of each value times its weight."""
     total: dict[Monomial, int] = {}
@@ -153,6 +155,7 @@ def combine(*weighted: tuple[int, Known]) -> Known:
     return from_terms(total)
 
 
+@lru_cache(maxsize=8192)
 def expand_product(first: Known, second: Known) -> Known:
     total: dict[Monomial, int] = {}
     for left, m in terms_of(first).items():
