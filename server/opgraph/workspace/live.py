@@ -28,11 +28,13 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-# The first slice after an edit is usually all that its marks need. A request waits for two or three of the later ones.
+# The first slice after an edit is usually all that its marks need.
 _FIRST_SLICE_SECONDS = 0.0003
-_SLICE_SECONDS = 0.002
+# A keystroke or a request waits for the slice in progress. Longer ones cost less, which suits a model just opened.
+_SLICE_SECONDS = 0.001
+_OPENING_SLICE_SECONDS = 0.008
 # The event loop waits this long for a step before it turns to other work.
-_PATIENCE_SECONDS = 0.01
+_PATIENCE_SECONDS = 0.015
 # After a larger change the text is read afresh, and more edits than this are merged into one.
 _LARGEST_SPLICE = 200_000
 _MOST_SEPARATE_EDITS = 8
@@ -169,7 +171,7 @@ class LiveModel:
             return await self._analyse_from_scratch()
         if self._is_outdated:
             return False
-        return self._analysis is None or await self._infer(self._analysis, partial_reports=True)
+        return self._analysis is None or await self._infer(self._analysis, _SLICE_SECONDS, partial_reports=True)
 
     async def _step(self, work: Callable[[], T]) -> T:
         """Does work on the analysis. If it is quick, nothing else happens meanwhile, and if not, the loop goes on.
@@ -229,7 +231,7 @@ class LiveModel:
             return False
         if self._analysis is not None:
             # The editor keeps the published diagnostics, and moves them with the text, until the new ones are complete.
-            return await self._infer(self._analysis, partial_reports=not self._has_findings)
+            return await self._infer(self._analysis, _OPENING_SLICE_SECONDS, partial_reports=not self._has_findings)
         should_be_model = self.path is not None and loading.promises_model(self.path) and bool(text.strip())
         if unreadable is not None and (should_be_model or not isinstance(unreadable, NotAModelError)):
             self._emit(refusal(unreadable.code, str(unreadable), self._settings.severities))
@@ -237,7 +239,7 @@ class LiveModel:
             self._emit(Report([]))
         return True
 
-    async def _infer(self, analysis: Analysis, partial_reports: bool) -> bool:
+    async def _infer(self, analysis: Analysis, slice_seconds: float, partial_reports: bool) -> bool:
         self._notify_waiters()
         seconds, reported, next_report = _FIRST_SLICE_SECONDS, -1, 0.0
 
@@ -267,7 +269,7 @@ class LiveModel:
             await asyncio.sleep(0)
             if self._is_outdated:
                 return False
-            seconds = _SLICE_SECONDS
+            seconds = slice_seconds
 
     def _emit(self, found: Report) -> None:
         if found != self._published:

@@ -13,7 +13,7 @@ from opgraph import limits
 from opgraph.formats.onnx.dtypes import BY_DTYPE
 from opgraph.formats.onnx.read.tensor_data import CHECKED_ELEMENTS, number_out_of_range, read_reference
 from opgraph.formats.onnx.read.textual.draft import NodeDraft
-from opgraph.formats.onnx.read.textual.numbers import INT32, INT64, UINT64, read_float, read_int, read_many
+from opgraph.formats.onnx.read.textual.numbers import INT32, INT64, UINT64, read_float, read_int, read_many, skip_modest_floats
 from opgraph.formats.onnx.read.textual.tokens import ParseError, Scanner
 from opgraph.formats.onnx.read.textual.types import as_declared
 from opgraph.graph.tensors.decoding import decode_small, listed_count
@@ -58,7 +58,7 @@ def read_tensor(
             return type_
         is_checked = size <= CHECKED_ELEMENTS and type_.dtype not in _WRITTEN_AS_FLOATS
         kept = CHECKED_ELEMENTS if is_checked else limits.TRACKED_ELEMENTS
-        count = _read_elements(cursor, type_.dtype, elements, kept)
+        count = _read_elements(cursor, type_.dtype, elements, kept, are_wanted=size <= kept)
     if min(sizes, default=0) < 0:
         draft.reject_data(f"A tensor with data cannot have a negative size, as {type_} has.", type_span)
         return as_declared(type_)
@@ -122,17 +122,20 @@ def _read_reference(cursor: Scanner) -> dict[str, str]:
     return dict(read_string_pairs(cursor))
 
 
-def _read_elements(cursor: Scanner, dtype: str, elements: list[int | float], kept: int) -> int:
+def _read_elements(cursor: Scanner, dtype: str, elements: list[int | float], kept: int, are_wanted: bool) -> int:
     """Reads to the closing brace, and counts. Numbers past those that are `kept` are only skipped over."""
     if cursor.take("}"):
         return 0
     is_double = dtype in ("float64", "complex128")
-    if dtype in _WRITTEN_AS_FLOATS:
+    skipped = 0
+    if dtype in _WRITTEN_AS_FLOATS and not are_wanted:
+        skipped = skip_modest_floats(cursor)
+    elif dtype in _WRITTEN_AS_FLOATS:
         elements += read_many(cursor, "double" if is_double else "float")
     elif dtype != "string":
         while len(elements) <= kept and (run := read_many(cursor, _RANGES.get(dtype, INT32))):
             elements += run
-    count = len(elements)
+    count = skipped + len(elements)
     while True:
         if dtype == "string":
             cursor.string()
