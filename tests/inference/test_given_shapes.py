@@ -13,7 +13,7 @@ from opgraph.workspace import loading
 from opgraph.workspace.given_shapes import parse_override
 from tests.formats.mxnet.symbols import op, symbol, var
 from tests.formats.tensorflow.graphs import FLOAT, graph, node, placeholder, shape
-from tests.inference.test_incremental import MODEL, everything, random_edits
+from tests.inference.test_incremental import ACTIONS, MODEL, everything, random_edits
 from tests.support import analyse, findings, marks, onnx_text, type_of
 
 DECLARED = "declared-shape-mismatch"
@@ -150,7 +150,7 @@ def test_after_any_edits_it_says_what_a_fresh_analysis_says(entries, seed):
     analysis = afresh()
     for _ in range(20):
         undo = []
-        for edit in random_edits(rng, text):
+        for edit in random_edits(rng, text, ACTIONS["any"]):
             undo.insert(0, Edit(edit.start, edit.start + len(edit.text), text[edit.start : edit.end]))
             text = text[: edit.start] + edit.text + text[edit.end :]
             analysis = analysis if analysis.edit(edit) else afresh()

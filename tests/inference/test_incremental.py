@@ -167,9 +167,8 @@ def small_limits(monkeypatch):
 
 @pytest.mark.parametrize("syntax", TEXTS)
 @pytest.mark.parametrize("actions", ACTIONS)
-@pytest.mark.parametrize("seed", range(4))
-def test_incremental_equals_from_scratch(syntax, actions, seed, small_limits):
-    assert edit_at_random(syntax, actions, seed, 30) > 5
+def test_incremental_equals_from_scratch(syntax, actions, small_limits):
+    assert sum(edit_at_random(syntax, actions, seed, 24) for seed in range(5)) > 40
 
 
 def chain(count):

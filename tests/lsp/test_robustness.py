@@ -8,8 +8,6 @@ import subprocess
 import sys
 import weakref
 
-import pytest
-
 from opgraph.workspace.loading import collector_paused
 from tests.ide.marked import LOOP
 from tests.lsp.editor import COMMAND, FAULTY, PATIENCE_SECONDS, SOUND, binary, listing_uri, once_unlocked, span, until
@@ -86,14 +84,13 @@ async def test_a_large_model_is_freed_though_nothing_else_makes_garbage(client):
         await until(lambda: engine() is None)
 
 
-@pytest.mark.parametrize(("comment_length", "is_spliced"), [(2_000_000, False), (10, True)])
-async def test_an_edit_in_a_huge_body_is_reread_off_the_loop(client, comment_length, is_spliced):
-    text = onnx_text(LOOP).replace("Add (sum, step)", "Add (sum, step)  # " + "x" * comment_length)
+async def test_an_edit_in_a_huge_body_keeps_the_analysis(client):
+    text = onnx_text(LOOP).replace("Add (sum, step)", "Add (sum, step)  # " + "x" * 2_000_000)
     client.tell("Open", "untitled:a", 1, text)
     first = (await client.session.view("untitled:a")).analysis
     client.tell("Change", "untitled:a", 2, contentChanges=[{"range": span(3, 22, 3, 24), "text": "nowhere"}])
     assert "undefined-name" in await client.codes("untitled:a", 2)
-    assert ((await client.session.view("untitled:a")).analysis is first) == is_spliced
+    assert (await client.session.view("untitled:a")).analysis is first
 
 
 async def test_soak(client, tmp_path):

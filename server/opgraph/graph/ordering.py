@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from opgraph.graph.model import START, Kind, Node
@@ -59,6 +60,10 @@ class Ordering:
         return node.start + _STAGE.get(node.kind, _BEYOND_ANY_TEXT)
 
     def statements(self) -> list[Node]:
+        return self._statements.copy()
+
+    @cached_property
+    def _statements(self) -> list[Node]:
         graph = self._scope.graph
         if self._places:
             return sorted(graph.statements, key=self.rank)

@@ -272,7 +272,7 @@ class Frame(Evaluator):
 
     def _sorted_queue(self) -> list[Node]:
         ordering = self.engine.index.ordering(self.scope)
-        if ordering.cut is not self._cut:
+        if ordering.cut is not self._cut and (ordering.cut or self._cut):
             # Consumers that have left the graph have no result.
             self.wake(consumer for _, consumer in ordering.cut ^ self._cut if consumer in self.results)
             self._cut = ordering.cut

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from operator import attrgetter
 from functools import lru_cache
+from operator import attrgetter
 from typing import ClassVar, Literal, TypeAlias
 from weakref import WeakValueDictionary
 

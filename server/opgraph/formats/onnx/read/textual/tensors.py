@@ -13,7 +13,15 @@ from opgraph import limits
 from opgraph.formats.onnx.dtypes import BY_DTYPE
 from opgraph.formats.onnx.read.tensor_data import CHECKED_ELEMENTS, number_out_of_range, read_reference
 from opgraph.formats.onnx.read.textual.draft import NodeDraft
-from opgraph.formats.onnx.read.textual.numbers import INT32, INT64, UINT64, read_float, read_int, read_many, skip_modest_floats
+from opgraph.formats.onnx.read.textual.numbers import (
+    INT32,
+    INT64,
+    UINT64,
+    read_float,
+    read_int,
+    read_many,
+    skip_modest_floats,
+)
 from opgraph.formats.onnx.read.textual.tokens import ParseError, Scanner
 from opgraph.formats.onnx.read.textual.types import as_declared
 from opgraph.graph.tensors.decoding import decode_small, listed_count

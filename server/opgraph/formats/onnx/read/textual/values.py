@@ -17,9 +17,7 @@ from opgraph.graph.types import TensorType
 from opgraph.text.spans import Span
 
 _COMMON_END = rf',{SPACE}(?=[a-z"])'
-_COMMON_VALUE = re.compile(
-    rf"({WORD}(?>\[[^\[\]#/\\\r\n]*+\])?+) ({PLAIN_NAME})(?:{_COMMON_END}|( = ++)(?=[{{\[]))"
-)
+_COMMON_VALUE = re.compile(rf"({WORD}(?>\[[^\[\]#/\\\r\n]*+\])?+) ({PLAIN_NAME})(?:{_COMMON_END}|( = ++)(?=[{{\[]))")
 _AFTER_COMMON_DATA = re.compile(_COMMON_END)
 _NEXT_VALUE = re.compile(TYPE_WORD)
 
