@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import errno
 import os
-import secrets
 import shutil
 import signal
 import stat
@@ -64,7 +63,7 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
     A file that exists keeps its permissions, its owner and its links of both kinds. A read-only one is refused.
     """
     target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".opgraph-{secrets.token_hex(6)}.tmp")
+    temporary = target.with_name(f".opgraph-{os.urandom(6).hex()}.tmp")
     try:
         exists = target.exists()
         if exists:

@@ -11,9 +11,6 @@ from heapq import nsmallest
 from math import inf
 from typing import NamedTuple
 
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
-
 from opgraph.analysis.analysis import Analysis
 from opgraph.graph.model import START, Graph, Kind, Node
 from opgraph.graph.scope import Scope, Use
@@ -51,6 +48,8 @@ def nearest_candidate(analysis: Analysis, name: str, uses: Sequence[Use]) -> Can
 
 def is_ambiguous(analysis: Analysis, name: str, uses: Sequence[Use], chosen: str) -> bool:
     """Tells whether another value is spelt as nearly and would do as well. It compares every name in scope."""
+    from rapidfuzz.distance import OSA
+
     search = _Search(analysis, name, uses)
     near = search.all_near(list(_outwards(analysis.scope(uses[0].node.graph))), OSA.distance(name, chosen))
     return len(near) > _MOST_TRIED or any(each.name != chosen for each in search.readable(near))
@@ -106,6 +105,9 @@ class _Search:
         self._steps_left = _MOST_STEPS
 
     def near(self, scope: Scope, names: list[str], max_distance: int) -> set[_Near]:
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA
+
         found = set()
         for name, edit_distance, _ in process.extract(
             self._name, names, scorer=OSA.distance, score_cutoff=max_distance, limit=None

@@ -11,9 +11,6 @@ from opgraph.checks.report import report
 from opgraph.cli.common import InputOption, ModelArgument, ResolutionOption, analyse_file, fail, refusals, tell
 from opgraph.errors import RefusalError
 from opgraph.files import absolute
-from opgraph.picture.composing import Selection, compose
-from opgraph.picture.description import Centre
-from opgraph.picture.writing import FILE_BUDGET, check_output, write_picture
 from opgraph.workspace.outputs import refuse_needed_file
 from opgraph.workspace.settings import Configuration
 
@@ -30,6 +27,10 @@ def draw(
     resolutions: ResolutionOption = None,
 ) -> None:
     """Draw a model, with its shapes and faults, as DOT or, through Graphviz, as SVG."""
+    from opgraph.picture.composing import Selection, compose
+    from opgraph.picture.description import Centre
+    from opgraph.picture.writing import FILE_BUDGET, check_output, write_picture
+
     selection = Selection(
         depth=depth, centre=None if around is None else Centre(around), weights=weights, budget=FILE_BUDGET
     )

@@ -6,7 +6,6 @@ import io
 import os
 import signal
 import sys
-from importlib.metadata import version
 from pathlib import Path
 from types import FrameType
 from typing import Annotated, NoReturn, TextIO
@@ -37,6 +36,8 @@ for command in (serve, check, dump, view, build, order, extract, draw):
 
 def _show_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(f"opgraph {version('opgraph')}")
         raise typer.Exit
 

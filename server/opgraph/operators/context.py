@@ -199,15 +199,23 @@ class RuleContext:
         """Reports a fault that leaves the results knowable. For any other, raise ShapeError."""
         self.problems.append(Problem(code, message, where, severity, group, suggestion=suggestion))
 
+    def tolerate(self, error: ShapeError) -> None:
+        """Reports a fault as a warning, for a rule of the specification that some runtime does not enforce.
+
+        A node gets one such warning of each code, since further ones most often have the same cause.
+        """
+        if not any(each.code == error.problem.code for each in self.problems):
+            self.problems.append(error.problem._replace(severity=Severity.WARNING))
+
     @contextmanager
     def tolerated(self, when: bool = True) -> Iterator[None]:
-        """Makes a ShapeError in the block a warning, for a rule of the specification that runtimes do not enforce."""
+        """Applies `tolerate` to a ShapeError in the block."""
         try:
             yield
         except ShapeError as error:
             if not when:
                 raise
-            self.problems.append(error.problem._replace(severity=Severity.WARNING))
+            self.tolerate(error)
 
     # Blocks
 

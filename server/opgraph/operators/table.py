@@ -71,8 +71,8 @@ class Operator:
     """Reports whether the node's results differ between runs, where the format's usual test would be wrong."""
     dynamic_axes: Callable[[RuleContext], tuple[str, ...] | None] | None = None
     """Gives the results' dynamic axes, in a format that keeps them outside the shape."""
-    checked_in_full: bool = False
-    """The rule is the only judge, so the framework's own inference is not asked for a second opinion."""
+    checked_in_full: bool = True
+    """If it is cleared, the framework's own inference is asked for the faults that the rule does not look for."""
 
 
 class OperatorTable:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from opgraph.diagnostics import codes
@@ -23,11 +23,11 @@ from opgraph.graph.dimensions import (
     subtract,
     symbols_of,
 )
-from opgraph.graph.types import TensorType
+from opgraph.graph.types import Element, TensorType
 from opgraph.shapes.axes import described, mismatch, normal_axis, require_rank, roles_of, same_size
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.geometry import Geometry
-from opgraph.shapes.progressions import element_at, keep_fill_value, with_progression
+from opgraph.shapes.progressions import element_at, extremes, keep_fill_value, with_progression
 from opgraph.shapes.requirements import AtLeast, require
 from opgraph.shapes.tensors import as_dim, dims_of, take_elements, tensor_of, tracked_shape
 
@@ -152,6 +152,18 @@ def slice_geometry(tensor: TensorType, cuts: Mapping[int, Cut]) -> Geometry:
     return Geometry(inputs=(0,), offsets=tuple(offsets), along=tuple(axis for axis in cuts if cuts[axis].step != 1))
 
 
+def require_indices(tensor: TensorType, axis: int, indices: Iterable[Element], at: Sequence[int] = (0, 1)) -> None:
+    """Checks indices into an axis. Negative ones count from the end."""
+    size = tensor.shape[axis] if tensor.shape else None
+    for index in map(as_dim, indices):
+        if not require(AtLeast(size, add(index, 1)), AtLeast(add(index, size), 0)):
+            raise mismatch(
+                f"Index {show_dim(index)} in {operand(at[1])} is out of range for axis {axis} of "
+                f"{described(at[0], tensor)}.",
+                at[1],
+            )
+
+
 def gather(
     tensor: TensorType, indices: TensorType, axis: int = 0, batch_axes: int = 0, at: Sequence[int] = (0, 1)
 ) -> TensorType:
@@ -162,13 +174,7 @@ def gather(
     if indices.shape is None:
         return TensorType(tensor.dtype)
     size = tensor.shape[axis]
-    for index in dict.fromkeys(map(as_dim, indices.values or ())):
-        if not require(AtLeast(size, add(index, 1)), AtLeast(add(index, size), 0)):
-            raise mismatch(
-                f"Index {show_dim(index)} in {operand(at[1])} is out of range for axis {axis} of "
-                f"{described(at[0], tensor)}.",
-                at[1],
-            )
+    require_indices(tensor, axis, extremes(indices), at)
     values = None
     if (sizes := tracked_shape(tensor.shape)) and tensor.values and indices.values and not batch_axes:
         positions: list[Sequence[int | None]] = [range(each) for each in sizes]

@@ -65,6 +65,8 @@ def einsum(equation: str, tensors: Sequence[TensorType]) -> TensorType:
     before, dots, after = _einsum_term(right, equation) if arrow else implicit
     if stray := [letter for letter in before + after if letter not in letters]:
         raise _bad_equation(equation, f"has '{stray[0]}' in its result but in no operand")
+    if repeated := [letter for letter, count in Counter(before + after).items() if count > 1]:
+        raise _bad_equation(equation, f"has '{repeated[0]}' twice in its result")
 
     sizes: dict[str, tuple[Dim, int]] = {}
     roles: dict[str, str | None] = {}

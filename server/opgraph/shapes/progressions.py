@@ -5,7 +5,7 @@ Exporters take sizes from them: the last of a decoder's positions, the sum of a 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import prod
 
 from opgraph.graph.dimensions import Dim, add, at_least, multiply, subtract
@@ -53,6 +53,14 @@ def uniform_element(tensor: TensorType) -> Element:
     if tensor.progression:
         return tensor.progression[0] if tensor.progression[1] == 0 else None
     return tensor.values[0] if tensor.values and len(set(tensor.values)) == 1 else None
+
+
+def extremes(tensor: TensorType) -> Iterable[Element]:
+    """Gives the elements that a check of bounds must look at: all of a small tensor's, or the ends of a range."""
+    if tensor.progression is None or tensor.shape is None or 0 in tensor.shape:
+        return dict.fromkeys(tensor.values or ())
+    first, step = tensor.progression
+    return first, add(first, multiply(step, subtract(multiply(*tensor.shape), 1)))
 
 
 def keep_fill_value(result: TensorType, source: TensorType) -> TensorType:

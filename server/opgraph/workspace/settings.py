@@ -13,8 +13,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pathspec import GitIgnoreSpec
-
 from opgraph.checks.report import Severities
 from opgraph.diagnostics.problems import Severity
 from opgraph.inference.overrides import Overrides, to_shape
@@ -24,6 +22,7 @@ from opgraph.workspace.targets import resolve
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
+    from pathspec import GitIgnoreSpec
 
 SETTINGS_FILES = ("opgraph.toml", "pyproject.toml")
 
@@ -76,11 +75,15 @@ class Settings:
 
 def _patterns(lines: Sequence[str]) -> GitIgnoreSpec:
     """As git does, pass over a line that is no pattern."""
+    from pathspec import GitIgnoreSpec
+
     return GitIgnoreSpec.from_lines([line for line in lines if _is_pattern(line)])
 
 
 @cache
 def _is_pattern(line: str) -> bool:
+    from pathspec import GitIgnoreSpec
+
     try:
         GitIgnoreSpec.from_lines([line])
     except (ValueError, re.error):

@@ -123,7 +123,7 @@ class OnnxDriver(Driver):
         results = super().infer(ctx, operator)
         if schema is None:
             return results
-        # Most rules leave the rarer faults for onnx to find. `fall_back` has asked it already, if it ran.
+        # `fall_back` has asked onnx already, if it ran.
         if not (operator.checked_in_full or ctx.trusts_declared) and len(ctx.problems) == reported:
             fallback.infer(ctx, schema)
         results = completed(schema, ctx.inputs, results, len(ctx.outputs))
@@ -132,15 +132,18 @@ class OnnxDriver(Driver):
             return results
         if any(not result_problem(each, ctx.version, results, ctx.outputs) for each in later_versions(schema)):
             problem = problem._replace(likely_cause=_WRITTEN_FOR_LATER)
+        if schema.name == "Cast":
+            # Runtimes cast to any type that they know. It is the reader of the result that they refuse.
+            problem = problem._replace(severity=Severity.WARNING)
         ctx.problems += self.as_runtime_judges(ctx, [problem])
-        return results if schema.name == "Constant" else ()
+        return results if schema.name in ("Cast", "Constant") else ()
 
     def fall_back(self, ctx: RuleContext) -> Results:
         schema = ctx.signature.schema
         ctx.trusts_declared = True
-        if schema is None:
+        if schema is None or (ctx.has_rule and self.find(ctx).checked_in_full):
             return ()
-        ctx.has_rule |= fallback.can_infer(schema)
+        ctx.has_rule = ctx.has_rule or fallback.can_infer(schema)
         return fallback.infer(ctx, schema)
 
 

@@ -64,9 +64,9 @@ def test_a_refusal_at_any_shape_is_an_error():
 
 
 def test_a_refusal_of_these_shapes_is_a_warning():
-    (finding,) = loud(model("y = StringNormalizer (x)", "(string[2, 2, 2] x) => (string[?] y)"))
+    (finding,) = loud(model("y, s = CausalConvWithState (x, x)", imports='"" : 27'))
     assert (finding.code, finding.severity) == ("shape-mismatch", "warning")
-    assert finding.message.startswith("StringNormalizer does not fit 'x' [2, 2, 2]. onnx says: Input")
+    assert finding.message.startswith("CausalConvWithState does not fit 'x' [2], 'x' [2]. onnx says: Input")
 
 
 @pytest.mark.parametrize("domain", sorted(schemas.STANDARD_DOMAINS))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from opgraph.graph.dimensions import Expr, dim_json, substitute, symbol
-from tests.formats.onnx.runtime import assert_one_mark, loud, model, run
+from tests.formats.onnx.runtime import assert_one_mark, loud, model, run, runs
 from tests.support import analyse, marks, type_of
 
 CONSTANTS = "<int64 three = {3}, int64 none = {0}, bool yes = {1}, float[5] five = {1, 2, 3, 4, 5}>"
@@ -30,6 +30,34 @@ def assert_agrees_with_runtime(text, names, sizes=None, **feeds):
     values = {symbol(name): size for name, size in (sizes or {}).items()}
     ours = [tuple(substitute(dim, values) for dim in type_of(analysis, name).shape) for name in names]
     assert ours == [each.shape for each in run(text, **feeds)]
+
+
+def conditional_loop(given, declared, handed_on):
+    inputs = f"int64 i, {declared} go, float[2] h"
+    body = loop("next = Relu (h)", "y = Loop (n, c, x)", inputs, f"{handed_on} more, next")
+    return graph(body, f"float[2] x, {given} c, int64 n")
+
+
+@pytest.mark.parametrize("condition", ["bool", "bool[1]"])
+def test_an_undeclared_condition_has_the_rank_that_it_is_given(condition):
+    text = conditional_loop(condition, "bool[]", condition)
+    assert runs(text)
+    assert loud(text) == []
+
+
+@pytest.mark.parametrize(("given", "declared"), [("bool[1]", "bool"), ("bool", "bool[1]")])
+def test_a_condition_of_another_rank_than_the_body_declares(given, declared):
+    text = conditional_loop(given, declared, declared)
+    (finding,) = loud(text)
+    assert "must have the shape of the body's input 'go'" in finding.message
+    assert not runs(text)
+    assert loud(conditional_loop(declared, declared, declared)) == []
+
+
+def test_a_scan_goes_forward_or_in_reverse():
+    scan = "y = Scan (x) <num_scan_inputs = 1, scan_input_directions = [{}], body = b (float e) => (f) {{f = Neg (e)}}>"
+    assert_one_mark(graph(scan.format(2)), "bad-attribute", "each must be 0 for forward or 1 for reverse")
+    assert loud(graph(scan.format(1))) == []
 
 
 GROW = "next = Concat <axis = 0> (h, five)"

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from opgraph.diagnostics import codes
+from opgraph.diagnostics.problems import operand
 from opgraph.formats.onnx.operators import define
+from opgraph.formats.onnx.operators.checking import check_not_empty, require_one_element, require_vector
 from opgraph.formats.onnx.operators.reading import attribute_or_input, is_given, numbers, opset, sized_by_data
-from opgraph.graph.dimensions import add, ceil_divide, multiply, subtract
+from opgraph.graph.dimensions import Dim, add, ceil_divide, multiply, subtract
 from opgraph.graph.types import UNKNOWN, TensorType, show_shape
 from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.fixed_axes import report_fixed
 from opgraph.operators.table import one_of
 from opgraph.shapes import assembling
-from opgraph.shapes.axes import described, normal_axes, normal_axis, resized, unknown_shape
-from opgraph.shapes.errors import ShapeError, UndecidedError, bad_attribute
+from opgraph.shapes.axes import described, mismatch, normal_axes, normal_axis, resized, unknown_shape
+from opgraph.shapes.errors import ShapeError, bad_attribute, known
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.requirements import AtLeast, require
 from opgraph.shapes.tensors import dims_of, ints_of, scalar_of
@@ -52,6 +54,7 @@ def concatenated(ctx: RuleContext, at: Sequence[int]) -> TensorType:
 @define("Split")
 def _split(ctx: RuleContext) -> Results:
     tensor, axis, count = ctx.input(0), ctx.integer("axis", 0), len(ctx.outputs)
+    _check_split_operands(ctx)
     if tensor.shape is None:
         return [TensorType(tensor.dtype)] * count
     axis = normal_axis(axis, tensor)
@@ -65,11 +68,9 @@ def _split(ctx: RuleContext) -> Results:
             report_fixed(ctx, size, add(*sizes), 0, 1)
         return [sized_by_data(ctx, part, 1, axes=[axis]) for part in parts]
     if "num_outputs" not in ctx.operation.by_name:
-        if opset(ctx) >= 18 and not ctx.has_input(1):
-            raise ShapeError("From opset 18, Split needs the input 'split' or 'num_outputs'.", codes.BAD_ATTRIBUTE)
         return assembling.split_evenly(tensor, axis, count)
     if ctx.integer("num_outputs") != count:
-        raise UndecidedError
+        return [resized(tensor, {axis: None})] * count
     each = ceil_divide(size, count)
     last = subtract(size, multiply(each, count - 1))
     if not require(AtLeast(last, 0)):
@@ -77,10 +78,30 @@ def _split(ctx: RuleContext) -> Results:
     return assembling.split(tensor, axis, [*[each] * (count - 1), last])
 
 
+def _check_split_operands(ctx: RuleContext) -> None:
+    require_vector(ctx, 1, "sizes")
+    check_not_empty(ctx, "split")
+    if ctx.input(1).shape == (0,):
+        ctx.tolerate(mismatch(f"The sizes {operand(1)} are empty. Leave that input out.", 1))
+    if "num_outputs" not in ctx.operation.by_name:
+        if opset(ctx) >= 18 and not ctx.has_input(1):
+            raise ShapeError("From opset 18, Split needs the input 'split' or 'num_outputs'.", codes.BAD_ATTRIBUTE)
+    elif ctx.has_input(1):
+        ctx.tolerate(bad_attribute("num_outputs", "cannot go with the input 'split'. Remove one of them"))
+    elif (parts := ctx.integer("num_outputs")) != len(ctx.outputs):
+        # onnx's reference drops the parts that have no output.
+        with ctx.tolerated(when=not 0 < parts < len(ctx.outputs)):
+            raise bad_attribute("num_outputs", f"is {parts}, but the node has {counted(len(ctx.outputs), 'output')}")
+
+
+@define("Tile", until=6)
+def _tile_along_axis(ctx: RuleContext) -> Results:
+    return [TensorType(ctx.input(0).dtype, unknown_shape(ctx.input(0).rank))]
+
+
 @define("Tile")
 def _tile(ctx: RuleContext) -> Results:
-    if opset(ctx) < 6:
-        raise UndecidedError
+    require_vector(ctx, 1, "counts")
     return [sized_by_data(ctx, assembling.tile(ctx.input(0), dims_of(ctx.input(1))), 1)]
 
 
@@ -89,6 +110,10 @@ def pad(ctx: RuleContext) -> Results:
     tensor = ctx.input(0)
     name = "paddings" if "paddings" in ctx.operation.by_name else "pads"
     amounts = attribute_or_input(ctx, name, 1)
+    require_vector(ctx, 3, "axes")
+    with ctx.tolerated():
+        require_vector(ctx, 1, "padding")
+        require_one_element(ctx, 2, "fill value")
     if tensor.shape is None:
         rank = len(amounts) // 2 if amounts and not ctx.has_input(3) else None
         return [TensorType(tensor.dtype, unknown_shape(rank))]
@@ -105,9 +130,20 @@ def pad(ctx: RuleContext) -> Results:
     margins = {axis: (amounts[i], amounts[i + len(axes)]) for i, axis in enumerate(axes)}
     fill = scalar_of(ctx.input(2)) if ctx.has_input(2) else ctx.attribute("value", 0)
     result = assembling.pad(tensor, margins, fill if ctx.attribute("mode", "constant") == "constant" else None)
+    if ctx.attribute("mode") == "reflect":
+        with ctx.tolerated():
+            _check_reflection(tensor, margins)
     befores = (margins.get(axis, (0, 0))[0] for axis in range(len(tensor.shape)))
     ctx.geometry = Geometry(inputs=(0,), offsets=tuple(each if isinstance(each, int) else None for each in befores))
     return [sized_by_data(ctx, result, 1, axes=axes)]
 
 
-define("Concat", lambda ctx: concatenated(ctx, range(len(ctx.inputs))), checked_in_full=True)
+def _check_reflection(tensor: TensorType, margins: Mapping[int, tuple[Dim, Dim]]) -> None:
+    for axis, amounts in margins.items():
+        size = known(tensor.shape)[axis]
+        if not require(*(AtLeast(size, add(amount, 1)) for amount in amounts if amount != 0)):
+            fault = f"Padding of {show_shape(amounts)} must be shorter than the axis that it reflects"
+            raise ShapeError(f"{fault}, axis {axis} of {described(0, tensor)}.")
+
+
+define("Concat", lambda ctx: concatenated(ctx, range(len(ctx.inputs))))

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from opgraph.diagnostics import codes
 from opgraph.formats.onnx.operators import define
-from opgraph.graph.dimensions import Dim, add, floor_divide, multiply, show_dim
+from opgraph.formats.onnx.operators.checking import require_between
+from opgraph.formats.onnx.operators.reading import opset
+from opgraph.graph.dimensions import Dim, add, floor_divide, multiply, show_dim, subtract
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.fixed_axes import report_fixed_shape
 from opgraph.operators.table import one_of
-from opgraph.shapes.axes import described, mismatch, same_size, with_rank, with_shape
-from opgraph.shapes.requirements import Equal, MultipleOf, require
+from opgraph.shapes.axes import described, mismatch, require_rank, resized, same_size, with_rank, with_shape
+from opgraph.shapes.elementwise import require_broadcastable_to
+from opgraph.shapes.errors import ShapeError, bad_attribute
+from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, require
 
 
 class Heads(NamedTuple):
@@ -59,6 +64,7 @@ def with_cache(ctx: RuleContext, new: Heads, past: int) -> Heads:
 @define("Attention")
 def _attention(ctx: RuleContext) -> Results:
     first = ctx.input(0)
+    _check_attention_operands(ctx)
     query = heads_of(ctx, 0, "q_num_heads")
     key, value = heads_of(ctx, 1, "kv_num_heads"), heads_of(ctx, 2, "kv_num_heads")
     if not require(Equal(query.width, key.width)):
@@ -69,6 +75,10 @@ def _attention(ctx: RuleContext) -> Results:
         )
     same_size(ctx.input(1), -2, ctx.input(2), -2, (1, 2))
     keys, values = with_cache(ctx, key, 4), with_cache(ctx, value, 5)
+    same_size(ctx.input(4), -2, ctx.input(5), -2, (4, 5))
+    _check_heads(ctx, query, key, value)
+    with ctx.tolerated():
+        _check_mask(ctx, query, keys.length)
     result = query._replace(width=value.width)
     output = result.split(first.dtype) if first.rank == 4 else result.merged(first.dtype)
     return [
@@ -77,6 +87,56 @@ def _attention(ctx: RuleContext) -> Results:
         values.split(ctx.input(2).dtype),
         TensorType(first.dtype, (*query[:3], keys.length), roles=("batch", None, "sequence", "sequence")),
     ]
+
+
+def _check_attention_operands(ctx: RuleContext) -> None:
+    if ctx.has_input(4) != ctx.has_input(5):
+        raise ShapeError("Attention takes 'past_key' and 'past_value' together, or neither.", codes.BAD_ARITY)
+    presents = (*ctx.outputs[1:3], False, False)[:2]
+    if opset(ctx) >= 25 and presents[0] != presents[1]:
+        raise ShapeError("Attention gives 'present_key' and 'present_value' together, or neither.", codes.BAD_ARITY)
+    if ctx.has_input(6) and (ctx.has_input(4) or any(presents)):
+        with ctx.tolerated(when=opset(ctx) < 25):
+            raise ShapeError("Attention cannot have both 'nonpad_kv_seqlen' and a cache.", codes.BAD_ARITY)
+    for name in ("left_window_size", "right_window_size"):
+        if ctx.integer(name, -1) < -1:
+            raise bad_attribute(name, "must be at least 0, or -1 for no limit")
+    if rank := ctx.input(0).rank:
+        for index in (1, 2):
+            ctx.with_rank(index, rank)
+    if rank == 3 and not ctx.operation.by_name.keys() >= {"q_num_heads", "kv_num_heads"}:
+        message = "With inputs of rank 3, Attention needs 'q_num_heads' and 'kv_num_heads'."
+        raise ShapeError(message, codes.BAD_ATTRIBUTE)
+
+
+def _check_heads(ctx: RuleContext, query: Heads, key: Heads, value: Heads) -> None:
+    if not require(MultipleOf(query.heads, key.heads)):
+        # onnx's reference broadcasts a single head, and a single example.
+        with ctx.tolerated(when=query.heads == 1):
+            fault = f"The {show_dim(query.heads)} heads of {described(0, ctx.input(0))} must be a multiple"
+            raise mismatch(f"{fault} of the {show_dim(key.heads)} of {described(1, ctx.input(1))}.", 1)
+    for index, other in ((1, key), (2, value)):
+        with ctx.tolerated(when=1 in (query.batch, other.batch)):
+            same_size(ctx.input(0), 0, ctx.input(index), 0, (0, index))
+    if ctx.input(0).rank != 4:
+        return
+    with ctx.tolerated():
+        same_size(ctx.input(1), 1, ctx.input(2), 1, (1, 2))
+        for name, heads in (("q_num_heads", query.heads), ("kv_num_heads", key.heads)):
+            if name in ctx.operation.by_name and (opset(ctx) >= 25 or not require(Equal(ctx.integer(name), heads))):
+                raise bad_attribute(name, "is only for inputs of rank 3. These have their heads on axis 1")
+
+
+def _check_mask(ctx: RuleContext, query: Heads, total: Dim) -> None:
+    """A mask may be shorter than the keys, and is then padded."""
+    mask = ctx.input(3)
+    require_rank(mask, 1, 3)
+    if mask.shape:
+        padded = total if require(AtLeast(total, mask.shape[-1])) else mask.shape[-1]
+        scores = (*query[:3], total)
+        require_broadcastable_to(resized(mask, {len(mask.shape) - 1: padded}), 3, scores, "the scores")
+    with_shape(ctx.input(6), [query.batch], 6, "to give a length for each example")
+    require_between(ctx, 6, "lengths", 0, total)
 
 
 def rotary_embedding(ctx: RuleContext) -> Results:
@@ -88,9 +148,23 @@ def rotary_embedding(ctx: RuleContext) -> Results:
 @define("RotaryEmbedding")
 def _standard_rotary_embedding(ctx: RuleContext) -> Results:
     """Without positions, the tables have a row for each token of each batch."""
-    shape = ctx.input(0).shape
-    if shape and len(shape) > 2 and ctx.input(1).rank == 3 and not ctx.has_input(3):
-        report_fixed_shape(ctx, (shape[0], shape[-2]), 0, 1)
+    if ctx.input(0).rank == 3 and "num_heads" not in ctx.operation.by_name:
+        raise ShapeError("With an input of rank 3, RotaryEmbedding needs 'num_heads'.", codes.BAD_ATTRIBUTE)
+    batch, _, length, width = heads_of(ctx, 0, "num_heads")
+    rotated = ctx.integer("rotary_embedding_dim", 0) or width
+    if not require(AtLeast(rotated, 0), AtLeast(width, rotated)):
+        raise bad_attribute("rotary_embedding_dim", f"must be from 0 to the size of a head, {show_dim(width)}")
+    rows = (None,) if ctx.has_input(3) else (batch, length)
+    reason = f"to rotate {described(0, ctx.input(0))}"
+    with ctx.tolerated():
+        table = (*rows, floor_divide(rotated, 2))
+        for index in (1, 2):
+            table = with_shape(ctx.input(index), table, index, reason)
+        if ctx.has_input(3):
+            with_shape(ctx.input(3), (batch, length), 3, reason)
+            require_between(ctx, 3, "positions", 0, subtract(table[0], 1))
+        else:
+            report_fixed_shape(ctx, rows, 0, 1)
     return rotary_embedding(ctx)
 
 

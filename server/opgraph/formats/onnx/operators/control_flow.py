@@ -15,6 +15,7 @@ from opgraph.graph.model import Graph, Kind
 from opgraph.graph.types import UNKNOWN, Element, TensorType, show_shape
 from opgraph.operators.context import BlockResult, Reach, RuleContext
 from opgraph.operators.loops import LoopState
+from opgraph.shapes.axes import described, mismatch
 from opgraph.shapes.declarations import contradiction
 from opgraph.shapes.elements import select
 from opgraph.shapes.errors import ShapeError, UndecidedError, bad_attribute
@@ -110,7 +111,7 @@ def _truth(value: int | float | Expr | None) -> bool | None:
     return bool(value) if isinstance(value, int | float) else None
 
 
-@define("If", checked_in_full=True)
+@define("If")
 def _if(ctx: RuleContext) -> Sequence[TensorType]:
     why = "a branch reads the outer graph's values by their names"
     branches = [_body(ctx, slot, 0, len(ctx.outputs), why) for slot in ("then_branch", "else_branch")]
@@ -160,7 +161,7 @@ def _join_branches(
     return joined.replace(shape=tuple(map(size, zip(first.shape or (), second.shape or (), strict=True))))
 
 
-@define("Loop", checked_in_full=True)
+@define("Loop")
 def _loop(ctx: RuleContext) -> Sequence[TensorType]:
     initial = ctx.operands[LOOP_HEAD:]
     count, values = len(initial), counted(len(initial), "carried value")
@@ -177,9 +178,7 @@ def _loop(ctx: RuleContext) -> Sequence[TensorType]:
     if starts is False or max_trips == 0:
         reach = Reach.NEVER
 
-    # The body's declarations choose between scalars and one-element vectors. Whenever it runs, the condition is true.
-    shapes = [(1,) if _declared(body, index).rank == 1 else () for index in range(LOOP_HEAD)]
-    head = [TensorType("int64", shapes[0], (ctx.fresh("turn"),)), TensorType("bool", shapes[1], (1,))]
+    head = _turn_and_condition(ctx, body)
     _check_placeholders(body, [*head, *initial])
     iterations = LoopState(ctx)
     carried, outcome = iterations.settle(
@@ -202,6 +201,24 @@ def _loop(ctx: RuleContext) -> Sequence[TensorType]:
     return [*finals, *(_with_axis(iterations.leaving(each), 0, length) for each in results[count:])]
 
 
+def _turn_and_condition(ctx: RuleContext, body: Graph) -> list[TensorType]:
+    """Gives the first two inputs of a Loop's body. Whenever the body runs, the condition is true.
+
+    Each is a scalar or a vector of one, as the body declares. An undeclared condition has the rank that it is given.
+    """
+    given, declared = ctx.input(1), _declared(body, 1)
+    if None not in (given.rank, declared.rank) and given.rank != declared.rank:
+        name = quoted("".join(body.inputs[1].outputs))
+        message = (
+            f"The condition {described(1, given)} must have the shape of the body's input {name}, "
+            f"{show_shape(declared.shape)}, or onnxruntime refuses the model."
+        )
+        ctx.tolerate(mismatch(message, 1))
+    ranks = _declared(body, 0).rank, given.rank if declared.rank is None else declared.rank
+    turn, condition = ((1,) if rank == 1 else () for rank in ranks)
+    return [TensorType("int64", turn, (ctx.fresh("turn"),)), TensorType("bool", condition, (1,))]
+
+
 def _with_axis(type_: TensorType, axis: int, size: Dim, role: str | None = None) -> TensorType:
     if type_.shape is None or len(type_.shape) >= limits.RANK:
         return TensorType(type_.dtype)
@@ -222,6 +239,8 @@ def _per_scan(ctx: RuleContext, name: str, count: int, noun: str) -> Sequence[in
     entries: Sequence[int] = ctx.attribute(name, (0,) * count)
     if len(entries) != count:
         raise bad_attribute(name, f"has {counted(len(entries), 'value')}, but Scan has {counted(count, noun)}")
+    if name.endswith("directions") and not set(entries) <= {0, 1}:
+        raise bad_attribute(name, f"is {show_shape(tuple(entries))}, but each must be 0 for forward or 1 for reverse")
     return entries
 
 
@@ -252,7 +271,7 @@ def _take_axis(ctx: RuleContext, types: dict[int, TensorType], axes: Sequence[in
     return sizes[best]
 
 
-@define("Scan", checked_in_full=True)
+@define("Scan")
 def _scan(ctx: RuleContext) -> Sequence[TensorType]:
     first = first_scan_operand(ctx.version)
     operands = {index: ctx.input(index) for index in range(first, len(ctx.inputs))}
@@ -289,7 +308,7 @@ def _scan(ctx: RuleContext) -> Sequence[TensorType]:
     return [_with_axis(each, 0, batch, "batch") for each in results] if first else results
 
 
-@define("SequenceMap", checked_in_full=True)
+@define("SequenceMap")
 def _sequence_map(ctx: RuleContext) -> Sequence[TensorType]:
     body = _body(ctx, "body", len(ctx.inputs), len(ctx.outputs), "one for each input of the node")
     inputs = ctx.operands

@@ -5,7 +5,9 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 
+from opgraph.diagnostics.problems import operand
 from opgraph.formats.onnx.operators import MICROSOFT, OPERATORS, define
+from opgraph.formats.onnx.operators.checking import check_flags, check_fraction, require_scalar
 from opgraph.formats.onnx.operators.reading import element_type, opset, report_unseeded
 from opgraph.graph.dimensions import multiply
 from opgraph.graph.types import Element, TensorType
@@ -13,9 +15,9 @@ from opgraph.operators.context import Results, Rule, RuleContext
 from opgraph.operators.fixed_axes import report_fixed_broadcast
 from opgraph.operators.table import one_of
 from opgraph.shapes import elements
-from opgraph.shapes.axes import normal_axis
+from opgraph.shapes.axes import mismatch, normal_axis, with_shape
 from opgraph.shapes.elementwise import broadcast, cast
-from opgraph.shapes.errors import known
+from opgraph.shapes.errors import bad_attribute, known
 from opgraph.shapes.geometry import POINTWISE, Geometry
 from opgraph.shapes.progressions import uniform_element, with_progression
 from opgraph.shapes.tensors import like, scalar_of, tensor_of
@@ -26,9 +28,8 @@ _GELU_CHOICES = {"approximate": one_of("none tanh")}
 _RATIO, _TRAINING_MODE = 1, 2
 
 
-@define("""Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Exp Expm1 HardSigmoid HardSwish LeakyRelu Log
-    Log1p LRN Mish Selu Shrink Sin Sinh Softplus Softsign Swish Tan ThresholdedRelu""")
-@define("Erf Sigmoid Tanh", checked_in_full=True)
+@define("""Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 HardSigmoid HardSwish LeakyRelu
+    Log Log1p Mish Selu Shrink Sigmoid Sin Sinh Softplus Softsign Swish Tan Tanh ThresholdedRelu""")
 @define("Gelu", choices=_GELU_CHOICES)
 @define("Gelu QuickGelu QLinearLeakyRelu QLinearSigmoid BiasAdd", domain=MICROSOFT)
 def same_shape(ctx: RuleContext) -> Results:
@@ -36,7 +37,7 @@ def same_shape(ctx: RuleContext) -> Results:
     return [like(ctx.input(0))]
 
 
-@define("Identity", checked_in_full=True)
+@define("Identity")
 def _identity(ctx: RuleContext) -> Results:
     ctx.geometry = POINTWISE
     return [ctx.input(0)]
@@ -58,27 +59,58 @@ def _elementwise(arity: int, compute: Compute | None = None, dtype: str | None =
 
 def _variadic(combine: Compute | None) -> Rule:
     fold = (lambda *row: functools.reduce(combine, row)) if combine else None
-    return lambda ctx: [broadcast_inputs(ctx, range(len(ctx.inputs)), fold)]
+
+    def rule(ctx: RuleContext) -> Results:
+        result = broadcast_inputs(ctx, range(len(ctx.inputs)), fold)
+        if opset(ctx) < 8:
+            _check_same_shapes(ctx, f"because {ctx.name} broadcasts only from opset 8")
+        return [result]
+
+    return rule
 
 
-@define("Div", checked_in_full=True)
+def _check_same_shapes(ctx: RuleContext, reason: str) -> None:
+    if (shape := ctx.input(0).shape) is not None:
+        with ctx.tolerated():
+            for index, tensor in enumerate(ctx.operands):
+                with_shape(tensor, shape, index, reason)
+
+
+@define("SwiGLU")
+@define("GeGLU", choices=_GELU_CHOICES)
+def _gated(ctx: RuleContext) -> Results:
+    result = broadcast_inputs(ctx, (0, 1))
+    _check_same_shapes(ctx, f"because {ctx.name} does not broadcast")
+    return [result]
+
+
+def _check_divisor(ctx: RuleContext) -> None:
+    divisor = ctx.input(1)
+    if 0 in (divisor.values or ()) and elements.is_integer_type(divisor.dtype):
+        ctx.tolerate(mismatch(f"{operand(1)} holds a 0, and integers cannot be divided by 0.", 1))
+
+
+@define("Div")
 def _divide(ctx: RuleContext) -> Results:
+    _check_divisor(ctx)
     whole = elements.is_integer_type(ctx.input(0).dtype)
     return [broadcast_inputs(ctx, (0, 1), elements.truncating_divide if whole else elements.true_divide)]
 
 
 @define("Mod")
 def _modulo(ctx: RuleContext) -> Results:
+    check_flags(ctx, "fmod")
+    _check_divisor(ctx)
     return [broadcast_inputs(ctx, (0, 1), elements.remainder if ctx.attribute("fmod") else elements.modulo)]
 
 
-@define("Pow", checked_in_full=True)
+@define("Pow")
 def _power(ctx: RuleContext) -> Results:
     result = broadcast_inputs(ctx, (0, 1), elements.power)
     return [result if ctx.input(0).dtype else TensorType(None, result.shape, roles=result.roles)]
 
 
-@define("Where", checked_in_full=True)
+@define("Where")
 def _where(ctx: RuleContext) -> Results:
     dtype = ctx.input(1).dtype or ctx.input(2).dtype
     result = broadcast_inputs(ctx, (0, 1, 2), elements.select, dtype)
@@ -91,13 +123,16 @@ def _clip(ctx: RuleContext) -> Results:
     tensor = ctx.input(0)
     values = tensor.values
     for index, name, limit in ((1, "min", elements.maximum), (2, "max", elements.minimum)):
+        # onnx's reference broadcasts a bound.
+        with ctx.tolerated():
+            require_scalar(ctx, index, "bound", or_vector=True)
         if values and (ctx.has_input(index) or name in ctx.operation.by_name):
             bound = scalar_of(ctx.input(index)) if ctx.has_input(index) else ctx.attribute(name)
             values = tuple(elements.cast(limit(value, bound), tensor.dtype) for value in values)
     return [tensor_of(tensor.dtype, tensor.shape, values, tensor.roles)]
 
 
-@define("Cast", checked_in_full=True)
+@define("Cast")
 def _cast(ctx: RuleContext) -> Results:
     ctx.geometry = POINTWISE
     return [cast(ctx.input(0), element_type(ctx, "to"))]
@@ -122,6 +157,10 @@ def _dropout_randomness(ctx: RuleContext) -> None:
 
 @define("Dropout", randomness=_dropout_randomness)
 def _dropout(ctx: RuleContext) -> Results:
+    with ctx.tolerated():
+        require_scalar(ctx, _RATIO, "ratio")
+        require_scalar(ctx, _TRAINING_MODE, "training mode")
+    check_fraction(ctx, _RATIO, "ratio", or_one=False)
     return [*same_shape(ctx), like(ctx.input(0), "bool" if opset(ctx) >= 10 else None)]
 
 
@@ -131,8 +170,7 @@ def _prelu(ctx: RuleContext) -> Results:
     return [broadcast_inputs(ctx, (0, 1))] if opset(ctx) >= 7 else same_shape(ctx)
 
 
-@define("Softmax", checked_in_full=True)
-@define("LogSoftmax Hardmax LpNormalization LogCumSumExp")
+@define("Hardmax LogCumSumExp LogSoftmax Softmax")
 def _along_axis(ctx: RuleContext) -> Results:
     """Infers Softmax and the other operators that normalise or accumulate along an axis."""
     tensor = ctx.input(0)
@@ -143,8 +181,17 @@ def _along_axis(ctx: RuleContext) -> Results:
     return [like(tensor)]
 
 
+@define("LpNormalization")
+def _lp_normalization(ctx: RuleContext) -> Results:
+    if (order := ctx.attribute("p", 2)) not in (1, 2):
+        ctx.tolerate(bad_attribute("p", f"must be 1 or 2, not {order}"))
+    return _along_axis(ctx)
+
+
 def _cumulative(combine: Compute) -> Rule:
     def rule(ctx: RuleContext) -> Results:
+        check_flags(ctx, "exclusive", "reverse")
+        require_scalar(ctx, 1, "axis", or_vector=True)
         tensor, axis = ctx.input(0), scalar_of(ctx.input(1))
         if isinstance(axis, int) and tensor.shape is not None:
             normal_axis(axis, tensor)
@@ -163,8 +210,7 @@ def _cumulative(combine: Compute) -> Rule:
     return rule
 
 
-@define("Add Sub Mul Div Pow Equal", until=7, checked_in_full=True)
-@define("And Or Xor Greater Less", until=7)
+@define("Add Sub Mul Div Pow Equal And Or Xor Greater Less", until=7)
 def _aligned_by_attribute(ctx: RuleContext) -> TensorType | Results:
     """Before opset 7, operands were lined up by attributes that later runtimes never implemented."""
     if ctx.attribute("broadcast"):
@@ -175,31 +221,30 @@ def _aligned_by_attribute(ctx: RuleContext) -> TensorType | Results:
 define("Abs", _elementwise(1, elements.absolute))
 define("Ceil", _elementwise(1, elements.ceiling))
 define("Floor", _elementwise(1, elements.floor))
-define("Neg", _elementwise(1, elements.negate), checked_in_full=True)
+define("Neg", _elementwise(1, elements.negate))
 define("Not", _elementwise(1, elements.logical_not))
 define("Reciprocal", _elementwise(1, lambda element: elements.true_divide(1.0, element)))
-define("Relu", _elementwise(1, lambda element: elements.maximum(element, 0)), checked_in_full=True)
+define("Relu", _elementwise(1, lambda element: elements.maximum(element, 0)))
 define("Round", _elementwise(1, elements.nearest))
 define("Sign", _elementwise(1, elements.sign))
-define("Sqrt", _elementwise(1, elements.square_root), checked_in_full=True)
+define("Sqrt", _elementwise(1, elements.square_root))
 
-define("Add", _elementwise(2, elements.add), checked_in_full=True)
-define("Mul", _elementwise(2, elements.multiply), checked_in_full=True)
-define("Sub", _elementwise(2, elements.subtract), checked_in_full=True)
+define("Add", _elementwise(2, elements.add))
+define("Mul", _elementwise(2, elements.multiply))
+define("Sub", _elementwise(2, elements.subtract))
 define("BitShift", _elementwise(2), choices={"direction": one_of("LEFT RIGHT")})
-define("BitwiseAnd BitwiseOr BitwiseXor StringConcat SwiGLU", _elementwise(2))
-define("GeGLU", _elementwise(2), choices=_GELU_CHOICES)
+define("BitwiseAnd BitwiseOr BitwiseXor StringConcat", _elementwise(2))
 
 define("And", _elementwise(2, elements.logical_and, "bool"))
-define("Equal", _elementwise(2, elements.equal, "bool"), checked_in_full=True)
+define("Equal", _elementwise(2, elements.equal, "bool"))
 define("Greater", _elementwise(2, elements.greater, "bool"))
 define("GreaterOrEqual", _elementwise(2, elements.greater_or_equal, "bool"))
 define("Less", _elementwise(2, elements.less, "bool"))
 define("LessOrEqual", _elementwise(2, elements.less_or_equal, "bool"))
 define("Or", _elementwise(2, elements.logical_or, "bool"))
 define("Xor", _elementwise(2, elements.logical_xor, "bool"))
-define("IsInf IsNaN RegexFullMatch", _elementwise(1, dtype="bool"))
-define("BitCast", lambda ctx: retyped(ctx, element_type(ctx, "to")))
+define("IsInf IsNaN", _elementwise(1, dtype="bool"))
+define("BitCast", lambda ctx: retyped(ctx, element_type(ctx, "to")), checked_in_full=False)
 define("CumProd", _cumulative(elements.multiply))
 define("CumSum", _cumulative(elements.add))
 define("Max", _variadic(elements.maximum))

@@ -4,9 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from opgraph.diagnostics import codes
+from opgraph.diagnostics.problems import operand
 from opgraph.formats.onnx.operators import define
-from opgraph.formats.onnx.operators.reading import attribute_or_input, is_given, numbers, sized_by_data
-from opgraph.graph.dimensions import Dim, at_least, less, maximum, multiply, show_dim
+from opgraph.formats.onnx.operators.checking import (
+    check_flags,
+    check_fraction,
+    require_between,
+    require_one_element,
+    require_scalar,
+    require_vector,
+)
+from opgraph.formats.onnx.operators.reading import attribute_or_input, is_given, numbers, opset, sized_by_data
+from opgraph.graph.dimensions import Dim, at_least, less, maximum, multiply, show_dim, subtract
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.fixed_axes import report_fixed_shape
@@ -23,23 +33,25 @@ from opgraph.shapes.axes import (
     with_shape,
 )
 from opgraph.shapes.creation import require_sizes
-from opgraph.shapes.errors import ShapeError
+from opgraph.shapes.errors import ShapeError, bad_attribute, known
 from opgraph.shapes.indexing import END, Cut
-from opgraph.shapes.progressions import uniform_element, with_progression
-from opgraph.shapes.requirements import AtLeast, require
+from opgraph.shapes.progressions import extremes, uniform_element, with_progression
+from opgraph.shapes.requirements import AtLeast, MultipleOf, SameShape, require
 from opgraph.shapes.tensors import as_dim, elements_of, ints_of, like, scalar_of, tensor_of
 
 _REDUCTIONS = one_of("none add mul max:18 min:18 mean:29", enforced=False)
 
 
-@define("Slice", checked_in_full=True)
+@define("Slice")
 def _slice(ctx: RuleContext) -> Results:
-    tensor = ctx.input(0)
+    tensor, lists = ctx.input(0), {}
+    for index, name in enumerate(("starts", "ends", "axes", "steps"), 1):
+        require_vector(ctx, index, name)
+        lists[name] = attribute_or_input(ctx, name, index)
+        if lists[name] == () and lists["starts"] and index > 2 and ctx.has_input(index):
+            ctx.tolerate(mismatch(f"The {name} {operand(index)} are empty. Leave that input out.", index))
     if tensor.shape is None:
         return [TensorType(tensor.dtype)]
-    lists = {
-        name: attribute_or_input(ctx, name, index) for index, name in enumerate(("starts", "ends", "axes", "steps"), 1)
-    }
     known = {name: dims for name, dims in lists.items() if dims is not None and (dims or name in ("starts", "ends"))}
     if len({len(dims) for dims in known.values()}) > 1:
         shown = ", ".join(f"{name} {show_shape(dims)}" for name, dims in known.items())
@@ -92,12 +104,39 @@ def _element_indices(ctx: RuleContext, rank: int) -> Shape:
                 f"which only axis {along} may be.",
                 1,
             )
+    indexing.require_indices(tensor, along, extremes(indices))
     return shape
 
 
 @define("GatherND")
 def gather_nd(ctx: RuleContext) -> Results:
-    return [indexing.gather_nd(ctx.input(0), ctx.input(1), ctx.integer("batch_dims", 0))]
+    tensor, indices, batch_axes = ctx.input(0), ctx.input(1), ctx.integer("batch_dims", 0)
+    if batch_axes < 0:
+        ctx.tolerate(bad_attribute("batch_dims", f"cannot be negative, as {batch_axes} is"))
+        return [TensorType(tensor.dtype)]
+    with ctx.tolerated():
+        require_rank(tensor, 1)
+    if tensor.shape and indices.shape and batch_axes < min(len(tensor.shape), len(indices.shape)):
+        # onnxruntime only needs to share the index tuples out evenly among the batches.
+        batches, tuples = multiply(*tensor.shape[:batch_axes]), multiply(*indices.shape[:-1])
+        own = indices.shape[:batch_axes]
+        if not require(SameShape(tensor.shape[:batch_axes], own)) and require(MultipleOf(tuples, batches)):
+            with ctx.tolerated():
+                indexing.gather_nd(tensor, indices, batch_axes)
+            tensor = resized(tensor, dict(enumerate(own)))
+    result = indexing.gather_nd(tensor, indices, batch_axes)
+    if indices.shape and indices.shape[-1] == 0:
+        ctx.tolerate(mismatch(f"The last axis of {described(1, indices)} holds coordinates, so it cannot be empty.", 1))
+    _check_coordinates(ctx, batch_axes)
+    return [result]
+
+
+def _check_coordinates(ctx: RuleContext, first_axis: int) -> None:
+    """The last axis of the indices has a coordinate for each of the data's axes from `first_axis` on."""
+    indices = ctx.input(1)
+    if indices.values and indices.shape and isinstance(depth := indices.shape[-1], int):
+        for offset in range(depth):
+            indexing.require_indices(ctx.input(0), first_axis + offset, indices.values[offset::depth])
 
 
 @define("Scatter", successor="ScatterElements")
@@ -115,6 +154,7 @@ def _scatter_nd(ctx: RuleContext) -> Results:
     if (needed := indexing.gather_nd(tensor, indices).shape) is not None:
         with_shape(ctx.input(2), needed, 2, f"to go into {described(0, tensor)} at {described(1, indices)}")
         report_fixed_shape(ctx, needed, 1, 2)
+        _check_coordinates(ctx, 0)
     return [_scattered(ctx)]
 
 
@@ -134,12 +174,17 @@ def _scattered(ctx: RuleContext) -> TensorType:
 @define("TopK")
 def _top_k(ctx: RuleContext) -> Results:
     tensor = ctx.input(0)
+    with ctx.tolerated():
+        require_one_element(ctx, 1, "count")
+        require_vector(ctx, 1, "count")
     if tensor.shape is None:
         return [TensorType(tensor.dtype), TensorType("int64")]
     axis = normal_axis(ctx.integer("axis", -1), tensor)
     count = as_dim(scalar_of(ctx.input(1))) if ctx.has_input(1) else ctx.integer("k")
     if not require(AtLeast(tensor.shape[axis], count), AtLeast(count, 0)):
         raise ShapeError(f"Cannot take the top {show_dim(count)} along axis {axis} of {described(0, tensor)}.")
+    if count == 0:
+        ctx.tolerate(ShapeError("TopK must take at least 1 element, not 0."))
     values = sized_by_data(ctx, resized(tensor, {axis: count}), 1, axes=[axis])
     return [values, like(values, "int64")]
 
@@ -147,6 +192,15 @@ def _top_k(ctx: RuleContext) -> Results:
 @define("OneHot")
 def _one_hot(ctx: RuleContext) -> Results:
     indices, dtype = ctx.input(0), ctx.input(2).dtype
+    require_scalar(ctx, 1, "depth", or_vector=True)
+    with ctx.tolerated(when=ctx.input(2).rank != 1):
+        with_shape(ctx.input(2), [2], 2, "(off, on)")
+    with ctx.tolerated():
+        require_rank(indices, 1)
+        if opset(ctx) < 11:
+            require_between(ctx, 0, "indices", 0)
+        if scalar_of(ctx.input(1)) == 0:
+            raise mismatch(f"The depth {operand(1)} cannot be 0.", 1)
     if indices.shape is None:
         return [TensorType(dtype)]
     axis = normal_axis(ctx.integer("axis", -1), indices, added=1)
@@ -193,6 +247,9 @@ def _flat(tensor: TensorType) -> TensorType:
 @define("Compress")
 def _compress(ctx: RuleContext) -> Results:
     tensor, condition = ctx.input(0), ctx.input(1)
+    with ctx.tolerated():
+        require_rank(tensor, 1)
+        require_vector(ctx, 1, "condition")
     if "axis" not in ctx.operation.by_name:
         tensor = _flat(tensor)
     if tensor.shape is None:
@@ -219,14 +276,52 @@ def _unique(ctx: RuleContext) -> Results:
 def _non_max_suppression(ctx: RuleContext) -> Results:
     batch, boxes, _ = with_shape(ctx.input(0), (None, None, 4), 0, "(batch, boxes, corners)")
     with_shape(ctx.input(1), (batch, None, boxes), 1, f"to go with the boxes {described(0, ctx.input(0))}")
+    check_flags(ctx, "center_point_box")
+    check_fraction(ctx, 3, "overlap threshold", or_one=True)
     return [TensorType("int64", (ctx.fresh("selected"), 3))]
 
 
-@define("ReverseSequence Trilu")
-@define("TensorScatter", choices={"mode": one_of("linear circular")})
+@define("Trilu")
 def matrices(ctx: RuleContext) -> Results:
     require_rank(ctx.input(0), 2)
+    with ctx.tolerated():
+        require_scalar(ctx, 1, "diagonal", or_vector=True)
     return [like(ctx.input(0))]
 
 
-define("Gather", lambda ctx: indexing.gather(ctx.input(0), ctx.input(1), ctx.integer("axis", 0)), checked_in_full=True)
+@define("ReverseSequence")
+def _reverse_sequence(ctx: RuleContext) -> Results:
+    tensor, batch_axis, time_axis = ctx.input(0), ctx.integer("batch_axis", 1), ctx.integer("time_axis", 0)
+    require_rank(tensor, 2)
+    ctx.with_rank(1, 1)
+    with ctx.tolerated():
+        if {batch_axis, time_axis} != {0, 1}:
+            fault = f"Of 'batch_axis' and 'time_axis', one must be 0 and the other 1, not {batch_axis} and {time_axis}."
+            raise ShapeError(fault, codes.BAD_ATTRIBUTE)
+        if tensor.shape:
+            with_shape(ctx.input(1), [tensor.shape[batch_axis]], 1, f"for the batch of {described(0, tensor)}")
+            require_between(ctx, 1, "lengths", 0, tensor.shape[time_axis])
+    return [like(tensor)]
+
+
+@define("TensorScatter", choices={"mode": one_of("linear circular")})
+def _tensor_scatter(ctx: RuleContext) -> Results:
+    cache, update = ctx.input(0), ctx.input(1)
+    require_rank(cache, 2)
+    if cache.shape is None:
+        return [like(cache)]
+    reason, sizes = f"to go into {described(0, cache)}", ctx.with_rank(1, len(cache.shape))
+    with ctx.tolerated():
+        axis = normal_axis(ctx.integer("axis", -2), cache)
+        if axis == 0:
+            raise bad_attribute("axis", "cannot be the batch axis, which is the first")
+        with_shape(update, known(resized(cache, {axis: None}).shape), 1, reason)
+        with_shape(ctx.input(2), cache.shape[:1], 2, reason)
+        room = subtract(cache.shape[axis], sizes[axis])
+        if not require(AtLeast(room, 0)):
+            raise mismatch(f"{described(1, update)} is too long on axis {axis} {reason}.", 1)
+        require_between(ctx, 2, "positions", 0, None if ctx.attribute("mode") == "circular" else room)
+    return [like(cache)]
+
+
+define("Gather", lambda ctx: indexing.gather(ctx.input(0), ctx.input(1), ctx.integer("axis", 0)))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from opgraph.formats.onnx.operators import define
 from opgraph.formats.onnx.operators.reading import opset
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.fixed_axes import report_fixed_batches, report_fixed_features
 from opgraph.shapes import products
-from opgraph.shapes.axes import require_rank, same_size
+from opgraph.shapes.axes import described, mismatch, require_rank, same_size
 from opgraph.shapes.elementwise import require_broadcastable_to
 from opgraph.shapes.errors import UndecidedError
 
@@ -37,9 +39,14 @@ def gemm(ctx: RuleContext, dtype: str | None = None, at: tuple[int, int, int] = 
         result = TensorType(result.dtype, (rows, columns))
     if result.rank == 1 and opset(ctx) < _GEMM_TAKES_ANY_RANK:
         # onnxruntime takes a vector as one row, where its own inference has not refused it.
+        with ctx.tolerated():
+            ctx.with_rank(at[0], 2)
         return [TensorType(result.dtype)]
     if ctx.attribute("beta") != 0:
-        require_broadcastable_to(ctx.input(at[2]), at[2], result.shape, "the product's shape")
+        bias = ctx.input(at[2])
+        require_broadcastable_to(bias, at[2], result.shape, "the product's shape")
+        if result.rank is not None and (bias.rank or 0) > result.rank:
+            raise mismatch(f"The bias {described(at[2], bias)} has more axes than the product.", at[2])
     return [result]
 
 
@@ -48,7 +55,27 @@ def _einsum(ctx: RuleContext) -> Results:
     equation = ctx.attribute("equation")
     if not isinstance(equation, str):
         raise UndecidedError
-    return [products.einsum(equation, ctx.operands)]
+    result = products.einsum(equation, ctx.operands)
+    with ctx.tolerated():
+        _check_ellipses(ctx, equation)
+    return [result]
+
+
+def _check_ellipses(ctx: RuleContext, equation: str) -> None:
+    """Unlike in NumPy, every ellipsis must stand for equally many axes."""
+    terms = equation.replace(" ", "").partition("->")[0].split(",")
+    counts = [
+        (index, tensor.rank - len(term.replace("...", "")))
+        for index, (term, tensor) in enumerate(zip(terms, ctx.operands, strict=True))
+        if "..." in term and tensor.rank is not None
+    ]
+    for (first, expected), (second, count) in pairwise(counts):
+        if count != expected:
+            raise mismatch(
+                f"'...' stands for {expected} of the axes of {described(first, ctx.input(first))}, but for {count} "
+                f"of {described(second, ctx.input(second))}. The numbers must be equal.",
+                second,
+            )
 
 
 @define("Det")
@@ -59,4 +86,4 @@ def _determinant(ctx: RuleContext) -> Results:
     return [TensorType(tensor.dtype, tensor.shape and tensor.shape[:-2])]
 
 
-define("MatMul", matrix_product, checked_in_full=True)
+define("MatMul", matrix_product)

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from opgraph.diagnostics import codes
+from opgraph.diagnostics.problems import operand
 from opgraph.formats.onnx.operators import define
+from opgraph.formats.onnx.operators.checking import check_not_empty, require_between, require_vector
 from opgraph.formats.onnx.operators.reading import opset, sized_by_data
-from opgraph.graph.dimensions import Dim, floor_divide, multiply
-from opgraph.graph.types import Element, TensorType
+from opgraph.graph.dimensions import Dim, at_least, floor_divide, less, multiply, subtract
+from opgraph.graph.types import Element, TensorType, show_shape
 from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.fixed_axes import report_fixed_shape
 from opgraph.operators.table import one_of
@@ -18,7 +20,6 @@ from opgraph.shapes import elements
 from opgraph.shapes.axes import (
     described,
     mismatch,
-    more_specific,
     normal_axes,
     require_rank,
     resized,
@@ -26,9 +27,9 @@ from opgraph.shapes.axes import (
     with_rank,
     with_shape,
 )
-from opgraph.shapes.creation import require_sizes
-from opgraph.shapes.errors import ShapeError, UndecidedError
-from opgraph.shapes.tensors import as_dim, dims_of, elements_of
+from opgraph.shapes.creation import require_sizes, size_of
+from opgraph.shapes.errors import ShapeError, UndecidedError, bad_attribute
+from opgraph.shapes.tensors import as_dim, dims_of, elements_of, scalar_of
 from opgraph.shapes.windows import image
 from opgraph.text.names import counted
 
@@ -86,9 +87,12 @@ def _resize(ctx: RuleContext) -> Results:
     if ctx.has_input(at):
         listed = dims_of(ctx.input(at)) if by_sizes else elements_of(ctx.input(at))
     elif ctx.operation.name == "Upsample":
+        check_not_empty(ctx, "scales")
         listed = ctx.attribute("scales") or (1.0, 1.0, ctx.attribute("height_scale"), ctx.attribute("width_scale"))
     else:
         raise ShapeError("Resize needs either 'scales' or 'sizes'.", codes.BAD_ARITY)
+    with ctx.tolerated():
+        _check_resize_operands(ctx, at, by_sizes)
     if tensor.shape is None:
         if listed is None or "axes" in ctx.operation.by_name:
             return [TensorType(tensor.dtype)]
@@ -107,6 +111,19 @@ def _resize(ctx: RuleContext) -> Results:
     return [sized_by_data(ctx, resized(tensor, dict(zip(axes, sizes, strict=True))), at, axes=axes)]
 
 
+def _check_resize_operands(ctx: RuleContext, at: int, by_sizes: bool) -> None:
+    require_vector(ctx, at, "sizes" if by_sizes else "scales")
+    if by_sizes and at_least(as_dim(scalar_of(size_of(ctx.input(2)))), 1):
+        raise mismatch(f"Resize takes either scales or sizes, but is given both {operand(2)} and {operand(3)}.", 2)
+    if not by_sizes and ctx.attribute("keep_aspect_ratio_policy", "stretch") != "stretch":
+        raise bad_attribute("keep_aspect_ratio_policy", "applies only to sizes, and this node has scales")
+    rank = ctx.input(0).rank
+    if ctx.attribute("coordinate_transformation_mode") == "tf_crop_and_resize" and rank:
+        # onnxruntime also takes a region over all axes.
+        count = rank if ctx.input(1).shape == (2 * rank,) else len(_chosen_axes(ctx, ctx.input(0)))
+        with_shape(ctx.input(1), [2 * count], 1, "to give a start and an end for each axis")
+
+
 def _keep_aspect_ratio(old_sizes: Sequence[Dim], sizes: list[Dim], policy: str) -> list[Dim]:
     require_sizes(sizes)
     if policy == "stretch":
@@ -123,20 +140,28 @@ def _keep_aspect_ratio(old_sizes: Sequence[Dim], sizes: list[Dim], policy: str) 
     return [None if (old * scale).denominator == 2 else round(old * scale) for old, _ in pairs]
 
 
+def _without_negatives(ctx: RuleContext, sizes: Sequence[Dim]) -> list[Dim]:
+    """Warns of negative sizes and makes them unknown, for operators that onnxruntime runs with some such sizes."""
+    with ctx.tolerated():
+        require_sizes(sizes)
+    return [None if less(size, 0) else size for size in sizes]
+
+
 @define("CenterCropPad")
 def _center_crop_pad(ctx: RuleContext) -> Results:
     tensor = ctx.input(0)
     if tensor.shape is None:
         return [TensorType(tensor.dtype)]
     axes = _chosen_axes(ctx, tensor)
+    check_not_empty(ctx, "axes")
+    require_vector(ctx, 1, "sizes")
     listed = dims_of(ctx.input(1))
     if listed is not None and len(listed) == 1:
         # onnxruntime uses a single size for every axis.
         with ctx.tolerated():
             _one_per_axis(ctx, 1, listed, axes)
         listed *= len(axes)
-    sizes = [as_dim(size) for size in _one_per_axis(ctx, 1, listed, axes)]
-    require_sizes(sizes)
+    sizes = _without_negatives(ctx, [as_dim(size) for size in _one_per_axis(ctx, 1, listed, axes)])
     return [sized_by_data(ctx, resized(tensor, dict(zip(axes, sizes, strict=True))), 1, axes=axes)]
 
 
@@ -162,35 +187,57 @@ def grid_sample(ctx: RuleContext) -> Results:
 @define("AffineGrid")
 def _affine_grid(ctx: RuleContext) -> Results:
     theta, sizes = ctx.input(0), dims_of(ctx.input(1))
-    if sizes is None or len(sizes) not in (4, 5):
+    ctx.with_rank(1, 1)
+    if sizes is None:
         raise UndecidedError
-    require_sizes(sizes)
-    batch = more_specific(with_rank(theta, 3)[0], sizes[0])
-    return [sized_by_data(ctx, TensorType(theta.dtype, (batch, *sizes[2:], len(sizes) - 2)), 1)]
+    if len(sizes) not in (4, 5):
+        raise mismatch(f"{described(1, ctx.input(1))} must list 4 sizes for an image, or 5 for a volume.", 1)
+    reason, rank = f"for a grid of {show_shape(sizes)}", len(sizes) - 2
+    batch, _, *extent = _without_negatives(ctx, sizes)
+    with_shape(theta, (None, rank, rank + 1), 0, reason)
+    with ctx.tolerated():
+        batch, _, _ = with_shape(theta, (batch, rank, rank + 1), 0, reason)
+    return [sized_by_data(ctx, TensorType(theta.dtype, (batch, *extent, rank)), 1)]
 
 
-def _regions(ctx: RuleContext, sizes: Sequence[Dim], corners: int) -> Results:
+def _regions(ctx: RuleContext, sizes: Sequence[Dim], corners: int) -> TensorType:
     tensor = ctx.input(0)
     require_sizes(sizes)
     count, _ = with_shape(ctx.input(1), (None, corners), 1, "(regions, coordinates)")
-    return [image(tensor.dtype, count, with_rank(tensor, 4)[1], sizes)]
+    return image(tensor.dtype, count, with_rank(tensor, 4)[1], sizes)
 
 
-define(
-    "ImageDecoder",
-    lambda ctx: TensorType(
-        "uint8",
-        (ctx.fresh("height"), ctx.fresh("width"), 1 if ctx.attribute("pixel_format") == "Grayscale" else 3),
-        roles=("height", "width", "channel"),
-    ),
-    choices={"pixel_format": one_of("RGB BGR Grayscale")},
-)
-define("MaxRoiPool", lambda ctx: _regions(ctx, ctx.integers("pooled_shape") or (None, None), 5))
-define(
+@define("MaxRoiPool")
+def _max_roi_pool(ctx: RuleContext) -> TensorType:
+    sizes = ctx.integers("pooled_shape") or ()
+    if len(sizes) != 2 or min(sizes) < 1:
+        raise bad_attribute("pooled_shape", f"is {show_shape(sizes)}, but must be a height and a width of at least 1")
+    return _regions(ctx, sizes, 5)
+
+
+@define(
     "RoiAlign",
-    lambda ctx: _regions(ctx, [ctx.positive(f"output_{name}", 1) for name in ("height", "width")], 4),
     choices={
         "coordinate_transformation_mode": one_of("half_pixel output_half_pixel", enforced=False),
         "mode": one_of("avg max", enforced=False),
     },
 )
+def _roi_align(ctx: RuleContext) -> TensorType:
+    names = "output_height", "output_width"
+    result = _regions(ctx, [ctx.integer(name, 1) for name in names], 4)
+    with ctx.tolerated():
+        for name in names:
+            ctx.positive(name, 1)
+        if ctx.integer("sampling_ratio", 0) < 0:
+            raise bad_attribute("sampling_ratio", "cannot be negative. With 0 it adapts to each region")
+        with_shape(ctx.input(2), ctx.with_rank(1, 2)[:1], 2, f"for the regions {described(1, ctx.input(1))}")
+        require_between(ctx, 2, "batch indices", 0, subtract(ctx.with_rank(0, 4)[0], 1))
+    return result
+
+
+@define("ImageDecoder", choices={"pixel_format": one_of("RGB BGR Grayscale")})
+def _decode_image(ctx: RuleContext) -> TensorType:
+    with ctx.tolerated():
+        require_vector(ctx, 0, "encoded image")
+    shape = ctx.fresh("height"), ctx.fresh("width"), 1 if ctx.attribute("pixel_format") == "Grayscale" else 3
+    return TensorType("uint8", shape, roles=("height", "width", "channel"))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from opgraph.formats.onnx.operators import define
-from opgraph.formats.onnx.operators.reading import attribute_or_input, is_given, numbers, sized_by_data
+from opgraph.formats.onnx.operators.checking import check_flags, require_vector
+from opgraph.formats.onnx.operators.reading import attribute_or_input, is_given, numbers, opset, sized_by_data
 from opgraph.graph.dimensions import Dim, floor_divide, multiply, show_dim
 from opgraph.graph.types import TensorType, show_shape
 from opgraph.operators.context import Results, RuleContext
@@ -13,19 +14,20 @@ from opgraph.shapes import reshaping
 from opgraph.shapes.axes import described, mismatch, normal_axis, unknown_shape
 from opgraph.shapes.creation import require_sizes
 from opgraph.shapes.elementwise import expand
-from opgraph.shapes.errors import ShapeError
+from opgraph.shapes.errors import ShapeError, bad_attribute
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.requirements import MultipleOf, require
 from opgraph.shapes.tensors import dims_of
 from opgraph.shapes.windows import image, image_parts
 
 
-@define("Reshape", checked_in_full=True)
+@define("Reshape")
 def _reshape(ctx: RuleContext) -> Results:
     tensor, target = ctx.input(0), attribute_or_input(ctx, "shape", 1)
     if ctx.has_input(1):
         ctx.with_rank(1, 1)
-    if target is not None and 0 in target and not ctx.attribute("allowzero"):
+    check_flags(ctx, "allowzero")
+    if target is not None and 0 in target and ctx.attribute("allowzero") != 1:
         target = tuple(_copied(tensor, target, axis) if size == 0 else size for axis, size in enumerate(target))
     result = reshaping.reshape(tensor, target)
     if tensor.shape is not None and target is not None and -1 not in target and ctx.has_input(1):
@@ -42,9 +44,10 @@ def _copied(tensor: TensorType, target: tuple[Dim, ...], axis: int) -> Dim:
     return tensor.shape[axis] if tensor.shape else None
 
 
-@define("Squeeze", checked_in_full=True)
+@define("Squeeze")
 def _squeeze(ctx: RuleContext) -> Results:
     tensor, given = ctx.input(0), attribute_or_input(ctx, "axes", 1)
+    require_vector(ctx, 1, "axes")
     if not is_given(ctx, "axes", 1) or given == ():
         return [reshaping.squeeze(tensor)]
     axes = numbers(given)
@@ -58,19 +61,23 @@ def _squeeze(ctx: RuleContext) -> Results:
     return [result]
 
 
-@define("Unsqueeze", checked_in_full=True)
+@define("Unsqueeze")
 def unsqueeze(ctx: RuleContext) -> Results:
     tensor, given = ctx.input(0), attribute_or_input(ctx, "axes", 1)
+    if ctx.input(1).rank != 0:
+        require_vector(ctx, 1, "axes")
     if (axes := numbers(given)) is not None:
         return [reshaping.unsqueeze(tensor, axes)]
     rank = None if given is None or tensor.rank is None else tensor.rank + len(given)
     return [TensorType(tensor.dtype, unknown_shape(rank))]
 
 
-@define("Transpose", checked_in_full=True)
+@define("Transpose")
 def _transpose(ctx: RuleContext) -> Results:
     order = ctx.integers("perm") or None
     result = reshaping.transpose(ctx.input(0), order)
+    if order and min(order) < 0:
+        ctx.tolerate(bad_attribute("perm", f"is {show_shape(order)}, but its axes cannot count from the end"))
     if rank := result.rank:
         ctx.geometry = Geometry(permutation=tuple(axis % rank for axis in order or range(rank)[::-1]))
     return [result]
@@ -79,6 +86,8 @@ def _transpose(ctx: RuleContext) -> Results:
 @define("Expand")
 def _expand(ctx: RuleContext) -> Results:
     target = dims_of(ctx.input(1))
+    with ctx.tolerated():
+        require_vector(ctx, 1, "shape")
     require_sizes(target)
     result = expand(ctx.input(0), target)
     for size, wanted in zip((ctx.input(0).shape or ())[::-1], (target or ())[::-1], strict=False):
@@ -109,4 +118,10 @@ def _space_to_depth(ctx: RuleContext) -> Results:
     return [image(tensor.dtype, batch, multiply(channels, block, block), smaller)]
 
 
-define("Flatten", lambda ctx: reshaping.flatten(ctx.input(0), ctx.integer("axis", 1)))
+@define("Flatten")
+def _flatten(ctx: RuleContext) -> Results:
+    axis = ctx.integer("axis", 1)
+    result = reshaping.flatten(ctx.input(0), axis)
+    if axis < 0 and opset(ctx) < 11:
+        ctx.tolerate(bad_attribute("axis", "can be negative only from opset 11"))
+    return [result]

@@ -10,7 +10,7 @@ from opgraph.operators.schema import Schema
 from opgraph.operators.table import one_of
 
 
-@define("Gradient", domain=TRAINING, checked_in_full=True)
+@define("Gradient", domain=TRAINING)
 def _gradient(ctx: RuleContext) -> Results:
     """There is one result for each of the first inputs, which it differentiates by."""
     return [ctx.input(index).replace(values=None) for index in range(len(ctx.outputs))]

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from opgraph.formats.onnx.operators import define
+from opgraph.formats.onnx.operators.checking import check_flags, check_not_empty, require_between
 from opgraph.formats.onnx.operators.reading import sized_by_data
-from opgraph.graph.dimensions import Dim, add, floor_divide, less, multiply
+from opgraph.graph.dimensions import Dim, add, floor_divide, less, multiply, show_dim
 from opgraph.graph.types import TensorType, show_shape
 from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.fixed_axes import report_fixed_features
@@ -14,8 +15,8 @@ from opgraph.operators.table import one_of
 from opgraph.shapes import windows
 from opgraph.shapes.axes import described, mismatch, require_rank, resized, with_rank, with_shape
 from opgraph.shapes.creation import fill, require_sizes
-from opgraph.shapes.errors import UndecidedError, bad_attribute
-from opgraph.shapes.requirements import SameShape, require
+from opgraph.shapes.errors import UndecidedError, bad_attribute, known
+from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, SameShape, require
 from opgraph.shapes.tensors import dims_of, like
 from opgraph.shapes.windows import Filters, Padding, Window, image, image_parts, window_geometry
 from opgraph.text.names import counted, quoted
@@ -27,6 +28,10 @@ def _windows(ctx: RuleContext, kernel: Sequence[Dim]) -> list[Window]:
     rank, mode = len(kernel), ctx.attribute("auto_pad") or "NOTSET"
     if mode != "NOTSET" and mode not in _AUTO_PADS:
         raise bad_attribute("auto_pad", f"is {quoted(str(mode))}, but must be NOTSET, SAME_UPPER, SAME_LOWER or VALID")
+    check_not_empty(ctx, "dilations", "kernel_shape", "pads", "strides")
+    if mode != "NOTSET":
+        with ctx.tolerated():
+            _check_unused_pads(ctx, rank, mode)
     strides, dilations = ctx.per_axis("strides", rank, 1), ctx.per_axis("dilations", rank, 1)
     pads = ctx.per_axis("pads", 2 * rank, 0) if mode == "NOTSET" else ()
     return [
@@ -39,6 +44,13 @@ def _windows(ctx: RuleContext, kernel: Sequence[Dim]) -> list[Window]:
         )
         for axis, size in enumerate(kernel)
     ]
+
+
+def _check_unused_pads(ctx: RuleContext, rank: int, mode: str) -> None:
+    """onnxruntime refuses a convolution that has both kinds of padding. Converters often give a pool both."""
+    if ctx.integers("pads") and "Conv" in ctx.name:
+        raise bad_attribute("pads", f"cannot go with 'auto_pad', which is {mode}. Remove one of them")
+    ctx.per_axis("pads", 2 * rank, 0)
 
 
 def _weight_shape(ctx: RuleContext, at: int) -> tuple[Dim, Dim, Sequence[Dim]]:
@@ -83,6 +95,15 @@ def convolution(ctx: RuleContext, weight: int = 1, bias: int | None = 2, channel
 def _deformable_convolution(ctx: RuleContext) -> Results:
     result = convolution(ctx, bias=3)
     ctx.geometry = None
+    batch, _, *sizes = known(result.shape)
+    _, channels, kernel = _weight_shape(ctx, 1)
+    groups = ctx.positive("offset_group", 1)
+    if not require(MultipleOf(multiply(channels, ctx.positive("group", 1)), groups)):
+        raise bad_attribute("offset_group", f"is {groups}, which does not divide the channels")
+    points, reason = multiply(groups, *kernel), f"for a result of {show_shape(result.shape)}"
+    with ctx.tolerated():
+        with_shape(ctx.input(2), (batch, multiply(points, len(kernel)), *sizes), 2, reason)
+        with_shape(ctx.input(4), (batch, points, *sizes), 4, reason)
     return [result]
 
 
@@ -94,11 +115,23 @@ def _transposed_convolution(ctx: RuleContext) -> Results:
     extras = ctx.per_axis("output_padding", len(kernel), 0)
     result = windows.convolve_transposed(ctx.input(0), filters, sliding, extras)
     _check_bias(ctx, 2, filters, 1)
+    check_not_empty(ctx, "output_padding", "output_shape")
+    if any(extra >= max(window.stride, window.dilation) for extra, window in zip(extras, sliding, strict=True)):
+        ctx.tolerate(bad_attribute("output_padding", "must be below the stride or the dilation on every axis"))
     batch, channels, sizes = image_parts(result, len(kernel))
     if stated := ctx.integers("output_shape"):
-        if len(stated) not in (len(kernel), len(kernel) + 2):
-            raise bad_attribute("output_shape", f"has {counted(len(stated), 'number')}, but {len(kernel)} are needed")
+        if len(stated) != len(kernel):
+            # onnxruntime's kernel also takes a whole shape.
+            with ctx.tolerated(when=len(stated) == len(kernel) + 2):
+                fault = f"has {counted(len(stated), 'number')}, but {len(kernel)} are needed"
+                raise bad_attribute("output_shape", fault)
+        if min(stated[-len(kernel) :]) < 1:
+            ctx.tolerate(bad_attribute("output_shape", f"is {show_shape(stated)}, but no size may be below 1"))
+            return [image(result.dtype, batch, channels, [None] * len(kernel))]
         return [image(result.dtype, batch, channels, stated[-len(kernel) :])]
+    _, _, given = image_parts(ctx.input(0), len(kernel))
+    if not require(*(AtLeast(size, 0) for size in map(windows.slide_transposed, given, sliding, extras))):
+        ctx.tolerate(bad_attribute("pads", f"removes more than the whole result for {described(0, ctx.input(0))}"))
     # SAME would need negative padding where the kernel is shorter than the stride, and runtimes differ there.
     sizes = [
         None if isinstance(window.padding, str) and less(add(window.reach, extra), window.stride) else size
@@ -109,14 +142,17 @@ def _transposed_convolution(ctx: RuleContext) -> Results:
 
 def _pool_windows(ctx: RuleContext) -> list[Window]:
     kernel = ctx.integers("kernel_shape")
-    if not kernel:
+    if kernel is None:
         raise UndecidedError
+    if min(kernel, default=0) < 1:
+        raise bad_attribute("kernel_shape", f"is {show_shape(kernel)}, but needs a size of at least 1 for each axis")
     return _windows(ctx, kernel)
 
 
 @define("AveragePool LpPool MaxPool")
 def pool(ctx: RuleContext, channels_last: bool = False) -> Results:
     tensor, sliding = ctx.input(0), _pool_windows(ctx)
+    check_flags(ctx, "storage_order")
     result = windows.pool(tensor, sliding, channels_last)
     ctx.geometry = window_geometry(tensor, sliding, channels_last)
     # onnxruntime leaves dilation out when it works out SAME padding, against the specification.
@@ -130,7 +166,8 @@ def pool(ctx: RuleContext, channels_last: bool = False) -> Results:
 @define("GlobalAveragePool GlobalLpPool GlobalMaxPool")
 def global_pool(ctx: RuleContext, channels_last: bool = False) -> Results:
     tensor = ctx.input(0)
-    require_rank(tensor, 2)
+    with ctx.tolerated(when=tensor.rank == 2):
+        require_rank(tensor, 3)
     if tensor.rank is None:
         return [TensorType(tensor.dtype)]
     batch, channels, sizes = image_parts(tensor, tensor.rank - 2, channels_last)
@@ -141,9 +178,15 @@ def global_pool(ctx: RuleContext, channels_last: bool = False) -> Results:
 @define("MaxUnpool")
 def _unpool(ctx: RuleContext) -> Results:
     tensor, sliding = ctx.input(0), _pool_windows(ctx)
-    if ctx.has_input(2):
-        return [sized_by_data(ctx, fill(tensor.dtype, dims_of(ctx.input(2))), 2)]
     batch, channels, sizes = image_parts(tensor, len(sliding))
+    reason = f"to go with {described(0, tensor)}"
+    with_shape(ctx.input(1), (batch, channels, *sizes), 1, reason)
+    if ctx.has_input(2):
+        with_shape(ctx.input(2), [len(sliding) + 2], 2, reason)
+        stated = dims_of(ctx.input(2))
+        if stated and not require(SameShape(stated[:2], (batch, channels))):
+            ctx.tolerate(mismatch(f"{show_shape(stated)} must keep the batch and channels {reason}.", 2))
+        return [sized_by_data(ctx, fill(tensor.dtype, stated), 2)]
     sizes = list(map(windows.slide_transposed, sizes, sliding))
     require_sizes(sizes)
     return [image(tensor.dtype, batch, channels, sizes)]
@@ -152,14 +195,23 @@ def _unpool(ctx: RuleContext) -> Results:
 @define("Col2Im")
 def _column_to_image(ctx: RuleContext) -> Results:
     tensor, sizes, block = ctx.input(0), dims_of(ctx.input(1)), dims_of(ctx.input(2))
-    batch, columns, _ = with_rank(tensor, 3)
+    batch, columns, blocks = with_rank(tensor, 3)
+    for index, meaning in ((1, "image's sizes"), (2, "block's sizes")):
+        ctx.with_rank(index, 1)
+        require_between(ctx, index, meaning, 1)
     if sizes is None:
         return [TensorType(tensor.dtype)]
-    require_sizes(sizes)
-    require_sizes(block)
-    channels = None if block is None else floor_divide(columns, multiply(*block))
-    return [sized_by_data(ctx, image(tensor.dtype, batch, channels, sizes), 1, 2)]
+    block = block or (None,) * len(sizes)
+    if not require(MultipleOf(columns, multiply(*block))):
+        raise mismatch(f"Axis 1 of {described(0, tensor)} does not divide into blocks of {show_shape(block)}.", 0)
+    with ctx.tolerated():
+        with_shape(ctx.input(2), [len(sizes)], 2, f"to go with the image's sizes {show_shape(sizes)}")
+        places = multiply(*map(windows.slide, sizes, _windows(ctx, block)))
+        if not require(Equal(blocks, places)):
+            fault = f"holds {show_dim(blocks)} blocks, but an image of {show_shape(sizes)} has {show_dim(places)}"
+            raise mismatch(f"{described(0, tensor)} {fault}.", 0)
+    return [sized_by_data(ctx, image(tensor.dtype, batch, floor_divide(columns, multiply(*block)), sizes), 1, 2)]
 
 
-define("Conv", convolution, checked_in_full=True)
+define("Conv", convolution)
 define("CausalConvWithState", choices={"activation": one_of("none silu swish")})
