@@ -47,8 +47,9 @@ def with_trial(analysis: Analysis, fix: Fix) -> Fix | None:
 
 def _tried_edits(analysis: Analysis, fix: Fix) -> list[Edit]:
     edits = fix.edits()
-    fixed = reanalysed(analysis, apply_edits(analysis.model.text, merged(edits)))
-    if new := _errors(fixed) - analysis.derived(_errors):
+    with reanalysed(analysis, apply_edits(analysis.model.text, merged(edits))) as fixed:
+        errors = _errors(fixed)
+    if new := errors - analysis.derived(_errors):
         raise RefusalError(f"Nothing was changed, since the fix would bring a new error: {listed(sorted(new), 'and')}.")
     return edits
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
@@ -76,17 +77,19 @@ def fix_all(analysis: Analysis, severities: Severities | None = None, seed: int 
     if seed is not None:
         notes += seeding_notes(analysis)
     edits = add_seeds(analysis, seed) if seed is not None else []
-    seen, original = {hash(analysis.model.text)}, analysis
-    while edits := merged(edits or _next_round(analysis, severities, notes)):
-        text = apply_edits(analysis.model.text, edits)
-        if hash(text) in seen:
-            break
-        seen.add(hash(text))
-        if analysis is original or not _edit_in_place(analysis, edits):
-            analysis = reanalysed(analysis, text)
-        total, edits = composed(total, edits, text), []
-        if not is_sound(analysis):
-            raise RefusalError("The text is laid out in a way that the fixes would break, so nothing was changed.")
+    seen, current = {hash(analysis.model.text)}, analysis
+    with ExitStack() as copies:
+        while edits := merged(edits or _next_round(current, severities, notes)):
+            text = apply_edits(current.model.text, edits)
+            if hash(text) in seen:
+                break
+            seen.add(hash(text))
+            if current is analysis or not _edit_in_place(current, edits):
+                copies.close()
+                current = copies.enter_context(reanalysed(analysis, text))
+            total, edits = composed(total, edits, text), []
+            if not is_sound(current):
+                raise RefusalError("The text is laid out in a way that the fixes would break, so nothing was changed.")
     return Fixed(total, list(dict.fromkeys(notes)))
 
 

@@ -53,9 +53,8 @@ class Document:
         self.readers.change(apply)
 
     def stop(self) -> None:
-        self.readers.stop()
         if self.live is not None:
-            self.live.close()
+            self.readers.change(self.live.close)
             self.live = None
 
 

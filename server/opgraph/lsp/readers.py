@@ -48,9 +48,6 @@ class Readers:
             return
         self._held.append(action)
         self._released.clear()
-        self.stop()
-
-    def stop(self) -> None:
         for job in self._jobs:
             job.stop()
 

@@ -7,7 +7,6 @@ import logging
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -180,7 +179,12 @@ class Session(LanguageServer):
         """Start afresh on a document's text."""
         document.stop()
         lines = TextDocument(text, self.encoding)
-        publish = partial(self.publish_report, document, lines)
+
+        def publish(found: Report) -> None:
+            # A model that has been closed runs on until its readers have left.
+            if document.live is not None and document.live.document is lines:
+                self.publish_report(document, lines, found)
+
         document.live = LiveModel(lines, document.path, self.settings_for(document.uri), publish, source)
 
     def publish_report(self, document: Document, text: TextDocument, found: Report) -> None:

@@ -69,6 +69,7 @@ class LiveModel:
         self._settings = settings
         self._publish = publish
         self._source = source
+        self._owns_model = source is None
         self._analysis: Analysis | None = None
         self._edits: list[_Change] = []
         """These lead from the text of `_source` to the document."""
@@ -141,8 +142,11 @@ class LiveModel:
     def _is_outdated(self) -> bool:
         return bool(self._edits) or self._must_analyse
 
-    def _drop_analysis(self) -> None:
-        garbage.discard_soon(self._analysis)
+    def _drop_analysis(self, keeps_model: bool = False) -> None:
+        if self._analysis is not None and self._owns_model and self._slow_step is None:
+            garbage.dismantle_soon(self._analysis, with_model=not keeps_model)
+        else:
+            garbage.discard_soon(self._analysis)
         self._analysis = None
 
     def _start(self) -> None:
@@ -199,7 +203,12 @@ class LiveModel:
             changes = [_Change(covering_edit([change.edit for change in changes], content.between), content)]
         if any(edit.end - edit.start + len(edit.text) > _LARGEST_SPLICE for edit, _ in changes):
             return False
-        if not await self._step(lambda: all(analysis.edit(*change) for change in changes)):
+
+        def apply() -> bool:
+            # A job of its own is never stopped, which would leave an edit half made.
+            return Job().run(lambda: all(analysis.edit(*change) for change in changes))
+
+        if not await self._step(apply):
             return False
         del self._edits[:taken]
         return True
@@ -211,7 +220,7 @@ class LiveModel:
         # Half-way through an edit a model may look like nothing, but one that was mostly replaced is gone.
         replaced = sum(edit.end - edit.start for edit, _ in self._edits)
         syntax = previous.syntax if previous and 2 * replaced < len(previous.model.content) else None
-        self._drop_analysis()
+        self._drop_analysis(keeps_model=reusable is not None)
 
         def prepare() -> tuple[LoadedModel, Analysis]:
             with loading.collector_paused():

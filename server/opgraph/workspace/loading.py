@@ -22,6 +22,7 @@ from opgraph.inference.overrides import Overrides
 from opgraph.interruption import checkpoint
 from opgraph.stamps import stamp_of
 from opgraph.syntax.file_bytes import FileBytes
+from opgraph.workspace.dismantling import dismantle_analysis, dismantle_model
 from opgraph.workspace.lookalikes import describe
 from opgraph.workspace.targets import targets_for
 
@@ -174,7 +175,6 @@ def _within_limits(format_: Format, model: Model) -> LoadedModel:
 
 def analyse(source: LoadedModel, overrides: Overrides | None = None) -> Analysis:
     """Gives a complete analysis."""
-    checkpoint()
     analysis = source.analysis(overrides)
     complete(analysis)
     return analysis
@@ -187,12 +187,15 @@ def complete(analysis: Analysis) -> None:
             checkpoint()
 
 
-def reanalysed(analysis: Analysis, text: str) -> Analysis:
-    """Gives a complete analysis of another text of the same model. It reads nothing that edits change.
-
-    A listing has no other text, so its model is shared.
-    """
-    format_, model = format_named(analysis.format_name), analysis.model
-    if model.is_binary:
-        return analyse(LoadedModel(format_, model), analysis.overrides)
-    return analyse(read_text(text, model.path, Syntax(format_, model.syntax)), analysis.overrides)
+@contextmanager
+def reanalysed(analysis: Analysis, text: str) -> Iterator[Analysis]:
+    """Lends a complete analysis of another text of the same model, and frees it afterwards."""
+    model = analysis.model
+    source = read_text(text, model.path, Syntax(format_named(analysis.format_name), model.syntax))
+    copy = source.analysis(analysis.overrides)
+    try:
+        complete(copy)
+        yield copy
+    finally:
+        dismantle_analysis(copy)
+        dismantle_model(source.model)

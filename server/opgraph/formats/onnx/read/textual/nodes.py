@@ -15,6 +15,7 @@ from opgraph.formats.onnx.read.textual.tokens import PLAIN_NAME, SPACE, WORD, Pa
 from opgraph.graph.model import Kind, Layout, Node
 from opgraph.graph.operations import NO_OPERATION, Operation
 from opgraph.graph.tensors.references import TensorData
+from opgraph.interruption import interruptible
 from opgraph.text.spans import Span
 
 # No bodies, which need parentheses, and no data so long that it is not worth remembering.
@@ -97,7 +98,7 @@ class NodeReader:
         cursor, operations, kind = self.cursor, self._operations, Kind.NODE
         match, text, position, end = self._common_node.match, cursor.text, cursor.position, cursor.end
         source, attributes_start, before, data = "", 0, len(nodes), self._data
-        for _ in range(limits.NODES + 1 - self._count):
+        for _ in interruptible(range(limits.NODES + 1 - self._count)):
             if position >= stop or not (found := match(text, position, end)):
                 break
             label, outputs, operator, inputs, attributes = found.groups()
