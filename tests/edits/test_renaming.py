@@ -64,7 +64,6 @@ def test_typed_quotes_are_not_part_of_the_name():
         ("Neg (outer", "inner", "already defined, in 't'"),
         ("{ inner", "x", "already defined, in 'g'"),
         ("[first", "choice", "already named 'choice'"),
-        ("local.Twice", "a b", "only letters"),
         ("Neg (outer", " ", "empty"),
         ("Neg (outer", "a\nb", "control"),
     ],

@@ -31,6 +31,8 @@ logger = logging.getLogger(__name__)
 _NODE = Kind.NODE
 # This many remembered results take about a quarter of a millisecond, after which the clock is read.
 _LONGEST_RECALL = 200
+# For more readers than this, sorting the queue is quicker than finding the place of each.
+_MOST_INSERTED = 500
 
 
 class OutOfTimeError(Exception):
@@ -307,9 +309,13 @@ class Frame(Evaluator):
         self._types_by_name.clear()
         self._doubt_captures(woken)
         rank = self.engine.index.ordering(self.scope).rank
-        for reader in woken:
-            if reader not in self.pending:
-                self.pending[reader] = None
+        added = dict.fromkeys(reader for reader in woken if reader not in self.pending)
+        self.pending |= added
+        if len(added) > _MOST_INSERTED:
+            queue += added
+            queue.sort(key=rank, reverse=True)
+        else:
+            for reader in added:
                 insort(queue, reader, key=lambda each: -rank(each))
 
     def _remember_types(self, node: Node) -> None:

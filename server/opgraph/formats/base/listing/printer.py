@@ -9,7 +9,7 @@ from opgraph.diagnostics.problems import OPERATOR
 from opgraph.formats.base.listing import literals
 from opgraph.formats.base.listing.spelling import Spelling
 from opgraph.graph.model import Graph, Kind, Layout, Model, Node
-from opgraph.graph.operations import Attribute, Operation
+from opgraph.graph.operations import Attribute, Operation, qualified_name
 from opgraph.text.names import printable
 from opgraph.text.pieces import PieceTable
 from opgraph.text.spans import Span
@@ -40,6 +40,12 @@ def list_model(model: Model, spelling: Spelling) -> None:
 def _locate(spelling: Spelling, text: str, node: Node) -> Layout:
     """Few layouts are ever asked for, so a statement is written again when its own is."""
     return _Printer(spelling).statement(node, "")
+
+
+def _operator(operation: Operation) -> str:
+    """Each part is quoted by itself, since in quotes a dot or a colon is part of the name."""
+    parts = (operation.domain, operation.name, operation.overload)
+    return qualified_name(*(part and literals.operator(part) for part in parts)) or literals.operator("")
 
 
 class _Printer:
@@ -138,7 +144,7 @@ class _Printer:
         if not label and node.label and outputs:
             layout.label = layout.outputs[0]
         self.write(" = " if outputs else "= ")
-        layout.operator = self.write(literals.operator(str(node.operation)), origin)
+        layout.operator = self.write(_operator(node.operation), origin)
         spans = layout.attributes = {}
         if not node.bodies:
             self._write_attributes(node, spans, origin, indent)

@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection, Sequence
 
 from opgraph.diagnostics.problems import DECLARED, OPERATOR, Part
-from opgraph.errors import RefusalError
 from opgraph.formats.base.completion import Completer
 from opgraph.formats.base.listing import literals
 from opgraph.formats.base.text_lists import Piece, TextList, indentation
@@ -16,9 +15,8 @@ from opgraph.formats.onnx.read.textual.nodes import normal_domain
 from opgraph.formats.onnx.read.textual.tokens import LINE_STRING, SPACE, WORD
 from opgraph.formats.onnx.read.textual.types import TYPE_WORDS
 from opgraph.graph.model import Graph, Kind, Node
-from opgraph.graph.operations import Operation
+from opgraph.graph.operations import Operation, qualified_name
 from opgraph.graph.types import Shape, TensorType
-from opgraph.text.names import quoted
 from opgraph.text.spans import Edit, Span, minimal_edit
 
 _WORD = re.compile(WORD)
@@ -43,14 +41,18 @@ class TextualWriter(OnnxWriter):
         return statement is not None and statement.kind not in (Kind.NODE, Kind.UNREADABLE)
 
     def rename_function(self, function: Graph, name: str, calls: Sequence[Node]) -> list[Edit]:
-        if not _WORD.fullmatch(name):
-            raise RefusalError(f"A call cannot quote {quoted(name)}: a function's name has only letters, digits and _.")
         renamed = Operation(name, (), function.domain, function.overload)
         edits = [edit for call in calls for edit in self.replace_operator(call, renamed)]
-        return edits + ([Edit(*function.name_span, name)] if function.name_span else [])
+        return edits + ([Edit(*function.name_span, self._spell_word(name))] if function.name_span else [])
 
     def replace_operator(self, node: Node, operation: Operation) -> list[Edit]:
-        return [Edit(*self.place(node, OPERATOR), str(operation))]
+        domain = ".".join(map(self._spell_word, operation.domain.split("."))) if operation.domain else ""
+        overload = operation.overload and self._spell_word(operation.overload)
+        return [Edit(*self.place(node, OPERATOR), qualified_name(domain, self._spell_word(operation.name), overload))]
+
+    def _spell_word(self, name: str) -> str:
+        """Spells a name in a place where no type can stand."""
+        return name if _WORD.fullmatch(name) else self.spell(name)
 
     def remove(self, graph: Graph, statements: Collection[Node], keep_comments: bool = True) -> list[Edit]:
         """The angle brackets go with the last thing between them."""
@@ -72,9 +74,12 @@ class TextualWriter(OnnxWriter):
         end = self.place(node, OPERATOR).end
         return [Edit(end, end, f" <{name} = {value}>")]
 
+    def _imports_span(self, root: Graph) -> Span | None:
+        return self.model.landmarks.get("opset_import") if root is self.model.main else root.landmark("opset_import")
+
     def add_import(self, root: Graph, domain: str, version: int) -> list[Edit]:
         entry, is_main = f"{literals.string(domain)} : {version}", root is self.model.main
-        listed = self.model.landmarks.get("opset_import") if is_main else root.landmark("opset_import")
+        listed = self._imports_span(root)
         if listed is not None:
             entries = _elements(_IMPORT, self.text, listed.start)
             if not entries:
@@ -95,8 +100,8 @@ class TextualWriter(OnnxWriter):
         return [Edit(*self.model.landmarks["ir_version"], str(version))]
 
     def set_import(self, root: Graph, domain: str, version: int | None) -> list[Edit]:
-        key = "opset_import" if root is self.model.main else f"opset_import:{root.qualified_name}"
-        entries = _elements(_IMPORT, self.text, self.model.landmarks[key].start)
+        listed = self._imports_span(root)
+        entries = _elements(_IMPORT, self.text, listed.start) if listed else []
         own = [entry for entry in entries if normal_domain(self.text[slice(*entry)].split('"')[1]) == domain]
         if version is None:
             return TextList(self.text, entries, True).rewrite([i for i, each in enumerate(entries) if each not in own])

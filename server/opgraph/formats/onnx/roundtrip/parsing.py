@@ -14,13 +14,14 @@ from opgraph.diagnostics.problems import Problem
 from opgraph.errors import RefusalError
 from opgraph.formats.onnx.read.textual.reader import read_textual
 from opgraph.formats.onnx.read.textual.tokens import STRING
+from opgraph.formats.onnx.read.textual.types import TYPE_WORDS
 from opgraph.formats.onnx.roundtrip.message_text import SINGLE_QUOTED, parse_json, parse_textproto
 from opgraph.formats.onnx.roundtrip.numbers import refuse_overflows
 from opgraph.formats.onnx.roundtrip.stamp import find_stamp
 from opgraph.graph.model import Model
 from opgraph.text.document import TextDocument
 from opgraph.text.names import quoted
-from opgraph.text.spans import Span
+from opgraph.text.spans import Edit, Span, apply_edits
 
 _TOKEN = re.compile(rf"{STRING.pattern}|{SINGLE_QUOTED}|#[^\r\n]*+|//[^\r\n]*+|\.\.\.|\r", re.DOTALL)
 _DROPPED_BY_ONNX = ("tensors", "graphs", "type_protos", "sparse_tensors")
@@ -36,7 +37,9 @@ def parse(text: str, syntax: str) -> onnx.ModelProto:
 
 def _parse(text: str, syntax: str) -> onnx.ModelProto:
     if syntax == "text":
-        _refuse_faults(text)
+        model = read_textual(text)
+        _refuse_faults(model)
+        text = apply_edits(text, _quotes_for_keywords(model))
     plain = _TOKEN.sub(_plain_token, text)
     try:
         if syntax == "text":
@@ -57,7 +60,17 @@ def _plain_token(token: re.Match[str]) -> str:
     return "" if token[0].startswith(("#", "//")) else token[0]
 
 
-def _refuse_faults(text: str) -> None:
+def _quotes_for_keywords(model: Model) -> Iterator[Edit]:
+    """onnx's parser takes an untyped value named `seq` for a type, although its printer writes it so."""
+    for graph in model.graphs():
+        for node in graph.inputs + graph.outputs:
+            if not node.declared and (name := model.content.between(*node.span)) in TYPE_WORDS:
+                yield Edit(*node.span, f'"{name}"')
+
+
+def _refuse_faults(model: Model) -> None:
+    text = model.text
+
     def refusal(offset: int, message: str) -> RefusalError:
         return RefusalError(f"Line {TextDocument(text).line_of(offset) + 1}: {message}")
 
@@ -66,7 +79,7 @@ def _refuse_faults(text: str) -> None:
             elided.start(),
             "Data is left out here ('...'), as in a listing. `opgraph view --editable` gives a text that can be built.",
         )
-    if fault := min(_faults(read_textual(text)), default=None):
+    if fault := min(_faults(model), default=None):
         raise refusal(*fault)
 
 

@@ -32,7 +32,7 @@ def read_attributes(cursor: Scanner, draft: NodeDraft, read_body: BodyReader) ->
         raise ParseError("Leave out the '<>' when there are no attributes.", Span(cursor.last - 1, cursor.position + 1))
     while True:
         start = cursor.position
-        name = cursor.word("an attribute's name")
+        name = cursor.name("an attribute's name")
         draft.attributes.append(read_attribute(cursor, draft, name, read_body))
         draft.attribute_spans[name] = draft.relative(cursor.since(start))
         if not cursor.take(","):

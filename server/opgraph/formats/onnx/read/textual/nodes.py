@@ -253,10 +253,12 @@ class NodeReader:
 
     def _read_operator(self) -> tuple[str, str, str]:
         cursor = self.cursor
-        words = [cursor.word("an operator")]
+        words = [cursor.name("an operator")]
         while cursor.take("."):
-            words.append(cursor.word("an operator"))
-        return ".".join(words[:-1]), words[-1], cursor.word("the name of an overload") if cursor.take(":") else ""
+            words.append(cursor.name("an operator"))
+        if not words[-1]:
+            raise ParseError("An operator's name cannot be empty.", Span(cursor.last - 2, cursor.last))
+        return ".".join(words[:-1]), words[-1], cursor.name("the name of an overload") if cursor.take(":") else ""
 
 
 def _mark_broken(node: Node, text: str, error: ParseError, span: Span) -> None:

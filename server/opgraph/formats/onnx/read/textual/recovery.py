@@ -28,7 +28,7 @@ _LABEL = rf"\[{_BLANK}{_LOOSE_NAME}?+{_BLANK}\]"
 _SIGNATURE = rf"\({_BLANK}(?:{TYPE_WORD}[ \[(]|[^()\r\n]*+\){_BLANK}=>)"
 NODE_START = re.compile(
     rf"(?>{_LABEL}{_BLANK})?+(?>{_LOOSE_NAME}?+{_BLANK},{_BLANK}){{0,200}}+{_LOOSE_NAME}?+{_BLANK}={_BLANK}"
-    rf"(?!{TYPE_WORD})[A-Za-z_][\w.:]*+{_BLANK}(?!{_SIGNATURE})[(<]"
+    rf"(?!{TYPE_WORD})(?=[A-Za-z_\"])(?>[\w.:]++|{LINE_STRING})++{_BLANK}(?!{_SIGNATURE})[(<]"
 )
 _ASSIGNMENT = re.compile(rf'{_LABEL}|[\w"][^=()<>\r\n]{{0,2000}}+=(?!>)')
 FUNCTION_START = re.compile(

@@ -19,6 +19,7 @@ from opgraph.text.spans import Span
 _COMMON_END = rf',{SPACE}(?=[a-z"])'
 _COMMON_VALUE = re.compile(rf"({WORD}(?>\[[^\[\]#/\\\r\n]*+\])?+) ({PLAIN_NAME})(?:{_COMMON_END}|( = ++)(?=[{{\[]))")
 _AFTER_COMMON_DATA = re.compile(_COMMON_END)
+_BARE_NAME = re.compile(rf"{WORD}{SPACE}(?:[,)]|\Z)")
 _NEXT_VALUE = re.compile(TYPE_WORD)
 
 
@@ -193,7 +194,9 @@ class ValueReader:
     def read_value(self) -> list[Node]:
         """An input with a default is two statements."""
         cursor, kind, start = self.cursor, self.values.kind, self.cursor.position
-        type_ = read_type(cursor) if cursor.peek_word() in TYPE_WORDS else None
+        # onnx prints a value without a type by its bare name, even if that is the name of a type.
+        is_typed = cursor.peek_word() in TYPE_WORDS and not (self.values.opener == "(" and cursor.sees(_BARE_NAME))
+        type_ = read_type(cursor) if is_typed else None
         type_span = cursor.since(start) if type_ else None
         name_start = cursor.position
         name = cursor.name("the value's name" if type_ else "a type and a name, as in 'float[N,3] x'")
