@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from opgraph.graph.model import Graph, Model, Node, Value
+from opgraph.graph.model import Graph, Kind, Model, Node, Value
 from opgraph.graph.operations import Operation
 from opgraph.graph.types import TensorType
 from opgraph.text.names import counted, quoted
@@ -67,6 +67,10 @@ class Conventions:
     def unique_name(self, node: Node) -> str:
         """Gives a name besides its `outputs` that no other statement of the graph may have, or empty."""
         return ""
+
+    def carries_own_type(self, node: Node) -> bool:
+        """Tells whether a statement stores its value with its type, so that nothing relies on a declaration of it."""
+        return node.kind is Kind.WEIGHT
 
     def closes_loop(self, producer: Node, consumer: Node) -> bool:
         """Tells whether a cycle through this edge is a legal loop. Only asked of edges on a cycle."""

@@ -133,7 +133,7 @@ class Evaluator(FrameResults, ABC):
             if declared is not None:
                 name = quoted(scope.conventions.value_name(Value(node, port)))
                 if problem := contradiction(name, declared, result.type(port), shapes=self._declared_shapes_hold):
-                    result = result.with_problem(problem)
+                    result = result.with_problem(self._about_value_of(node, problem))
                 elif result.trusts_declared:
                     result = self._trusting(node, result, port, declared)
         if result.trusts_declared and not node.ports:
@@ -181,8 +181,10 @@ class Evaluator(FrameResults, ABC):
         result = Result((inferred,))
         for declared in filter(None, node.declared):
             if problem := contradiction(operand(0), declared, inferred, shapes=self._declared_shapes_hold):
-                # A weight carries its own type, so nothing relies on a declaration of it.
-                weight = self.scope.producer(name, node)
-                is_idle = node.kind is Kind.DECLARATION and weight is not None and weight.kind is Kind.WEIGHT
-                result = result.with_problem(problem._replace(severity=Severity.WARNING) if is_idle else problem)
+                result = result.with_problem(self._about_value_of(self.scope.producer(name, node), problem))
         return self._check_ports(node, result) if node.ports else result
+
+    def _about_value_of(self, producer: Node | None, problem: Problem) -> Problem:
+        """A wrong declaration is only a warning where no runtime relies on it."""
+        is_idle = producer is not None and self.scope.conventions.carries_own_type(producer)
+        return problem._replace(severity=Severity.WARNING) if is_idle else problem

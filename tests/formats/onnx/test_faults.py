@@ -8,7 +8,7 @@ import pytest
 from google.protobuf import json_format, text_format
 
 import opgraph
-from tests.formats.onnx.runtime import loud, model, runs
+from tests.formats.onnx.runtime import assert_one_mark, loud, model, runs
 from tests.support import HEADER
 
 CASES = Path(__file__).with_name("faults.txt").read_text(encoding="utf-8").split("\n\n")
@@ -70,3 +70,15 @@ def test_weights_retyped_without_their_data_get_one_mark():
     weights = " ".join(f'initializer {{ name: "w{i}" dims: 2 data_type: 10 {reference} }}' for i in range(5))
     found = loud(f'ir_version: 10 opset_import {{ version: 20 }} graph {{ name: "g" {weights} }}')
     assert sum("external length" in each.message for each in found) == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "signature"),
+    [
+        ("y = Constant <value = int32[1] {1}> ()", "() => (float[1] y)"),
+        ("c = Constant <value_int = 1> () y = Neg (c)", "() => (int64 y) <float c>"),
+        ("", "() => (float[1] y) <int32[1] y = {1}>"),
+    ],
+)
+def test_a_wrong_declaration_of_a_constant_does_not_stop_the_model(body, signature):
+    assert_one_mark(model(body, signature), "type-mismatch", "is declared as float32")

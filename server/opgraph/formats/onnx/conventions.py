@@ -24,6 +24,10 @@ class OnnxConventions(Conventions):
     def callees(self, operation: Operation) -> Sequence[Graph]:
         return self._functions.callees(operation)
 
+    def carries_own_type(self, node: Node) -> bool:
+        """Runtimes turn a Constant into a weight."""
+        return super().carries_own_type(node) or (node.operation.name == "Constant" and not node.operation.domain)
+
     def links(self, call: Node, block: Graph) -> Sequence[PlaceholderLink]:
         return bodies.links(call, block)
 
