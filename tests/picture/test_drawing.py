@@ -4,7 +4,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from opgraph.cli.main import app
 from tests.editors.models import CROSSWISE

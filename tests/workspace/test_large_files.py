@@ -5,7 +5,7 @@ import random
 
 import onnx
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from opgraph.analysis.description import describe
 from opgraph.cli.main import app

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from opgraph.cli.common import Status, fail, read_source, refusals, tell
+from opgraph.cli.common import PATH, Status, fail, read_source, refusals, tell
 from opgraph.files import is_same_file
 from opgraph.workspace.outputs import refuse_needed_file
 
 
-def build(
-    text: Annotated[Path, typer.Argument(metavar="TEXT", help="A model as text.", show_default=False)],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="MODEL", help="The binary to write.", show_default=False)
-    ],
-) -> None:
+@click.command()
+@click.argument("text", type=PATH)
+@click.option("--output", "-o", type=PATH, required=True, metavar="MODEL", help="The binary to write.")
+def build(text: Path, output: Path) -> None:
     """Turn a model's text into a binary, with the weights that it refers to."""
     source = read_source(text)
     if source.model.is_binary:

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from opgraph.cli.batch import check_all, plan_jobs
 from opgraph.cli.common import (
-    InputOption,
-    ResolutionOption,
+    PATH,
     Status,
-    TargetOption,
     fail,
+    input_option,
     overrides_from,
     refuse_unmatched,
+    resolution_option,
     tell,
 )
 from opgraph.cli.reports import ReportFormat, print_results
@@ -29,39 +28,56 @@ from opgraph.workspace.checking import FileReport
 from opgraph.workspace.settings import Configuration, Settings
 
 
-class FailOn(StrEnum):
-    ERROR = "error"
-    WARNING = "warning"
-
-
+@click.command()
+@click.argument("paths", type=PATH, nargs=-1, required=True, metavar="PATH...")
+@click.option(
+    "--format",
+    "report_format",
+    type=click.Choice([each.value for each in ReportFormat]),
+    default="text",
+    show_default=True,
+    callback=lambda _context, _option, value: ReportFormat(value),
+    help="How to report.",
+)
+@click.option(
+    "--fail-on",
+    type=click.Choice(["error", "warning"]),
+    default="warning",
+    show_default=True,
+    help="The mildest finding that gives exit status 1.",
+)
+@click.option("--skip-unrecognised", is_flag=True, help="Treat named files as if found in a folder, for hooks.")
+@click.option("--no-ignore", is_flag=True, help="In folders, also check the models that git ignores.")
+@click.option("--fix", is_flag=True, help="Apply the fixes that cannot change results and delete nothing.")
+@click.option("--diff", is_flag=True, help="Show what --fix would change, and write nothing.")
+@click.option("--seed", type=int, metavar="N", help="With --fix, give each unseeded random node a seed derived from N.")
+@click.option("-o", "output", type=PATH, metavar="OUT", help="With --fix, the file to write. A binary needs one.")
+@click.option("--watch", is_flag=True, help="Keep running, and check models again as they change.")
+@input_option
+@resolution_option
+@click.option(
+    "--target",
+    "targets",
+    multiple=True,
+    metavar="NAME[@VERSION]",
+    help="Also mark what this runtime refuses, such as onnxruntime@1.17. Repeatable.",
+)
 def check(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Models, or folders to search for them.")],
-    report_format: Annotated[ReportFormat, typer.Option("--format", help="How to report.")] = ReportFormat.TEXT,
-    fail_on: Annotated[FailOn, typer.Option(help="The mildest finding that gives exit status 1.")] = FailOn.WARNING,
-    skip_unrecognised: Annotated[
-        bool, typer.Option("--skip-unrecognised", help="Treat named files as if found in a folder, for hooks.")
-    ] = False,
-    no_ignore: Annotated[
-        bool, typer.Option("--no-ignore", help="In folders, also check the models that git ignores.")
-    ] = False,
-    fix: Annotated[
-        bool, typer.Option("--fix", help="Apply the fixes that cannot change results and delete nothing.")
-    ] = False,
-    diff: Annotated[bool, typer.Option("--diff", help="Show what --fix would change, and write nothing.")] = False,
-    seed: Annotated[
-        int | None, typer.Option(metavar="N", help="With --fix, give each unseeded random node a seed derived from N.")
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("-o", metavar="OUT", help="With --fix, the file to write. A binary needs one.")
-    ] = None,
-    watch: Annotated[
-        bool, typer.Option("--watch", help="Keep running, and check models again as they change.")
-    ] = False,
-    inputs: InputOption = None,
-    resolutions: ResolutionOption = None,
-    targets: TargetOption = None,
+    paths: Sequence[Path],
+    report_format: ReportFormat,
+    fail_on: str,
+    skip_unrecognised: bool,
+    no_ignore: bool,
+    fix: bool,
+    diff: bool,
+    seed: int | None,
+    output: Path | None,
+    watch: bool,
+    inputs: Sequence[str],
+    resolutions: Sequence[str],
+    targets: Sequence[str],
 ) -> None:
-    """Report every fault in models, each on its line."""
+    """Report every fault in models, each on its line. A PATH is a model, or a folder to search for them."""
     overrides = overrides_from(inputs, resolutions, targets)
     if seed is not None and not (fix or diff):
         fail("--seed needs --fix or --diff.")
@@ -106,10 +122,10 @@ def check(
         complaints.append(f"Found {counted(len(passed_over), 'model')}, and checked none.")
     for complaint in complaints:
         tell(complaint)
-    raise typer.Exit(Status.MISUSE if complaints else max(status, _verdict(reports, fail_on)))
+    sys.exit(Status.MISUSE if complaints else max(status, _verdict(reports, fail_on)))
 
 
-def _verdict(reports: Sequence[FileReport], fail_on: FailOn) -> Status:
+def _verdict(reports: Sequence[FileReport], fail_on: str) -> Status:
     failing = {Severity.ERROR, Severity(fail_on)}
     failed = any(diagnostic.severity in failing for report in reports for diagnostic in report.diagnostics)
     return Status.FAULTS if failed else Status.CLEAN

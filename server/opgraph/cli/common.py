@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
+import click
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.errors import RefusalError, UnreadableError
@@ -29,29 +29,17 @@ class Status(IntEnum):
     MISUSE = 2
 
 
-ModelArgument = Annotated[Path, typer.Argument(metavar="FILE", help="A model, text or binary.", show_default=False)]
-InputOption = Annotated[
-    list[str] | None,
-    typer.Option("--input", metavar="NAME=1,3,224,224", help="Set an input's shape. Repeatable.", show_default=False),
-]
-ResolutionOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--resolution",
-        metavar="NAME=224x224",
-        help="Set the height and width of an input or a node. Repeatable.",
-        show_default=False,
-    ),
-]
-TargetOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--target",
-        metavar="NAME[@VERSION]",
-        help="Also mark what this runtime refuses, such as onnxruntime@1.17. Repeatable.",
-        show_default=False,
-    ),
-]
+PATH = click.Path(path_type=Path)
+input_option = click.option(
+    "--input", "inputs", multiple=True, metavar="NAME=1,3,224,224", help="Set an input's shape. Repeatable."
+)
+resolution_option = click.option(
+    "--resolution",
+    "resolutions",
+    multiple=True,
+    metavar="NAME=224x224",
+    help="Set the height and width of an input or a node. Repeatable.",
+)
 
 
 def tell(message: str) -> None:
@@ -67,7 +55,7 @@ def print_exactly(text: str) -> None:
 
 def fail(message: str, status: Status = Status.MISUSE) -> NoReturn:
     tell(message)
-    raise typer.Exit(status)
+    sys.exit(status)
 
 
 @contextmanager

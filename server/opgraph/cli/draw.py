@@ -2,29 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from opgraph.checks.report import report
-from opgraph.cli.common import InputOption, ModelArgument, ResolutionOption, analyse_file, fail, refusals, tell
+from opgraph.cli.common import PATH, analyse_file, fail, input_option, refusals, resolution_option, tell
 from opgraph.errors import RefusalError
 from opgraph.files import absolute
 from opgraph.workspace.outputs import refuse_needed_file
 from opgraph.workspace.settings import Configuration
 
 
+@click.command()
+@click.argument("file", type=PATH)
+@click.option("--output", "-o", type=PATH, required=True, metavar="OUT.svg|OUT.dot", help="The file to write.")
+@click.option("--depth", type=click.IntRange(min=0), metavar="N", help="Open blocks and modules this many levels down.")
+@click.option("--around", metavar="VALUE", help="Draw only what is near this value.")
+@click.option("--weights", is_flag=True, help="Give weights boxes of their own.")
+@input_option
+@resolution_option
 def draw(
-    file: ModelArgument,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT.svg|OUT.dot", help="The file to write.")],
-    depth: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Open blocks and modules this many levels down.")
-    ] = None,
-    around: Annotated[str | None, typer.Option(metavar="VALUE", help="Draw only what is near this value.")] = None,
-    weights: Annotated[bool, typer.Option("--weights", help="Give weights boxes of their own.")] = False,
-    inputs: InputOption = None,
-    resolutions: ResolutionOption = None,
+    file: Path,
+    output: Path,
+    depth: int | None,
+    around: str | None,
+    weights: bool,
+    inputs: Sequence[str],
+    resolutions: Sequence[str],
 ) -> None:
     """Draw a model, with its shapes and faults, as DOT or, through Graphviz, as SVG."""
     from opgraph.picture.composing import Selection, compose

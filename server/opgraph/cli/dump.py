@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
-from typing import Annotated
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
-import typer
+import click
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.description import describe
-from opgraph.cli.common import InputOption, ModelArgument, ResolutionOption, analyse_file, fail
+from opgraph.cli.common import PATH, analyse_file, fail, input_option, resolution_option
 from opgraph.cli.tables import tables
 from opgraph.formats.registry import formats
 from opgraph.text.names import quoted
@@ -22,12 +22,12 @@ _STYLES: dict[str, Callable[[Analysis], str]] = {
 }
 
 
-def dump(
-    file: ModelArgument,
-    style: Annotated[str, typer.Option(metavar="|".join(_STYLES), help="How to print it.")] = "table",
-    inputs: InputOption = None,
-    resolutions: ResolutionOption = None,
-) -> None:
+@click.command()
+@click.argument("file", type=PATH)
+@click.option("--style", default="table", show_default=True, metavar="|".join(_STYLES), help="How to print it.")
+@input_option
+@resolution_option
+def dump(file: Path, style: str, inputs: Sequence[str], resolutions: Sequence[str]) -> None:
     """Print a model's nodes with their order and shapes, and its blocks' bindings."""
     if style.lower() not in _STYLES:
         fail(f"{quoted(style)} is not a style. The choices are {', '.join(_STYLES)}.")

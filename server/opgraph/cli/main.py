@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import os
 import signal
 import sys
 from pathlib import Path
 from types import FrameType
-from typing import Annotated, NoReturn, TextIO
+from typing import NoReturn, TextIO
 
-import typer
+import click
 
 from opgraph.cli.build import build
 from opgraph.cli.check import check
@@ -23,35 +25,36 @@ from opgraph.cli.serve import serve
 from opgraph.cli.view import view
 from opgraph.files import STOP_SIGNALS, explain
 
-app = typer.Typer(
-    name="opgraph",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        """Ends with the shell's status for Ctrl-C. click's own is 1, which here means that there are faults."""
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            _stop(signal.SIGINT, None)
+
+
+@click.group(
+    "opgraph",
+    cls=_Commands,
+    commands=[serve, check, dump, view, build, order, extract, draw],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for command in (serve, check, dump, view, build, order, extract, draw):
-    app.command()(command)
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"opgraph {version('opgraph')}")
-        raise typer.Exit
-
-
-@app.callback()
-def options(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
+@click.version_option(package_name="opgraph", message="opgraph %(version)s", help="Show the version.")
+def app() -> None:
     """Check, inspect and edit neural-network graphs, and serve them to editors."""
 
 
+# click would cut each description in the list of commands to one line.
+for command in app.commands.values():
+    command.short_help = command.help
+
+
 def main() -> None:
+    # What is alive now stays alive, and so does what is alive at the end. Searching either for garbage wastes time.
+    gc.freeze()
+    atexit.register(gc.freeze)
     # Names may hold any character, whatever the console's code page is.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

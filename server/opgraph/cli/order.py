@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.cli.common import InputOption, ModelArgument, ResolutionOption, Status, analyse_file, fail, refusals, tell
+from opgraph.cli.common import PATH, Status, analyse_file, fail, input_option, refusals, resolution_option, tell
 from opgraph.cli.editing import open_for_editing, save
 from opgraph.cli.tables import table
 from opgraph.graph.model import Node
@@ -16,21 +16,19 @@ from opgraph.graph.sizes import show_bytes
 from opgraph.text.names import counted
 
 
+@click.command()
+@click.argument("file", type=PATH)
+@click.option(
+    "--prefer",
+    multiple=True,
+    metavar="KEY",
+    help="source, depth, name, op, op:NAME or memory. Repeatable; earlier ones win.",
+)
+@click.option("-o", "output", type=PATH, metavar="OUT", help="Write the reordered model instead of the schedule.")
+@input_option
+@resolution_option
 def order(
-    file: ModelArgument,
-    prefer: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="KEY",
-            help="source, depth, name, op, op:NAME or memory. Repeatable; earlier ones win.",
-            show_default=False,
-        ),
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("-o", metavar="OUT", help="Write the reordered model instead of the schedule.")
-    ] = None,
-    inputs: InputOption = None,
-    resolutions: ResolutionOption = None,
+    file: Path, prefer: Sequence[str], output: Path | None, inputs: Sequence[str], resolutions: Sequence[str]
 ) -> None:
     """Schedule a model's nodes: dependence first, then your preferences."""
     analysis = analyse_file(file, inputs, resolutions)
@@ -58,12 +56,12 @@ def order(
     print(_peaks(analysis, schedule))
 
 
-def _schedule(analysis: Analysis, preferences: list[str] | None) -> list[Node]:
+def _schedule(analysis: Analysis, preferences: Sequence[str]) -> list[Node]:
     from opgraph.analysis.dependence import CycleError
     from opgraph.analysis.scheduling import preferred_schedule
 
     try:
-        return preferred_schedule(analysis, analysis.model.main, preferences or ())
+        return preferred_schedule(analysis, analysis.model.main, preferences)
     except ValueError as error:
         fail(str(error), Status.FAULTS if isinstance(error, CycleError) else Status.MISUSE)
 

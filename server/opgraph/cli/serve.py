@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Annotated
-
-import typer
+import click
 
 
-def serve(
-    _: Annotated[
-        bool, typer.Option("--stdio", help="Accepted for the editors that pass it: it is the default.")
-    ] = True,
-) -> None:
+@click.command()
+@click.option(
+    "--stdio", is_flag=True, expose_value=False, help="Accepted for the editors that pass it: it is the default."
+)
+def serve() -> None:
     """Run the language server on standard input and output."""
     # pygls takes longer to import than the other commands take to start.
     from opgraph.lsp import server

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from opgraph.cli.common import ModelArgument, print_exactly, read_source, refusals, tell
+from opgraph.cli.common import PATH, print_exactly, read_source, refusals, tell
 from opgraph.errors import RefusalError, UnreadableError
 from opgraph.files import atomic_write, is_same_file
 from opgraph.text.names import printable, quoted
@@ -16,16 +15,13 @@ from opgraph.workspace import loading
 from opgraph.workspace.outputs import refuse_needed_file
 
 
-def view(
-    file: ModelArgument,
-    editable: Annotated[
-        bool,
-        typer.Option("--editable", help="Give text that `opgraph build` takes back. Save it in the model's folder."),
-    ] = False,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write the text to a file, as UTF-8.")
-    ] = None,
-) -> None:
+@click.command()
+@click.argument("file", type=PATH)
+@click.option(
+    "--editable", is_flag=True, help="Give text that `opgraph build` takes back. Save it in the model's folder."
+)
+@click.option("--output", "-o", type=PATH, metavar="OUT", help="Write the text to a file, as UTF-8.")
+def view(file: Path, editable: bool, output: Path | None) -> None:
     """Print a binary model as text, without its weights. A model that is text already is printed as it is."""
     source = read_source(file)
     text = source.model.text

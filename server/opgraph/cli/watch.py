@@ -10,7 +10,6 @@ from pathlib import Path
 from time import strftime
 from typing import NoReturn
 
-import typer
 from rich.console import Console
 
 from opgraph.cli.batch import plan_jobs
@@ -38,7 +37,7 @@ def watch(
             asyncio.run(_watch(roots, settings, overrides, report_format))
     except WatchError as error:
         fail(f"The files cannot be watched: {error}.", Status.MISUSE)
-    raise typer.Exit(Status.CLEAN)
+    sys.exit(Status.CLEAN)
 
 
 async def _watch(

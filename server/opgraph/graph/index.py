@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import insort
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from opgraph.graph.conventions import Conventions
@@ -144,7 +145,7 @@ class Index:
     def recursions(self) -> list[list[Graph]]:
         """Gives each set of functions that call one another."""
         edges = [(function, callee) for function in self.model.functions for callee in self.callees(function)]
-        if not edges:
+        if not _has_cycle(edges):
             return []
         import networkx as nx
 
@@ -177,3 +178,15 @@ def _calls_under(scope: Scope, statements: Sequence[Node]) -> set[Node]:
 
 def _defines_duplicate(scope: Scope, statements: Sequence[Node]) -> bool:
     return any(name in scope.definitions.duplicates for node in statements for name in node.outputs)
+
+
+def _has_cycle(calls: list[tuple[Graph, Graph]]) -> bool:
+    """Spares a model without recursion the import of networkx, which takes longer than its check."""
+    sorter = TopologicalSorter[Graph]()
+    for caller, callee in calls:
+        sorter.add(caller, callee)
+    try:
+        sorter.prepare()
+    except CycleError:
+        return True
+    return False

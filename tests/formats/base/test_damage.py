@@ -8,8 +8,8 @@ import zipfile
 
 import onnx
 import pytest
+from click.testing import CliRunner
 from google.protobuf import json_format, text_format
-from typer.testing import CliRunner
 
 from opgraph.checks.report import report
 from opgraph.cli.main import app

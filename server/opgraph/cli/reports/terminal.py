@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-import typer
+import click
 from rich.cells import cell_len
 
 from opgraph.cli.reports.results import Results, remarks, targets_checked
@@ -23,10 +23,10 @@ _MOST_RELATED = 6
 def print_for_people(results: Results) -> None:
     for report in results.reports:
         for block in _blocks(report):
-            typer.echo(block + "\n")
+            click.echo(block + "\n")
     for remark in remarks(results):
-        typer.echo(printable(remark))
-    typer.echo(_last_line(results))
+        click.echo(printable(remark))
+    click.echo(_last_line(results))
 
 
 def _last_line(results: Results) -> str:
@@ -64,7 +64,7 @@ def _blocks(report: FileReport) -> Iterator[str]:
 
 def _lines(path: str, diagnostic: LocatedFinding) -> Iterator[str]:
     start, colour = diagnostic.range.start, _COLOURS[diagnostic.severity]
-    label = typer.style(f"{diagnostic.severity}[{diagnostic.code}]", colour, bold=True)
+    label = click.style(f"{diagnostic.severity}[{diagnostic.code}]", colour, bold=True)
     yield f"{path}:{start.line + 1}:{start.column + 1}: {label}: {printable(diagnostic.message)}"
     text, marked = diagnostic.excerpt
     number = f"{start.line + 1:>5}"
@@ -73,6 +73,6 @@ def _lines(path: str, diagnostic: LocatedFinding) -> Iterator[str]:
         pieces = (text[: marked.start], text[marked.start : marked.end], text[marked.end :])
         before, within, after = (printable(piece.replace("\t", "    ")) for piece in pieces)
         yield f"{number} | {before}{within}{after}"
-        yield f"{gutter} | {' ' * cell_len(before)}{typer.style('^' * max(cell_len(within), 1), colour, bold=True)}"
+        yield f"{gutter} | {' ' * cell_len(before)}{click.style('^' * max(cell_len(within), 1), colour, bold=True)}"
     for message, where in diagnostic.related[:_MOST_RELATED]:
         yield f"{gutter} = line {where.start.line + 1}: {printable(message)}"

@@ -7,9 +7,9 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from click.testing import CliRunner
 from google.protobuf import json_format, text_format
 from onnx import TensorProto, helper, numpy_helper
-from typer.testing import CliRunner
 
 from opgraph.cli.main import app
 from opgraph.errors import RefusalError
