@@ -1,7 +1,9 @@
 import pytest
 
+from opgraph.formats.onnx.edit import slots
 from opgraph.ide.completion import completion_at
 from opgraph.ide.signature_help import signature_help_at
+from tests.benchmarks.models import merged_decoder
 from tests.edits.workbench import SPELLINGS
 from tests.ide.marked import CALLS, LOOP, marked
 from tests.support import analyse, onnx_text
@@ -102,3 +104,14 @@ def test_in_messages(syntax, is_closed):
     assert at("edge" if syntax == "textproto" else "ZWRnZQ==")["wrap"] in ('"wrap"', '"d3JhcA=="')
     found = signature_help_at(analyse(text), text.index("typed"))
     assert found.label[slice(*found.parameters[found.active][0])] == "pads: int64"
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant", "parameter"),
+    [("MatMul (norm57, w", "MatMul (norm57, $0w", "B: T"), ("}>", "}>\nz = Pow (y, $0", "Y: T1")],
+)
+def test_the_nodes_of_a_body_above_the_cursor_are_not_scanned(monkeypatch, typed, meant, parameter):
+    steps, step = [], slots._step
+    monkeypatch.setattr(slots, "_step", lambda *arguments: steps.append(step(*arguments)))
+    assert active(merged_decoder(300).replace(typed, meant)) == parameter
+    assert 0 < len(steps) < 100

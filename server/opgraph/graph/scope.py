@@ -14,6 +14,7 @@ from opgraph.diagnostics.problems import Part
 from opgraph.graph.conventions import Conventions
 from opgraph.graph.model import START, Graph, Kind, Node, Value
 from opgraph.graph.operations import Operation
+from opgraph.interruption import interruptible
 
 T = TypeVar("T")
 
@@ -280,7 +281,8 @@ class Scope:
 
     def uses(self, name: str) -> list[Use]:
         """Gives every mention of a name as this graph knows it, in the bodies that capture it too, in text order."""
-        found = [use for user in dict.fromkeys(self.users.get(name, ())) for use in self.uses_by(user, name)]
+        users = dict.fromkeys(self.users.get(name, ()))
+        found = [use for user in interruptible(users) for use in self.uses_by(user, name)]
         return sorted(found, key=lambda use: use.node.start)
 
     def uses_by(self, user: Node, name: str) -> Iterator[Use]:

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 from opgraph import limits
 from opgraph.diagnostics import codes
+from opgraph.interruption import checkpoint
 from opgraph.syntax.dialects import CLOSERS, DIALECTS, SHORT_STRING
 from opgraph.syntax.nesting import OpenBracket, nesting_state
 from opgraph.syntax.printed import PrintedMessages, PrintedObjects
@@ -261,6 +262,7 @@ class Parser(Recovery):
             if start >= stop or not spec.repeated or not text.startswith(head, start):
                 break
             opener = start + len(head) - 1
+            checkpoint()
         return position
 
     def read_objects(self, field: Field, spec: FieldType, stop: int) -> int | None:
@@ -271,6 +273,7 @@ class Parser(Recovery):
         while start < stop and (found := self.objects.read(start, spec.message)):
             fields.append(Field(field.name, found[0], start, start, found[1]))
             start = found[2]
+            checkpoint()
         return None if start == field.start else start
 
     def with_places(self, field: Field) -> Message:

@@ -42,6 +42,7 @@ from opgraph.graph.model import Graph, Kind, Layout, Model, Node
 from opgraph.graph.tensors.references import TensorData
 from opgraph.incremental.regions import Excerpt, HeaderReader, ParseRecord, Skippable
 from opgraph.incremental.reparsing import Reparser
+from opgraph.interruption import interruptible
 from opgraph.syntax import wire
 from opgraph.syntax.nesting import OpenBracket, begins_line
 from opgraph.syntax.parser import Parsed, Skip, begins_field, parse, parse_part, parse_value
@@ -154,7 +155,7 @@ class Source:
         message.faults = [fault for fault in message.faults if fault.span.start <= inside]
         statements: list[Node] = []
         message_end = len(self.text) if holder is None else holder.end - 1
-        for field in (*message.fields, None):
+        for field in interruptible((*message.fields, None)):
             start = field.start if field else message_end
             while faults and (field is None or faults[-1].span.start < start):
                 fault = faults.pop()

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from opgraph.formats.base.completion import Completer, Slot, statement_before
 from opgraph.graph.operations import Operation
+from opgraph.interruption import interruptible
 from opgraph.text.spans import Span
 
 # A quote that a word follows opens the next string, and shows that the one before it was left open.
@@ -54,7 +55,7 @@ def spot_at(text: str, start: int, offset: int) -> Spot | None:
     levels: list[_Level] = []
     known: dict[tuple[str, ...], str] = {}
     span = Span(offset, offset)
-    for token in _TOKEN.finditer(text, start):
+    for token in interruptible(_TOKEN.finditer(text, start)):
         if token.start() > offset or (token.start() == offset and not token["word"]):
             break
         if token.end() >= offset and token["comment"]:

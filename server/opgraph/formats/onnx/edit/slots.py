@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,7 +13,7 @@ from opgraph.formats.onnx.read.textual.nodes import normal_domain
 from opgraph.formats.onnx.read.textual.tokens import COMMENT, LINE_STRING
 from opgraph.formats.protobuf.slots import MessageCompleter, Spot
 from opgraph.formats.protobuf.writing import MessageWriter
-from opgraph.graph.model import Kind
+from opgraph.graph.model import Kind, Node
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.text.spans import Span
 
@@ -34,10 +35,29 @@ class _Level:
     """Those that the current node has so far."""
 
 
-def slot_at(text: str, start: int, offset: int) -> Slot | None:
-    """`start` is that of a node before the offset."""
+def _tokens_from(text: str, statement: Node, offset: int) -> Iterator[re.Match[str]]:
+    """Yields the tokens from a statement's start on, without those of nodes that cannot matter at the offset."""
+    start = statement.start
+    for passed in _passed_nodes(statement, offset):
+        yield from _TOKEN.finditer(text, start, passed.start)
+        start = passed.end
+    yield from _TOKEN.finditer(text, start)
+
+
+def _passed_nodes(owner: Node, offset: int) -> Iterator[Span]:
+    """Yields, for each body at any depth, the text of its nodes up to the last that begins before the offset."""
+    for body in owner.bodies:
+        last = statement_before(body, offset)
+        first = next((node for node in body.statements if node.kind is Kind.NODE), None)
+        if first is not None and last is not None and first.start <= last.start:
+            yield Span(first.start, last.start)
+            yield from _passed_nodes(last, offset)
+
+
+def slot_at(text: str, statement: Node, offset: int) -> Slot | None:
+    """`statement` is the last top-level one that begins before the offset."""
     levels, span, previous = [_Level("nodes")], Span(offset, offset), ""
-    for token in _TOKEN.finditer(text, start):
+    for token in _tokens_from(text, statement, offset):
         if token.start() >= offset + bool(token["word"]):
             break
         if token.end() >= offset and token["comment"]:
@@ -104,7 +124,7 @@ class TextualCompleter(Completer):
         statement = statement_before(self.analysis.graph_at(offset).root, offset)
         if statement is None or statement.kind not in (Kind.NODE, Kind.UNREADABLE):
             return None
-        return slot_at(self.text, statement.start, offset)
+        return slot_at(self.text, statement, offset)
 
     def spell_in(self, slot: Slot, word: str) -> str:
         return literals.string(word) if slot.wanted is Wanted.ATTRIBUTE_VALUE and not word.isdigit() else word
