@@ -27,6 +27,8 @@ PING = {"textDocument": {"uri": "untitled:nothing"}, "position": {"line": 0, "ch
 PING_PAUSE_SECONDS = 0.002
 # The server frees what it no longer needs a little later, and that counts too.
 AFTERMATH_SECONDS = 0.5
+# A name is mistyped this long after a picture has been asked for.
+HEAD_START_SECONDS = 0.1
 CAPABILITIES = {
     "textDocument": {
         "codeAction": {
@@ -175,6 +177,13 @@ def measure(client, nodes, layout, only):
         run(f"{name}-undo", lambda old=old, new=new: client.replace(new, old))
     for name, action in wanted(requests(client, block)):
         run(name, action)
+
+    if not only or "name-drawing" in only:
+        old, new = edits(nodes, layout)["name"]
+        client.send(id="drawing", method="opgraph/picture", params={"uri": client.uri})
+        time.sleep(HEAD_START_SECONDS)
+        run("name-drawing", lambda: client.replace(old, new))
+        prepare(new, old)
 
     # The fixes need something to mend: two nodes that are out of order, and a label that is repeated.
     first, second = f"[dense{block}] up{block} = MatMul (norm{block}, w)", f"act{block} = Gelu (up{block})"
