@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from itertools import accumulate
+from itertools import accumulate, count
+from operator import add
 from typing import Literal, NamedTuple, TypeAlias
 
 from opgraph.text.pieces import PieceTable
@@ -32,7 +33,8 @@ def _line_starts(text: str) -> list[int]:
     if "\r" in text:
         return [0, *(found.end() for found in _LINE_END.finditer(text))]
     # This is several times as fast as the pattern.
-    return list(accumulate((len(line) + 1 for line in text.split("\n")[:-1]), initial=0))
+    lengths = map(len, text.split("\n")[:-1])
+    return list(map(add, accumulate(lengths, initial=0), count()))
 
 
 class Position(NamedTuple):
