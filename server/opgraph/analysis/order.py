@@ -10,6 +10,8 @@ from opgraph.analysis.resolution import given_images
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.interruption import interruptible
 
+_NODE = Kind.NODE
+
 
 def compute_order(analysis: Analysis, node: Node) -> int | None:
     """Gives None on or after an illegal cycle or an undefined name. In a body, a captured value is a source."""
@@ -36,13 +38,13 @@ class _Walk:
 
     def _order(self, node: Node) -> int | None:
         scope, cut = self._scope, self._ordering.cut
-        if node.kind is not Kind.NODE or node in self._restarts:
+        if node.kind is not _NODE or node in self._restarts:
             return 0
         if node in self._ordering.on_cycle:
             return None
-        longest = 0
-        for name in filter(None, node.inputs + scope.captures.get(node, ())):
-            producer = scope.local_producer(name, node)
+        longest, definitions = 0, scope.definitions
+        for name in filter(None, node.inputs + scope.captures[node] if node in scope.captures else node.inputs):
+            producer = scope.local_producer(name, node) if definitions.duplicates else definitions.first.get(name)
             if producer is None:
                 before = 0 if scope.producer(name, node) else None
             elif cut and (producer, node) in cut:
@@ -52,7 +54,8 @@ class _Walk:
                 before = self._orders.get(producer, 0)
             if before is None:
                 return None
-            longest = max(longest, before + 1)
+            if before >= longest:
+                longest = before + 1
         return longest
 
 

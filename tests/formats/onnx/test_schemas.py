@@ -34,6 +34,9 @@ def older_table(monkeypatch):
     monkeypatch.setattr(schemas, "_shipped_table", lambda: older)
     for cached in (schemas._installed_table, schemas._schema):
         monkeypatch.setattr(schemas, cached.__name__, cached.__wrapped__)
+    schemas.schema_at.cache_clear()
+    yield
+    schemas.schema_at.cache_clear()
 
 
 @pytest.mark.usefixtures("older_table")

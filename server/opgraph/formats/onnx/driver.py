@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem, Severity
@@ -12,6 +12,7 @@ from opgraph.formats.onnx.operators import OPERATORS
 from opgraph.formats.onnx.operators.reading import report_unseeded
 from opgraph.formats.onnx.schemas import (
     STANDARD_DOMAINS,
+    bare_type,
     history,
     is_known_opset,
     later_versions,
@@ -29,6 +30,7 @@ from opgraph.operators.table import Operator
 from opgraph.shapes.errors import UndecidedError, known
 from opgraph.text.names import quoted
 
+_MOST_SIGNATURES = 2_000
 _WRITTEN_FOR_LATER = "The graph seems to be written for a later opset than it imports."
 _WRITTEN_FOR_EARLIER = "The graph seems to be written for an earlier opset than it imports."
 
@@ -39,6 +41,7 @@ class OnnxDriver(Driver):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self._functions = LocalFunctions(model)
+        self._sound_signatures: set[Hashable] = set()
 
     def version(self, ctx: RuleContext) -> int:
         domain = ctx.operation.domain
@@ -98,8 +101,16 @@ class OnnxDriver(Driver):
         return _with_likely_opset([problem], ctx)
 
     def check(self, ctx: RuleContext, operator: Operator) -> list[Problem]:
-        problems = _problems_under(known(ctx.signature.schema), ctx.version, ctx)
-        return _with_likely_opset(problems, ctx) if problems else problems
+        # Most nodes of an export differ from an earlier one only in their shapes, which a signature ignores.
+        key = (ctx.operation, ctx.version, ctx.outputs, *[each and bare_type(each) for each in ctx.inputs])
+        if key in self._sound_signatures:
+            return []
+        if problems := _problems_under(known(ctx.signature.schema), ctx.version, ctx):
+            return _with_likely_opset(problems, ctx)
+        if len(self._sound_signatures) >= _MOST_SIGNATURES:
+            self._sound_signatures.clear()
+        self._sound_signatures.add(key)
+        return []
 
     def as_runtime_judges(self, ctx: RuleContext, problems: list[Problem]) -> Iterable[Problem]:
         operation = ctx.operation

@@ -10,7 +10,7 @@ import gzip
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
@@ -114,6 +114,7 @@ def later_versions(schema: Schema) -> list[Schema]:
     return [other for other in history(schema.domain, schema.name) if other.since > schema.since]
 
 
+@lru_cache(maxsize=1024)
 def schema_at(domain: str, name: str, version: int) -> Schema | None:
     if domain not in STANDARD_DOMAINS:
         return None

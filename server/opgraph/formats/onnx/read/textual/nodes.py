@@ -45,10 +45,10 @@ def normal_domain(domain: str) -> str:
 def _split(names: str) -> tuple[str, ...]:
     if '"' not in names:
         return tuple(names.replace(" ", "").split(","))
-    if "," not in names:
-        return (names[1:-1],)
-    if names[0] == names[-1] == '"' and names.count('"') == 2 * len(parts := names[1:-1].split('", "')):
-        return tuple(parts)
+    # Between the quotes there is nothing but separators, unless a bare name is among the quoted ones.
+    parts = names.split('"')
+    if not parts[0] and not parts[-1] and parts[2:-1:2].count(", ") == len(parts) // 2 - 1:
+        return tuple(parts[1::2])
     return tuple([bare or quoted for bare, quoted in _LISTED_NAME.findall(names)])
 
 
