@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 
 from opgraph.diagnostics.problems import OPERATOR
 from opgraph.formats.base.listing import literals
@@ -54,6 +54,8 @@ class _Printer:
         self.pieces: list[str] = []
         self.offset = 0
         self._attributes: dict[Operation, list[tuple[str, str]]] = {}
+        self._operations: dict[Operation, str] = {}
+        self._name = cache(literals.name)
 
     def write(self, text: str, origin: int = 0) -> Span:
         start = self.offset - origin
@@ -97,8 +99,14 @@ class _Printer:
         for node in statements:
             self.write("\n" + inner)
             node.offset, first_piece = self.offset, len(self.pieces)
-            layout = self.statement(node, inner)
-            node.length, node.layout = self.offset - node.start, layout if node.bodies else None
+            node.layout = None
+            if node.bodies:
+                node.layout = self.statement(node, inner)
+            elif node.kind is Kind.NODE:
+                self.write(self._plain_node(node))
+            else:
+                self.statement(node, inner)
+            node.length = self.offset - node.start
             if node.problems:
                 node.problems = tuple(
                     problem._replace(where=OPERATOR) if isinstance(problem.where, Span) else problem
@@ -155,16 +163,33 @@ class _Printer:
             self._write_attributes(node, spans, origin, indent)
         return layout
 
-    def _outputs(self, node: Node) -> list[str]:
-        return [literals.name(self.spelling.output(node, index)) for index in range(len(node.outputs))]
+    def _plain_node(self, node: Node) -> str:
+        """Gives the text that `_node` writes for a node without bodies. Finding the layout too takes twice as long."""
+        label, outputs, operation = self.spelling.label(node), self._outputs(node), node.operation
+        if operation not in self._operations:
+            attributes = ", ".join(text for _, text in self._plain_attributes(operation))
+            self._operations[operation] = _operator(operation) + (f" <{attributes}>" if attributes else "")
+        head = f"[{literals.name(label)}] " if label else ""
+        if outputs:
+            head += f"{', '.join(outputs)} "
+        return f"{head}= {self._operations[operation]} ({', '.join(self._operands(node))})"
 
-    def _write_operands(self, node: Node, layout: Layout, origin: int) -> None:
+    def _outputs(self, node: Node) -> list[str]:
+        return [self._name(self.spelling.output(node, index)) for index in range(len(node.outputs))]
+
+    def _operands(self, node: Node) -> list[str]:
+        """Gives the inputs as they are written, and then the controls."""
         names = []
         for index in range(len(node.inputs)):
-            name, port = literals.name(self.spelling.input(node, index)), self.spelling.port(node, index)
+            name, port = self._name(self.spelling.input(node, index)), self.spelling.port(node, index)
             names.append(f"{name}:{literals.operator(port)}" if port else name)
-        places = self._names(names + ["^" + literals.name(name) for name in node.controls], origin)
-        layout.inputs, layout.controls = places[: len(names)], places[len(names) :]
+        for control in node.controls:
+            names.append("^" + self._name(control))
+        return names
+
+    def _write_operands(self, node: Node, layout: Layout, origin: int) -> None:
+        places = self._names(self._operands(node), origin)
+        layout.inputs, layout.controls = places[: len(node.inputs)], places[len(node.inputs) :]
 
     def _names(self, names: list[str], origin: int) -> list[Span]:
         spans, start = [], self.offset - origin
