@@ -24,6 +24,12 @@ def test_numbers_agree_with_protobuf(integers, number, times):
     assert [tree.values(f"{kind}_data") for kind in ("int64", "float", "int32")] == [integers, floats, [-times]]
 
 
+def test_short_and_long_bytes_agree_with_protobuf():
+    strings = [b"LEAF", b"", b"\xff" * 127, b"x" * 128] * 100
+    tree = wire.decode(onnx.AttributeProto(strings=strings).SerializeToString(), SCHEMAS["onnx.AttributeProto"])
+    assert tree.values("strings") == strings
+
+
 def test_a_payload_past_two_gigabytes_is_located_and_never_touched():
     head, size, tail = b"\x4a\x80\x80\x80\x80\x0c", 3 * 2**30, b"\x42\x01w"
 

@@ -166,10 +166,11 @@ def _decode(
         tag, start = data[position], position
         spec = specs.get(tag >> 3)
         # Most fields are short strings.
-        if spec is not None and tag & 0x87 == DELIMITED and spec.kind == "string" and start + 1 < end:
+        if spec is not None and tag & 0x87 == DELIMITED and spec.kind in ("string", "bytes") and start + 1 < end:
             position = start + 2 + data[start + 1]
             if position - start < 0x82 and position <= end:
-                value = data[start + 2 : position].decode(errors="surrogateescape")
+                payload = data[start + 2 : position]
+                value = payload if spec.kind == "bytes" else payload.decode(errors="surrogateescape")
                 fields.append(Field(spec.name, value, start, start + 2, position))
                 continue
         record = read_record(data, start, end)
@@ -249,8 +250,13 @@ def _unpacked_run(data: Data, first: Record, end: int, spec: FieldType) -> Field
         chunk_bytes = min(2 * chunk_bytes, _RUN_CHUNK_BYTES)
 
     def load() -> list[Any]:
-        records = walk(data, first.start, stop)
-        return [_payload(data, each, spec) if size else _from_varint(each.value, spec) for each in records]
+        payload = data[first.start : stop]
+        if size:
+            return [number for (number,) in struct.iter_unpack("<x" + _FIXED_FORMATS[spec.kind], payload)]
+        # A forest's lists have millions of numbers, but few distinct ones.
+        varints = re.findall(b".(%s)" % value, payload, re.DOTALL)
+        decoded = {each: _from_varint(read_varint(each, 0, len(each))[0], spec) for each in set(varints)}
+        return [decoded[each] for each in varints]
 
     count = (stop - first.start) // (size + 1) if size else None
     return Field(spec.name, Skipped(count, load, is_run=True), first.start, first.value_start, stop)

@@ -48,6 +48,9 @@ def number(value: Element, *, double: bool = False) -> str:
     """Gives the fewest digits that read back as the same number."""
     if not isinstance(value, float):
         return str(int(value)) if isinstance(value, int) else show_dim(value)
+    # Most of a forest's floats are one of these, and the search for digits is slow.
+    if value in (0, 1):
+        return repr(value)
     if not double and math.isfinite(value) and abs(value) < 3.4028235e38:
         for digits in range(6, 10):
             short = float(f"{value:.{digits}g}")

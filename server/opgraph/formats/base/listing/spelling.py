@@ -49,6 +49,10 @@ class Spelling:
         return f"{literals.operator(attribute.name)}{kind} = {self.value(attribute.kind, attribute.value)}"
 
     def value(self, kind: str, value: Hashable) -> str:
+        if isinstance(value, tuple) and kind in ("ints", "strings"):
+            # A forest's lists have millions of items, but few distinct ones.
+            spelt = {item: self.value(kind.removesuffix("s"), item) for item in set(value)}
+            return "[" + ", ".join(map(spelt.__getitem__, value)) + "]"
         if isinstance(value, tuple):
             return "[" + ", ".join(self.value(kind.removesuffix("s"), item) for item in value) + "]"
         if isinstance(value, TensorType):
