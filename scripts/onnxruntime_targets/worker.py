@@ -12,6 +12,26 @@ from onnxruntime.capi import _pybind_state as native
 OPEN_ENDED = 2**31 - 1
 
 
+def signature(schema):
+    """Gives a schema in the form of opgraph's table of standard operators. Defaults are serialised attributes."""
+
+    def parameters(formals, least):
+        return [
+            [each.name, each.option.name.lower(), max(least - index, 0), each.typeStr, each.isHomogeneous]
+            for index, each in enumerate(formals)
+        ]
+
+    attributes = sorted(schema.attributes.items())
+    return {
+        "deprecated": schema.deprecated,
+        "inputs": parameters(schema.inputs, schema.min_input),
+        "outputs": parameters(schema.outputs, schema.min_output),
+        "types": {each.type_param_str: ";".join(each.allowed_type_strs) for each in schema.type_constraints},
+        "attributes": {name: [each.type.name.lower(), each.required] for name, each in attributes},
+        "defaults": {name: each._default_value.hex() for name, each in attributes},
+    }
+
+
 def describe():
     def parameters(formals):
         return [[each.name, each.typeStr] for each in formals]
@@ -24,6 +44,7 @@ def describe():
             "inputs": parameters(each.inputs),
             "outputs": parameters(each.outputs),
             "attributes": sorted(each.attributes),
+            "signature": signature(each),
         }
         for each in native.get_all_operator_schema()
     ]

@@ -9,7 +9,8 @@ from opgraph.diagnostics.problems import Part, operand
 from opgraph.graph.dimensions import Dim, Expr, Origin, show_dim, symbols_of
 from opgraph.graph.types import Shape, TensorType, show_shape
 from opgraph.shapes.errors import ShapeError, UndecidedError
-from opgraph.shapes.requirements import Equal, SameShape, require
+from opgraph.shapes.requirements import AnyOf, Equal, SameShape, require
+from opgraph.text.wording import listed
 
 Roles = tuple[str | None, ...]
 _ORIGIN_ORDER: dict[Origin | None, int] = {"named": 1, "data": 2, "unnamed": 3}
@@ -78,6 +79,13 @@ def with_shape(tensor: TensorType, needed: Sequence[Dim], at: int, reason: str) 
     if not require(SameShape(shape, needed)):
         raise mismatch(f"{described(at, tensor)} must have shape {show_shape(tuple(needed))} {reason}.", at)
     return tuple(map(more_specific, shape, needed))
+
+
+def require_any_shape(tensor: TensorType, shapes: Sequence[Shape], at: int, reason: str) -> None:
+    """Checks a tensor that must match one of several shapes. `reason` ends the message, as for `with_shape`."""
+    if tensor.shape is not None and not require(AnyOf([SameShape(tensor.shape, shape) for shape in shapes])):
+        allowed = listed([*dict.fromkeys(map(show_shape, shapes))])
+        raise mismatch(f"{described(at, tensor)} must have shape {allowed} {reason}.", at)
 
 
 def same_size(first: TensorType, axis: int, second: TensorType, other_axis: int, at: Sequence[int] = (0, 1)) -> Dim:

@@ -9,6 +9,7 @@ UNKNOWN_OP = Code(
     explanation="""
         The message says which version has it, or gives the nearest name. All nodes with that operator share one mark.
         An operator of a custom domain is no fault; its results have the types that the file declares.
+        onnxruntime's own domains, such as `com.microsoft`, are checked against the operators of its releases.
         """,
     reported=example(
         """

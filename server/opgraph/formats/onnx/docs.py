@@ -1,4 +1,4 @@
-"""Operators as hovers and completion show them. The words come from the installed onnx."""
+"""Operators as hovers and completion show them. The words on standard ones come from the installed onnx."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 
 from opgraph.formats.onnx.dtypes import ELEMENT_TYPES
 from opgraph.formats.onnx.functions import LocalFunctions
+from opgraph.formats.onnx.operators import MICROSOFT
+from opgraph.formats.onnx.runtime_schemas import RuntimeSchema, runtime_operators, runtime_schemas, show_releases
 from opgraph.formats.onnx.schemas import (
     STANDARD_DOMAINS,
     history,
@@ -46,27 +48,32 @@ class OnnxDocs(OperatorDocs):
             return _function_schema(callees[0])
         versions = history(operation.domain, operation.name)
         if not versions:
-            return None
+            newest = _runtime_schema(operation, graph)
+            return newest and _documented_by_table(newest)
         # An operator that is too new for the graph is shown as it first appears.
         return _documented(schema_in(graph, operation) or versions[0])
 
     def operators(self, graph: Graph) -> Sequence[Operation]:
         domains = sorted({"", *graph.root.imports} & STANDARD_DOMAINS)
         schemas = (schema for domain in domains for schema in operators_at(domain, version_in(graph, domain)))
+        # onnxruntime's other domains are written only by its own optimiser.
+        fused = runtime_operators(MICROSOFT) if MICROSOFT in graph.root.imports else ()
         functions = (function for function in self.model.functions if function is not graph.root)
         return [
             *(Operation(schema.name, domain=schema.domain) for schema in schemas),
+            *(Operation(name, domain=MICROSOFT) for name in fused),
             *dict.fromkeys(Operation(each.name, domain=each.domain, overload=each.overload) for each in functions),
         ]
 
     def choices(self, operation: Operation, attribute: str, graph: Graph) -> Sequence[tuple[str, str]]:
-        schema = schema_in(graph, operation)
+        schema = schema_in(graph, operation) or _runtime_schema(operation, graph)
         if schema is None or attribute not in schema.attributes:
             return ()
         if attribute in ELEMENT_TYPE_ATTRIBUTES and schema.attributes[attribute].kind == "int":
             return [(str(element.number), element.dtype) for element in ELEMENT_TYPES]
         choices = choices_of(schema, attribute)
-        return [(value, "") for value in choices.at(version_in(graph, schema.domain))] if choices else ()
+        version = version_in(graph, schema.domain) if schema.domain in STANDARD_DOMAINS else schema.since
+        return [(value, "") for value in choices.at(version)] if choices else ()
 
 
 @cache
@@ -84,13 +91,35 @@ def _documented(schema: Schema) -> Schema:
     )
 
 
+def _runtime_schema(operation: Operation, graph: Graph) -> RuntimeSchema | None:
+    return next(iter(runtime_schemas(operation.domain, operation.name, graph.root.imports)), None)
+
+
+@cache
+def _documented_by_table(schema: RuntimeSchema) -> Schema:
+    """The table has types and defaults, but no descriptions."""
+
+    def typed(parameter: Parameter) -> Parameter:
+        shown = show_bare_type(parameter.allowed[0]) if len(parameter.allowed) == 1 else parameter.type_variable
+        return parameter._replace(shown_type=shown)
+
+    page = "https://github.com/microsoft/onnxruntime/blob/main/docs/ContribOperators.md"
+    return replace(
+        schema,
+        inputs=[*map(typed, schema.inputs)],
+        outputs=[*map(typed, schema.outputs)],
+        release=f"as in {show_releases(schema.releases)}",
+        url=f"{page}#{schema.domain}.{schema.name}" if schema.domain == MICROSOFT else "",
+    )
+
+
 def _function_schema(function: Graph) -> Schema:
     return Schema(
         function.qualified_name,
         [Parameter("".join(node.outputs)) for node in function.inputs],
         [Parameter("".join(node.inputs)) for node in function.outputs],
         {
-            name: AttributeSpec(default.kind, shown_default=_show(default.value)) if default else AttributeSpec("")
+            name: AttributeSpec(default.kind, shown_default=show_value(default.value)) if default else AttributeSpec("")
             for name, default in function.parameters.items()
         },
         summary=_summary(next((note.text for note in function.notes if note.title == "Description"), "")),
@@ -106,13 +135,13 @@ def _attribute(spec: AttributeSpec, native: OpSchema.Attribute) -> AttributeSpec
     from onnx.helper import get_attribute_value
 
     default = get_attribute_value(native.default_value) if native.default_value.type else None
-    return spec._replace(shown_default=_show(default), description=_summary(native.description))
+    return spec._replace(shown_default=show_value(default), description=_summary(native.description))
 
 
-def _show(value: object) -> str:
+def show_value(value: object) -> str:
     """Writes a value as the textual syntax does."""
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_show, value))}]"
+        return f"[{', '.join(map(show_value, value))}]"
     if isinstance(value, bytes | str):
         return f'"{value.decode() if isinstance(value, bytes) else value}"'
     if isinstance(value, float):

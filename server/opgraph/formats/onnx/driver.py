@@ -10,6 +10,7 @@ from opgraph.formats.onnx.fallback import inference as fallback
 from opgraph.formats.onnx.functions import LocalFunctions, call
 from opgraph.formats.onnx.operators import OPERATORS
 from opgraph.formats.onnx.operators.reading import report_unseeded
+from opgraph.formats.onnx.runtime_schemas import RUNTIME_DOMAINS, RuntimeSchema
 from opgraph.formats.onnx.schemas import (
     STANDARD_DOMAINS,
     bare_type,
@@ -22,10 +23,12 @@ from opgraph.formats.onnx.schemas import (
 from opgraph.formats.onnx.signatures.availability import missing_import, unknown_operator
 from opgraph.formats.onnx.signatures.check import OnnxCheck
 from opgraph.formats.onnx.signatures.constraints import completed, result_problem
+from opgraph.formats.onnx.signatures.runtime import fitting_schema, runtime_problems, unknown_runtime_operator
 from opgraph.graph.model import Model
 from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.driver import Driver
 from opgraph.operators.schema import Schema, Signature, as_written
+from opgraph.operators.signature_check import has_error
 from opgraph.operators.table import Operator
 from opgraph.shapes.errors import UndecidedError, known
 from opgraph.text.names import quoted
@@ -58,7 +61,10 @@ class OnnxDriver(Driver):
         if operation.has_references and (stray := list(self._stray_references(ctx))):
             ctx.problems += stray
             raise UndecidedError
-        return as_written(schema_at(operation.domain, operation.name, ctx.version), operation)
+        schema = schema_at(operation.domain, operation.name, ctx.version)
+        if schema is None and not self._functions.callees(operation):
+            schema = fitting_schema(ctx)
+        return as_written(schema, operation)
 
     def _missing_import(self, ctx: RuleContext) -> Problem:
         """onnxruntime imports for itself every domain that it has operators of, but not on behalf of a function."""
@@ -82,7 +88,7 @@ class OnnxDriver(Driver):
             # Of several functions with one name, none is known to be the one that is meant.
             return Operator(lambda ctx: call(ctx, callees[0]) if len(callees) == 1 else ())
         # In a damaged file nothing is said of an operator that the opset lacks, and its rule would meet any node.
-        if ctx.signature.schema is None and self.model.damaged and history(ctx.operation.domain, ctx.name):
+        if ctx.signature.schema is None and self.model.damaged:
             return Operator()
         return super().find(ctx)
 
@@ -90,6 +96,9 @@ class OnnxDriver(Driver):
         operation = ctx.operation
         if self.model.damaged or self._functions.callees(operation):
             return []
+        if operation.domain in RUNTIME_DOMAINS:
+            problem = unknown_runtime_operator(operation, ctx.version)
+            return [self._functions.misplaced(operation) or problem]
         if operation.domain not in STANDARD_DOMAINS:
             near_miss = self._functions.near_miss(operation)
             return [near_miss] if near_miss else []
@@ -101,11 +110,16 @@ class OnnxDriver(Driver):
         return _with_likely_opset([problem], ctx)
 
     def check(self, ctx: RuleContext, operator: Operator) -> list[Problem]:
+        schema = known(ctx.signature.schema)
+        if isinstance(schema, RuntimeSchema):
+            # In the default domain, it is also said that the operator is not a standard one.
+            foreign = [] if schema.domain else self.unknown_operator(ctx)
+            return foreign if has_error(foreign) else [*foreign, *runtime_problems(schema, ctx)]
         # Most nodes of an export differ from an earlier one only in their shapes, which a signature ignores.
         key = (ctx.operation, ctx.version, ctx.outputs, *[each and bare_type(each) for each in ctx.inputs])
         if key in self._sound_signatures:
             return []
-        if problems := _problems_under(known(ctx.signature.schema), ctx.version, ctx):
+        if problems := _problems_under(schema, ctx.version, ctx):
             return _with_likely_opset(problems, ctx)
         if len(self._sound_signatures) >= _MOST_SIGNATURES:
             self._sound_signatures.clear()
@@ -127,13 +141,17 @@ class OnnxDriver(Driver):
         return [problem._replace(severity=Severity.WARNING) for problem in problems] if is_lenient else problems
 
     def randomness(self, ctx: RuleContext) -> None:
-        report_unseeded(ctx, ctx.name)
+        # Among onnxruntime's operators, a seed may be that of a hash.
+        if not isinstance(ctx.signature.schema, RuntimeSchema):
+            report_unseeded(ctx, ctx.name)
 
     def infer(self, ctx: RuleContext, operator: Operator) -> Results:
         schema, reported = ctx.signature.schema, len(ctx.problems)
         results = super().infer(ctx, operator)
         if schema is None:
             return results
+        if isinstance(schema, RuntimeSchema):
+            return completed(schema, ctx.inputs, results, len(ctx.outputs))
         # `fall_back` has asked onnx already, if it ran.
         if not (operator.checked_in_full or ctx.trusts_declared) and len(ctx.problems) == reported:
             fallback.infer(ctx, schema)
@@ -152,7 +170,7 @@ class OnnxDriver(Driver):
     def fall_back(self, ctx: RuleContext) -> Results:
         schema = ctx.signature.schema
         ctx.trusts_declared = True
-        if schema is None or (ctx.has_rule and self.find(ctx).checked_in_full):
+        if schema is None or isinstance(schema, RuntimeSchema) or (ctx.has_rule and self.find(ctx).checked_in_full):
             return ()
         ctx.has_rule = ctx.has_rule or fallback.can_infer(schema)
         return fallback.infer(ctx, schema)

@@ -27,12 +27,14 @@ if TYPE_CHECKING:
 STANDARD_DOMAINS = frozenset({"", "ai.onnx.ml", "ai.onnx.preview", "ai.onnx.preview.training", "ai.onnx.training"})
 
 
+def read_table(name: str) -> Mapping[str, Any]:
+    table: Mapping[str, Any] = json.loads(gzip.decompress(files("opgraph.schemas").joinpath(name).read_bytes()))
+    return table
+
+
 @cache
 def _shipped_table() -> Mapping[str, Any]:
-    table: Mapping[str, Any] = json.loads(
-        gzip.decompress(files("opgraph.schemas").joinpath("onnx_operators.json.gz").read_bytes())
-    )
-    return table
+    return read_table("onnx_operators.json.gz")
 
 
 @cache
@@ -58,13 +60,18 @@ def _schema(domain: str, name: str, since: int) -> Schema:
     entry = next(each for each in entries if each["since"] == since)
     return Schema(
         name,
-        [_parameter(entry["types"], *each) for each in entry["inputs"]],
-        [_parameter(entry["types"], *each) for each in entry["outputs"]],
+        parameters_of(entry, "inputs"),
+        parameters_of(entry, "outputs"),
         {key: AttributeSpec(kind, required) for key, (kind, required) in entry["attributes"].items()},
         domain,
         since,
         removed_in=since if entry["deprecated"] else 0,
     )
+
+
+def parameters_of(entry: Mapping[str, Any], side: str) -> list[Parameter]:
+    """Reads the "inputs" or the "outputs" of an operator's entry in a table."""
+    return [_parameter(entry["types"], *each) for each in entry[side]]
 
 
 def _parameter(

@@ -3,15 +3,16 @@
 import random
 from contextlib import suppress
 
-import onnx.defs
 import pytest
 
 from opgraph.formats.onnx.operators import OPERATORS
+from opgraph.formats.onnx.runtime_schemas import runtime_schemas
+from opgraph.formats.onnx.schemas import schema_at
 from opgraph.graph.dimensions import floor_divide, subtract, symbol
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.operators.context import RuleContext
-from opgraph.operators.schema import as_written
+from opgraph.operators.schema import allowed_counts, as_written
 from opgraph.shapes.errors import ShapeError, UndecidedError
 
 N = symbol("n")
@@ -50,24 +51,27 @@ def random_type(rng):
 
 
 def random_application(rng, domain, name):
-    version = rng.choice([1, 7, 11, 13, 18, 23, 29])
-    try:
-        schema = onnx.defs.get_schema(name, version, domain)
-    except onnx.defs.SchemaError:
+    version = rng.choice([1, 3, 5] if domain == "ai.onnx.ml" else [1, 7, 11, 13, 18, 23, 29])
+    schema = schema_at(domain, name, version) or next(iter(runtime_schemas(domain, name, {})), None)
+    if schema is None:
         kinds = {each: rng.choice(["INT", "INT", "INTS", *KINDS]) for each in RUNTIME_ATTRIBUTES if rng.random() < 0.3}
         count = rng.randrange(10)
     else:
-        kinds = {key: each.type.name for key, each in schema.attributes.items() if each.required or rng.random() < 0.4}
-        count = rng.randint(schema.min_input, min(schema.max_input, 9))
+        kinds = {
+            key: each.kind.upper() for key, each in schema.attributes.items() if each.required or rng.random() < 0.4
+        }
+        count = rng.choice(allowed_counts(schema.inputs)[:10])
     attributes = tuple(Attribute(key, kind.lower(), KINDS.get(kind, random_type)(rng)) for key, kind in kinds.items())
     inputs = tuple(None if rng.random() < 0.05 else random_type(rng) for _ in range(count))
     operation = Operation(name, attributes, domain)
-    outputs, signature = (True,) * rng.randint(1, 3), as_written(None, operation)
+    outputs, signature = (True,) * rng.randint(1, 3), as_written(schema, operation)
     return RuleContext(operation, inputs, outputs, {"": version}, Anywhere(), signature=signature, version=version)
 
 
-@pytest.mark.parametrize("domain", ["", "com.microsoft", "com.microsoft.nchwc"])
-def test_rules_answer_or_refuse(domain, tries=60):
+@pytest.mark.parametrize(
+    ("domain", "least_answers"), [("", 10), ("ai.onnx.ml", 3), ("com.microsoft", 3), ("com.microsoft.nchwc", 10)]
+)
+def test_rules_answer_or_refuse(domain, least_answers, tries=60):
     names = [name for each, name in OPERATORS if each == domain and OPERATORS.find(name, domain).rule]
     # These need bodies, and have tests of their own.
     names = sorted(set(names) - {"If", "Loop", "Scan", "SequenceMap"})
@@ -75,9 +79,12 @@ def test_rules_answer_or_refuse(domain, tries=60):
     for name in names:
         for _ in range(tries):
             ctx = random_application(rng, domain, name)
+            # The driver runs no rule for a classical operator that only a later opset has.
+            if domain and ctx.signature.schema is None:
+                continue
             with suppress(ShapeError, UndecidedError):
                 results = OPERATORS.find(name, domain, ctx.version).rule(ctx)
                 for result in [results] if isinstance(results, TensorType) else results:
                     assert not any(isinstance(size, int) and size < 0 for size in result.shape or ()), ctx
                     answers += 1
-    assert answers > 10 * len(names)
+    assert answers > least_answers * len(names)

@@ -1,7 +1,7 @@
 """ONNX's operators, a module for each family. A rule is thin: it reads the node, and calls `shapes`.
 
-A rule runs after its node has been checked against the schema. An operator that only a runtime has at the node's opset
-has no schema, so its rule may meet any inputs and attributes. Operators without a rule are left to onnx's inference.
+A rule runs after its node has been checked against the schema. That is onnxruntime's if the opset has no such operator.
+Standard operators without a rule are left to onnx's inference.
 """
 
 from __future__ import annotations

@@ -5,14 +5,17 @@ A fault is an error if both onnxruntime's kernel and onnx's reference refuse it.
 
 from __future__ import annotations
 
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import operand
 from opgraph.graph.dimensions import Dim, show_dim
 from opgraph.operators.context import RuleContext
 from opgraph.shapes.axes import described, mismatch
-from opgraph.shapes.errors import bad_attribute
+from opgraph.shapes.errors import ShapeError, bad_attribute, known
 from opgraph.shapes.progressions import extremes
 from opgraph.shapes.requirements import AtLeast, Equal, require
 from opgraph.shapes.tensors import as_dim
+from opgraph.text.names import quoted
+from opgraph.text.wording import listed
 
 
 def require_one_element(ctx: RuleContext, at: int, meaning: str) -> None:
@@ -44,6 +47,13 @@ def require_between(ctx: RuleContext, at: int, meaning: str, least: Dim, most: D
         if not require(AtLeast(value, least), AtLeast(most, value)):
             allowed = f"at least {show_dim(least)}" if most is None else f"from {show_dim(least)} to {show_dim(most)}"
             raise mismatch(f"The {meaning} in {operand(at)} must be {allowed}, not {show_dim(value)}.", at)
+
+
+def require_together(ctx: RuleContext, *positions: int) -> None:
+    """Checks optional inputs that must be given all together, or not at all."""
+    if len({ctx.has_input(at) for at in positions}) > 1:
+        names = listed([quoted(known(ctx.signature.inputs)[at].name) for at in positions], "and")
+        raise ShapeError(f"{ctx.name} takes {names} together, or not at all.", codes.BAD_ARITY)
 
 
 def check_fraction(ctx: RuleContext, at: int, meaning: str, *, or_one: bool) -> None:

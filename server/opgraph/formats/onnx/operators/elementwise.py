@@ -31,7 +31,7 @@ _RATIO, _TRAINING_MODE = 1, 2
 @define("""Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 HardSigmoid HardSwish LeakyRelu
     Log Log1p Mish Selu Shrink Sigmoid Sin Sinh Softplus Softsign Swish Tan Tanh ThresholdedRelu""")
 @define("Gelu", choices=_GELU_CHOICES)
-@define("Gelu QuickGelu QLinearLeakyRelu QLinearSigmoid BiasAdd", domain=MICROSOFT)
+@define("Gelu QuickGelu BiasAdd", domain=MICROSOFT)
 def same_shape(ctx: RuleContext) -> Results:
     ctx.geometry = POINTWISE
     return [like(ctx.input(0))]

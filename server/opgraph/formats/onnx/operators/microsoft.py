@@ -1,4 +1,4 @@
-"""onnxruntime's fused and quantised operators, apart from attention."""
+"""onnxruntime's fused operators, apart from attention, and its forms of standard ones."""
 
 from __future__ import annotations
 
@@ -8,58 +8,113 @@ from opgraph.formats.onnx.operators import (
     creation,
     define,
     indexing,
-    quantized,
     resampling,
     reshaping,
     windows,
 )
 from opgraph.formats.onnx.operators.attention import tokens
-from opgraph.formats.onnx.operators.elementwise import broadcast_inputs, retyped, same_shape
+from opgraph.formats.onnx.operators.checking import require_together
+from opgraph.formats.onnx.operators.elementwise import retyped, same_shape
 from opgraph.formats.onnx.operators.products import gemm, matrix_product
-from opgraph.formats.onnx.operators.recurrent import recurrence
-from opgraph.graph.dimensions import floor_divide, multiply, show_dim
+from opgraph.graph.dimensions import differ, floor_divide, multiply
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import Results, RuleContext
 from opgraph.shapes import products
-from opgraph.shapes.axes import described, mismatch, require_rank, resized, roles_of, with_shape
-from opgraph.shapes.errors import UndecidedError
-from opgraph.shapes.indexing import gather
-from opgraph.shapes.requirements import Equal, require
+from opgraph.shapes.axes import (
+    described,
+    mismatch,
+    require_any_shape,
+    require_rank,
+    resized,
+    same_size,
+    with_shape,
+)
+from opgraph.shapes.errors import bad_attribute, known
+from opgraph.shapes.requirements import AtLeast, MultipleOf, require
 from opgraph.shapes.reshaping import transpose
 from opgraph.shapes.tensors import like
 
 
 def _check_features(ctx: RuleContext, *vectors: int) -> None:
     tensor = ctx.input(0)
+    require_rank(tensor, 1)
+    features = tensor.shape[-1] if tensor.shape else None
     for index in vectors:
-        if tensor.shape and ctx.input(index).rank == 1:
-            with_shape(ctx.input(index), tensor.shape[-1:], index, f"for the last axis of {described(0, tensor)}")
+        with_shape(ctx.input(index), [features], index, f"for the last axis of {described(0, tensor)}")
 
 
 @define("BiasGelu FastGelu", domain=MICROSOFT)
 def _biased(ctx: RuleContext) -> Results:
-    _check_features(ctx, 1)
+    if ctx.has_input(1):
+        # For a type that has no kernel, FastGelu is replaced by standard operators, which broadcast the bias.
+        with ctx.tolerated(ctx.name == "FastGelu" and ctx.input(0).dtype != "float32"):
+            _check_features(ctx, 1)
     return same_shape(ctx)
 
 
 @define("SkipLayerNormalization SkipSimplifiedLayerNormalization", domain=MICROSOFT)
 def _skip_layer_normalization(ctx: RuleContext) -> Results:
-    _check_features(ctx, 2, 3, 4)
     tensor = ctx.input(0)
+    if tensor.rank not in (None, 2):
+        ctx.with_rank(0, 3)
+    _check_features(ctx, 2, 3, 4)
+    if tensor.shape:
+        rows, reason = tensor.shape[-2:], f"to be added to {described(0, tensor)}"
+        # With any other batch, onnxruntime repeats or cuts the second input.
+        skip = ctx.input(1).shape or ()
+        with ctx.tolerated(tensor.rank == len(skip) == 3 and not any(map(differ, skip[1:], rows))):
+            shapes = [tensor.shape, (1, *rows), rows] if tensor.rank == 3 else [rows]
+            require_any_shape(ctx.input(1), shapes, 1, reason)
     statistics = TensorType("float32", (*tensor.shape[:-1], 1) if tensor.shape else tensor.shape)
     return [*same_shape(ctx), statistics, statistics, like(tensor)]
 
 
-def _embed_layer_normalization(ctx: RuleContext, dtype: str | None) -> Results:
-    batch, length = ctx.with_rank(0, 2)
-    result = tokens(dtype, batch, length, ctx.with_rank(2, 2)[1])
+def embed_layer_normalization(ctx: RuleContext, dtype: str | None) -> Results:
+    """Infers the sum of the embeddings of words, positions and segments, normalised."""
+    (batch, length), (_, hidden) = ctx.with_rank(0, 2), ctx.with_rank(2, 2)
+    if ctx.has_input(1):
+        require_together(ctx, 1, 4)
+    for at in (1, 7):
+        with_shape(ctx.input(at), (batch, length), at, f"to go with {described(0, ctx.input(0))}")
+    for at, shape in ((3, [None, hidden]), (4, [None, hidden]), (5, [hidden]), (6, [hidden])):
+        with_shape(ctx.input(at), shape, at, f"to go with {described(2, ctx.input(2))}")
+    result = tokens(dtype, batch, length, hidden)
     return [result, TensorType("int32", (batch,)), result]
+
+
+@define("EmbedLayerNormalization", domain=MICROSOFT)
+def _float_embed_layer_normalization(ctx: RuleContext) -> Results:
+    results = embed_layer_normalization(ctx, ctx.input(2).dtype)
+    require_rank(ctx.input(8), 2, 8)
+    same_size(ctx.input(0), 1, ctx.input(8), 1, (0, 8))
+    return results
+
+
+@define("MoE", domain=MICROSOFT)
+def mixture_of_experts(ctx: RuleContext) -> TensorType:
+    """The layouts of weights, scales and zero points differ between releases, but axis 0 is always the expert."""
+    tensor, (_, experts) = ctx.input(0), ctx.with_rank(1, 2)
+    if tensor.rank not in (None, 2):
+        ctx.with_rank(0, 3)
+    if tensor.shape:
+        with_shape(
+            ctx.input(1), (multiply(*tensor.shape[:-1]), None), 1, f"to route each token of {described(0, tensor)}"
+        )
+    if not require(AtLeast(experts, ctx.positive("k", 1))):
+        raise bad_attribute("k", f"chooses more experts than {described(1, ctx.input(1))} has")
+    for at, parameter in enumerate(known(ctx.signature.inputs)):
+        if parameter.name.endswith(("_experts_weights", "_experts_bias", "_scales", "_zero_points")):
+            require_rank(ctx.input(at), 1, at)
+            same_size(ctx.input(1), 1, ctx.input(at), 0, (1, at))
+    return like(tensor)
 
 
 @define("BiasSplitGelu", domain=MICROSOFT)
 def _split_gelu(ctx: RuleContext) -> Results:
     _check_features(ctx, 1)
     tensor = ctx.input(0)
+    if tensor.shape and not require(MultipleOf(tensor.shape[-1], 2)):
+        raise mismatch(f"The last axis of {described(0, tensor)} does not divide into two halves.", 0)
     return [resized(tensor, {len(tensor.shape) - 1: floor_divide(tensor.shape[-1], 2)} if tensor.shape else {})]
 
 
@@ -77,74 +132,39 @@ def _fused_matmul(ctx: RuleContext) -> Results:
     return [products.matmul(factors[0], factors[1], transposed)]
 
 
-@define("MatMulNBits MatMulBnb4", domain=MICROSOFT)
-def _packed_matmul(ctx: RuleContext) -> Results:
-    """The weight is a blob; attributes give its shape."""
-    tensor, inner, outer = ctx.input(0), ctx.positive("K"), ctx.positive("N")
-    if not ctx.integer("transB", 1):
-        inner, outer = outer, inner
-    require_rank(tensor, 1)
-    if tensor.shape is None:
-        return [TensorType(tensor.dtype)]
-    if not require(Equal(tensor.shape[-1], inner)):
-        last = show_dim(tensor.shape[-1])
-        raise mismatch(f"The last axis of {described(0, tensor)} is {last}, but the packed weight takes {inner}.", 0)
-    return [TensorType(tensor.dtype, (*tensor.shape[:-1], outer), roles=(*roles_of(tensor)[:-1], None))]
-
-
-@define("GatherBlockQuantized", domain=MICROSOFT)
-def _gather_block_quantized(ctx: RuleContext) -> Results:
-    table = ctx.input(0)
-    if table.dtype is None:
-        raise UndecidedError
-    if table.dtype == "uint8" and table.shape:
-        table = resized(table, {len(table.shape) - 1: multiply(table.shape[-1], 8 // ctx.positive("bits", 4))})
-    return [like(gather(table, ctx.input(1), ctx.integer("gather_axis", 0))).replace(dtype=ctx.input(2).dtype)]
-
-
-@define("QGemm", domain=MICROSOFT)
-def _quantized_gemm(ctx: RuleContext) -> Results:
-    dtype = ctx.input(8).dtype if ctx.has_input(8) else "float32"
-    return [gemm(ctx, at=(0, 3, 6))[0].replace(dtype=dtype)]
-
-
 @define("FusedConv", domain=MICROSOFT)
 def fused_convolution(ctx: RuleContext) -> Results:
     result = windows.convolution(ctx)
     if ctx.has_input(3):
         # The residual that it adds has a receptive field of its own, which one window cannot describe.
         ctx.geometry = None
+        if result.shape is not None:
+            # Some providers broadcast it.
+            with ctx.tolerated():
+                with_shape(ctx.input(3), result.shape, 3, "to be added to the convolution")
     return [result]
+
+
+@define("Inverse", domain=MICROSOFT)
+def _inverse(ctx: RuleContext) -> TensorType:
+    tensor = ctx.input(0)
+    require_rank(tensor, 2)
+    same_size(tensor, -2, tensor, -1, (0, 0))
+    return like(tensor)
 
 
 def is_channels_last(ctx: RuleContext) -> bool:
     return bool(ctx.attribute("channels_last"))
 
 
-define("BiasSoftmax QLinearSoftmax Inverse GroupNorm MoE QMoE", lambda ctx: like(ctx.input(0)), domain=MICROSOFT)
-define("QLinearAdd QLinearMul", lambda ctx: broadcast_inputs(ctx, (0, 3)), domain=MICROSOFT)
+define("BiasSoftmax GroupNorm", lambda ctx: like(ctx.input(0)), domain=MICROSOFT)
 define("BiasDropout", lambda ctx: [*same_shape(ctx), retyped(ctx, "bool")], domain=MICROSOFT)
-define("DynamicQuantizeLSTM", lambda ctx: recurrence(ctx, None), domain=MICROSOFT)
-define("DynamicQuantizeMatMul", lambda ctx: matrix_product(ctx, "float32"), domain=MICROSOFT)
-define("EmbedLayerNormalization", lambda ctx: _embed_layer_normalization(ctx, ctx.input(2).dtype), domain=MICROSOFT)
 define("ExpandDims", reshaping.unsqueeze, domain=MICROSOFT)
 define("FusedGemm", gemm, domain=MICROSOFT)
 define("GatherND", indexing.gather_nd, domain=MICROSOFT)
 define("GridSample", resampling.grid_sample, domain=MICROSOFT)
-define("MatMulInteger16", lambda ctx: matrix_product(ctx).replace(dtype=None), domain=MICROSOFT)
-define("MatMulIntegerToFloat", lambda ctx: matrix_product(ctx).replace(dtype=ctx.input(2).dtype), domain=MICROSOFT)
 define("NhwcMaxPool", lambda ctx: windows.pool(ctx, channels_last=True), domain=MICROSOFT)
 define("Pad", assembling.pad, domain=MICROSOFT)
-define("QEmbedLayerNormalization", lambda ctx: _embed_layer_normalization(ctx, "float32"), domain=MICROSOFT)
-define("QLinearAveragePool", lambda ctx: windows.pool(ctx, is_channels_last(ctx)), domain=MICROSOFT)
-define(
-    "QLinearConcat",
-    lambda ctx: like(assembling.concatenated(ctx, range(2, max(len(ctx.inputs), 3), 3))),
-    domain=MICROSOFT,
-)
-define("QLinearConv", quantized.quantized_convolution, domain=MICROSOFT)
-define("QLinearGlobalAveragePool", lambda ctx: windows.global_pool(ctx, is_channels_last(ctx)), domain=MICROSOFT)
-define("QLinearWhere", lambda ctx: broadcast_inputs(ctx, (1, 4, 0)), domain=MICROSOFT)
 define("Range", creation.arange, domain=MICROSOFT)
 define("SkipGroupNorm", lambda ctx: [like(ctx.input(0))] * 2, domain=MICROSOFT)
 define("Trilu", indexing.matrices, domain=MICROSOFT)

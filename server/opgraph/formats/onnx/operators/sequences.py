@@ -6,16 +6,20 @@ import functools
 from collections.abc import Sequence
 
 from opgraph import limits
-from opgraph.diagnostics.problems import operand
+from opgraph.diagnostics import codes
+from opgraph.diagnostics.problems import Part, operand
 from opgraph.formats.onnx.operators import define
+from opgraph.formats.onnx.operators.checking import check_flags
 from opgraph.formats.onnx.operators.reading import element_type
-from opgraph.graph.dimensions import Dim, add, ceil_divide, modulo, multiply, subtract
+from opgraph.graph.dimensions import Dim, add, ceil_divide, differ, modulo, multiply, show_dim, subtract
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.operators.context import Results, RuleContext
 from opgraph.shapes import assembling
-from opgraph.shapes.axes import mismatch, normal_axis, resized
-from opgraph.shapes.creation import require_sizes, scalar
+from opgraph.shapes.axes import mismatch, normal_axis, require_any_shape, resized
+from opgraph.shapes.creation import scalar
+from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.joining import join
+from opgraph.shapes.requirements import AtLeast, require
 from opgraph.shapes.reshaping import squeeze, unsqueeze
 from opgraph.shapes.tensors import as_dim, dims_of, like, scalar_of
 from opgraph.text.names import counted
@@ -31,22 +35,29 @@ def _sequence_of(member: TensorType, length: Dim = None) -> TensorType:
     return like(member).replace(container=("seq",), length=length)
 
 
-def _position(ctx: RuleContext, at: int, count: int, *, past_end: bool = False) -> int | None:
-    last = count if past_end else count - 1
+def _position(ctx: RuleContext, at: int, *, past_end: bool = False) -> int | None:
+    """Checks a position in the first input, and counts it from the start. One that is left out is the last."""
+    count = ctx.input(0).length
+    if count == 0 and not past_end:
+        raise mismatch(f"{operand(0)} is an empty sequence, so {ctx.name} finds no tensor in it.", 0)
+    with ctx.tolerated():
+        require_any_shape(ctx.input(at), [(), (1,)], at, "to be a position in a sequence")
+    last = count if past_end else subtract(count, 1)
     position = scalar_of(ctx.input(at)) if ctx.has_input(at) else last
     if not isinstance(position, int):
         return None
-    if not -count <= position <= last:
-        raise mismatch(
-            f"Position {position} is out of range for {operand(0)}, which has {counted(count, 'tensor')}.", 0
-        )
-    return position + count if position < 0 else position
+    if not require(AtLeast(last, position), AtLeast(count, -position)):
+        held = counted(count, "tensor") if isinstance(count, int) else f"{show_dim(count)} tensors"
+        raise mismatch(f"Position {position} is out of range for {operand(0)}, which has {held}.", 0)
+    if position >= 0:
+        return position
+    return position + count if isinstance(count, int) else None
 
 
 @define("SequenceAt")
 def _at(ctx: RuleContext) -> Results:
-    sequence = ctx.input(0)
-    if sequence.items is not None and (position := _position(ctx, 1, len(sequence.items))) is not None:
+    sequence, position = ctx.input(0), _position(ctx, 1)
+    if sequence.items is not None and position is not None:
         return [sequence.items[position]]
     return [like(sequence)]
 
@@ -54,8 +65,12 @@ def _at(ctx: RuleContext) -> Results:
 @define("SequenceInsert")
 def _insert(ctx: RuleContext) -> Results:
     sequence, tensor = ctx.input(0), ctx.input(1)
-    items = sequence.items
-    if items is not None and (position := _position(ctx, 2, len(items), past_end=True)) is not None:
+    if sequence.dtype and tensor.dtype and sequence.dtype != tensor.dtype:
+        advice = " SequenceEmpty gives float32 unless it has a 'dtype'." if sequence.items == () else ""
+        message = f"{operand(1)} is {tensor.dtype}, but {operand(0)} is a sequence of {sequence.dtype}.{advice}"
+        raise ShapeError(message, codes.TYPE_MISMATCH, Part("input", 1))
+    items, position = sequence.items, _position(ctx, 2, past_end=True)
+    if items is not None and position is not None:
         return [_sequence([*items[:position], tensor, *items[position:]])]
     return [_sequence_of(tensor if items == () else join(like(sequence), tensor), add(sequence.length, 1))]
 
@@ -63,8 +78,8 @@ def _insert(ctx: RuleContext) -> Results:
 @define("SequenceErase")
 def _erase(ctx: RuleContext) -> Results:
     sequence = ctx.input(0)
-    items = sequence.items
-    if items is not None and (position := _position(ctx, 1, len(items))) is not None:
+    items, position = sequence.items, _position(ctx, 1)
+    if items is not None and position is not None:
         return [_sequence([*items[:position], *items[position + 1 :]], sequence.dtype)]
     return [_sequence_of(sequence, subtract(sequence.length, 1))]
 
@@ -72,21 +87,28 @@ def _erase(ctx: RuleContext) -> Results:
 @define("SplitToSequence")
 def _split(ctx: RuleContext) -> Results:
     tensor, split = ctx.input(0), ctx.input(1)
+    with ctx.tolerated():
+        require_any_shape(split, [(), (None,)], 1, "to give the size of every part, or of each")
+    each: Dim = 1
+    if ctx.has_input(1):
+        each = as_dim(scalar_of(split)) if split.rank == 0 else None
+    if not require(AtLeast(each, 1)):
+        raise mismatch(f"{operand(1)} is {show_dim(each)}, but a part's size must be at least 1.", 1)
     if tensor.shape is None:
         return [_sequence_of(tensor)]
     axis = normal_axis(ctx.integer("axis", 0), tensor)
     size = tensor.shape[axis]
-    each: Dim = 1
-    if ctx.has_input(1):
-        each = as_dim(scalar_of(split)) if split.rank == 0 else None
-    require_sizes([each])
     sizes = dims_of(split) if split.rank == 1 else _chunks(size, each)
     if sizes is None:
         parts = [resized(tensor, {axis: each if modulo(size, each) == 0 else None})]
     else:
         parts = assembling.split(tensor, axis, sizes)
-    if not ctx.has_input(1) and not ctx.integer("keepdims", 1):
-        parts = [squeeze(part, [axis]) for part in parts]
+    if not ctx.integer("keepdims", 1):
+        if not ctx.has_input(1):
+            parts = [squeeze(part, [axis]) for part in parts]
+        elif split.rank != 1 and not differ(each, 1):
+            # The specification then keeps the axis. onnxruntime drops it, and PyTorch's `unbind` relies on that.
+            parts = [TensorType(tensor.dtype) for _ in parts]
     return [_sequence_of(parts[0], ceil_divide(size, each)) if sizes is None else _sequence(parts, tensor.dtype)]
 
 
@@ -101,6 +123,9 @@ def _chunks(size: Dim, each: Dim) -> list[Dim] | None:
 @define("ConcatFromSequence")
 def _concat(ctx: RuleContext) -> Results:
     sequence, axis, stacked = ctx.input(0), ctx.integer("axis"), ctx.attribute("new_axis")
+    check_flags(ctx, "new_axis")
+    if sequence.length == 0:
+        raise mismatch(f"{operand(0)} is an empty sequence, so there is nothing to join.", 0)
     if sequence.items:
         return [(assembling.stack if stacked else assembling.concat)(sequence.items, axis, [0] * len(sequence.items))]
     member = unsqueeze(like(sequence), [axis]) if stacked else like(sequence)
@@ -114,6 +139,8 @@ def _concat(ctx: RuleContext) -> Results:
 @define("Optional")
 def _optional(ctx: RuleContext) -> Results:
     """`items` holds the element, or nothing, where that is known."""
+    if not ctx.has_input(0) and ctx.attribute("type") is None:
+        raise ShapeError("Without an input, Optional needs the attribute 'type'.", codes.BAD_ATTRIBUTE)
     content = ctx.input(0) if ctx.has_input(0) else ctx.attribute("type", UNKNOWN)
     items = (content,) if ctx.has_input(0) else ()
     return [like(content).replace(container=("optional", *content.container), items=items)]
@@ -134,6 +161,8 @@ def _get_element(ctx: RuleContext) -> Results:
     given = ctx.input(0)
     if given.container[:1] != ("optional",):
         return [given]
+    if given.items == ():
+        raise mismatch(f"{operand(0)} is an empty optional, so it has no element to get.", 0)
     return [given.items[0] if given.items else given.replace(container=given.container[1:], items=None)]
 
 
