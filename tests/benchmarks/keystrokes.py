@@ -4,6 +4,7 @@ python -m tests.benchmarks.keystrokes --nodes 1000 10000 100000
 python -m tests.benchmarks.keystrokes --syntax textproto json
 python -m tests.benchmarks.keystrokes --layout decoder functions
 python -m tests.benchmarks.keystrokes --model exported.onnx
+python -m tests.benchmarks.keystrokes --target onnxruntime@1.20 --dtype bfloat16
 """
 
 import argparse
@@ -71,9 +72,9 @@ def labelled(model, label):
     return next(node for graph in model.graphs() for node in graph.nodes if node.label == label)
 
 
-def generated(client, nodes, syntax, layout):
+def generated(client, nodes, syntax, layout, dtype):
     write, parse = SYNTAXES[syntax]
-    faulty = write(onnx.parser.parse_model(LAYOUTS[layout](nodes)))
+    faulty = write(onnx.parser.parse_model(LAYOUTS[layout](nodes).replace("float[", f"{dtype}[")))
     model = loading.read_text(faulty).model
     fault = name_end(model, labelled(model, "head"), 1)
     sound = faulty[: fault - 1] + faulty[fault:]
@@ -106,8 +107,9 @@ def exported(client, path):
     return peer, times
 
 
-def run(title, measure, *arguments):
+def run(title, targets, measure, *arguments):
     with tempfile.TemporaryDirectory() as folder, closing(Client(Path(folder))) as client:
+        Path(folder, "opgraph.toml").write_text(f"targets = {targets}")
         client.open("warm", flat(10))
         client.await_codes(lambda codes: "shape-mismatch" in codes)
         peer, times = measure(client, *arguments)
@@ -121,12 +123,22 @@ def main():
     parser.add_argument("--syntax", choices=SYNTAXES, nargs="+", default=["text"])
     parser.add_argument("--layout", choices=LAYOUTS, nargs="+", default=["flat"])
     parser.add_argument("--model", type=Path, nargs="+", help="binaries to print as text and type in, instead")
+    parser.add_argument("--target", nargs="+", default=[], help="deployment targets to check for")
+    parser.add_argument("--dtype", default="float", help="in bfloat16, onnxruntime refuses nearly every node")
     arguments = parser.parse_args()
     for path in arguments.model or ():
-        run(path.name, exported, path)
+        run(path.name, arguments.target, exported, path)
     if not arguments.model:
         for layout, syntax, nodes in product(arguments.layout, arguments.syntax, arguments.nodes):
-            run(f"{nodes:,} nodes, {layout}, {syntax}", generated, nodes, syntax, layout)
+            run(
+                f"{nodes:,} nodes, {layout}, {syntax}",
+                arguments.target,
+                generated,
+                nodes,
+                syntax,
+                layout,
+                arguments.dtype,
+            )
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ from opgraph.inference.overrides import Overrides
 from opgraph.inference.results import NOTHING, OMITTED, FrameResults, Result
 from opgraph.operators.context import BlockResult, Reach, RuleContext
 from opgraph.operators.driver import Driver
+from opgraph.operators.verdicts import INSIDE
 from opgraph.shapes.symbols import substituted, symbols_in
 from opgraph.text.names import quoted
 
@@ -164,6 +165,8 @@ class Engine:
         result = Result(
             types, tuple(ctx.problems), ctx.geometry, implied, ctx.trusts_declared, blocks, has_problems, ctx.has_rule
         )
+        if blocks and any(block.objections.by_cause for block, _ in blocks):
+            ctx.verdicts += (INSIDE,)
         if ctx.verdicts:
             result = result._replace(verdicts=ctx.verdicts)
         return result, not place.used

@@ -66,7 +66,7 @@ class Driver(ABC):
         for judge in self.judges:
             verdicts = judge.fault_verdicts(ctx, self.model) if errors else judge.verdicts(ctx, results, self.model)
             for verdict in verdicts:
-                signed = verdict._replace(target=judge.label)
+                signed = verdict.signed(judge.label)
                 by_cause[signed.cause] = signed
         return tuple(by_cause.values())
 

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from opgraph.diagnostics.problems import Problem, Severity
-
-Cause: TypeAlias = tuple[str, str, Severity | None, str]
+from opgraph.diagnostics.problems import Problem
 
 
 class Verdict(NamedTuple):
@@ -21,9 +19,15 @@ class Verdict(NamedTuple):
     pattern: str = ""
     """The objection holds only among certain neighbours. This tells the target's `review` which to look for."""
     target: str = ""
-    """The target's label, which the driver fills in."""
+    """The target's label. The driver fills in this and `cause`."""
+    cause: str = ""
+    """It is the same for verdicts that get one mark."""
 
-    @property
-    def cause(self) -> Cause:
+    def signed(self, target: str) -> Verdict:
         problem = self.problem
-        return self.target, problem.code, problem.severity, problem.group or problem.message
+        cause = f"{target} {problem.code} {problem.severity} {problem.group or problem.message}"
+        return self._replace(target=target, cause=cause)
+
+
+INSIDE = Verdict(Problem("", "A block that this node runs has objections."), cause="inside")
+"""The engine gives it to such a node, so that the objections can be found without a look at every call."""

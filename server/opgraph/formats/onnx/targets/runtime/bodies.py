@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 _LOSSES = ("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
 
 
-def variant(name: str, attributes: Mapping[str, object], inputs: Sequence[bool]) -> str:
+def variant(name: str, attributes: Mapping[str, object], inputs: Sequence[object]) -> str:
     """Names the form of a node, for the operators whose body has other operators in it from one form to the next."""
     if name == "Gelu":
         return str(attributes.get("approximate", "none"))

@@ -9,7 +9,14 @@ from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import DECLARED, Problem, Severity
 from opgraph.formats.onnx.targets.runtime import fusions, inferring
 from opgraph.formats.onnx.targets.runtime.header import header_problems
-from opgraph.formats.onnx.targets.runtime.refusals import COMPLEX, Question, Refusal, complex_refusal, refusal
+from opgraph.formats.onnx.targets.runtime.refusals import (
+    COMPLEX,
+    Question,
+    Refusal,
+    complex_refusal,
+    question_about,
+    refusal,
+)
 from opgraph.formats.onnx.targets.runtime.releases import Release, releases
 from opgraph.formats.onnx.targets.runtime.removal import is_removed
 from opgraph.formats.onnx.targets.runtime.support import support
@@ -43,8 +50,8 @@ class OnnxRuntime(Target):
         question = _question(self.release, ctx, results, model)
         if question is None:
             return
-        if found := refusal(self.release, question):
-            later = (each for each in self.release.later() if not refusal(each, question))
+        if found := refusal(self.release, question, ctx):
+            later = (each for each in self.release.later() if not refusal(each, question, ctx))
             yield Verdict(self._problem(found, next(later, None)), found.dtype, found.when_run)
         elif any(problem.code == codes.SHAPE_MISMATCH for problem in ctx.problems):
             yield from self.fault_verdicts(ctx, model)
@@ -65,9 +72,10 @@ class OnnxRuntime(Target):
             return verdict if not is_marked and inferring.sees_same_shapes(site.node, site.frame) else None
         if verdict.pattern:
             return self._fused(verdict, site)
-        # Operators and types are looked up before anything is optimised.
-        is_early = verdict.dtype in COMPLEX or not self._has_schema(site.node)
-        return verdict if is_early or not is_removed(self.release, site) else None
+        # Operators and types are looked up before anything is removed.
+        if is_removed(self.release, site) and verdict.dtype not in COMPLEX and self._has_schema(site.node):
+            return None
+        return verdict
 
     def _fused(self, verdict: Verdict, site: Site) -> Verdict | None:
         fusion = fusions.fusion_at(verdict.pattern, site)
@@ -110,7 +118,7 @@ def _question(release: Release, ctx: RuleContext, results: Results, model: Model
         return None
     # A function's nodes run at the model's opset. A domain that is not imported is taken at its newest.
     opset = model.main.imports.get(domain) or ctx.imports.get(domain) or release.opsets.get(domain, 1)
-    return Question(ctx, results, opset) if opset <= release.opsets.get(domain, opset) else None
+    return question_about(ctx, results, opset) if opset <= release.opsets.get(domain, opset) else None
 
 
 def _complex_ends(scope: Scope) -> list[tuple[Node, str]]:

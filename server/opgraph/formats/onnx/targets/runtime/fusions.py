@@ -17,6 +17,14 @@ from opgraph.graph.types import UNKNOWN
 from opgraph.operators.context import RuleContext
 
 PER_CHANNEL = "per-channel"
+_PATTERNS = {
+    "Clip": "fused-relu-clip",
+    "Sigmoid": "fused-sigmoid",
+    "Transpose": "fused-transpose",
+    "Gemm": "fused-gemm",
+    "QuantizeLinear": PER_CHANNEL,
+    "DequantizeLinear": PER_CHANNEL,
+}
 _FUSED_INTO_GEMM = (
     *("Elu", "HardSigmoid", "LeakyRelu", "Relu", "Selu", "Sigmoid", "Softplus", "Softsign", "Tanh", "ThresholdedRelu"),
 )
@@ -31,19 +39,21 @@ class Fusion(NamedTuple):
 
 def possible_fusion(release: Release, ctx: RuleContext) -> str:
     """Gives the pattern that a node may be part of, by its types alone. It is empty for nearly every node."""
-    operator, dtype = str(ctx.operation), ctx.input(0).dtype
-    if operator in ("QuantizeLinear", "DequantizeLinear"):
+    operator = ctx.operation.name
+    pattern = _PATTERNS.get(operator)
+    if ctx.operation.domain or pattern is None:
+        return ""
+    dtype = ctx.input(0).dtype
+    if pattern == PER_CHANNEL:
         quantised = ctx.input(2 if operator == "QuantizeLinear" else 0)
         # Weights are quantised along axis 0, or as int8. On x86-64 only uint8 activations are fused.
         is_per_channel = has_several_elements(ctx.input(1)) and ctx.input(1).rank == 1 and ctx.attribute("axis") != 0
         return PER_CHANNEL if is_per_channel and quantised.dtype == "uint8" else ""
-    if operator == "Clip" and ctx.has_input(1) and dtype not in (None, "float32", "float16"):
-        pattern = "fused-relu-clip"
-    elif dtype == "float64":
-        pattern = {"Sigmoid": "fused-sigmoid", "Transpose": "fused-transpose", "Gemm": "fused-gemm"}.get(operator, "")
+    if operator == "Clip":
+        has_bad_type = ctx.has_input(1) and dtype not in (None, "float32", "float16")
     else:
-        return ""
-    return pattern if pattern in release.limitations else ""
+        has_bad_type = dtype == "float64"
+    return pattern if has_bad_type and pattern in release.limitations else ""
 
 
 def fusion_at(pattern: str, site: Site) -> Fusion | None:

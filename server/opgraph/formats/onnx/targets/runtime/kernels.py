@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import TypeAlias
 
 from opgraph.formats.onnx.dtypes import BY_DTYPE, BY_KEYWORD
@@ -16,13 +17,18 @@ Binding: TypeAlias = Mapping[str, str]
 
 def spelt(type_: TensorType | None) -> str | None:
     """Gives a type as the table spells it, or None if it is unknown."""
-    if type_ is None or type_.dtype not in BY_DTYPE:
+    return None if type_ is None else spelt_bare(type_.container, type_.dtype)
+
+
+@cache
+def spelt_bare(container: tuple[str, ...], dtype: str | None) -> str | None:
+    if dtype not in BY_DTYPE:
         return None
-    text = BY_DTYPE[type_.dtype].keyword
-    if type_.container in ((), ("sparse_tensor",)):
+    text = BY_DTYPE[dtype].keyword
+    if container in ((), ("sparse_tensor",)):
         return text
     text = f"tensor({text})"
-    for wrapper in reversed(type_.container):
+    for wrapper in reversed(container):
         name, _, key = wrapper.partition(":")
         text = f"{name}({BY_DTYPE[key].keyword},{text})" if key in BY_DTYPE else f"{name}({text})"
     return text
@@ -37,11 +43,15 @@ def shown(text: str) -> str:
 def binding(
     schema: RuntimeSchema, inputs: Sequence[TensorType | None], outputs: Sequence[TensorType | None]
 ) -> Binding:
+    return binding_of_spelt(schema, [*map(spelt, inputs)], [*map(spelt, outputs)])
+
+
+def binding_of_spelt(schema: RuntimeSchema, inputs: Sequence[str | None], outputs: Sequence[str | None]) -> Binding:
     """Of the inputs and outputs that share a type variable, onnxruntime looks only at the first that is there."""
     bound: dict[str, str] = {}
     for parameters, types in ((schema.inputs, inputs), (schema.outputs, outputs)):
-        for (name, variable), type_ in zip(parameters, types, strict=False):
-            if text := spelt(type_):
+        for (name, variable), text in zip(parameters, types, strict=False):
+            if text:
                 bound.setdefault(variable, text)
                 bound.setdefault(name, text)
     return bound

@@ -13,7 +13,6 @@ from typing import NamedTuple, TypeAlias
 
 from opgraph.diagnostics.problems import OPERATOR, Part
 from opgraph.formats.onnx.dtypes import BY_NUMBER
-from opgraph.graph.operations import qualified_name
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import RuleContext
 from opgraph.shapes.errors import UndecidedError
@@ -39,9 +38,9 @@ _ACTIVATIONS = (
 _FLOATS = ("float16", "bfloat16", "float32", "float64")
 
 
-def limitations_met(ctx: RuleContext, opset: int) -> Found:
+def limitations_met(operator: str, ctx: RuleContext, opset: int) -> Found:
     """Yields each limitation that a node runs into in some release, with its name."""
-    for find in _FINDERS.get(qualified_name(ctx.operation.domain, ctx.operation.name), ()):
+    for find in _FINDERS.get(operator, ()):
         try:
             yield from find(ctx, opset)
         except UndecidedError:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+from itertools import starmap, zip_longest
 from typing import NamedTuple
 
 from opgraph.diagnostics import codes
@@ -9,7 +11,7 @@ from opgraph.diagnostics.problems import OPERATOR, Part
 from opgraph.formats.onnx.dtypes import BY_KEYWORD
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, history, show_opset
 from opgraph.formats.onnx.targets.runtime.bodies import variant
-from opgraph.formats.onnx.targets.runtime.kernels import Binding, binding, misfits, shown
+from opgraph.formats.onnx.targets.runtime.kernels import Binding, binding_of_spelt, misfits, shown, spelt, spelt_bare
 from opgraph.formats.onnx.targets.runtime.limitations import limitations_met
 from opgraph.formats.onnx.targets.runtime.releases import Kernel, Release, RuntimeSchema
 from opgraph.graph.operations import qualified_name
@@ -22,6 +24,7 @@ WITHOUT_KERNEL = ("Constant", "SequenceMap")
 COMPLEX = ("complex64", "complex128")
 # Every model has these types, so a missing kernel is blamed on the operator, and not on where the type comes from.
 _EVERYDAY_TYPES = ("float32", "int64", "int32", "bool", "string")
+_REMEMBERED_QUESTIONS = 10_000
 _MOST_TYPES_LISTED = 5
 _PREFERRED_TYPES = ("float", "int64", "int32", "double", "uint8", "int8")
 
@@ -38,40 +41,55 @@ class Refusal(NamedTuple):
 
 
 class Question(NamedTuple):
-    """A node, as it is put to a release."""
+    """All of a node that decides whether a release has a kernel for it. A model has few that differ."""
 
-    ctx: RuleContext
-    results: Results
+    domain: str
+    name: str
     opset: int
+    attributes: tuple[str, ...]
+    variant: str
+    inputs: tuple[str | None, ...]
+    """The types as the table spells them. None is unknown or omitted."""
+    outputs: tuple[str | None, ...]
 
     @property
     def operator(self) -> str:
-        return qualified_name(self.ctx.operation.domain, self.ctx.operation.name)
+        return qualified_name(self.domain, self.name)
 
     def binding(self, schema: RuntimeSchema) -> Binding:
-        named = [type_ if is_named else None for type_, is_named in zip(self.results, self.ctx.outputs, strict=False)]
-        return binding(schema, self.ctx.inputs, named)
+        return binding_of_spelt(schema, self.inputs, self.outputs)
 
 
-def refusal(release: Release, question: Question) -> Refusal | None:
+def question_about(ctx: RuleContext, results: Results, opset: int) -> Question:
+    operation, inputs = ctx.operation, tuple(map(spelt, ctx.inputs))
+    outputs = [spelt(type_) if is_named else None for is_named, type_ in zip_longest(ctx.outputs, results)]
+    form = variant(operation.name, ctx.signature.attributes, ctx.inputs)
+    return Question(operation.domain, operation.name, opset, tuple(operation.by_name), form, inputs, tuple(outputs))
+
+
+def refusal(release: Release, question: Question, ctx: RuleContext) -> Refusal | None:
     """Gives the first thing that stops the node, in the order in which onnxruntime looks."""
+    if found := _refusal_of_types(release, question):
+        return found
+    for name, (what, way_out, where) in limitations_met(question.operator, ctx, question.opset):
+        if stage := release.limitations.get(name):
+            return Refusal(what, way_out, where, name, when_run=stage == "run", supersedes=codes.BAD_ATTRIBUTE)
+    return None
+
+
+@lru_cache(maxsize=_REMEMBERED_QUESTIONS)
+def _refusal_of_types(release: Release, question: Question) -> Refusal | None:
     schema = release.schema(question.operator, question.opset)
     if schema is None:
         return _unknown_operator(release, question)
-    for type_ in (*question.ctx.operands, *question.results):
-        if type_.dtype in COMPLEX:
-            return complex_refusal(type_.dtype)
+    for dtype in COMPLEX:
+        if any(dtype in type_ for type_ in (*question.inputs, *question.outputs) if type_):
+            return complex_refusal(dtype)
     if question.operator in WITHOUT_KERNEL:
         return None
     if found := _newer_signature(release, question, schema):
         return found
-    if not is_implemented(release, question):
-        return _missing_kernel(release, question, schema)
-    for name, limitation in limitations_met(question.ctx, question.opset):
-        if stage := release.limitations.get(name):
-            what, way_out, where = limitation
-            return Refusal(what, way_out, where, name, when_run=stage == "run", supersedes=codes.BAD_ATTRIBUTE)
-    return None
+    return None if _is_implemented(release, question) else _missing_kernel(release, question, schema)
 
 
 def complex_refusal(dtype: str) -> Refusal:
@@ -80,37 +98,35 @@ def complex_refusal(dtype: str) -> Refusal:
 
 
 def _unknown_operator(release: Release, question: Question) -> Refusal:
-    operation = question.ctx.operation
-    if operation.domain == "org.pytorch.aten" or operation.name == "ATen":
+    if question.domain == "org.pytorch.aten" or question.name == "ATen":
         way_out = "PyTorch's exporter had no ONNX form for it. Export without the ATen fallback."
-    elif history(operation.domain, operation.name):
+    elif history(question.domain, question.name):
         way_out = "Write it with other operators."
     else:
         way_out = "It needs a library of custom operators, or a function of that name in the model."
     what = f"has no operator {quoted(question.operator)}"
     if release.schemas(question.operator):
-        what += f" in {show_opset(operation.domain, question.opset)}"
+        what += f" in {show_opset(question.domain, question.opset)}"
     return Refusal(what, way_out, group=what, supersedes=codes.UNKNOWN_OP)
 
 
 def _newer_signature(release: Release, question: Question, schema: RuntimeSchema) -> Refusal | None:
     """onnxruntime's own operators gain attributes, inputs and outputs from one release to the next."""
-    ctx, operator = question.ctx, question.operator
-    later = release.later()
-    if ctx.operation.domain in STANDARD_DOMAINS or not later:
+    operator, later = question.operator, release.later()
+    if question.domain in STANDARD_DOMAINS or not later:
         return None
     newest = later[-1].schema(operator, question.opset) or schema
-    for name in ctx.operation.by_name:
+    for name in question.attributes:
         if name in newest.attributes and name not in schema.attributes:
             return Refusal(f"does not know the attribute {quoted(name)} of {operator}", where=Part("attribute", name))
-    if len(schema.inputs) < len(ctx.inputs) <= len(newest.inputs):
+    if len(schema.inputs) < len(question.inputs) <= len(newest.inputs):
         return Refusal(f"takes at most {counted(len(schema.inputs), 'input')} for {operator}")
-    if len(schema.outputs) < len(ctx.outputs) <= len(newest.outputs):
+    if len(schema.outputs) < len(question.outputs) <= len(newest.outputs):
         return Refusal(f"gives at most {counted(len(schema.outputs), 'output')} for {operator}")
     return None
 
 
-def is_implemented(release: Release, question: Question) -> bool:
+def _is_implemented(release: Release, question: Question) -> bool:
     """Tells whether a kernel or the operator's body takes the node's types."""
     schema = release.schema(question.operator, question.opset)
     if schema is None:
@@ -118,10 +134,10 @@ def is_implemented(release: Release, question: Question) -> bool:
     kernels, bound = _kernels(release, question, schema), question.binding(schema)
     if any(not misfits(kernel, bound) for kernel in kernels):
         return True
-    if (loads := _body_loads(release, question, bound.get(schema.inputs[0][0]) if schema.inputs else None)) is not None:
+    if (loads := _body_loads(release, question)) is not None:
         return loads
     # onnxruntime wraps a node that has a float16 input in casts to float32 and back.
-    if not any(each.dtype == "float16" and not each.container for each in question.ctx.operands):
+    if "float16" not in question.inputs:
         return False
     widened = {variable: "float" if type_ == "float16" else type_ for variable, type_ in bound.items()}
     return any(not misfits(kernel, widened) for kernel in kernels)
@@ -131,12 +147,11 @@ def _kernels(release: Release, question: Question, schema: RuntimeSchema) -> lis
     return [kernel for kernel in release.kernels(question.operator) if kernel.serves(schema.since)]
 
 
-def _body_loads(release: Release, question: Question, first_type: str | None) -> bool | None:
+def _body_loads(release: Release, question: Question) -> bool | None:
     """Gives None where no body was tried for this type."""
-    ctx = question.ctx
+    first_type = next(iter(question.inputs), None)
     trials = [trial for trial in release.body_trials(question.operator) if trial.opset == question.opset]
-    form = variant(ctx.operation.name, ctx.signature.attributes, [each is not None for each in ctx.inputs])
-    trials = [trial for trial in trials if trial.variant == form] or trials
+    trials = [trial for trial in trials if trial.variant == question.variant] or trials
     # A node whose type is unknown gets the benefit of the doubt.
     if any(first_type in trial.loading or (first_type is None and trial.loading) for trial in trials):
         return True
@@ -165,7 +180,7 @@ def _missing_kernel(release: Release, question: Question, schema: RuntimeSchema)
         return Refusal(what, "Cast its operands to other types.", group=what)
     way_out = f"It takes {_first_few(taken)} there."
     if other_opset:
-        way_out += f" It takes {dtype} in {show_opset(question.ctx.operation.domain, other_opset)}."
+        way_out += f" It takes {dtype} in {show_opset(question.domain, other_opset)}."
     what = f"has no {dtype} kernel for {operator}"
     if dtype in _EVERYDAY_TYPES or bound[variable] not in BY_KEYWORD:
         return Refusal(what, way_out, group=what)
@@ -173,7 +188,7 @@ def _missing_kernel(release: Release, question: Question, schema: RuntimeSchema)
 
 
 def _missing_version(question: Question, other_opset: int | None) -> Refusal:
-    domain, operator = question.ctx.operation.domain, question.operator
+    domain, operator = question.domain, question.operator
     if other_opset is None:
         what = f"has no CPU kernel for {operator}"
         return Refusal(what, "Write it with other operators.", group=what, supersedes=codes.UNKNOWN_OP)
@@ -183,20 +198,20 @@ def _missing_version(question: Question, other_opset: int | None) -> Refusal:
 
 
 def _opset_that_works(release: Release, question: Question) -> int | None:
-    limit = release.opsets.get(question.ctx.operation.domain, 0)
+    limit = release.opsets.get(question.domain, 0)
     nearest_first = sorted(range(1, limit + 1), key=lambda opset: (abs(opset - question.opset), -opset))
     return next((each for each in nearest_first if _fits(release, question._replace(opset=each))), None)
 
 
 def _fits(release: Release, question: Question) -> bool:
     """Tells whether the node's types are both valid and implemented in an opset."""
-    operation = question.ctx.operation
-    versions = [each for each in history(operation.domain, operation.name) if each.since <= question.opset]
+    versions = [each for each in history(question.domain, question.name) if each.since <= question.opset]
     if not versions or versions[-1].is_deprecated:
         return False
-    operands = zip(versions[-1].inputs, question.ctx.inputs, strict=False)
-    is_valid = all((each.container, each.dtype) in formal.allowed for formal, each in operands if each and each.dtype)
-    return is_valid and is_implemented(release, question)
+    for formal, type_ in zip(versions[-1].inputs, question.inputs, strict=False):
+        if type_ and type_ not in starmap(spelt_bare, formal.allowed):
+            return False
+    return _is_implemented(release, question)
 
 
 def _first_few(types: set[str]) -> str:

@@ -8,12 +8,12 @@ from opgraph.formats.onnx.schemas import schema_in
 from opgraph.formats.onnx.targets.runtime.neighbours import operator_of, readers, sole_reader
 from opgraph.formats.onnx.targets.runtime.releases import Release
 from opgraph.graph.model import Kind, Node
-from opgraph.graph.types import UNKNOWN
+from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.inference.results import FrameResults
 from opgraph.operators.context import Reach
 
-# The search is repeated on each keystroke, so it gives up after so many nodes.
-_LONGEST_SEARCH = 20
+# The search is repeated on each keystroke, for each node that a mark links, so it is short.
+_LONGEST_CHAIN = 6
 
 
 def is_removed(release: Release, site: Site) -> bool:
@@ -35,18 +35,23 @@ def _does_nothing(site: Site) -> bool:
 
 
 def _feeds_only_static_shapes(node: Node, frame: FrameResults) -> bool:
-    """A Shape whose result is static is folded, and what only it needed goes with it."""
-    waiting = [node]
-    for current in waiting:
-        if operator_of(current) == "Shape":
-            shape = (frame.input_type(current, 0) or UNKNOWN).shape
-            if not all(isinstance(size, int) for size in shape or ()):
-                return False
-            continue
-        found = readers(frame.scope, current)
-        if not found or len(waiting) > _LONGEST_SEARCH or any(reader.kind is not Kind.NODE for reader in found):
+    """A Shape whose result is static is folded, and the chain of nodes that only it needed goes with it."""
+    if node.operation.name == "Shape":
+        return _is_static(frame.input_type(node, 0) or UNKNOWN)
+    first = node
+    for _ in range(_LONGEST_CHAIN):
+        found = readers(frame.scope, node)
+        others = [reader for reader in found if reader.operation.name != "Shape"]
+        if not found or len(others) > 1 or not _is_static(frame.result(node).type(0)):
             return False
-        waiting += found
-    # onnxruntime knows no shape past an operator for which onnx has no inference.
-    schemas = (schema_in(each.graph, each.operation) for each in waiting)
-    return all(can_infer(schema) for schema in schemas if schema is not None)
+        if not others:
+            # onnxruntime knows no shape past an operator for which onnx has no inference.
+            schema = schema_in(first.graph, first.operation)
+            return schema is None or can_infer(schema)
+        node = others[0]
+    return False
+
+
+def _is_static(type_: TensorType) -> bool:
+    """An unknown rank gets the benefit of the doubt."""
+    return all(isinstance(size, int) for size in type_.shape or ())
