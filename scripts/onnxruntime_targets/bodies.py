@@ -70,7 +70,9 @@ def _may_have_body(model, original):
     schema = variations.schema_of(model)
     if schema is None:
         return variations.schema_of(original) is None
-    return (schema.has_function or schema.has_context_dependent_function) and variations.is_valid(model)
+    has_body = schema.has_function or schema.has_context_dependent_function
+    # onnxruntime runs some deprecated versions that onnx's checker refuses.
+    return has_body and (schema.deprecated or variations.is_valid(model))
 
 
 def _retyped(sample):

@@ -58,7 +58,7 @@ def all_samples():
             if sum(value.size for value in values.values()) <= _LARGEST_CASE:
                 samples[graph.node[0].domain, graph.node[0].op_type].append(Sample(case.model, values))
     for operator, own in own_samples().items():
-        samples[operator] += own
+        samples[operator] = own + samples[operator]
     return dict(samples)
 
 

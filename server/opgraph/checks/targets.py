@@ -171,12 +171,12 @@ def _entry(site: Site, dtype: str) -> Value | None:
 
 
 def _source(node: Node, frame: FrameResults, dtype: str) -> Value | None:
-    """Gives an operand of this type. A weight comes last, since it has its type only to match the others."""
+    """Gives an operand of this type. A constant comes last, since it has its type only to match the others."""
     weight = None
     for index, name in enumerate(node.inputs):
         type_ = frame.input_type(node, index) if name else None
         if type_ is not None and type_.dtype == dtype and (value := frame.scope.operand(node, index)):
-            if not value.node.is_weight:
+            if value.node.inputs or value.node.kind is Kind.INPUT:
                 return value
             weight = weight or value
     return weight

@@ -84,7 +84,8 @@ def test_each_limitation_is_found_in_its_example_just_where_it_holds(name, text)
 
 def test_a_header_gets_the_way_out():
     assert refusals(model("y = Relu (x)", ir=10), "1.17") == [
-        "onnxruntime 1.17 reads IR up to 9; this is 10. It loads from 1.18, or with ir_version 9, which this model allows."
+        "onnxruntime 1.17 reads IR up to 9; this is 10. "
+        "It loads from 1.18, or with ir_version 9, which this model allows."
     ]
     ir_version, opset = refusals(model("y = Relu (x)", imports='"" : 22', ir=10), "1.17")
     assert ir_version.endswith("It loads from 1.21.")
@@ -109,10 +110,10 @@ def test_a_first_run_refusal_in_a_branch_is_a_warning():
 
 
 def test_a_shape_that_onnxruntime_cannot_see_leaves_a_fault_in_a_branch_a_warning():
-    body = """s = Shape (x) r = Reshape (z, s)
+    body = """s = Shape (x) r = ConstantOfShape (s)
         y = If (c) <then_branch = a () => (t) { k = Constant <value_ints = [0]> () t = Squeeze (r, k) },
                     else_branch = b () => (e) { e = Identity (x) }>"""
-    text = model(body, "(float[2] x, float[N] z, bool c) => (float[2] y)")
+    text = model(body, "(float[2] x, bool c) => (float[2] y)")
     assert [(each.code, each.severity) for each in found(text, "onnxruntime")] == [("shape-mismatch", "warning")]
 
 

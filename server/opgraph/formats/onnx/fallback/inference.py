@@ -17,6 +17,7 @@ from opgraph.shapes.errors import ShapeError, UndecidedError
 from opgraph.text.names import printable
 
 _TAG = re.compile(r"\[\w+Error\] ?|\(op_type:[^()]*\): ?|Inference error\(s\): ?")
+_NEGATIVE_SIZE = "The result has a negative size."
 _LONGEST_REASON = 300
 _MOST_OPERANDS_SHOWN = 4
 
@@ -39,6 +40,19 @@ def infer(ctx: RuleContext, schema: Schema) -> Sequence[TensorType]:
     except UndecidedError:
         return ()
     return [each.replace(dtype=None) for each in results] if guessed else results
+
+
+def is_refused(ctx: RuleContext, schema: Schema) -> bool:
+    """Tells whether onnx's inference raises an error on a node."""
+    try:
+        _ask_onnx(ctx, schema, ctx.inputs)
+    except _RefusedError as refusal:
+        return str(refusal) != _NEGATIVE_SIZE and all(
+            each.dtype and each.shape is not None for each in ctx.inputs if each
+        )
+    except UndecidedError:
+        pass
+    return False
 
 
 def can_infer(schema: Schema) -> bool:
@@ -121,7 +135,7 @@ def _ask_onnx(ctx: RuleContext, schema: Schema, inputs: Sequence[TensorType | No
         raise UndecidedError from None
     results = [translator.from_proto(found[name]) if name in found else UNKNOWN for name in node.output]
     if translator.saw_negative_size:
-        raise _RefusedError("The result has a negative size.")
+        raise _RefusedError(_NEGATIVE_SIZE)
     return results
 
 

@@ -28,6 +28,7 @@ from opgraph.operators.context import Reach, Results, RuleContext
 from opgraph.operators.verdicts import Verdict
 
 _FAILS_INFERENCE = "fails-inference"
+_FAULTS_OF_A_NODE = (codes.SHAPE_MISMATCH, codes.BAD_ATTRIBUTE, codes.BAD_ARITY)
 # With no target, these codes are warnings just where onnxruntime runs the model as it is meant.
 _PUT_UP_WITH = (codes.OUT_OF_ORDER, codes.MISSING_OPSET, codes.DUPLICATE_NODE_NAME, codes.INVALID_FIELD)
 
@@ -53,15 +54,16 @@ class OnnxRuntime(Target):
         if found := refusal(self.release, question, ctx):
             later = (each for each in self.release.later() if not refusal(each, question, ctx))
             yield Verdict(self._problem(found, next(later, None)), found.dtype, found.when_run)
-        elif any(problem.code == codes.SHAPE_MISMATCH for problem in ctx.problems):
-            yield from self.fault_verdicts(ctx, model)
+        elif faults := list(self.fault_verdicts(ctx, model)):
+            yield from faults
         elif pattern := fusions.possible_fusion(self.release, ctx):
             yield Verdict(Problem(codes.UNSUPPORTED_BY_TARGET, pattern), pattern=pattern)
 
     def fault_verdicts(self, ctx: RuleContext, model: Model) -> Iterator[Verdict]:
-        if _question(self.release, ctx, (), model) and (failure := inferring.inference_failure(ctx)):
-            message = f"{self.label} infers the shapes of every node as it loads, in branches too, and fails here. "
-            problem = Problem(codes.UNSUPPORTED_BY_TARGET, message + failure, supersedes=codes.SHAPE_MISMATCH)
+        fault = next((problem for problem in ctx.problems if problem.code in _FAULTS_OF_A_NODE), None)
+        if fault and _question(self.release, ctx, (), model) and inferring.fails_inference(ctx):
+            message = f"{self.label} checks each node as it loads, in branches too, and refuses this. {fault.message}"
+            problem = Problem(codes.UNSUPPORTED_BY_TARGET, message, fault.where, supersedes=fault.code)
             yield Verdict(problem, pattern=_FAILS_INFERENCE)
 
     def review(self, verdict: Verdict, site: Site) -> Verdict | None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from opgraph.analysis.targets import Site
 from opgraph.formats.onnx.targets.runtime.limitations import has_several_elements
-from opgraph.formats.onnx.targets.runtime.neighbours import operator_of, producer, readers, sole_reader
+from opgraph.formats.onnx.targets.runtime.neighbours import is_stored, operator_of, producer, readers, sole_reader
 from opgraph.formats.onnx.targets.runtime.releases import Release
 from opgraph.graph.model import Node
 from opgraph.graph.types import UNKNOWN
@@ -92,16 +92,15 @@ def _transpose(site: Site) -> Fusion | None:
     swaps_last_two = rank >= 2 and order == (*range(rank - 2), rank - 1, rank - 2)
     if not swaps_last_two or "MatMul" not in map(operator_of, readers(site.frame.scope, transpose)):
         return None
-    if _is_stored(site, transpose):
+    if _is_folded(site, transpose):
         return None
     what = "fuses Transpose and MatMul into FusedMatMul, which has no float64 kernel"
     return Fusion("fused-transpose", what, _LOWER_LEVEL)
 
 
-def _is_stored(site: Site, node: Node) -> bool:
+def _is_folded(site: Site, node: Node) -> bool:
     """Tells whether a node's first operand is a weight, so that the node is folded before anything is fused."""
-    source = site.frame.scope.producer(node.inputs[0], node)
-    return source is not None and source.is_weight
+    return is_stored(site.frame.scope.producer(node.inputs[0], node))
 
 
 def _gemm(site: Site) -> Fusion | None:
@@ -116,7 +115,7 @@ def _gemm(site: Site) -> Fusion | None:
 def _per_channel(site: Site) -> Fusion | None:
     """onnxruntime fuses an operator between DequantizeLinear and QuantizeLinear into one that computes on integers."""
     scope, node = site.frame.scope, site.node
-    if _is_stored(site, node):
+    if _is_folded(site, node):
         return None
     if operator_of(node) == "QuantizeLinear":
         inner = producer(scope, node, 0)

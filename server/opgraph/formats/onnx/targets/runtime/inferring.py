@@ -5,31 +5,24 @@ That includes the faults that opgraph lets off with a warning, such as those in 
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from opgraph.analysis.targets import frame_of
 from opgraph.formats.onnx.fallback import inference as fallback
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS
+from opgraph.formats.onnx.targets.runtime.neighbours import is_stored
 from opgraph.graph.model import Kind, Node
 from opgraph.graph.types import UNKNOWN, Shape
 from opgraph.inference.results import FrameResults
 from opgraph.operators.context import RuleContext
-from opgraph.shapes.errors import ShapeError
 
 _LONGEST_SEARCH = 200
 
 
-def inference_failure(ctx: RuleContext) -> str:
-    """Gives a sentence that says how a node fails onnx's inference, or nothing if it passes."""
+def fails_inference(ctx: RuleContext) -> bool:
     schema = ctx.signature.schema
-    if schema is None or schema.domain not in STANDARD_DOMAINS or not fallback.can_infer(schema):
-        return ""
-    trial = replace(ctx, problems=[])
-    try:
-        fallback.infer(trial, schema)
-    except ShapeError as error:
-        return error.problem.message
-    return next((problem.message for problem in trial.problems), "")
+    if schema is None or schema.domain not in STANDARD_DOMAINS:
+        return False
+    # onnxruntime makes a weight of a Constant without checking it.
+    return schema.name != "Constant" and fallback.is_refused(ctx, schema)
 
 
 def sees_same_shapes(node: Node, frame: FrameResults) -> bool:
@@ -43,7 +36,7 @@ def sees_same_shapes(node: Node, frame: FrameResults) -> bool:
             return False
         for index, name in enumerate(current.inputs):
             source = here.scope.producer(name, current) if name else None
-            if source is None or source.is_weight:
+            if source is None or is_stored(source):
                 continue
             type_ = here.input_type(current, index) or UNKNOWN
             if source.kind is Kind.INPUT:

@@ -189,7 +189,7 @@ def _cast(ctx: RuleContext, opset: int) -> Found:
         dtype = element.dtype if element else None
     else:
         name, dtype = "cast-like-saturate", ctx.input(1).dtype
-    if dtype and not dtype.startswith("float8") and dtype != ctx.input(0).dtype:
+    if dtype and not dtype.startswith("float8"):
         yield name, Limitation("takes saturate = 0 only in a cast to float8", "Drop it.", _at("saturate"))
 
 

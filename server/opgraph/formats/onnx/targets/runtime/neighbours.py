@@ -11,6 +11,11 @@ def operator_of(node: Node | None) -> str:
     return str(node.operation) if node is not None and node.kind is Kind.NODE else ""
 
 
+def is_stored(node: Node | None) -> bool:
+    """Tells whether a statement is a weight or a Constant, which onnxruntime makes a weight."""
+    return node is not None and (node.is_weight or operator_of(node) == "Constant")
+
+
 def producer(scope: Scope, node: Node, index: int) -> Node | None:
     """Gives the statement of the same graph that defines an input."""
     return scope.local_producer(node.inputs[index], node) if index < len(node.inputs) else None
