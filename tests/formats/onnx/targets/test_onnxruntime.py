@@ -33,6 +33,11 @@ def branches(condition, then):
     return model(body, f"(bfloat16[2] x) => (bfloat16[2] y) <bool c = {{{condition}}}>")
 
 
+def scan(placeholder):
+    body = f"y = Scan <num_scan_inputs = 1, body = b ({placeholder}) => (c) {{ c = Abs (a) }}> (x)"
+    return unary(body, "float", shape="4, 2")
+
+
 LOCAL = '"" : 18, "local" : 1'
 VERDICTS = [
     (unary("y = Mul (x, x)", "float", 6), "1.32", "no kernel for Mul in opset 6. It has one in opset 7"),
@@ -60,6 +65,8 @@ VERDICTS = [
     (model("y = local.F (x)", "(double[2] x) => (double[2] y)", LOCAL, function("b = Erf (a)")), "1.20", "for Erf"),
     (model("y = Abs (x)", imports=LOCAL, after=function("b = local.Missing (a)", imports=LOCAL)), "1.20", None),
     (model("y = local.F (x)", imports=LOCAL), "1.32", "has no operator 'local.F'"),
+    (scan("float[3] a"), "1.32", "holds a body to its inputs' declarations"),
+    (scan("float[2] a"), "1.32", None),
     (unary("s = Sigmoid (x)\ny = Mul (x, s)", "double"), "1.30", "QuickGelu"),
     (unary("s = Sigmoid (x)\ny = Mul (x, s)", "double"), "1.31", None),
     (unary("s = Sigmoid (x)\ny = Mul (s, s)", "double"), "1.30", None),

@@ -27,7 +27,7 @@ from opgraph.inference.results import FrameResults
 from opgraph.operators.context import Reach, Results, RuleContext
 from opgraph.operators.verdicts import Verdict
 
-_FAILS_INFERENCE = "fails-inference"
+_FAILS_INFERENCE, _PLACEHOLDERS = "fails-inference", "placeholders"
 _FAULTS_OF_A_NODE = (codes.SHAPE_MISMATCH, codes.BAD_ATTRIBUTE, codes.BAD_ARITY)
 # With no target, these codes are warnings just where onnxruntime runs the model as it is meant.
 _PUT_UP_WITH = (codes.OUT_OF_ORDER, codes.MISSING_OPSET, codes.DUPLICATE_NODE_NAME, codes.INVALID_FIELD)
@@ -56,6 +56,8 @@ class OnnxRuntime(Target):
             yield Verdict(self._problem(found, next(later, None)), found.dtype, found.when_run)
         elif faults := list(self.fault_verdicts(ctx, model)):
             yield from faults
+        elif question.operator in ("Scan", "SequenceMap"):
+            yield Verdict(Problem(codes.UNSUPPORTED_BY_TARGET, _PLACEHOLDERS), pattern=_PLACEHOLDERS)
         elif pattern := fusions.possible_fusion(self.release, ctx):
             yield Verdict(Problem(codes.UNSUPPORTED_BY_TARGET, pattern), pattern=pattern)
 
@@ -72,12 +74,20 @@ class OnnxRuntime(Target):
             severities = (each.severity for each in site.frame.result(site.node).problems)
             is_marked = site.reach is Reach.ALWAYS and any(each is not Severity.WARNING for each in severities)
             return verdict if not is_marked and inferring.sees_same_shapes(site.node, site.frame) else None
+        if verdict.pattern == _PLACEHOLDERS:
+            return self._misdeclared(verdict, site)
         if verdict.pattern:
             return self._fused(verdict, site)
         # Operators and types are looked up before anything is removed.
         if is_removed(self.release, site) and verdict.dtype not in COMPLEX and self._has_schema(site.node):
             return None
         return verdict
+
+    def _misdeclared(self, verdict: Verdict, site: Site) -> Verdict | None:
+        fault = inferring.misdeclared_placeholder(site)
+        if not fault or not inferring.sees_same_shapes(site.node, site.frame):
+            return None
+        return verdict._replace(problem=self._problem(Refusal("holds a body to its inputs' declarations", fault)))
 
     def _fused(self, verdict: Verdict, site: Site) -> Verdict | None:
         fusion = fusions.fusion_at(verdict.pattern, site)

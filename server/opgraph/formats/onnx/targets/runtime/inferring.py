@@ -5,7 +5,7 @@ That includes the faults that opgraph lets off with a warning, such as those in 
 
 from __future__ import annotations
 
-from opgraph.analysis.targets import frame_of
+from opgraph.analysis.targets import Site, frame_of
 from opgraph.formats.onnx.fallback import inference as fallback
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS
 from opgraph.formats.onnx.targets.runtime.neighbours import is_stored
@@ -13,16 +13,29 @@ from opgraph.graph.model import Kind, Node
 from opgraph.graph.types import UNKNOWN, Shape
 from opgraph.inference.results import FrameResults
 from opgraph.operators.context import RuleContext
+from opgraph.shapes.declarations import contradiction
+from opgraph.text.names import quoted
 
 _LONGEST_SEARCH = 200
+# onnxruntime makes a weight of a Constant unchecked. For the others, the onnx inside it checks less than ours.
+_LAXER_THAN_ONNX = ("Constant", "ConvTranspose", "STFT")
 
 
 def fails_inference(ctx: RuleContext) -> bool:
     schema = ctx.signature.schema
     if schema is None or schema.domain not in STANDARD_DOMAINS:
         return False
-    # onnxruntime makes a weight of a Constant without checking it.
-    return schema.name != "Constant" and fallback.is_refused(ctx, schema)
+    return schema.name not in _LAXER_THAN_ONNX and fallback.is_refused(ctx, schema)
+
+
+def misdeclared_placeholder(site: Site) -> str:
+    """Gives a sentence about an input of a node's body whose declared shape contradicts what the node passes."""
+    for block, _ in site.frame.result(site.node).blocks:
+        for node in block.scope.ends(Kind.INPUT):
+            declared = next(iter(node.declared), None) or UNKNOWN
+            if problem := contradiction(quoted(node.outputs[0]), declared, block.result(node).type(0)):
+                return problem.message
+    return ""
 
 
 def sees_same_shapes(node: Node, frame: FrameResults) -> bool:

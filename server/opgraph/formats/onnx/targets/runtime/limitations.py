@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeAlias
 
 from opgraph.diagnostics.problems import OPERATOR, Part
 from opgraph.formats.onnx.dtypes import BY_NUMBER
+from opgraph.formats.onnx.targets.runtime.attribute_ranges import RANGES
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import RuleContext
 from opgraph.shapes.errors import UndecidedError
@@ -40,6 +41,9 @@ _FLOATS = ("float16", "bfloat16", "float32", "float64")
 
 def limitations_met(operator: str, ctx: RuleContext, opset: int) -> Found:
     """Yields each limitation that a node runs into in some release, with its name."""
+    for name, attribute, holds, wording in RANGES.get(operator, ()):
+        if (value := ctx.signature.attributes.get(attribute)) is not None and not holds(value):
+            yield name, Limitation(f"needs the {attribute} of {operator} to be {wording}", "", _at(attribute))
     for find in _FINDERS.get(operator, ()):
         try:
             yield from find(ctx, opset)
@@ -73,14 +77,11 @@ def has_several_elements(type_: TensorType) -> bool:
 @_of("LSTM GRU RNN")
 def _recurrent(ctx: RuleContext, opset: int) -> Found:
     name = ctx.name
-    if ctx.attribute("layout") == 1:
+    if ctx.attribute("layout"):
         way_out = "Transpose the input to put the sequence axis first."
-        yield "recurrent-layout", Limitation(f"has no {name} with layout = 1", way_out, _at("layout"))
+        yield "recurrent-layout", Limitation(f"has {name} only with layout = 0", way_out, _at("layout"))
     if ctx.attribute("hidden_size") is None:
         yield "recurrent-size", Limitation(f"needs the hidden_size of {name}", "Give the last size of its input R.")
-    if name != "RNN" and ctx.attribute("clip", 1) <= 0:
-        way_out = "Leave it out for no clipping."
-        yield "recurrent-clip", Limitation(f"needs the clip of {name} to be above 0", way_out, _at("clip"))
     if (activations := ctx.attribute("activations")) and (what := _bad_activations(ctx, activations)):
         yield "recurrent-activations", Limitation(what, "Correct them, or leave them out.", _at("activations"))
     if ctx.input(0).dtype == "float64":
@@ -101,11 +102,6 @@ def _bad_activations(ctx: RuleContext, activations: tuple[str, ...]) -> str:
 
 @_of("LRN")
 def _local_response(ctx: RuleContext, opset: int) -> Found:
-    if ctx.integer("size") % 2 == 0:
-        yield "lrn-attributes", Limitation("has no LRN of an even size", "Use an odd size.", _at("size"))
-    for name in ("alpha", "beta"):
-        if ctx.attribute(name, 1) <= 0:
-            yield "lrn-attributes", Limitation(f"needs the {name} of LRN to be above 0", "", _at(name))
     if ctx.input(0).rank not in (None, 4):
         yield "lrn-rank", Limitation("has LRN only for 4 axes", "Reshape its input to [N, C, H, W].")
 
@@ -272,6 +268,22 @@ def _imputer(ctx: RuleContext, opset: int) -> Found:
             "imputer-type",
             Limitation(f"needs {needed} to impute {ctx.input(0).dtype}", "Give it, or cast the input."),
         )
+
+
+@_of("ReverseSequence")
+def _reverse_sequence(ctx: RuleContext, opset: int) -> Found:
+    batch, time = ctx.integer("batch_axis", 1), ctx.integer("time_axis", 0)
+    if batch == time or max(batch, time) > 1:
+        yield "sequence-axes", Limitation("reverses sequences only along axes 0 and 1", "Transpose the input.")
+
+
+@_of("TfIdfVectorizer")
+def _n_grams(ctx: RuleContext, opset: int) -> Found:
+    if not ctx.integer("min_gram_length") <= ctx.integer("max_gram_length") <= len(ctx.integers("ngram_counts") or ()):
+        what = "needs max_gram_length to lie between min_gram_length and the number of ngram_counts"
+        yield "n-grams", Limitation(what, "", _at("max_gram_length"))
+    if not ctx.attribute("pool_strings") and not ctx.attribute("pool_int64s"):
+        yield "n-grams", Limitation("needs a pool of n-grams for TfIdfVectorizer", "Give pool_strings or pool_int64s.")
 
 
 @_of("CenterCropPad")
