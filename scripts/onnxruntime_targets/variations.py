@@ -110,7 +110,7 @@ def vary_attribute(model, random):
     elif kind == AttributeProto.INTS and old and name in ("pads", "strides", "dilations", "kernel_shape"):
         value = [random.randint(1, 3)] * len(old.ints)
     else:
-        value = None
+        return
     if old:
         node.attribute.remove(old)
     if value is not None:

@@ -14,6 +14,7 @@ from opgraph.formats.onnx.targets.runtime.refusals import (
     Question,
     Refusal,
     complex_refusal,
+    own_fault,
     question_about,
     refusal,
 )
@@ -28,7 +29,6 @@ from opgraph.operators.context import Reach, Results, RuleContext
 from opgraph.operators.verdicts import Verdict
 
 _FAILS_INFERENCE, _PLACEHOLDERS = "fails-inference", "placeholders"
-_FAULTS_OF_A_NODE = (codes.SHAPE_MISMATCH, codes.BAD_ATTRIBUTE, codes.BAD_ARITY)
 # With no target, these codes are warnings just where onnxruntime runs the model as it is meant.
 _PUT_UP_WITH = (codes.OUT_OF_ORDER, codes.MISSING_OPSET, codes.DUPLICATE_NODE_NAME, codes.INVALID_FIELD)
 
@@ -62,7 +62,7 @@ class OnnxRuntime(Target):
             yield Verdict(Problem(codes.UNSUPPORTED_BY_TARGET, pattern), pattern=pattern)
 
     def fault_verdicts(self, ctx: RuleContext, model: Model) -> Iterator[Verdict]:
-        fault = next((problem for problem in ctx.problems if problem.code in _FAULTS_OF_A_NODE), None)
+        fault = own_fault(ctx)
         if fault and _question(self.release, ctx, (), model) and inferring.fails_inference(ctx):
             message = f"{self.label} checks each node as it loads, in branches too, and refuses this. {fault.message}"
             problem = Problem(codes.UNSUPPORTED_BY_TARGET, message, fault.where, supersedes=fault.code)

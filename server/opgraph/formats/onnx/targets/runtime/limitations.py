@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from math import prod
 from typing import NamedTuple, TypeAlias
 
-from opgraph.diagnostics.problems import OPERATOR, Part
+from opgraph.diagnostics.problems import OPERATOR, Part, operand
 from opgraph.formats.onnx.dtypes import BY_NUMBER
 from opgraph.formats.onnx.targets.runtime.attribute_ranges import RANGES
 from opgraph.graph.types import TensorType
@@ -233,8 +233,8 @@ def _integer_products(ctx: RuleContext, opset: int) -> Found:
     scalars = {"MatMulInteger": (2,), "ConvInteger": (2, 3)}.get(ctx.name, (1, 2, 6, 7))
     for index in scalars:
         if has_several_elements(ctx.input(index)):
-            what = f"takes only one number as input {index} of {ctx.name}"
-            yield "per-row-quantisation", Limitation(what, "Quantise that operand per tensor.", Part("input", index))
+            what = f"needs {operand(index)} to be one number for {ctx.name}"
+            yield "per-row-quantisation", Limitation(what, "Quantise per tensor.", Part("input", index))
     if ctx.name == "QLinearConv" and len(set(_numbers(ctx.input(5)))) > 1:
         what = "needs one zero point for all the filters of QLinearConv"
         yield "channel-zero-points", Limitation(what, "Quantise the weights symmetrically.", Part("input", 5))
@@ -284,6 +284,22 @@ def _n_grams(ctx: RuleContext, opset: int) -> Found:
         yield "n-grams", Limitation(what, "", _at("max_gram_length"))
     if not ctx.attribute("pool_strings") and not ctx.attribute("pool_int64s"):
         yield "n-grams", Limitation("needs a pool of n-grams for TfIdfVectorizer", "Give pool_strings or pool_int64s.")
+
+
+@_of("Clip Trilu")
+def _scalar_operands(ctx: RuleContext, opset: int) -> Found:
+    for index, type_ in enumerate(ctx.operands):
+        if index and (has_several_elements(type_) or (type_.rank or 0) > 1):
+            what = f"needs {operand(index)} to be one number for {ctx.name}"
+            yield "scalar-operand", Limitation(what, "Make it a scalar.", Part("input", index))
+
+
+@_of("ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum")
+@_of("ReduceSumSquare Squeeze TopK")
+def _vector_operands(ctx: RuleContext, opset: int) -> Found:
+    if ctx.input(1).rank not in (None, 1):
+        what = f"needs {operand(1)} to be a vector for {ctx.name}"
+        yield "vector-operand", Limitation(what, "Give it exactly one axis.", Part("input", 1))
 
 
 @_of("CenterCropPad")

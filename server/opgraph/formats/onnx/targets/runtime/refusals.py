@@ -7,7 +7,7 @@ from itertools import starmap, zip_longest
 from typing import NamedTuple
 
 from opgraph.diagnostics import codes
-from opgraph.diagnostics.problems import OPERATOR, Part
+from opgraph.diagnostics.problems import OPERATOR, Part, Problem
 from opgraph.formats.onnx.dtypes import BY_KEYWORD
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, history, show_opset
 from opgraph.formats.onnx.targets.runtime.bodies import variant
@@ -24,6 +24,7 @@ WITHOUT_KERNEL = ("Constant", "SequenceMap")
 COMPLEX = ("complex64", "complex128")
 # Every model has these types, so a missing kernel is blamed on the operator, and not on where the type comes from.
 _EVERYDAY_TYPES = ("float32", "int64", "int32", "bool", "string")
+_FAULTS = (codes.SHAPE_MISMATCH, codes.BAD_ATTRIBUTE, codes.BAD_ARITY)
 _REMEMBERED_QUESTIONS = 10_000
 _MOST_TYPES_LISTED = 5
 _PREFERRED_TYPES = ("float", "int64", "int32", "double", "uint8", "int8")
@@ -73,8 +74,14 @@ def refusal(release: Release, question: Question, ctx: RuleContext) -> Refusal |
         return found
     for name, (what, way_out, where) in limitations_met(question.operator, ctx, question.opset):
         if stage := release.limitations.get(name):
-            return Refusal(what, way_out, where, name, when_run=stage == "run", supersedes=codes.BAD_ATTRIBUTE)
+            fault = own_fault(ctx)
+            return Refusal(what, way_out, where, name, when_run=stage == "run", supersedes=fault.code if fault else "")
     return None
+
+
+def own_fault(ctx: RuleContext) -> Problem | None:
+    """Gives what the operator's rule found wrong with the node, though it may be no more than a warning."""
+    return next((problem for problem in ctx.problems if problem.code in _FAULTS), None)
 
 
 @lru_cache(maxsize=_REMEMBERED_QUESTIONS)
