@@ -100,6 +100,7 @@ def report_fixed_broadcast(ctx: RuleContext, at: Sequence[int]) -> None:
             continue
         if table.shape[-1] != 1:
             report_fixed_features(ctx, tensor.shape[-1], table.shape[-1], other, cause, broadcasts=True)
+            _report_misaligned_axis(ctx, other, cause)
         if len(table.shape) - table.shape.count(1) > 1:
             _report_fixed_axes(ctx, other, cause, 1)
             _report_folded_axis(ctx, other, cause)
@@ -118,6 +119,15 @@ def _report_fixed_axes(ctx: RuleContext, at: int, cause: int, core_axes: int) ->
     ]:
         if isinstance(fixed, int) and fixed != 1 and role != "channel":
             report_fixed(ctx, dynamic, fixed, at, cause, broadcasts=True)
+
+
+def _report_misaligned_axis(ctx: RuleContext, at: int, cause: int) -> None:
+    """A named last axis is not a feature axis if the other operand has it further forward, as `[n, 6] / [n]` has."""
+    *leading, features = ctx.input(cause).shape or (None,)
+    size = (ctx.input(at).shape or (None,))[-1]
+    if isinstance(features, int) and isinstance(size, Expr) and size.origin and size in leading:
+        reason = f"because it lines up with the last axis of {described(cause, ctx.input(cause))}"
+        report_fixed(ctx, size, features, at, None, f"{reason}. A last axis of 1 may be missing", broadcasts=True)
 
 
 def _report_folded_axis(ctx: RuleContext, at: int, cause: int) -> None:

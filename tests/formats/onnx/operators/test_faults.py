@@ -164,6 +164,7 @@ def test_mismatches(inputs, body, constants, message):
             "'n' can only be 2 (or 1)",
         ),
         ("float[n, S, 8] x, float[«4¦1», 8, 2] c", "y = MatMul(x, c)", "", "'n' can only be 4 (or 1)"),
+        ("float[n, 6] x, float[n«¦, 1»] count", "y = Div(x, count)", "", "'n' can only be 6 (or 1) here"),
         ("float[n, 3, H, W] x, float[«1¦n», 5, 5, 2] g", "y = GridSample(x, g)", "", "'n' can only be 1"),
         ("float[n, 8] x, int64[n, 1] i, float[«1¦n», 8] u", "y = ScatterND(x, i, u)", "", "'n' can only be 1"),
         (

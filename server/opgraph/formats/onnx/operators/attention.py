@@ -92,10 +92,10 @@ def _attention(ctx: RuleContext) -> Results:
 def _check_attention_operands(ctx: RuleContext) -> None:
     if ctx.has_input(4) != ctx.has_input(5):
         raise ShapeError("Attention takes 'past_key' and 'past_value' together, or neither.", codes.BAD_ARITY)
-    presents = (*ctx.outputs[1:3], False, False)[:2]
-    if opset(ctx) >= 25 and presents[0] != presents[1]:
+    presents = sum(ctx.outputs[1:3])
+    if opset(ctx) >= 25 and presents == 1:
         raise ShapeError("Attention gives 'present_key' and 'present_value' together, or neither.", codes.BAD_ARITY)
-    if ctx.has_input(6) and (ctx.has_input(4) or any(presents)):
+    if ctx.has_input(6) and (ctx.has_input(4) or presents):
         with ctx.tolerated(when=opset(ctx) < 25):
             raise ShapeError("Attention cannot have both 'nonpad_kv_seqlen' and a cache.", codes.BAD_ARITY)
     for name in ("left_window_size", "right_window_size"):

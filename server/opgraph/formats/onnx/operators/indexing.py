@@ -16,7 +16,7 @@ from opgraph.formats.onnx.operators.checking import (
     require_vector,
 )
 from opgraph.formats.onnx.operators.reading import attribute_or_input, is_given, numbers, opset, sized_by_data
-from opgraph.graph.dimensions import Dim, at_least, less, maximum, multiply, show_dim, subtract
+from opgraph.graph.dimensions import Dim, at_least, differ, less, maximum, multiply, show_dim, subtract
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.fixed_axes import report_fixed_shape
@@ -36,7 +36,7 @@ from opgraph.shapes.creation import require_sizes
 from opgraph.shapes.errors import ShapeError, bad_attribute, known
 from opgraph.shapes.indexing import END, Cut
 from opgraph.shapes.progressions import extremes, uniform_element, with_progression
-from opgraph.shapes.requirements import AtLeast, MultipleOf, SameShape, require
+from opgraph.shapes.requirements import AtLeast, MultipleOf, require
 from opgraph.shapes.tensors import as_dim, elements_of, ints_of, like, scalar_of, tensor_of
 
 _REDUCTIONS = one_of("none add mul max:18 min:18 mean:29", enforced=False)
@@ -120,7 +120,7 @@ def gather_nd(ctx: RuleContext) -> Results:
         # onnxruntime only needs to share the index tuples out evenly among the batches.
         batches, tuples = multiply(*tensor.shape[:batch_axes]), multiply(*indices.shape[:-1])
         own = indices.shape[:batch_axes]
-        if not require(SameShape(tensor.shape[:batch_axes], own)) and require(MultipleOf(tuples, batches)):
+        if any(map(differ, tensor.shape, own)) and require(MultipleOf(tuples, batches)):
             with ctx.tolerated():
                 indexing.gather_nd(tensor, indices, batch_axes)
             tensor = resized(tensor, dict(enumerate(own)))
