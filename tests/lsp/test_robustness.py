@@ -71,9 +71,12 @@ async def test_nothing_is_kept_of_edits_or_closed_documents(client):
     assert await type_and_undo(202, 1000) - before < 1500
     analysis = weakref.ref((await client.session.view("untitled:a")).analysis)
     client.tell("Close", "untitled:a")
-    await asyncio.sleep(0)
-    gc.collect()
-    assert analysis() is None
+
+    def is_freed():
+        gc.collect()
+        return analysis() is None
+
+    await until(is_freed)
 
 
 async def test_a_large_model_is_freed_though_nothing_else_makes_garbage(client):

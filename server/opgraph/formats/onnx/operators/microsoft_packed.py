@@ -55,7 +55,10 @@ def _packed_product(ctx: RuleContext, inner: int, outer: int) -> TensorType:
 @define("MatMulNBits", domain=MICROSOFT)
 def _n_bits_product(ctx: RuleContext) -> TensorType:
     """The attributes K and N give the weight's shape. Each of its N columns is cut into blocks."""
-    inner, outer, bits, block = ctx.positive("K"), ctx.positive("N"), _bits(ctx), _block_size(ctx)
+    inner, outer, bits, block = ctx.positive("K"), ctx.positive("N"), _bits(ctx), ctx.positive("block_size")
+    # onnxruntime 1.17 to 1.22 take blocks of any size.
+    with ctx.tolerated():
+        _block_size(ctx)
     result, reported = _packed_product(ctx, inner, outer), len(ctx.problems)
     with_shape(ctx.input(5), [outer], 5, f"for N = {outer}")
     weight, blocks = ctx.input(1), ceil_divide(inner, block)

@@ -28,7 +28,6 @@ def _not_negative(limitation: str, attribute: str) -> Range:
 _SUM_FLAGS = [_flag("sum-flags", "exclusive"), _flag("sum-flags", "reverse")]
 
 RANGES = {
-    "ConcatFromSequence": [_flag("new-axis", "new_axis")],
     "CumProd": _SUM_FLAGS,
     "CumSum": _SUM_FLAGS,
     "GRU": [_positive("recurrent-clip", "clip")],

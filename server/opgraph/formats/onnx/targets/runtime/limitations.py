@@ -260,16 +260,6 @@ def _blocked_product(ctx: RuleContext, opset: int) -> Found:
         yield "large-blocks", limitation
 
 
-@_of("ai.onnx.ml.Imputer")
-def _imputer(ctx: RuleContext, opset: int) -> Found:
-    needed = {"float32": "imputed_value_floats", "int64": "imputed_value_int64s"}.get(ctx.input(0).dtype or "")
-    if needed and not ctx.attribute(needed):
-        yield (
-            "imputer-type",
-            Limitation(f"needs {needed} to impute {ctx.input(0).dtype}", "Give it, or cast the input."),
-        )
-
-
 @_of("ReverseSequence")
 def _reverse_sequence(ctx: RuleContext, opset: int) -> Found:
     batch, time = ctx.integer("batch_axis", 1), ctx.integer("time_axis", 0)
