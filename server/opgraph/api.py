@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.inputs import dynamic_axes, why_no_axis
 from opgraph.analysis.order import compute_order
 from opgraph.analysis.partial_order import Comparator
 from opgraph.checks.report import Severities, report
@@ -19,6 +20,7 @@ from opgraph.graph.dimensions import dim_json
 from opgraph.inference.overrides import Overrides, to_shape
 from opgraph.text.document import TextDocument
 from opgraph.workspace import checking, loading
+from opgraph.workspace.given_shapes import parse_axis
 from opgraph.workspace.settings import Configuration, FileSettings
 from opgraph.workspace.targets import resolve
 
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from opgraph.analysis.dependence import Dependence
 
 Shapes = Mapping[str, Sequence[int | str | None]]
+Axes = Mapping[str, int | tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -103,29 +106,34 @@ class Model:
         return Node(node_id, node.operation.name, inputs, outputs, compute_order(analysis, node), self, node)
 
 
-def load(path: str | os.PathLike[str], *, inputs: Shapes | None = None, targets: Sequence[str] = ()) -> Model:
+def load(
+    path: str | os.PathLike[str], *, inputs: Shapes | None = None, targets: Sequence[str] = (), axes: Axes | None = None
+) -> Model:
     """Read and analyse a model of any format, under the settings that apply to its file.
 
-    Raises OSError, UnreadableError if the file is no model, and ValueError if `inputs` names nothing in it or
-    one of `targets` is unknown.
+    Raises OSError, UnreadableError if the file is no model, and ValueError if `inputs` or `axes` names nothing in it
+    or one of `targets` is unknown.
     A resolution in the settings that its value cannot take gives a warning.
     """
     file = Path(path).absolute()
-    settings = _settings(file, inputs, targets)
+    settings = _settings(file, inputs, targets, axes)
     analysis = loading.analyse(loading.read_file(file), settings.overrides)
     _refuse_unmatched(inputs, analysis.unmatched_overrides())
+    _refuse_unknown_axes(axes, dynamic_axes(analysis) if axes else ())
     _warn_of_unusable(analysis.unusable_overrides())
     return Model(analysis, settings.severities)
 
 
 def check(
-    path: str | os.PathLike[str], *, inputs: Shapes | None = None, targets: Sequence[str] = ()
+    path: str | os.PathLike[str], *, inputs: Shapes | None = None, targets: Sequence[str] = (), axes: Axes | None = None
 ) -> list[Diagnostic]:
     """Gives what `opgraph check` finds in one file. Unlike `load`, it reports a file that is no model."""
     file = Path(path).absolute()
-    found = checking.check_file(file, _settings(file, inputs, targets), named=True)
+    found = checking.check_file(file, _settings(file, inputs, targets, axes), named=True)
     assert found is not None
     _refuse_unmatched(inputs, found.unmatched)
+    if found.format:
+        _refuse_unknown_axes(axes, found.axes)
     return list(map(_diagnostic, found.diagnostics))
 
 
@@ -153,16 +161,24 @@ def schedule_function(*comparators: Comparator[Node]) -> Callable[[Model], list[
     return ordered
 
 
-def _settings(file: Path, inputs: Shapes | None, targets: Sequence[str]) -> FileSettings:
+def _settings(file: Path, inputs: Shapes | None, targets: Sequence[str], axes: Axes | None) -> FileSettings:
     names = [targets] if isinstance(targets, str) else targets
     shapes = {name: to_shape(dims) for name, dims in (inputs or {}).items()}
     given = Overrides(shapes, targets=tuple(resolve(name).id for name in names))
+    for name, sizes in (axes or {}).items():
+        given |= parse_axis(f"{name}={sizes[0]}..{sizes[1]}" if isinstance(sizes, Sequence) else f"{name}={sizes}")
     return Configuration().for_file(file).with_overrides(given)
 
 
 def _refuse_unmatched(inputs: Shapes | None, unmatched: Sequence[str]) -> None:
     if names := [name for name in unmatched if name in (inputs or ())]:
         raise ValueError(f"Nothing in the model is named {', '.join(map(repr, names))}.")
+
+
+def _refuse_unknown_axes(given: Axes | None, axes: Collection[str]) -> None:
+    for name in given or ():
+        if name not in axes:
+            raise ValueError(why_no_axis(name, axes))
 
 
 def _warn_of_unusable(unusable: Mapping[str, str]) -> None:

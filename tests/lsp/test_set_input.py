@@ -70,3 +70,14 @@ async def test_a_client_that_asks_hears_when_settings_change_the_status(tmp_path
 async def test_an_editor_s_untouched_gitignore_does_not_hide_a_file_s():
     assert _ours({"gitignore": True, "rules": {}}) == {}
     assert _ours({"gitignore": False}) == {"gitignore": False}
+
+
+async def test_an_axis_takes_a_size_or_a_range(editor):
+    uri = editor.open("untitled:axes", MODEL)
+    for text in ("N=2", "H=1..64"):
+        await editor.command("setInput", uri=uri, text=text)
+    status = await editor.ask("opgraph/status", uri=uri)
+    assert [tuple(axis) for axis in status.axes] == [("N", "2"), ("H", "1..64")]
+    assert status.inputs[0].type == "float32[2, 3, H, W]"
+    with pytest.raises(JsonRpcException, match="No dynamic axis is named 'x'"):
+        await editor.command("setInput", uri=uri, text="x=1..4")

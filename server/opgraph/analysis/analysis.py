@@ -18,6 +18,7 @@ from opgraph.analysis.targets import Target
 from opgraph.analysis.validation import Validation
 from opgraph.diagnostics import codes
 from opgraph.graph.conventions import Conventions
+from opgraph.graph.dimensions import show_dim, symbol
 from opgraph.graph.index import Index, IndexChange
 from opgraph.graph.model import START, Graph, HeaderChange, Kind, Model, Node, Value
 from opgraph.graph.scope import Scope, Use
@@ -123,9 +124,9 @@ class Analysis:
         self.engine.splice(change)
 
     def _prepare_fit(self) -> None:
-        """Keeps a second analysis, without the user's shapes, for as long as any of them names a value."""
+        """Keeps a second analysis, without the user's shapes, for as long as any of them may apply."""
         feeds = self.engine.main.feeds
-        if feeds is None or not feeds.targets:
+        if feeds is None or not (feeds.targets or feeds.axes):
             self._as_declared = None
             self._take_fit(Fit({}, []))
             return
@@ -338,8 +339,12 @@ class Analysis:
         }
 
     def unusable_overrides(self) -> dict[str, str]:
-        """Gives each name that means a value but whose resolution cannot apply to it, with a sentence that says why."""
+        """Gives each name that means a value or an axis but whose sizes cannot apply, with a sentence that says why."""
         unusable = {}
+        for name in self.overrides.axis_names:
+            size = self._fit.sizes.get(symbol(name)) if self._fit else None
+            if size not in (None, self.overrides.axes.get(name)):
+                unusable[name] = f"The axis {quoted(name)} is {show_dim(size)} in a given shape. Give it in one way."
         for name, value in self.overridden().items():
             if name in self.overrides.resolutions and (reason := self.why_no_resolution(name, value)):
                 unusable[name] = reason

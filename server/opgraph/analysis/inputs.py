@@ -2,8 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from opgraph.analysis.analysis import Analysis
+from opgraph.graph.dimensions import Expr, symbols_of
 from opgraph.graph.model import Kind, Node, Value
+from opgraph.text.names import quoted
+from opgraph.text.wording import did_you_mean, listed, nearest_name
+
+_AXES_LISTED = 10
 
 
 def model_inputs(analysis: Analysis) -> list[Value]:
@@ -15,6 +22,24 @@ def _inputs(analysis: Analysis) -> list[Value]:
     stated = Kind.INPUT
     sources = (node for node in analysis.model.main.statements if node.role or node.kind is stated)
     return [Value(node, 0) for node in sources if node.outputs and node.value_role == "input"]
+
+
+def dynamic_axes(analysis: Analysis) -> dict[str, Expr]:
+    """Gives the inputs' dynamic axes by name, including those that the user has given a size.
+
+    An axis that the file leaves without a name is called `x.shape[0]`.
+    """
+    shapes = [each.type_of(value).shape for each in (analysis.as_declared, analysis) for value in model_inputs(each)]
+    sizes = [size for shape in (*shapes, *analysis.overrides.inputs.values()) for size in shape or ()]
+    return {axis.name: axis for size in sizes for axis in sorted(symbols_of(size), key=lambda axis: axis.name)}
+
+
+def why_no_axis(name: str, axes: Collection[str]) -> str:
+    """Gives the sentences for a user who named an axis that is not among these."""
+    if not axes:
+        return f"No dynamic axis is named {quoted(name)}: the inputs have none."
+    others = f" The dynamic axes are {listed([quoted(axis) for axis in list(axes)[:_AXES_LISTED]], 'and')}."
+    return f"No dynamic axis is named {quoted(name)}.{did_you_mean(nearest_name(name, list(axes))) or others}"
 
 
 def is_fed(node: Node) -> bool:

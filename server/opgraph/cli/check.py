@@ -12,9 +12,11 @@ from opgraph.cli.batch import check_all, plan_jobs
 from opgraph.cli.common import (
     PATH,
     Status,
+    axis_option,
     fail,
     input_option,
     overrides_from,
+    refuse_unknown_axes,
     refuse_unmatched,
     resolution_option,
     tell,
@@ -55,6 +57,7 @@ from opgraph.workspace.settings import Configuration, Settings
 @click.option("--watch", is_flag=True, help="Keep running, and check models again as they change.")
 @input_option
 @resolution_option
+@axis_option
 @click.option(
     "--target",
     "targets",
@@ -75,10 +78,11 @@ def check(
     watch: bool,
     inputs: Sequence[str],
     resolutions: Sequence[str],
+    axes: Sequence[str],
     targets: Sequence[str],
 ) -> None:
     """Report every fault in models, each on its line. A PATH is a model, or a folder to search for them."""
-    overrides = overrides_from(inputs, resolutions, targets)
+    overrides = overrides_from(inputs, resolutions, axes, targets)
     if seed is not None and not (fix or diff):
         fail("--seed needs --fix or --diff.")
     if output is not None and (diff or not fix or len(paths) > 1 or is_folder(paths[0])):
@@ -96,6 +100,7 @@ def check(
     passed_over = plan.unchecked_models(report.path for report in reports)
     if models := [set(report.unmatched) for report in reports if report.format]:
         refuse_unmatched(overrides, sorted(set.intersection(*models)), "the models")
+        refuse_unknown_axes(overrides, dict.fromkeys(axis for report in reports for axis in report.axes))
     status = Status.CLEAN
     if fix or diff:
         from opgraph.cli.fixing import Fixing, fix_files
@@ -114,7 +119,7 @@ def check(
     for report in reports:
         for name, reason in report.unusable.items():
             # One entry in the settings may be meant for several models, and need not suit them all.
-            if name in overrides.resolutions:
+            if name in overrides.resolutions or name in overrides.axis_names:
                 complaints.append(f"{report.path}: {reason}")
             else:
                 tell(f"{report.path}: {reason}")

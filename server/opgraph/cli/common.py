@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
@@ -12,12 +12,13 @@ from typing import NoReturn
 import click
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.inputs import dynamic_axes, why_no_axis
 from opgraph.errors import RefusalError, UnreadableError
 from opgraph.files import absolute, explain, is_folder
 from opgraph.inference.overrides import Overrides
 from opgraph.text.names import printable, quoted
 from opgraph.workspace import loading
-from opgraph.workspace.given_shapes import parse_input, parse_resolution
+from opgraph.workspace.given_shapes import parse_axis, parse_input, parse_resolution
 from opgraph.workspace.loading import LoadedModel
 from opgraph.workspace.settings import Configuration
 from opgraph.workspace.targets import resolve
@@ -39,6 +40,13 @@ resolution_option = click.option(
     multiple=True,
     metavar="NAME=224x224",
     help="Set the height and width of an input or a node. Repeatable.",
+)
+axis_option = click.option(
+    "--axis",
+    "axes",
+    multiple=True,
+    metavar="NAME=N|LOW..HIGH",
+    help="Set a dynamic axis's size, or the range of sizes at which the model must run. Repeatable.",
 )
 
 
@@ -74,11 +82,11 @@ def refusals(path: Path) -> Iterator[None]:
 
 
 def overrides_from(
-    inputs: Sequence[str] | None, resolutions: Sequence[str] | None, targets: Sequence[str] | None = None
+    inputs: Sequence[str], resolutions: Sequence[str], axes: Sequence[str], targets: Sequence[str] = ()
 ) -> Overrides:
     try:
-        overrides = Overrides(targets=tuple(resolve(target).id for target in targets or ()))
-        for given in (*map(parse_input, inputs or ()), *map(parse_resolution, resolutions or ())):
+        overrides = Overrides(targets=tuple(resolve(target).id for target in targets))
+        for given in (*map(parse_input, inputs), *map(parse_resolution, resolutions), *map(parse_axis, axes)):
             overrides |= given
     except ValueError as error:
         fail(str(error))
@@ -92,16 +100,20 @@ def read_source(path: Path) -> LoadedModel:
         return loading.read_file(path)
 
 
-def analyse_file(path: Path, inputs: Sequence[str] | None = None, resolutions: Sequence[str] | None = None) -> Analysis:
+def analyse_file(
+    path: Path, inputs: Sequence[str] = (), resolutions: Sequence[str] = (), axes: Sequence[str] = ()
+) -> Analysis:
     """Gives a complete analysis, under the settings that apply to the file and then the flags."""
-    given = overrides_from(inputs, resolutions)
+    given = overrides_from(inputs, resolutions, axes)
     source, configuration = read_source(path), Configuration()
     analysis = loading.analyse(source, configuration.for_file(absolute(path)).with_overrides(given).overrides)
     for complaint in configuration.complaints:
         tell(complaint)
     refuse_unmatched(given, analysis.unmatched_overrides(), str(path))
+    if given.axis_names:
+        refuse_unknown_axes(given, dynamic_axes(analysis))
     for name, reason in analysis.unusable_overrides().items():
-        if name in given.resolutions:
+        if name in given.resolutions or name in given.axis_names:
             fail(f"{path}: {reason}")
         tell(f"{path}: {reason}")
     return analysis
@@ -110,3 +122,9 @@ def analyse_file(path: Path, inputs: Sequence[str] | None = None, resolutions: S
 def refuse_unmatched(given: Overrides, unmatched: Sequence[str], where: str) -> None:
     if names := [name for name in unmatched if name in given.inputs or name in given.resolutions]:
         fail(f"Nothing in {where} is named {', '.join(map(quoted, names))}. `opgraph dump` lists the names.")
+
+
+def refuse_unknown_axes(given: Overrides, axes: Collection[str]) -> None:
+    for name in given.axis_names:
+        if name not in axes:
+            fail(why_no_axis(name, axes))

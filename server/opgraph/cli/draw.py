@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from opgraph.checks.report import report
-from opgraph.cli.common import PATH, analyse_file, fail, input_option, refusals, resolution_option, tell
+from opgraph.cli.common import PATH, analyse_file, axis_option, fail, input_option, refusals, resolution_option, tell
 from opgraph.errors import RefusalError
 from opgraph.files import absolute
 from opgraph.workspace.outputs import refuse_needed_file
@@ -23,6 +23,7 @@ from opgraph.workspace.settings import Configuration
 @click.option("--weights", is_flag=True, help="Give weights boxes of their own.")
 @input_option
 @resolution_option
+@axis_option
 def draw(
     file: Path,
     output: Path,
@@ -31,6 +32,7 @@ def draw(
     weights: bool,
     inputs: Sequence[str],
     resolutions: Sequence[str],
+    axes: Sequence[str],
 ) -> None:
     """Draw a model, with its shapes and faults, as DOT or, through Graphviz, as SVG."""
     from opgraph.picture.composing import Selection, compose
@@ -43,7 +45,7 @@ def draw(
     with refusals(output):
         try:
             check_output(output)
-            analysis = analyse_file(file, inputs, resolutions)
+            analysis = analyse_file(file, inputs, resolutions, axes)
             refuse_needed_file(analysis, output)
             findings = report(analysis, Configuration().for_file(absolute(file)).severities).findings
             picture = compose(analysis, findings, selection)

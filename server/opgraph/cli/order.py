@@ -8,7 +8,17 @@ from pathlib import Path
 import click
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.cli.common import PATH, Status, analyse_file, fail, input_option, refusals, resolution_option, tell
+from opgraph.cli.common import (
+    PATH,
+    Status,
+    analyse_file,
+    axis_option,
+    fail,
+    input_option,
+    refusals,
+    resolution_option,
+    tell,
+)
 from opgraph.cli.editing import open_for_editing, save
 from opgraph.cli.tables import table
 from opgraph.graph.model import Node
@@ -27,11 +37,17 @@ from opgraph.text.names import counted
 @click.option("-o", "output", type=PATH, metavar="OUT", help="Write the reordered model instead of the schedule.")
 @input_option
 @resolution_option
+@axis_option
 def order(
-    file: Path, prefer: Sequence[str], output: Path | None, inputs: Sequence[str], resolutions: Sequence[str]
+    file: Path,
+    prefer: Sequence[str],
+    output: Path | None,
+    inputs: Sequence[str],
+    resolutions: Sequence[str],
+    axes: Sequence[str],
 ) -> None:
     """Schedule a model's nodes: dependence first, then your preferences."""
-    analysis = analyse_file(file, inputs, resolutions)
+    analysis = analyse_file(file, inputs, resolutions, axes)
     if output is None:
         schedule = _schedule(analysis, prefer)
         print(_schedule_table(analysis, schedule), end="\n\n")

@@ -81,7 +81,11 @@ class Evaluator(FrameResults, ABC):
             for port, assumed in self._assumed[node].items():
                 result = result.with_type(port, filled(result.type(port), assumed))
         if self.feeds:
-            result = self.feeds.applied(node, result)
+            # A size may be given for an axis that has no name, and a given shape may bring such axes.
+            result = self.feeds.applied(node, self._with_named_axes(node, result))
+        return self._with_named_axes(node, result) if node.kind is Kind.INPUT else result
+
+    def _with_named_axes(self, node: Node, result: Result) -> Result:
         if node.kind is Kind.INPUT and node.outputs and not self.scope.graph.is_block:
             name = self.scope.conventions.value_name(Value(node, 0))
             return result.with_type(0, with_unnamed_symbols(result.type(0), name))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from opgraph.graph.dimensions import Dim, Expr
+from opgraph.graph.dimensions import Dim, Expr, substitute, symbol
 from opgraph.graph.model import START, Kind, Node, Splice, Value
 from opgraph.graph.scope import Scope
 from opgraph.graph.types import Shape, TensorType
@@ -20,8 +20,12 @@ class Feeds:
         self._names = {*overrides.inputs, *overrides.resolutions}
         self.targets: dict[Node, list[tuple[int, str]]] = {}
         """For each statement that is given a shape, the ports concerned and the user's names for them."""
+        self.axes: dict[Expr, Dim] = {
+            symbol(name, origin): size for name, size in overrides.axes.items() for origin in ("named", "unnamed")
+        }
+        """The sizes that were given for axes by their names."""
         self.sizes: dict[Expr, Dim] = {}
-        """What the given shapes make of the inputs' named axes. The analysis sets it, as `fitting` finds it."""
+        """What the given shapes and sizes make of the inputs' axes. The analysis sets it, as `fitting` finds it."""
         self.contradicts_model = False
         """Whether a given shape is one that the model does not allow, so that its declared shapes do not hold."""
         self._add_targets(scope.graph.statements)
@@ -57,7 +61,7 @@ class Feeds:
                 yield name, Value(node, port)
 
     def applied(self, node: Node, result: Result) -> Result:
-        if node.kind is Kind.INPUT and self.sizes:
+        if self.sizes and (node.kind is Kind.INPUT or node.value_role == "input"):
             result = result.with_type(0, substituted(result.type(0), self.sizes))
         for port in {port for port, _ in self.targets.get(node, ())}:
             old = result.type(port)
@@ -77,7 +81,7 @@ class Feeds:
             if resolution and (axes := image_axes(self._scope, value.node, type_.replace(shape=shape))):
                 sizes = dict(zip(axes, resolution, strict=True))
                 shape = tuple(sizes.get(axis, dim) for axis, dim in enumerate((None,) * 4 if shape is None else shape))
-        return shape
+        return shape and tuple(substitute(dim, self.axes) for dim in shape)
 
 
 def image_axes(scope: Scope, node: Node, type_: TensorType) -> tuple[int, int] | None:

@@ -15,7 +15,7 @@ from opgraph.shapes.symbols import substituted
 
 class Fit(NamedTuple):
     sizes: dict[Expr, Dim]
-    """What the given shapes make of the inputs' named axes."""
+    """What the given shapes make of the inputs' named axes, and the sizes given for the other axes."""
     conflicts: list[str]
     """The given names whose shapes contradict the model."""
 
@@ -28,6 +28,7 @@ def fit_of(feeds: Feeds, as_declared: FrameResults) -> Fit:
     for value in inputs:
         if not _fits(feeds, value, _own_type(as_declared, value), fit.sizes):
             fit.conflicts.append(names[value])
+    fit.sizes.update(feeds.axes | fit.sizes)
     # An input's default has the input's name, and only the input's declaration limits what may be fed.
     input_names = {names[value] for value in inputs}
     for value, name in names.items():

@@ -1,4 +1,4 @@
-"""What the user adds to a file: shapes in place of its own, and deployment targets. A change to them infers again."""
+"""What the user adds to a file: shapes and sizes in place of its own, and deployment targets."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from opgraph.graph.types import Shape
 
 @dataclass(frozen=True)
 class Overrides:
-    """Shapes are given by the id of a value or of a node. It is true if there are any."""
+    """Shapes are given by the id of a value or of a node. It is true if it changes any value's shape."""
 
     inputs: Mapping[str, Shape] = field(default_factory=dict)
     resolutions: Mapping[str, tuple[int, int]] = field(default_factory=dict)
@@ -19,9 +19,13 @@ class Overrides:
     """The names in the order in which they were given, if they come from several sources."""
     targets: tuple[str, ...] = ()
     """Each is `NAME` or `NAME@VERSION`. Later ones replace all earlier ones."""
+    axes: Mapping[str, int] = field(default_factory=dict)
+    """The sizes of the inputs' dynamic axes, by the axes' names."""
+    ranges: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """The least and the greatest size at which the model must run, by axis. These axes stay dynamic."""
 
     def __bool__(self) -> bool:
-        return bool(self.inputs or self.resolutions)
+        return bool(self.inputs or self.resolutions or self.axes)
 
     def __or__(self, other: Overrides) -> Overrides:
         """The later one wins: its shape replaces an earlier resolution, and its resolution changes an earlier shape."""
@@ -29,7 +33,13 @@ class Overrides:
         later = other._names()
         earlier = [name for name in self._names() if name not in later]
         inputs, resolutions = {**self.inputs, **other.inputs}, {**kept, **other.resolutions}
-        return Overrides(inputs, resolutions, (*earlier, *later), other.targets or self.targets)
+        axes = {name: size for name, size in self.axes.items() if name not in other.ranges} | dict(other.axes)
+        ranges = {name: ends for name, ends in self.ranges.items() if name not in other.axes} | dict(other.ranges)
+        return Overrides(inputs, resolutions, (*earlier, *later), other.targets or self.targets, axes, ranges)
+
+    @property
+    def axis_names(self) -> list[str]:
+        return [*self.axes, *self.ranges]
 
     def precedence(self, name: str) -> int:
         """Ranks a name. If two names mean one value, such as `x` and `x:0`, the higher one wins."""

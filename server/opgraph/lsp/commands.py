@@ -8,7 +8,7 @@ from typing import Any
 from pygls.exceptions import JsonRpcInvalidParams
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.analysis.inputs import model_inputs
+from opgraph.analysis.inputs import dynamic_axes, model_inputs, why_no_axis
 from opgraph.errors import RefusalError
 from opgraph.graph.model import Value
 from opgraph.inference.overrides import Overrides
@@ -17,7 +17,7 @@ from opgraph.lsp.answering import read_model
 from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.session import Session
 from opgraph.text.names import quoted
-from opgraph.workspace.given_shapes import parse_override
+from opgraph.workspace.given_shapes import parse_axis, parse_override
 
 _NAMES_SUGGESTED = 10
 
@@ -42,12 +42,17 @@ def _status(analysis: Analysis) -> Json:
     unusable = analysis.unusable_overrides()
     assumed = dict.fromkeys(value for name, value in analysis.overridden().items() if name not in unusable)
     unmatched = [f"Nothing in this model is named {quoted(name)}." for name in analysis.unmatched_overrides()]
+    given, axes = analysis.overrides, dynamic_axes(analysis)
+    unmatched += [why_no_axis(name, axes) for name in given.axis_names if name not in axes]
+    sizes = {name: str(size) for name, size in given.axes.items()}
+    sizes |= {name: f"{low}..{high}" for name, (low, high) in given.ranges.items()}
     return {
         "format": analysis.format_name,
         "syntax": model.syntax,
         "nodes": sum(len(graph.nodes) for graph in model.graphs()),
         "inputs": [_name_and_type(analysis, value) for value in model_inputs(analysis)],
         "assumed": [_name_and_type(analysis, value) for value in assumed],
+        "axes": [{"name": name, "sizes": sizes[name]} for name in sizes if name in axes and name not in unusable],
         "unusedShapes": [*unusable.values(), *unmatched],
         "suspendedChecks": [{"code": code, "reason": reason} for code, reason in analysis.suspended_checks().items()],
     }
@@ -78,11 +83,21 @@ async def _checked_override(session: Session, uri: str, text: str) -> Overrides:
 
 
 def _override_by_id(analysis: Analysis, given: Overrides, text: str) -> Overrides:
-    (name,) = (*given.inputs, *given.resolutions)
-    value = analysis.find_value(name)
+    (name,) = (*given.inputs, *given.resolutions, *given.ranges)
+    value, axes = analysis.find_value(name), dynamic_axes(analysis)
+    if given.ranges and name not in axes:
+        raise RefusalError(why_no_axis(name, axes))
+    # One number for the name of both an axis and a value is the value's shape. `N..N` is then the axis.
+    if given.ranges or (value is None and name in axes):
+        try:
+            return parse_axis(text)
+        except ValueError as error:
+            raise RefusalError(f"{quoted(name)} is an axis. {error}") from error
     if value is None:
         inputs = [quoted(analysis.conventions.value_name(v)) for v in model_inputs(analysis)[:_NAMES_SUGGESTED]]
         hint = f" Its inputs include {', '.join(inputs)}." if inputs else ""
+        if axes:
+            hint += f" Its dynamic axes include {', '.join(map(quoted, list(axes)[:_NAMES_SUGGESTED]))}."
         raise RefusalError(f"Nothing in this model is named {quoted(name)}.{hint}")
     value_id = analysis.conventions.value_id(value)
     if given.resolutions:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.inputs import dynamic_axes
 from opgraph.checks.coverage import checks_turned_off, operators_without_rule
 from opgraph.checks.findings import Finding
 from opgraph.checks.report import Report, failure, refusal, report
@@ -59,7 +60,7 @@ class FileReport(NamedTuple):
     unmatched: tuple[str, ...] = ()
     """Names given shapes by the user that the model does not have."""
     unusable: Mapping[str, str] = {}
-    """Why each resolution that the user gave cannot apply to the value that it names."""
+    """Why each resolution or size that the user gave cannot apply to the value or axis that it names."""
     operators_without_rule: Mapping[str, int] = {}
     """How many nodes of each such operator the model has."""
     checks_off: Mapping[str, str] = {}
@@ -68,6 +69,8 @@ class FileReport(NamedTuple):
     """The deployment targets that the model was checked for, each as `NAME@VERSION`."""
     targets_not_applied: tuple[str, ...] = ()
     """Those that were named and do not run its format."""
+    axes: tuple[str, ...] = ()
+    """The names of the model's dynamic axes, if the user gave sizes for any."""
 
     def standalone_message(self, diagnostic: LocatedFinding) -> str:
         """Gives the message for a report that can mark only the whole of a binary file."""
@@ -131,6 +134,7 @@ def check_analysis(
         model.is_binary,
         unmatched=tuple(analysis.unmatched_overrides()),
         unusable=analysis.unusable_overrides(),
+        axes=tuple(dynamic_axes(analysis)) if analysis.overrides.axis_names else (),
         operators_without_rule=operators_without_rule(analysis),
         checks_off=analysis.suspended_checks() | checks_turned_off(settings.severities),
         targets=applied,

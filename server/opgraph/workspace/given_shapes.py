@@ -1,4 +1,4 @@
-"""Reads a shape or a resolution as the user types it, in a flag or in Set Input Shape."""
+"""Reads a shape, a resolution or an axis's size as the user types it, in a flag or in Set Input Shape."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from opgraph.inference.overrides import Overrides, to_shape
 from opgraph.text.names import quoted
 
 _SIZE = re.compile(r"[0-9]{1,18}")
+_AXIS = re.compile(r"\s*([0-9]{1,18})\s*(?:\.\.\s*([0-9]{1,18})\s*)?")
 _RESOLUTION = re.compile(r"\s*([0-9]{1,9})\s*[x\u00d7]\s*([0-9]{1,9})\s*", re.IGNORECASE)
 
 
@@ -41,6 +42,22 @@ def parse_resolution(text: str) -> Overrides:
     return Overrides(resolutions={name.strip(): (int(match[1]), int(match[2]))})
 
 
+def parse_axis(text: str) -> Overrides:
+    """Reads `NAME=128` or `NAME=1..4096`."""
+    name, _, sizes = text.rpartition("=")
+    match = _AXIS.fullmatch(sizes)
+    if not (name.strip() and match):
+        raise ValueError(f"{quoted(text)} is not of the form NAME=128 or NAME=1..4096.")
+    if match[2] is None:
+        return Overrides(axes={name.strip(): int(match[1])})
+    if int(match[1]) > int(match[2]):
+        raise ValueError(f"The range {quoted(text)} is empty. Write the smaller size first.")
+    return Overrides(ranges={name.strip(): (int(match[1]), int(match[2]))})
+
+
 def parse_override(text: str) -> Overrides:
-    """Reads a shape or a resolution."""
-    return parse_resolution(text) if _RESOLUTION.fullmatch(text.rpartition("=")[2]) else parse_input(text)
+    """Reads a shape, a resolution or a range. One number is read as the shape of a vector."""
+    sizes = text.rpartition("=")[2]
+    if ".." in sizes:
+        return parse_axis(text)
+    return parse_resolution(text) if _RESOLUTION.fullmatch(sizes) else parse_input(text)

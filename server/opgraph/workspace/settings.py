@@ -18,6 +18,7 @@ from opgraph.diagnostics.problems import Severity
 from opgraph.inference.overrides import Overrides, to_shape
 from opgraph.text.names import printable, quoted
 from opgraph.text.wording import did_you_mean, nearest_name
+from opgraph.workspace.given_shapes import parse_axis
 from opgraph.workspace.targets import resolve
 
 if TYPE_CHECKING:
@@ -57,20 +58,30 @@ class Settings:
     def applied(self, path: Path | None, base: FileSettings) -> FileSettings:
         rules = self.values.get("rules", {})
         severities = {code: None if level == "off" else Severity(level) for code, level in rules.items()}
-        inputs = {name: to_shape(dims) for name, dims in self._entries("inputs", path)}
-        resolutions = {name: (height, width) for name, (height, width) in self._entries("resolutions", path)}
+        inputs = {name: to_shape(_whole(dims)) for name, dims in self._entries("inputs", path)}
+        resolutions = {name: (int(height), int(width)) for name, (height, width) in self._entries("resolutions", path)}
         overrides = Overrides(inputs, resolutions, targets=tuple(self.values.get("targets", ())))
+        for name, sizes in self._entries("axes", path):
+            overrides |= _axis_entry(name, sizes)
         return FileSettings({**base.severities, **severities}, base.overrides | overrides)
 
-    def _entries(self, key: str, path: Path | None) -> Iterator[tuple[str, list[Any]]]:
+    def _entries(self, key: str, path: Path | None) -> Iterator[tuple[str, Any]]:
         for pattern, entries in self.values.get(key, {}).items():
             if path is not None and _patterns([pattern]).match_file(self._relative(path)):
-                for name, sizes in entries.items():
-                    yield name, [size if isinstance(size, str) else int(size) for size in sizes]
+                yield from entries.items()
 
     def _relative(self, path: Path) -> str:
         inside = self.folder is not None and path.is_relative_to(self.folder)
         return path.relative_to(self.folder).as_posix() if self.folder and inside else path.name
+
+
+def _whole(sizes: Sequence[str | float]) -> list[str | int]:
+    """The schema takes 2.0 for an integer."""
+    return [size if isinstance(size, str) else int(size) for size in sizes]
+
+
+def _axis_entry(name: str, sizes: str | float) -> Overrides:
+    return parse_axis(f"{name}={sizes if isinstance(sizes, str) else int(sizes)}")
 
 
 def _patterns(lines: Sequence[str]) -> GitIgnoreSpec:
@@ -109,6 +120,13 @@ def settings_from(values: Any, origin: str, folder: Path | None) -> Settings:
         except ValueError as error:
             values["targets"].remove(target)
             complaints.append(str(error))
+    for entries in values.get("axes", {}).values():
+        for name in list(entries):
+            try:
+                _axis_entry(name, entries[name])
+            except ValueError as error:
+                del entries[name]
+                complaints.append(str(error))
     return Settings(folder, values, [f"{origin}: {complaint}" for complaint in complaints])
 
 
