@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import pkgutil
 import shutil
 import signal
 import stat
@@ -14,6 +15,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
+
+def shipped_data(name: str) -> bytes:
+    """Reads a file of `schemas/`. `importlib.resources` would do as well, but is slow to import."""
+    data = pkgutil.get_data("opgraph.schemas", name)
+    assert data is not None
+    return data
 
 
 def absolute(path: Path) -> Path:

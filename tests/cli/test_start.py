@@ -6,7 +6,7 @@ import sys
 import onnx
 import pytest
 
-SLOW_TO_IMPORT = {"onnx", "numpy", "networkx", "jsonschema", "rapidfuzz", "pathspec", "pygls"}
+SLOW_TO_IMPORT = {"onnx", "numpy", "networkx", "jsonschema", "rapidfuzz", "pathspec", "pygls", "google.protobuf"}
 MODEL = """<ir_version: 10, opset_import: ["" : 20, "local" : 1]>
 net (float[N, 3, 8, 8] x) => (float[N, 2] y)
 <float[2, 3, 1, 1] w = {1, 2, 3, 4, 5, 6}, float[2, 2] v = {1, 2, 3, 4}, float[2] g = {1, 1}, float[4] s = {1, 1, 2, 2}>
@@ -41,3 +41,4 @@ def test_a_sound_model_is_checked_without_the_slow_imports(tmp_path, name):
     report, modules = done.stdout.splitlines()
     assert report.startswith("Checked 1 file: no faults.")
     assert SLOW_TO_IMPORT & set(modules.split()) == set()
+    assert [name for name in modules.split() if name.endswith(("operators.microsoft", "cli.dump"))] == []

@@ -1,3 +1,9 @@
+import pkgutil
+import runpy
+from collections import defaultdict
+from functools import partial
+from importlib import import_module
+
 import pytest
 
 from opgraph.formats.onnx import schemas
@@ -52,3 +58,24 @@ def test_choices_belong_to_attributes_that_the_operator_has():
     for domain, name in OPERATORS:
         if versions := schemas.history(domain, name):
             assert OPERATORS.find(name, domain).choices.keys() <= {key for each in versions for key in each.attributes}
+
+
+@pytest.mark.parametrize("folder", ["onnx", "tensorflow", "mxnet", "cntk", "theano"])
+def test_an_operator_is_defined_in_one_module(folder):
+    """A lookup imports no further module once it has found a definition."""
+    package = f"opgraph.formats.{folder}.operators"
+    modules = defaultdict(set)
+
+    def define(self, names, rule=None, *, domain="", **facts):
+        for name in names.split():
+            modules[domain, name].add(module.name)
+        return lambda function: function
+
+    list(import_module(package).OPERATORS)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(OperatorTable, "define", define)
+        patch.setattr(f"{package}.define", partial(define, None))
+        for module in pkgutil.iter_modules(import_module(package).__path__):
+            runpy.run_path(import_module(f"{package}.{module.name}").__file__)
+    assert modules
+    assert {key: found for key, found in modules.items() if len(found) > 1} == {}

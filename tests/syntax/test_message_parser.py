@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opgraph import limits
+from opgraph.syntax.descriptors import load_schemas, read_schemas
 from opgraph.syntax.parser import parse
-from opgraph.syntax.schema import load_schemas, read_schemas
 from opgraph.syntax.tree import Message, Skipped
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opgraph.syntax import wire
-from opgraph.syntax.schema import load_schemas
+from opgraph.syntax.descriptors import load_schemas
 from tests.formats.onnx.read.messages.samples import PROTO
 
 SCHEMAS = load_schemas("onnx.binpb")

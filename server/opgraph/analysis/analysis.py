@@ -170,6 +170,10 @@ class Analysis:
             return False
         return self.complete or (node.graph.root is self.model.main and _is_settled(self.engine.main, node))
 
+    def load_rules(self) -> None:
+        """Imports every rule of the format now, and not as each is first needed."""
+        self._driver.table.load()
+
     def advance(self, seconds: float = inf) -> bool:
         """Infer for about that long. True once all is inferred."""
         deadline = perf_counter() + seconds

@@ -8,25 +8,35 @@ import io
 import os
 import signal
 import sys
+from importlib import import_module
 from pathlib import Path
 from types import FrameType
 from typing import NoReturn, TextIO
 
 import click
 
-from opgraph.cli.build import build
-from opgraph.cli.check import check
 from opgraph.cli.common import Status, tell
-from opgraph.cli.draw import draw
-from opgraph.cli.dump import dump
-from opgraph.cli.extract import extract
-from opgraph.cli.order import order
-from opgraph.cli.serve import serve
-from opgraph.cli.view import view
 from opgraph.files import STOP_SIGNALS, explain
+
+# Each command is in the module of its name.
+_COMMANDS = ("build", "check", "draw", "dump", "extract", "order", "serve", "view")
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 class _Commands(click.Group):
+    """Imports only the command that is run."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            # click suggests the nearest of the commands that have been added.
+            for name in _COMMANDS:
+                self.add_command(_imported_command(name))
+            return None
+        return _imported_command(cmd_name)
+
     def invoke(self, ctx: click.Context) -> object:
         """Ends with the shell's status for Ctrl-C. click's own is 1, which here means that there are faults."""
         try:
@@ -38,7 +48,6 @@ class _Commands(click.Group):
 @click.group(
     "opgraph",
     cls=_Commands,
-    commands=[serve, check, dump, view, build, order, extract, draw],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(package_name="opgraph", message="opgraph %(version)s", help="Show the version.")
@@ -46,14 +55,16 @@ def app() -> None:
     """Check, inspect and edit neural-network graphs, and serve them to editors."""
 
 
-# click would cut each description in the list of commands to one line.
-for command in app.commands.values():
+def _imported_command(name: str) -> click.Command:
+    command: click.Command = getattr(import_module(f"opgraph.cli.{name}"), name)
+    # click would cut each description in the list of commands to one line.
     command.short_help = command.help
+    return command
 
 
 def main() -> None:
-    # What is alive now stays alive, and so does what is alive at the end. Searching either for garbage wastes time.
-    gc.freeze()
+    # Little of what imports make is garbage, and what is alive at the end stays so. Searching either wastes time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     # Names may hold any character, whatever the console's code page is.
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -6,8 +6,8 @@ import pkgutil
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from importlib import import_module
+from threading import Lock
 from typing import Any, NamedTuple, TypeVar
 
 from opgraph.diagnostics.problems import Problem
@@ -76,10 +76,19 @@ class Operator:
 
 
 class OperatorTable:
-    """The operators that the modules of one package define. Those are imported when the first is looked up."""
+    """The operators that the modules of one package define.
 
-    def __init__(self, package: str) -> None:
+    Importing them all takes longer than most checks. So a lookup imports them one at a time, beginning with those in
+    `common`, until it finds the operator. All versions of an operator must therefore be defined in one module.
+    """
+
+    def __init__(self, package: str, common: Sequence[str] = ()) -> None:
         self._package = package
+        self._common = common
+        self._waiting: list[str] | None = None
+        """These modules are still to be imported."""
+        # An operator is in the table before its rule is, so no other thread may look during an import.
+        self._lock = Lock()
         self._defined: dict[tuple[str, str], list[Operator]] = {}
 
     def define(
@@ -103,19 +112,26 @@ class OperatorTable:
 
         return decorate
 
-    @cached_property
-    def _operators(self) -> Mapping[tuple[str, str], list[Operator]]:
-        for module in pkgutil.iter_modules(import_module(self._package).__path__):
-            import_module(f"{self._package}.{module.name}")
-        return self._defined
+    def load(self, wanted: tuple[str, str] | None = None) -> None:
+        """Imports modules until the operator with this domain and name is defined, or else all of them."""
+        with self._lock:
+            if self._waiting is None:
+                found = [module.name for module in pkgutil.iter_modules(import_module(self._package).__path__)]
+                self._waiting = [*self._common, *(name for name in found if name not in self._common)]
+            while self._waiting and wanted not in self._defined:
+                import_module(f"{self._package}.{self._waiting[0]}")
+                del self._waiting[0]
 
     def find(self, name: str, domain: str = "", version: int = _FOREVER - 1) -> Operator:
         """Gives an operator's definition at a version, by default the newest. One that is not defined is empty."""
-        for operator in self._operators.get((domain, name), ()):
+        if self._waiting != []:
+            self.load((domain, name))
+        for operator in self._defined.get((domain, name), ()):
             if version < operator.until or operator.until == _FOREVER:
                 return operator
         return Operator()
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         """Yields the domain and the name of each operator."""
-        return iter(self._operators)
+        self.load()
+        return iter(self._defined)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 from opgraph.syntax import scalars
@@ -96,4 +97,6 @@ def _json() -> Dialect:
     )
 
 
-DIALECTS = {"textproto": _textproto(), "json": _json()}
+@cache
+def dialect_of(syntax: str) -> Dialect:
+    return _json() if syntax == "json" else _textproto()

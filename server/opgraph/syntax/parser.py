@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from opgraph import limits
 from opgraph.diagnostics import codes
 from opgraph.interruption import checkpoint
-from opgraph.syntax.dialects import CLOSERS, DIALECTS, SHORT_STRING
+from opgraph.syntax.dialects import CLOSERS, SHORT_STRING, dialect_of
 from opgraph.syntax.nesting import OpenBracket, nesting_state
 from opgraph.syntax.printed import PrintedMessages, PrintedObjects
 from opgraph.syntax.recovery import Recovery
@@ -133,7 +133,7 @@ def _field_run(key: str) -> re.Pattern[str]:
 
 class Parser(Recovery):
     def __init__(self, text: str, syntax: str, skips: Mapping[int, Skip] | None = None) -> None:
-        super().__init__(text, DIALECTS[syntax])
+        super().__init__(text, dialect_of(syntax))
         self.skips = skips or {}
         self.skipped: list[Field] = []
         self.syntax = syntax

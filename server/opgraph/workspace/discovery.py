@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from opgraph.diagnostics import codes
 from opgraph.files import is_folder
-from opgraph.workspace.git_ignores import GitIgnores
 from opgraph.workspace.settings import Configuration
 
 _SKIPPED_FOLDERS = frozenset({".git", ".hg", ".svn", "node_modules", "__pycache__", "site-packages"})
@@ -60,6 +59,8 @@ def search_folder(root: Path, configuration: Configuration, only: Iterable[Path]
 
     It goes one level at a time, so that git is asked once for each level, and an ignored folder is never entered.
     """
+    from opgraph.workspace.git_ignores import GitIgnores
+
     search = Search()
     wanted = _Wanted(root, [root] if only is None else only)
     repositories: dict[Path, GitIgnores] = {}

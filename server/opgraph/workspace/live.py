@@ -226,6 +226,8 @@ class LiveModel:
             with loading.collector_paused():
                 source = reusable or loading.read_text(text, self.path, syntax)
                 analysis = source.analysis(overrides)
+                # Otherwise the first keystroke that needs a rule would wait for its import.
+                analysis.load_rules()
                 garbage.keep(analysis)
             return source, analysis
 

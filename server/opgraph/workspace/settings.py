@@ -5,16 +5,15 @@ from __future__ import annotations
 import json
 import os
 import re
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opgraph.checks.report import Severities
 from opgraph.diagnostics.problems import Severity
+from opgraph.files import shipped_data
 from opgraph.inference.overrides import Overrides, to_shape
 from opgraph.text.names import printable, quoted
 from opgraph.text.wording import did_you_mean, nearest_name
@@ -108,7 +107,7 @@ def settings_from(values: Any, origin: str, folder: Path | None) -> Settings:
         return Settings(folder)
     from jsonschema import Draft202012Validator
 
-    schema = json.loads(files("opgraph.schemas").joinpath("settings.schema.json").read_text("utf-8"))
+    schema = json.loads(shipped_data("settings.schema.json"))
     values = json.loads(json.dumps(values, default=str))
     faults = [fault for error in Draft202012Validator(schema).iter_errors(values) for fault in _faults(error)]
     for keys, _ in faults:
@@ -159,6 +158,8 @@ def _read_settings(file: Path) -> Settings | None:
     """Gives None if the file is absent, or is a `pyproject.toml` that does not mention opgraph."""
     if not os.path.isfile(file):  # noqa: PTH113 - Path.is_file raises where it may not look
         return None
+    import tomllib
+
     own, text = file.name == SETTINGS_FILES[0], ""
     try:
         text = file.read_text("utf-8-sig")

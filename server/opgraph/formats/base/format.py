@@ -8,15 +8,17 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from opgraph.analysis.analysis import Analysis, Semantics
 from opgraph.analysis.targets import Target
 from opgraph.errors import RefusalError
-from opgraph.formats.base.writing import Writer
 from opgraph.graph.model import Model, Node
 from opgraph.operators.docs import OperatorDocs
 from opgraph.syntax.file_bytes import FileBytes
+
+if TYPE_CHECKING:
+    from opgraph.formats.base.writing import Writer
 
 Bytes: TypeAlias = bytes | FileBytes
 

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from opgraph.analysis.analysis import Analysis, Semantics
 from opgraph.formats.base.format import Format
-from opgraph.formats.base.writing import Writer
-from opgraph.formats.mxnet.read.recognition import JSON, syntax_of
 from opgraph.graph.model import Model
 from opgraph.operators.docs import OperatorDocs
+
+if TYPE_CHECKING:
+    from opgraph.formats.base.writing import Writer
 
 
 class Mxnet(Format):
@@ -18,11 +20,14 @@ class Mxnet(Format):
     usual_suffixes = ("-symbol.json",)
 
     def text_syntax(self, text: str) -> str | None:
+        from opgraph.formats.mxnet.read.recognition import syntax_of
+
         return syntax_of(text)
 
     def read_text(self, text: str, syntax: str, path: Path | None) -> Model:
         from opgraph.formats.mxnet.read.dump_reader import read_dump
         from opgraph.formats.mxnet.read.json_reader import read_json
+        from opgraph.formats.mxnet.read.recognition import JSON
 
         return read_json(text, path) if syntax == JSON else read_dump(text, path)
 

@@ -6,9 +6,9 @@ import gzip
 import json
 from collections.abc import Mapping, Sequence
 from functools import cache
-from importlib.resources import files
 from typing import Any, NamedTuple
 
+from opgraph.files import shipped_data
 from opgraph.graph.operations import Attribute
 from opgraph.operators.schema import AttributeSpec, Parameter, Schema
 
@@ -85,5 +85,5 @@ def _attribute_spec(name: str, entry: Mapping[str, Any]) -> AttributeSpec:
 
 @cache
 def registry() -> MxnetRegistry:
-    packed = files("opgraph.schemas").joinpath("mxnet_operators.json.gz").read_bytes()
+    packed = shipped_data("mxnet_operators.json.gz")
     return MxnetRegistry(json.loads(gzip.decompress(packed)))

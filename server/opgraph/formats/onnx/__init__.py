@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from opgraph.analysis.analysis import Analysis, Semantics
 from opgraph.analysis.notation import Notation
 from opgraph.analysis.targets import Target
 from opgraph.formats.base.format import Bytes, EditableText, Format
-from opgraph.formats.base.writing import Writer
 from opgraph.graph.model import Model, Node
 from opgraph.operators.docs import OperatorDocs
+
+if TYPE_CHECKING:
+    from opgraph.formats.base.writing import Writer
 
 
 class Onnx(Format):
@@ -34,7 +37,7 @@ class Onnx(Format):
         return read_message_text(text, syntax, path)
 
     def is_binary_model(self, data: Bytes) -> bool:
-        from opgraph.formats.onnx.read.recognition import is_binary_model
+        from opgraph.formats.onnx.read.binary_recognition import is_binary_model
 
         return is_binary_model(data)
 

@@ -11,9 +11,9 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
-from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
+from opgraph.files import shipped_data
 from opgraph.formats.onnx import installed
 from opgraph.formats.onnx.dtypes import BY_KEYWORD
 from opgraph.graph.model import Graph
@@ -28,7 +28,7 @@ STANDARD_DOMAINS = frozenset({"", "ai.onnx.ml", "ai.onnx.preview", "ai.onnx.prev
 
 
 def read_table(name: str) -> Mapping[str, Any]:
-    table: Mapping[str, Any] = json.loads(gzip.decompress(files("opgraph.schemas").joinpath(name).read_bytes()))
+    table: Mapping[str, Any] = json.loads(gzip.decompress(shipped_data(name)))
     return table
 
 

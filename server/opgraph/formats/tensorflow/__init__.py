@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from opgraph.analysis.analysis import Analysis, Semantics
 from opgraph.formats.base.format import Bytes, Format
-from opgraph.formats.base.writing import Writer
 from opgraph.graph.model import Model
 from opgraph.operators.docs import OperatorDocs
+
+if TYPE_CHECKING:
+    from opgraph.formats.base.writing import Writer
 
 
 class TensorFlow(Format):

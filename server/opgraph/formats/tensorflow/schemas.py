@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import gzip
 from functools import cache
-from importlib.resources import files
 
+from opgraph.files import shipped_data
 from opgraph.formats.tensorflow.dtypes import dtype_named
 from opgraph.formats.tensorflow.read.attributes import AttributeReader
 from opgraph.operators.schema import AttributeSpec, Parameter, Schema
 from opgraph.syntax import wire
-from opgraph.syntax.schema import MessageType, load_schemas
+from opgraph.syntax.descriptors import load_schemas
+from opgraph.syntax.schema import MessageType
 from opgraph.syntax.tree import Message
 
 
@@ -90,6 +91,4 @@ class TensorFlowRegistry:
 
 @cache
 def registry() -> TensorFlowRegistry:
-    return TensorFlowRegistry(
-        gzip.decompress(files("opgraph.schemas").joinpath("tensorflow_operators.binpb.gz").read_bytes())
-    )
+    return TensorFlowRegistry(gzip.decompress(shipped_data("tensorflow_operators.binpb.gz")))

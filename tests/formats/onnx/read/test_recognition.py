@@ -2,7 +2,8 @@ import numpy as np
 import onnx
 import pytest
 
-from opgraph.formats.onnx.read.recognition import is_binary_model, text_syntax
+from opgraph.formats.onnx.read.binary_recognition import is_binary_model
+from opgraph.formats.onnx.read.recognition import text_syntax
 from tests.formats.onnx.read.messages.samples import PROTO, TEXTS
 
 

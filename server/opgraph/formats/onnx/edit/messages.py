@@ -18,8 +18,8 @@ from opgraph.graph.dimensions import Dim, show_dim
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.graph.operations import Operation
 from opgraph.graph.types import Shape, TensorType
+from opgraph.syntax.descriptors import load_schemas
 from opgraph.syntax.parser import parse
-from opgraph.syntax.schema import load_schemas
 from opgraph.syntax.tree import Field, Message
 from opgraph.text.spans import Edit
 

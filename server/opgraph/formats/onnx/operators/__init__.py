@@ -8,7 +8,12 @@ from __future__ import annotations
 
 from opgraph.operators.table import OperatorTable
 
-OPERATORS = OperatorTable(__name__)
+# Most models need only the first few of these modules.
+_COMMON = (
+    "elementwise products reshaping creation normalisation reductions indexing assembling windows "
+    "quantized resampling recurrent control_flow attention sequences signals"
+)
+OPERATORS = OperatorTable(__name__, _COMMON.split())
 define = OPERATORS.define
 
 CLASSICAL = "ai.onnx.ml"

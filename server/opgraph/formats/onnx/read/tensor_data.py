@@ -12,7 +12,7 @@ from opgraph.graph.model import Storage
 from opgraph.graph.tensors.decoding import decode_small
 from opgraph.graph.tensors.dtypes import DTYPES
 from opgraph.graph.tensors.references import Chunk, InFile, TensorData, raw_chunks
-from opgraph.syntax.schema import load_schemas
+from opgraph.syntax.descriptors import load_schemas
 from opgraph.syntax.wire import Data, walk
 from opgraph.text.names import counted, quoted
 

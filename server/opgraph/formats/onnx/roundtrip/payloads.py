@@ -14,8 +14,9 @@ from opgraph.formats.onnx.read.tensor_data import ENCODING, PROTOBUF
 from opgraph.formats.onnx.roundtrip.strings import text_of
 from opgraph.formats.onnx.roundtrip.traversal import messages_in
 from opgraph.graph.tensors.sources import ByteRange
+from opgraph.syntax.descriptors import load_schemas
 from opgraph.syntax.file_bytes import FileBytes
-from opgraph.syntax.schema import MessageType, load_schemas
+from opgraph.syntax.schema import MessageType
 from opgraph.syntax.wire import DELIMITED, Data, Record, WireError, delimited_header, walk
 
 Piece: TypeAlias = bytes | ByteRange

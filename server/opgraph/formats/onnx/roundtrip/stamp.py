@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections.abc import Sequence
 from io import BufferedReader
@@ -30,11 +29,15 @@ class Stamp(NamedTuple):
 
 
 def digest_of(file: BufferedReader) -> str:
+    import hashlib
+
     file.seek(0)
     return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def digest_of_all(paths: Sequence[Path] | None, sources: Sources) -> str | None:
+    import hashlib
+
     if not paths:
         return None
     return hashlib.sha256("".join(digest_of(sources.open(path)) for path in paths).encode()).hexdigest()

@@ -5,10 +5,11 @@ from __future__ import annotations
 import gzip
 import json
 from functools import cache
-from importlib.resources import files
 from typing import Any
+
+from opgraph.files import shipped_data
 
 
 @cache
 def read_table(name: str) -> Any:
-    return json.loads(gzip.decompress(files("opgraph.schemas").joinpath(f"targets/{name}.json.gz").read_bytes()))
+    return json.loads(gzip.decompress(shipped_data(f"targets/{name}.json.gz")))

@@ -19,8 +19,9 @@ from opgraph.formats.protobuf.graphs import Source, unreadable
 from opgraph.graph.model import Graph, Model, Note
 from opgraph.graph.operations import Attribute
 from opgraph.incremental.regions import NewHeader, Skippable
+from opgraph.syntax.descriptors import load_schemas
 from opgraph.syntax.parser import Parsed
-from opgraph.syntax.schema import MessageType, load_schemas
+from opgraph.syntax.schema import MessageType
 from opgraph.syntax.tree import Field, Message
 from opgraph.syntax.wire import WireError
 from opgraph.text.document import has_only_carriage_returns

@@ -20,7 +20,7 @@ from opgraph.formats.protobuf.tensors import TensorPath
 from opgraph.graph.model import Graph, Kind, Node, Note, Storage
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.types import UNKNOWN
-from opgraph.syntax.schema import load_schemas
+from opgraph.syntax.descriptors import load_schemas
 from opgraph.syntax.tree import Field, Message
 from opgraph.text.names import quoted
 
