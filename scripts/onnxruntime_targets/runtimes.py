@@ -5,13 +5,13 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-SCRATCH = Path(tempfile.gettempdir()) / "opgraph-runtimes"
+from scripts.scratch import SCRATCH, environment
+
 _LAST_FOR_NUMPY_1 = (1, 18)
 
 
@@ -71,13 +71,8 @@ def python_runtime(python=sys.executable):
 
 def installed(version, scratch=SCRATCH):
     """Gives a release such as 1.17, which is installed into a scratch environment if it is not there yet."""
-    folder = scratch / f"onnxruntime-{version}"
-    python = folder / "bin" / "python"
-    if not any(folder.glob("lib/*/site-packages/onnxruntime")):
-        numpy = "numpy<2" if version_key(version) <= _LAST_FOR_NUMPY_1 else "numpy"
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", f"onnxruntime=={version}.*", numpy], check=True)
-    return python_runtime(python)
+    numpy = "numpy<2" if version_key(version) <= _LAST_FOR_NUMPY_1 else "numpy"
+    return python_runtime(environment(scratch / f"onnxruntime-{version}", f"onnxruntime=={version}.*", numpy))
 
 
 def installed_web(version, scratch=SCRATCH):
