@@ -13,7 +13,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.targets import Site, frame_of
 from opgraph.checks.findings import MOST_RELATED, Place, PlacedProblem, place_of_value
 from opgraph.checks.registry import check
-from opgraph.diagnostics.problems import Problem, Severity, name_operands
+from opgraph.diagnostics.problems import Part, Problem, Severity, name_operands
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.inference.objections import OrderedNodes
 from opgraph.inference.results import FrameResults
@@ -103,7 +103,7 @@ def _mark(analysis: Analysis, cause: str, groups: Sequence[_Nodes]) -> PlacedPro
 
     entry = _entry(site, verdict.dtype) if verdict.dtype else None
     if entry is None:
-        return PlacedProblem(site.node, problem, links[1:])
+        return PlacedProblem(site.node, problem, [*_blamed_input(site, problem), *links[1:]][:MOST_RELATED])
     enters = f"{quoted(analysis.conventions.value_name(entry))} brings {verdict.dtype} into the graph."
     if not others:
         return PlacedProblem(site.node, problem, [(enters, place_of_value(entry))])
@@ -154,6 +154,16 @@ def _link(node: Node, problem: Problem) -> tuple[str, Place]:
 
 def _with_names(message: str, node: Node) -> str:
     return name_operands(message, lambda index: quoted(node.inputs[index]))
+
+
+def _blamed_input(site: Site, problem: Problem) -> list[tuple[str, Place]]:
+    """Links the definition of the input that a mark stands on."""
+    where = problem.where
+    if not isinstance(where, Part) or where.kind != "input":
+        return []
+    index = int(where.key)
+    value = site.frame.scope.operand(site.node, index)
+    return [(f"{quoted(site.node.inputs[index])} comes from here.", place_of_value(value))] if value else []
 
 
 def _entry(site: Site, dtype: str) -> Value | None:
