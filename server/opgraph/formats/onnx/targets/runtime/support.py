@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import groupby
 
 from opgraph.analysis.targets import Support
@@ -13,9 +14,13 @@ from opgraph.graph.operations import Operation, qualified_name
 
 def support(release: Release, operation: Operation) -> list[Support]:
     operator = qualified_name(operation.domain, operation.name)
-    opsets = range(1, release.opsets.get(operation.domain, 0) + 1)
+    return by_opset(release.opsets.get(operation.domain, 0), lambda opset: _types(release, operator, opset))
+
+
+def by_opset(newest: int, types_at: Callable[[int], str | None]) -> list[Support]:
+    """Joins the opsets that take the same types. `types_at` gives None for one that does not take the operator."""
     found = []
-    for types, run in groupby(opsets, key=lambda opset: _types(release, operator, opset)):
+    for types, run in groupby(range(1, newest + 1), key=types_at):
         first, *others = run
         if types is not None:
             found.append(Support(f"opsets {first} to {others[-1]}" if others else f"opset {first}", types))
@@ -37,10 +42,10 @@ def _types(release: Release, operator: str, opset: int) -> str | None:
             taken.setdefault(schema.inputs[0][1], set()).update(trial.loading)
     if not (kernels or taken or operator in WITHOUT_KERNEL):
         return None
-    return "; ".join(f"{variable}: {_listed(types)}" for variable, types in taken.items())
+    return "; ".join(f"{variable}: {listed_types(types)}" for variable, types in taken.items())
 
 
-def _listed(types: set[str]) -> str:
+def listed_types(types: set[str]) -> str:
     """Names each kind of container once, since a kernel may take dozens of them."""
     tensors = sorted(shown(each) for each in types if "(" not in each)
     containers = sorted({f"{each.partition('(')[0]}(...)" for each in types if "(" in each})
