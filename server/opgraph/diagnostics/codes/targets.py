@@ -16,7 +16,8 @@ UNSUPPORTED_BY_TARGET = Code(
     explanation="""
         With its default options, the runtime that `--target` or the setting `targets` names fails when it loads the
         model or at the first run. The message gives a way out, where one is known. It is a warning if it is known only
-        from the maker's table, or if the runtime loads the model and computes it wrongly.
+        from the maker's table, or if the runtime loads the model and computes it wrongly. A likely failure at the
+        first run of OpenVINO or OpenCV is only information.
 
         A quick fix lowers the IR version or an opset, or drops an unused import, where that changes nothing else.
         """,

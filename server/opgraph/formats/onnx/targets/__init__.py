@@ -11,6 +11,11 @@ from opgraph.analysis.targets import Target
 MODULES = {
     "onnxruntime": "runtime.cpu",
     "onnxruntime-web": "runtime.web",
+    "onnxruntime-cuda": "vendors.providers",
+    "onnxruntime-webgpu": "vendors.providers",
+    "openvino": "vendors.probed",
+    "opencv": "vendors.probed",
+    "tensorrt": "vendors.tensorrt",
 }
 """For each target's name, the module of this package that is its `Family`."""
 

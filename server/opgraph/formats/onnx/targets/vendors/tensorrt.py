@@ -1,0 +1,92 @@
+"""The target `tensorrt`. It is known only from its maker's table of operators, so every finding is a warning.
+
+For each release, the table has the range of `opsets` and the `operators` that are listed as supported. Each has its
+`types`, the trait that they are the values of, and `rules` for those of its restrictions that traits can express.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from opgraph.analysis.targets import Site, Support, Target
+from opgraph.diagnostics import codes
+from opgraph.diagnostics.problems import OPERATOR, Part, Problem, Severity
+from opgraph.formats.onnx.checks.header import landmark
+from opgraph.formats.onnx.targets.tables import read_table
+from opgraph.formats.onnx.targets.vendors.neighbours import is_dead
+from opgraph.formats.onnx.targets.vendors.rules import candidates, read_rules, sources_fit
+from opgraph.formats.onnx.targets.vendors.traits import Application
+from opgraph.graph.model import Model
+from opgraph.graph.operations import Operation
+from opgraph.operators.context import Results, RuleContext
+from opgraph.operators.verdicts import Verdict
+from opgraph.text.names import quoted
+from opgraph.text.spans import Span
+from opgraph.text.wording import listed
+
+
+class TensorRt(Target):
+    def __init__(self, name: str, version: str) -> None:
+        super().__init__(name, version)
+        release = read_table(name)[version]
+        self._first_opset, self._last_opset = release["opsets"]
+        self._operators = release["operators"]
+        self._rules = {name: read_rules(entry["rules"]) for name, entry in self._operators.items()}
+
+    def _warning(self, predicate: str, where: Part | Span = OPERATOR, group: str = "") -> Problem:
+        message = f"According to onnx-tensorrt's table of operators, {self.label} {predicate}"
+        return Problem(codes.UNSUPPORTED_BY_TARGET, message, where, Severity.WARNING, group)
+
+    def header_problems(self, model: Model) -> Iterator[Problem]:
+        opset = model.main.imports.get("")
+        if opset is not None and not self._first_opset <= opset <= self._last_opset:
+            predicate = f"takes opsets {self._first_opset} to {self._last_opset}; this is {opset}."
+            yield self._warning(predicate, landmark(model, "opset_import"))
+
+    def verdicts(self, ctx: RuleContext, results: Results, model: Model) -> Iterator[Verdict]:
+        operator = str(ctx.operation)
+        if ctx.is_call or _is_its_own(ctx.operation):
+            return
+        if operator not in self._operators:
+            predicate = f"has no operator {quoted(operator)}. Write it with other operators, or provide a plugin."
+            yield Verdict(self._warning(predicate))
+            return
+        application = Application(ctx.operation, ctx.signature.schema, ctx.inputs, results, ctx.outputs)
+        yield from self._type_verdicts(application)
+        for position, rule, pattern in candidates(self._rules[operator], application):
+            predicate = f"does not take {operator}{rule.when(application)}.{rule.advice(application)}"
+            problem = self._warning(predicate, rule.where(application), f"{operator} {position}")
+            yield Verdict(problem, pattern=pattern)
+
+    def _type_verdicts(self, application: Application) -> Iterator[Verdict]:
+        entry = self._operators[str(application.operation)]
+        dtype = application.value(tuple(entry["typed"])) if entry["typed"] else None
+        if dtype is None or dtype in entry["types"]:
+            return
+        if dtype == "float64" and "float32" in entry["types"]:
+            predicate = "computes float64 as float32. Export the model in float32 to see what it will give."
+        else:
+            predicate = f"does not take {application.operation} on {dtype}. It takes {listed(entry['types'])}."
+        yield Verdict(self._warning(predicate, group=dtype), dtype)
+
+    def review(self, verdict: Verdict, site: Site) -> Verdict | None:
+        return verdict if sources_fit(verdict.pattern, site) and not is_dead(site) else None
+
+    def support(self, operation: Operation) -> Sequence[Support]:
+        entry = self._operators.get(str(operation))
+        if entry is None:
+            return []
+        return [Support(f"opsets {self._first_opset} to {self._last_opset}", ", ".join(entry["types"]))]
+
+
+def _is_its_own(operation: Operation) -> bool:
+    """The table leaves out TensorRT's own operators and plugins, whose names tell them."""
+    return operation.domain == "trt" or operation.name.startswith("TRT_") or operation.name.endswith("_TRT")
+
+
+def versions(name: str) -> Sequence[str]:
+    return list(read_table(name))
+
+
+def target(name: str, version: str) -> Target:
+    return TensorRt(name, version)
