@@ -25,6 +25,14 @@ CROSSWISE = onnx_text("""
     }
 """)
 
+WRAPPED = onnx_text("""
+    pad (float[2, 4] x) => (float[2, 6] y)
+    <int64[4] pads = {0, 1, 0, 1}>
+    {
+      y = Pad <mode = "wrap"> (x, pads)
+    }
+""")
+
 UNRELATED = {
     "site.json": '{"name": "site", "nodes": [1, 2]}\n',
     "label_map.pbtxt": 'item {\n  id: 1\n  name: "cat"\n}\n',

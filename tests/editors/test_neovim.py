@@ -185,6 +185,23 @@ def test_set_input_and_draw(nvim):
     eventually(lambda: "no value 'nothing'" in nvim.notices())
 
 
+def test_targets(nvim):
+    nvim.edit("pad.onnxtxt", models.WRAPPED)
+    nvim.go_to("Pad")
+    eventually(lambda: "openvino@2026.5" in nvim.remote.funcs.getcompletion("Opgraph target openv", "cmdline"))
+    nvim.command("Opgraph target openvino@2026.5 opencv")
+    eventually(lambda: nvim.codes() == [("unsupported-by-target", 5)])
+    assert "openvino 2026.5 takes" in nvim.hover()
+    nvim.command("5s/wrap/edge/")
+    eventually(lambda: nvim.codes() == [])
+    nvim.command("5s/edge/wrap/")
+    eventually(lambda: nvim.codes() == [("unsupported-by-target", 5)])
+    nvim.command("Opgraph target")
+    eventually(lambda: nvim.codes() == [])
+    nvim.command("Opgraph target openvinno")
+    eventually(lambda: "'openvinno' is not a target" in nvim.notices())
+
+
 def test_only_graphs_are_served(nvim):
     for name, text in models.UNRELATED.items():
         nvim.edit(name, text)

@@ -109,6 +109,31 @@ def test_a_closed_model_s_problem_leads_to_its_line(code):
     model.unlink()
 
 
+def test_targets_are_picked_on_the_status_bar(code, tmp_path):
+    code.open("pad.onnxtxt", models.WRAPPED)
+    code.expect(code.targets).to_contain_text("No target")
+    code.targets.click()
+    code.toggle_choice("Choose targets", "openvino@2026.5")
+    code.expect(code.targets).to_contain_text("openvino 2026.5")
+    code.expect(code.errors).to_have_count(1)
+    assert "openvino@2026.5" in (code.folder / ".vscode" / "settings.json").read_text()
+    code.go_to(models.WRAPPED, "Pad")
+    code.expect_hover("openvino 2026.5 takes", screenshot=tmp_path / "hover.png")
+
+    code.go_to(models.WRAPPED, "wrap")
+    code.page.keyboard.press("Control+D")
+    code.page.keyboard.type("edge")
+    code.expect(code.lines).to_contain_text('"edge"')
+    code.expect(code.errors).to_have_count(0)
+
+    code.targets.click()
+    code.toggle_choice("Choose targets", "openvino@2026.5")
+    code.expect(code.targets).to_contain_text("No target")
+    code.open("net.pbtxt", models.TEXTPROTO)
+    code.expect(code.status).to_contain_text("tensorflow")
+    code.expect(code.targets).to_be_hidden()
+
+
 def test_edit_as_text_then_build(code):
     import onnx
 
@@ -157,7 +182,7 @@ def test_settings_apply_live_and_outlast_a_restart(code):
     code.open("again.onnxtxt", models.MISSPELT)
     code.expect(code.errors).to_have_count(1)
     settings = code.folder / ".vscode" / "settings.json"
-    settings.parent.mkdir()
+    settings.parent.mkdir(exist_ok=True)
     settings.write_text('{"opgraph.rules": {"undefined-name": "warning"}}')
     warnings = code.editor.locator(".squiggly-warning")
     code.expect(warnings).to_have_count(1)

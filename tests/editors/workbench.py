@@ -88,6 +88,7 @@ class Workbench:
         self.lines = self.editor.locator(".view-lines").first
         self.errors = self.editor.locator(".squiggly-error")
         self.status = page.locator("[id='opgraph.opgraph.status']")
+        self.targets = page.locator("[id='opgraph.opgraph.targets']")
         self.language = page.locator("[id='status.editor.mode']")
         self.position = page.locator("[id='status.editor.selection']")
         self._prompt = page.locator(".quick-input-widget input")
@@ -106,6 +107,14 @@ class Workbench:
         self._prompt.fill(text)
         self._prompt.press("Enter")
         self.expect(self._prompt).to_be_hidden()
+
+    def toggle_choice(self, title, label):
+        """Ticks or clears one row of a picker that takes several, and accepts the picker."""
+        self.expect(self.page.locator(".quick-input-title")).to_contain_text(title)
+        widget = self.page.locator(".quick-input-widget")
+        widget.locator(".quick-input-list .label-name").get_by_text(label, exact=True).click()
+        widget.get_by_role("button", name="OK").click()
+        self.expect(widget).to_be_hidden()
 
     def explorer_row(self, name):
         """Waits until the explorer shows every file, since its rows move whenever one appears."""
@@ -147,9 +156,11 @@ class Workbench:
         line, column = models.place_of(text, word, after)
         self.expect(self.position).to_contain_text(re.compile(rf"Ln {line}, Col ({column}|{column + len(word)})\b"))
 
-    def expect_hover(self, words):
+    def expect_hover(self, words, screenshot=None):
         self.run("Show or Focus Hover")
         self.expect(self.page.locator(".monaco-hover").filter(has_text=words).first).to_be_visible()
+        if screenshot:
+            self.page.screenshot(path=screenshot)
         self.page.keyboard.press("Escape")
 
     def close_all(self):

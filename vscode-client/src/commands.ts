@@ -5,6 +5,7 @@ import { showFailure, withoutLinks } from "./messages";
 import { PicturePanel } from "./picture/panel";
 import { fileOf, type Written } from "./protocol";
 import type { Server } from "./server";
+import { chooseTargets } from "./targets";
 
 type Target = vscode.Uri | string | undefined;
 
@@ -71,6 +72,7 @@ export function registerCommands(server: Server, extension: vscode.Uri): vscode.
     editAsText: async (target) => editAsText(server, await documentAt(target)),
     build: async (target) => build(server, await documentAt(target)),
     setInput: async (target) => setInput(server, await documentAt(target)),
+    chooseTargets: async (target) => chooseTargets(server, await documentAt(target)),
     showGraph: async (target) => PicturePanel.show(server, extension, (await documentAt(target)).uri),
     restart: () => server.restart(),
     showLog: () => server.log.show(),

@@ -29,7 +29,17 @@ export interface Status {
   assumed?: TypedName[];
   unusedShapes?: string[];
   suspendedChecks?: { code: string; reason: string }[];
+  takesTargets?: boolean;
+  targets?: { id: string; label: string }[];
 }
+
+/** A runtime that models are deployed on. Its versions are listed oldest first. */
+export interface KnownTarget {
+  name: string;
+  versions: string[];
+}
+
+export const TargetsRequest = new RequestType<object, KnownTarget[], void>("opgraph/targets");
 
 export const StatusRequest = new RequestType<{ uri: string }, Status | null, void>("opgraph/status");
 

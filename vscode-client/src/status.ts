@@ -1,4 +1,4 @@
-// The status bar item, and the context key that shows the commands for graphs.
+// The status bar items, and the context key that shows the commands for graphs.
 import * as vscode from "vscode";
 import { mayBeGraph } from "./documents";
 import type { Status, TypedName } from "./protocol";
@@ -7,6 +7,7 @@ import type { Server } from "./server";
 const SETTLING_MS = 400;
 const MOST_LISTED = 20;
 const LONGEST_ASSUMPTION = 50;
+const MOST_TARGETS_SHOWN = 2;
 
 const TROUBLES = {
   starting: { text: "$(loading~spin) opgraph", tooltip: "The server is starting.", command: "opgraph.showLog" },
@@ -54,13 +55,26 @@ function summary(status: Status) {
   return { text: label(status), tooltip: tooltip(status), command: "opgraph.setInput" };
 }
 
+function targetsSummary({ targets = [] }: Status) {
+  const labels = targets.map((target) => target.label);
+  let text = labels.join(", ") || "No target";
+  if (labels.length > MOST_TARGETS_SHOWN) {
+    text = `${labels.length} targets`;
+  }
+  const checked = labels.length > 0 ? `Checked for ${labels.join(", ")}.` : "Not checked for any one runtime.";
+  return { text: `$(target) ${text}`, tooltip: `${checked}\nClick to choose targets.` };
+}
+
 export class StatusItem {
   private readonly item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Right, 101);
+  private readonly targets = vscode.window.createStatusBarItem("targets", vscode.StatusBarAlignment.Right, 100.9);
   private readonly listeners: vscode.Disposable[];
   private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly server: Server) {
     this.item.name = "opgraph";
+    this.targets.name = "opgraph targets";
+    this.targets.command = "opgraph.chooseTargets";
     const soon = (delay: number) => {
       clearTimeout(this.timer);
       this.timer = setTimeout(() => void this.update(), delay);
@@ -91,11 +105,16 @@ export class StatusItem {
     } else {
       this.item.hide();
     }
+    if (status?.takesTargets) {
+      Object.assign(this.targets, targetsSummary(status)).show();
+    } else {
+      this.targets.hide();
+    }
     await vscode.commands.executeCommand("setContext", "opgraph.format", status?.format);
   }
 
   dispose(): void {
     clearTimeout(this.timer);
-    vscode.Disposable.from(this.item, ...this.listeners).dispose();
+    vscode.Disposable.from(this.item, this.targets, ...this.listeners).dispose();
   }
 }

@@ -4,10 +4,17 @@ local server = require("opgraph.server")
 
 local M = {}
 
+local NOT_SERVED = "No graph is being served in this buffer. See :help opgraph-files."
+local COMPLETION_PATIENCE_MS = 3000
+
+local function client_of(buffer)
+  return vim.lsp.get_clients({ bufnr = buffer, name = "opgraph" })[1]
+end
+
 local function execute(buffer, command, argument, done)
-  local client = vim.lsp.get_clients({ bufnr = buffer, name = "opgraph" })[1]
+  local client = client_of(buffer)
   if not client then
-    return server.report("No graph is being served in this buffer. See :help opgraph-files.")
+    return server.report(NOT_SERVED)
   end
   argument.uri = vim.uri_from_bufnr(buffer)
   local parameters = { command = "opgraph.server." .. command, arguments = { argument } }
@@ -62,6 +69,30 @@ function subcommands.input(_, words)
   execute(vim.api.nvim_get_current_buf(), "setInput", { text = table.concat(words, " ") })
 end
 
+-- This changes the setting, so the server itself reports a name that it does not know.
+function subcommands.target(_, words)
+  local client = client_of(0)
+  if not client then
+    return server.report(NOT_SERVED)
+  end
+  local ours = vim.tbl_extend("force", client.settings.opgraph or {}, { targets = words })
+  client.settings = vim.tbl_extend("force", client.settings, { opgraph = ours })
+  client:notify("workspace/didChangeConfiguration", { settings = client.settings })
+end
+
+local function known_targets()
+  local client = client_of(0)
+  local answer = client and client:request_sync("opgraph/targets", vim.empty_dict(), COMPLETION_PATIENCE_MS)
+  local names = {}
+  for _, target in ipairs(answer and answer.result or {}) do
+    table.insert(names, target.name)
+    for _, version in ipairs(target.versions) do
+      table.insert(names, target.name .. "@" .. version)
+    end
+  end
+  return names
+end
+
 function subcommands.draw(call, words)
   local argument, output = {}, nil
   for _, word in ipairs(words) do
@@ -98,12 +129,13 @@ function M.run(call)
 end
 
 function M.complete(lead, line)
-  if line:find("Opgraph!?%s+%S+%s") then
+  local subcommand = line:match("Opgraph!?%s+(%S+)%s")
+  if subcommand and subcommand ~= "target" then
     return vim.fn.getcompletion(lead, "file")
   end
   return vim.tbl_filter(function(name)
     return vim.startswith(name, lead)
-  end, NAMES)
+  end, subcommand and known_targets() or NAMES)
 end
 
 return M

@@ -1,7 +1,8 @@
-"""The commands on one model, and `opgraph/status`."""
+"""The commands on one model, and the requests for its status and for the known targets."""
 
 from __future__ import annotations
 
+import asyncio
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from pygls.exceptions import JsonRpcInvalidParams
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.inputs import dynamic_axes, model_inputs, why_no_axis
 from opgraph.errors import RefusalError
+from opgraph.formats.registry import format_named
 from opgraph.graph.model import Value
 from opgraph.inference.overrides import Overrides
 from opgraph.lsp import uris
@@ -18,12 +20,14 @@ from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.session import Session
 from opgraph.text.names import quoted
 from opgraph.workspace.given_shapes import parse_axis, parse_override
+from opgraph.workspace.targets import known_targets
 
 _NAMES_SUGGESTED = 10
 
 
 def register(session: Session) -> None:
     session.feature("opgraph/status")(status)
+    session.feature("opgraph/targets")(targets)
     session.command("opgraph.server.setInput")(set_input)
 
 
@@ -55,7 +59,14 @@ def _status(analysis: Analysis) -> Json:
         "axes": [{"name": name, "sizes": sizes[name]} for name in sizes if name in axes and name not in unusable],
         "unusedShapes": [*unusable.values(), *unmatched],
         "suspendedChecks": [{"code": code, "reason": reason} for code, reason in analysis.suspended_checks().items()],
+        "takesTargets": bool(format_named(analysis.format_name).target_names()),
+        "targets": [{"id": target.id, "label": target.label} for target in analysis.targets],
     }
+
+
+async def targets(ls: Session, params: Any) -> list[Json]:
+    known = await asyncio.to_thread(known_targets)
+    return [{"name": name, "versions": list(versions)} for name, versions in known.items()]
 
 
 def _name_and_type(analysis: Analysis, value: Value) -> Json:

@@ -13,6 +13,7 @@ from opgraph.graph.operations import Attribute
 from opgraph.graph.types import TensorType
 from opgraph.ide.hover.images import image_lines
 from opgraph.ide.hover.phrases import MOST_LISTED, mention, order_phrase, provenance, show_values, typed_name, with_more
+from opgraph.ide.hover.targets import target_blocks
 from opgraph.ide.labels import attribute_label, marked_name
 from opgraph.ide.markup import Block, Bullets, CodeBlock, InlineCode, Line, Link, Paragraph, listed
 from opgraph.inference.results import FrameResults
@@ -34,6 +35,7 @@ def operator_blocks(analysis: Analysis, node: Node) -> list[Block]:
     if schema.summary:
         blocks.append(Paragraph([" ".join(schema.summary.split())]))
     blocks += _application(analysis, node, schema)
+    blocks += target_blocks(analysis, node.operation)
     reference: list[Line] = [[schema.release[0].upper() + schema.release[1:]]] if schema.release else []
     reference += [[Link("Documentation", schema.url)]] if schema.url else []
     return [*blocks, Paragraph(listed(reference, " · "))]
