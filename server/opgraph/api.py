@@ -40,6 +40,8 @@ class Diagnostic:
     message: str
     line: int
     column: int
+    source: tuple[str, int] | None = None
+    """The file and line of the program that the node was exported from, if the model records them."""
 
 
 @dataclass(frozen=True)
@@ -188,4 +190,5 @@ def _warn_of_unusable(unusable: Mapping[str, str]) -> None:
 
 def _diagnostic(found: checking.LocatedFinding) -> Diagnostic:
     start = found.range.start
-    return Diagnostic(str(found.code), found.severity.value, found.message, start.line + 1, start.column + 1)
+    source = (found.source.file, found.source.line) if found.source else None
+    return Diagnostic(str(found.code), found.severity.value, found.message, start.line + 1, start.column + 1, source)

@@ -32,6 +32,7 @@ WRAPPED = onnx_text("""
       y = Pad <mode = "wrap"> (x, pads)
     }
 """)
+RUNTIME_ERROR = "Non-zero status code returned while running MatMul node. Name:'_inlfunc_Mix_inner' Status Message: no"
 
 UNRELATED = {
     "site.json": '{"name": "site", "nodes": [1, 2]}\n',

@@ -202,6 +202,21 @@ def test_targets(nvim):
     eventually(lambda: "'openvinno' is not a target" in nvim.notices())
 
 
+def test_explain(nvim):
+    def listed():
+        return "\n".join(entry["text"] for entry in nvim.remote.funcs.getqflist())
+
+    nvim.edit("explained.onnxtxt", models.CROSSWISE)
+    eventually(nvim.is_served)
+    nvim.command("Opgraph explain Segmentation fault")
+    eventually(lambda: "Cannot tell" in listed())
+    assert nvim.remote.current.window.cursor[0] == 1
+    nvim.remote.funcs.setreg('"', models.RUNTIME_ERROR)
+    nvim.command("Opgraph explain")
+    eventually(lambda: nvim.word() == "MatMul")
+    assert "Axis 0 is 5, from axis 0 of the input 'right'." in listed()
+
+
 def test_only_graphs_are_served(nvim):
     for name, text in models.UNRELATED.items():
         nvim.edit(name, text)

@@ -69,6 +69,16 @@ def test_listing_follows_its_model(code):
     assert model.read_bytes() == rewritten
 
 
+def test_explain(code):
+    code.open("explained.onnxtxt", models.CROSSWISE)
+    code.expect_graph("onnx: 3 nodes")
+    code.run("opgraph: Explain Runtime Error...")
+    code.answer("Explain a runtime's error", models.RUNTIME_ERROR)
+    code.expect(code.position).to_contain_text(f"Ln {models.place_of(models.CROSSWISE, 'MatMul')[0]},")
+    code.expect(code.page.locator(".part.panel")).to_contain_text("probably means the MatMul node")
+    code.run("View: Toggle Panel Visibility")
+
+
 def test_the_status_item_says_what_is_assumed(code, tmp_path):
     def expect_tooltip(words):
         code.expect(code.status).to_have_attribute("aria-label", re.compile(re.escape(words)))

@@ -1,5 +1,6 @@
 import path from "node:path";
 import * as vscode from "vscode";
+import { explain } from "./explain";
 import { openListing } from "./listings";
 import { showFailure, withoutLinks } from "./messages";
 import { PicturePanel } from "./picture/panel";
@@ -67,20 +68,23 @@ async function setInput(server: Server, document: vscode.TextDocument): Promise<
 }
 
 export function registerCommands(server: Server, extension: vscode.Uri): vscode.Disposable[] {
+  const explanations = vscode.window.createOutputChannel("opgraph: Explanation");
   const commands: Record<string, (target: Target) => unknown> = {
     openListing: chooseListing,
     editAsText: async (target) => editAsText(server, await documentAt(target)),
     build: async (target) => build(server, await documentAt(target)),
     setInput: async (target) => setInput(server, await documentAt(target)),
     chooseTargets: async (target) => chooseTargets(server, await documentAt(target)),
+    explain: async (target) => explain(server, explanations, await documentAt(target)),
     showGraph: async (target) => PicturePanel.show(server, extension, (await documentAt(target)).uri),
     restart: () => server.restart(),
     showLog: () => server.log.show(),
     installServer: () => server.install(),
   };
-  return Object.entries(commands).map(([name, run]) =>
+  const registered = Object.entries(commands).map(([name, run]) =>
     vscode.commands.registerCommand(`opgraph.${name}`, (target: Target) =>
       Promise.resolve(target).then(run).catch(showFailure),
     ),
   );
+  return [explanations, ...registered];
 }

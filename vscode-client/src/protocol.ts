@@ -1,6 +1,6 @@
 // What the server and this client agree on beyond the Language Server Protocol.
 import type * as vscode from "vscode";
-import { NotificationType, RequestType, type StaticFeature } from "vscode-languageclient/node";
+import { NotificationType, type Range, RequestType, type StaticFeature } from "vscode-languageclient/node";
 
 export const LISTING_SCHEME = "opgraph";
 const LISTING_ENDING = ".listing";
@@ -54,6 +54,17 @@ export const statusChanges: StaticFeature = {
   getState: () => ({ kind: "static" }),
   clear() {},
 };
+
+export interface Place {
+  message: string;
+  range: Range;
+  details: { message: string; range: Range | null; depth: number }[];
+}
+
+export interface Explained {
+  uri: string;
+  errors: { certainty: "certain" | "likely" | "unknown"; message: string; places: Place[] }[];
+}
 
 export interface Written {
   uri: string;

@@ -1,4 +1,5 @@
 -- :Opgraph and its subcommands.
+local explanation = require("opgraph.explanation")
 local listing = require("opgraph.listing")
 local server = require("opgraph.server")
 
@@ -11,7 +12,7 @@ local function client_of(buffer)
   return vim.lsp.get_clients({ bufnr = buffer, name = "opgraph" })[1]
 end
 
-local function execute(buffer, command, argument, done)
+local function request(buffer, command, argument, done)
   local client = client_of(buffer)
   if not client then
     return server.report(NOT_SERVED)
@@ -22,13 +23,19 @@ local function execute(buffer, command, argument, done)
     if error then
       return server.report(error.message)
     end
+    done(result, client)
+  end, buffer)
+end
+
+local function execute(buffer, command, argument, done)
+  request(buffer, command, argument, function(result)
     if done then
       done(vim.uri_to_fname(result.uri))
     end
     for _, note in ipairs(result and result.notes or {}) do
       server.report(note, vim.log.levels.WARN)
     end
-  end, buffer)
+  end)
 end
 
 local function write(call, command, argument, output, done)
@@ -91,6 +98,15 @@ local function known_targets()
     end
   end
   return names
+end
+
+function subcommands.explain(call)
+  local buffer = vim.api.nvim_get_current_buf()
+  local message = call.args:match("^%s*explain%s*(.*)")
+  local register = message == "" and '"' or message:match("^@(.)$")
+  request(buffer, "explain", { message = register and vim.fn.getreg(register) or message }, function(result, client)
+    explanation.show(buffer, result.errors, client.offset_encoding)
+  end)
 end
 
 function subcommands.draw(call, words)

@@ -87,6 +87,10 @@ class Analysis:
         self._prepare_fit()
 
     @property
+    def driver(self) -> Driver:
+        return self._driver
+
+    @property
     def as_declared(self) -> Analysis:
         """This is the same model without the user's shapes. It is complete whenever this analysis is.
 

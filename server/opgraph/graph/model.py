@@ -90,6 +90,10 @@ class Note(NamedTuple):
     line: int = 0
     """With `file`, the source line that it leads to, counted from 1."""
 
+    @property
+    def place_and_text(self) -> str:
+        return f"{self.file}:{self.line}: {self.text}".removesuffix(": ")
+
 
 @dataclass(slots=True, eq=False)
 class Page:
@@ -159,6 +163,11 @@ class Node:
         if self.kind is Kind.INPUT:
             return "placeholder" if self.graph.is_block else "input"
         return "weight" if self.kind is Kind.WEIGHT else "output"
+
+    @property
+    def source(self) -> Note | None:
+        """Gives the line of the program that the exporter says it came from."""
+        return next((note for note in self.notes if note.file), None)
 
     @property
     def is_weight(self) -> bool:

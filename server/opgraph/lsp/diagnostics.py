@@ -38,7 +38,7 @@ def _diagnostic(diagnostic: LocatedFinding, text_uri: str, abilities: Abilities)
         "severity": _SEVERITIES[diagnostic.severity],
         "code": diagnostic.code,
         "source": SOURCE,
-        "message": diagnostic.message,
+        "message": diagnostic.message_with_source,
     }
     if abilities.rule_links:
         shown["codeDescription"] = {"href": _rule_link(diagnostic.code)}

@@ -15,8 +15,10 @@ from opgraph.checks.report import Report, failure, refusal, report
 from opgraph.diagnostics.codes import Code
 from opgraph.diagnostics.problems import Severity
 from opgraph.errors import UnreadableError
+from opgraph.graph.model import Note
 from opgraph.syntax.file_bytes import ShrunkError
 from opgraph.text.document import Encoding, Position, TextDocument
+from opgraph.text.names import printable
 from opgraph.text.spans import Span
 from opgraph.workspace import loading
 from opgraph.workspace.loading import NotAModelError
@@ -48,6 +50,12 @@ class LocatedFinding(NamedTuple):
     range: Range
     related: tuple[tuple[str, Range], ...]
     excerpt: Excerpt
+    source: Note | None = None
+    """The line of the program that the exporter says the marked node came from."""
+
+    @property
+    def message_with_source(self) -> str:
+        return f"{self.message} Exported from {printable(self.source.place_and_text)}" if self.source else self.message
 
 
 class FileReport(NamedTuple):
@@ -75,7 +83,7 @@ class FileReport(NamedTuple):
     def standalone_message(self, diagnostic: LocatedFinding) -> str:
         """Gives the message for a report that can mark only the whole of a binary file."""
         where = f" (Line {diagnostic.range.start.line + 1} of `opgraph view`.)" if self.is_binary else ""
-        return diagnostic.message + where
+        return diagnostic.message_with_source + where
 
 
 def check_file(path: Path, settings: FileSettings, named: bool) -> FileReport | None:
@@ -150,9 +158,13 @@ def _diagnostic(finding: Finding, document: TextDocument) -> LocatedFinding:
     def range_of(span: Span) -> Range:
         return Range(document.position(span.start), document.position(span.end))
 
-    span, marked = finding.span, range_of(finding.span)
-    line = document.line_span(marked.start.line)
-    start, end = max(line.start, span.start - _EXCERPT_REACH), min(line.end, span.start + _EXCERPT_REACH)
-    excerpt = Excerpt(document.text[start:end], Span(span.start, min(span.end, end)).moved(-start))
+    marked, excerpt = range_of(finding.span), excerpt_at(document, finding.span)
+    source = finding.node.source if finding.node else None
     related = tuple((link.message, range_of(link.span)) for link in finding.related)
-    return LocatedFinding(finding.code, finding.severity, finding.message, marked, related, excerpt)
+    return LocatedFinding(finding.code, finding.severity, finding.message, marked, related, excerpt, source)
+
+
+def excerpt_at(document: TextDocument, span: Span) -> Excerpt:
+    line = document.line_span(document.line_of(span.start))
+    start, end = max(line.start, span.start - _EXCERPT_REACH), min(line.end, span.start + _EXCERPT_REACH)
+    return Excerpt(document.text[start:end], Span(span.start, min(span.end, end)).moved(-start))

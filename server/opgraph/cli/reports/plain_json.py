@@ -32,7 +32,7 @@ def _file(report: FileReport) -> dict[str, Any]:
 
 def _diagnostic(diagnostic: LocatedFinding) -> dict[str, Any]:
     start, end = diagnostic.range
-    return {
+    described: dict[str, Any] = {
         "code": diagnostic.code,
         "severity": diagnostic.severity,
         "message": diagnostic.message,
@@ -45,3 +45,6 @@ def _diagnostic(diagnostic: LocatedFinding) -> dict[str, Any]:
             for message, where in diagnostic.related
         ],
     }
+    if source := diagnostic.source:
+        described["source"] = {"file": source.file, "line": source.line, "text": source.text}
+    return described

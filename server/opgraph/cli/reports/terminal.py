@@ -11,13 +11,14 @@ from rich.cells import cell_len
 from opgraph.cli.reports.results import Results, remarks, targets_checked
 from opgraph.diagnostics.problems import Severity
 from opgraph.text.names import counted, printable
-from opgraph.workspace.checking import FileReport, LocatedFinding
+from opgraph.workspace.checking import Excerpt, FileReport, LocatedFinding
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.INFORMATION: "blue", Severity.HINT: "cyan"}
 _NOUNS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFORMATION: "note", Severity.HINT: "hint"}
 # Hints and notes must not bury the faults. The other formats give them all.
 _MOST_OF_A_MILD_RULE = 5
 _MOST_RELATED = 6
+_NUMBER_WIDTH = 5
 
 
 def print_for_people(results: Results) -> None:
@@ -59,20 +60,36 @@ def _blocks(report: FileReport) -> Iterator[str]:
         if count > _MOST_OF_A_MILD_RULE:
             yield f"{path}: {count - _MOST_OF_A_MILD_RULE:,} more of {code}; --format json lists them all."
     if report.is_binary and report.diagnostics:
-        yield f"{path}: these lines are in its listing, which `opgraph view` prints."
+        yield listing_remark(path)
 
 
 def _lines(path: str, diagnostic: LocatedFinding) -> Iterator[str]:
     start, colour = diagnostic.range.start, _COLOURS[diagnostic.severity]
     label = click.style(f"{diagnostic.severity}[{diagnostic.code}]", colour, bold=True)
     yield f"{path}:{start.line + 1}:{start.column + 1}: {label}: {printable(diagnostic.message)}"
-    text, marked = diagnostic.excerpt
-    number = f"{start.line + 1:>5}"
-    gutter = " " * len(number)
+    yield from excerpt_lines(start.line, diagnostic.excerpt, colour)
+    gutter = gutter_of(start.line)
+    for message, where in diagnostic.related[:_MOST_RELATED]:
+        yield f"{gutter} = line {where.start.line + 1}: {printable(message)}"
+    if diagnostic.source:
+        yield f"{gutter} = Exported from {printable(diagnostic.source.place_and_text)}"
+
+
+def excerpt_lines(line: int, excerpt: Excerpt, colour: str) -> Iterator[str]:
+    """Yields a line of the text, and the line that underlines a part of it."""
+    text, marked = excerpt
     if text.strip():
         pieces = (text[: marked.start], text[marked.start : marked.end], text[marked.end :])
         before, within, after = (printable(piece.replace("\t", "    ")) for piece in pieces)
-        yield f"{number} | {before}{within}{after}"
-        yield f"{gutter} | {' ' * cell_len(before)}{click.style('^' * max(cell_len(within), 1), colour, bold=True)}"
-    for message, where in diagnostic.related[:_MOST_RELATED]:
-        yield f"{gutter} = line {where.start.line + 1}: {printable(message)}"
+        underline = click.style("^" * max(cell_len(within), 1), colour, bold=True)
+        yield f"{line + 1:>{_NUMBER_WIDTH}} | {before}{within}{after}"
+        yield f"{gutter_of(line)} | {' ' * cell_len(before)}{underline}"
+
+
+def gutter_of(line: int) -> str:
+    """Gives as many spaces as an excerpt's line number takes."""
+    return " " * max(len(str(line + 1)), _NUMBER_WIDTH)
+
+
+def listing_remark(path: str) -> str:
+    return f"{path}: these lines are in its listing, which `opgraph view` prints."

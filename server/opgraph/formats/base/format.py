@@ -18,6 +18,7 @@ from opgraph.operators.docs import OperatorDocs
 from opgraph.syntax.file_bytes import FileBytes
 
 if TYPE_CHECKING:
+    from opgraph.formats.base.leads import Lead
     from opgraph.formats.base.writing import Writer
 
 Bytes: TypeAlias = bytes | FileBytes
@@ -97,6 +98,10 @@ class Format(ABC):
 
     def target(self, name: str, version: str) -> Target:
         raise NotImplementedError
+
+    def error_leads(self, analysis: Analysis, message: str) -> Sequence[Lead]:
+        """Gives a lead for each error in a runtime's text, or none if the format does not know the wording."""
+        return ()
 
     def operator_docs(self, model: Model) -> OperatorDocs:
         return OperatorDocs(model)

@@ -14,6 +14,7 @@ from opgraph.graph.model import Model, Node
 from opgraph.operators.docs import OperatorDocs
 
 if TYPE_CHECKING:
+    from opgraph.formats.base.leads import Lead
     from opgraph.formats.base.writing import Writer
 
 
@@ -84,6 +85,11 @@ class Onnx(Format):
         from opgraph.formats.onnx.targets import family
 
         return family(name).target(name, version)
+
+    def error_leads(self, analysis: Analysis, message: str) -> Sequence[Lead]:
+        from opgraph.formats.onnx.runtime_errors.leads import leads_in
+
+        return leads_in(analysis, message)
 
     def operator_docs(self, model: Model) -> OperatorDocs:
         from opgraph.formats.onnx.docs import OnnxDocs

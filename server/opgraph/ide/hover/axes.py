@@ -30,9 +30,9 @@ def axis_lines(analysis: Analysis, value: Value, type_: TensorType) -> Iterator[
     named: dict[Value, dict[Expr, int]] = {}
     for symbol, axis in list(first_axes.items())[:MOST_LISTED]:
         if symbol.origin == "data":
-            setter = _upstream(analysis, value, partial(_mentions, symbol)).node
+            setter = setter_of(analysis, value, symbol).node
             yield [InlineCode(symbol.name), " depends on the data, and is set by ", *mention(analysis, setter)]
-        elif (origin := analysis.derived(_input_axes).get(symbol)) is None:
+        elif (origin := input_axes(analysis).get(symbol)) is None:
             continue
         elif symbol.origin == "named":
             named.setdefault(origin[0], {})[symbol] = origin[1]
@@ -48,8 +48,18 @@ def axis_lines(analysis: Analysis, value: Value, type_: TensorType) -> Iterator[
         )
 
 
+def setter_of(analysis: Analysis, value: Value, symbol: Expr) -> Value:
+    """Gives the first value on the way to this one that has a size which depends on the data."""
+    return _upstream(analysis, value, partial(_mentions, symbol))
+
+
 def _mentions(symbol: Expr, type_: TensorType) -> bool:
     return symbol in symbols_in(type_)
+
+
+def input_axes(analysis: Analysis) -> dict[Expr, tuple[Value, int]]:
+    """Gives, for each dynamic size of the model's inputs, the first input and axis that have it."""
+    return analysis.derived(_input_axes)
 
 
 def _input_axes(analysis: Analysis) -> dict[Expr, tuple[Value, int]]:

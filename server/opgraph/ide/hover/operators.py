@@ -36,6 +36,8 @@ def operator_blocks(analysis: Analysis, node: Node) -> list[Block]:
         blocks.append(Paragraph([" ".join(schema.summary.split())]))
     blocks += _application(analysis, node, schema)
     blocks += target_blocks(analysis, node.operation)
+    if source := node.source:
+        blocks += provenance(analysis, [source])
     reference: list[Line] = [[schema.release[0].upper() + schema.release[1:]]] if schema.release else []
     reference += [[Link("Documentation", schema.url)]] if schema.url else []
     return [*blocks, Paragraph(listed(reference, " · "))]

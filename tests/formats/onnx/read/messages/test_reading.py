@@ -115,6 +115,34 @@ def test_a_torchscript_node_does_too():
     assert (node.notes, node.module) == ((Note("Source", "forward", "/src/block.py", 7),), ("block", "act"))
 
 
+@pytest.mark.parametrize(
+    ("trace", "expected"),
+    [
+        # The script that calls the exporter is no part of the model, even if all the rest is a library's.
+        (
+            "/e/site-packages/torch/nn/functional.py(9): relu\n/e/site-packages/zoo/bert.py(7): forward\n"
+            "/e/site-packages/torch/jit/_trace.py(131): wrapper\n/src/export.py(30): <module>\n",
+            ("forward", "/e/site-packages/zoo/bert.py", 7),
+        ),
+        (
+            "/e/site-packages/zoo/bert.py(7): attend\n/home/torch/net.py(3): forward\n",
+            ("forward", "/home/torch/net.py", 3),
+        ),
+        (
+            "C:\\e\\site-packages\\torch\\nn\\functional.py(9): relu\n<ipython-input-4-ab>(5): forward\n",
+            ("forward", "<ipython-input-4-ab>", 5),
+        ),
+        (
+            '  File "/src/net.py", line 16\n@torch.jit.script\ndef f(x):\n    return x.relu()\n       ~~~~ <--- HERE\n',
+            ("return x.relu()", "/src/net.py", 16),
+        ),
+    ],
+)
+def test_the_frame_that_a_user_can_mend_is_chosen(trace, expected):
+    node = onnx.helper.make_node("Relu", ["x"], ["y"], doc_string=trace)
+    assert only(f"node {{ {text_format.MessageToString(node)} }}").source == Note("Source", *expected)
+
+
 def weight(fields):
     return f'initializer {{ name: "w" {fields} }}'
 

@@ -13,8 +13,16 @@ _LONGEST_NOTE = 4000
 _TRACEBACK_FRAME = re.compile(
     r'^[ \t]*+File "([^"\n]++)", line (\d{1,9})(?:, in (.*+))?(?:\n(?![ \t]*+File ")(.*+))?', re.M
 )
-_TORCHSCRIPT_FRAME = re.compile(r"^(.{1,500}\.\w{1,5})\((\d{1,9})\): (.*+)()", re.M)
-_FRAMEWORK_FILE = re.compile(r"[/\\]torch[/\\]|^<")
+_TORCHSCRIPT_FRAME = re.compile(r"^(.{1,500}\.\w{1,5}|<[^\n>]{1,500}>)\((\d{1,9})\): (.*+)()", re.M)
+# Scripted code is recorded as a few lines, with the one that is meant underlined.
+_UNDERLINED = re.compile(r"^(.*+)\n[ \t]*+~++ <--- HERE", re.M)
+# The frames outside this one belong to the script that calls the exporter.
+_TRACER = re.compile(r"torch[/\\]jit[/\\]_trace\.py\(")
+# A user's own folder may be called torch too, and a notebook's cell has a name in angle brackets.
+_FRAMEWORK_FILE = re.compile(
+    r"-packages[/\\]torch[/\\]|(?:^|[/\\])torch[/\\](?:(?:nn|jit|onnx|fx|export|autograd|amp|ao|utils)[/\\]|_|functional\.)"
+    r"|^<(?!ipython|stdin|python-input)"
+)
 _INSTALLED_FILE = re.compile(r"[/\\](?:site|dist)-packages[/\\]")
 _QUOTED = re.compile(r"'([^']*+)'")
 
@@ -36,9 +44,12 @@ def read_notes(doc_string: str, metadata: Mapping[str, str]) -> tuple[Note, ...]
 @lru_cache(maxsize=256)
 def _source_note(trace: str) -> Note | None:
     """Notes the innermost frame that is the user's or, failing that, a library's other than the framework."""
-    frames = _TRACEBACK_FRAME.findall(trace)[::-1] or _TORCHSCRIPT_FRAME.findall(trace)
+    frames = _TRACEBACK_FRAME.findall(trace)[::-1] or _TORCHSCRIPT_FRAME.findall(_TRACER.split(trace, 1)[0])
     if not frames:
         return None
+    if "<--- HERE" in trace and (underlined := _UNDERLINED.search(trace)):
+        file, line, _, _ = frames[-1]
+        return Note("Source", underlined[1].strip()[:_LONGEST_NOTE], file, int(line))
     file, line, function, code = min(
         frames, key=lambda frame: (bool(_FRAMEWORK_FILE.search(frame[0])), bool(_INSTALLED_FILE.search(frame[0])))
     )
