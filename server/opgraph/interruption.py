@@ -48,6 +48,10 @@ def interruptible(items: Iterable[T]) -> Iterator[T]:
     return iter(items) if job is None else job.watched(items)
 
 
+def may_be_interrupted() -> bool:
+    return _current_job.get() is not None
+
+
 def checkpoint() -> None:
     """Ends the current job if it has been stopped, however little it has done."""
     job = _current_job.get()

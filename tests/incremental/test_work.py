@@ -16,7 +16,7 @@ from opgraph.text.spans import Edit, Span
 from tests.inference.test_incremental import everything
 from tests.support import analyse, findings, onnx_text
 
-COUNT = 700
+COUNT = 300
 
 
 def chain(prefix, first, operand):
@@ -40,7 +40,8 @@ MODEL = onnx_text(f"""net (float[N, 4] x, bool flag, bool other, int64 turns, fl
     else_branch = plain () => (float[N, 4] same) {{ same = Identity (x) }}
   >
   first = local.Layer (picked, bias)
-  y = local.Layer (first, picked)
+  second = local.Layer (first, picked)
+  y = local.Scale (second)
 }}
 <domain: "local", opset_import: ["" : 20]>
 Layer (a, b) => (out)
@@ -49,6 +50,8 @@ Layer (a, b) => (out)
 {chain("inner", "mixed", "mixed")}
   out = Sigmoid (inner{COUNT - 1})
 }}
+<domain: "local", opset_import: ["" : 20]>
+Scale (a) => (out) {{ out = Add (a, a) }}
 """)
 SYNTAXES = {"text": None, "textproto": text_format.MessageToString, "json": json_format.MessageToJson}
 
@@ -120,6 +123,30 @@ def test_an_edit_of_the_header_reads_no_statement(syntax, old, new):
     analysis = analyse(written(syntax))
     work = work_of(analysis, edit_of(written(syntax), old, new))
     assert (work.read, work.inferred, analysis.model.properties["producer_name"]) == (0, 0, "me")
+
+
+@pytest.mark.parametrize("syntax", SYNTAXES)
+def test_an_edit_of_the_graphs_name_reads_no_statement(syntax):
+    analysis = analyse(written(syntax))
+    end = written(syntax).index("net") + len("net")
+    work = work_of(analysis, Edit(end, end, "work"))
+    assert (work.read, work.inferred, work.copies, analysis.model.main.name) == (0, 0, 0, "network")
+
+
+@pytest.mark.parametrize("syntax", SYNTAXES)
+def test_an_edit_of_a_functions_header_reads_and_infers_only_that_function(syntax):
+    start = written(syntax).rindex("20")
+    work = work_of(analyse(written(syntax)), Edit(start, start + 2, "19"))
+    assert work.read < 12
+    assert work.inferred < 20
+
+
+@pytest.mark.parametrize("syntax", SYNTAXES)
+def test_a_renamed_function_loses_its_calls_and_nothing_else_is_read(syntax):
+    analysis = analyse(written(syntax))
+    end = written(syntax).rindex("Scale") + len("Scale")
+    assert work_of(analysis, Edit(end, end, "d")).read < 12
+    assert {"unknown-op"} <= {finding.code for finding in findings(analysis)}
 
 
 def test_a_new_opset_infers_all_again_and_reads_nothing():

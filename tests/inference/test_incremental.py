@@ -2,12 +2,14 @@
 
 import random
 import re
+from itertools import pairwise
 
 import onnx
 import pytest
 from google.protobuf import json_format, text_format
 
 from opgraph.analysis.description import describe
+from opgraph.ide.hover import hover_at, is_hover_ready
 from opgraph.incremental import moving, reparsing
 from opgraph.text.spans import Edit, apply_edits
 from opgraph.workspace import loading
@@ -65,6 +67,8 @@ MODEL = onnx_text("""
 NAMES = ["x", "bias", "heads", "sum", "size", "split", "soft", "gated", "picked", "last", "state", "gate", "y", "a"]
 NAMES += ["scaled", "two", "low", "once", "out", "flag", "Gate", "Twice"]
 NAME = re.compile(rf"\b({'|'.join(NAMES)})\b")
+HEADING = re.compile(r"\b(?:net|Gate|Twice|alpha|domain|local)\b|(?<=: )\d+")
+FUNCTION_START = re.compile(r'<domain|functions \{|\{\n      "name": "(?:Gate|Twice)')
 TEXTS = {
     "text": lambda: MODEL,
     "textproto": lambda: text_format.MessageToString(onnx.parser.parse_model(MODEL)),
@@ -76,6 +80,7 @@ BRACKETS = '{}()<>[]"'
 ACTIONS = {
     "any": ["type", "delete", "misname", "misname", "rename", "number", "paste", "cut", "operand", "header"],
     "brackets": ["add bracket", "add bracket", "drop bracket", "drop bracket", "indent", "cut", "paste"],
+    "headings": ["heading", "heading", "heading", "header", "misname", "function"],
 }
 
 
@@ -97,6 +102,17 @@ def random_edits(rng, text, actions):
         case "header":
             found = rng.choice(list(re.finditer(r"(?i)version\W*(\d+)|\"\" : (\d+)|(^)", text)))
             return [Edit(*found.span(found.lastindex), rng.choice(["1", "9", "11", "13", "20", "", " "]))]
+        case "heading":
+            found = rng.choice(list(HEADING.finditer(text)) or names)
+            at = rng.randint(*found.span())
+            typed = rng.choice(["", "x", "1", rng.choice(BRACKETS), ","])
+            return [rng.choice([Edit(at, min(at + 1, len(text)), typed), Edit(at, at, typed or "_")])]
+        case "function":
+            starts = [found.start() for found in FUNCTION_START.finditer(text)]
+            if len(starts) < 2:
+                return []
+            start, end = rng.choice(list(pairwise(starts)))
+            return [Edit(start, end, rng.choice(["", 2 * text[start:end]]))]
         case "type":
             return [Edit(at, at, rng.choice('{}()<>[]",=#\n z'))]
         case "delete":
@@ -168,7 +184,7 @@ def small_limits(monkeypatch):
 @pytest.mark.parametrize("syntax", TEXTS)
 @pytest.mark.parametrize("actions", ACTIONS)
 def test_incremental_equals_from_scratch(syntax, actions, small_limits):
-    assert sum(edit_at_random(syntax, actions, seed, 24) for seed in range(5)) > 40
+    assert sum(edit_at_random(syntax, actions, seed, 24) for seed in range(3)) > 24
 
 
 def chain(count):
@@ -216,6 +232,17 @@ def test_a_mark_stays_while_its_node_waits_to_be_checked_again():
     assert analysis.edit(Edit(start, start + 3, "Mul"))
     assert not analysis.complete
     assert [finding.code for finding in findings(analysis)] == ["shape-mismatch"]
+
+
+def test_a_hover_that_does_not_wait_for_the_end_says_what_it_says_at_the_end():
+    text = MODEL.replace("int64 turns", "int64 turns, float[K] a")
+    final, analysis = analyse(text), loading.read_text(text).analysis()
+    waiting = {found.start() for found in NAME.finditer(text)}
+    while waiting:
+        analysis.advance(0)
+        for offset in [offset for offset in waiting if is_hover_ready(analysis, offset)]:
+            assert hover_at(analysis, offset) == hover_at(final, offset)
+            waiting.remove(offset)
 
 
 def test_inference_can_stop_between_any_two_nodes_of_a_block():

@@ -106,6 +106,8 @@ class Analysis:
             return False
         analyses = list(filter(None, (self, self._as_declared)))
         if isinstance(outcome, HeaderChange):
+            if (outcome.removed or outcome.added) and self.index.replace_functions(outcome.removed, outcome.added):
+                outcome = outcome._replace(affects_types=True)
             for analysis in analyses:
                 analysis._follow_header(outcome)
         else:
@@ -118,6 +120,8 @@ class Analysis:
     def _follow_header(self, change: HeaderChange) -> None:
         self._derived.clear()
         self._surveys.clear()
+        if change.removed or change.added:
+            self.engine.replace_functions(change.removed, change.added)
         if change.affects_types:
             self.engine.restart()
 

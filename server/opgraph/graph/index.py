@@ -35,8 +35,7 @@ class Index:
         """Statements at every depth."""
         self.calls: dict[Graph, list[Node]] = {}
         """The nodes that run each block, in the order of the text."""
-        for node in sorted((node for scope in self.scopes() for node in scope.callers), key=START):
-            self._add_call(node)
+        self._list_calls()
         self._orderings: dict[Graph, Ordering] = {}
         self._outdated: dict[Graph, Ordering] = {}
         """The orderings from before an edit, whose sorted ranges may still hold."""
@@ -66,6 +65,28 @@ class Index:
                 self._outdate_ordering(graph, keeps_ranges=False)
         changes_recursion = self._update_calls(graph, old_calls - new_calls, new_calls - old_calls)
         return IndexChange(splice, changed, gone, recaptured, changes_recursion)
+
+    def replace_functions(self, removed: Sequence[Graph], added: Sequence[Graph]) -> bool:
+        """Follows a change of the model's functions. It returns True if that may matter beyond their callers."""
+        gone = [scope for function in removed for scope in self.roots[function].walk()]
+        for scope in gone:
+            self._outdate_ordering(scope.graph, keeps_ranges=False)
+        self.roots = {graph: self.roots.get(graph) or Scope(graph, self.conventions) for graph in self.model.roots}
+        self.size += _size(scope for function in added for scope in self.roots[function].walk()) - _size(gone)
+        is_renamed = [each.full_name for each in removed] != [each.full_name for each in added]
+        if is_renamed:
+            for scope in self.scopes():
+                scope.find_callers()
+        self._list_calls()
+        was_recursive = self.__dict__.get("recursive")
+        for name in ("namesakes", "reachable", "recursions", "recursive"):
+            self.__dict__.pop(name, None)
+        return is_renamed or (was_recursive is not None and was_recursive != self.recursive)
+
+    def _list_calls(self) -> None:
+        self.calls.clear()
+        for node in sorted((node for scope in self.scopes() for node in scope.callers), key=START):
+            self._add_call(node)
 
     def _outdate_ordering(self, graph: Graph, keeps_ranges: bool) -> None:
         if graph in self._orderings:
@@ -124,12 +145,8 @@ class Index:
 
     @cached_property
     def namesakes(self) -> list[list[Graph]]:
-        """Gives each set of functions that have one name. No splice changes a function's name."""
-        by_name: dict[tuple[str, str, str], list[Graph]] = {}
-        for function in self.model.functions:
-            if function.name:
-                by_name.setdefault((function.domain, function.name, function.overload), []).append(function)
-        return [functions for functions in by_name.values() if len(functions) > 1]
+        """Gives each set of functions that have one name."""
+        return [[*found] for found in self.model.functions_by_name.values() if len(found) > 1 and found[0].name]
 
     @cached_property
     def reachable(self) -> set[Graph]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from opgraph.diagnostics.problems import Part, Problem
 from opgraph.graph.operations import NO_OPERATION, Attribute, Operation, qualified_name
@@ -23,6 +23,9 @@ from opgraph.text.spans import Edit, Span
 
 START = attrgetter("start")
 """Sorts statements into the order of the text."""
+
+FunctionName: TypeAlias = tuple[str, str, str]
+"""The domain, the name and the overload."""
 
 _DIGITS_TO_ZERO = str.maketrans("123456789", "000000000")
 _LONGEST_SHARED_LAYOUT = 1_000
@@ -282,6 +285,10 @@ class Graph:
         return self.of_kind(Kind.NODE)
 
     @property
+    def full_name(self) -> FunctionName:
+        return self.domain, self.name, self.overload
+
+    @property
     def qualified_name(self) -> str:
         return qualified_name(self.domain, self.name, self.overload)
 
@@ -343,9 +350,11 @@ class Splice(NamedTuple):
 
 
 class HeaderChange(NamedTuple):
-    """An edit outside all graphs."""
+    """An edit outside all statements. A function that it touched has been read again, and is a new graph."""
 
     affects_types: bool
+    removed: Sequence[Graph] = ()
+    added: Sequence[Graph] = ()
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -379,6 +388,7 @@ class Model:
     """The SHA-256 of that binary when the text was made."""
     stamp: FileStamp | None = None
     """For a binary, the state of the file when it was read. Offsets into the file hold only while that lasts."""
+    _functions_by_name: dict[FunctionName, list[Graph]] | None = field(default=None, init=False)
     _layouts: dict[tuple[Operation, str], Layout] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -400,6 +410,16 @@ class Model:
     def roots(self) -> list[Graph]:
         return [self.main, *self.functions]
 
+    @property
+    def functions_by_name(self) -> Mapping[FunctionName, Sequence[Graph]]:
+        """A name has several functions only where a definition is repeated."""
+        if self._functions_by_name is None:
+            by_name: dict[FunctionName, list[Graph]] = {}
+            for function in self.functions:
+                by_name.setdefault(function.full_name, []).append(function)
+            self._functions_by_name = by_name
+        return self._functions_by_name
+
     def graphs(self) -> Iterator[Graph]:
         """Gives the top-level graph first, then every block."""
         for root in self.roots:
@@ -415,7 +435,8 @@ class Model:
         return self.reparse(edit, self.content.edited(edit) if content is None else content)
 
     def take_header(self, other: Model) -> None:
-        """Takes all that lies outside the graphs from another reading of the same ones."""
+        """Takes the functions, and all that lies outside the graphs, from another reading with the same main graph."""
+        self.functions, self._functions_by_name = other.functions, None
         self.problems, self.landmarks, self.damaged = other.problems, other.landmarks, other.damaged
         self.made_from, self.made_from_digest = other.made_from, other.made_from_digest
         # Drivers hold on to this mapping.
@@ -424,11 +445,13 @@ class Model:
 
     def holds(self, node: Node) -> bool:
         """Tells whether a statement is in the model. One that an edit has replaced is not."""
-        statements = node.graph.statements
+        graph, statements = node.graph, node.graph.statements
         index = bisect_left(statements, node.start, key=START)
         if node not in statements[index : bisect_right(statements, node.start, key=START)]:
             return False
-        return node.graph.owner is None or self.holds(node.graph.owner)
+        if graph.owner is not None:
+            return self.holds(graph.owner)
+        return graph is self.main or graph in self.functions_by_name.get(graph.full_name, ())
 
     def layout(self, node: Node) -> Layout:
         if node.layout is None:

@@ -119,6 +119,13 @@ class Scope:
         touched.update(name for node in added for name in (*node.outputs, *self.needs(node)))
         return self._classify(touched)
 
+    def find_callers(self) -> None:
+        """Follows a change in which functions the model has."""
+        self._calls.clear()
+        nodes = self.graph.nodes
+        calling = set(filter(self.conventions.callees, {node.operation for node in nodes}))
+        self.callers = {node for node in nodes if node.bodies or node.operation in calling}
+
     def update_captures(self, owner: Node, names: set[str]) -> set[str]:
         """Follows a change in whether one of a node's bodies uses these names. It returns what `update` does."""
         before, after = set(self.captures.get(owner, ())), set(self._note_captures(owner))
@@ -291,13 +298,6 @@ class Scope:
         for body in user.bodies:
             if body.captures and name in self.bodies[body].unresolved:
                 yield from self.bodies[body].uses(name)
-
-    @property
-    def boundary(self) -> list[Node]:
-        return self.graph.inputs + self.graph.outputs
-
-    def ends(self, kind: Kind) -> list[Node]:
-        return self.graph.of_kind(kind)
 
     def declaring(self, name: str) -> list[Node]:
         """Gives the statements that state a name's type, its outputs first."""

@@ -28,7 +28,11 @@ class Pages:
         length = len(model.content)
         self._starts = list(range(0, length + 1, max(length // _MOST_PAGES, _SHORTEST_PAGE)))
         self._pages = [Page() for _ in self._starts]
-        self._roots = sorted(model.roots, key=_start_of)
+        self.list_roots()
+
+    def list_roots(self) -> None:
+        """Takes note of the model's top-level graph and functions, which must be in their places."""
+        self._roots = sorted(self._model.roots, key=_start_of)
         # In some formats the text of a top-level graph holds its functions.
         pairs = zip(self._roots, self._roots[1:], strict=False)
         self._enclosing = [root for root, following in pairs if root.span.end > following.span.start]

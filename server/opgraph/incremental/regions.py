@@ -66,9 +66,11 @@ class ParseRecord:
 
 
 class NewHeader(NamedTuple):
-    """The outcome of parsing a whole text while skipping its graphs."""
+    """The outcome of parsing a whole text while skipping the graphs that an edit has left alone."""
 
     model: Model
+    record: ParseRecord
+    """It tells of the functions that were not skipped."""
     reach: int
     """How far the parser looked in recovering from faults. The regions up to there cannot be reparsed alone."""
     affects_types: bool

@@ -1,7 +1,8 @@
-"""Brings a model up to date with an edit by reparsing only the statements around it, or only its header."""
+"""Brings a model up to date with an edit by reparsing only the statements around it, or the header and a function."""
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -18,6 +19,8 @@ _MARGINS = (1, 16, 256)
 _WINDOW_MARGIN = 8192
 # Skipping a body needs the whole text in one string, so a shorter one is parsed again.
 _SHORTEST_SKIPPED = 2048
+# A name without quotes and one with them, which every syntax reads as they stand.
+_PLAIN_NAMES = (re.compile(r"[A-Za-z_][A-Za-z0-9_]*+"), re.compile(r'"[\w .-]++"'))
 
 
 class _Reread(NamedTuple):
@@ -49,6 +52,8 @@ class Reparser:
         looking = (node.start for node, length in lookaheads if 0 <= edit.start - node.start <= length)
         earliest = min(looking, default=edit.start)
         if earliest > self._header_reach:
+            if earliest == edit.start and self._read_header and (change := self._rename_main(edit, content)):
+                return change
             for graph, region in self._regions_around(Span(earliest, edit.end)):
                 if (reread := self._reread(graph, region, edit, earliest, content)) is not None:
                     self._model.content = content
@@ -155,23 +160,48 @@ class Reparser:
             self._record.lookaheads.pop(node, None)
             for body in node.bodies:
                 if body not in kept:
-                    del self._record.regions[body]
-                    self._record.states.pop(body, None)
-                    self._forget(body.statements, kept)
+                    self._forget_graph(body, kept)
+
+    def _forget_graph(self, graph: Graph, kept: set[Graph]) -> None:
+        del self._record.regions[graph]
+        self._record.states.pop(graph, None)
+        self._forget(graph.statements, kept)
+
+    def _rename_main(self, edit: Edit, content: PieceTable) -> HeaderChange | None:
+        """Handles an edit that turns the top-level graph's plain name into another, on which nothing else depends."""
+        main, old = self._model.main, self._model.main.name_span
+        if old is None or not old.start <= edit.start <= edit.end <= old.end or main not in self._record.states:
+            return None
+        new = Span(old.start, old.end + edit.growth)
+        before, after = self._model.content.between(*old), content.between(*new)
+        if not any(spelling.fullmatch(before) and spelling.fullmatch(after) for spelling in _PLAIN_NAMES):
+            return None
+        self._pages.follow(edit)
+        main.name, main.name_span = after.strip('"'), new
+        self._model.content = content
+        return HeaderChange(affects_types=False)
 
     def _reread_header(self, edit: Edit, earliest: int, content: PieceTable) -> HeaderChange | None:
-        """Handles an edit outside all graphs, which leaves each of them as it is."""
+        """Handles an edit outside the top-level graph. Each function that it touches is read again."""
         model, skippable = self._model, self._untouched(self._model.roots, edit, earliest)
-        if self._read_header is None or len(skippable) < len(model.roots):
+        if self._read_header is None or not any(each.graph is model.main for each in skippable.values()):
             return None
         header = self._read_header(model, str(content), skippable)
-        if header is None or header.model.roots != model.roots:
+        if header is None or header.model.main is not model.main:
             return None
+        kept = set(model.functions).intersection(header.model.functions)
+        removed = [function for function in model.functions if function not in kept]
+        added = [function for function in header.model.functions if function not in kept]
         self._pages.follow(edit)
         self._header_reach = header.reach
         model.take_header(header.model)
         model.content = content
-        return HeaderChange(header.affects_types)
+        for function in removed:
+            self._forget_graph(function, kept=set())
+        for function in added:
+            self._admit_graph(function, header.record, 0)
+        self._pages.list_roots()
+        return HeaderChange(header.affects_types, removed, added)
 
 
 def _can_stretch(owner: Node | None) -> bool:

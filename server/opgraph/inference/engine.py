@@ -83,6 +83,16 @@ class Engine:
             if len(memo) > self.index.size + _SPARE_MEMO_ENTRIES:
                 memo.clear()
 
+    def replace_functions(self, removed: Sequence[Graph], added: Sequence[Graph]) -> None:
+        """Follows a change of the model's functions. The index has been updated already."""
+        self.problem_revision += 1
+        self._resuming = False
+        for function in removed:
+            self._calls.pop(function, None)
+        self.roots = {graph: self.roots.get(graph) or Frame(self, scope) for graph, scope in self.index.roots.items()}
+        self._waiting = [frame for frame in self._waiting if frame.scope.graph in self.roots]
+        self._revisit_callers(*added)
+
     def restart(self) -> None:
         """Infers all again, after a change on which any rule may depend. The old marks stand meanwhile."""
         self.problem_revision += 1
@@ -98,9 +108,9 @@ class Engine:
             return [self.roots[graph], *self._calls.get(graph, {}).values()]
         return [frame for outer in self._frames_of(graph.owner.graph) for frame in outer.bodies.get(graph, ())]
 
-    def _revisit_callers(self, edited: Graph) -> None:
+    def _revisit_callers(self, *edited: Graph) -> None:
         """Queues every node that leads to an edited graph. Its rule finds the frames that it had, and finishes them."""
-        blocks, seen = [edited], {edited}
+        blocks, seen = list(edited), set(edited)
         for block in blocks:
             callers: dict[Graph, list[Node]] = {}
             for node in self.index.calls.get(block, ()):

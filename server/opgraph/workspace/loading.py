@@ -6,6 +6,7 @@ import gc
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import inf
 from pathlib import Path
 from stat import S_ISREG
 from threading import Lock
@@ -19,7 +20,7 @@ from opgraph.formats.base.format import Bytes, Format
 from opgraph.formats.registry import format_named, formats
 from opgraph.graph.model import Model
 from opgraph.inference.overrides import Overrides
-from opgraph.interruption import checkpoint
+from opgraph.interruption import checkpoint, may_be_interrupted
 from opgraph.stamps import stamp_of
 from opgraph.syntax.file_bytes import FileBytes
 from opgraph.workspace.dismantling import dismantle_analysis, dismantle_model
@@ -182,8 +183,10 @@ def analyse(source: LoadedModel, overrides: Overrides | None = None) -> Analysis
 
 def complete(analysis: Analysis) -> None:
     """Infers all that is left."""
+    # After each slice, the rules of all the nodes around the block in progress must run again.
+    seconds = _SLICE_SECONDS if may_be_interrupted() else inf
     with collector_paused():
-        while not analysis.advance(_SLICE_SECONDS):
+        while not analysis.advance(seconds):
             checkpoint()
 
 

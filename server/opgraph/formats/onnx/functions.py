@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.onnx.schemas import history
 from opgraph.formats.onnx.signatures.check import repeated_attributes
-from opgraph.graph.model import Graph, Model
+from opgraph.graph.model import FunctionName, Graph, Model
 from opgraph.graph.operations import Operation
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import RuleContext
@@ -18,9 +18,11 @@ from opgraph.text.wording import did_you_mean, listed, nearest_name
 
 class LocalFunctions:
     def __init__(self, model: Model) -> None:
-        self._functions: dict[tuple[str, str, str], list[Graph]] = {}
-        for function in model.functions:
-            self._functions.setdefault((function.domain, function.name, function.overload), []).append(function)
+        self._model = model
+
+    @property
+    def _functions(self) -> Mapping[FunctionName, Sequence[Graph]]:
+        return self._model.functions_by_name
 
     def callees(self, operation: Operation) -> Sequence[Graph]:
         """Several only where a definition is repeated. A standard operator wins over a function of its name."""

@@ -27,6 +27,7 @@ A builder's own problems are dropped if the statement has a syntax fault, since 
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from operator import attrgetter
@@ -142,12 +143,23 @@ class Source:
                 graph.damaged |= any(_may_hide(fault, skipped.get(graph, graph.span)) for fault in faults)
 
     def allow_reparsing(self, model: Model, read_header: HeaderReader | None = None) -> None:
+        if (record := self.parse_record(model)) is not None:
+            model.reparse = Reparser(model, record, read_header)
+
+    def parse_record(self, model: Model) -> ParseRecord | None:
+        """Gives the regions of the graphs that were read, or None if no part of the text can be reparsed."""
         # A text with only carriage returns is parsed as a copy with line feeds, which a part of it cannot be.
         if self.is_binary or self.root.is_open or has_only_carriage_returns(self.text):
-            return
+            return None
         finder = RegionFinder(self.text, self.syntax, self._parsed, self._graphs, ())
-        if finder.add_roots(model.roots, self.root.all_faults()):
-            model.reparse = Reparser(model, finder.record, read_header)
+        if not finder.add_roots(model.roots, self.root.all_faults()):
+            return None
+        # Skipping a graph would lose the problems that it gave the model.
+        places = sorted(problem.where.start for problem in model.problems if isinstance(problem.where, Span))
+        for root in model.roots:
+            if bisect_left(places, root.span.start) < bisect_right(places, root.span.end):
+                finder.record.states.pop(root, None)
+        return finder.record
 
     def _read(self, message: Message, builders: Builders, holder: Field | None) -> Iterator[StatementGroup]:
         inside = -1 if holder is None else holder.value_start

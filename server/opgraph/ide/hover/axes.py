@@ -59,7 +59,8 @@ def _mentions(symbol: Expr, type_: TensorType) -> bool:
 
 def input_axes(analysis: Analysis) -> dict[Expr, tuple[Value, int]]:
     """Gives, for each dynamic size of the model's inputs, the first input and axis that have it."""
-    return analysis.derived(_input_axes)
+    # While inference runs, an input further down may have no type yet, so the answer must not be remembered.
+    return analysis.derived(_input_axes) if analysis.complete else _input_axes(analysis)
 
 
 def _input_axes(analysis: Analysis) -> dict[Expr, tuple[Value, int]]:

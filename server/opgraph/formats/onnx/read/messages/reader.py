@@ -43,15 +43,8 @@ def read_message_text(text: str, syntax: str, path: Path | None) -> Model:
     source = Source.of_text(text, syntax, _schema("ModelProto"))
     model = _read_model(source, path)
     model.locate = source.locator(_schema("NodeProto"), node_layout)
-    # Skipping a graph would lose the problems that it gave the model.
-    graphs_are_sound = not any(
-        root.span.touches(problem.where.start)
-        for problem in model.problems
-        for root in model.roots
-        if isinstance(problem.where, Span)
-    )
     graph_notes = notes_of(source.root.child("graph"))
-    source.allow_reparsing(model, partial(_reread_header, graph_notes) if graphs_are_sound else None)
+    source.allow_reparsing(model, partial(_reread_header, graph_notes))
     return model
 
 
@@ -66,7 +59,10 @@ def _reread_header(graph_notes: tuple[Note, ...], old: Model, text: str, skippab
         return None
     if any(root.damaged for root in model.roots):
         return None
-    return NewHeader(model, source.reach, header_facts(model) != before)
+    record = source.parse_record(model)
+    if record is None:
+        return None
+    return NewHeader(model, record, source.reach, header_facts(model) != before)
 
 
 def read_binary(data: Bytes, path: Path | None) -> Model:

@@ -49,7 +49,7 @@ def _reread_header(old: Model, text: str, skippable: Skippable) -> NewHeader | N
         model = _read_model(reader, old.path)
     except TooManyNodesError:
         return None
-    return NewHeader(model, reader.unsettled, header_facts(model) != before)
+    return NewHeader(model, reader.cursor.record, reader.unsettled, header_facts(model) != before)
 
 
 def _read_model(reader: GraphReader, path: Path | None) -> Model:

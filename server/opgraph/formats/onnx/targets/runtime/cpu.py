@@ -21,7 +21,7 @@ from opgraph.formats.onnx.targets.runtime.refusals import (
 from opgraph.formats.onnx.targets.runtime.releases import Release, releases
 from opgraph.formats.onnx.targets.runtime.removal import is_removed
 from opgraph.formats.onnx.targets.runtime.support import support
-from opgraph.graph.model import Kind, Model, Node
+from opgraph.graph.model import Model, Node
 from opgraph.graph.operations import Operation, qualified_name
 from opgraph.graph.scope import Scope
 from opgraph.inference.results import FrameResults
@@ -134,7 +134,7 @@ def _question(release: Release, ctx: RuleContext, results: Results, model: Model
 
 
 def _complex_ends(scope: Scope) -> list[tuple[Node, str]]:
-    inputs = scope.ends(Kind.INPUT)
+    inputs = scope.graph.inputs
     return [(node, type_.dtype) for node in inputs for type_ in node.declared if type_ and type_.dtype in COMPLEX]
 
 

@@ -31,7 +31,7 @@ def fails_inference(ctx: RuleContext) -> bool:
 def misdeclared_placeholder(site: Site) -> str:
     """Gives a sentence about an input of a node's body whose declared shape contradicts what the node passes."""
     for block, _ in site.frame.result(site.node).blocks:
-        for node in block.scope.ends(Kind.INPUT):
+        for node in block.scope.graph.inputs:
             declared = next(iter(node.declared), None) or UNKNOWN
             if problem := contradiction(quoted(node.outputs[0]), declared, block.result(node).type(0)):
                 return problem.message

@@ -21,7 +21,7 @@ class OnnxRuntimeWeb(OnnxRuntime):
     def boundary_problems(self, frame: FrameResults) -> Iterator[tuple[Node, Problem]]:
         yield from super().boundary_problems(frame)
         refused = read_table("onnxruntime-web")[self.version]
-        for node in frame.scope.boundary:
+        for node in frame.scope.graph.inputs + frame.scope.graph.outputs:
             type_ = frame.result(node).type(0)
             is_collection = type_.container not in ((), ("optional",), ("sparse_tensor",))
             if not is_collection and type_.dtype not in refused:

@@ -36,7 +36,7 @@ class ProbedRuntime(Target):
         self._rules = {name: read_rules(entry.get("rules", ())) for name, entry in self._table["operators"].items()}
 
     def boundary_problems(self, frame: FrameResults) -> Iterator[tuple[Node, Problem]]:
-        for node in frame.scope.boundary:
+        for node in frame.scope.graph.inputs + frame.scope.graph.outputs:
             if predicate := self._refused_end(node, frame):
                 message = f"{self.label} {predicate}"
                 yield node, Problem(codes.UNSUPPORTED_BY_TARGET, message, DECLARED, group=message)
@@ -145,7 +145,7 @@ class ProbedRuntime(Target):
 def _gives_two_ranks(site: Site) -> bool:
     ranks = []
     for branch, _ in site.frame.result(site.node).blocks:
-        types = (branch.input_type(output, 0) for output in branch.scope.ends(Kind.OUTPUT))
+        types = (branch.input_type(output, 0) for output in branch.scope.graph.outputs)
         ranks.append([None if type_ is None else type_.rank for type_ in types])
     return any(None not in pair and len(set(pair)) > 1 for pair in zip(*ranks, strict=False))
 
