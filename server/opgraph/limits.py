@@ -13,6 +13,9 @@ TRACKED_ELEMENTS = 128
 # Symbols and operators in one dimension expression.
 EXPRESSION_SIZE = 200
 RANK = 64
+# Sizes of one axis that are tried to solve its conditions, and conditions on several axes that are kept.
+SIZES_TRIED = 2**21
+JOINT_CONDITIONS = 200
 # Results of one node, where its operator does not say how many it has.
 RESULTS = 100_000
 # Nodes that are scheduled by the exact partial-order sort, whose cost is quadratic.

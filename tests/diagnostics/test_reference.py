@@ -17,7 +17,8 @@ from tests.support import analyse, findings
 
 
 def overrides_for(code):
-    return Overrides(targets=(code.example_target,) if code.example_target else ())
+    ranges = {code.example_range[0]: code.example_range[1:]} if code.example_range else {}
+    return Overrides(targets=(code.example_target,) if code.example_target else (), ranges=ranges)
 
 
 # No model is known to cause an internal error, so that code has no example.

@@ -6,7 +6,7 @@ and only whole answers. Questions about names are always up to date; those about
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial, reduce
 from math import inf
 from time import perf_counter
@@ -18,7 +18,7 @@ from opgraph.analysis.targets import Target
 from opgraph.analysis.validation import Validation
 from opgraph.diagnostics import codes
 from opgraph.graph.conventions import Conventions
-from opgraph.graph.dimensions import show_dim, symbol
+from opgraph.graph.dimensions import Expr, show_dim, symbol
 from opgraph.graph.index import Index, IndexChange
 from opgraph.graph.model import START, Graph, HeaderChange, Kind, Model, Node, Value
 from opgraph.graph.scope import Scope, Use
@@ -29,6 +29,7 @@ from opgraph.inference.fitting import Fit, fit_of
 from opgraph.inference.frames import Frame
 from opgraph.inference.overrides import Overrides
 from opgraph.inference.results import OMITTED, FrameResults
+from opgraph.interruption import checkpoint
 from opgraph.operators.driver import Driver
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.joining import join
@@ -38,6 +39,7 @@ from opgraph.text.spans import Edit
 from opgraph.text.wording import listed
 
 T = TypeVar("T")
+_SECONDS_BETWEEN_CHECKPOINTS = 0.01
 
 
 class Semantics(NamedTuple):
@@ -191,6 +193,14 @@ class Analysis:
                 return False
             self._take_fit(fit_of(feeds, self.as_declared.engine.main))
         return self.engine.advance(deadline)
+
+    def infer_exactly(self, least_sizes: Mapping[Expr, int]) -> FrameResults:
+        """Infers the top-level graph again, assuming of the inputs' axes only that they have these sizes or more."""
+        engine = Engine(self.index, self._driver, self.overrides, least_sizes)
+        engine.main.feeds = self.engine.main.feeds
+        while not engine.advance(perf_counter() + _SECONDS_BETWEEN_CHECKPOINTS):
+            checkpoint()
+        return engine.main
 
     def derived(self, compute: Callable[[Analysis], T]) -> T:
         """`compute(self)`, remembered until the next edit. If it needs types, ask only once they are complete."""

@@ -41,7 +41,7 @@ def _graph(analysis: Analysis, graph: Graph) -> dict[str, Any]:
     return {
         "name": graph.name,
         "nodes": [_node(analysis, node) for node in operator_nodes(graph)],
-        "values": [_value(analysis, value) for value in analysis.values(graph)],
+        "values": [describe_value(analysis, value) for value in analysis.values(graph)],
     }
 
 
@@ -63,7 +63,7 @@ def _node(analysis: Analysis, node: Node) -> dict[str, Any]:
     }
 
 
-def _value(analysis: Analysis, value: Value) -> dict[str, Any]:
+def describe_value(analysis: Analysis, value: Value) -> dict[str, Any]:
     type_, declared = analysis.type_of(value), analysis.declared_type(value)
     # A sequence or a map has no shape of its own.
     is_tensor = not any(wrapper.startswith(("seq", "map")) for wrapper in type_.container)

@@ -21,6 +21,7 @@ class TensorType:
         "container",
         "dtype",
         "dynamic_axes",
+        "extremes",
         "items",
         "length",
         "progression",
@@ -37,6 +38,11 @@ class TensorType:
     """A small tensor's elements in row-major order. Booleans are 0 and 1."""
     progression: tuple[int | Expr, int | Expr] | None
     """In place of `values`, for a range or a filled tensor of any size: the first element and the step."""
+    extremes: tuple[tuple[int | Expr, ...], ...] | None
+    """In place of both, for indices made from ranges: elements that occur in it, among them those at its corners.
+
+    There is one tuple for the whole tensor or, if it holds coordinates, one for each position on its last axis.
+    """
     roles: tuple[str | None, ...] | None
     """Each axis's meaning: batch, channel, depth, height, width or sequence."""
     dynamic_axes: tuple[str, ...] | None
@@ -60,6 +66,7 @@ class TensorType:
         items: tuple[TensorType, ...] | None = None,
         length: Dim = None,
         progression: tuple[int | Expr, int | Expr] | None = None,
+        extremes: tuple[tuple[int | Expr, ...], ...] | None = None,
     ) -> TensorType:
         if roles is not None and (shape is None or len(roles) != len(shape) or not any(roles)):
             roles = None
@@ -67,18 +74,18 @@ class TensorType:
             length = None
         elif items is not None:
             length = len(items)
-        key = (dtype, shape, values, roles, dynamic_axes, container, items, length, progression)
+        key = (dtype, shape, values, roles, dynamic_axes, container, items, length, progression, extremes)
         self = cls._interned.get(key)
         if self is None:
             self = super().__new__(cls)
             self.dtype, self.shape, self.values, self.roles, self.dynamic_axes = key[:5]
-            self.container, self.items, self.length, self.progression = key[5:]
+            self.container, self.items, self.length, self.progression, self.extremes = key[5:]
             self = cls._interned.setdefault(key, self)
         return self
 
     def replace(self, **changes: Any) -> TensorType:
-        """A progression is dropped, since few changes would leave it true."""
-        return TensorType(**{**self._fields(), "progression": None, **changes})
+        """A progression and extremes are dropped, since few changes would leave them true."""
+        return TensorType(**{**self._fields(), "progression": None, "extremes": None, **changes})
 
     def _fields(self) -> dict[str, Any]:
         return dict(zip(self.__slots__[1:], _FIELDS(self), strict=True))

@@ -25,6 +25,7 @@ from opgraph.inference.results import NOTHING, OMITTED, FrameResults, Result
 from opgraph.operators.context import BlockResult, Reach, RuleContext
 from opgraph.operators.driver import Driver
 from opgraph.operators.verdicts import INSIDE
+from opgraph.shapes.requirements import CURRENT_RECORD, Record
 from opgraph.shapes.symbols import substituted, symbols_in
 from opgraph.text.names import quoted
 
@@ -37,8 +38,12 @@ _DEEP, _PYTHON_FRAMES = 16, 1000 + 25 * limits.CALL_DEPTH
 
 
 class Engine:
-    def __init__(self, index: Index, driver: Driver, overrides: Overrides) -> None:
+    def __init__(
+        self, index: Index, driver: Driver, overrides: Overrides, least_sizes: Mapping[Expr, int] | None = None
+    ) -> None:
+        """With `least_sizes` for the inputs' axes, the rules assume nothing that does not follow from them."""
         self.index = index
+        self._least_sizes = least_sizes
         self.overrides = overrides
         self.problem_revision = 0
         """Grows whenever the problems found may have changed."""
@@ -154,8 +159,9 @@ class Engine:
         ctx = RuleContext(
             operation, inputs, tuple(map(bool, node.outputs)), frame.scope.graph.root.imports, place, expected
         )
+        record = Record(self._least_sizes)
         try:
-            types = self._infer(ctx, node)
+            types = self._infer(ctx, node, record)
             for body in node.bodies:
                 if body not in place.blocks:
                     place.run(body, (), {}, Reach.MAYBE)
@@ -172,16 +178,15 @@ class Engine:
         blocks = tuple(place.blocks.values())
         has_problems = bool(ctx.problems) or any(block.nodes_with_problems for block, _ in blocks)
         implied = tuple(ctx.implied.items())
-        result = Result(
-            types, tuple(ctx.problems), ctx.geometry, implied, ctx.trusts_declared, blocks, has_problems, ctx.has_rule
-        )
         if blocks and any(block.objections.by_cause for block, _ in blocks):
             ctx.verdicts += (INSIDE,)
-        if ctx.verdicts:
-            result = result._replace(verdicts=ctx.verdicts)
+        kept = record if record.required or record.assumed or record.guards else None
+        details = (implied, ctx.trusts_declared, blocks, has_problems, ctx.has_rule, ctx.verdicts, kept)
+        result = Result(types, tuple(ctx.problems), ctx.geometry, *details)
         return result, not place.used
 
-    def _infer(self, ctx: RuleContext, node: Node) -> tuple[TensorType, ...]:
+    def _infer(self, ctx: RuleContext, node: Node, record: Record) -> tuple[TensorType, ...]:
+        outer_record = CURRENT_RECORD.set(record)
         try:
             return tuple(self._driver(ctx))
         except (TooLargeError, OutOfTimeError):
@@ -189,6 +194,8 @@ class Engine:
         except Exception as error:
             logger.exception("The rule for %r failed on %r", node, ctx.inputs)
             ctx.problems.append(internal_error(f"checking the operator {quoted(ctx.operation.name)}", error))
+        finally:
+            CURRENT_RECORD.reset(outer_record)
         return ()
 
     def enter_function(

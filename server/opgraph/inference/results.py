@@ -14,6 +14,7 @@ from opgraph.inference.objections import Objections
 from opgraph.operators.context import Reach
 from opgraph.operators.verdicts import Verdict
 from opgraph.shapes.geometry import Geometry
+from opgraph.shapes.requirements import Record
 
 # The type of a function's parameter that the call leaves out. Rules see it as an omitted input.
 OMITTED = TensorType(container=("omitted",))
@@ -31,6 +32,8 @@ class Result(NamedTuple):
     has_rule: bool = True
     verdicts: tuple[Verdict, ...] = ()
     """The objections of deployment targets. They are no `problems`, since thousands of nodes may have one."""
+    record: Record | None = None
+    """What the rule required and assumed of sizes, if anything."""
 
     def type(self, port: int) -> TensorType:
         return self.types[port] if port < len(self.types) else UNKNOWN

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple, Protocol, TypeAlias
@@ -20,6 +20,7 @@ from opgraph.shapes.axes import with_rank
 from opgraph.shapes.declarations import filled
 from opgraph.shapes.errors import ShapeError, UndecidedError, bad_attribute, known
 from opgraph.shapes.geometry import Geometry
+from opgraph.shapes.requirements import not_required
 from opgraph.text.names import counted
 
 _UNBOUND = Signature(None, None, None, {})
@@ -209,9 +210,10 @@ class RuleContext:
 
     @contextmanager
     def tolerated(self, when: bool = True) -> Iterator[None]:
-        """Applies `tolerate` to a ShapeError in the block."""
+        """Applies `tolerate` to a ShapeError in the block. What the block requires is no condition on sizes."""
         try:
-            yield
+            with not_required() if when else nullcontext():
+                yield
         except ShapeError as error:
             if not when:
                 raise

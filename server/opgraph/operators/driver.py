@@ -18,6 +18,7 @@ from opgraph.operators.table import Operator, OperatorTable
 from opgraph.operators.verdicts import Verdict
 from opgraph.shapes.declarations import filled
 from opgraph.shapes.errors import ShapeError, UndecidedError
+from opgraph.shapes.requirements import not_required
 
 
 class Judge(Protocol):
@@ -55,7 +56,8 @@ class Driver(ABC):
         except UndecidedError:
             return ()
         if self.judges:
-            ctx.verdicts = self._judge(ctx, results)
+            with not_required():
+                ctx.verdicts = self._judge(ctx, results)
         return results
 
     def _judge(self, ctx: RuleContext, results: Results) -> tuple[Verdict, ...]:

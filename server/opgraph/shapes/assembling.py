@@ -13,7 +13,7 @@ from opgraph.shapes.axes import described, mismatch, more_specific, normal_axis,
 from opgraph.shapes.elementwise import broadcast_roles
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.indexing import Cut, slice_axes
-from opgraph.shapes.progressions import keep_fill_value, uniform_element
+from opgraph.shapes.progressions import extremes, keep_extremes, keep_fill_value, uniform_element, with_extremes
 from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, require
 from opgraph.shapes.reshaping import unsqueeze
 from opgraph.shapes.tensors import elements_of, take_elements, tensor_of, tracked_shape
@@ -38,7 +38,7 @@ def common_shape(tensors: Sequence[TensorType], free: int | None, at: Sequence[i
             raise error(ranked[0], index, tensor, f"their ranks are {len(shape)} and {len(sizes)}")
         for axis, size in enumerate(sizes):
             if axis != free and size != shape[axis]:
-                if not require(Equal(shape[axis], size)):
+                if not require(Equal(shape[axis], size), unless_empty=(*sources[axis][2], *sizes)):
                     reason = f"axis {axis} is {show_dim(shape[axis])} in one and {show_dim(size)} in the other"
                     raise error(sources[axis], index, tensor, reason)
                 if more_specific(shape[axis], size) == size:
@@ -57,7 +57,9 @@ def concat(tensors: Sequence[TensorType], axis: int, at: Sequence[int] | None = 
     shape[axis] = add(*(tensor.shape[axis] if tensor.shape else None for tensor in tensors))
     uneven = len(shape) == 1 and any(tensor.progression for tensor in tensors)
     values = _concat_filled(tensors, shape[0]) if uneven else _interleaved(tensors, shape[:axis])
-    return tensor_of(dtype, shape, values, broadcast_roles(tensors, len(shape)))
+    result = tensor_of(dtype, shape, values, broadcast_roles(tensors, len(shape)))
+    holds_coordinates = axis == len(shape) - 1 and all(tensor.shape and tensor.shape[-1] == 1 for tensor in tensors)
+    return with_extremes(result, *map(extremes, tensors)) if holds_coordinates else result
 
 
 def _concat_filled(vectors: Sequence[TensorType], count: Dim) -> Iterator[Element]:
@@ -135,7 +137,7 @@ def tile(tensor: TensorType, repeats: Sequence[Dim] | None, at: int = 0) -> Tens
         values = take_elements(
             tensor, [[i % old_size for i in range(size)] for size, old_size in zip(sizes, own, strict=True)]
         )
-    return keep_fill_value(tensor_of(tensor.dtype, shape, values, tensor.roles), tensor)
+    return keep_extremes(keep_fill_value(tensor_of(tensor.dtype, shape, values, tensor.roles), tensor), tensor)
 
 
 def pad(tensor: TensorType, margins: Mapping[int, tuple[Dim, Dim]], fill: Element = None, at: int = 0) -> TensorType:

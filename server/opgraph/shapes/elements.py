@@ -15,6 +15,7 @@ from opgraph.graph import dimensions
 from opgraph.graph.dimensions import Dim, Expr
 from opgraph.graph.tensors.dtypes import DTYPES
 from opgraph.graph.types import Element
+from opgraph.shapes.requirements import assume
 
 _HOLDS_SIZES = frozenset({"int32", "int64", "uint32", "uint64", "float32", "float64"})
 # Multiplying a size by a fraction with a finer denominator than this could round.
@@ -122,7 +123,8 @@ def truncating_divide(first: Element, second: Element) -> Element:
     top, bottom = whole(first), whole(second)
     if isinstance(top, Expr) and isinstance(bottom, int) and bottom > 0:
         growing = all(n > 0 for factors, n in top.terms.items() if factors)
-        if growing and dimensions.at_least(top, -_LARGEST_KERNEL) and not dimensions.at_least(_LARGEST_KERNEL, top):
+        is_window = dimensions.at_least(top, -_LARGEST_KERNEL) and not dimensions.at_least(_LARGEST_KERNEL, top)
+        if growing and is_window and assume(top, 0):
             return dimensions.floor_divide(top, bottom)
     return dimensions.truncating_divide(top, bottom)
 
@@ -222,7 +224,7 @@ def equal(first: Element, second: Element) -> Element:
     if second == 0 and dimensions.at_least(whole(first), 0) and dimensions.at_least(1, whole(first)):
         return logical_not(first)
     # Exporters compare sizes with -1, which means "keep". A window's formula is -1 only where the window cannot fit.
-    if second == -1 and dimensions.at_least(_for_large_sizes(whole(first)), 0):
+    if second == -1 and dimensions.at_least(_for_large_sizes(whole(first)), 0) and assume(whole(first), 0):
         return 0
     return logical_not(minimum(absolute(subtract(whole(first), whole(second))), 1))
 
@@ -270,7 +272,12 @@ def select(condition: Element, chosen: Element, otherwise: Element) -> Element:
         return otherwise if condition == same else chosen
     gap = dimensions.subtract(whole(chosen), whole(otherwise))
     # Exporters floor a quotient by taking 1 off where it was negative; `truncating_divide` has floored it already.
-    if gap == -1 and _is_window_quotient(otherwise) and _for_large_sizes(condition) == 0:
+    if (
+        gap == -1
+        and _is_window_quotient(otherwise)
+        and _for_large_sizes(condition) == 0
+        and assume(whole(otherwise), 0)
+    ):
         return otherwise
     return dimensions.add(whole(otherwise), dimensions.multiply(condition, gap))
 

@@ -5,19 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from opgraph.diagnostics.problems import operand
-from opgraph.graph.dimensions import Dim, at_least, maximum, show_dim
+from opgraph.graph.dimensions import Dim, at_least, maximum, minimum, multiply, show_dim
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.shapes import elements
 from opgraph.shapes.axes import Roles, described, mismatch, more_specific
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.progressions import (
+    keep_extremes,
     keep_fill_value,
     keep_progression,
+    map_extremes,
     map_progressions,
     uniform_element,
     with_progression,
 )
-from opgraph.shapes.requirements import AnyOf, Equal, broadcastable, require
+from opgraph.shapes.requirements import AnyOf, Equal, assume, broadcastable, can_hold, require
 from opgraph.shapes.tensors import elements_of, take_elements, tensor_of, tracked_shape
 
 
@@ -31,7 +33,11 @@ def broadcast_size(first: Dim, second: Dim) -> Dim:
     if certain:
         return more_specific(certain[0], certain[-1])
     # Both are sizes, so a bound at 0 says nothing.
-    return more_specific(first, second) if maximum(first, 0) == maximum(second, 0) else maximum(first, second)
+    if maximum(first, 0) == maximum(second, 0):
+        return more_specific(first, second)
+    if assume(first, 1) and assume(second, 1):
+        return maximum(first, second)
+    return multiply(maximum(first, second), minimum(first, second, 1))
 
 
 def broadcast_shape(
@@ -123,9 +129,11 @@ def broadcast(
         columns = [broadcast_elements(tensor, shape) or unknowns for tensor in tensors]
         values = (elements.cast(compute(*row), dtype) for row in zip(*columns, strict=True))
     result = tensor_of(dtype, shape, values, broadcast_roles(tensors, len(shape)))
-    return (
-        map_progressions(result, tensors, compute) if compute and any(each.progression for each in tensors) else result
-    )
+    if compute is None:
+        return result
+    if any(each.progression for each in tensors):
+        result = map_progressions(result, tensors, compute)
+    return map_extremes(result, tensors, compute)
 
 
 def cast(tensor: TensorType, dtype: str | None) -> TensorType:
@@ -137,13 +145,13 @@ def cast(tensor: TensorType, dtype: str | None) -> TensorType:
             else with_progression(result, elements.cast(element, dtype))
         )
     values = [elements.cast(element, dtype) for element in tensor.values] if tensor.values else tensor.values
-    return tensor_of(dtype, tensor.shape, values, tensor.roles)
+    return keep_extremes(tensor_of(dtype, tensor.shape, values, tensor.roles), tensor)
 
 
 def expand(tensor: TensorType, target: Shape | None, at: Sequence[int] = (0, 1)) -> TensorType:
     """Broadcasts a tensor and a shape together. `at` has the tensor's input, then the input that holds the shape."""
     for from_end, (size, wanted) in enumerate(zip((tensor.shape or ())[::-1], (target or ())[::-1], strict=False), 1):
-        if not require(broadcastable(size, wanted)):
+        if not can_hold(broadcastable(size, wanted)):
             axis = (tensor.rank or 0) - from_end
             raise mismatch(
                 f"Cannot expand {described(at[0], tensor)} to {operand(at[1])} = {show_shape(target)}: axis "
@@ -154,7 +162,7 @@ def expand(tensor: TensorType, target: Shape | None, at: Sequence[int] = (0, 1))
     result = tensor_of(
         tensor.dtype, shape, broadcast_elements(tensor, shape), broadcast_roles([tensor], len(shape or ()))
     )
-    return keep_fill_value(result, tensor)
+    return keep_extremes(keep_fill_value(result, tensor), tensor)
 
 
 def require_broadcastable_to(tensor: TensorType, at: int, shape: Shape | None, what: str) -> None:

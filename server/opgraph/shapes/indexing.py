@@ -23,12 +23,12 @@ from opgraph.graph.dimensions import (
     subtract,
     symbols_of,
 )
-from opgraph.graph.types import Element, TensorType
+from opgraph.graph.types import Element, Shape, TensorType
 from opgraph.shapes.axes import described, mismatch, normal_axis, require_rank, roles_of, same_size
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.progressions import element_at, extremes, keep_fill_value, with_progression
-from opgraph.shapes.requirements import AtLeast, require
+from opgraph.shapes.requirements import AtLeast, assume, require
 from opgraph.shapes.tensors import as_dim, dims_of, take_elements, tensor_of, tracked_shape
 
 # Exporters write "to the end" as the largest int32 or int64. No axis is taken to be that long.
@@ -64,7 +64,7 @@ def _crops(bound: Dim, size: Dim) -> bool:
     """Tells whether a bound looks like the size of another tensor from the same input axis (a skip connection)."""
     if not grows(bound) or not symbols_of(bound) <= symbols_of(size):
         return False
-    return _is_rounded_size(bound) or (_is_rounded_size(size) and at_least(size, bound))
+    return (_is_rounded_size(bound) or (_is_rounded_size(size) and at_least(size, bound))) and assume(bound, 0)
 
 
 def _bound_position(bound: Dim, size: Dim) -> Dim:
@@ -93,7 +93,7 @@ def cut_length(size: Dim, cut: Cut) -> Dim:
     least = next((span for span in spans if all(at_least(other, span) for other in spans)), None)
     # A crop is as long as the other tensor. Of an input itself, a slice after a fixed start may well be empty.
     centred = _is_rounded_size(least) and (grows(low) or _is_rounded_size(size))
-    matches = crops and least == subtract(high, low) and (low == 0 or centred)
+    matches = crops and least == subtract(high, low) and (low == 0 or centred) and assume(least, 0)
     is_size = matches or least == size or at_least(least, 0)
     length = ceil_divide(least if is_size else _shortest(spans), step)
     # The first or last element of an axis is there unless the input is empty.
@@ -152,11 +152,14 @@ def slice_geometry(tensor: TensorType, cuts: Mapping[int, Cut]) -> Geometry:
     return Geometry(inputs=(0,), offsets=tuple(offsets), along=tuple(axis for axis in cuts if cuts[axis].step != 1))
 
 
-def require_indices(tensor: TensorType, axis: int, indices: Iterable[Element], at: Sequence[int] = (0, 1)) -> None:
-    """Checks indices into an axis. Negative ones count from the end."""
+def require_indices(
+    tensor: TensorType, axis: int, indices: Iterable[Element], shape: Shape | None, at: Sequence[int] = (0, 1)
+) -> None:
+    """Checks indices into an axis, which come from a tensor of that shape. Negative ones count from the end."""
     size = tensor.shape[axis] if tensor.shape else None
     for index in map(as_dim, indices):
-        if not require(AtLeast(size, add(index, 1)), AtLeast(add(index, size), 0)):
+        in_range = AtLeast(size, add(index, 1)), AtLeast(add(index, size), 0)
+        if not require(*in_range, unless_empty=shape or ()):
             raise mismatch(
                 f"Index {show_dim(index)} in {operand(at[1])} is out of range for axis {axis} of "
                 f"{described(at[0], tensor)}.",
@@ -174,7 +177,7 @@ def gather(
     if indices.shape is None:
         return TensorType(tensor.dtype)
     size = tensor.shape[axis]
-    require_indices(tensor, axis, extremes(indices), at)
+    require_indices(tensor, axis, extremes(indices), indices.shape, at)
     values = None
     if (sizes := tracked_shape(tensor.shape)) and tensor.values and indices.values and not batch_axes:
         positions: list[Sequence[int | None]] = [range(each) for each in sizes]

@@ -1,19 +1,23 @@
 """Ranges and filled tensors, whose elements follow from the first and a step however many there are.
 
-Exporters take sizes from them: the last of a decoder's positions, the sum of a mask of ones.
+Exporters take sizes from them: the last of a decoder's positions, the sum of a mask of ones. They also make
+indices from them, of which only the `extremes` are followed once they are no range any more.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, islice, product, starmap, zip_longest
 from math import prod
 
-from opgraph.graph.dimensions import Dim, add, at_least, multiply, subtract
+from opgraph.graph.dimensions import Dim, Expr, add, at_least, multiply, subtract
 from opgraph.graph.types import Element, TensorType
 from opgraph.shapes import elements
 from opgraph.shapes.tensors import tensor_of, tracked_shape
 
 _ADDITIVE = (elements.add, elements.subtract)
+_INDEX_TYPES = ("int32", "int64")
+_MOST_EXTREMES = 6
 
 
 def with_progression(tensor: TensorType, first: Element, step: Element = 0) -> TensorType:
@@ -45,7 +49,7 @@ def _counts_exactly(dtype: str | None, start: Dim, step: Dim) -> bool:
 
 def keep_progression(result: TensorType, source: TensorType) -> TensorType:
     """Passes the source's progression to a result that has the same elements in the same order."""
-    return with_progression(result, *source.progression) if source.progression else result
+    return with_progression(result, *source.progression) if source.progression else keep_extremes(result, source)
 
 
 def uniform_element(tensor: TensorType) -> Element:
@@ -57,10 +61,45 @@ def uniform_element(tensor: TensorType) -> Element:
 
 def extremes(tensor: TensorType) -> Iterable[Element]:
     """Gives the elements that a check of bounds must look at: all of a small tensor's, or the ends of a range."""
-    if tensor.progression is None or tensor.shape is None or 0 in tensor.shape:
-        return dict.fromkeys(tensor.values or ())
+    if tensor.shape is None or 0 in tensor.shape:
+        return ()
+    if tensor.progression is None:
+        return dict.fromkeys(tensor.values or chain(*tensor.extremes or ()))
     first, step = tensor.progression
     return first, add(first, multiply(step, subtract(multiply(*tensor.shape), 1)))
+
+
+def with_extremes(tensor: TensorType, *columns: Iterable[Element]) -> TensorType:
+    """Notes elements that occur in a tensor of indices of which no more is known."""
+    if tensor.dtype not in _INDEX_TYPES or tensor.values or tensor.progression or tensor.shape is None:
+        return tensor
+    kept = tuple(_outermost(elements.whole(elements.cast(each, tensor.dtype)) for each in column) for column in columns)
+    return tensor.replace(extremes=kept) if any(kept) else tensor
+
+
+def _outermost(found: Iterable[Dim]) -> tuple[int | Expr, ...]:
+    distinct = [each for each in dict.fromkeys(found) if each is not None]
+    numbers = [each for each in distinct if isinstance(each, int)]
+    ends = (min(numbers), max(numbers)) if numbers else ()
+    return tuple(each for each in distinct if isinstance(each, Expr) or each in ends)[:_MOST_EXTREMES]
+
+
+def keep_extremes(result: TensorType, source: TensorType) -> TensorType:
+    """Passes the source's extremes to a result that has all of its elements, in any order."""
+    if source.dtype not in _INDEX_TYPES or result.values:
+        return result
+    return with_extremes(result, extremes(source))
+
+
+def map_extremes(result: TensorType, operands: Sequence[TensorType], compute: Callable[..., Element]) -> TensorType:
+    """Gives an elementwise result its extremes, if each element of one operand meets each of the others'."""
+    if result.dtype not in _INDEX_TYPES or result.values or result.progression:
+        return result
+    varying = [(each.shape or ())[::-1] for each in operands if uniform_element(each) is None]
+    if any(sum(size != 1 for size in sizes) > 1 for sizes in zip_longest(*varying, fillvalue=1)):
+        return result
+    rows = islice(product(*(_outermost(map(elements.whole, extremes(each))) for each in operands)), _MOST_EXTREMES**2)
+    return with_extremes(result, starmap(compute, rows))
 
 
 def keep_fill_value(result: TensorType, source: TensorType) -> TensorType:

@@ -8,8 +8,8 @@ from opgraph.graph.dimensions import Dim, Expr, as_ratio, differ, floor_divide, 
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.shapes.axes import Roles, described, mismatch, normal_axes, normal_axis, roles_of, unknown_shape
 from opgraph.shapes.errors import ShapeError
-from opgraph.shapes.progressions import keep_fill_value, keep_progression
-from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, require
+from opgraph.shapes.progressions import keep_extremes, keep_fill_value, keep_progression
+from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, add_condition, can_hold, require
 from opgraph.shapes.tensors import take_elements, tensor_of, tracked_shape
 
 
@@ -40,12 +40,13 @@ def reshape(tensor: TensorType, target: Sequence[Dim] | None, at: int = 0) -> Te
     if tensor.shape is not None and shape.count(None) <= 1:
         had, given = uncommon_counts(tensor.shape, [size for size in shape if size is not None])
         if None not in shape:
-            if not require(Equal(had, given)) or _are_in_proportion(had, given):
+            if not require(Equal(had, given), unless_empty=tensor.shape) or _are_in_proportion(had, given):
                 raise ShapeError(f"{problem}: {_in_counts('{} elements cannot become {}', tensor.shape, shape)}.")
-        elif isinstance(had, int) and isinstance(given, int) and not require(MultipleOf(had, given)):
+        elif isinstance(had, int) and isinstance(given, int) and not can_hold(MultipleOf(had, given)):
             whole = [size for size in shape if size is not None]
             raise ShapeError(f"{problem}: {_in_counts('{} elements do not divide by {}', tensor.shape, whole)}.")
         else:
+            add_condition(MultipleOf(had, given), unless_empty=tensor.shape)
             shape[shape.index(None)] = floor_divide(had, given)
     return keep_progression(tensor_of(tensor.dtype, shape, tensor.values, _carried_roles(tensor, shape)), tensor)
 
@@ -129,7 +130,9 @@ def transpose(tensor: TensorType, order: Sequence[int] | None = None, at: int = 
     positions = [range(size) for size in tracked_shape(tensor.shape) or ()]
     result = _with_axes(tensor, order, take_elements(tensor, positions, order))
     moved = [axis for axis in order if (tensor.shape or ())[axis] != 1]
-    return keep_progression(result, tensor) if moved == sorted(moved) else keep_fill_value(result, tensor)
+    if moved == sorted(moved):
+        return keep_progression(result, tensor)
+    return keep_extremes(keep_fill_value(result, tensor), tensor)
 
 
 def _with_axes(tensor: TensorType, sources: Sequence[int | None], values: Iterable[Element] | None) -> TensorType:

@@ -10,6 +10,7 @@ from opgraph.graph.types import TensorType
 
 def symbols_in(type_: TensorType) -> set[Expr]:
     parts = (*(type_.shape or ()), *(type_.values or ()), *(type_.progression or ()), type_.length)
+    parts += tuple(each for column in type_.extremes or () for each in column)
     own = {found for part in parts if isinstance(part, Expr) for found in symbols_of(part)}
     return own.union(*map(symbols_in, type_.items or ()))
 

@@ -59,6 +59,8 @@ class Code(str):
     """A like model that has no diagnostic."""
     example_target: str = ""
     """The deployment target that the examples are checked for."""
+    example_range: tuple[str, int, int] | None = None
+    """An axis, with the least and the greatest size that the examples are checked for."""
 
     fix: FixKind | None = None
     fix_needs_trial: bool = False
@@ -104,6 +106,8 @@ class Code(str):
         page = f"# {self}\n\n{self.prose}\n"
         if self.example_target:
             page += f"\nThe examples are checked with `--target {self.example_target}`.\n"
+        if self.example_range:
+            page += "\nThe examples are checked with `--axis {}={}..{}`.\n".format(*self.example_range)
         if self.reported:
             page += f"\nReported:\n\n```text\n{self.reported}```\n\nNot reported:\n\n```text\n{self.not_reported}```\n"
         return page

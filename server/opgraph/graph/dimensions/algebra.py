@@ -24,6 +24,7 @@ from opgraph.graph.dimensions.terms import (
     key_of,
     of_atom,
     size_of,
+    symbols_of,
     terms_of,
 )
 
@@ -289,3 +290,24 @@ def substitute(dim: Dim, sizes: Mapping[Expr, Dim]) -> Dim:
         return _REBUILD[atom.kind](*(substitute(argument, sizes) for argument in atom.arguments))
 
     return add(*(multiply(n, *map(replaced, factors)) for factors, n in dim.terms.items()))
+
+
+def replace_atoms(dim: Dim, replacements: Mapping[Atom, Dim]) -> Dim:
+    """Replaces quotients, minima and maxima at any depth, and simplifies the result."""
+    if not isinstance(dim, Expr):
+        return dim
+
+    def replaced(atom: Atom) -> Dim:
+        if atom in replacements:
+            return replace_atoms(replacements[atom], replacements)
+        if atom.kind == "symbol":
+            return of_atom(atom)
+        return _REBUILD[atom.kind](*(replace_atoms(argument, replacements) for argument in atom.arguments))
+
+    return add(*(multiply(n, *map(replaced, factors)) for factors, n in dim.terms.items()))
+
+
+def never_negative(dim: Dim, least_sizes: Mapping[Expr, int]) -> bool:
+    """Tells whether `dim >= 0` is certain, given a least size for some symbols. Any other input's axis is 1 or more."""
+    least = {each: least_sizes.get(each, int(each.origin != "data")) for each in symbols_of(dim)}
+    return at_least(substitute(dim, {each: add(each, size) for each, size in least.items()}), 0)

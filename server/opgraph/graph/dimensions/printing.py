@@ -34,6 +34,11 @@ def show_dim(dim: Dim) -> str:
     return "?" if shown is None else printable(str(shown))
 
 
+def show_operand(dim: Dim) -> str:
+    """Works like `show_dim`, but quotes a lone name that is no identifier, so that the text can stand in Python."""
+    return "?" if dim is None else printable(_text(dim)[0])
+
+
 def dim_json(dim: Dim) -> int | str | None:
     """Gives a number or an expression's text. It gives None if the size is unknown or involves an unnamed symbol."""
     return _expr_json(dim) if isinstance(dim, Expr) else dim

@@ -11,6 +11,7 @@ from opgraph.formats.registry import docs_of
 from opgraph.graph.model import Graph, Node, Value
 from opgraph.graph.operations import Attribute
 from opgraph.graph.types import TensorType
+from opgraph.ide.hover.conditions import node_conditions
 from opgraph.ide.hover.images import image_lines
 from opgraph.ide.hover.phrases import MOST_LISTED, mention, order_phrase, provenance, show_values, typed_name, with_more
 from opgraph.ide.hover.targets import target_blocks
@@ -79,7 +80,8 @@ def _application(analysis: Analysis, node: Node, schema: Schema) -> list[Block]:
             blocks.append(Paragraph(["Other calls give other types."]))
     elif table := _table(analysis, node, schema, None):
         blocks.append(CodeBlock(table))
-    return [*blocks, Bullets([line for value in analysis.results(node)[:1] for line in image_lines(analysis, value)])]
+    images = [line for value in analysis.results(node)[:1] for line in image_lines(analysis, value)]
+    return [*blocks, Bullets([*node_conditions(analysis, node), *images])]
 
 
 def _table(analysis: Analysis, node: Node, schema: Schema, frame: FrameResults | None) -> tuple[str, ...]:

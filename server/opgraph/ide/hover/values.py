@@ -11,6 +11,7 @@ from opgraph.graph.model import Kind, Value
 from opgraph.graph.sizes import show_bytes, size_of
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.ide.hover.axes import axis_lines, is_unknown, unknown_shape_line
+from opgraph.ide.hover.conditions import input_conditions
 from opgraph.ide.hover.images import image_lines
 from opgraph.ide.hover.phrases import MOST_LISTED, mention, order_phrase, provenance, show_values, typed_name, with_more
 from opgraph.ide.markup import Block, Bullets, CodeBlock, InlineCode, Line, Paragraph, listed, with_code
@@ -101,6 +102,7 @@ def _facts(analysis: Analysis, value: Value, type_: TensorType) -> Iterator[Line
         yield ["Declared as ", InlineCode(analysis.notation.show_type(declared))]
     yield from ([line] for line in analysis.notation.legend(type_))
     yield from axis_lines(analysis, value, type_)
+    yield from input_conditions(analysis, value)
     in_calls = {analysis.type_of(value, visit.frame) for visit in analysis.visits(value.node.graph)} or {type_}
     if is_unknown(type_) and any(map(is_unknown, in_calls)):
         yield unknown_shape_line(analysis, value)

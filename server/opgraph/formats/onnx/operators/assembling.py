@@ -16,7 +16,7 @@ from opgraph.operators.fixed_axes import report_fixed
 from opgraph.operators.table import one_of
 from opgraph.shapes import assembling
 from opgraph.shapes.axes import described, mismatch, normal_axes, normal_axis, resized, unknown_shape
-from opgraph.shapes.errors import ShapeError, bad_attribute, known
+from opgraph.shapes.errors import ShapeError, bad_attribute
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.requirements import AtLeast, require
 from opgraph.shapes.tensors import dims_of, ints_of, scalar_of
@@ -131,19 +131,20 @@ def pad(ctx: RuleContext) -> Results:
     fill = scalar_of(ctx.input(2)) if ctx.has_input(2) else ctx.attribute("value", 0)
     result = assembling.pad(tensor, margins, fill if ctx.attribute("mode", "constant") == "constant" else None)
     if ctx.attribute("mode") == "reflect":
-        with ctx.tolerated():
-            _check_reflection(tensor, margins)
+        _check_reflection(ctx, margins)
     befores = (margins.get(axis, (0, 0))[0] for axis in range(len(tensor.shape)))
     ctx.geometry = Geometry(inputs=(0,), offsets=tuple(each if isinstance(each, int) else None for each in befores))
     return [sized_by_data(ctx, result, 1, axes=axes)]
 
 
-def _check_reflection(tensor: TensorType, margins: Mapping[int, tuple[Dim, Dim]]) -> None:
+def _check_reflection(ctx: RuleContext, margins: Mapping[int, tuple[Dim, Dim]]) -> None:
+    """onnx's reference reflects as often as it takes, but onnxruntime refuses."""
     for axis, amounts in margins.items():
-        size = known(tensor.shape)[axis]
-        if not require(*(AtLeast(size, add(amount, 1)) for amount in amounts if amount != 0)):
+        size = ctx.shape(0)[axis]
+        fitting = (AtLeast(size, add(amount, 1)) for amount in amounts if amount != 0)
+        if not require(*fitting, unless_empty=ctx.shape(0)):
             fault = f"Padding of {show_shape(amounts)} must be shorter than the axis that it reflects"
-            raise ShapeError(f"{fault}, axis {axis} of {described(0, tensor)}.")
+            ctx.tolerate(ShapeError(f"{fault}, axis {axis} of {described(0, ctx.input(0))}."))
 
 
 define("Concat", lambda ctx: concatenated(ctx, range(len(ctx.inputs))))

@@ -16,7 +16,7 @@ from opgraph.operators.table import one_of
 from opgraph.shapes.axes import described, mismatch, require_rank, resized, same_size, with_rank, with_shape
 from opgraph.shapes.elementwise import require_broadcastable_to
 from opgraph.shapes.errors import ShapeError, bad_attribute
-from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, require
+from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, can_hold, require
 
 
 class Heads(NamedTuple):
@@ -132,7 +132,7 @@ def _check_mask(ctx: RuleContext, query: Heads, total: Dim) -> None:
     mask = ctx.input(3)
     require_rank(mask, 1, 3)
     if mask.shape:
-        padded = total if require(AtLeast(total, mask.shape[-1])) else mask.shape[-1]
+        padded = total if can_hold(AtLeast(total, mask.shape[-1])) else mask.shape[-1]
         scores = (*query[:3], total)
         require_broadcastable_to(resized(mask, {len(mask.shape) - 1: padded}), 3, scores, "the scores")
     with_shape(ctx.input(6), [query.batch], 6, "to give a length for each example")

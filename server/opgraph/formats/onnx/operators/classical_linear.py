@@ -19,7 +19,7 @@ from opgraph.graph.types import TensorType
 from opgraph.operators.context import Results, RuleContext
 from opgraph.shapes.axes import described, mismatch
 from opgraph.shapes.errors import UndecidedError, bad_attribute
-from opgraph.shapes.requirements import Equal, require
+from opgraph.shapes.requirements import Equal, can_hold
 from opgraph.text.names import counted, quoted
 
 _KERNEL_PARAMETERS = 3
@@ -32,7 +32,7 @@ def _require_matrix(ctx: RuleContext, name: str, rows: int, what: str, *, ignore
     """
     (_, features), length = samples_of(ctx), given_length(ctx, name)
     width, left_over = divmod(length, rows)
-    if not left_over and require(Equal(features, width)):
+    if not left_over and can_hold(Equal(features, width)):
         return
     is_enough = not (less(width, features) if ignores_surplus else differ(width, features))
     with ctx.tolerated(is_enough):

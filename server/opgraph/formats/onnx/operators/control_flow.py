@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TypeGuard
 
 from opgraph import limits
 from opgraph.diagnostics import codes
@@ -10,7 +11,7 @@ from opgraph.diagnostics.problems import Part, Severity, operand
 from opgraph.formats.onnx.bodies import LOOP_HEAD, first_scan_operand
 from opgraph.formats.onnx.operators import define
 from opgraph.formats.onnx.schemas import bare_type, show_bare_type
-from opgraph.graph.dimensions import Dim, Expr, at_least, maximum, show_dim
+from opgraph.graph.dimensions import Dim, Expr, at_least, maximum, show_dim, subtract, symbols_of
 from opgraph.graph.model import Graph, Kind
 from opgraph.graph.types import UNKNOWN, Element, TensorType, show_shape
 from opgraph.operators.context import BlockResult, Reach, RuleContext
@@ -20,8 +21,8 @@ from opgraph.shapes.declarations import contradiction
 from opgraph.shapes.elements import select
 from opgraph.shapes.errors import ShapeError, UndecidedError, bad_attribute
 from opgraph.shapes.joining import join
-from opgraph.shapes.requirements import Equal, require
-from opgraph.shapes.tensors import as_dim
+from opgraph.shapes.requirements import AtLeast, Equal, guard, require
+from opgraph.shapes.tensors import as_dim, scalar_of
 from opgraph.text.names import counted, quoted
 
 _BODY = Part("attribute", "body")
@@ -131,8 +132,14 @@ def _if(ctx: RuleContext) -> Sequence[TensorType]:
             raise ShapeError(message, codes.TYPE_MISMATCH)
     if condition is not None:
         return then if condition else otherwise
+    for branch, other_way in zip(branches, (0, 1), strict=True):
+        guard(branch, Equal(predicate, other_way) if _follows_from_inputs(predicate) else None)
     sizes: dict[tuple[Dim, Dim], Expr] = {}
     return [_join_branches(ctx, predicate, first, second, sizes) for first, second in zip(then, otherwise, strict=True)]
+
+
+def _follows_from_inputs(predicate: Element) -> TypeGuard[Expr]:
+    return isinstance(predicate, Expr) and all(each.origin != "data" for each in symbols_of(predicate))
 
 
 def _join_branches(
@@ -192,6 +199,8 @@ def _loop(ctx: RuleContext) -> Sequence[TensorType]:
 
     # onnxruntime heeds the body's condition even where the node has none, so only a true one proves the count.
     trips = max_trips if starts and condition.values == (1,) and not at_least(max_trips, _ENDLESS) else None
+    if starts and isinstance(turn := scalar_of(head[0]), Expr):
+        guard(body, AtLeast(0, max_trips), {turn: subtract(trips, 1)})
     if reach is Reach.NEVER:
         return [*initial, *(TensorType(each.dtype) for each in results[count:])]
     finals = [

@@ -19,7 +19,7 @@ from opgraph.shapes.axes import mismatch, normal_axis, with_shape
 from opgraph.shapes.elementwise import broadcast, cast
 from opgraph.shapes.errors import bad_attribute, known
 from opgraph.shapes.geometry import POINTWISE, Geometry
-from opgraph.shapes.progressions import uniform_element, with_progression
+from opgraph.shapes.progressions import uniform_element, with_extremes, with_progression
 from opgraph.shapes.tensors import like, scalar_of, tensor_of
 
 Compute = Callable[..., Element]
@@ -198,8 +198,10 @@ def _cumulative(combine: Compute) -> Rule:
         if ctx.attribute("exclusive") or ctx.attribute("reverse"):
             return [like(tensor)]
         if tensor.progression and tensor.shape and combine is elements.add and isinstance(axis, int):
-            step = uniform_element(tensor) if multiply(*tensor.shape) == tensor.shape[axis] else None
-            return [with_progression(like(tensor), step, step)]
+            step = uniform_element(tensor)
+            if multiply(*tensor.shape) == tensor.shape[axis]:
+                return [with_progression(like(tensor), step, step)]
+            return [with_extremes(like(tensor), (step, elements.multiply(step, tensor.shape[axis])))]
         if tensor.rank != 1 or not tensor.values:
             return [like(tensor)]
         totals = [tensor.values[0]]

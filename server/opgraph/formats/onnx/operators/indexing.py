@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import operand
@@ -36,7 +36,7 @@ from opgraph.shapes.creation import require_sizes
 from opgraph.shapes.errors import ShapeError, bad_attribute, known
 from opgraph.shapes.indexing import END, Cut
 from opgraph.shapes.progressions import extremes, uniform_element, with_progression
-from opgraph.shapes.requirements import AtLeast, MultipleOf, require
+from opgraph.shapes.requirements import AtLeast, MultipleOf, can_hold, require
 from opgraph.shapes.tensors import as_dim, elements_of, ints_of, like, scalar_of, tensor_of
 
 _REDUCTIONS = one_of("none add mul max:18 min:18 mean:29", enforced=False)
@@ -104,7 +104,7 @@ def _element_indices(ctx: RuleContext, rank: int) -> Shape:
                 f"which only axis {along} may be.",
                 1,
             )
-    indexing.require_indices(tensor, along, extremes(indices))
+    indexing.require_indices(tensor, along, extremes(indices), shape)
     return shape
 
 
@@ -120,7 +120,7 @@ def gather_nd(ctx: RuleContext) -> Results:
         # onnxruntime only needs to share the index tuples out evenly among the batches.
         batches, tuples = multiply(*tensor.shape[:batch_axes]), multiply(*indices.shape[:-1])
         own = indices.shape[:batch_axes]
-        if any(map(differ, tensor.shape, own)) and require(MultipleOf(tuples, batches)):
+        if any(map(differ, tensor.shape, own)) and can_hold(MultipleOf(tuples, batches)):
             with ctx.tolerated():
                 indexing.gather_nd(tensor, indices, batch_axes)
             tensor = resized(tensor, dict(enumerate(own)))
@@ -134,9 +134,17 @@ def gather_nd(ctx: RuleContext) -> Results:
 def _check_coordinates(ctx: RuleContext, first_axis: int) -> None:
     """The last axis of the indices has a coordinate for each of the data's axes from `first_axis` on."""
     indices = ctx.input(1)
-    if indices.values and indices.shape and isinstance(depth := indices.shape[-1], int):
-        for offset in range(depth):
-            indexing.require_indices(ctx.input(0), first_axis + offset, indices.values[offset::depth])
+    if not indices.shape or not isinstance(depth := indices.shape[-1], int):
+        return
+    columns: Sequence[Iterable[Element]] = ()
+    if indices.values:
+        columns = [indices.values[offset::depth] for offset in range(depth)]
+    elif depth == 1:
+        columns = [extremes(indices)]
+    elif indices.extremes and len(indices.extremes) == depth:
+        columns = indices.extremes
+    for axis, column in enumerate(columns, first_axis):
+        indexing.require_indices(ctx.input(0), axis, column, indices.shape)
 
 
 @define("Scatter", successor="ScatterElements")

@@ -70,7 +70,7 @@ def _loss(ctx: RuleContext) -> Results:
         with ctx.tolerated():
             with_shape(ctx.input(2), scores.shape[1:2], 2, reason)
         labels = [label for label in extremes(ctx.input(1)) if label != ctx.attribute("ignore_index")]
-        require_indices(scores, 1, labels)
+        require_indices(scores, 1, labels, shape)
     return [TensorType(scores.dtype, shape if ctx.attribute("reduction") == "none" else ()), like(scores)]
 
 

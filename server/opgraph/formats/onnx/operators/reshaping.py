@@ -5,7 +5,7 @@ from __future__ import annotations
 from opgraph.formats.onnx.operators import define
 from opgraph.formats.onnx.operators.checking import check_flags, require_vector
 from opgraph.formats.onnx.operators.reading import attribute_or_input, is_given, numbers, opset, sized_by_data
-from opgraph.graph.dimensions import Dim, floor_divide, multiply, show_dim
+from opgraph.graph.dimensions import Dim, Expr, add, floor_divide, minimum, multiply, show_dim, subtract
 from opgraph.graph.types import TensorType, show_shape
 from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.fixed_axes import report_fixed, report_fixed_count
@@ -16,7 +16,7 @@ from opgraph.shapes.creation import require_sizes
 from opgraph.shapes.elementwise import expand
 from opgraph.shapes.errors import ShapeError, bad_attribute
 from opgraph.shapes.geometry import Geometry
-from opgraph.shapes.requirements import MultipleOf, require
+from opgraph.shapes.requirements import AtLeast, MultipleOf, add_condition, assume, require
 from opgraph.shapes.tensors import dims_of
 from opgraph.shapes.windows import image, image_parts
 
@@ -27,12 +27,29 @@ def _reshape(ctx: RuleContext) -> Results:
     if ctx.has_input(1):
         ctx.with_rank(1, 1)
     check_flags(ctx, "allowzero")
-    if target is not None and 0 in target and ctx.attribute("allowzero") != 1:
-        target = tuple(_copied(tensor, target, axis) if size == 0 else size for axis, size in enumerate(target))
+    if target is not None:
+        copies = ctx.attribute("allowzero") != 1
+        target = tuple(_target_size(tensor, target, axis, copies) for axis in range(len(target)))
     result = reshaping.reshape(tensor, target)
     if tensor.shape is not None and target is not None and -1 not in target and ctx.has_input(1):
         report_fixed_count(ctx, tensor.shape, target, 0, 1)
     return [sized_by_data(ctx, result, 1)]
+
+
+def _target_size(tensor: TensorType, target: tuple[Dim, ...], axis: int, copies: bool) -> Dim:
+    """Gives the size that an entry of the target stands for. If `copies` is true, a 0 stands for the input's size."""
+    entry = target[axis]
+    if entry == 0 and copies:
+        return _copied(tensor, target, axis)
+    if not isinstance(entry, Expr) or assume(entry, int(copies)):
+        return entry
+    if not assume(entry, 0) or tensor.shape is None:
+        return None
+    if axis >= len(tensor.shape):
+        add_condition(AtLeast(entry, 1))
+        return entry
+    own = tensor.shape[axis]
+    return entry if entry == own else add(entry, multiply(own, subtract(1, minimum(entry, 1))))
 
 
 def _copied(tensor: TensorType, target: tuple[Dim, ...], axis: int) -> Dim:

@@ -11,7 +11,7 @@ from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.table import one_of
 from opgraph.shapes.axes import described, mismatch
 from opgraph.shapes.errors import ShapeError, bad_attribute
-from opgraph.shapes.requirements import Equal, require
+from opgraph.shapes.requirements import Equal, can_hold
 from opgraph.shapes.tensors import like, tensor_of
 from opgraph.text.names import counted
 
@@ -28,7 +28,7 @@ def _normalise(ctx: RuleContext) -> Results:
     shape = ctx.input(0).shape
     if shape is None:
         return []
-    if len(shape) not in (1, 2) or not require(*(Equal(size, 1) for size in shape[:-1])):
+    if len(shape) not in (1, 2) or not can_hold(*(Equal(size, 1) for size in shape[:-1])):
         ctx.tolerate(mismatch(f"{described(0, ctx.input(0))} must be a vector of words, or one row of them.", 0))
         return []
     return [TensorType("string", (1, None) if len(shape) == 2 else (None,))]

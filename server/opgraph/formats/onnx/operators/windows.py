@@ -7,7 +7,19 @@ from collections.abc import Sequence
 from opgraph.formats.onnx.operators import define
 from opgraph.formats.onnx.operators.checking import check_flags, check_not_empty, require_between
 from opgraph.formats.onnx.operators.reading import sized_by_data
-from opgraph.graph.dimensions import Dim, add, floor_divide, less, multiply, show_dim
+from opgraph.graph.dimensions import (
+    Dim,
+    Expr,
+    add,
+    ceil_divide,
+    floor_divide,
+    less,
+    maximum,
+    minimum,
+    multiply,
+    show_dim,
+    subtract,
+)
 from opgraph.graph.types import TensorType, show_shape
 from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.fixed_axes import report_fixed_features
@@ -16,7 +28,7 @@ from opgraph.shapes import windows
 from opgraph.shapes.axes import described, mismatch, require_rank, resized, with_rank, with_shape
 from opgraph.shapes.creation import fill, require_sizes
 from opgraph.shapes.errors import UndecidedError, bad_attribute, known
-from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, SameShape, require
+from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, SameShape, add_condition, assume, can_hold, require
 from opgraph.shapes.tensors import dims_of, like
 from opgraph.shapes.windows import Filters, Padding, Window, image, image_parts, window_geometry
 from opgraph.text.names import counted, quoted
@@ -130,7 +142,9 @@ def _transposed_convolution(ctx: RuleContext) -> Results:
             return [image(result.dtype, batch, channels, [None] * len(kernel))]
         return [image(result.dtype, batch, channels, stated[-len(kernel) :])]
     _, _, given = image_parts(ctx.input(0), len(kernel))
-    if not require(*(AtLeast(size, 0) for size in map(windows.slide_transposed, given, sliding, extras))):
+    computed = list(map(windows.slide_transposed, given, sliding, extras))
+    add_condition(*(AtLeast(size, 1) for size in computed))
+    if not can_hold(*(AtLeast(size, 0) for size in computed)):
         ctx.tolerate(bad_attribute("pads", f"removes more than the whole result for {described(0, ctx.input(0))}"))
     # SAME would need negative padding where the kernel is shorter than the stride, and runtimes differ there.
     sizes = [
@@ -160,7 +174,31 @@ def pool(ctx: RuleContext, channels_last: bool = False) -> Results:
     result = resized(
         result, {i: None for i, each in axes if isinstance(each.padding, str) and each.reach != each.kernel}
     )
+    sizes = image_parts(tensor, len(sliding), channels_last)[2]
+    _add_pool_conditions(tensor, sizes)
+    for axis, (size, window) in enumerate(zip(sizes, sliding, strict=True), 1 if channels_last else 2):
+        if (count := _overhanging_count(size, window)) is not None:
+            result = resized(result, {axis: count})
     return [result, like(result, "int64")]
+
+
+def _add_pool_conditions(tensor: TensorType, sizes: Sequence[Dim]) -> None:
+    """onnxruntime pools an empty tensor only if it is the batch that is empty."""
+    add_condition(*(AtLeast(size, 1) for size in sizes), unless_empty=(tensor.shape or ())[:1])
+
+
+def _overhanging_count(size: Dim, window: Window) -> Dim:
+    """Gives onnxruntime's output size if the window may be larger than the input, or else None.
+
+    Its division rounds towards zero, so a window that overhangs by less than a stride still gives an element.
+    """
+    if not isinstance(size, Expr) or isinstance(window.padding, str) or window.rounding != "floor":
+        return None
+    room = subtract(add(size, *window.padding), window.reach)
+    if window.stride == 1 or assume(room, 0):
+        return None
+    overhanging = 1 if assume(room, 1 - window.stride) else minimum(add(ceil_divide(room, window.stride), 1), 1)
+    return maximum(windows.slide(size, window), overhanging)
 
 
 @define("GlobalAveragePool GlobalLpPool GlobalMaxPool")
@@ -171,6 +209,7 @@ def global_pool(ctx: RuleContext, channels_last: bool = False) -> Results:
     if tensor.rank is None:
         return [TensorType(tensor.dtype)]
     batch, channels, sizes = image_parts(tensor, tensor.rank - 2, channels_last)
+    _add_pool_conditions(tensor, sizes)
     ctx.geometry = window_geometry(tensor, [Window(size) for size in sizes], channels_last)
     return [image(tensor.dtype, batch, channels, [1] * len(sizes), channels_last)]
 
@@ -184,7 +223,7 @@ def _unpool(ctx: RuleContext) -> Results:
     if ctx.has_input(2):
         with_shape(ctx.input(2), [len(sliding) + 2], 2, reason)
         stated = dims_of(ctx.input(2))
-        if stated and not require(SameShape(stated[:2], (batch, channels))):
+        if stated and not can_hold(SameShape(stated[:2], (batch, channels))):
             ctx.tolerate(mismatch(f"{show_shape(stated)} must keep the batch and channels {reason}.", 2))
         return [sized_by_data(ctx, fill(tensor.dtype, stated), 2)]
     sizes = list(map(windows.slide_transposed, sizes, sliding))
