@@ -3,10 +3,10 @@
 from collections import defaultdict
 from functools import cache
 
-from onnx import TensorProto, defs
+from onnx import TensorProto, defs, helper
 
 from opgraph.formats.onnx.dtypes import BY_NUMBER
-from opgraph.formats.onnx.targets.runtime.bodies import variant
+from opgraph.formats.onnx.targets.runtime.bodies import TYPED_BY_RESULT, variant
 from opgraph.graph.operations import qualified_name
 from scripts.onnxruntime_targets import variations
 from scripts.onnxruntime_targets.samples import all_samples
@@ -33,7 +33,7 @@ def _has_kernel(described, domain, name, opset, keyword):
     schema = max((each for each in own("schemas") if each["since"] <= opset), key=lambda s: s["since"], default=None)
     if schema is None:
         return False
-    variable, wanted = schema["inputs"][0][1], f"tensor({keyword})"
+    variable, wanted = schema["outputs" if name in TYPED_BY_RESULT else "inputs"][0][1], f"tensor({keyword})"
     return any(
         kernel["first"] <= schema["since"] <= (kernel["last"] or kernel["first"])
         and wanted in kernel["types"].get(variable, [wanted])
@@ -43,7 +43,7 @@ def _has_kernel(described, domain, name, opset, keyword):
 
 @cache
 def _trials():
-    """Gives a model for each operator, form, opset and type of the first input."""
+    """Gives a model for each operator, form, opset and type."""
     trials = {}
     for (domain, name), samples in all_samples().items():
         newest = defs.C.schema_version_map().get(domain, (1, 1))[1]
@@ -77,9 +77,12 @@ def _may_have_body(model, original):
 
 def _retyped(sample):
     graph = sample.model.graph
-    numbers, names = next(
-        each for each in variations.type_variables(sample.model).values() if graph.node[0].input[0] in each[1]
-    )
+    node = graph.node[0]
+    deciding = node.input[0]
+    if node.op_type in TYPED_BY_RESULT:
+        deciding = node.output[0]
+        node.attribute.append(helper.make_attribute("output_datatype", TensorProto.FLOAT))
+    numbers, names = next(each for each in variations.type_variables(sample.model).values() if deciding in each[1])
     if variations.schema_of(sample.model) is None:
         numbers = _FLOATS
     for number in numbers if graph.input[0].type.HasField("tensor_type") else ():
@@ -87,8 +90,8 @@ def _retyped(sample):
         variations.retype(changed, names, number)
         # Other floats follow, as they would in a model that was converted as a whole.
         for other_numbers, others in variations.type_variables(sample.model).values():
-            is_input = set(others) & set(graph.node[0].input)
-            if number in _FLOATS and number in other_numbers and is_input and graph.node[0].op_type != "CastLike":
+            is_input = set(others) & set(node.input)
+            if number in _FLOATS and number in other_numbers and is_input and node.op_type != "CastLike":
                 variations.retype(changed, others, number)
         for output in changed.model.graph.output:
             output.ClearField("type")

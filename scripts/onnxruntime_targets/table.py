@@ -66,7 +66,7 @@ def _limits(runtime):
         for domain in _DOMAINS
         if not loads(8, {domain: _BEYOND_ANY_LIMIT})
     }
-    return {"ir_version": ir_version, "opsets": opsets, "limitations": limitations_of(runtime)}
+    return {"ir_version": ir_version, "opsets": opsets, "limitations": limitations_of(runtime, opsets[""])}
 
 
 def types_without_arrays(runtime):

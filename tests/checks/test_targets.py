@@ -1,5 +1,7 @@
 """One mark for each cause that a target objects to."""
 
+import pytest
+
 from opgraph.inference.overrides import Overrides
 from opgraph.text.spans import Edit
 from tests.support import analyse, findings, marks, onnx_text
@@ -35,3 +37,32 @@ def test_marks_follow_edits():
         analysis.advance()
         fresh = analyse(analysis.model.text, TARGET)
         assert [each[:5] for each in findings(analysis)] == [each[:5] for each in findings(fresh)]
+
+
+def branching(length):
+    nodes = "\n".join(f"v{i + 1} = Abs (v{i})" for i in range(length))
+    return onnx_text(f"""g (double[2] x, bool c) => (double[2] y) {{
+        y = If (c) <then_branch = a () => (double[2] v{length}) {{\nv0 = Tanh (x)\nw = Erf (v0)\n{nodes}\n}},
+                    else_branch = b () => (double[2] e) {{ e = Identity (x) }}>
+    }}""")
+
+
+def refusals_after_each_step(analysis, old, new):
+    start = analysis.model.text.index(old)
+    assert analysis.edit(Edit(start, start + len(old), new))
+    counts = []
+    while not analysis.advance(0):
+        counts.append([finding.code for finding in findings(analysis)].count(REFUSED))
+    return counts
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("double[2] x", "double[N] x"), ("Tanh (x)", "Flatten (x)"), ("Abs (v9)", "Size (v9)")]
+)
+def test_a_mark_in_a_body_stays_while_the_body_is_inferred_again(old, new):
+    assert set(refusals_after_each_step(analyse(branching(30), TARGET), old, new)) == {1}
+
+
+def test_a_mark_at_the_top_of_a_body_shows_before_the_body_is_done():
+    analysis = analyse(branching(30).replace("Tanh (x)", "Tanh (z)"), TARGET)
+    assert refusals_after_each_step(analysis, "Tanh (z)", "Tanh (x)")[-20:] == [1] * 20

@@ -73,11 +73,15 @@ def _objections(analysis: Analysis) -> dict[str, list[_Nodes]]:
     for frame, reach in queue:
         for cause, nodes in frame.objections.by_cause.items():
             found.setdefault(cause, []).append(_Nodes(nodes, frame, reach))
-        for node in frame.objections.by_cause.get(INSIDE.cause, ()):
-            for block, block_reach in frame.result(node).blocks:
-                if (inner := (block, min(reach, block_reach))) not in seen:
-                    seen.add(inner)
-                    queue.append(inner)
+        callers = frame.objections.by_cause.get(INSIDE.cause, ())
+        blocks = [block for node in callers for block in frame.result(node).blocks]
+        # An objection at the top of a long body shows before the node that holds the body has a result.
+        if (in_progress := frame.blocks_in_progress()) is not None:
+            blocks += in_progress[1]
+        for block, block_reach in blocks:
+            if (inner := (block, min(reach, block_reach))) not in seen:
+                seen.add(inner)
+                queue.append(inner)
     found.pop(INSIDE.cause, None)
     return found
 

@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeAlias
 from opgraph.diagnostics.problems import Part, Problem
 from opgraph.graph.operations import NO_OPERATION, Attribute, Operation, qualified_name
 from opgraph.graph.tensors.references import TensorData
-from opgraph.graph.types import TensorType
+from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.stamps import FileStamp
 from opgraph.text.pieces import PieceTable
 from opgraph.text.spans import Edit, Span
@@ -176,6 +176,11 @@ class Node:
     def is_weight(self) -> bool:
         """Tells whether the model stores its value, as a weight or as a format's parameter or constant."""
         return self.value_role in ("weight", "parameter", "constant")
+
+    @property
+    def declared_type(self) -> TensorType:
+        """Gives the type that a statement declares for its first value. It is unknown if there is none."""
+        return next(iter(self.declared), None) or UNKNOWN
 
     def __repr__(self) -> str:
         return f"<{self.kind.value} {self.outputs} = {self.operation}{self.inputs} at {self.start}>"

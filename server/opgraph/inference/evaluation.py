@@ -124,7 +124,7 @@ class Evaluator(FrameResults, ABC):
         return result
 
     def _source_type(self, node: Node) -> TensorType:
-        declared = next(iter(node.declared), None) or UNKNOWN
+        declared = node.declared_type
         argument = self.arguments.get(node)
         if argument is None:
             return self._with_given_sizes(node, declared) if self.scope.graph.is_block else declared

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from opgraph.graph.dimensions import Dim, Expr
 from opgraph.graph.model import Kind, Value
-from opgraph.graph.types import UNKNOWN, TensorType
+from opgraph.graph.types import TensorType
 from opgraph.inference.feeds import Feeds
 from opgraph.inference.results import FrameResults
 from opgraph.shapes.declarations import contradiction
@@ -43,7 +43,7 @@ def _own_type(frame: FrameResults, value: Value) -> TensorType:
     """Gives the type that is declared for an input or a weight, or computed for a node's result."""
     if value.node.kind is Kind.NODE:
         return frame.results[value.node].type(value.port)
-    return next(iter(value.node.declared), None) or UNKNOWN
+    return value.node.declared_type
 
 
 def _fits(feeds: Feeds, value: Value, own: TensorType, sizes: dict[Expr, Dim]) -> bool:

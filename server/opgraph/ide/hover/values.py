@@ -52,7 +52,7 @@ def _default(analysis: Analysis, value: Value) -> TensorType | None:
     holders = {node.kind: node for node in analysis.scope(value.node.graph).definitions.holders(value.node.outputs[0])}
     if holders.keys() != {Kind.INPUT, Kind.WEIGHT}:
         return None
-    return next(iter(holders[Kind.WEIGHT].declared), None) or UNKNOWN
+    return holders[Kind.WEIGHT].declared_type
 
 
 def _call_lines(analysis: Analysis, value: Value) -> list[Line]:

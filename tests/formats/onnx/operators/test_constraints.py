@@ -102,6 +102,7 @@ REFUSED = [
     (20, "y = ConstantOfShape (n)", "int64«¦[1]» n = {2}", "must be a vector"),
     (22, 'y = Conv <auto_pad = "«VALID¦NOTSET»", pads = [0, 0, 0, 0]> (x, w)', FILTERED, "cannot go with 'auto_pad'"),
     (22, "y = Conv <strides: ints = [«¦1, 1»]> (x, w)", FILTERED, "'strides' is empty"),
+    (22, "y = ConvTranspose <output_padding = [0, 0«, 0, 0¦»]> (x, w)", FILTERED, "has 4 numbers"),
     (22, "y = ConvTranspose <output_padding = [«2¦1», 1], strides = [2, 2]> (x, w)", FILTERED, "below the stride"),
     (22, "y = ConvTranspose <output_shape = [«1, 1, ¦»5, 5]> (x, w)", FILTERED, "has 4 numbers, but 2 are needed"),
     (22, "y = ConvTranspose <output_shape = [«0¦5», 5]> (x, w)", FILTERED, "no size may be below 1"),

@@ -101,6 +101,8 @@ WEIGHTS = "float[3, 16] x, uint8[2, 64, 8] w, uint8[2, 16, 16] v"
         (f"{N_BITS}, int32[«3¦48»] g", n_bits(', "", g'), ERROR, "shape [48]"),
         (f"{N_BITS}, float[«48¦4»] b", n_bits(', "", "", b'), ERROR, "shape [4] for N = 4"),
         (N_BITS, n_bits(bits="«5¦4»"), ERROR, "must be 2, 4 or 8"),
+        (N_BITS, n_bits().replace("16", "«24¦16»"), ERROR, "a power of 2"),
+        (f"{N_BITS}, float[4, 3] z", n_bits(", z").replace("16", "«24¦16»"), WARNING, "a power of 2"),
         (N_BITS, n_bits(bits="«2¦4»"), WARNING, "shape [4, 3, 4]"),
         ("float[2, 32] x, uint8[64] w, float[8] s", BNB, ERROR, "a power of 2"),
         ("float[2, 32] x, uint8[64] w, float[«4¦8»] s", versions(BNB)[1], ERROR, "shape [8]"),

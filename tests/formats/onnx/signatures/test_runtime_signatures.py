@@ -14,7 +14,7 @@ from opgraph.graph.operations import Operation
 from scripts.generate_onnxruntime_operators import own_operators
 from scripts.onnxruntime_targets.runtimes import python_runtime
 from tests.formats.onnx.operators.twins import ERROR, WARNING, assert_sound, assert_twins, faults, model_text
-from tests.formats.onnx.runtime import model, runs
+from tests.formats.onnx.runtime import model, run, runs
 from tests.support import analyse, type_of
 
 X = "float[2, 3, 8] x, float[8] g"
@@ -68,6 +68,11 @@ def test_some_operators_take_any_attribute():
     text = model_text(X, "y = SimplifiedLayerNormalization<note = 1>(x, g)")
     assert [each.severity for each in faults(text)] == [WARNING]
     assert runs(text)
+
+
+def test_layer_normalization_below_opset_17_has_the_type_of_its_scale():
+    text = model_text("float16[2, 8] x, float[8] g", "y = LayerNormalization(x, g)", opset=12)
+    assert type_of(analyse(text), "y").dtype == run(text)[0].dtype.name == "float32"
 
 
 def test_what_only_an_older_release_takes_is_a_warning():

@@ -32,4 +32,5 @@ def test_verdicts_on_generated_models(runtime):
 
 
 def test_limitations(runtime):
-    assert limitations_of(runtime) == releases()[VERSION].limitations
+    release = releases()[VERSION]
+    assert limitations_of(runtime, release.opsets[""]) == release.limitations

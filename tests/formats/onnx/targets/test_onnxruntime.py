@@ -1,5 +1,7 @@
 """What opgraph says for onnxruntime. The verdicts for old releases are what those releases did with each model."""
 
+import re
+
 import pytest
 
 from opgraph.diagnostics.problems import Severity
@@ -38,6 +40,20 @@ def scan(placeholder):
     return unary(body, "float", shape="4, 2")
 
 
+def loop(given, declared):
+    body = f"y = Loop (n, c) <body = b (int64 i, {declared} k) => (o, w) {{ o = Not (k) w = Identity (i) }}>"
+    return model(body, f"(int64 n, {given} c) => (int64[?] y)")
+
+
+def window(opset):
+    return model("y = HannWindow <output_datatype = 10> (n)", "(int64 n) => (float16[?] y)", f'"" : {opset}')
+
+
+def padded_pool(pads):
+    body = "a = Pad (x, p)\ny = MaxPool <kernel_shape = [2], pads = [1, 0]> (a)"
+    return model(body, f"(float[1, 1, 4] x) => (float[1, ?, ?] y) <int64[6] p = {{{pads}}}>")
+
+
 LOCAL = '"" : 18, "local" : 1'
 VERDICTS = [
     (unary("y = Mul (x, x)", "float", 6), "1.32", "no kernel for Mul in opset 6. It has one in opset 7"),
@@ -67,6 +83,15 @@ VERDICTS = [
     (model("y = local.F (x)", imports=LOCAL), "1.32", "has no operator 'local.F'"),
     (scan("float[3] a"), "1.32", "holds a body to its inputs' declarations"),
     (scan("float[2] a"), "1.32", None),
+    (loop("bool[1]", "bool"), "1.32", "must have the shape of the body's input 'k'"),
+    (loop("bool[1]", "bool[]"), "1.32", None),
+    (unary("s = Transpose (x)\ny = SimplifiedLayerNormalization (x, s)", "float", shape="1, 4"), "1.20", None),
+    (window(17), "1.20", None),
+    (window(19), "1.20", "no float16 kernel for HannWindow"),
+    (unary("y = com.microsoft.MultiHeadAttention <num_heads = 2> (x, x, x)", "float", shape="1, 2, 4"), "1.16", None),
+    (padded_pool("0, 0, 1, 0, 0, 0"), "1.20", "merges this Pad into MaxPool"),
+    (padded_pool("0, 0, 0, 0, 0, 1"), "1.20", None),
+    (padded_pool("0, 1, 1, 0, 0, 0"), "1.20", None),
     (unary("s = Sigmoid (x)\ny = Mul (x, s)", "double"), "1.30", "QuickGelu"),
     (unary("s = Sigmoid (x)\ny = Mul (x, s)", "double"), "1.31", None),
     (unary("s = Sigmoid (x)\ny = Mul (s, s)", "double"), "1.30", None),
@@ -79,10 +104,14 @@ def test_verdicts(text, version, words):
     assert [words in message for message in messages] == ([] if words is None else [True]), messages
 
 
-@pytest.mark.parametrize(("name", "text"), examples().items(), ids=examples())
+EXAMPLES = {names[0]: text for names, text in examples().items()}
+
+
+@pytest.mark.parametrize(("name", "text"), EXAMPLES.items(), ids=EXAMPLES)
 def test_each_limitation_is_found_in_its_example_just_where_it_holds(name, text):
     having = [version for version, release in releases().items() if name in release.limitations]
-    lacking = [version for version in releases() if version not in having]
+    opset = int(re.search(r'"" : (\d+)', text)[1])
+    lacking = [version for version, each in releases().items() if version not in having and each.opsets[""] >= opset]
     (message,) = refusals(text, having[-1])
     assert ("first run" in message) == (releases()[having[-1]].limitations[name] == "run")
     if lacking:

@@ -10,7 +10,6 @@ from opgraph.diagnostics.problems import DECLARED, Part, Problem, Severity
 from opgraph.formats.onnx.dtypes import BY_DTYPE
 from opgraph.graph.model import START, Graph, Kind, Node
 from opgraph.graph.scope import Scope
-from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.shapes.declarations import contradiction
 from opgraph.text.names import quoted
 
@@ -62,16 +61,12 @@ def _name(node: Node) -> str:
     return "".join(node.outputs or node.inputs)
 
 
-def _declared(node: Node) -> TensorType:
-    return (node.declared[0] if node.declared else None) or UNKNOWN
-
-
 def _warning(message: str, where: Part, group: str = "") -> Problem:
     return Problem(codes.INVALID_FIELD, message, where, Severity.WARNING, group)
 
 
 def _default_problems(name: str, input_: Node, weight: Node) -> Found:
-    declared, stored = _declared(input_), _declared(weight)
+    declared, stored = input_.declared_type, weight.declared_type
     differs = (declared.dtype, declared.shape) != (stored.dtype, stored.shape)
     if differs and (problem := contradiction("", declared, stored)):
         message = f"The input {quoted(name)} is declared as {declared}, but its initializer is {stored}."
@@ -85,7 +80,7 @@ def _types_too_new(values: Sequence[Node], ir_version: int) -> Found:
         if (needed := FIRST_IR_VERSIONS.get(element.number, 0)) > ir_version
     }
     for node in values:
-        if (dtype := _declared(node).dtype) in needs:
+        if (dtype := node.declared_type.dtype) in needs:
             message = f"{quoted(_name(node))} is {dtype}, which needs ir_version {needs[dtype]}"
             yield node, _warning(f"{message}, but the model has {ir_version}.", DECLARED, f"ir_version {needs[dtype]}")
 
@@ -120,7 +115,7 @@ def _no_input(weight: Node, ir_version: int) -> tuple[Node, Problem]:
 
 
 def _type_problems(node: Node, *, has_default: bool) -> Found:
-    declared, is_input = _declared(node), node.kind is Kind.INPUT
+    declared, is_input = node.declared_type, node.kind is Kind.INPUT
     if declared.container or (declared.dtype is not None and declared.shape is not None):
         return
     subject, where = f"The {node.kind.value} {quoted(_name(node))}", _DEFINED if is_input else _READ

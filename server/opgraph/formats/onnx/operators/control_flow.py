@@ -63,13 +63,9 @@ def _show_type(type_: TensorType) -> str:
     return show_bare_type(bare_type(type_))
 
 
-def _declared(body: Graph, index: int) -> TensorType:
-    return next(iter(body.inputs[index].declared), None) or UNKNOWN
-
-
 def _check_placeholders(body: Graph, arguments: Sequence[TensorType]) -> None:
-    for index, (placeholder, argument) in enumerate(zip(body.inputs, arguments, strict=False)):
-        if _types_conflict(declared := _declared(body, index), argument):
+    for placeholder, argument in zip(body.inputs, arguments, strict=False):
+        if _types_conflict(declared := placeholder.declared_type, argument):
             name = quoted("".join(placeholder.outputs))
             message = (
                 f"The body declares its input {name} as {_show_type(declared)}, but is given {_show_type(argument)}."
@@ -79,8 +75,8 @@ def _check_placeholders(body: Graph, arguments: Sequence[TensorType]) -> None:
 
 def _check_slices(ctx: RuleContext, body: Graph, arguments: Sequence[TensorType]) -> None:
     """Unlike a Loop's, a Scan's body must declare the ranks that it is given."""
-    for index, (placeholder, argument) in enumerate(zip(body.inputs, arguments, strict=False)):
-        declared = _declared(body, index)
+    for placeholder, argument in zip(body.inputs, arguments, strict=False):
+        declared = placeholder.declared_type
         subject = f"The body's input {quoted(''.join(placeholder.outputs))}"
         if declared.rank != argument.rank and (problem := contradiction(subject, declared, argument)):
             ctx.problems.append(problem._replace(where=_BODY))
@@ -215,7 +211,7 @@ def _turn_and_condition(ctx: RuleContext, body: Graph) -> list[TensorType]:
 
     Each is a scalar or a vector of one, as the body declares. An undeclared condition has the rank that it is given.
     """
-    given, declared = ctx.input(1), _declared(body, 1)
+    given, declared = ctx.input(1), body.inputs[1].declared_type
     if None not in (given.rank, declared.rank) and given.rank != declared.rank:
         name = quoted("".join(body.inputs[1].outputs))
         message = (
@@ -223,7 +219,7 @@ def _turn_and_condition(ctx: RuleContext, body: Graph) -> list[TensorType]:
             f"{show_shape(declared.shape)}, or onnxruntime refuses the model."
         )
         ctx.tolerate(mismatch(message, 1))
-    ranks = _declared(body, 0).rank, given.rank if declared.rank is None else declared.rank
+    ranks = body.inputs[0].declared_type.rank, given.rank if declared.rank is None else declared.rank
     turn, condition = ((1,) if rank == 1 else () for rank in ranks)
     return [TensorType("int64", turn, (ctx.fresh("turn"),)), TensorType("bool", condition, (1,))]
 

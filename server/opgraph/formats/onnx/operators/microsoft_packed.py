@@ -56,10 +56,11 @@ def _packed_product(ctx: RuleContext, inner: int, outer: int) -> TensorType:
 def _n_bits_product(ctx: RuleContext) -> TensorType:
     """The attributes K and N give the weight's shape. Each of its N columns is cut into blocks."""
     inner, outer, bits, block = ctx.positive("K"), ctx.positive("N"), _bits(ctx), ctx.positive("block_size")
-    # onnxruntime 1.17 to 1.22 take blocks of any size.
-    with ctx.tolerated():
-        _block_size(ctx)
     result, reported = _packed_product(ctx, inner, outer), len(ctx.problems)
+    # Until 1.22, onnxruntime takes blocks of any size. But it computes with them only if it has float zero points or
+    # group indices to heed, and otherwise returns uninitialised memory.
+    with ctx.tolerated(ctx.has_input(4) or (ctx.has_input(3) and ctx.input(3).dtype != "uint8")):
+        _block_size(ctx)
     with_shape(ctx.input(5), [outer], 5, f"for N = {outer}")
     weight, blocks = ctx.input(1), ceil_divide(inner, block)
     # An empty weight stands for a projection that is left out, and a prepacked one has a provider's own layout.

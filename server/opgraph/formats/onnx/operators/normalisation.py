@@ -93,7 +93,8 @@ def _local_response(ctx: RuleContext) -> Results:
 @define("RMSNormalization SimplifiedLayerNormalization")
 def _layer_normalization(ctx: RuleContext) -> Results:
     tensor, stash = ctx.input(0), element_type(ctx, "stash_type", "float32")
-    dtype = tensor.dtype if ctx.operation.name == "LayerNormalization" else ctx.input(1).dtype
+    # Below opset 17, LayerNormalization is onnxruntime's own. Like the other two, it then has the type of its scale.
+    dtype = tensor.dtype if ctx.name == "LayerNormalization" and opset(ctx) >= 17 else ctx.input(1).dtype
     if stash is None:
         ctx.tolerate(bad_attribute("stash_type", "is no element type: 1 is float32"))
     if tensor.shape is None:

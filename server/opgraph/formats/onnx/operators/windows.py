@@ -124,6 +124,11 @@ def _transposed_convolution(ctx: RuleContext) -> Results:
     inputs, outputs, kernel = _weight_shape(ctx, 1)
     groups, sliding = ctx.positive("group", 1), _windows(ctx, kernel)
     filters = Filters(ctx.input(1), inputs, multiply(outputs, groups), groups)
+    if len(ctx.integers("output_padding") or ()) > len(kernel):
+        # Older releases of onnxruntime read only the numbers that they need.
+        with ctx.tolerated():
+            ctx.per_axis("output_padding", len(kernel), 0)
+        return [TensorType(ctx.input(0).dtype)]
     extras = ctx.per_axis("output_padding", len(kernel), 0)
     result = windows.convolve_transposed(ctx.input(0), filters, sliding, extras)
     _check_bias(ctx, 2, filters, 1)

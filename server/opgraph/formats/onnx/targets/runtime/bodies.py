@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+TYPED_BY_RESULT = ("BlackmanWindow", "HammingWindow", "HannWindow")
+"""Their input is only a size, so their bodies are tried in each type of the result."""
 _LOSSES = ("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
 
 

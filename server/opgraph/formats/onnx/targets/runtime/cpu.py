@@ -63,7 +63,7 @@ class OnnxRuntime(Target):
 
     def fault_verdicts(self, ctx: RuleContext, model: Model) -> Iterator[Verdict]:
         fault = own_fault(ctx)
-        if fault and _question(self.release, ctx, (), model) and inferring.fails_inference(ctx):
+        if fault and _question(self.release, ctx, (), model) and inferring.fails_inference(ctx, fault):
             message = f"{self.label} checks each node as it loads, in branches too, and refuses this. {fault.message}"
             problem = Problem(codes.UNSUPPORTED_BY_TARGET, message, fault.where, supersedes=fault.code)
             yield Verdict(problem, pattern=_FAILS_INFERENCE)

@@ -5,7 +5,7 @@ A node that may be part of such a run gets a verdict with a pattern, which holds
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from opgraph.analysis.targets import Site
@@ -15,13 +15,15 @@ from opgraph.formats.onnx.targets.runtime.releases import Release
 from opgraph.graph.model import Node
 from opgraph.graph.types import UNKNOWN
 from opgraph.operators.context import RuleContext
+from opgraph.shapes.tensors import ints_of
 
-PER_CHANNEL = "per-channel"
+PER_CHANNEL, _PADDED = "per-channel", "padded"
 _PATTERNS = {
     "Clip": "fused-relu-clip",
     "Sigmoid": "fused-sigmoid",
     "Transpose": "fused-transpose",
     "Gemm": "fused-gemm",
+    "Pad": _PADDED,
     "QuantizeLinear": PER_CHANNEL,
     "DequantizeLinear": PER_CHANNEL,
 }
@@ -49,11 +51,21 @@ def possible_fusion(release: Release, ctx: RuleContext) -> str:
         # Weights are quantised along axis 0, or as int8. On x86-64 only uint8 activations are fused.
         is_per_channel = has_several_elements(ctx.input(1)) and ctx.input(1).rank == 1 and ctx.attribute("axis") != 0
         return PER_CHANNEL if is_per_channel and quantised.dtype == "uint8" else ""
+    if pattern == _PADDED:
+        return _PADDED if _pads_with_zeros(ctx) else ""
     if operator == "Clip":
         has_bad_type = ctx.has_input(1) and dtype not in (None, "float32", "float16")
     else:
         has_bad_type = dtype == "float64"
     return pattern if has_bad_type and pattern in release.limitations else ""
+
+
+def _pads_with_zeros(ctx: RuleContext) -> bool:
+    """The optimiser passes over a Pad that has axes, or an empty name for its fill value."""
+    given = ctx.signature.attributes
+    if given.get("mode", "constant") != "constant" or given.get("value") or len(ctx.inputs) > 3:
+        return False
+    return len(ctx.inputs) < 3 or ctx.input(2).values == (0,)
 
 
 def fusion_at(pattern: str, site: Site) -> Fusion | None:
@@ -112,6 +124,45 @@ def _gemm(site: Site) -> Fusion | None:
     )
 
 
+def _padded_pool(site: Site) -> Fusion | None:
+    """onnxruntime adds a Pad of zeros to the pads of the pool that reads it, even if they then reach its kernel."""
+    pad, pool = site.node, sole_reader(site.frame.scope, site.node)
+    operator = operator_of(pool)
+    if pool is None or operator not in ("MaxPool", "AveragePool") or len(pool.outputs) > 1 or _is_folded(site, pad):
+        return None
+    attributes = {name: attribute.value for name, attribute in pool.operation.by_name.items()}
+    kernel = _integers(pool, "kernel_shape")
+    own = _integers(pool, "pads") or (0,) * 2 * len(kernel)
+    ignores_own_pads = operator == "AveragePool" and any(own) and not attributes.get("count_include_pad")
+    if attributes.get("auto_pad", "NOTSET") != "NOTSET" or ignores_own_pads:
+        return None
+    added = _spatial_pads(site)
+    if all(first + second < size for first, second, size in zip(added, own, kernel * 2, strict=False)):
+        return None
+    # The fusion learnt of the operators' versions from opset 21 some releases after they came.
+    limitation = "padded-late-pool" if pad.graph.root.imports.get("", 0) >= 21 else f"padded-{operator}"
+    what = f"merges this Pad into {operator}, and then needs the pads to be smaller than the kernel"
+    return Fusion(limitation, what, "Turn the session's optimisation off, or pad with Concat.")
+
+
+def _spatial_pads(site: Site) -> Sequence[int]:
+    """Gives what a Pad adds around the spatial axes. It is empty unless that is known, and is all that the Pad does."""
+    pads = _integers(site.node, "pads")
+    if len(site.node.inputs) > 1:
+        pads = ints_of(site.frame.input_type(site.node, 1) or UNKNOWN) or ()
+    if not pads or min(pads) < 0:
+        return ()
+    before, after = pads[: len(pads) // 2], pads[len(pads) // 2 :]
+    return () if any((*before[:2], *after[:2])) else (*before[2:], *after[2:])
+
+
+def _integers(node: Node, name: str) -> tuple[int, ...]:
+    """Gives a list of integers, which is empty if the attribute is missing or holds anything else."""
+    attribute = node.operation.by_name.get(name)
+    value = attribute.value if attribute else None
+    return value if isinstance(value, tuple) and all(isinstance(each, int) for each in value) else ()
+
+
 def _per_channel(site: Site) -> Fusion | None:
     """onnxruntime fuses an operator between DequantizeLinear and QuantizeLinear into one that computes on integers."""
     scope, node = site.frame.scope, site.node
@@ -139,5 +190,6 @@ _FINDERS: dict[str, Callable[[Site], Fusion | None]] = {
     "fused-sigmoid": _sigmoid,
     "fused-transpose": _transpose,
     "fused-gemm": _gemm,
+    _PADDED: _padded_pool,
     PER_CHANNEL: _per_channel,
 }

@@ -6,7 +6,9 @@ That includes the faults that opgraph lets off with a warning, such as those in 
 from __future__ import annotations
 
 from opgraph.analysis.targets import Site, frame_of
+from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.onnx.fallback import inference as fallback
+from opgraph.formats.onnx.runtime_schemas import RuntimeSchema
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS
 from opgraph.formats.onnx.targets.runtime.neighbours import is_stored
 from opgraph.graph.model import Kind, Node
@@ -18,13 +20,16 @@ from opgraph.text.names import quoted
 
 _LONGEST_SEARCH = 200
 # onnxruntime makes a weight of a Constant unchecked. For the others, the onnx inside it checks less than ours.
-_LAXER_THAN_ONNX = ("Constant", "ConvTranspose", "STFT")
+_LAXER_THAN_ONNX = ("Constant", "ConvTranspose", "GatherND", "GroupNormalization", "STFT")
 
 
-def fails_inference(ctx: RuleContext) -> bool:
+def fails_inference(ctx: RuleContext, fault: Problem) -> bool:
     schema = ctx.signature.schema
-    if schema is None or schema.domain not in STANDARD_DOMAINS:
+    if schema is None or isinstance(schema, RuntimeSchema):
         return False
+    if schema.name == "Loop":
+        # The condition is the only operand whose shape is held against the body's declaration.
+        return fault.where == Part("input", 1) and fault.severity is Severity.WARNING
     return schema.name not in _LAXER_THAN_ONNX and fallback.is_refused(ctx, schema)
 
 
@@ -32,8 +37,7 @@ def misdeclared_placeholder(site: Site) -> str:
     """Gives a sentence about an input of a node's body whose declared shape contradicts what the node passes."""
     for block, _ in site.frame.result(site.node).blocks:
         for node in block.scope.graph.inputs:
-            declared = next(iter(node.declared), None) or UNKNOWN
-            if problem := contradiction(quoted(node.outputs[0]), declared, block.result(node).type(0)):
+            if problem := contradiction(quoted(node.outputs[0]), node.declared_type, block.result(node).type(0)):
                 return problem.message
     return ""
 
@@ -54,8 +58,7 @@ def sees_same_shapes(node: Node, frame: FrameResults) -> bool:
             type_ = here.input_type(current, index) or UNKNOWN
             if source.kind is Kind.INPUT:
                 # The user or a call may have given it sizes that the file does not.
-                declared = next(iter(source.declared), None) or UNKNOWN
-                if _fixed_sizes(declared.shape) != _fixed_sizes(type_.shape):
+                if _fixed_sizes(source.declared_type.shape) != _fixed_sizes(type_.shape):
                     return False
             elif type_.values is not None or source.bodies:
                 return False

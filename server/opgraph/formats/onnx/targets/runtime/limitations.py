@@ -1,19 +1,18 @@
 """Valid nodes that have a kernel, and that the kernel refuses when it is made or first run.
 
 Each limitation has a name. The table says which releases have it and when it shows, from an example that its script
-tries on each release.
+tries on each release. A warning of the operator's own rule is a limitation too, if the table has its name.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from math import prod
+from math import inf, prod
 from typing import NamedTuple, TypeAlias
 
-from opgraph.diagnostics.problems import OPERATOR, Part, operand
+from opgraph.diagnostics.problems import OPERATOR, Part, Problem, operand
 from opgraph.formats.onnx.dtypes import BY_NUMBER
-from opgraph.formats.onnx.targets.runtime.attribute_ranges import RANGES
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import RuleContext
 from opgraph.shapes.errors import UndecidedError
@@ -39,11 +38,14 @@ _ACTIVATIONS = (
 _FLOATS = ("float16", "bfloat16", "float32", "float64")
 
 
+def name_of_fault(operator: str, fault: Problem) -> str:
+    """Names a rule's warning by its operator and its attribute or input, as in "Conv:pads" and "Clip:1"."""
+    where = fault.where
+    return f"{operator}:{where.key}" if isinstance(where, Part) and where.kind in ("attribute", "input") else ""
+
+
 def limitations_met(operator: str, ctx: RuleContext, opset: int) -> Found:
     """Yields each limitation that a node runs into in some release, with its name."""
-    for name, attribute, holds, wording in RANGES.get(operator, ()):
-        if (value := ctx.signature.attributes.get(attribute)) is not None and not holds(value):
-            yield name, Limitation(f"needs the {attribute} of {operator} to be {wording}", "", _at(attribute))
     for find in _FINDERS.get(operator, ()):
         try:
             yield from find(ctx, opset)
@@ -102,6 +104,11 @@ def _bad_activations(ctx: RuleContext, activations: tuple[str, ...]) -> str:
 
 @_of("LRN")
 def _local_response(ctx: RuleContext, opset: int) -> Found:
+    if ctx.integer("size") % 2 == 0:
+        yield "lrn-attributes", Limitation("has LRN only with an odd size", "", _at("size"))
+    for name in ("size", "alpha", "beta"):
+        if ctx.attribute(name, 1) <= 0:
+            yield "lrn-attributes", Limitation(f"needs the {name} of LRN to be above 0", "", _at(name))
     if ctx.input(0).rank not in (None, 4):
         yield "lrn-rank", Limitation("has LRN only for 4 axes", "Reshape its input to [N, C, H, W].")
 
@@ -109,9 +116,9 @@ def _local_response(ctx: RuleContext, opset: int) -> Found:
 @_of("MaxPool AveragePool LpPool MaxUnpool GlobalMaxPool GlobalAveragePool GlobalLpPool")
 def _pooling(ctx: RuleContext, opset: int) -> Found:
     kernel, pads = ctx.integers("kernel_shape") or (), ctx.integers("pads") or ()
-    if ctx.name != "MaxUnpool" and any(pad >= size for pad, size in zip(pads, kernel * 2, strict=False)):
+    if any(pad >= size for pad, size in zip(pads, kernel * 2, strict=False)):
         what = f"needs the pads of {ctx.name} to be smaller than its kernel"
-        yield "pool-pads", Limitation(what, "Put a Pad before it.", _at("pads"))
+        yield "unpool-pads" if ctx.name == "MaxUnpool" else "pool-pads", Limitation(what, "", _at("pads"))
     if ctx.input(0).rank not in (None, 3, 4, 5):
         yield "pool-rank", Limitation(f"has {ctx.name} only for 1 to 3 spatial axes", "Reshape its input.")
 
@@ -128,9 +135,11 @@ def _resize(ctx: RuleContext, opset: int) -> Found:
     mode, antialias = ctx.attribute("mode", "nearest"), ctx.attribute("antialias")
     if antialias and mode == "nearest":
         yield "resize-antialias", Limitation("has no antialiased nearest Resize", "Drop antialias.", _at("antialias"))
-    if ctx.attribute("exclude_outside") == 1 and mode != "cubic" and not antialias:
+    if ctx.attribute("exclude_outside") and mode != "cubic" and not antialias:
         what = "takes exclude_outside only for a cubic or antialiased Resize"
         yield "resize-exclude", Limitation(what, "Drop it.", _at("exclude_outside"))
+    if ctx.name == "Upsample" and min(ctx.attribute("scales") or _numbers(ctx.input(1)), default=1) < 1:
+        yield "upsample-shrinks", Limitation("has no Upsample with a scale below 1", "Use Resize.")
     if mode not in ("linear", "cubic"):
         return
     by_sizes, resized = _resized_axes(ctx)
@@ -166,39 +175,31 @@ def _resized_axes(ctx: RuleContext) -> tuple[bool, set[int]]:
 
 @_of("GridSample")
 def _grid_sample(ctx: RuleContext, opset: int) -> Found:
-    mode, rank = ctx.attribute("mode", "nearest"), ctx.input(0).rank
-    renamed = {"bilinear": "linear", "bicubic": "cubic"} if opset >= 20 else {"linear": "bilinear", "cubic": "bicubic"}
-    if mode in renamed:
-        what = f"does not know the mode {quoted(mode)} of GridSample in opset {opset}"
-        yield "grid-mode", Limitation(what, f"Write {quoted(renamed[mode])}.", _at("mode"))
-    if rank not in (None, 4, 5) or (rank == 5 and mode == "cubic"):
+    rank = ctx.input(0).rank
+    if rank not in (None, 4, 5) or (rank == 5 and ctx.attribute("mode") == "cubic"):
         what = "has GridSample only for 2 spatial axes, or for 3 if it is not cubic"
         yield "grid-rank", Limitation(what, "Reshape its input, or use the linear mode.")
 
 
 @_of("Cast CastLike")
 def _cast(ctx: RuleContext, opset: int) -> Found:
-    if ctx.attribute("saturate") != 0:
-        return
     if ctx.name == "Cast":
         name, element = "cast-saturate", BY_NUMBER.get(ctx.integer("to"))
         dtype = element.dtype if element else None
     else:
         name, dtype = "cast-like-saturate", ctx.input(1).dtype
-    if dtype and not dtype.startswith("float8"):
+    if dtype and not dtype.startswith("float8") and ctx.attribute("saturate") == 0:
         yield name, Limitation("takes saturate = 0 only in a cast to float8", "Drop it.", _at("saturate"))
+    if dtype and "e8m0" not in dtype and ctx.name == "Cast" and ctx.attribute("round_mode", "up") != "up":
+        what = "takes a round_mode only in a cast to float8_e8m0"
+        yield "cast-rounding", Limitation(what, "Drop it.", _at("round_mode"))
 
 
-@_of("Div Mod")
-def _division(ctx: RuleContext, opset: int) -> Found:
-    dtype = ctx.input(0).dtype
-    if dtype and dtype not in _FLOATS and 0 in _numbers(ctx.input(1)):
-        yield "zero-divisor", Limitation("refuses to divide integers by 0", "Correct the divisor.", Part("input", 1))
-    if ctx.name == "Mod" and dtype in _FLOATS and not ctx.attribute("fmod") and opset < 28:
-        yield (
-            "float-mod",
-            Limitation("has Mod of floats only with fmod = 1", "Set fmod = 1, which keeps the dividend's sign."),
-        )
+@_of("Mod")
+def _remainder(ctx: RuleContext, opset: int) -> Found:
+    if ctx.input(0).dtype in _FLOATS and not ctx.attribute("fmod") and opset < 28:
+        way_out = "Set fmod = 1, which keeps the dividend's sign."
+        yield "float-mod", Limitation("has Mod of floats only with fmod = 1", way_out)
 
 
 @_of("RegexFullMatch")
@@ -251,13 +252,24 @@ def _blocked_product(ctx: RuleContext, opset: int) -> Found:
     bits, block = ctx.integer("bits", 4), ctx.integer("block_size")
     if bits != 4:
         limitation = Limitation(f"has no MatMulNBits of {bits} bits", "Quantise to 4 bits.", _at("bits"))
-        yield f"{bits}-bits" if bits in (2, 8) else "odd-bits", limitation
-    what = f"has no MatMulNBits with blocks of {block}"
-    limitation = Limitation(what, "Use a power of 2 from 16 to 256.", _at("block_size"))
-    if block < 16 or block.bit_count() != 1:
-        yield "odd-blocks", limitation
-    elif block > 256:
-        yield "large-blocks", limitation
+        yield f"{bits}-bits", limitation
+    if block > 256:
+        what = f"has no MatMulNBits with blocks of {block}"
+        yield "large-blocks", Limitation(what, "Use a power of 2 from 16 to 256.", _at("block_size"))
+
+
+@_of("Attention")
+def _attention(ctx: RuleContext, opset: int) -> Found:
+    if ctx.attribute("scale", 1) <= 0:
+        yield "attention-scale", Limitation("needs a scale above 0 for Attention", "Leave it out.", _at("scale"))
+
+
+@_of("Loop")
+def _loop(ctx: RuleContext, opset: int) -> Found:
+    for body in ctx.node.bodies:
+        if body.inputs and not body.damaged and body.inputs[0].declared_type.shape is None:
+            what = "needs a declared shape for the first input of a Loop's body"
+            yield "loop-turn", Limitation(what, "Declare it as an int64 scalar.", _at("body"))
 
 
 @_of("ReverseSequence")
@@ -269,27 +281,20 @@ def _reverse_sequence(ctx: RuleContext, opset: int) -> Found:
 
 @_of("TfIdfVectorizer")
 def _n_grams(ctx: RuleContext, opset: int) -> Found:
-    if not ctx.integer("min_gram_length") <= ctx.integer("max_gram_length") <= len(ctx.integers("ngram_counts") or ()):
-        what = "needs max_gram_length to lie between min_gram_length and the number of ngram_counts"
-        yield "n-grams", Limitation(what, "", _at("max_gram_length"))
     if not ctx.attribute("pool_strings") and not ctx.attribute("pool_int64s"):
         yield "n-grams", Limitation("needs a pool of n-grams for TfIdfVectorizer", "Give pool_strings or pool_int64s.")
 
 
-@_of("Clip Trilu")
-def _scalar_operands(ctx: RuleContext, opset: int) -> Found:
-    for index, type_ in enumerate(ctx.operands):
-        if index and (has_several_elements(type_) or (type_.rank or 0) > 1):
-            what = f"needs {operand(index)} to be one number for {ctx.name}"
-            yield "scalar-operand", Limitation(what, "Make it a scalar.", Part("input", index))
+@_of("Clip")
+def _clip(ctx: RuleContext, opset: int) -> Found:
+    if ctx.attribute("min", -inf) > ctx.attribute("max", inf):
+        yield "clip-order", Limitation("needs the min of Clip to be at most its max", "", _at("min"))
 
 
-@_of("ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum")
-@_of("ReduceSumSquare Squeeze TopK")
-def _vector_operands(ctx: RuleContext, opset: int) -> Found:
-    if ctx.input(1).rank not in (None, 1):
-        what = f"needs {operand(1)} to be a vector for {ctx.name}"
-        yield "vector-operand", Limitation(what, "Give it exactly one axis.", Part("input", 1))
+@_of("MaxRoiPool")
+def _region_pool(ctx: RuleContext, opset: int) -> Found:
+    if ctx.attribute("spatial_scale", 1) <= 0:
+        yield "region-scale", Limitation("needs a spatial_scale above 0 for MaxRoiPool", "", _at("spatial_scale"))
 
 
 @_of("CenterCropPad")

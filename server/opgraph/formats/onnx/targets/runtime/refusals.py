@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from itertools import starmap, zip_longest
+from itertools import chain, repeat, starmap
 from typing import NamedTuple
 
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import OPERATOR, Part, Problem
 from opgraph.formats.onnx.dtypes import BY_KEYWORD
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, history, show_opset
-from opgraph.formats.onnx.targets.runtime.bodies import variant
+from opgraph.formats.onnx.targets.runtime.bodies import TYPED_BY_RESULT, variant
 from opgraph.formats.onnx.targets.runtime.kernels import Binding, binding_of_spelt, misfits, shown, spelt, spelt_bare
-from opgraph.formats.onnx.targets.runtime.limitations import limitations_met
+from opgraph.formats.onnx.targets.runtime.limitations import limitations_met, name_of_fault
 from opgraph.formats.onnx.targets.runtime.releases import Kernel, Release, RuntimeSchema
 from opgraph.graph.operations import qualified_name
 from opgraph.operators.context import Results, RuleContext
 from opgraph.text.names import counted, quoted
+from opgraph.text.spans import Span
 from opgraph.text.wording import listed
 
 # The first becomes a weight, and the second a Loop.
@@ -34,7 +35,7 @@ class Refusal(NamedTuple):
     what: str
     """It follows the runtime's name, as in "has no float64 kernel for Conv"."""
     way_out: str = ""
-    where: Part = OPERATOR
+    where: Part | Span = OPERATOR
     group: str = ""
     dtype: str = ""
     when_run: bool = False
@@ -63,7 +64,9 @@ class Question(NamedTuple):
 
 def question_about(ctx: RuleContext, results: Results, opset: int) -> Question:
     operation, inputs = ctx.operation, tuple(map(spelt, ctx.inputs))
-    outputs = [spelt(type_) if is_named else None for is_named, type_ in zip_longest(ctx.outputs, results)]
+    # A rule may give more results than the node has outputs, or fewer.
+    types = chain(results, repeat(None))
+    outputs = [spelt(type_) if is_named else None for is_named, type_ in zip(ctx.outputs, types, strict=False)]
     form = variant(operation.name, ctx.signature.attributes, ctx.inputs)
     return Question(operation.domain, operation.name, opset, tuple(operation.by_name), form, inputs, tuple(outputs))
 
@@ -72,9 +75,12 @@ def refusal(release: Release, question: Question, ctx: RuleContext) -> Refusal |
     """Gives the first thing that stops the node, in the order in which onnxruntime looks."""
     if found := _refusal_of_types(release, question):
         return found
+    fault = own_fault(ctx)
+    if fault and (stage := release.limitations.get(name := name_of_fault(question.operator, fault))):
+        what = f"refuses this {question.name}"
+        return Refusal(what, fault.message, fault.where, name, when_run=stage == "run", supersedes=fault.code)
     for name, (what, way_out, where) in limitations_met(question.operator, ctx, question.opset):
         if stage := release.limitations.get(name):
-            fault = own_fault(ctx)
             return Refusal(what, way_out, where, name, when_run=stage == "run", supersedes=fault.code if fault else "")
     return None
 
@@ -156,7 +162,7 @@ def _kernels(release: Release, question: Question, schema: RuntimeSchema) -> lis
 
 def _body_loads(release: Release, question: Question) -> bool | None:
     """Gives None where no body was tried for this type."""
-    first_type = next(iter(question.inputs), None)
+    first_type = next(iter(question.outputs if question.operator in TYPED_BY_RESULT else question.inputs), None)
     trials = [trial for trial in release.body_trials(question.operator) if trial.opset == question.opset]
     trials = [trial for trial in trials if trial.variant == question.variant] or trials
     # A node whose type is unknown gets the benefit of the doubt.

@@ -36,7 +36,7 @@ class Kernel(NamedTuple):
 
 
 class BodyTrial(NamedTuple):
-    """What came of loading a node that has no kernel, by the type of its first input."""
+    """What came of loading a node that has no kernel, by the type of its first input, or else its result."""
 
     variant: str
     opset: int
