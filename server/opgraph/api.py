@@ -20,6 +20,7 @@ from opgraph.graph.dimensions import dim_json
 from opgraph.inference.overrides import Overrides, to_shape
 from opgraph.text.document import TextDocument
 from opgraph.workspace import checking, loading
+from opgraph.workspace.given_feed import feed_of
 from opgraph.workspace.given_shapes import parse_axis
 from opgraph.workspace.settings import Configuration, FileSettings
 from opgraph.workspace.targets import resolve
@@ -127,11 +128,22 @@ def load(
 
 
 def check(
-    path: str | os.PathLike[str], *, inputs: Shapes | None = None, targets: Sequence[str] = (), axes: Axes | None = None
+    path: str | os.PathLike[str],
+    *,
+    inputs: Shapes | None = None,
+    targets: Sequence[str] = (),
+    axes: Axes | None = None,
+    feed: Mapping[str, object] | None = None,
 ) -> list[Diagnostic]:
-    """Gives what `opgraph check` finds in one file. Unlike `load`, it reports a file that is no model."""
+    """Gives what `opgraph check` finds in one file. Unlike `load`, it reports a file that is no model.
+
+    `feed` has what a program passes, by name: NumPy arrays, or shapes as tuples or lists.
+    """
     file = Path(path).absolute()
-    found = checking.check_file(file, _settings(file, inputs, targets, axes), named=True)
+    settings = _settings(file, inputs, targets, axes)
+    if feed is not None:
+        settings = settings.with_overrides(Overrides(feed=feed_of(feed)))
+    found = checking.check_file(file, settings, named=True)
     assert found is not None
     _refuse_unmatched(inputs, found.unmatched)
     if found.format:

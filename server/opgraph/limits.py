@@ -10,6 +10,8 @@ CALL_DEPTH = 64
 BLOCK_STEPS = 50_000
 # A tensor with more elements than this keeps its shape but not its values.
 TRACKED_ELEMENTS = 128
+# A fed array of more bytes than this has only its type and shape read.
+FED_ARRAY_BYTES = 2**30
 # Symbols and operators in one dimension expression.
 EXPRESSION_SIZE = 200
 RANK = 64

@@ -10,6 +10,7 @@ from opgraph.diagnostics.codes.declaration import PAGES, Severity
 from opgraph.edits.quick_fixes import proposed_fixes
 from opgraph.inference.overrides import Overrides
 from opgraph.workspace.checking import check_file
+from opgraph.workspace.given_feed import parse_feed
 from opgraph.workspace.settings import FileSettings, settings_from
 from scripts.generate_rule_reference import generated_files
 from tests.edits.workbench import edited
@@ -18,7 +19,8 @@ from tests.support import analyse, findings
 
 def overrides_for(code):
     ranges = {code.example_range[0]: code.example_range[1:]} if code.example_range else {}
-    return Overrides(targets=(code.example_target,) if code.example_target else (), ranges=ranges)
+    feed = parse_feed([code.example_feed]) if code.example_feed else None
+    return Overrides(targets=(code.example_target,) if code.example_target else (), ranges=ranges, feed=feed)
 
 
 # No model is known to cause an internal error, so that code has no example.

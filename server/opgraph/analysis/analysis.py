@@ -101,6 +101,10 @@ class Analysis:
         """
         return self._as_declared or self
 
+    def with_overrides(self, overrides: Overrides) -> Analysis:
+        """Gives another analysis of this model, which `advance` has yet to infer. It holds only until the next edit."""
+        return Analysis(self.format_name, self.model, self._semantics, overrides, self.index)
+
     def edit(self, edit: Edit, content: PieceTable | None = None) -> bool:
         """Applies an edit. If it returns False, the edited text must be read afresh, and this analysis dropped."""
         outcome = self.model.edit(edit, content)

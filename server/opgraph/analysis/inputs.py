@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.graph.dimensions import Expr, symbols_of
 from opgraph.graph.model import Kind, Node, Value
+from opgraph.graph.types import UNKNOWN, Shape, TensorType
 from opgraph.text.names import quoted
 from opgraph.text.wording import did_you_mean, listed, nearest_name
 
@@ -22,6 +23,22 @@ def _inputs(analysis: Analysis) -> list[Value]:
     stated = Kind.INPUT
     sources = (node for node in analysis.model.main.statements if node.role or node.kind is stated)
     return [Value(node, 0) for node in sources if node.outputs and node.value_role == "input"]
+
+
+def declared_input(analysis: Analysis, value: Value) -> TensorType:
+    """Gives an input's type in an analysis without the user's shapes, but no shape that only its readers imply."""
+    type_ = analysis.type_of(value)
+    if value.node.kind is Kind.INPUT and (analysis.declared_type(value) or UNKNOWN).shape is None:
+        return type_.replace(shape=None)
+    return type_
+
+
+def given_another_rank(analysis: Analysis) -> Iterator[tuple[Value, Shape, Shape]]:
+    """Yields each input to which the user gave a shape of another rank, with its own shape and that one."""
+    for name, value in analysis.overridden().items() if analysis.suspended_checks() else ():
+        given, own = analysis.overrides.inputs.get(name), declared_input(analysis.as_declared, value).shape
+        if value.node.value_role == "input" and given is not None and own is not None and len(given) != len(own):
+            yield value, own, given
 
 
 def dynamic_axes(analysis: Analysis) -> dict[str, Expr]:

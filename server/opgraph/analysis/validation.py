@@ -21,6 +21,14 @@ class Validation:
     recursion = Severity.ERROR
     reports_shadowing = False
     reports_unused = False
+    needs_every_input = False
+    """Whether a feed must have every input without a default, even one that no wanted result depends on."""
+    converts_fed_types = True
+    """Whether the framework converts a fed array to its input's element type."""
+    feeds_any_value = False
+    """Whether a feed may stand in for a value that is no input."""
+    takes_any_shape_as_scalar = False
+    """Whether a runtime leaves the shape unchecked that is fed to a scalar input."""
 
     def __init__(self, model: Model) -> None:
         self.model = model

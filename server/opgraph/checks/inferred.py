@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.inputs import given_another_rank
 from opgraph.checks.findings import MOST_RELATED, Place, PlacedProblem, place_of_value
 from opgraph.checks.registry import check
 from opgraph.diagnostics import codes
@@ -35,6 +36,9 @@ def inferred_problems(analysis: Analysis) -> Iterator[PlacedProblem]:
     if analysis.as_declared is not analysis and not analysis.suspended_checks():
         marked = {placed.node for placed in found}
         found += [placed for placed in _problems_in(analysis.as_declared) if placed.node not in marked]
+    if any(given_another_rank(analysis)):
+        # The axes no longer line up with those of the other inputs, so advice on them would mislead.
+        found = [placed for placed in found if placed.code != codes.FIXED_DYNAMIC_AXIS]
     return _grouped(_without_rare_causes(found))
 
 
@@ -88,15 +92,15 @@ def _placed(analysis: Analysis, node: Node, occurrences: Sequence[_Occurrence]) 
     """Seen without any call, a problem is the node's own. Otherwise it belongs to the calls that cause it."""
     own = [occurrence for occurrence in occurrences if not occurrence.calls]
     for occurrence in own or [max(occurrences, key=lambda occurrence: occurrence.reach)]:
-        placed = _with_operands(analysis, node, occurrence)
+        placed = named_operands(analysis, node, occurrence.problem, occurrence.frame)
         if occurrence.reach is Reach.MAYBE and placed.code.only_when_run and placed.code.severity is Severity.ERROR:
             message = f"{placed.problem.message} It fails if this block runs."
             placed = placed.changed(message=message, severity=Severity.WARNING)
         yield placed if own else _with_calls(analysis, placed, occurrence.calls, occurrences)
 
 
-def _with_operands(analysis: Analysis, node: Node, occurrence: _Occurrence) -> PlacedProblem:
-    problem = occurrence.problem
+def named_operands(analysis: Analysis, node: Node, problem: Problem, frame: FrameResults) -> PlacedProblem:
+    """Puts the operands' names into a rule's message, and links their definitions."""
     values = {index: analysis.operand(node, index) for index in operands_in(problem.message)}
 
     def name_of(index: int) -> str:
@@ -107,7 +111,7 @@ def _with_operands(analysis: Analysis, node: Node, occurrence: _Occurrence) -> P
     related = []
     for index, value in values.items():
         if value is not None:
-            shown = analysis.notation.show_type(occurrence.frame.input_type(node, index) or analysis.type_of(value))
+            shown = analysis.notation.show_type(frame.input_type(node, index) or analysis.type_of(value))
             related.append((f"{name_of(index)} is {shown}, from here.", place_of_value(value)))
             if codes.ALL[problem.code].links_constants:
                 related += _constant_parts(analysis, value)[:MOST_RELATED]

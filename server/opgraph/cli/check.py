@@ -24,7 +24,8 @@ from opgraph.cli.common import (
 from opgraph.cli.reports import ReportFormat, print_results
 from opgraph.cli.reports.results import Results, remarks
 from opgraph.diagnostics.problems import Severity
-from opgraph.files import is_folder
+from opgraph.files import explain, is_folder
+from opgraph.inference.overrides import Overrides
 from opgraph.text.names import counted
 from opgraph.workspace.checking import FileReport
 from opgraph.workspace.settings import Configuration, Settings
@@ -59,6 +60,13 @@ from opgraph.workspace.settings import Configuration, Settings
 @resolution_option
 @axis_option
 @click.option(
+    "--feed",
+    "feeds",
+    multiple=True,
+    metavar="NAME=[DTYPE:]1,3,224,224|FILE.npz",
+    help="Hold what your program passes against the model. Repeatable.",
+)
+@click.option(
     "--target",
     "targets",
     multiple=True,
@@ -79,10 +87,13 @@ def check(
     inputs: Sequence[str],
     resolutions: Sequence[str],
     axes: Sequence[str],
+    feeds: Sequence[str],
     targets: Sequence[str],
 ) -> None:
     """Report every fault in models, each on its line. A PATH is a model, or a folder to search for them."""
     overrides = overrides_from(inputs, resolutions, axes, targets)
+    if feeds:
+        overrides |= _feed_from(feeds)
     if seed is not None and not (fix or diff):
         fail("--seed needs --fix or --diff.")
     if output is not None and (diff or not fix or len(paths) > 1 or is_folder(paths[0])):
@@ -128,6 +139,17 @@ def check(
     for complaint in complaints:
         tell(complaint)
     sys.exit(Status.MISUSE if complaints else max(status, _verdict(reports, fail_on)))
+
+
+def _feed_from(entries: Sequence[str]) -> Overrides:
+    from opgraph.workspace.given_feed import parse_feed
+
+    try:
+        return Overrides(feed=parse_feed(entries))
+    except OSError as error:
+        fail(explain(error))
+    except ValueError as error:
+        fail(str(error))
 
 
 def _verdict(reports: Sequence[FileReport], fail_on: str) -> Status:

@@ -30,6 +30,14 @@ class Conventions:
     """Whether two nodes of a graph must not have the same label."""
     has_unique_names = False
     """Whether `unique_name` gives any."""
+    rearranging_operators: Sequence[str] = ()
+    """Their result, unless it is empty, has every element of their first operand."""
+    joining_operators: Sequence[str] = ()
+    """Their result has every element of every operand."""
+    slicing_operators: Sequence[str] = ()
+    """Their result has some of the elements of their first operand, and none of them twice."""
+    lookup_operators: Sequence[str] = ()
+    """They fail if any one of their indices is out of range."""
 
     def __init__(self, model: Model) -> None:
         self.model = model

@@ -68,6 +68,9 @@ class Feeds:
             shape = self.given_shape(Value(node, port), old)
             if shape != old.shape:
                 result = result.with_type(port, old.replace(shape=shape, values=None))
+        for port, name in self.targets.get(node, ()):
+            if name in self._overrides.elements:
+                result = result.with_type(port, result.type(port).replace(values=self._overrides.elements[name]))
         return result
 
     def given_shape(self, value: Value, type_: TensorType) -> Shape | None:

@@ -4,9 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from opgraph.graph.dimensions import symbol
 from opgraph.graph.types import Shape
+
+
+class FedArray(NamedTuple):
+    """What is known of an array that the user's program passes."""
+
+    dtype: str | None
+    shape: tuple[int, ...]
+    elements: tuple[int | float, ...] | None = None
+    """All of a small array's, in row-major order."""
+    extremes: tuple[int, ...] = ()
+    """The least and the greatest element of an array of integers."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +35,10 @@ class Overrides:
     """The sizes of the inputs' dynamic axes, by the axes' names."""
     ranges: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     """The least and the greatest size at which the model must run, by axis. These axes stay dynamic."""
+    feed: Mapping[str, FedArray] | None = None
+    """What the user's program passes, by name. A check holds it against the model, and inference does not use it."""
+    elements: Mapping[str, tuple[int | float, ...]] = field(default_factory=dict)
+    """The elements of some of the `inputs`. Only the check of a feed gives any."""
 
     def __bool__(self) -> bool:
         return bool(self.inputs or self.resolutions or self.axes)
@@ -35,7 +51,8 @@ class Overrides:
         inputs, resolutions = {**self.inputs, **other.inputs}, {**kept, **other.resolutions}
         axes = {name: size for name, size in self.axes.items() if name not in other.ranges} | dict(other.axes)
         ranges = {name: ends for name, ends in self.ranges.items() if name not in other.axes} | dict(other.ranges)
-        return Overrides(inputs, resolutions, (*earlier, *later), other.targets or self.targets, axes, ranges)
+        feed = self.feed if other.feed is None else other.feed
+        return Overrides(inputs, resolutions, (*earlier, *later), other.targets or self.targets, axes, ranges, feed)
 
     @property
     def axis_names(self) -> list[str]:

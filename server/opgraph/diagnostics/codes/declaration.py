@@ -61,6 +61,8 @@ class Code(str):
     """The deployment target that the examples are checked for."""
     example_range: tuple[str, int, int] | None = None
     """An axis, with the least and the greatest size that the examples are checked for."""
+    example_feed: str = ""
+    """The feed that they are checked with."""
 
     fix: FixKind | None = None
     fix_needs_trial: bool = False
@@ -108,6 +110,8 @@ class Code(str):
             page += f"\nThe examples are checked with `--target {self.example_target}`.\n"
         if self.example_range:
             page += "\nThe examples are checked with `--axis {}={}..{}`.\n".format(*self.example_range)
+        if self.example_feed:
+            page += f"\nThe examples are checked with `--feed {self.example_feed}`.\n"
         if self.reported:
             page += f"\nReported:\n\n```text\n{self.reported}```\n\nNot reported:\n\n```text\n{self.not_reported}```\n"
         return page

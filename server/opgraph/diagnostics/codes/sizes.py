@@ -25,3 +25,21 @@ AXIS_LIMIT = Code(
     reported=_POSITIONS,
     not_reported=_POSITIONS.replace("512", "4096"),
 )
+
+_NEGATION = example("net (float[1, 3, 8, 8] image) => (float[1, 3, 8, 8] y) { y = Neg (image) }")
+
+INPUT_MISMATCH = Code(
+    "input-mismatch",
+    Severity.ERROR,
+    summary="The feed does not fit the model's inputs.",
+    explanation="""
+        What `--feed` says that your program passes has a wrong, missing or extra name, or a wrong type, rank or size.
+        Or the inputs take it and a node then fails, as a token id does that is past the end of its table. Two sizes
+        for one axis name are only a warning, unless a node fails on them.
+
+        It is also a note on a shape from `--input` whose rank is not the declared one.
+        """,
+    example_feed="image=1,3,16,16",
+    reported=_NEGATION,
+    not_reported=_NEGATION.replace("8, 8", "H, W"),
+)

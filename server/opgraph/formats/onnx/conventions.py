@@ -16,6 +16,16 @@ _CHANNEL_COUNTS = (1, 3, 4)
 
 class OnnxConventions(Conventions):
     has_unique_labels = True
+    rearranging_operators = ("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Expand", "Tile")
+    joining_operators = ("Concat",)
+    slicing_operators = ("Slice",)
+    lookup_operators = (
+        "Gather",
+        "GatherElements",
+        "ScatterElements",
+        "com.microsoft.EmbedLayerNormalization",
+        "com.microsoft.QEmbedLayerNormalization",
+    )
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)

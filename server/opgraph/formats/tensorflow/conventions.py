@@ -24,6 +24,10 @@ _CHANNEL_AXES = {_NHWC: 3, _NCHW: 1}
 
 class TensorFlowConventions(Conventions):
     addresses_by_node = True
+    rearranging_operators = ("Identity", "StopGradient", "Reshape", "Squeeze", "ExpandDims", "Transpose", "Tile")
+    joining_operators = ("Pack",)
+    slicing_operators = ("Slice", "StridedSlice")
+    lookup_operators = ("Gather", "GatherV2", "ResourceGather")
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)

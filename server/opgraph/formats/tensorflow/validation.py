@@ -18,6 +18,7 @@ from opgraph.text.spans import Span
 class TensorFlowValidation(Validation):
     # A function may call itself behind a condition.
     recursion = Severity.WARNING
+    feeds_any_value = True
 
     def same_function(self, first: Graph, second: Graph) -> bool:
         return _essence(first) == _essence(second)

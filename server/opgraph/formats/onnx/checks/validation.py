@@ -19,6 +19,10 @@ class OnnxValidation(Validation):
     reading_top_level = Severity.WARNING
     reports_shadowing = True
     reports_unused = True
+    needs_every_input = True
+    converts_fed_types = False
+    # onnxruntime cannot tell a scalar's declaration from one without a shape.
+    takes_any_shape_as_scalar = True
 
     def label_clash_severity(self, nodes: Sequence[Node]) -> Severity:
         """onnxruntime has turned Constants into weights by the time it compares names."""

@@ -30,6 +30,8 @@ from opgraph.shapes.axes import (
     with_shape,
 )
 from opgraph.shapes.errors import bad_attribute, known
+from opgraph.shapes.indexing import require_indices
+from opgraph.shapes.progressions import extremes
 from opgraph.shapes.requirements import AtLeast, MultipleOf, require
 from opgraph.shapes.reshaping import transpose
 from opgraph.shapes.tensors import like
@@ -78,6 +80,8 @@ def embed_layer_normalization(ctx: RuleContext, dtype: str | None) -> Results:
         with_shape(ctx.input(at), (batch, length), at, f"to go with {described(0, ctx.input(0))}")
     for at, shape in ((3, [None, hidden]), (4, [None, hidden]), (5, [hidden]), (6, [hidden])):
         with_shape(ctx.input(at), shape, at, f"to go with {described(2, ctx.input(2))}")
+    for ids, table in ((0, 2), (1, 4)):
+        require_indices(ctx.input(table), 0, extremes(ctx.input(ids)), (batch, length), (table, ids))
     result = tokens(dtype, batch, length, hidden)
     return [result, TensorType("int32", (batch,)), result]
 
@@ -87,6 +91,7 @@ def _float_embed_layer_normalization(ctx: RuleContext) -> Results:
     results = embed_layer_normalization(ctx, ctx.input(2).dtype)
     require_rank(ctx.input(8), 2, 8)
     same_size(ctx.input(0), 1, ctx.input(8), 1, (0, 8))
+    require_indices(ctx.input(3), 0, extremes(ctx.input(8)), ctx.input(8).shape, (3, 8))
     return results
 
 

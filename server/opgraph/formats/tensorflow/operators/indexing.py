@@ -13,10 +13,11 @@ from opgraph.graph.dimensions import Dim, add, at_least, less, show_dim, subtrac
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import RuleContext
 from opgraph.shapes import creation
-from opgraph.shapes.axes import described, mismatch, roles_of, unknown_shape, with_shape
+from opgraph.shapes.axes import described, mismatch, normal_axis, roles_of, unknown_shape, with_shape
 from opgraph.shapes.errors import ShapeError, known
 from opgraph.shapes.geometry import Geometry
-from opgraph.shapes.indexing import END, Cut, gather, gather_nd, slice_axes
+from opgraph.shapes.indexing import END, Cut, gather, gather_nd, require_indices, slice_axes
+from opgraph.shapes.progressions import extremes
 from opgraph.shapes.requirements import AtLeast, require
 from opgraph.shapes.tensors import dims_of, ints_of, tensor_of
 
@@ -124,6 +125,10 @@ def gathered(ctx: RuleContext, table: TensorType, axis: int | None, batch_axes: 
         return TensorType(None, unknown_shape(known(table.rank) + known(indices.rank) - 1 - batch_axes))
     if not table.values:
         # A GPU gives zeros for an index that is out of range, so that is no certain fault.
+        if all(isinstance(size, int) for size in table.shape or [None]):
+            with ctx.tolerated():
+                chosen = [index for index in extremes(indices) if isinstance(index, int)]
+                require_indices(table, normal_axis(axis or batch_axes, table), chosen, indices.shape)
         indices = indices.replace(values=None)
     return gather(table, indices, axis or batch_axes, batch_axes)
 
