@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator
 
 from opgraph.analysis.analysis import Analysis
@@ -12,6 +13,9 @@ from opgraph.text.names import quoted
 from opgraph.text.wording import did_you_mean, listed, nearest_name
 
 _AXES_LISTED = 10
+_NOT_A_BATCH = re.compile(
+    "seq|len|time|frame|sample|token|point|node|edge|box|num|height|width|^[hwtl]$", re.IGNORECASE
+)
 
 
 def model_inputs(analysis: Analysis) -> list[Value]:
@@ -49,6 +53,20 @@ def dynamic_axes(analysis: Analysis) -> dict[str, Expr]:
     shapes = [each.type_of(value).shape for each in (analysis.as_declared, analysis) for value in model_inputs(each)]
     sizes = [size for shape in (*shapes, *analysis.overrides.inputs.values()) for size in shape or ()]
     return {axis.name: axis for size in sizes for axis in sorted(symbols_of(size), key=lambda axis: axis.name)}
+
+
+def batch_axes(analysis: Analysis) -> set[Expr]:
+    """Gives the dynamic axes that count samples: those called so, and each first axis that is not named otherwise."""
+    inputs = [Value(node, 0) for node in analysis.model.main.inputs] or model_inputs(analysis)
+    found = set()
+    for shape in (analysis.type_of(value).shape or () for value in inputs):
+        for position, size in enumerate(shape):
+            if isinstance(size, Expr) and size.origin:
+                is_first = position == 0 and len(shape) > 1
+                is_named_otherwise = size.origin == "named" and _NOT_A_BATCH.search(size.name)
+                if (is_first and not is_named_otherwise) or (size.origin == "named" and "batch" in size.name.lower()):
+                    found.add(size)
+    return found
 
 
 def why_no_axis(name: str, axes: Collection[str]) -> str:

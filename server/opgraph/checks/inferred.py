@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.inputs import given_another_rank
+from opgraph.checks.baked_sizes import Suspect, confirmed
 from opgraph.checks.findings import MOST_RELATED, Place, PlacedProblem, place_of_value
 from opgraph.checks.registry import check
 from opgraph.diagnostics import codes
@@ -44,8 +45,12 @@ def inferred_problems(analysis: Analysis) -> Iterator[PlacedProblem]:
 
 def _problems_in(analysis: Analysis) -> list[PlacedProblem]:
     occurrences: dict[tuple[Node, str, object], list[_Occurrence]] = defaultdict(list)
-    for node, occurrence in _occurrences(analysis):
-        occurrences[node, occurrence.problem.code, occurrence.problem.where].append(occurrence)
+    found = list(_occurrences(analysis))
+    suspects = [Suspect(node, each.frame, each.problem) for node, each in found if each.problem.suspicion]
+    faults = set(confirmed(analysis, suspects))
+    for node, occurrence in found:
+        if not occurrence.problem.suspicion or Suspect(node, occurrence.frame, occurrence.problem) in faults:
+            occurrences[node, occurrence.problem.code, occurrence.problem.where].append(occurrence)
     return [placed for (node, *_), alike in occurrences.items() for placed in _placed(analysis, node, alike)]
 
 

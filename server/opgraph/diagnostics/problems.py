@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import Literal, NamedTuple
 
 from opgraph.diagnostics import codes
@@ -22,6 +23,13 @@ STATEMENT = Part("statement")
 LABEL = Part("label")
 OPERATOR = Part("operator")
 DECLARED = Part("declared")
+
+
+class Suspicion(Enum):
+    """What a rule cannot tell from one node. `checks/baked_sizes.py` confirms or drops it."""
+
+    FOLDED_AXIS = auto()
+    PICKED_SAMPLE = auto()
 
 
 class Problem(NamedTuple):
@@ -46,6 +54,7 @@ class Problem(NamedTuple):
     """The name that was probably meant. `FixKind.USE_SUGGESTION` puts it in place of the marked one."""
     supersedes: str = ""
     """The code of a warning on the same node that a target's problem makes needless."""
+    suspicion: Suspicion | None = None
 
 
 def internal_error(activity: str, error: Exception, where: Part | Span = OPERATOR) -> Problem:

@@ -162,7 +162,7 @@ def _declared_shape(analysis: Analysis, finding: Finding, node: Node) -> Iterato
 
 def _fixed_axis(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
     if is_sound(analysis) and (fixed := shapes.fixed_size(analysis, node)) is not None:
-        freed = (*fixed.sizes[: fixed.axis], -1, *fixed.sizes[fixed.axis + 1 :])
+        freed = (*fixed.sizes[: fixed.axis], fixed.freed, *fixed.sizes[fixed.axis + 1 :])
         title = f"Free the axis: reshape to {show_shape(freed)}"
         yield Fix(title, partial(shapes.free_size, analysis, fixed), is_preferred=True)
 

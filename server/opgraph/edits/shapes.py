@@ -6,15 +6,16 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.inputs import batch_axes
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import LABEL, Part
 from opgraph.edits.names import FreshNames, has_own_label
 from opgraph.edits.writers import require_writer
 from opgraph.formats.base.writing import Copy
-from opgraph.graph.dimensions import Dim
+from opgraph.graph.dimensions import Dim, symbols_of
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.graph.types import Shape, TensorType
-from opgraph.operators.fixed_axes import forced_size
+from opgraph.operators.fixed_axes import folded_axis, forced_size, reduced_counts
 from opgraph.shapes.declarations import contradiction
 from opgraph.shapes.reshaping import uncommon_counts
 from opgraph.text.spans import Edit
@@ -65,6 +66,8 @@ class FixedSize(NamedTuple):
     constant: Node
     sizes: list[int]
     axis: int
+    freed: int
+    """This is what takes the place of the fixed size: -1, or 0 if another size is -1 already."""
 
 
 def fixed_size(analysis: Analysis, node: Node) -> FixedSize | None:
@@ -76,10 +79,18 @@ def fixed_size(analysis: Analysis, node: Node) -> FixedSize | None:
         return None
     shape, values = analysis.as_declared.input_type(node, 0).shape, analysis.as_declared.type_of(target).values or ()
     sizes = [size for size in values if isinstance(size, int)]
-    if shape is None or len(sizes) != len(values) or -1 in sizes:
+    if shape is None or len(sizes) != len(values):
         return None
     after = [shape[axis] if not size and axis < len(shape) else size for axis, size in enumerate(sizes)]
-    if (found := forced_size(*uncommon_counts(shape, after))) is None:
+    if -1 in sizes:
+        axis = folded_axis(shape, after)
+        if axis is None or not writer.zero_keeps_size(node) or not writer.set_element(target.node, sizes, axis, 0):
+            return None
+        return FixedSize(node, position, target.node, sizes, axis, 0)
+    if (found := forced_size(*reduced_counts(shape, after))) is None:
+        return None
+    # One -1 for the batch and another axis would let the model run with its samples mixed.
+    if len(fixed_axes := symbols_of(found[0])) > 1 and fixed_axes & batch_axes(analysis.as_declared):
         return None
     dynamic = [axis for axis, size in enumerate(shape) if not isinstance(size, int)]
     axes = [axis for axis, size in enumerate(sizes) if size and not size % found[1]]
@@ -92,13 +103,13 @@ def fixed_size(analysis: Analysis, node: Node) -> FixedSize | None:
     axes.sort(key=lambda axis: (elements_before(after[:axis]) != lead, sizes[axis] != found[1]))
     if not axes or not writer.set_element(target.node, sizes, axes[0], -1):
         return None
-    return FixedSize(node, position, target.node, sizes, axes[0])
+    return FixedSize(node, position, target.node, sizes, axes[0], -1)
 
 
 def free_size(analysis: Analysis, fixed: FixedSize) -> list[Edit]:
     """A constant that others use too stays as it is, and the reshape gets a copy."""
     writer, constant = require_writer(analysis), fixed.constant
-    edits, name = writer.set_element(constant, fixed.sizes, fixed.axis, -1), constant.outputs[0]
+    edits, name = writer.set_element(constant, fixed.sizes, fixed.axis, fixed.freed), constant.outputs[0]
     if len(analysis.uses(constant)) == 1:
         return edits
     graph, fresh = constant.graph, FreshNames.of_values(analysis, constant.graph).for_copy(name)

@@ -176,13 +176,14 @@ class Engine:
         for body in node.bodies:
             del frame.bodies.get(body, [])[place.runs.get(body, 0) :]
         blocks = tuple(place.blocks.values())
-        has_problems = bool(ctx.problems) or any(block.nodes_with_problems for block, _ in blocks)
+        problems = (*ctx.problems, *ctx.suspected)
+        has_problems = bool(problems) or any(block.nodes_with_problems for block, _ in blocks)
         implied = tuple(ctx.implied.items())
         if blocks and any(block.objections.by_cause for block, _ in blocks):
             ctx.verdicts += (INSIDE,)
         kept = record if record.required or record.assumed or record.guards else None
         details = (implied, ctx.trusts_declared, blocks, has_problems, ctx.has_rule, ctx.verdicts, kept)
-        result = Result(types, tuple(ctx.problems), ctx.geometry, *details)
+        result = Result(types, problems, ctx.geometry, *details)
         return result, not place.used
 
     def _infer(self, ctx: RuleContext, node: Node, record: Record) -> tuple[TensorType, ...]:

@@ -35,6 +35,11 @@ class Result(NamedTuple):
     record: Record | None = None
     """What the rule required and assumed of sizes, if anything."""
 
+    @property
+    def has_fault(self) -> bool:
+        """Tells whether there is a problem that is more than a suspicion, here or in a block under the node."""
+        return self.has_problems and not (self.problems and all(problem.suspicion for problem in self.problems))
+
     def type(self, port: int) -> TensorType:
         return self.types[port] if port < len(self.types) else UNKNOWN
 

@@ -78,6 +78,8 @@ class RuleContext:
 
     # The rule answers in these, and by what it returns.
     problems: list[Problem] = field(default_factory=list)
+    suspected: list[Problem] = field(default_factory=list)
+    """These have a `suspicion`. They are kept apart, since a node that has only such problems may be sound."""
     implied: dict[int, TensorType] = field(default_factory=dict)
     """For frameworks that infer backwards: what an input must be. It fills in what is unknown of that value."""
     geometry: Geometry | None = None

@@ -5,17 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import permutations
 from math import gcd
+from typing import TypeGuard
 
 from opgraph.diagnostics import codes
-from opgraph.diagnostics.problems import Part, operand
-from opgraph.graph.dimensions import Dim, Expr, floor_divide, multiply, show_dim, subtract, symbols_of
+from opgraph.diagnostics.problems import Part, Problem, Suspicion, operand
+from opgraph.graph.dimensions import Dim, Expr, floor_divide, modulo, multiply, show_dim, subtract, symbols_of
+from opgraph.graph.dimensions.factors import cancelled
 from opgraph.graph.dimensions.terms import common_factors
-from opgraph.graph.types import show_shape
+from opgraph.graph.types import Element, TensorType, show_shape
 from opgraph.operators.context import RuleContext
 from opgraph.shapes.axes import described, roles_of
 from opgraph.shapes.reshaping import uncommon_counts
 from opgraph.shapes.tensors import dims_of
 from opgraph.text.names import quoted
+
+_ADVICE = "Compute it from the input's shape, or declare the axis as fixed"
 
 
 def forced_size(first: Dim, second: Dim) -> tuple[Expr, int] | None:
@@ -66,8 +70,6 @@ def report_fixed(
     if found is None:
         return
     sizes, value = found
-    named = all(each.origin == "named" for each in symbols_of(sizes))
-    subject = quoted(show_dim(sizes)) if named else f"The dynamic size in {described(at, ctx.input(at))}"
     if cause is not None:
         source = ctx.input(cause)
         listed = dims_of(source) if source.rank == 1 and source.values and source.dtype in ("int32", "int64") else None
@@ -76,20 +78,89 @@ def report_fixed(
         else:
             what = "constant" if all(isinstance(size, int) for size in listed) else "constant part of"
             reason = f"because of the {what} {operand(cause)} = {show_shape(listed)}"
-        reason += ". Compute it from the input's shape, or declare the axis as fixed"
+        reason += f". {_ADVICE}"
     at_one = forced_size(dynamic, 1) if broadcasts else None
     other = f" (or {at_one[1]})" if at_one else ""
-    message = f"{subject} can only be {value}{other} here, {reason}."
+    message = f"{_subject(ctx, sizes, at)} can only be {value}{other} here, {reason}."
     ctx.report(codes.FIXED_DYNAMIC_AXIS, message, Part("input", at if cause is None else cause), group=sizes.key)
+
+
+def _subject(ctx: RuleContext, sizes: Expr, at: int) -> str:
+    is_named = all(each.origin == "named" for each in symbols_of(sizes))
+    return quoted(show_dim(sizes)) if is_named else f"The dynamic size in {described(at, ctx.input(at))}"
 
 
 def report_fixed_count(ctx: RuleContext, before: Sequence[Dim], after: Sequence[Dim], at: int, cause: int) -> None:
     """Checks a reshape to a target without -1."""
-    had, given = uncommon_counts(before, after)
+    had, given = reduced_counts(before, after)
     if isinstance(given, int):
         report_fixed(ctx, had, given, at, cause)
     elif isinstance(had, int) and all(isinstance(size, int) for size in before):
         report_fixed(ctx, given, had, cause, at)
+
+
+def reduced_counts(before: Sequence[Dim], after: Sequence[Dim]) -> tuple[Dim, Dim]:
+    """Gives the element counts of two shapes without the dynamic factors that both have, as in `2 * batch`."""
+    had, given = uncommon_counts(before, after)
+    if had != given and isinstance(had, Expr) and isinstance(given, Expr):
+        had, given, _ = cancelled(had, given)
+    return had, given
+
+
+def folded_axis(before: Sequence[Dim], target: Sequence[Dim]) -> int | None:
+    """Gives an input's axis in whose place a target has a number, so that the target's -1 takes up its other sizes."""
+    for axis, (size, entry) in enumerate(zip(before, target, strict=False)):
+        if _is_input_axis(size) and isinstance(entry, int) and entry > 0 and size not in target:
+            # In `[batch, seq, 768]` to `[-1, 768]`, the number is that of a later axis.
+            fixed = multiply(*(each for each in before[axis:] if isinstance(each, int)))
+            stated = multiply(*(each for each in target[axis:] if isinstance(each, int)))
+            return None if -1 in target[:axis] and modulo(fixed, stated) == 0 else axis
+        if entry not in (size, -1):
+            break
+    return None
+
+
+def _is_input_axis(size: Dim) -> TypeGuard[Expr]:
+    return isinstance(size, Expr) and size.origin in ("named", "unnamed")
+
+
+def report_reshape(ctx: RuleContext, target: Sequence[Dim] | None, result: TensorType) -> None:
+    """Checks a reshape of the first input to the sizes in the second."""
+    before = ctx.input(0).shape
+    if before is None or target is None:
+        return
+    if -1 not in target:
+        report_fixed_count(ctx, before, target, 0, 1)
+        return
+    axis = folded_axis(before, target)
+    if axis is None or not _is_input_axis(size := before[axis]) or size in (result.shape or ()):
+        return
+    message = (
+        f"{_subject(ctx, size, 0)} can only be {target[axis]} here, because {operand(1)} = "
+        f"{show_shape(dims_of(ctx.input(1)))} has that number in its place. At any other size it is folded into axis "
+        f"{target.index(-1)}, which gives {show_shape(result.shape)}. {_ADVICE}."
+    )
+    _suspect(ctx, Suspicion.FOLDED_AXIS, size, message)
+
+
+def report_picked_sample(ctx: RuleContext, axis: int, position: Element) -> None:
+    """Checks a node that takes one position, which its second input gives, along an axis of its first."""
+    tensor = ctx.input(0)
+    if not tensor.shape or not isinstance(position, int) or position < 0:
+        return
+    size = tensor.shape[axis]
+    if _is_input_axis(size) and (axis == 0 or roles_of(tensor)[axis] == "batch"):
+        message = (
+            f"{_subject(ctx, size, 0)} is fixed here, because sample {position} of {described(0, tensor)} is taken "
+            "by its number. A loop over the batch seems to have been unrolled, so further samples are ignored. "
+            "Compute on the whole batch, or declare the axis as fixed."
+        )
+        _suspect(ctx, Suspicion.PICKED_SAMPLE, size, message)
+
+
+def _suspect(ctx: RuleContext, suspicion: Suspicion, size: Expr, message: str) -> None:
+    problem = Problem(codes.FIXED_DYNAMIC_AXIS, message, Part("input", 1), group=size.key, suspicion=suspicion)
+    ctx.suspected.append(problem)
 
 
 def report_fixed_broadcast(ctx: RuleContext, at: Sequence[int]) -> None:

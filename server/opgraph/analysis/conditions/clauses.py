@@ -9,8 +9,8 @@ from itertools import product
 from math import gcd
 from typing import TypeAlias
 
-from opgraph.analysis.conditions.products import cancelled, equal_factors, factors_of
 from opgraph.graph.dimensions import Dim, Expr, add, at_least, equal, less, modulo, multiply, subtract, symbols_of
+from opgraph.graph.dimensions.factors import cancelled, equal_factors, factors_of
 from opgraph.graph.dimensions.terms import Atom, atoms_of, divide_terms, isolate
 from opgraph.shapes.requirements import AnyOf, AtLeast, Equal, MultipleOf, Relation, Requirement
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from opgraph.analysis.conditions.clauses import Clause, Comparison, atoms_within
-from opgraph.analysis.conditions.products import factors_of
 from opgraph.graph.dimensions import Dim, Expr, at_least, modulo, negate, substitute, subtract, symbol, symbols_of
+from opgraph.graph.dimensions.factors import factors_of
 from opgraph.graph.dimensions.printing import show_operand
 from opgraph.graph.dimensions.terms import atoms_of, from_terms, size_of
 

@@ -206,7 +206,9 @@ FIXED_DYNAMIC_AXIS = Code(
     summary="A dynamic axis can have only one size, because of a constant.",
     explanation="""
         Exporters that trace a model write the example's batch size into `Reshape` targets. The model passes every
-        checker, and fails at any other size. The mark links the constant.
+        checker. At any other size it fails or, worse, runs and mixes its samples: a target of `[1, -1]` folds the batch
+        into the next axis, and a loop over the batch is unrolled for the example's samples alone. The mark is on the
+        node that takes the constant, and links the constant.
         """,
     reported=example("""
         net (float[batch, 2, 2] x) => (float[?, 4] y)

@@ -38,6 +38,10 @@ class FixWriter:
         """Tells which input of a reshaping node lists the sizes, with -1 for what is left. Any other node has none."""
         return None
 
+    def zero_keeps_size(self, reshape: Node) -> bool:
+        """Tells whether a 0 among a reshaping node's sizes stands for the size that its input has on that axis."""
+        return False
+
     def set_element(self, constant: Node, values: Sequence[int], index: int, value: int) -> list[Edit]:
         """Changes one element of a list of integers that a statement holds, and that is now `values`."""
         return []

@@ -106,7 +106,7 @@ def _obstacle(analysis: Analysis, value: Value) -> Line:
         return [", which is on a cycle"]
     if undefined := [name for name in node.inputs if name and scope.producer(name, node) is None]:
         return [", which reads the undefined ", InlineCode(undefined[0])]
-    return [", which has a fault"] if node in analysis.main_frame.nodes_with_problems else []
+    return [", which has a fault"] if analysis.main_frame.result(node).has_fault else []
 
 
 def _upstream(analysis: Analysis, value: Value, holds: Callable[[TensorType], bool]) -> Value:

@@ -131,7 +131,7 @@ def test_mismatches(inputs, body, constants, message):
             "float[n, S, 8] x",
             "r = Reshape(x, t) y = Add(r, x)",
             "int64[3] t = {«1¦0», -1, 8}",
-            "has it folded into a later axis",
+            "At any other size it is folded into axis 1",
         ),
         (
             "float[n, S, 8] x",

@@ -197,7 +197,7 @@ def test_mismatches(inputs, body, constants, message):
             "float[batch, 2, 4] x, float[8, 2] w",
             "a = Reshape(x, to) y = MatMul(a, w)",
             "int64[2] to = {1, -1}",
-            "'batch' can only be 1 here, because 'w' has the shape [8, 2].",
+            "'batch' can only be 1 here, because 'to' = [1, -1] has that number in its place.",
         ),
         (f"{TOKENS}, float[1, 1, 8] token", "y = Concat<axis = 1>(token, x)", "", "'batch' can only be 1 here"),
         (f"{TOKENS}, float[1, 50, 8] table", "y = Add(x, table)", "", "'seq' can only be 50 (or 1) here"),

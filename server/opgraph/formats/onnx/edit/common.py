@@ -94,6 +94,10 @@ class OnnxWriter(Writer):
     def reshape_target(self, node: Node) -> int | None:
         return 1 if (node.operation.domain, node.operation.name, len(node.inputs)) == ("", "Reshape", 2) else None
 
+    def zero_keeps_size(self, reshape: Node) -> bool:
+        allowed = reshape.operation.by_name.get("allowzero")
+        return allowed is None or allowed.value == 0
+
     def depends_on_folder(self, folder: Path) -> bool:
         return find_stamp(self.text) is not None or super().depends_on_folder(folder)
 

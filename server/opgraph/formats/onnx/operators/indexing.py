@@ -19,7 +19,7 @@ from opgraph.formats.onnx.operators.reading import attribute_or_input, is_given,
 from opgraph.graph.dimensions import Dim, at_least, differ, less, maximum, multiply, show_dim, subtract
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.operators.context import Results, RuleContext
-from opgraph.operators.fixed_axes import report_fixed_shape
+from opgraph.operators.fixed_axes import report_fixed_shape, report_picked_sample
 from opgraph.operators.table import one_of
 from opgraph.shapes import elements, indexing
 from opgraph.shapes.axes import (
@@ -67,6 +67,9 @@ def _slice(ctx: RuleContext) -> Results:
     bounds = zip(axes, known.get("starts", unknown), known.get("ends", unknown), steps, strict=True)
     cuts = {axis: _cut(tensor.shape[axis], start, stop, step) for axis, start, stop, step in bounds}
     ctx.geometry = indexing.slice_geometry(tensor, cuts)
+    for axis, cut in cuts.items():
+        if len(cuts) == 1 and ctx.has_input(1) and isinstance(cut.start, int) and cut.stop == cut.start + 1:
+            report_picked_sample(ctx, axis, cut.start)
     return [sized_by_data(ctx, indexing.slice_axes(tensor, cuts), 1, 2, 4, axes=axes)]
 
 
@@ -80,6 +83,14 @@ def _cut(size: Dim, start: Dim, stop: Dim, step: Dim) -> Cut:
     if not at_least(start, -1):
         start = maximum(indexing.position_of(start, size), 0)
     return Cut(start, stop, step)
+
+
+@define("Gather")
+def _gather(ctx: RuleContext) -> Results:
+    axis = ctx.integer("axis", 0)
+    result = indexing.gather(ctx.input(0), ctx.input(1), axis)
+    report_picked_sample(ctx, axis, scalar_of(ctx.input(1)))
+    return [result]
 
 
 @define("GatherElements")
@@ -330,6 +341,3 @@ def _tensor_scatter(ctx: RuleContext) -> Results:
             raise mismatch(f"{described(1, update)} is too long on axis {axis} {reason}.", 1)
         require_between(ctx, 2, "positions", 0, None if ctx.attribute("mode") == "circular" else room)
     return [like(cache)]
-
-
-define("Gather", lambda ctx: indexing.gather(ctx.input(0), ctx.input(1), ctx.integer("axis", 0)))

@@ -8,7 +8,7 @@ from opgraph.formats.onnx.operators.reading import attribute_or_input, is_given,
 from opgraph.graph.dimensions import Dim, Expr, add, floor_divide, minimum, multiply, show_dim, subtract
 from opgraph.graph.types import TensorType, show_shape
 from opgraph.operators.context import Results, RuleContext
-from opgraph.operators.fixed_axes import report_fixed, report_fixed_count
+from opgraph.operators.fixed_axes import report_fixed, report_reshape
 from opgraph.operators.table import one_of
 from opgraph.shapes import reshaping
 from opgraph.shapes.axes import described, mismatch, normal_axis, unknown_shape
@@ -31,8 +31,8 @@ def _reshape(ctx: RuleContext) -> Results:
         copies = ctx.attribute("allowzero") != 1
         target = tuple(_target_size(tensor, target, axis, copies) for axis in range(len(target)))
     result = reshaping.reshape(tensor, target)
-    if tensor.shape is not None and target is not None and -1 not in target and ctx.has_input(1):
-        report_fixed_count(ctx, tensor.shape, target, 0, 1)
+    if ctx.has_input(1):
+        report_reshape(ctx, target, result)
     return [sized_by_data(ctx, result, 1)]
 
 

@@ -9,7 +9,7 @@ from opgraph.formats.tensorflow.operators.reading import list_in, number_in, sha
 from opgraph.graph.dimensions import Dim, add, subtract
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import RuleContext
-from opgraph.operators.fixed_axes import report_fixed_count
+from opgraph.operators.fixed_axes import report_reshape
 from opgraph.shapes import assembling, reshaping
 from opgraph.shapes.axes import described, mismatch, normal_axes, normal_axis, unknown_shape, with_shape
 from opgraph.shapes.elementwise import broadcast_elements, require_broadcastable_to
@@ -29,8 +29,7 @@ def reshape(ctx: RuleContext) -> TensorType:
     tensor = ctx.input(0)
     target = list_in(ctx, 1)
     result = reshaping.reshape(tensor, target)
-    if tensor.shape is not None and target is not None and -1 not in target:
-        report_fixed_count(ctx, ctx.shape(0), target, 0, 1)
+    report_reshape(ctx, target, result)
     if result.shape == tensor.shape and None not in (result.shape or (None,)):
         ctx.geometry = Geometry(inputs=(0,))
     return result

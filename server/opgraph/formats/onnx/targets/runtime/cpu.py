@@ -71,7 +71,7 @@ class OnnxRuntime(Target):
     def review(self, verdict: Verdict, site: Site) -> Verdict | None:
         if verdict.pattern == _FAILS_INFERENCE:
             # Where the node is sure to run, its fault may be an error already.
-            severities = (each.severity for each in site.frame.result(site.node).problems)
+            severities = (each.severity for each in site.frame.result(site.node).problems if not each.suspicion)
             is_marked = site.reach is Reach.ALWAYS and any(each is not Severity.WARNING for each in severities)
             return verdict if not is_marked and inferring.sees_same_shapes(site.node, site.frame) else None
         if verdict.pattern == _PLACEHOLDERS:

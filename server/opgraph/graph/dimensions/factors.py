@@ -1,12 +1,24 @@
-"""Splitting a comparison of element counts into comparisons of single axes."""
+"""Factoring element counts, so that comparing two of them comes down to comparing single axes."""
 
 from __future__ import annotations
 
 from fractions import Fraction
 from math import gcd, prod
 
-from opgraph.graph.dimensions import Dim, Expr, at_least, multiply, substitute, symbols_of
-from opgraph.graph.dimensions.terms import Known, Monomial, divide_terms, exact_quotient, from_terms, of_atom, terms_of
+from opgraph.graph.dimensions.algebra import multiply, substitute
+from opgraph.graph.dimensions.bounds import at_least
+from opgraph.graph.dimensions.terms import (
+    Dim,
+    Expr,
+    Known,
+    Monomial,
+    divide_terms,
+    exact_quotient,
+    from_terms,
+    of_atom,
+    symbols_of,
+    terms_of,
+)
 
 # At a size this large, the ratio of two sizes is that of their strides.
 _HUGE = 2**40
