@@ -19,8 +19,8 @@ from opgraph.shapes.declarations import contradiction
 from opgraph.text.names import quoted
 
 _LONGEST_SEARCH = 200
-# onnxruntime makes a weight of a Constant unchecked. For the others, the onnx inside it checks less than ours.
-_LAXER_THAN_ONNX = ("Constant", "ConvTranspose", "GatherND", "GroupNormalization", "STFT")
+# onnxruntime makes a weight of a Constant unchecked. For the others, the onnx in some releases checks less than ours.
+_LAXER_THAN_ONNX = ("Constant", "ConvTranspose", "DFT", "GatherND", "GroupNormalization", "STFT")
 
 
 def fails_inference(ctx: RuleContext, fault: Problem) -> bool:
