@@ -149,9 +149,9 @@ def test_a_renamed_function_loses_its_calls_and_nothing_else_is_read(syntax):
     assert {"unknown-op"} <= {finding.code for finding in findings(analysis)}
 
 
-def test_a_new_opset_infers_all_again_and_reads_nothing():
+def test_a_new_opset_infers_all_again_and_reads_only_the_node_that_gets_a_mark():
     analysis = analyse(MODEL.replace("Relu (x)", "Gelu (x)"))
-    assert work_of(analysis, edit_of(MODEL, '"" : 20', '"" : 19')).read == 0
+    assert work_of(analysis, edit_of(MODEL, '"" : 20', '"" : 19')).read == 1
     assert "unknown-op" in {finding.code for finding in findings(analysis)}
 
 

@@ -10,6 +10,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from math import inf
+from operator import attrgetter
 
 from opgraph.diagnostics.problems import Problem
 from opgraph.graph.model import START, Graph, Model, Node, Page
@@ -18,6 +19,8 @@ from opgraph.text.spans import Edit, Span
 
 _SHORTEST_PAGE = 4096
 _MOST_PAGES = 1024
+# A statement that has just been read is on no page yet, so this is its start, and quicker to get.
+_OFFSET = attrgetter("offset")
 
 
 class Pages:
@@ -53,10 +56,10 @@ class Pages:
         """Does the same for statements, which are in the order of the text."""
         first = 0
         while first < len(statements):
-            index = bisect_right(self._starts, statements[first].start + origin)
+            index = bisect_right(self._starts, statements[first].offset + origin)
             page, last = self._pages[index - 1], len(statements)
             if index < len(self._starts):
-                last = bisect_left(statements, self._starts[index] - origin, first, key=START)
+                last = bisect_left(statements, self._starts[index] - origin, first, key=_OFFSET)
             distance = origin - page.shift
             for node in statements[first:last]:
                 node.page = page

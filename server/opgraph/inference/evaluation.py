@@ -97,7 +97,7 @@ class Evaluator(FrameResults, ABC):
         operation = node.operation
         if operation.has_references and self.attributes is not None:
             operation = operation.bound(self.attributes)
-        inputs = tuple([self.input_type(node, i) if name else None for i, name in enumerate(node.inputs)])
+        inputs = self._input_types(node)
         outputs = tuple(map(bool, node.outputs)) if "" in node.outputs else len(node.outputs)
         expected = self._assumed.get(node)
         key = (operation, inputs, outputs, tuple(expected.items()) if expected else None)
@@ -107,6 +107,9 @@ class Evaluator(FrameResults, ABC):
             if shareable:
                 self.memo[key] = result
         return self._check_ports(node, result) if node.ports else result
+
+    def _input_types(self, node: Node) -> tuple[TensorType | None, ...]:
+        return tuple([self.input_type(node, i) if name else None for i, name in enumerate(node.inputs)])
 
     def _check_ports(self, node: Node, result: Result) -> Result:
         conventions = self.scope.conventions

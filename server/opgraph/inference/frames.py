@@ -101,6 +101,10 @@ class Frame(Evaluator):
     ) -> tuple[Result, bool]:
         return self.engine.apply(self, node, operation, inputs, expected)
 
+    def _input_types(self, node: Node) -> tuple[TensorType | None, ...]:
+        remembered = tuple(map(self._types_by_name.get, node.inputs))
+        return super()._input_types(node) if None in remembered else remembered
+
     @property
     def has_assumptions(self) -> bool:
         """Tells whether it has inferred backwards. What it learnt that way cannot be taken back."""
@@ -319,9 +323,9 @@ class Frame(Evaluator):
                 insort(queue, reader, key=lambda each: -rank(each))
 
     def _remember_types(self, node: Node) -> None:
-        """Notes the types of a node's inputs and results for `_recall`."""
+        """Notes the types of a statement's inputs and results for `_recall`."""
         scope, types = self.scope, self._types_by_name
-        if node.kind is not _NODE or scope.conventions.addresses_by_node or self._cut or self.feeds:
+        if node.kind in DECLARATIONS or scope.conventions.addresses_by_node or self._cut or self.feeds:
             return
         for index, name in enumerate(node.inputs):
             if not name or name in types or len(scope.distinct_definitions(name)) > 1:
@@ -329,7 +333,7 @@ class Frame(Evaluator):
             if (type_ := self.input_type(node, index)) is not None:
                 types[name] = type_
         for name, type_ in zip(node.outputs, self.results[node].types, strict=False):
-            if name and name not in scope.definitions.duplicates:
+            if name and name not in scope.definitions.duplicates and type_ is not OMITTED:
                 types[name] = type_
 
     def _recall(self, queue: list[Node]) -> None:

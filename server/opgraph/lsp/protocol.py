@@ -31,6 +31,12 @@ Json: TypeAlias = dict[str, Any]
 
 # pygls would keep a copy of each document in its own class, which is slow and miscounts lines.
 _REPLACED = (types.TEXT_DOCUMENT_DID_OPEN, types.TEXT_DOCUMENT_DID_CHANGE, types.TEXT_DOCUMENT_DID_CLOSE, types.EXIT)
+_FREQUENT = (
+    types.TEXT_DOCUMENT_DID_CHANGE,
+    types.TEXT_DOCUMENT_HOVER,
+    types.TEXT_DOCUMENT_INLAY_HINT,
+    types.TEXT_DOCUMENT_COMPLETION,
+)
 
 
 def text_argument(arguments: Json, key: str) -> str:
@@ -44,6 +50,9 @@ class Protocol(LanguageServerProtocol):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         admit_unknown_values(self._converter)
+        # The converter writes a function for each type on first use, for which a keystroke should not wait.
+        for method in _FREQUENT:
+            self._converter.get_structure_hook(self.get_message_type(method))
         self._encoder = json.JSONEncoder(separators=(",", ":"), default=self._serialize_message)
 
     def encode(self, result: object) -> Encoded:

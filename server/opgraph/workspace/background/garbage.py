@@ -13,7 +13,7 @@ from opgraph.workspace.dismantling import dismantle_analysis, dismantle_model
 
 # About 20 MB of models. A collection takes time in proportion to all that is alive, so it must be worth it.
 _COLLECTION_THRESHOLD = 15_000
-_LARGE_MODEL = 5_000
+_LARGE_MODEL = 1_000
 _DELAY_SECONDS = 0.2
 # Dismantling leaves the collector little more than the text.
 _STATEMENTS_FOR_EACH_LEFT = 30

@@ -61,8 +61,8 @@ class NodeReader:
         self._common_node = _common_node("\\" in cursor.text)
         self._operations: dict[str, Operation] = {}
         """By their source, which the careful path has read once and found sound."""
-        self._data: dict[str, list[TensorData]] = {}
-        """For those with tensors, the references to the data, counted from the start of the attributes."""
+        self._data: dict[str, dict[int, tuple[TensorData, ...]]] = {}
+        """For those with tensors, the references to the data, by how far into the statement the attributes start."""
         self._faulty: dict[int, int] = {}
         """Where the statement at an offset was found to end. Without it, retries would double with each nesting."""
         self.owner_indent: int | None = None
@@ -86,7 +86,7 @@ class NodeReader:
             if source and not (node.problems or node.storage or node in cursor.record.lookaheads):
                 self._operations[source] = node.operation
                 if node.data:
-                    self._data[source] = [each.moved(node.start - attributes_start) for each in node.data]
+                    self._data[source] = {0: tuple(each.moved(node.start - attributes_start) for each in node.data)}
             nodes.append(node)
             self._count += 1
 
@@ -98,6 +98,7 @@ class NodeReader:
         cursor, operations, kind = self.cursor, self._operations, Kind.NODE
         match, text, position, end = self._common_node.match, cursor.text, cursor.position, cursor.end
         source, attributes_start, before, data = "", 0, len(nodes), self._data
+        last_path, module = "", modules_in_label("")
         for _ in interruptible(range(limits.NODES + 1 - self._count)):
             if position >= stop or not (found := match(text, position, end)):
                 break
@@ -105,7 +106,9 @@ class NodeReader:
             # The separator tells attributes before the inputs from those after, so that having both is never known.
             key = f"{operator}(){attributes}" if attributes else operator
             operation = operations.get(key)
-            if operation is None:
+            if operation is None and key.rstrip().isidentifier():
+                operation = operations[key] = Operation(key.rstrip())
+            elif operation is None:
                 source, attributes_start = key, found.start(5 if attributes else 3)
                 break
             results = _split(outputs) if "," in outputs else (outputs.strip('"'),)
@@ -113,11 +116,16 @@ class NodeReader:
             nodes.append(node)
             if label:
                 node.label = label = label.strip('"')
-                if label.startswith("/"):
-                    node.module = modules_in_label(label)
+                # Neighbours are mostly in one module.
+                if (path := label[: label.rfind("/") + 1]) != last_path:
+                    last_path, module = path, modules_in_label(label)
+                node.module = module
             if data and key in data:
                 distance = found.start(5 if attributes else 3) - position
-                node.data = tuple([each.moved(distance) for each in data[key]])
+                by_distance = data[key]
+                if distance not in by_distance:
+                    by_distance[distance] = tuple([each.moved(distance) for each in by_distance[0]])
+                node.data = by_distance[distance]
             position = found.end()
         if len(nodes) > before:
             self._count += len(nodes) - before
