@@ -42,3 +42,20 @@ def test_a_sound_model_is_checked_without_the_slow_imports(tmp_path, name):
     assert report.startswith("Checked 1 file: no faults.")
     assert SLOW_TO_IMPORT & set(modules.split()) == set()
     assert [name for name in modules.split() if name.endswith(("operators.microsoft", "cli.dump"))] == []
+
+
+HOVER = """
+import sys
+from opgraph.ide.hover import hover_at
+from opgraph.ide.markup import as_plain_text
+from opgraph.workspace import loading
+text = sys.stdin.read()
+hover = hover_at(loading.analyse(loading.read_text(text)), text.index("Flatten"))
+print("onnx" in sys.modules, as_plain_text(hover.blocks))
+"""
+
+
+def test_an_operator_is_described_without_importing_onnx_which_would_stall_a_server():
+    done = subprocess.run([sys.executable, "-c", HOVER], input=MODEL, capture_output=True, text=True, check=True)
+    assert done.stdout.startswith("False")
+    assert "Flattens the input tensor" in done.stdout

@@ -149,16 +149,17 @@ class Analysis:
         self._fit = None
 
     def _take_fit(self, fit: Fit) -> None:
-        self._fit = fit
         feeds = self.engine.main.feeds
         if feeds is None or (feeds.sizes == fit.sizes and feeds.contradicts_model == bool(fit.conflicts)):
+            # This comes last, since another thread would take the old engine's types for final once there is a fit.
+            self._fit = fit
             return
         if self.engine.main.results:
             # Any declaration in any block may read differently, so inference starts again.
             self.engine = Engine(self.index, self._driver, self.overrides)
-            self._take_fit(fit)
         else:
             feeds.sizes, feeds.contradicts_model = fit.sizes, bool(fit.conflicts)
+        self._take_fit(fit)
 
     @property
     def complete(self) -> bool:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from typing import ClassVar, NamedTuple
-from weakref import WeakValueDictionary
+
+from opgraph.graph.interning import InternTable
 
 
 class Attribute(NamedTuple):
@@ -30,7 +31,7 @@ class Operation:
     """Immutable and interned, like TensorType: nodes that do the same thing share one."""
 
     __slots__ = ("__weakref__", "attributes", "by_name", "domain", "has_references", "name", "overload")
-    _interned: ClassVar[WeakValueDictionary[tuple[object, ...], Operation]] = WeakValueDictionary()
+    _interned: ClassVar[InternTable[tuple[object, ...], Operation]] = InternTable()
 
     name: str
     attributes: tuple[Attribute, ...]
@@ -50,7 +51,7 @@ class Operation:
             self.name, self.attributes, self.domain, self.overload = key
             self.by_name = {attribute.name: attribute for attribute in attributes}
             self.has_references = any(attribute.reference for attribute in attributes)
-            self = cls._interned.setdefault(key, self)
+            self = cls._interned.intern(key, self)
         return self
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import partial
 from operator import attrgetter
 from typing import Any, ClassVar, TypeAlias
-from weakref import WeakValueDictionary
 
 from opgraph.graph.dimensions import Dim, Expr, show_dim
+from opgraph.graph.interning import InternTable
 
 Shape: TypeAlias = tuple[Dim, ...]
 Element: TypeAlias = int | float | Expr | None
@@ -29,7 +29,7 @@ class TensorType:
         "shape",
         "values",
     )
-    _interned: ClassVar[WeakValueDictionary[tuple[object, ...], TensorType]] = WeakValueDictionary()
+    _interned: ClassVar[InternTable[tuple[object, ...], TensorType]] = InternTable()
 
     dtype: str | None
     """NumPy's name, or ml_dtypes's: float32, bfloat16, int4, bool; and `string`."""
@@ -80,7 +80,7 @@ class TensorType:
             self = super().__new__(cls)
             self.dtype, self.shape, self.values, self.roles, self.dynamic_axes = key[:5]
             self.container, self.items, self.length, self.progression, self.extremes = key[5:]
-            self = cls._interned.setdefault(key, self)
+            self = cls._interned.intern(key, self)
         return self
 
     def replace(self, **changes: Any) -> TensorType:

@@ -41,13 +41,13 @@ async def completion(ls: Session, params: types.CompletionParams) -> Encoded | N
 
 
 def _has_types_or_is_large(view: View) -> bool:
-    return view.analysis.complete or len(view.analysis.model.main.statements) > _MOST_STATEMENTS_AWAITED
+    return view.analysis.complete or view.analysis.index.size > _MOST_STATEMENTS_AWAITED
 
 
 def _completion(position: types.Position, view: View) -> Json | None:
     if (found := completion_at(view.analysis, view.offset(position))) is None:
         return None
-    replaced, first = view.range(found.span), view.text.text[found.span.start : found.span.end][:1]
+    replaced, first = view.range(found.span), view.text.content.between(*found.span)[:1]
     items = []
     for rank, candidate in enumerate(found.candidates):
         item = {

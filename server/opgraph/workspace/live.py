@@ -119,6 +119,8 @@ class LiveModel:
     def close(self) -> None:
         if self._worker is not None:
             self._worker.cancel()
+        if self._slow_step is not None:
+            self._slow_step.stop()
         self._worker = self._source = None
         self._drop_analysis()
         self._progress.set()

@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING
 
+from opgraph.formats.onnx.descriptions import description_of
 from opgraph.formats.onnx.dtypes import ELEMENT_TYPES
 from opgraph.formats.onnx.functions import LocalFunctions
 from opgraph.formats.onnx.operators import MICROSOFT
@@ -15,7 +15,6 @@ from opgraph.formats.onnx.runtime_schemas import RuntimeSchema, runtime_operator
 from opgraph.formats.onnx.schemas import (
     STANDARD_DOMAINS,
     history,
-    native_schema,
     operators_at,
     schema_in,
     show_bare_type,
@@ -27,9 +26,6 @@ from opgraph.graph.model import Graph, Model
 from opgraph.graph.operations import Operation
 from opgraph.operators.docs import OperatorDocs
 from opgraph.operators.schema import AttributeSpec, Parameter, Schema
-
-if TYPE_CHECKING:
-    from onnx.defs import OpSchema
 
 _SENTENCE_END = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?]) (?=[A-Z])")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
@@ -78,14 +74,14 @@ class OnnxDocs(OperatorDocs):
 
 @cache
 def _documented(schema: Schema) -> Schema:
-    native = native_schema(schema)
+    described = description_of(schema.domain, schema.name, schema.since)
     page = f"onnx_{schema.domain.replace('.', '')}_{schema.name}"
     return replace(
         schema,
-        inputs=[*map(_parameter, schema.inputs, native.inputs)],
-        outputs=[*map(_parameter, schema.outputs, native.outputs)],
-        attributes={name: _attribute(spec, native.attributes[name]) for name, spec in schema.attributes.items()},
-        summary=_summary(native.doc or ""),
+        inputs=[*map(_parameter, schema.inputs, described.inputs)],
+        outputs=[*map(_parameter, schema.outputs, described.outputs)],
+        attributes={name: _attribute(spec, *described.attributes[name]) for name, spec in schema.attributes.items()},
+        summary=_summary(described.text),
         release=f"since {show_opset(schema.domain, schema.since)}{', deprecated' if schema.is_deprecated else ''}",
         url=f"https://onnx.ai/onnx/operators/{page}.html#{schema.name.lower()}-{schema.since}",
     )
@@ -126,16 +122,14 @@ def _function_schema(function: Graph) -> Schema:
     )
 
 
-def _parameter(parameter: Parameter, native: OpSchema.FormalParameter) -> Parameter:
-    shown = show_bare_type(parameter.allowed[0]) if len(parameter.allowed) == 1 else native.type_str
-    return parameter._replace(shown_type=shown, description=_summary(native.description))
+def _parameter(parameter: Parameter, described: tuple[str, str]) -> Parameter:
+    type_name, text = described
+    shown = show_bare_type(parameter.allowed[0]) if len(parameter.allowed) == 1 else type_name
+    return parameter._replace(shown_type=shown, description=_summary(text))
 
 
-def _attribute(spec: AttributeSpec, native: OpSchema.Attribute) -> AttributeSpec:
-    from onnx.helper import get_attribute_value
-
-    default = get_attribute_value(native.default_value) if native.default_value.type else None
-    return spec._replace(shown_default=show_value(default), description=_summary(native.description))
+def _attribute(spec: AttributeSpec, default: object, text: str) -> AttributeSpec:
+    return spec._replace(shown_default=show_value(default), description=_summary(text))
 
 
 def show_value(value: object) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from operator import attrgetter
 from typing import ClassVar, Literal, TypeAlias
-from weakref import WeakValueDictionary
 
 from opgraph import limits
+from opgraph.graph.interning import InternTable
 
 Origin: TypeAlias = Literal["named", "unnamed", "data"]
 AtomKind: TypeAlias = Literal["symbol", "//", "/", "min", "max"]
@@ -20,7 +20,7 @@ class Atom:
     """A factor that is not a sum or a product. Atoms are interned, and `key` orders them the same way in every run."""
 
     __slots__ = ("__weakref__", "arguments", "key", "kind", "name", "origin", "size")
-    _interned: ClassVar[WeakValueDictionary[str, Atom]] = WeakValueDictionary()
+    _interned: ClassVar[InternTable[str, Atom]] = InternTable()
 
     kind: AtomKind
     arguments: tuple[Known, ...]
@@ -38,7 +38,7 @@ class Atom:
             self = super().__new__(cls)
             self.kind, self.arguments, self.name, self.origin, self.key = kind, arguments, name, origin, key
             self.size = 1 + sum(map(size_of, arguments))
-            self = cls._interned.setdefault(key, self)
+            self = cls._interned.intern(key, self)
         return self
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -54,7 +54,7 @@ class Expr:
     """A polynomial that is not a constant (that is an int). It is immutable and interned, so identity is equality."""
 
     __slots__ = ("__weakref__", "atom", "key", "size", "terms")
-    _interned: ClassVar[WeakValueDictionary[str, Expr]] = WeakValueDictionary()
+    _interned: ClassVar[InternTable[str, Expr]] = InternTable()
 
     terms: Terms
     """The highest degree comes first, so the constant is last."""
@@ -77,7 +77,7 @@ class Expr:
             self.size = sum(
                 sum(atom.size + 1 for atom in factors) + size_of(n) - (n == 1) for factors, n in terms.items()
             )
-            self = cls._interned.setdefault(key, self)
+            self = cls._interned.intern(key, self)
         return self
 
     @property
