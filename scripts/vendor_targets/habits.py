@@ -27,7 +27,11 @@ _TWO_RANKS = """g (float[2,1] x, bool c) => (y) {
     y = If (c) <then_branch = a () => (float[2] r) { r = Squeeze (x) },
                 else_branch = b () => (float[2,1] s) { s = Identity (x) }> }"""
 _FUNCTION = '{ y = other.F (x) } <domain: "other", opset_import: ["" : 17]> F (a) => (b) { b = Relu (a) }'
-_ON_INTEGERS = "Add Sub Mul Div Mod Max Min Equal Less Greater BitwiseAnd BitwiseOr BitwiseXor"
+_SEQUENCE_INSIDE = _GRAPH + "<int64 i = {0}> { s = SequenceConstruct (x, x)  y = SequenceAt (s, i) }"
+_SEQUENCE_RESULT = "g (float[2] x) => (seq(float[2]) y) { y = SequenceConstruct (x, x) }"
+_BINARY = "Add Sub Mul Div Mod Max Min Equal Less Greater BitwiseAnd BitwiseOr BitwiseXor"
+# For each operator, the ways to give it the constant k. The input x holds 7, and the input c is true.
+_ON_INTEGERS = dict.fromkeys(_BINARY.split(), ("x, k", "k, x")) | {"Where": ("c, k, x",), "Gather": ("k, x",)}
 _PAST_INT32 = 5_000_000_029
 
 
@@ -52,8 +56,9 @@ def habits(runtime, oracle):
         "drops_dead_nodes": loads(_GRAPH + "{ y = Relu (x)  z = other.Unheard (x) }"),
         "takes_inputs_without_rank": loads("g (float[] x) => (float[] y) { y = Relu (x) }"),
         "takes_branches_of_two_ranks": loads(_TWO_RANKS),
-        "takes_sequence_results": loads("g (float[2] x) => (seq(float[2]) y) { y = SequenceConstruct (x, x) }"),
-        "narrows_int64": [name for name in _ON_INTEGERS.split() if _narrows(runtime, oracle, name)],
+        "refuses_sequence_ends": loads(_SEQUENCE_INSIDE) and not loads(_SEQUENCE_RESULT),
+        "sorts_nodes": loads(_GRAPH + "{ y = Relu (a)  a = Neg (x) }"),
+        "narrows_int64": [name for name in _ON_INTEGERS if _narrows(runtime, oracle, name)],
     }
 
 
@@ -63,8 +68,9 @@ def _narrows(runtime, oracle, name):
 
 
 def _goes_wrong(runtime, oracle, name, constant):
-    for operands in ("x, k", "k, x"):
-        job = _job(f"g (int64[2] x) => (y) <int64 k = {{{constant}}}> {{ y = {name} ({operands}) }}")
+    stored = f"<int64[8] k = {{{', '.join([str(constant)] * 8)}}}>"
+    for operands in _ON_INTEGERS[name]:
+        job = _job(f"g (int64[8] x, bool c) => (y) {stored} {{ y = {name} ({operands}) }}")
         results = runtime.attempt(job).results
         if results and not np.array_equal(results[0].ravel(), oracle.attempt(job).results[0]):
             return True

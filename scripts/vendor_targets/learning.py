@@ -9,8 +9,11 @@ from collections import Counter
 # Of two conditions that explain as much, the one whose kind comes first here is likelier to be the cause.
 KINDS = ("attribute", "type", "result", "match", "input", "output", "values", "source", "version", "sizes", "rank")
 _MOST_CONDITIONS = 3
-_LEAST_FAILURES = {0: 6, 1: 3, 2: 6, 3: 10}
-_LEAST_FAILURES_OF_A_VALUE = 2
+# This is by the number of conditions. A few probes that fail for other reasons may share a rare trait by chance.
+_LEAST_FAILURES = {0: 6, 1: 8, 2: 8, 3: 12}
+# Probes come in pairs that differ only in their types, so a type takes fewer of them than another value does.
+_LEAST_FAILURES_OF_A_TYPE = 2
+_LEAST_FAILURES_OF_A_VALUE = 5
 _LEAST_FAILURES_OF_A_RANK = 12
 
 
@@ -83,7 +86,7 @@ def _pruned(rule, passed):
 
 
 def _widened(rule, failed, passed):
-    """Adds to each condition the other values under which probes only failed.
+    """Gives each condition all the values under which probes only failed, and often enough.
 
     A failure that another rule explains is not among `failed`, since it tells nothing of this rule's values.
     """
@@ -91,8 +94,8 @@ def _widened(rule, failed, passed):
         rest = _without(rule, trait)
         failing = Counter(probe.traits.get(trait) for probe in failed if meets(probe, rest))
         passing = {None, *(probe.traits.get(trait) for probe in passed if meets(probe, rest))}
-        more = {value for value, count in failing.items() if count >= _LEAST_FAILURES_OF_A_VALUE} - passing
-        rule = rule | {trait: rule[trait] | more}
+        least = _LEAST_FAILURES_OF_A_TYPE if trait[0] in ("type", "result") else _LEAST_FAILURES_OF_A_VALUE
+        rule = rule | {trait: {value for value, count in failing.items() if count >= least} - passing}
     return rule
 
 

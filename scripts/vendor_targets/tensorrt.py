@@ -87,6 +87,22 @@ def _typed(schema):
     return ["type", variables.index("T") if "T" in variables else 0]
 
 
+def _entry(name, types, restrictions):
+    schema = schema_at("", name, newest_version(""))
+    listed = [_TYPES[word] for word in re.findall(r"\w+", types)]
+    entry = {"types": listed, "typed": _typed(schema), "rules": [], "bounds": [], "one_rank": False}
+    for sentence in filter(None, re.split(r"\.(?:\s+|<br />|$)", restrictions)):
+        if rules := _rules(schema, sentence):
+            entry["rules"] += rules
+        elif match := re.fullmatch(r"`(\w+)` input must be less than (\d+)", sentence):
+            entry["bounds"] += [[index, int(match[2])] for index in _positions(schema.inputs, [match[1]])]
+        elif "branches must have the same rank" in sentence:
+            entry["one_rank"] = True
+        else:
+            print(f"Not checked: {name}: {sentence}")
+    return entry
+
+
 def release_in(document):
     """Gives the version that the document describes, and its entry for the table."""
     heading = re.search(r"TensorRT ([\d.]+) supports operators .* of opset (\d+) to opset (\d+)", document)
@@ -94,16 +110,8 @@ def release_in(document):
         raise SystemExit("This is not onnx-tensorrt's docs/operators.md of release 10.0 or later.")
     operators = {}
     for name, supported, types, restrictions, *_ in rows_of(document, 4):
-        if supported != "Y":
-            continue
-        schema, rules = schema_at("", name, newest_version("")), []
-        for sentence in filter(None, re.split(r"\.(?:\s+|<br />|$)", restrictions)):
-            found = _rules(schema, sentence)
-            rules += found
-            if not found:
-                print(f"Not checked: {name}: {sentence}")
-        listed = [_TYPES[word] for word in re.findall(r"\w+", types)]
-        operators[name] = {"types": listed, "typed": _typed(schema), "rules": rules}
+        if supported == "Y":
+            operators[name] = _entry(name, types, restrictions)
     return heading[1], {"opsets": [int(heading[2]), int(heading[3])], "operators": operators}
 
 

@@ -10,7 +10,7 @@ from scripts.vendor_targets.tensorrt import release_in
 TYPE, MODE, RANK = ("type", 0), ("attribute", "mode"), ("rank", 0)
 PROBES = [
     SimpleNamespace(seed=seed, traits={TYPE: dtype, MODE: mode, RANK: rank})
-    for seed, dtype, mode, rank in product("ab", ("int8", "int16", "float32"), ("edge", "wrap"), "123")
+    for seed, dtype, mode, rank in product("ab", ("int8", "int16", "float32"), ("edge", "wrap"), "1234")
 ]
 
 
@@ -25,6 +25,20 @@ def test_a_rule_has_just_the_conditions_that_matter():
 
 def test_failures_that_no_trait_explains_give_no_rule():
     assert rules_if(lambda probe: probe.seed == "a") == []
+
+
+def test_a_few_failures_that_share_a_rare_trait_give_no_rule():
+    rare = [SimpleNamespace(seed=seed, traits={TYPE: "int8", MODE: "omitted", RANK: "1"}) for seed in "abab"]
+    assert learn(rare, PROBES) == []
+
+
+def test_a_failure_that_one_rule_explains_does_not_widen_another():
+    # The mode "reflect" was tried only with int8, which fails in any mode.
+    unlucky = [SimpleNamespace(seed=seed, traits={TYPE: "int8", MODE: "reflect", RANK: "1"}) for seed in "ababab"]
+    int8 = [each for each in PROBES if each.traits[TYPE] == "int8"] * 3
+    wrapped = [each for each in PROBES if each.traits[MODE] == "wrap"]
+    passed = [each for each in PROBES if each not in int8 + wrapped]
+    assert learn(int8 + wrapped + unlucky, passed) == [{TYPE: {"int8"}}, {MODE: {"wrap"}}]
 
 
 def test_lists_of_kernels():
@@ -45,6 +59,6 @@ def test_tensorrt_restrictions(capsys):
 | Det | N |
 | Squeeze | Y | FP32, BOOL | `axes` must be an initializer. It is slow on Sundays.""")
     rule = ["load", [["source", 1, ["live"]]], ["source", 1, ["constant"]]]
-    squeeze = {"types": ["float32", "bool"], "typed": ["type", 0], "rules": [rule]}
+    squeeze = {"types": ["float32", "bool"], "typed": ["type", 0], "rules": [rule], "bounds": [], "one_rank": False}
     assert (version, release) == ("12.1", {"opsets": [9, 25], "operators": {"Squeeze": squeeze}})
     assert capsys.readouterr().out == "Not checked: Squeeze: It is slow on Sundays\n"

@@ -4,6 +4,10 @@ from opgraph.inference.overrides import Overrides
 from opgraph.text.document import TextDocument
 from tests.support import analyse, findings, onnx_text
 
+BRANCHES = """g (float[2,1] x, bool c) => (float[] y) {
+  y = If (c) <then_branch = a () => (r) { r = Squeeze (x) }, else_branch = b () => (s) { s = Identity (x) }>
+}"""
+
 
 def analysed(target, graph, opset=20):
     return analyse(onnx_text(graph).replace('"" : 20', f'"" : {opset}'), Overrides(targets=(target,)))

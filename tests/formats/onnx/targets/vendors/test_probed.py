@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.formats.onnx.targets.vendors.checking import analysed, said
+from tests.formats.onnx.targets.vendors.checking import BRANCHES, analysed, said
 from tests.support import findings
 
 OPENVINO, OPENCV = "openvino@2026.5", "opencv@5.1"
@@ -11,9 +11,11 @@ CONV = "g (double[1,1,2,2] x) => (double[1,1,2,2] y) <double[1,1,1,1] w = {1}> {
 LIVE_CONV = "g (double[1,1,2,2] x, double[1,1,1,1] w) => (double[1,1,2,2] y) { y = Conv (x, w) }"
 HASH = "g (int64[N] x) => (int64[N] y)\n<int64 k = {5000000029}>\n{ y = Mul (x, k) }"
 DEAD = "g (float[2] x) => (float[2] y) { y = Relu (x)  z = local.Plugin (x) }"
-BRANCHES = """g (float[2,1] x, bool c) => (float[] y) {
-  y = If (c) <then_branch = a () => (r) { r = Squeeze (x) }, else_branch = b () => (s) { s = Identity (x) }>
+IN_BRANCH = """g (float[2] x, float[N,1] d, bool live) => (y) <bool never = {0}> {
+  z = If (live) <then_branch = a () => (float[2] r) { r = Squeeze (d) }, else_branch = b () => (s) { s = Neg (x) }>
+  y = Relu (z)
 }"""
+CHOICE = "g (int64[N] x, bool c) => (y) <int64 k = {5000000029}> { y = Where (c, k, x) }"
 CALLS = """g (float[2] x) => (float[2] y) { a = local.F (x)  y = local.G (a) }
 <domain: "local", opset_import: ["" : 20]> F (a) => (b) { b = Relu (a) }
 <domain: "local", opset_import: ["" : 20]> G (a) => (b) { b = Neg (a) }"""
@@ -30,6 +32,10 @@ SEQUENCE = "g (float[2] x) => (seq(float[2]) y) { y = SequenceConstruct (x, x) }
         (OPENVINO, CALLS, "error", "Inline them with onnx.inliner. Likewise in 1 more place."),
         (OPENVINO, NO_RANK, "error", "needs the rank of each input"),
         (OPENVINO, SEQUENCE, "error", "takes no sequence"),
+        (OPENVINO, CHOICE, "warning", "Where can give wrong results"),
+        (OPENVINO, IN_BRANCH, "error", "refuses Squeeze"),
+        (OPENVINO, IN_BRANCH.replace("(live)", "(never)").replace("Squeeze", "local.F"), "error", "has no operator"),
+        (OPENCV, SEQUENCE, "error", "has no operator 'SequenceConstruct'"),
         (OPENCV, CALLS, "error", "cannot call the model's own functions"),
         (OPENCV, DEAD, "error", "has no operator 'local.Plugin'"),
         (OPENCV, LIVE_CONV, "information", "at the first run, on Conv when 'x' is float64"),
@@ -50,6 +56,10 @@ def test_a_fault_gets_one_mark(target, graph, severity, words):
         (OPENVINO, HASH.replace("5000000029", "2147483647")),
         (OPENVINO, HASH.replace("Mul", "Min")),
         (OPENVINO, BRANCHES.replace("Squeeze", "Relu")),
+        (OPENVINO, CHOICE.replace("5000000029", str(2**63 - 1))),
+        (OPENVINO, IN_BRANCH.replace("(live)", "(never)")),
+        (OPENVINO, IN_BRANCH.replace("Relu (z)", "Relu (x)")),
+        (OPENVINO, "g (float[2] x, seq(float[2]) unused) => (y) { y = Relu (x) }"),
         (OPENCV, PAD),
         (OPENCV, HASH),
         (OPENCV, NO_RANK),
@@ -72,6 +82,19 @@ def test_axes_are_not_omitted_where_the_opset_takes_them_in_another_way():
     assert len(said(OPENVINO, graph, opset=11)) == len(said(OPENVINO, graph, opset=13)) == 1
     assert said(OPENVINO, graph.replace("(x)", "<axes = [1]> (x)"), opset=11) == []
     assert said(OPENVINO, graph.replace("(x)", "(x, a)"), opset=13) == []
+
+
+@pytest.mark.parametrize(
+    ("target", "nodes", "severity"),
+    [
+        (OPENVINO, "y = Relu (a)  a = Neg (x)", "hint"),
+        (OPENCV, "y = Relu (a)  a = Neg (x)", "warning"),
+        (OPENCV, "y = SimplifiedLayerNormalization (x, x)", "hint"),
+    ],
+)
+def test_a_warning_that_the_runtime_puts_up_with_is_a_hint(target, nodes, severity):
+    (finding,) = findings(analysed(target, f"g (float[2] x) => (float[2] y) {{ {nodes} }}"))
+    assert finding.severity.value == severity
 
 
 def test_the_constant_that_is_too_wide_is_linked():

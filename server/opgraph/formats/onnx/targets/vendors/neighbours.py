@@ -5,6 +5,7 @@ from __future__ import annotations
 from opgraph.analysis.targets import Site, frame_of
 from opgraph.graph.dimensions import Expr
 from opgraph.graph.model import Kind, Node
+from opgraph.graph.scope import Scope
 from opgraph.graph.types import TensorType
 
 _LONGEST_SEARCH = 200
@@ -58,14 +59,22 @@ def _origins(site: Site, index: int) -> set[str]:
 
 
 def is_dead(site: Site) -> bool:
-    """Tells whether no output of its graph depends on a node."""
-    users = site.frame.scope.users
-    waiting, seen = [site.node], {site.node}
+    """Tells whether no output depends on a node, or on a node whose body it is in."""
+    node, frame = site.node, site.frame
+    while not _is_unread(node, frame.scope):
+        if node.graph.owner is None or frame.outer is None:
+            return False
+        node, frame = node.graph.owner, frame.outer
+    return True
+
+
+def _is_unread(first: Node, scope: Scope) -> bool:
+    waiting, seen = [first], {first}
     while waiting:
         node = waiting.pop()
         if node.kind is Kind.OUTPUT or len(seen) > _LONGEST_SEARCH:
             return False
-        readers = {reader for name in node.outputs for reader in users.get(name, ())} - seen
+        readers = {reader for name in node.outputs for reader in scope.users.get(name, ())} - seen
         seen |= readers
         waiting += readers
     return True

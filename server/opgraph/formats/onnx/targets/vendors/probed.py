@@ -13,6 +13,12 @@ from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import DECLARED, Part, Problem, Severity, operand
 from opgraph.formats.onnx.schemas import history
 from opgraph.formats.onnx.targets.tables import read_table
+from opgraph.formats.onnx.targets.vendors.branches import (
+    TWO_RANKS,
+    TWO_RANKS_ADVICE,
+    gives_two_ranks,
+    may_give_two_ranks,
+)
 from opgraph.formats.onnx.targets.vendors.neighbours import is_dead, is_known
 from opgraph.formats.onnx.targets.vendors.rules import Candidate, candidates, read_rules, sources_fit
 from opgraph.formats.onnx.targets.vendors.traits import Application
@@ -24,7 +30,8 @@ from opgraph.operators.verdicts import Verdict
 from opgraph.text.names import quoted
 
 _INT32 = range(-(2**31), 2**31)
-_TWO_RANKS = "two ranks"
+# Exporters write these for "no bound", which they still mean when they are cut to 32 bits.
+_NO_BOUND = (-(2**63), 1 - 2**63, 2**63 - 1)
 # What fails at the first run also depends on sizes and values, which the rules do not see, so it is the least certain.
 _SEVERITIES = {"load": Severity.ERROR, "run": Severity.INFORMATION, "wrong": Severity.WARNING}
 
@@ -44,16 +51,16 @@ class ProbedRuntime(Target):
     def _refused_end(self, node: Node, frame: FrameResults) -> str:
         """A shape that the user gives counts as declared, since their program can set it before it compiles."""
         type_ = frame.result(node).type(0)
-        if type_.container[:1] == ("seq",) and not self._table["takes_sequence_results"]:
-            return "takes no sequence as an input or output of the model."
-        if node.kind is not Kind.INPUT or type_.container or self._table["takes_inputs_without_rank"]:
+        if type_.container[:1] == ("seq",) and self._table["refuses_sequence_ends"]:
+            is_used = node.kind is Kind.OUTPUT or any(name in frame.scope.users for name in node.outputs)
+            return "takes no sequence as an input or output of the model." if is_used else ""
+        lacks_rank = type_.dtype is not None and type_.shape is None and not type_.container
+        if node.kind is not Kind.INPUT or not lacks_rank or self._table["takes_inputs_without_rank"]:
             return ""
         # An input that has a weight of its name need not be fed.
-        scope = frame.scope
-        is_fed = any(name in scope.users and name not in scope.definitions.duplicates for name in node.outputs)
-        if is_fed and type_.dtype is not None and type_.shape is None:
-            return "needs the rank of each input. Declare a shape, whose sizes may be dynamic."
-        return ""
+        if any(name in frame.scope.definitions.duplicates for name in node.outputs):
+            return ""
+        return "needs the rank of each input. Declare a shape, whose sizes may be dynamic."
 
     def verdicts(self, ctx: RuleContext, results: Results, model: Model) -> Iterator[Verdict]:
         operation = ctx.operation
@@ -66,8 +73,9 @@ class ProbedRuntime(Target):
             yield self._failure(candidate, application)
         if str(operation) in self._table["narrows_int64"]:
             yield from self._narrowed(ctx)
-        if str(operation) == "If" and not self._table["takes_branches_of_two_ranks"]:
-            yield from self._two_ranks(ctx, results)
+        if not self._table["takes_branches_of_two_ranks"] and may_give_two_ranks(ctx, results):
+            message = f"{self.label} needs the rank of every value, and the branches of this If give different ranks."
+            yield Verdict(Problem(codes.UNSUPPORTED_BY_TARGET, f"{message} {TWO_RANKS_ADVICE}"), pattern=TWO_RANKS)
 
     def _knows(self, operation: Operation) -> bool:
         return str(operation) in self._rules or operation.name in self._table["in_any_domain"]
@@ -79,7 +87,7 @@ class ProbedRuntime(Target):
                 f"{self.label} cannot call the model's own functions, such as {name}. Inline them with onnx.inliner."
             )
             return Verdict(Problem(codes.UNSUPPORTED_BY_TARGET, message, group="calls"))
-        message = f"{self.label} has no operator {name}. Write it with other operators, or register an extension."
+        message = f"{self.label} has no operator {name}. Write it with other operators, or register your own."
         return Verdict(Problem(codes.UNSUPPORTED_BY_TARGET, message))
 
     def _failure(self, candidate: Candidate, application: Application) -> Verdict:
@@ -101,29 +109,27 @@ class ProbedRuntime(Target):
             return
         for index, type_ in enumerate(ctx.operands):
             values = type_.values if type_.dtype == "int64" else None
-            if too_wide := [value for value in values or () if isinstance(value, int) and value not in _INT32]:
+            if too_wide := list(filter(_is_too_wide, values or ())):
                 message = (
                     f"{self.label} computes int64 in 32 bits, and {operand(index)} holds {too_wide[0]}. "
-                    f"The model loads, but {ctx.operation} gives wrong results."
+                    f"The model loads, but {ctx.operation} can give wrong results."
                 )
                 problem = Problem(codes.UNSUPPORTED_BY_TARGET, message, Part("input", index), Severity.WARNING, "int64")
                 yield Verdict(problem, when_run=True)
 
-    def _two_ranks(self, ctx: RuleContext, results: Results) -> Iterator[Verdict]:
-        if not is_known(ctx.input(0)) and any(result.shape is None for result in results):
-            message = (
-                f"{self.label} needs the rank of every value, and the branches of this If give different ranks. "
-                "PyTorch writes such an If for a squeeze of a dynamic axis: fix that size, or reshape instead."
-            )
-            yield Verdict(Problem(codes.UNSUPPORTED_BY_TARGET, message), pattern=_TWO_RANKS)
-
     def review(self, verdict: Verdict, site: Site) -> Verdict | None:
-        if verdict.pattern == _TWO_RANKS:
-            holds = site.reach is not Reach.NEVER and _gives_two_ranks(site)
-        else:
-            holds = sources_fit(verdict.pattern, site)
-        may_be_dropped = self._table["drops_dead_nodes"] or verdict.when_run
-        return verdict if holds and not (may_be_dropped and is_dead(site)) else None
+        # An operator is looked up even in a branch that is never taken, but such a branch is not compiled.
+        if site.reach is Reach.NEVER and self._knows(site.node.operation):
+            return None
+        if (self._table["drops_dead_nodes"] or verdict.when_run) and is_dead(site):
+            return None
+        holds = gives_two_ranks(site) if verdict.pattern == TWO_RANKS else sources_fit(verdict.pattern, site)
+        return verdict if holds else None
+
+    def puts_up_with(self, problem: Problem, node: Node | None) -> bool:
+        if problem.code == codes.UNKNOWN_OP:
+            return node is not None and str(node.operation) in self._rules
+        return problem.code == codes.OUT_OF_ORDER and self._table["sorts_nodes"]
 
     def support(self, operation: Operation) -> Sequence[Support]:
         if not self._knows(operation):
@@ -142,12 +148,8 @@ class ProbedRuntime(Target):
         return [Support(versions, "; ".join(f"{variable}: {', '.join(names)}" for variable, names in types.items()))]
 
 
-def _gives_two_ranks(site: Site) -> bool:
-    ranks = []
-    for branch, _ in site.frame.result(site.node).blocks:
-        types = (branch.input_type(output, 0) for output in branch.scope.graph.outputs)
-        ranks.append([None if type_ is None else type_.rank for type_ in types])
-    return any(None not in pair and len(set(pair)) > 1 for pair in zip(*ranks, strict=False))
+def _is_too_wide(value: object) -> bool:
+    return isinstance(value, int) and value not in _INT32 and value not in _NO_BOUND
 
 
 def versions(name: str) -> Sequence[str]:

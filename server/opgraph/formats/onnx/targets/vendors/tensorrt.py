@@ -1,7 +1,8 @@
 """The target `tensorrt`. It is known only from its maker's table of operators, so every finding is a warning.
 
 For each release, the table has the range of `opsets` and the `operators` that are listed as supported. Each has its
-`types`, the trait that they are the values of, and `rules` for those of its restrictions that traits can express.
+`types`, the trait that they are the values of, and `rules` for those of its restrictions that traits can express. Its
+`bounds` are inputs, each with the number that it must stay below, and `one_rank` says that its branches must agree.
 """
 
 from __future__ import annotations
@@ -10,9 +11,15 @@ from collections.abc import Iterator, Sequence
 
 from opgraph.analysis.targets import Site, Support, Target
 from opgraph.diagnostics import codes
-from opgraph.diagnostics.problems import OPERATOR, Part, Problem, Severity
+from opgraph.diagnostics.problems import OPERATOR, Part, Problem, Severity, operand
 from opgraph.formats.onnx.checks.header import landmark
 from opgraph.formats.onnx.targets.tables import read_table
+from opgraph.formats.onnx.targets.vendors.branches import (
+    TWO_RANKS,
+    TWO_RANKS_ADVICE,
+    gives_two_ranks,
+    may_give_two_ranks,
+)
 from opgraph.formats.onnx.targets.vendors.neighbours import is_dead
 from opgraph.formats.onnx.targets.vendors.rules import candidates, read_rules, sources_fit
 from opgraph.formats.onnx.targets.vendors.traits import Application
@@ -48,8 +55,10 @@ class TensorRt(Target):
         if ctx.is_call or _is_its_own(ctx.operation):
             return
         if operator not in self._operators:
-            predicate = f"has no operator {quoted(operator)}. Write it with other operators, or provide a plugin."
-            yield Verdict(self._warning(predicate))
+            # The table has no domains, so it does not speak against another domain's operator of a listed name.
+            if ctx.operation.name not in self._operators:
+                predicate = f"has no operator {quoted(operator)}. Write it with other operators, or provide a plugin."
+                yield Verdict(self._warning(predicate))
             return
         application = Application(ctx.operation, ctx.signature.schema, ctx.inputs, results, ctx.outputs)
         yield from self._type_verdicts(application)
@@ -57,6 +66,18 @@ class TensorRt(Target):
             predicate = f"does not take {operator}{rule.when(application)}.{rule.advice(application)}"
             problem = self._warning(predicate, rule.where(application), f"{operator} {position}")
             yield Verdict(problem, pattern=pattern)
+        yield from self._bound_verdicts(ctx)
+        if self._operators[operator]["one_rank"] and may_give_two_ranks(ctx, results):
+            predicate = f"does not take an If whose branches give different ranks. {TWO_RANKS_ADVICE}"
+            yield Verdict(self._warning(predicate), pattern=TWO_RANKS)
+
+    def _bound_verdicts(self, ctx: RuleContext) -> Iterator[Verdict]:
+        for index, bound in self._operators[str(ctx.operation)]["bounds"]:
+            type_ = ctx.inputs[index] if index < len(ctx.inputs) else None
+            values = () if type_ is None else type_.values or ()
+            if any(isinstance(value, int) and value >= bound for value in values):
+                predicate = f"takes {ctx.operation} only if {operand(index)} is less than {bound}."
+                yield Verdict(self._warning(predicate, Part("input", index)))
 
     def _type_verdicts(self, application: Application) -> Iterator[Verdict]:
         entry = self._operators[str(application.operation)]
@@ -70,7 +91,8 @@ class TensorRt(Target):
         yield Verdict(self._warning(predicate, group=dtype), dtype)
 
     def review(self, verdict: Verdict, site: Site) -> Verdict | None:
-        return verdict if sources_fit(verdict.pattern, site) and not is_dead(site) else None
+        holds = gives_two_ranks(site) if verdict.pattern == TWO_RANKS else sources_fit(verdict.pattern, site)
+        return verdict if holds and not is_dead(site) else None
 
     def support(self, operation: Operation) -> Sequence[Support]:
         entry = self._operators.get(str(operation))
