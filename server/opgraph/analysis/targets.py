@@ -23,7 +23,7 @@ class Support(NamedTuple):
     """The types, such as "T: float32, int64". It is empty if they are not known."""
 
 
-class Site(NamedTuple):
+class NodeInFrame(NamedTuple):
     """A node as the model runs it."""
 
     node: Node
@@ -75,7 +75,7 @@ class Target(ABC):
         """Judges a node whose shapes do not fit. That is no error in a branch, but a target may mind."""
         return ()
 
-    def review(self, verdict: Verdict, site: Site) -> Verdict | None:
+    def review(self, verdict: Verdict, judged: NodeInFrame) -> Verdict | None:
         """Reconsiders a verdict among the node's neighbours. It gives None if, say, the target drops the node."""
         return verdict
 

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.analysis.targets import Site, frame_of
+from opgraph.analysis.targets import NodeInFrame, frame_of
 from opgraph.checks.findings import MOST_RELATED, Place, PlacedProblem, place_of_value
 from opgraph.checks.registry import check
 from opgraph.diagnostics.problems import Part, Problem, Severity, name_operands
@@ -93,8 +93,8 @@ def _mark(analysis: Analysis, cause: str, groups: Sequence[_Nodes]) -> PlacedPro
     shown = list(islice(_upheld(analysis, cause, groups, dropped), MOST_RELATED + 1))
     if not shown:
         return None
-    site, verdict = shown[0]
-    problem = _worded(site, verdict)
+    judged, verdict = shown[0]
+    problem = _worded(judged, verdict)
     links = [_link(each.node, its.problem) for each, its in shown]
     others = len(shown) - 1
     if len(shown) > MOST_RELATED and not verdict.pattern:
@@ -105,19 +105,19 @@ def _mark(analysis: Analysis, cause: str, groups: Sequence[_Nodes]) -> PlacedPro
     likewise = f" Likewise in {counted(others, 'more place')}." if others else ""
     problem = problem._replace(message=problem.message + likewise, group="")
 
-    entry = _entry(site, verdict.dtype) if verdict.dtype else None
+    entry = _entry(judged, verdict.dtype) if verdict.dtype else None
     if entry is None:
-        return PlacedProblem(site.node, problem, [*_blamed_input(site, problem), *links[1:]][:MOST_RELATED])
+        return PlacedProblem(judged.node, problem, [*_blamed_input(judged, problem), *links[1:]][:MOST_RELATED])
     enters = f"{quoted(analysis.conventions.value_name(entry))} brings {verdict.dtype} into the graph."
     if not others:
-        return PlacedProblem(site.node, problem, [(enters, place_of_value(entry))])
+        return PlacedProblem(judged.node, problem, [(enters, place_of_value(entry))])
     problem = problem._replace(message=f"{enters} {problem.message}", where=place_of_value(entry).where)
     return PlacedProblem(entry.node, problem, links[:MOST_RELATED])
 
 
 def _upheld(
     analysis: Analysis, cause: str, groups: Sequence[_Nodes], dropped: set[Node]
-) -> Iterator[tuple[Site, Verdict]]:
+) -> Iterator[tuple[NodeInFrame, Verdict]]:
     """Yields each node once whose verdict stands, and adds those that it passes over to `dropped`."""
     targets = {target.label: target for target in analysis.targets}
     seen: set[Node] = set()
@@ -127,7 +127,7 @@ def _upheld(
             # A block that waits to be inferred again may hold statements that an edit has removed.
             if node in seen or (not is_complete and not analysis.model.holds(node)):
                 continue
-            site = Site(node, frame, reach)
+            judged = NodeInFrame(node, frame, reach)
             verdict = next(each for each in frame.results[node].verdicts if each.cause == cause)
             if verdict.when_run and reach is Reach.NEVER:
                 upheld = None
@@ -135,17 +135,21 @@ def _upheld(
                 # Once the mark is sure, a few exceptions among so many links are not worth the time.
                 upheld = verdict
             else:
-                upheld = targets[verdict.target].review(verdict, site)
+                upheld = targets[verdict.target].review(verdict, judged)
             if upheld is None:
                 dropped.add(node)
             else:
                 seen.add(node)
-                yield site, upheld
+                yield judged, upheld
 
 
-def _worded(site: Site, verdict: Verdict) -> Problem:
-    problem = verdict.problem._replace(message=_with_names(verdict.problem.message, site.node))
-    if verdict.when_run and site.reach is Reach.MAYBE and PlacedProblem(site.node, problem).severity is Severity.ERROR:
+def _worded(judged: NodeInFrame, verdict: Verdict) -> Problem:
+    problem = verdict.problem._replace(message=_with_names(verdict.problem.message, judged.node))
+    if (
+        verdict.when_run
+        and judged.reach is Reach.MAYBE
+        and PlacedProblem(judged.node, problem).severity is Severity.ERROR
+    ):
         return problem._replace(message=f"{problem.message} It fails if this block runs.", severity=Severity.WARNING)
     return problem
 
@@ -160,20 +164,20 @@ def _with_names(message: str, node: Node) -> str:
     return name_operands(message, lambda index: quoted(node.inputs[index]))
 
 
-def _blamed_input(site: Site, problem: Problem) -> list[tuple[str, Place]]:
+def _blamed_input(judged: NodeInFrame, problem: Problem) -> list[tuple[str, Place]]:
     """Links the definition of the input that a mark stands on."""
     where = problem.where
     if not isinstance(where, Part) or where.kind != "input":
         return []
     index = int(where.key)
-    value = site.frame.scope.operand(site.node, index)
-    return [(f"{quoted(site.node.inputs[index])} comes from here.", place_of_value(value))] if value else []
+    value = judged.frame.scope.operand(judged.node, index)
+    return [(f"{quoted(judged.node.inputs[index])} comes from here.", place_of_value(value))] if value else []
 
 
-def _entry(site: Site, dtype: str) -> Value | None:
+def _entry(judged: NodeInFrame, dtype: str) -> Value | None:
     """Follows a type upstream from a node, to the input, weight or node that first has it."""
     entry = None
-    node, frame = site.node, site.frame
+    node, frame = judged.node, judged.frame
     for _ in range(_LONGEST_TRACE):
         source = _source(node, frame, dtype)
         if source is None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from opgraph.analysis.targets import Site, Support, Target
+from opgraph.analysis.targets import NodeInFrame, Support, Target
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import DECLARED, Problem, Severity
 from opgraph.formats.onnx.targets.runtime import fusions, inferring
@@ -68,30 +68,30 @@ class OnnxRuntime(Target):
             problem = Problem(codes.UNSUPPORTED_BY_TARGET, message, fault.where, supersedes=fault.code)
             yield Verdict(problem, pattern=_FAILS_INFERENCE)
 
-    def review(self, verdict: Verdict, site: Site) -> Verdict | None:
+    def review(self, verdict: Verdict, judged: NodeInFrame) -> Verdict | None:
         if verdict.pattern == _FAILS_INFERENCE:
             # Where the node is sure to run, its fault may be an error already.
-            severities = (each.severity for each in site.frame.result(site.node).problems if not each.suspicion)
-            is_marked = site.reach is Reach.ALWAYS and any(each is not Severity.WARNING for each in severities)
-            return verdict if not is_marked and inferring.sees_same_shapes(site.node, site.frame) else None
+            severities = (each.severity for each in judged.frame.result(judged.node).problems if not each.suspicion)
+            is_marked = judged.reach is Reach.ALWAYS and any(each is not Severity.WARNING for each in severities)
+            return verdict if not is_marked and inferring.sees_same_shapes(judged.node, judged.frame) else None
         if verdict.pattern == _PLACEHOLDERS:
-            return self._misdeclared(verdict, site)
+            return self._misdeclared(verdict, judged)
         if verdict.pattern:
-            return self._fused(verdict, site)
+            return self._fused(verdict, judged)
         # Operators and types are looked up before anything is removed.
-        if is_removed(self.release, site) and verdict.dtype not in COMPLEX and self._has_schema(site.node):
+        if is_removed(self.release, judged) and verdict.dtype not in COMPLEX and self._has_schema(judged.node):
             return None
         return verdict
 
-    def _misdeclared(self, verdict: Verdict, site: Site) -> Verdict | None:
-        fault = inferring.misdeclared_placeholder(site)
-        if not fault or not inferring.sees_same_shapes(site.node, site.frame):
+    def _misdeclared(self, verdict: Verdict, judged: NodeInFrame) -> Verdict | None:
+        fault = inferring.misdeclared_placeholder(judged)
+        if not fault or not inferring.sees_same_shapes(judged.node, judged.frame):
             return None
         return verdict._replace(problem=self._problem(Refusal("holds a body to its inputs' declarations", fault)))
 
-    def _fused(self, verdict: Verdict, site: Site) -> Verdict | None:
-        fusion = fusions.fusion_at(verdict.pattern, site)
-        if fusion is None or fusion.limitation not in self.release.limitations or site.reach is Reach.NEVER:
+    def _fused(self, verdict: Verdict, judged: NodeInFrame) -> Verdict | None:
+        fusion = fusions.fusion_at(verdict.pattern, judged)
+        if fusion is None or fusion.limitation not in self.release.limitations or judged.reach is Reach.NEVER:
             return None
         when_run = self.release.limitations[fusion.limitation] == "run"
         later = (each for each in self.release.later() if fusion.limitation not in each.limitations)

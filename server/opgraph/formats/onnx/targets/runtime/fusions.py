@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from opgraph.analysis.targets import Site
+from opgraph.analysis.targets import NodeInFrame
 from opgraph.formats.onnx.targets.runtime.limitations import has_several_elements
 from opgraph.formats.onnx.targets.runtime.neighbours import is_stored, operator_of, producer, readers, sole_reader
 from opgraph.formats.onnx.targets.runtime.releases import Release
@@ -68,55 +68,55 @@ def _pads_with_zeros(ctx: RuleContext) -> bool:
     return len(ctx.inputs) < 3 or ctx.input(2).values == (0,)
 
 
-def fusion_at(pattern: str, site: Site) -> Fusion | None:
-    return _FINDERS[pattern](site)
+def fusion_at(pattern: str, judged: NodeInFrame) -> Fusion | None:
+    return _FINDERS[pattern](judged)
 
 
-def _relu_clip(site: Site) -> Fusion | None:
-    scope, clip = site.frame.scope, site.node
-    relu, bound = producer(scope, clip, 0), site.frame.input_type(clip, 1) or UNKNOWN
+def _relu_clip(judged: NodeInFrame) -> Fusion | None:
+    scope, clip = judged.frame.scope, judged.node
+    relu, bound = producer(scope, clip, 0), judged.frame.input_type(clip, 1) or UNKNOWN
     if relu is None or operator_of(relu) != "Relu" or sole_reader(scope, relu) is not clip or bound.values is None:
         return None
     what = f"fails as it merges a Relu into this {bound.dtype} Clip"
     return Fusion("fused-relu-clip", what, "Drop the Relu, and give the Clip a minimum of at least 0.")
 
 
-def _sigmoid(site: Site) -> Fusion | None:
-    scope, sigmoid = site.frame.scope, site.node
+def _sigmoid(judged: NodeInFrame) -> Fusion | None:
+    scope, sigmoid = judged.frame.scope, judged.node
     product, scaling = sole_reader(scope, sigmoid), producer(scope, sigmoid, 0)
     if product is None or operator_of(product) != "Mul":
         return None
     operands = set(sigmoid.inputs)
     if scaling is not None and operator_of(scaling) == "Mul" and sole_reader(scope, scaling) is sigmoid:
         for index in range(len(scaling.inputs)):
-            if len((site.frame.input_type(scaling, index) or UNKNOWN).values or ()) == 1:
+            if len((judged.frame.input_type(scaling, index) or UNKNOWN).values or ()) == 1:
                 operands = {scaling.inputs[index - 1]}
     if operands.isdisjoint(product.inputs):
         return None
     return Fusion("fused-sigmoid", "fuses x * Sigmoid(x) into QuickGelu, which has no float64 kernel", _LOWER_LEVEL)
 
 
-def _transpose(site: Site) -> Fusion | None:
-    transpose = site.node
-    rank = (site.frame.input_type(transpose, 0) or UNKNOWN).rank or 0
+def _transpose(judged: NodeInFrame) -> Fusion | None:
+    transpose = judged.node
+    rank = (judged.frame.input_type(transpose, 0) or UNKNOWN).rank or 0
     perm = transpose.operation.by_name.get("perm")
     order = perm.value if perm else tuple(reversed(range(rank)))
     swaps_last_two = rank >= 2 and order == (*range(rank - 2), rank - 1, rank - 2)
-    if not swaps_last_two or "MatMul" not in map(operator_of, readers(site.frame.scope, transpose)):
+    if not swaps_last_two or "MatMul" not in map(operator_of, readers(judged.frame.scope, transpose)):
         return None
-    if _is_folded(site, transpose):
+    if _is_folded(judged, transpose):
         return None
     what = "fuses Transpose and MatMul into FusedMatMul, which has no float64 kernel"
     return Fusion("fused-transpose", what, _LOWER_LEVEL)
 
 
-def _is_folded(site: Site, node: Node) -> bool:
+def _is_folded(judged: NodeInFrame, node: Node) -> bool:
     """Tells whether a node's first operand is a weight, so that the node is folded before anything is fused."""
-    return is_stored(site.frame.scope.producer(node.inputs[0], node))
+    return is_stored(judged.frame.scope.producer(node.inputs[0], node))
 
 
-def _gemm(site: Site) -> Fusion | None:
-    activation = operator_of(sole_reader(site.frame.scope, site.node))
+def _gemm(judged: NodeInFrame) -> Fusion | None:
+    activation = operator_of(sole_reader(judged.frame.scope, judged.node))
     if activation not in _FUSED_INTO_GEMM:
         return None
     return Fusion(
@@ -124,11 +124,11 @@ def _gemm(site: Site) -> Fusion | None:
     )
 
 
-def _padded_pool(site: Site) -> Fusion | None:
+def _padded_pool(judged: NodeInFrame) -> Fusion | None:
     """onnxruntime adds a Pad of zeros to the pads of the pool that reads it, even if they then reach its kernel."""
-    pad, pool = site.node, sole_reader(site.frame.scope, site.node)
+    pad, pool = judged.node, sole_reader(judged.frame.scope, judged.node)
     operator = operator_of(pool)
-    if pool is None or operator not in ("MaxPool", "AveragePool") or len(pool.outputs) > 1 or _is_folded(site, pad):
+    if pool is None or operator not in ("MaxPool", "AveragePool") or len(pool.outputs) > 1 or _is_folded(judged, pad):
         return None
     attributes = {name: attribute.value for name, attribute in pool.operation.by_name.items()}
     kernel = _integers(pool, "kernel_shape")
@@ -136,7 +136,7 @@ def _padded_pool(site: Site) -> Fusion | None:
     ignores_own_pads = operator == "AveragePool" and any(own) and not attributes.get("count_include_pad")
     if attributes.get("auto_pad", "NOTSET") != "NOTSET" or ignores_own_pads:
         return None
-    added = _spatial_pads(site)
+    added = _spatial_pads(judged)
     if all(first + second < size for first, second, size in zip(added, own, kernel * 2, strict=False)):
         return None
     # The fusion learnt of the operators' versions from opset 21 some releases after they came.
@@ -145,11 +145,11 @@ def _padded_pool(site: Site) -> Fusion | None:
     return Fusion(limitation, what, "Turn the session's optimisation off, or pad with Concat.")
 
 
-def _spatial_pads(site: Site) -> Sequence[int]:
+def _spatial_pads(judged: NodeInFrame) -> Sequence[int]:
     """Gives what a Pad adds around the spatial axes. It is empty unless that is known, and is all that the Pad does."""
-    pads = _integers(site.node, "pads")
-    if len(site.node.inputs) > 1:
-        pads = ints_of(site.frame.input_type(site.node, 1) or UNKNOWN) or ()
+    pads = _integers(judged.node, "pads")
+    if len(judged.node.inputs) > 1:
+        pads = ints_of(judged.frame.input_type(judged.node, 1) or UNKNOWN) or ()
     if not pads or min(pads) < 0:
         return ()
     before, after = pads[: len(pads) // 2], pads[len(pads) // 2 :]
@@ -163,10 +163,10 @@ def _integers(node: Node, name: str) -> tuple[int, ...]:
     return value if isinstance(value, tuple) and all(isinstance(each, int) for each in value) else ()
 
 
-def _per_channel(site: Site) -> Fusion | None:
+def _per_channel(judged: NodeInFrame) -> Fusion | None:
     """onnxruntime fuses an operator between DequantizeLinear and QuantizeLinear into one that computes on integers."""
-    scope, node = site.frame.scope, site.node
-    if _is_folded(site, node):
+    scope, node = judged.frame.scope, judged.node
+    if _is_folded(judged, node):
         return None
     if operator_of(node) == "QuantizeLinear":
         inner = producer(scope, node, 0)
@@ -185,7 +185,7 @@ def _per_channel(site: Site) -> Fusion | None:
     return Fusion(f"quantised-{operator}", what, way_out)
 
 
-_FINDERS: dict[str, Callable[[Site], Fusion | None]] = {
+_FINDERS: dict[str, Callable[[NodeInFrame], Fusion | None]] = {
     "fused-relu-clip": _relu_clip,
     "fused-sigmoid": _sigmoid,
     "fused-transpose": _transpose,

@@ -5,7 +5,7 @@ That includes the faults that opgraph lets off with a warning, such as those in 
 
 from __future__ import annotations
 
-from opgraph.analysis.targets import Site, frame_of
+from opgraph.analysis.targets import NodeInFrame, frame_of
 from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.onnx.fallback import inference as fallback
 from opgraph.formats.onnx.runtime_schemas import RuntimeSchema
@@ -33,9 +33,9 @@ def fails_inference(ctx: RuleContext, fault: Problem) -> bool:
     return schema.name not in _LAXER_THAN_ONNX and fallback.is_refused(ctx, schema)
 
 
-def misdeclared_placeholder(site: Site) -> str:
+def misdeclared_placeholder(judged: NodeInFrame) -> str:
     """Gives a sentence about an input of a node's body whose declared shape contradicts what the node passes."""
-    for block, _ in site.frame.result(site.node).blocks:
+    for block, _ in judged.frame.result(judged.node).blocks:
         for node in block.scope.graph.inputs:
             if problem := contradiction(quoted(node.outputs[0]), node.declared_type, block.result(node).type(0)):
                 return problem.message

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from opgraph.analysis.targets import Site
+from opgraph.analysis.targets import NodeInFrame
 from opgraph.formats.onnx.fallback.inference import can_infer
 from opgraph.formats.onnx.schemas import schema_in
 from opgraph.formats.onnx.targets.runtime.neighbours import operator_of, readers, sole_reader
@@ -16,16 +16,16 @@ from opgraph.operators.context import Reach
 _LONGEST_CHAIN = 6
 
 
-def is_removed(release: Release, site: Site) -> bool:
-    node, frame, reach = site
+def is_removed(release: Release, judged: NodeInFrame) -> bool:
+    node, frame, reach = judged
     # A Loop that never runs keeps its body, but an If with a constant condition loses a branch.
     if reach is Reach.NEVER and operator_of(node.graph.owner) != "Loop" and "untaken-branch" not in release.limitations:
         return True
-    return _does_nothing(site) or _feeds_only_static_shapes(node, frame)
+    return _does_nothing(judged) or _feeds_only_static_shapes(node, frame)
 
 
-def _does_nothing(site: Site) -> bool:
-    node, scope = site.node, site.frame.scope
+def _does_nothing(judged: NodeInFrame) -> bool:
+    node, scope = judged.node, judged.frame.scope
     operator = operator_of(node)
     if operator == "Relu":
         return operator_of(sole_reader(scope, node)) == "Clip"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from opgraph.analysis.targets import Site
+from opgraph.analysis.targets import NodeInFrame
 from opgraph.formats.onnx.targets.vendors.neighbours import is_known
 from opgraph.operators.context import Results, RuleContext
 
@@ -16,9 +16,9 @@ def may_give_two_ranks(ctx: RuleContext, results: Results) -> bool:
     return is_open_choice and any(result.shape is None for result in results)
 
 
-def gives_two_ranks(site: Site) -> bool:
+def gives_two_ranks(judged: NodeInFrame) -> bool:
     ranks = []
-    for branch, _ in site.frame.result(site.node).blocks:
+    for branch, _ in judged.frame.result(judged.node).blocks:
         types = (branch.input_type(output, 0) for output in branch.scope.graph.outputs)
         ranks.append([None if type_ is None else type_.rank for type_ in types])
     return any(None not in pair and len(set(pair)) > 1 for pair in zip(*ranks, strict=False))

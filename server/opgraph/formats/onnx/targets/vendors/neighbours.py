@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from opgraph.analysis.targets import Site, frame_of
+from opgraph.analysis.targets import NodeInFrame, frame_of
 from opgraph.graph.dimensions import Expr
 from opgraph.graph.model import Kind, Node
 from opgraph.graph.scope import Scope
@@ -17,29 +17,29 @@ def is_known(type_: TensorType | None) -> bool:
     return values is not None and not any(value is None or isinstance(value, Expr) for value in values)
 
 
-def is_stored(site: Site, index: int) -> bool:
+def is_stored(judged: NodeInFrame, index: int) -> bool:
     """Tells whether an input is a weight or a Constant."""
-    value = site.frame.scope.operand(site.node, index)
+    value = judged.frame.scope.operand(judged.node, index)
     return value is not None and (value.node.is_weight or value.node.operation.name == "Constant")
 
 
-def is_live(site: Site, index: int) -> bool:
+def is_live(judged: NodeInFrame, index: int) -> bool:
     """Tells whether an input depends on the model's inputs."""
-    return "input" in _origins(site, index)
+    return "input" in _origins(judged, index)
 
 
-def is_folded(site: Site) -> bool:
+def is_folded(judged: NodeInFrame) -> bool:
     """Tells whether a node is computed from constants alone, so that a runtime can do it when it loads the model."""
-    node = site.node
+    node = judged.node
     if node.bodies or not node.inputs:
         return False
-    return not any(_origins(site, index) for index, name in enumerate(node.inputs) if name)
+    return not any(_origins(judged, index) for index, name in enumerate(node.inputs) if name)
 
 
-def _origins(site: Site, index: int) -> set[str]:
+def _origins(judged: NodeInFrame, index: int) -> set[str]:
     """Tells what an input depends on besides constants: an "input" of the model, or a "placeholder" of a block."""
     found = set()
-    waiting = [(site.node, index, site.frame)]
+    waiting = [(judged.node, index, judged.frame)]
     seen: set[Node] = set()
     while waiting:
         reader, position, frame = waiting.pop()
@@ -58,9 +58,9 @@ def _origins(site: Site, index: int) -> set[str]:
     return found
 
 
-def is_dead(site: Site) -> bool:
+def is_dead(judged: NodeInFrame) -> bool:
     """Tells whether no output depends on a node, or on a node whose body it is in."""
-    node, frame = site.node, site.frame
+    node, frame = judged.node, judged.frame
     while not _is_unread(node, frame.scope):
         if node.graph.owner is None or frame.outer is None:
             return False

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from opgraph.analysis.targets import Site, Support, Target
+from opgraph.analysis.targets import NodeInFrame, Support, Target
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import DECLARED, Part, Problem, Severity, operand
 from opgraph.formats.onnx.schemas import history
@@ -117,13 +117,13 @@ class ProbedRuntime(Target):
                 problem = Problem(codes.UNSUPPORTED_BY_TARGET, message, Part("input", index), Severity.WARNING, "int64")
                 yield Verdict(problem, when_run=True)
 
-    def review(self, verdict: Verdict, site: Site) -> Verdict | None:
+    def review(self, verdict: Verdict, judged: NodeInFrame) -> Verdict | None:
         # An operator is looked up even in a branch that is never taken, but such a branch is not compiled.
-        if site.reach is Reach.NEVER and self._knows(site.node.operation):
+        if judged.reach is Reach.NEVER and self._knows(judged.node.operation):
             return None
-        if (self._table["drops_dead_nodes"] or verdict.when_run) and is_dead(site):
+        if (self._table["drops_dead_nodes"] or verdict.when_run) and is_dead(judged):
             return None
-        holds = gives_two_ranks(site) if verdict.pattern == TWO_RANKS else sources_fit(verdict.pattern, site)
+        holds = gives_two_ranks(judged) if verdict.pattern == TWO_RANKS else sources_fit(verdict.pattern, judged)
         return verdict if holds else None
 
     def puts_up_with(self, problem: Problem, node: Node | None) -> bool:

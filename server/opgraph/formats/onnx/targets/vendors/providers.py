@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from math import inf
 
-from opgraph.analysis.targets import Site, Support, Target
+from opgraph.analysis.targets import NodeInFrame, Support, Target
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.formats.onnx.dtypes import BY_DTYPE
@@ -76,10 +76,10 @@ class Provider(OnnxRuntime):
         dtype = blamed_type if blamed_type in BY_DTYPE else ""
         return Verdict(Problem(codes.TARGET_FALLBACK, message, group=dtype), dtype, when_run=True)
 
-    def review(self, verdict: Verdict, site: Site) -> Verdict | None:
+    def review(self, verdict: Verdict, judged: NodeInFrame) -> Verdict | None:
         if verdict.problem.code != codes.TARGET_FALLBACK:
-            return super().review(verdict, site)
-        return None if is_folded(site) or is_removed(self.release, site) else verdict
+            return super().review(verdict, judged)
+        return None if is_folded(judged) or is_removed(self.release, judged) else verdict
 
     def support(self, operation: Operation) -> Sequence[Support]:
         if str(operation) in _REMOVED:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from opgraph.analysis.targets import Site
+from opgraph.analysis.targets import NodeInFrame
 from opgraph.diagnostics.problems import OPERATOR, Part, operand
 from opgraph.formats.onnx.dtypes import BY_DTYPE
 from opgraph.formats.onnx.targets.vendors.neighbours import is_known, is_live, is_stored
@@ -133,19 +133,19 @@ def candidates(rules: Sequence[Rule], application: Application) -> Iterator[Cand
             earlier.append(rule.sources)
 
 
-def sources_fit(pattern: str, site: Site) -> bool:
+def sources_fit(pattern: str, judged: NodeInFrame) -> bool:
     own, *earlier = pattern.split(_UNLESS)
-    return _has_sources(site, own) and not any(_has_sources(site, each) for each in earlier)
+    return _has_sources(judged, own) and not any(_has_sources(judged, each) for each in earlier)
 
 
-def _has_sources(site: Site, sources: str) -> bool:
+def _has_sources(judged: NodeInFrame, sources: str) -> bool:
     wanted = (word.split("=") for word in sources.split())
-    return all(_has_source(site, int(subject), source) for subject, source in wanted)
+    return all(_has_source(judged, int(subject), source) for subject, source in wanted)
 
 
-def _has_source(site: Site, subject: int, source: str) -> bool:
+def _has_source(judged: NodeInFrame, subject: int, source: str) -> bool:
     """A value that is computed from constants is neither constant nor live, since runtimes differ in what they fold."""
-    indices = [index for index, name in enumerate(site.node.inputs) if name and subject in (index, EVERY_INPUT)]
+    indices = [index for index, name in enumerate(judged.node.inputs) if name and subject in (index, EVERY_INPUT)]
     if source == CONSTANT:
-        return all(is_stored(site, index) for index in indices)
-    return any(is_live(site, index) for index in indices)
+        return all(is_stored(judged, index) for index in indices)
+    return any(is_live(judged, index) for index in indices)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from opgraph.analysis.targets import Site, Support, Target
+from opgraph.analysis.targets import NodeInFrame, Support, Target
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import OPERATOR, Part, Problem, Severity, operand
 from opgraph.formats.onnx.checks.header import landmark
@@ -90,9 +90,9 @@ class TensorRt(Target):
             predicate = f"does not take {application.operation} on {dtype}. It takes {listed(entry['types'])}."
         yield Verdict(self._warning(predicate, group=dtype), dtype)
 
-    def review(self, verdict: Verdict, site: Site) -> Verdict | None:
-        holds = gives_two_ranks(site) if verdict.pattern == TWO_RANKS else sources_fit(verdict.pattern, site)
-        return verdict if holds and not is_dead(site) else None
+    def review(self, verdict: Verdict, judged: NodeInFrame) -> Verdict | None:
+        holds = gives_two_ranks(judged) if verdict.pattern == TWO_RANKS else sources_fit(verdict.pattern, judged)
+        return verdict if holds and not is_dead(judged) else None
 
     def support(self, operation: Operation) -> Sequence[Support]:
         entry = self._operators.get(str(operation))
