@@ -2,21 +2,39 @@
 
 from __future__ import annotations
 
-from threading import Lock
-from typing import TypeVar
-from weakref import WeakValueDictionary
+from functools import partial
+from threading import RLock
+from typing import Generic, TypeVar
+from weakref import ref
 
 K = TypeVar("K")
 V = TypeVar("V")
 
-_lock = Lock()
 
+class InternTable(Generic[K, V]):
+    """An object stays in it for as long as something else refers to it.
 
-class InternTable(WeakValueDictionary[K, V]):
-    """An object stays in it for as long as something else refers to it."""
+    A `WeakValueDictionary` takes twice as long, and two threads that add one key to it at once may get two objects.
+    """
+
+    def __init__(self) -> None:
+        self._references: dict[K, ref[V]] = {}
+        # An object may be freed, and so forgotten, by a thread that holds the lock.
+        self._lock = RLock()
+
+    def get(self, key: K) -> V | None:
+        reference = self._references.get(key)
+        return None if reference is None else reference()
 
     def intern(self, key: K, value: V) -> V:
         """Gives the object that has this key already, or else stores `value` and gives that."""
-        # `setdefault` is not atomic here, and the threads of two open models may make the same value at once.
-        with _lock:
-            return self.setdefault(key, value)
+        with self._lock:
+            if (earlier := self.get(key)) is not None:
+                return earlier
+            self._references[key] = ref(value, partial(self._forget, key))
+            return value
+
+    def _forget(self, key: K, dead: ref[V]) -> None:
+        with self._lock:
+            if self._references.get(key) is dead:
+                del self._references[key]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from operator import attrgetter
 from typing import Any, ClassVar, TypeAlias
 
 from opgraph.graph.dimensions import Dim, Expr, show_dim
@@ -85,13 +84,22 @@ class TensorType:
 
     def replace(self, **changes: Any) -> TensorType:
         """A progression and extremes are dropped, since few changes would leave them true."""
-        return TensorType(**{**self._fields(), "progression": None, "extremes": None, **changes})
+        return TensorType(**self._lasting_fields() | changes)
 
-    def _fields(self) -> dict[str, Any]:
-        return dict(zip(self.__slots__[1:], _FIELDS(self), strict=True))
+    def _lasting_fields(self) -> dict[str, Any]:
+        return {
+            "dtype": self.dtype,
+            "shape": self.shape,
+            "values": self.values,
+            "roles": self.roles,
+            "dynamic_axes": self.dynamic_axes,
+            "container": self.container,
+            "items": self.items,
+            "length": self.length,
+        }
 
     def __reduce__(self) -> tuple[object, ...]:
-        return partial(TensorType, **self._fields()), ()
+        return partial(TensorType, progression=self.progression, extremes=self.extremes, **self._lasting_fields()), ()
 
     @property
     def rank(self) -> int | None:
@@ -108,7 +116,6 @@ class TensorType:
         return f"<{self}>" if self.values is None else f"<{self} = {self.values}>"
 
 
-_FIELDS = attrgetter(*TensorType.__slots__[1:])
 UNKNOWN = TensorType()
 
 

@@ -103,10 +103,10 @@ def _values(completer: Completer, slot: Slot, graph: Graph, typed: str) -> Compl
     candidates: dict[str, Proposal] = {}
     for node in islice(nodes, _MOST_DESCRIBED):
         for value in [Value(node, 0)] if slot.is_control else analysis.results(node)[:_MOST_DESCRIBED]:
-            name, type_ = conventions.value_name(value), analysis.type_of(value)
-            is_known = type_ is not UNKNOWN and analysis.is_settled(node)
+            name = conventions.value_name(value)
+            type_ = analysis.type_of(value) if analysis.is_settled(node) else UNKNOWN
             category = Category.WEIGHT if node.is_weight else Category.VALUE
-            detail = analysis.notation.show_type(type_) if is_known else ""
+            detail = "" if type_ is UNKNOWN else analysis.notation.show_type(type_)
             candidates.setdefault(name, Proposal(category, name, completer.reference(value, slot), detail))
     return Completion(slot.span, list(candidates.values()), not is_small)
 

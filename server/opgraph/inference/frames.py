@@ -9,7 +9,7 @@ from __future__ import annotations
 import logging
 from bisect import insort
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from math import inf
 from time import perf_counter
 from typing import Protocol
@@ -28,7 +28,7 @@ from opgraph.operators.context import Reach
 
 logger = logging.getLogger(__name__)
 
-_NODE = Kind.NODE
+_NODE, _WEIGHT = Kind.NODE, Kind.WEIGHT
 # This many remembered results take about a quarter of a millisecond, after which the clock is read.
 _LONGEST_RECALL = 200
 # For more readers than this, sorting the queue is quicker than finding the place of each.
@@ -260,10 +260,12 @@ class Frame(Evaluator):
 
     def is_settled(self, node: Node) -> bool:
         """Tells whether a statement and all before it are inferred. Backward inference may still add to them."""
-        if not self.pending or not self._queue:
+        # A request may ask while another thread infers, so the queue is looked at only once.
+        upcoming = (self._queue or [])[-1:]
+        if not upcoming:
             return not self.pending
         rank = self.engine.index.ordering(self.scope).rank
-        return rank(self._queue[-1]) > rank(node)
+        return rank(upcoming[0]) > rank(node)
 
     def blocks_in_progress(self) -> tuple[Node, Sequence[tuple[FrameResults, Reach]]] | None:
         if not self.entered or not self._queue:
@@ -345,20 +347,27 @@ class Frame(Evaluator):
         if not types or self._assumed:
             return
         type_of, duplicates = types.get, self.scope.definitions.duplicates
-        for _ in range(min(len(queue), _LONGEST_RECALL)):
-            node = queue[-1]
+        done = 0
+        for node in islice(reversed(queue), _LONGEST_RECALL):
             outputs = node.outputs
-            if node.kind is not _NODE or node.declared or node.broken or node.bodies or len(outputs) != 1:
-                return
-            inputs = tuple(map(type_of, node.inputs))
-            result = memo.get((node.operation, inputs, 1, None))
-            if result is None or None in inputs or not outputs[0] or node in results or node.operation.has_references:
-                return
-            if result.has_problems or result.implied or result.trusts_declared or not result.types:
-                return
+            if len(outputs) != 1 or node.broken or node in results:
+                break
+            if node.kind is _WEIGHT and not self.scope.graph.is_block:
+                result = Result((node.declared_type,))
+            elif node.kind is not _NODE or node.declared or node.bodies or node.operation.has_references:
+                break
+            else:
+                inputs = tuple(map(type_of, node.inputs))
+                result = memo.get((node.operation, inputs, 1, None), NOTHING)
+                if None in inputs or result.has_problems or result.implied or result.trusts_declared:
+                    break
+            if not (result.types and outputs[0]):
+                break
             results[node] = result
             if result.verdicts:
                 self.objections.replace(node, (), result.verdicts)
             if outputs[0] not in duplicates:
                 types[outputs[0]] = result.types[0]
-            del queue[-1], pending[node]
+            del pending[node]
+            done += 1
+        del queue[len(queue) - done :]

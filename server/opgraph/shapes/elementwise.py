@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from math import prod
 
 from opgraph.diagnostics.problems import operand
 from opgraph.graph.dimensions import Dim, at_least, maximum, minimum, multiply, show_dim
@@ -51,6 +52,10 @@ def broadcast_shape(
             if from_end == len(result):
                 result.append(size)
                 sources.append(index)
+            elif size == 1:
+                continue
+            elif result[from_end] == 1:
+                result[from_end], sources[from_end] = size, index
             elif size != result[from_end]:
                 if not require(broadcastable(result[from_end], size)):
                     raise _broadcast_error(
@@ -125,7 +130,8 @@ def broadcast(
     if shape is None:
         return TensorType(dtype)
     values = None
-    if compute and any(tensor.values for tensor in tensors) and (unknowns := elements_of(TensorType(dtype, shape))):
+    if compute and (sizes := tracked_shape(shape)) is not None and any(tensor.values for tensor in tensors):
+        unknowns = (None,) * prod(sizes)
         columns = [broadcast_elements(tensor, shape) or unknowns for tensor in tensors]
         values = (elements.cast(compute(*row), dtype) for row in zip(*columns, strict=True))
     result = tensor_of(dtype, shape, values, broadcast_roles(tensors, len(shape)))

@@ -31,20 +31,23 @@ def reshape(tensor: TensorType, target: Sequence[Dim] | None, at: int = 0) -> Te
     """
     if target is None:
         return TensorType(tensor.dtype)
-    problem = f"Cannot reshape {described(at, tensor)} to {show_shape(tuple(target))}"
+
+    def misfit(reason: str) -> ShapeError:
+        return ShapeError(f"Cannot reshape {described(at, tensor)} to {show_shape(tuple(target))}: {reason}.")
+
     if target.count(-1) > 1:
-        raise ShapeError(f"{problem}: only one size may be -1.")
+        raise misfit("only one size may be -1")
     if not require(*(AtLeast(size, -1) for size in target)):
-        raise ShapeError(f"{problem}: no size may be below -1.")
+        raise misfit("no size may be below -1")
     shape = [None if size == -1 else size for size in target]
     if tensor.shape is not None and shape.count(None) <= 1:
         had, given = uncommon_counts(tensor.shape, [size for size in shape if size is not None])
         if None not in shape:
             if not require(Equal(had, given), unless_empty=tensor.shape) or _are_in_proportion(had, given):
-                raise ShapeError(f"{problem}: {_in_counts('{} elements cannot become {}', tensor.shape, shape)}.")
+                raise misfit(_in_counts("{} elements cannot become {}", tensor.shape, shape))
         elif isinstance(had, int) and isinstance(given, int) and not can_hold(MultipleOf(had, given)):
             whole = [size for size in shape if size is not None]
-            raise ShapeError(f"{problem}: {_in_counts('{} elements do not divide by {}', tensor.shape, whole)}.")
+            raise misfit(_in_counts("{} elements do not divide by {}", tensor.shape, whole))
         else:
             add_condition(MultipleOf(had, given), unless_empty=tensor.shape)
             shape[shape.index(None)] = floor_divide(had, given)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 from opgraph.graph.dimensions import Dim, Expr, substitute, symbol, symbols_of
 from opgraph.graph.types import TensorType
 
 
-def symbols_in(type_: TensorType) -> set[Expr]:
+@lru_cache(maxsize=1024)
+def symbols_in(type_: TensorType) -> frozenset[Expr]:
     parts = (*(type_.shape or ()), *(type_.values or ()), *(type_.progression or ()), type_.length)
     parts += tuple(each for column in type_.extremes or () for each in column)
-    own = {found for part in parts if isinstance(part, Expr) for found in symbols_of(part)}
+    own = frozenset(found for part in parts if isinstance(part, Expr) for found in symbols_of(part))
     return own.union(*map(symbols_in, type_.items or ()))
 
 

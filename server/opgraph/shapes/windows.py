@@ -135,7 +135,6 @@ class Filters(NamedTuple):
 
 
 def _check_channels(tensor: TensorType, channels: Dim, filters: Filters, last: bool, at: Sequence[int]) -> None:
-    weight = described(at[1], filters.weight)
     if filters.groups < 1:
         raise ShapeError(f"The number of groups must be at least 1, not {filters.groups}.", codes.BAD_ATTRIBUTE)
     if not require(Equal(channels, filters.inputs)) and tensor.shape:
@@ -150,11 +149,12 @@ def _check_channels(tensor: TensorType, channels: Dim, filters: Filters, last: b
             advice = f" A depthwise convolution needs {show_dim(channels)} groups."
         raise mismatch(
             f"{described(at[0], tensor)} has {show_dim(channels)} {noun} on axis {axis}, but "
-            f"the weight {weight} expects {show_dim(filters.inputs)}{groups}.{advice}",
+            f"the weight {described(at[1], filters.weight)} expects {show_dim(filters.inputs)}{groups}.{advice}",
             at[0],
         )
     for count in (filters.inputs, filters.outputs):
-        if not require(MultipleOf(count, filters.groups)):
+        if filters.groups > 1 and not require(MultipleOf(count, filters.groups)):
+            weight = described(at[1], filters.weight)
             raise mismatch(
                 f"The {show_dim(count)} channels of the weight {weight} do not divide into {filters.groups} groups.",
                 at[1],

@@ -82,13 +82,18 @@ def _parameter(
         optional=option == "optional",
         variadic=option == "variadic",
         least=least,
-        allowed=[*map(_parse_bare_type, constraints.get(type_name, type_name).split(";"))],
+        allowed=_parse_bare_types(constraints.get(type_name, type_name)),
         type_variable=type_name if is_homogeneous and type_name in constraints else "",
     )
 
 
 def native_schema(schema: Schema) -> OpSchema:
     return installed.native_schemas()[schema.domain, schema.name][schema.since]
+
+
+@cache
+def _parse_bare_types(text: str) -> Sequence[BareType]:
+    return [*map(_parse_bare_type, text.split(";"))]
 
 
 @cache

@@ -34,8 +34,8 @@ _UNBOUNDED = 2**62
 _MOST_OPERANDS = 12
 
 
-def _limited(value: Known) -> Dim:
-    return value if size_of(value) <= limits.EXPRESSION_SIZE else None
+def _limited(value: Dim) -> Dim:
+    return None if value is None or size_of(value) > limits.EXPRESSION_SIZE else value
 
 
 def add(*dims: Dim) -> Dim:
@@ -43,8 +43,8 @@ def add(*dims: Dim) -> Dim:
     for dim in dims:
         if dim is None or total is None:
             return None
-        total = _limited(total + dim) if isinstance(total, int) and isinstance(dim, int) else _sum(total, dim, 1)
-    return total
+        total = total + dim if isinstance(total, int) and isinstance(dim, int) else _sum(total, dim, 1)
+    return _limited(total)
 
 
 def subtract(first: Dim, second: Dim) -> Dim:
@@ -59,7 +59,11 @@ def negate(dim: Dim) -> Dim:
 
 @lru_cache(maxsize=8192)
 def _sum(first: Known, second: Known, sign: int) -> Dim:
-    total = _with_quotients_joined(combine((1, first), (sign, second)))
+    total = combine((1, first), (sign, second))
+    # Nothing can be joined unless two terms vary.
+    if isinstance(total, int) or len(total.terms) - (() in total.terms) < 2:
+        return _limited(total)
+    total = _with_quotients_joined(total)
     choices = [
         (factors[0], n)
         for factors, n in terms_of(total).items()

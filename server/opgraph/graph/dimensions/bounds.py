@@ -30,6 +30,11 @@ def at_least(first: Dim, second: Dim, *, nonempty: bool = False) -> bool:
         return False
     if isinstance(first, int) and isinstance(second, int):
         return first >= second
+    if isinstance(first, int) or isinstance(second, int):
+        # Most comparisons with a number are settled by the other side's range, without building the difference.
+        (least, most), (low, high) = _interval(first, nonempty), _interval(second, nonempty)
+        if least >= high or most < low:
+            return least >= high
     return _never_negative(combine((1, first), (-1, second)), nonempty)
 
 
@@ -39,6 +44,10 @@ def less(first: Dim, second: Dim) -> bool | None:
         return None
     if at_least(first, second):
         return False
+    if isinstance(first, int):
+        return at_least(second, first + 1) or None
+    if isinstance(second, int):
+        return at_least(second - 1, first) or None
     return _never_negative(combine((1, second), (-1, first), (-1, 1)), False) or None
 
 
@@ -126,11 +135,11 @@ def _interval(value: Known, nonempty: bool) -> Interval:
     low: float = 0
     high: float = 0
     for factors, n in value.terms.items():
-        ends: Interval = (_times(n, 1),) * 2
+        ends = [_times(n, 1)]
         for atom in factors:
             corners = [_times(a, b) for a in ends for b in _atom_interval(atom, nonempty)]
-            ends = min(corners), max(corners)
-        low, high = low + ends[0], high + ends[1]
+            ends = [min(corners), max(corners)]
+        low, high = low + ends[0], high + ends[-1]
     return low, high
 
 

@@ -13,7 +13,7 @@ from opgraph.graph.interning import InternTable
 Origin: TypeAlias = Literal["named", "unnamed", "data"]
 AtomKind: TypeAlias = Literal["symbol", "//", "/", "min", "max"]
 
-_KEY = attrgetter("key")
+_KEY, _SIZE = attrgetter("key"), attrgetter("size")
 
 
 class Atom:
@@ -65,18 +65,17 @@ class Expr:
     """This counts its symbols, numbers and operators."""
 
     def __new__(cls, terms: Terms) -> Expr:
-        rows = sorted((-len(factors), "*".join(map(_KEY, factors)), factors) for factors in terms)
-        key = "+".join(f"{names}*{terms[factors]}" for _, names, factors in rows)
+        rows = sorted([(-len(factors), "*".join(map(_KEY, factors)), factors) for factors in terms])
+        key = "+".join([f"{names}*{terms[factors]}" for _, names, factors in rows])
         self = cls._interned.get(key)
         if self is None:
             self = super().__new__(cls)
-            self.terms = {factors: terms[factors] for _, _, factors in rows}
-            self.key = key
+            self.key, self.terms, self.size = key, {}, 0
+            for _, _, factors in rows:
+                n = self.terms[factors] = terms[factors]
+                self.size += len(factors) + sum(map(_SIZE, factors)) + (0 if n == 1 else size_of(n))
             first = rows[0][2]
             self.atom = first[0] if len(rows) == len(first) == terms[first] == 1 else None
-            self.size = sum(
-                sum(atom.size + 1 for atom in factors) + size_of(n) - (n == 1) for factors, n in terms.items()
-            )
             self = cls._interned.intern(key, self)
         return self
 
@@ -106,6 +105,7 @@ def symbol(name: str, origin: Origin = "named") -> Expr:
     return of_atom(Atom("symbol", name=name, origin=origin))
 
 
+@lru_cache(maxsize=8192)
 def symbols_of(dim: Dim) -> frozenset[Expr]:
     if not isinstance(dim, Expr):
         return frozenset()
@@ -119,6 +119,7 @@ def atoms_of(expr: Expr) -> Iterable[Atom]:
     return dict.fromkeys(atom for factors in expr.terms for atom in factors)
 
 
+@lru_cache(maxsize=8192)
 def of_atom(atom: Atom) -> Expr:
     return Expr({(atom,): 1})
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache
+from typing import NamedTuple, NoReturn
 
 from opgraph import limits
 from opgraph.diagnostics import codes
@@ -27,14 +28,22 @@ class TooManyNodesError(Exception):
     pass
 
 
+class _SharedOperation(NamedTuple):
+    """What all nodes have in common whose operator and attributes are spelt alike."""
+
+    operation: Operation
+    data: dict[int, tuple[TensorData, ...]]
+    """The references to its tensors, if it has any, by how far into a statement the operator's text starts."""
+
+
 @cache
 def _common_node(has_escapes: bool) -> re.Pattern[str]:
     """Exporters' names are long, and a search for the closing quote alone passes over them several times as fast."""
     name = PLAIN_NAME if has_escapes else rf'(?:"[^"]*+"|{WORD})'
     names = rf"{name}(?>, ?+{name})*+"
     return re.compile(
-        rf"(?:\[({name})\] *+)?({names}) *+= *+({WORD}(?>\.{WORD})*+ *+(?>{_ATTRIBUTES})?+) *+"
-        rf"\(({names})?\)( *+{_ATTRIBUTES}|){SPACE}(?!<|=>)"
+        rf"(?:\[({name})\] *+|)({names}) *+= *+({WORD}(?>\.{WORD})*+ *+(?>{_ATTRIBUTES}|)) *+"
+        rf"\(({names}|)\)( *+{_ATTRIBUTES}|){SPACE}(?!<|=>)"
     )
 
 
@@ -59,10 +68,10 @@ class NodeReader:
         self.cursor = cursor
         self.read_body = read_body
         self._common_node = _common_node("\\" in cursor.text)
-        self._operations: dict[str, Operation] = {}
-        """By their source, which the careful path has read once and found sound."""
-        self._data: dict[str, dict[int, tuple[TensorData, ...]]] = {}
-        """For those with tensors, the references to the data, by how far into the statement the attributes start."""
+        self._operations: dict[str, _SharedOperation | None] = {}
+        """By the text of the operator and its attributes."""
+        self._modules: dict[str, tuple[str, ...]] = {}
+        """By the part of a label up to its last slash."""
         self._faulty: dict[int, int] = {}
         """Where the statement at an offset was found to end. Without it, retries would double with each nesting."""
         self.owner_indent: int | None = None
@@ -75,62 +84,47 @@ class NodeReader:
         cursor, nodes = self.cursor, list[Node]()
         stop = cursor.end if stop is None else stop
         while True:
-            source, attributes_start = self._read_common(nodes, stop)
+            self._read_common(nodes, stop)
             if self._count > limits.NODES:
                 raise TooManyNodesError
-            if cursor.position >= stop or (not source and self.at_list_end()):
+            if cursor.position >= stop or self.at_list_end() or (node := self._read_any()) is None:
                 return nodes
-            node = self._read_any()
-            if node is None:
-                return nodes
-            if source and not (node.problems or node.storage or node in cursor.record.lookaheads):
-                self._operations[source] = node.operation
-                if node.data:
-                    self._data[source] = {0: tuple(each.moved(node.start - attributes_start) for each in node.data)}
             nodes.append(node)
             self._count += 1
 
-    def _read_common(self, nodes: list[Node], stop: int) -> tuple[str, int]:
-        """Reads nodes by the fast path, with one match for each.
-
-        If a new operation stopped it, this gives that operation's source and where its attributes start.
-        """
+    def _read_common(self, nodes: list[Node], stop: int) -> None:
+        """Reads nodes by the fast path, with one match for each, until one needs the careful path."""
         cursor, operations, kind = self.cursor, self._operations, Kind.NODE
         match, text, position, end = self._common_node.match, cursor.text, cursor.position, cursor.end
-        source, attributes_start, before, data = "", 0, len(nodes), self._data
-        last_path, module = "", modules_in_label("")
+        before, modules = len(nodes), self._modules
         for _ in interruptible(range(limits.NODES + 1 - self._count)):
             if position >= stop or not (found := match(text, position, end)):
                 break
             label, outputs, operator, inputs, attributes = found.groups()
-            # The separator tells attributes before the inputs from those after, so that having both is never known.
-            key = f"{operator}(){attributes}" if attributes else operator
-            operation = operations.get(key)
-            if operation is None and key.rstrip().isidentifier():
-                operation = operations[key] = Operation(key.rstrip())
-            elif operation is None:
-                source, attributes_start = key, found.start(5 if attributes else 3)
+            source = operator + attributes
+            if source not in operations:
+                operations[source] = _sound_operation(source)
+            if (known := operations[source]) is None:
                 break
+            operation, data = known
             results = _split(outputs) if "," in outputs else (outputs.strip('"'),)
             node = Node(kind, operation, _split(inputs) if inputs else (), results, position, found.end(5) - position)
             nodes.append(node)
             if label:
                 node.label = label = label.strip('"')
-                # Neighbours are mostly in one module.
-                if (path := label[: label.rfind("/") + 1]) != last_path:
-                    last_path, module = path, modules_in_label(label)
-                node.module = module
-            if data and key in data:
-                distance = found.start(5 if attributes else 3) - position
-                by_distance = data[key]
-                if distance not in by_distance:
-                    by_distance[distance] = tuple([each.moved(distance) for each in by_distance[0]])
-                node.data = by_distance[distance]
+                path = label[: label.rfind("/") + 1]
+                if path not in modules:
+                    modules[path] = modules_in_label(label)
+                node.module = modules[path]
+            if data:
+                distance = (found.start(5) - len(operator) if attributes else found.start(3)) - position
+                if distance not in data:
+                    data[distance] = tuple([each.moved(distance) for each in data[0]])
+                node.data = data[distance]
             position = found.end()
         if len(nodes) > before:
             self._count += len(nodes) - before
             cursor.position, cursor.last = position, nodes[-1].span.end
-        return source, attributes_start
 
     def at_list_end(self) -> bool:
         """A closing brace is one too many if the list plainly goes on after it."""
@@ -225,7 +219,7 @@ class NodeReader:
                 raise cursor.expected("',' or '='" if outputs else "an output's name, as in 'y = Relu (x)'")
             start = cursor.position
             layout.operator = draft.relative(Span(cursor.last, cursor.last))
-            domain, name, overload = self._read_operator()
+            domain, name, overload = _read_operator(cursor)
             layout.operator = draft.relative(cursor.since(start))
             if cursor.at("<"):
                 read_attributes(cursor, draft, self.read_body)
@@ -259,14 +253,34 @@ class NodeReader:
             if not cursor.take(","):
                 return
 
-    def _read_operator(self) -> tuple[str, str, str]:
-        cursor = self.cursor
-        words = [cursor.name("an operator")]
-        while cursor.take("."):
-            words.append(cursor.name("an operator"))
-        if not words[-1]:
-            raise ParseError("An operator's name cannot be empty.", Span(cursor.last - 2, cursor.last))
-        return ".".join(words[:-1]), words[-1], cursor.name("the name of an overload") if cursor.take(":") else ""
+
+def _read_operator(cursor: Scanner) -> tuple[str, str, str]:
+    """Gives the domain, the name and the overload."""
+    words = [cursor.name("an operator")]
+    while cursor.take("."):
+        words.append(cursor.name("an operator"))
+    if not words[-1]:
+        raise ParseError("An operator's name cannot be empty.", Span(cursor.last - 2, cursor.last))
+    return ".".join(words[:-1]), words[-1], cursor.name("the name of an overload") if cursor.take(":") else ""
+
+
+def _sound_operation(source: str) -> _SharedOperation | None:
+    """Reads an operator and its attributes. It gives None if a node that has them needs the careful path."""
+    cursor, draft = Scanner(source), NodeDraft(0)
+    try:
+        domain, name, overload = _read_operator(cursor)
+        if cursor.at("<"):
+            read_attributes(cursor, draft, _refuse_body)
+    except ParseError:
+        return None
+    if draft.problems or draft.storage or not cursor.at_end:
+        return None
+    operation = Operation(name, tuple(draft.attributes), normal_domain(domain), overload)
+    return _SharedOperation(operation, {0: tuple(draft.data)} if draft.data else {})
+
+
+def _refuse_body(cursor: Scanner) -> NoReturn:
+    raise cursor.expected("a value")
 
 
 def _mark_broken(node: Node, text: str, error: ParseError, span: Span) -> None:
