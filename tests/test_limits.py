@@ -35,6 +35,7 @@ CASES = {
     "deep nesting": lambda: nested_loops(500),
 }
 FAULTS = {
+    "huge constant": {"constant-output"},
     "reversed chain": {"out-of-order"},
     "huge cycle": {"cycle"},
     "duplicates": {"duplicate-name"},

@@ -14,7 +14,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.inputs import dynamic_axes, why_no_axis
 from opgraph.analysis.order import compute_order
 from opgraph.analysis.partial_order import Comparator
-from opgraph.checks.report import Severities, report
+from opgraph.checks.report import report
 from opgraph.graph import model as graph
 from opgraph.graph.dimensions import dim_json
 from opgraph.inference.overrides import Overrides, to_shape
@@ -22,7 +22,8 @@ from opgraph.text.document import TextDocument
 from opgraph.workspace import checking, loading
 from opgraph.workspace.given_feed import feed_of
 from opgraph.workspace.given_shapes import parse_axis
-from opgraph.workspace.settings import Configuration, FileSettings
+from opgraph.workspace.scanning import check_numbers
+from opgraph.workspace.settings import Configuration, FileSettings, Settings
 from opgraph.workspace.targets import resolve
 
 if TYPE_CHECKING:
@@ -68,9 +69,9 @@ class Node:
 class Model:
     """A model's top-level graph, analysed. Get one from `load`."""
 
-    def __init__(self, analysis: Analysis, severities: Severities) -> None:
+    def __init__(self, analysis: Analysis, settings: FileSettings) -> None:
         self._analysis = analysis
-        self._severities = severities
+        self._settings = settings
 
     @property
     def format(self) -> str:
@@ -92,7 +93,9 @@ class Model:
 
     @cached_property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
-        found = report(self._analysis, self._severities)
+        """The weights are scanned when this is first asked for."""
+        numbers = check_numbers(self._analysis, self._settings).problems
+        found = report(self._analysis, self._settings.severities, numbers=numbers)
         return tuple(map(_diagnostic, checking.positioned(found, TextDocument(self._analysis.model.text))))
 
     @cached_property
@@ -110,7 +113,12 @@ class Model:
 
 
 def load(
-    path: str | os.PathLike[str], *, inputs: Shapes | None = None, targets: Sequence[str] = (), axes: Axes | None = None
+    path: str | os.PathLike[str],
+    *,
+    inputs: Shapes | None = None,
+    targets: Sequence[str] = (),
+    axes: Axes | None = None,
+    scan: bool = True,
 ) -> Model:
     """Read and analyse a model of any format, under the settings that apply to its file.
 
@@ -119,12 +127,12 @@ def load(
     A resolution in the settings that its value cannot take gives a warning.
     """
     file = Path(path).absolute()
-    settings = _settings(file, inputs, targets, axes)
+    settings = _settings(file, inputs, targets, axes, scan)
     analysis = loading.analyse(loading.read_file(file), settings.overrides)
     _refuse_unmatched(inputs, analysis.unmatched_overrides())
     _refuse_unknown_axes(axes, dynamic_axes(analysis) if axes else ())
     _warn_of_unusable(analysis.unusable_overrides())
-    return Model(analysis, settings.severities)
+    return Model(analysis, settings)
 
 
 def check(
@@ -134,13 +142,14 @@ def check(
     targets: Sequence[str] = (),
     axes: Axes | None = None,
     feed: Mapping[str, object] | None = None,
+    scan: bool = True,
 ) -> list[Diagnostic]:
     """Gives what `opgraph check` finds in one file. Unlike `load`, it reports a file that is no model.
 
     `feed` has what a program passes, by name: NumPy arrays, or shapes as tuples or lists.
     """
     file = Path(path).absolute()
-    settings = _settings(file, inputs, targets, axes)
+    settings = _settings(file, inputs, targets, axes, scan)
     if feed is not None:
         settings = settings.with_overrides(Overrides(feed=feed_of(feed)))
     found = checking.check_file(file, settings, named=True)
@@ -175,13 +184,13 @@ def schedule_function(*comparators: Comparator[Node]) -> Callable[[Model], list[
     return ordered
 
 
-def _settings(file: Path, inputs: Shapes | None, targets: Sequence[str], axes: Axes | None) -> FileSettings:
+def _settings(file: Path, inputs: Shapes | None, targets: Sequence[str], axes: Axes | None, scan: bool) -> FileSettings:
     names = [targets] if isinstance(targets, str) else targets
     shapes = {name: to_shape(dims) for name, dims in (inputs or {}).items()}
     given = Overrides(shapes, targets=tuple(resolve(name).id for name in names))
     for name, sizes in (axes or {}).items():
         given |= parse_axis(f"{name}={sizes[0]}..{sizes[1]}" if isinstance(sizes, Sequence) else f"{name}={sizes}")
-    return Configuration().for_file(file).with_overrides(given)
+    return Configuration([Settings(values={"scan": scan})]).for_file(file).with_overrides(given)
 
 
 def _refuse_unmatched(inputs: Shapes | None, unmatched: Sequence[str]) -> None:

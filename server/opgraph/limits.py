@@ -25,6 +25,8 @@ EXACT_SCHEDULE = 2_500
 # Files that are looked at, and opened, to count the models among those that a search passed over.
 PASSED_OVER_NAMES = 100_000
 PASSED_OVER_OPENED = 1_000
+# Bytes of weights that are scanned for a picture, or in a model of the workspace that is not open.
+UNASKED_SCAN_BYTES = 256 * 2**20
 EDITOR_DIAGNOSTICS = 500
 EDITOR_SYMBOLS = 5_000
 # Inlay hints, and statements coloured, in one answer.

@@ -94,7 +94,8 @@ def test_every_duplicate_is_marked():
 
 def test_an_input_may_have_a_default():
     signature = "(float[2] x, float[2] w) => (float[2] y)"
-    assert marks(net("y = Add (x, w)", signature=signature, weights="<float[2] w = {1.0, 2.0}>")) == []
+    text = net("y = Add (x, w)", signature=signature, weights="<float[2] w = {1.0, 2.0}>")
+    assert marks(text) == [("weight-as-input", 2)]
 
 
 def test_two_functions_with_one_name():

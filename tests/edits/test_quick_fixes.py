@@ -205,5 +205,5 @@ def test_seeds_make_runs_repeat(spelt):
     faulty = spelt(graph(nodes, "(float[64] x) => (float[64] y) <float ratio = {0.5}, bool on = {1}>"))
     mended = fixed(faulty, "Force determinism: seed 3 random nodes", "unseeded-random")
     seeds = [each.f or each.i for node in proto(mended).graph.node for each in node.attribute if each.name == "seed"]
-    assert (len(set(seeds)), seeds[2], codes(mended)) == (4, 5, [])
+    assert (len(set(seeds)), seeds[2], codes(mended)) == (4, 5, ["training-mode"])
     assert run(mended) == run(mended)

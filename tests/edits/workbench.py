@@ -50,7 +50,8 @@ def run(model_, batch=1, **given):
 
 
 def codes(text):
-    return [code for code, _ in marks(analyse(text))]
+    """Some fixtures give an input a default on purpose."""
+    return [code for code, _ in marks(analyse(text)) if code != "weight-as-input"]
 
 
 def edited(text, edits):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from opgraph.analysis.numerics import Numerics
+from opgraph.analysis.targets import NodeInFrame
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import LABEL, Problem, Severity
 from opgraph.graph.model import Graph, Model, Node
@@ -29,6 +31,7 @@ class Validation:
     """Whether a feed may stand in for a value that is no input."""
     takes_any_shape_as_scalar = False
     """Whether a runtime leaves the shape unchecked that is fed to a scalar input."""
+    numerics = Numerics()
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -51,6 +54,22 @@ class Validation:
 
     def same_function(self, first: Graph, second: Graph) -> bool:
         """Tells whether two functions with one name may stand together."""
+        return False
+
+    def fed_inputs(self, scope: Scope) -> Sequence[Node]:
+        """Gives the statements of the top-level graph whose values its user supplies."""
+        return scope.graph.inputs
+
+    def may_have_lost_inputs(self) -> bool:
+        """Tells whether the model's exporter drops unused inputs. Otherwise, a model without any is meant to be so."""
+        return False
+
+    def is_generator(self, node: Node) -> bool:
+        """Tells whether a statement's results may differ between runs, though its inputs do not."""
+        return "random" in node.operation.name.lower()
+
+    def is_meant_to_train(self, judged: NodeInFrame) -> bool:
+        """Tells whether the neighbours of a node that is in training mode show that this is no oversight."""
         return False
 
     def scope_problems(self, scope: Scope) -> Iterable[tuple[Node | None, Problem]]:

@@ -33,10 +33,18 @@ class Report(NamedTuple):
     left_out: int = 0
 
 
-def report(analysis: Analysis, severities: Severities | None = None, limit: int | None = None) -> Report:
-    """Gives the findings so far, which are all once the analysis is complete. A limit keeps the most severe."""
+def report(
+    analysis: Analysis,
+    severities: Severities | None = None,
+    limit: int | None = None,
+    numbers: Iterable[PlacedProblem] = (),
+) -> Report:
+    """Gives the findings so far, which are all once the analysis is complete. A limit keeps the most severe.
+
+    `numbers` are the problems that a scan of the stored numbers has found. That takes too long to be done here.
+    """
     chosen = severities or {}
-    found = [*analysis.derived(_structural_problems), *_run(analysis, CHECKS)]
+    found = [*analysis.derived(_structural_problems), *_run(analysis, CHECKS), *numbers]
     found = [_softened(analysis, placed) for placed in found if chosen.get(placed.problem.code, True) is not None]
     if analysis.targets:
         found = reconsidered(analysis, found)

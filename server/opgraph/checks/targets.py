@@ -1,4 +1,4 @@
-"""What the named deployment targets refuse, with one mark for each cause.
+"""What the named deployment targets refuse, and `training-mode`, with one mark for each cause.
 
 Inference has judged each node already. Thousands may share a cause, so only those that the mark links are looked at.
 """
@@ -134,6 +134,8 @@ def _upheld(
             elif seen and not verdict.pattern and len(nodes.members) > MOST_RELATED:
                 # Once the mark is sure, a few exceptions among so many links are not worth the time.
                 upheld = verdict
+            elif not verdict.target:
+                upheld = None if analysis.validation.is_meant_to_train(judged) else verdict
             else:
                 upheld = targets[verdict.target].review(verdict, judged)
             if upheld is None:

@@ -21,7 +21,7 @@ def unused(analysis: Analysis) -> Iterator[PlacedProblem]:
     if not analysis.validation.reports_unused:
         return
     # A mistyped name orphans all that is upstream of it, and that is one fault, not thousands.
-    unsound = analysis.in_each_scope(_if_unsound)
+    unsound = unsound_scopes(analysis)
     excused = {scope.graph.root for scope in unsound}
     # A function must not read the top-level graph's values, but one that does still needs them.
     main = analysis.scope(analysis.model.main)
@@ -30,6 +30,11 @@ def unused(analysis: Analysis) -> Iterator[PlacedProblem]:
     for scope in analysis.in_each_scope(_if_any_unread):
         if scope.graph.root not in excused:
             yield from _unused_in(analysis, scope)
+
+
+def unsound_scopes(analysis: Analysis) -> list[Scope]:
+    """Gives the scopes in which a wrong name or a syntax error may hide what depends on what."""
+    return analysis.in_each_scope(_if_unsound)
 
 
 def _if_unsound(analysis: Analysis, scope: Scope) -> list[Scope]:

@@ -51,6 +51,7 @@ from opgraph.workspace.settings import Configuration, Settings
 )
 @click.option("--skip-unrecognised", is_flag=True, help="Treat named files as if found in a folder, for hooks.")
 @click.option("--no-ignore", is_flag=True, help="In folders, also check the models that git ignores.")
+@click.option("--no-scan", is_flag=True, help="Do not read the weights to find NaN and infinity in them.")
 @click.option("--fix", is_flag=True, help="Apply the fixes that cannot change results and delete nothing.")
 @click.option("--diff", is_flag=True, help="Show what --fix would change, and write nothing.")
 @click.option("--seed", type=int, metavar="N", help="With --fix, give each unseeded random node a seed derived from N.")
@@ -79,6 +80,7 @@ def check(
     fail_on: str,
     skip_unrecognised: bool,
     no_ignore: bool,
+    no_scan: bool,
     fix: bool,
     diff: bool,
     seed: int | None,
@@ -100,7 +102,7 @@ def check(
         fail("-o needs --fix and one file, and does not go with --diff.")
     if watch and (fix or diff):
         fail("--watch does not go with --fix or --diff.")
-    flag_settings = [Settings(values={"gitignore": False})] if no_ignore else []
+    flag_settings = [Settings(values={"gitignore": not no_ignore, "scan": not no_scan})]
     if watch:
         from opgraph.cli.watch import watch as keep_watching
 

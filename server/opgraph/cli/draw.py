@@ -7,11 +7,13 @@ from pathlib import Path
 
 import click
 
+from opgraph import limits
 from opgraph.checks.report import report
 from opgraph.cli.common import PATH, analyse_file, axis_option, fail, input_option, refusals, resolution_option, tell
 from opgraph.errors import RefusalError
 from opgraph.files import absolute
 from opgraph.workspace.outputs import refuse_needed_file
+from opgraph.workspace.scanning import check_numbers
 from opgraph.workspace.settings import Configuration
 
 
@@ -47,7 +49,9 @@ def draw(
             check_output(output)
             analysis = analyse_file(file, inputs, resolutions, axes)
             refuse_needed_file(analysis, output)
-            findings = report(analysis, Configuration().for_file(absolute(file)).severities).findings
+            settings = Configuration().for_file(absolute(file))
+            numbers = check_numbers(analysis, settings, limits.UNASKED_SCAN_BYTES).problems
+            findings = report(analysis, settings.severities, numbers=numbers).findings
             picture = compose(analysis, findings, selection)
             write_picture(picture, output)
         except RefusalError as error:

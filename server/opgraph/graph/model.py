@@ -139,7 +139,7 @@ class Node:
     notes: tuple[Note, ...] = ()
     storage: tuple[Storage, ...] = ()
     data: tuple[TensorData, ...] = ()
-    """Where a weight's elements are, and those of each tensor attribute. Strings and sparse tensors have no entry."""
+    """Where a weight's elements are, and those of each tensor attribute. Strings and sparse attributes have none."""
     problems: tuple[Problem, ...] = ()
     broken: bool = False
     """A syntax error cut it short. It still defines the names that were read, and nothing else is judged."""

@@ -107,4 +107,4 @@ def _ours(values: Any) -> Any:
 
 
 def _is_default(key: str, value: Any) -> bool:
-    return value in ({}, [], None) or (key == "gitignore" and value is True)
+    return value in ({}, [], None) or (key in ("gitignore", "scan") and value is True)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pygls.exceptions import JsonRpcInvalidParams
 
 from opgraph import limits
-from opgraph.checks.report import Severities, report
+from opgraph.checks.report import report
 from opgraph.lsp.answering import read_model
 from opgraph.lsp.binaries import file_argument
 from opgraph.lsp.documents import View
@@ -20,6 +20,8 @@ from opgraph.picture.description import Centre, Picture, as_json
 from opgraph.picture.neighbourhood import centre_at
 from opgraph.picture.writing import FILE_BUDGET, write_picture
 from opgraph.text.names import quoted
+from opgraph.workspace.scanning import check_numbers
+from opgraph.workspace.settings import FileSettings
 
 T = TypeVar("T")
 
@@ -32,12 +34,12 @@ def register(session: Session) -> None:
 async def picture(ls: Session, params: Any) -> Encoded:
     fields = _fields(params)
     uri, chosen = text_argument(fields, "uri"), _optional(fields, "open", list)
-    severities = ls.settings_for(uri).severities
+    settings = ls.settings_for(uri)
 
     def described(view: View) -> Encoded:
         opened = None if chosen is None else set(map(str, chosen))
         selection = Selection(open=opened, centre=_centre(view, fields), weights=bool(fields.get("weights")))
-        return ls.protocol.encode(as_json(_composed(view, severities, selection), view.text))
+        return ls.protocol.encode(as_json(_composed(view, settings, selection), view.text))
 
     return await read_model(ls, uri, described)
 
@@ -47,14 +49,15 @@ async def draw(ls: Session, arguments: Json) -> Json:
     around, depth = _optional(arguments, "around", str), _optional(arguments, "depth", int)
     selection = Selection(depth=depth, centre=Centre(around) if around else None, budget=FILE_BUDGET)
     uri = text_argument(arguments, "uri")
-    severities = ls.settings_for(uri).severities
-    drawn = await read_model(ls, uri, lambda view: _composed(view, severities, selection))
+    settings = ls.settings_for(uri)
+    drawn = await read_model(ls, uri, lambda view: _composed(view, settings, selection))
     await asyncio.to_thread(write_picture, drawn, output)
     return {"uri": output.as_uri(), "notes": drawn.notes}
 
 
-def _composed(view: View, severities: Severities, selection: Selection) -> Picture:
-    found = report(view.analysis, severities, limits.EDITOR_DIAGNOSTICS)
+def _composed(view: View, settings: FileSettings, selection: Selection) -> Picture:
+    numbers = check_numbers(view.analysis, settings, limits.UNASKED_SCAN_BYTES).problems
+    found = report(view.analysis, settings.severities, limits.EDITOR_DIAGNOSTICS, numbers)
     return compose(view.analysis, found.findings, selection)
 
 

@@ -156,7 +156,13 @@ class Session(LanguageServer):
         # Copies, without the compiled patterns that they keep.
         settings = [replace(source) for source in self.editor_settings]
         return CheckOptions(
-            tuple(self.folders), settings, given, self.encoding, limits.EDITOR_DIAGNOSTICS, directory_of
+            tuple(self.folders),
+            settings,
+            given,
+            self.encoding,
+            limits.EDITOR_DIAGNOSTICS,
+            directory_of,
+            limits.UNASKED_SCAN_BYTES,
         )
 
     def check_workspace_again(self) -> None:

@@ -57,7 +57,7 @@ class Driver(ABC):
             return ()
         if self.judges:
             with not_required():
-                ctx.verdicts = self._judge(ctx, results)
+                ctx.verdicts += self._judge(ctx, results)
         return results
 
     def _judge(self, ctx: RuleContext, results: Results) -> tuple[Verdict, ...]:
@@ -85,6 +85,7 @@ class Driver(ABC):
                 return ()
 
         (operator.randomness or self.randomness)(ctx)
+        self.training_mode(ctx)
         ctx.has_rule = operator.rule is not None
         return self.infer(ctx, operator)
 
@@ -114,6 +115,10 @@ class Driver(ABC):
 
     def randomness(self, ctx: RuleContext) -> None:
         """Reports a node whose results differ between runs, by the test that suits most operators of the format."""
+        return
+
+    def training_mode(self, ctx: RuleContext) -> None:
+        """Reports a node that behaves as it does in training."""
         return
 
     def infer(self, ctx: RuleContext, operator: Operator) -> Results:

@@ -19,7 +19,7 @@ class Verdict(NamedTuple):
     pattern: str = ""
     """The objection holds only among certain neighbours. This tells the target's `review` which to look for."""
     target: str = ""
-    """The target's label. The driver fills in this and `cause`."""
+    """The target's label. The driver fills in this and `cause`. It is empty if the objection holds on any runtime."""
     cause: str = ""
     """It is the same for verdicts that get one mark."""
 

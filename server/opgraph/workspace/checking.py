@@ -22,6 +22,7 @@ from opgraph.text.names import printable
 from opgraph.text.spans import Span
 from opgraph.workspace import loading
 from opgraph.workspace.loading import NotAModelError
+from opgraph.workspace.scanning import check_numbers
 from opgraph.workspace.settings import FileSettings
 from opgraph.workspace.targets import resolve
 
@@ -79,6 +80,8 @@ class FileReport(NamedTuple):
     """Those that were named and do not run its format."""
     axes: tuple[str, ...] = ()
     """The names of the model's dynamic axes, if the user gave sizes for any."""
+    unscanned: Mapping[str, int] = {}
+    """The number of weights that were not scanned for `bad-value`, by reason."""
 
     def standalone_message(self, diagnostic: LocatedFinding) -> str:
         """Gives the message for a report that can mark only the whole of a binary file."""
@@ -128,9 +131,16 @@ def _without_graph(path: Path, found: Report, settings: FileSettings) -> FileRep
 
 
 def check_analysis(
-    path: Path, analysis: Analysis, settings: FileSettings, encoding: Encoding = "utf-32", limit: int | None = None
+    path: Path,
+    analysis: Analysis,
+    settings: FileSettings,
+    encoding: Encoding = "utf-32",
+    limit: int | None = None,
+    most_scanned: int | None = None,
 ) -> FileReport:
-    found, model = report(analysis, settings.severities, limit), analysis.model
+    """`limit` is the most findings to give. Weights of more than `most_scanned` bytes in all are left unread."""
+    numbers = check_numbers(analysis, settings, most_scanned)
+    found, model = report(analysis, settings.severities, limit, numbers.problems), analysis.model
     diagnostics = positioned(found, TextDocument(model.text, encoding)) if found.findings else []
     applied = tuple(target.id for target in analysis.targets)
     named = dict.fromkeys(resolve(name).id for name in analysis.overrides.targets)
@@ -145,6 +155,7 @@ def check_analysis(
         axes=tuple(dynamic_axes(analysis)) if analysis.overrides.axis_names else (),
         operators_without_rule=operators_without_rule(analysis),
         checks_off=analysis.suspended_checks() | checks_turned_off(settings.severities),
+        unscanned=numbers.unscanned,
         targets=applied,
         targets_not_applied=tuple(target for target in named if target not in applied),
     )

@@ -21,6 +21,7 @@ from opgraph.text.pieces import PieceTable
 from opgraph.text.spans import Edit, covering_edit, minimal_edit
 from opgraph.workspace import loading
 from opgraph.workspace.background import garbage
+from opgraph.workspace.live_scan import LiveScan
 from opgraph.workspace.loading import LoadedModel, NotAModelError
 from opgraph.workspace.settings import FileSettings
 
@@ -53,6 +54,7 @@ class LiveModel:
     """Keeps one document analysed. It must be created and used on the event loop.
 
     `publish` gets reports whose spans are in `document` as it is at that moment. The last for a version is complete.
+    `types` does not wait for the scan of numbers, whose findings may come in a further report.
     """
 
     def __init__(
@@ -80,6 +82,7 @@ class LiveModel:
         self._has_findings = False
         self._progress = asyncio.Event()
         self._worker: asyncio.Task[None] | None = None
+        self._scan = LiveScan(self._step, self._start)
         self._start()
 
     @property
@@ -117,6 +120,7 @@ class LiveModel:
             self._start()
 
     def close(self) -> None:
+        self._scan.close()
         if self._worker is not None:
             self._worker.cancel()
         if self._slow_step is not None:
@@ -152,13 +156,19 @@ class LiveModel:
         self._analysis = None
 
     def _start(self) -> None:
+        self._scan.stop()
         if self._worker is None:
             self._worker = asyncio.create_task(self._work())
 
     async def _work(self) -> None:
         try:
+            # The scan may be in a step of its own.
+            while self._slow_step is not None:
+                await self._progress.wait()
             while not await self._catch_up():
                 pass
+            if self._analysis is not None:
+                self._scan.start(self._analysis, self._settings)
         except Exception as error:
             logger.exception("Analysis of %s failed", self.path)
             self._analysis, self._must_analyse = None, True
@@ -263,7 +273,8 @@ class LiveModel:
             if not (complete or is_due):
                 return False, None
             reported, began = analysis.problem_revision, perf_counter()
-            found = report(analysis, self._settings.severities, limits.EDITOR_DIAGNOSTICS)
+            numbers = self._scan.problems(analysis.model)
+            found = report(analysis, self._settings.severities, limits.EDITOR_DIAGNOSTICS, numbers)
             next_report = began + (perf_counter() - began) / _REPORTING_SHARE
             return complete, found
 

@@ -32,6 +32,7 @@ class FileSettings(NamedTuple):
 
     severities: Severities = {}  # noqa: RUF012
     overrides: Overrides = Overrides()
+    scans_weights: bool = True
 
     def with_overrides(self, overrides: Overrides) -> FileSettings:
         return self._replace(overrides=self.overrides | overrides)
@@ -62,7 +63,8 @@ class Settings:
         overrides = Overrides(inputs, resolutions, targets=tuple(self.values.get("targets", ())))
         for name, sizes in self._entries("axes", path):
             overrides |= _axis_entry(name, sizes)
-        return FileSettings({**base.severities, **severities}, base.overrides | overrides)
+        scans_weights = base.scans_weights and self.values.get("scan", True)
+        return FileSettings({**base.severities, **severities}, base.overrides | overrides, scans_weights)
 
     def _entries(self, key: str, path: Path | None) -> Iterator[tuple[str, Any]]:
         for pattern, entries in self.values.get(key, {}).items():

@@ -39,7 +39,9 @@ def runs(text):
 
 
 def loud(text):
-    return [each for each in findings(analyse(text)) if each.severity in (Severity.ERROR, Severity.WARNING)]
+    """A graph that tests one operator need not use its inputs."""
+    found = [each for each in findings(analyse(text)) if each.code != "constant-output"]
+    return [each for each in found if each.severity in (Severity.ERROR, Severity.WARNING)]
 
 
 def assert_one_mark(text, code, words):

@@ -26,6 +26,7 @@ def _file(report: FileReport) -> dict[str, Any]:
         "not_checked": {
             "operators": [{"name": name, "nodes": nodes} for name, nodes in report.operators_without_rule.items()],
             "rules": [{"code": code, "reason": reason} for code, reason in report.checks_off.items()],
+            "weights": [{"reason": reason, "tensors": count} for reason, count in report.unscanned.items()],
         },
     }
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from opgraph.checks.numbers.scanning import UNSCANNED
 from opgraph.formats.registry import format_named
 from opgraph.text.names import counted, quoted
 from opgraph.workspace.checking import FileReport
@@ -54,6 +55,10 @@ def remarks(results: Results) -> Iterator[str]:
         yield f"Not checked in depth{_where(affected, results)}: opgraph has no shape rule for {_first_few(names)}."
     for (code, why), files in checks_off.items():
         yield f"Not checked{_where(files, results)}: {code}, because {why}."
+    for why, clause in UNSCANNED.items():
+        if files := [report.path for report in results.reports if why in report.unscanned]:
+            weights = counted(sum(report.unscanned.get(why, 0) for report in results.reports), "weight")
+            yield f"Not scanned for NaN{_where(files, results)}: {weights}, because {clause}."
     for target, files in not_applied.items():
         yield f"Not applied{_where(files, results)}: the target {target}, which does not run models of that format."
 

@@ -8,6 +8,7 @@ from opgraph.analysis.validation import Validation
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.cntk.loops import loop_edges
+from opgraph.formats.cntk.numerics import CntkNumerics
 from opgraph.formats.cntk.read.reader import CntkModel
 from opgraph.graph.conventions import Conventions, PlaceholderLink
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
@@ -54,6 +55,8 @@ class CntkConventions(Conventions):
 
 
 class CntkValidation(Validation):
+    numerics = CntkNumerics()
+
     def name_clash(self, name: str) -> Problem:
         message = f"Another input is also named {quoted(name)}. CNTK loads the model, but cannot feed either by name."
         return Problem(codes.DUPLICATE_NAME, message, Part("output"), Severity.WARNING)

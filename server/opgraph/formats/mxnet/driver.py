@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from opgraph.diagnostics import codes
-from opgraph.diagnostics.problems import Problem, Severity
+from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.mxnet.operators import OPERATORS
 from opgraph.formats.mxnet.operators.randomness import is_for_training, report_sampling
 from opgraph.formats.mxnet.schemas import registry
@@ -17,6 +17,7 @@ from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.driver import Driver
 from opgraph.operators.schema import Signature
 from opgraph.operators.table import Operator
+from opgraph.operators.training import report_dropout
 from opgraph.text.names import quoted
 from opgraph.text.wording import did_you_mean, nearest_name
 
@@ -50,6 +51,13 @@ class MxnetDriver(Driver):
 
     def find(self, ctx: RuleContext) -> Operator:
         return super().find(ctx) if ctx.signature.schema else Operator()
+
+    def training_mode(self, ctx: RuleContext) -> None:
+        """The program that runs a symbol chooses the mode, except for a Dropout that is always on."""
+        settings = ctx.signature.attributes
+        is_always_on = ctx.name == "Dropout" and settings.get("mode") == "always" and settings.get("p") != 0
+        if is_always_on and self.header["purpose"] == "inference":
+            report_dropout(ctx, Part("attribute", "mode"))
 
     def unknown_operator(self, ctx: RuleContext) -> list[Problem]:
         name = ctx.name

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
+from opgraph.analysis.targets import NodeInFrame
 from opgraph.analysis.validation import Validation
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import LABEL, Problem, Severity
@@ -27,6 +28,10 @@ class MxnetValidation(Validation):
     def missing_name(self, name: str, graph: Graph) -> str:
         assert isinstance(graph, SymbolGraph)
         return out_of_range(name, len(graph.by_id)) if self.model.syntax == JSON else f"No node has the id {name}."
+
+    def is_meant_to_train(self, judged: NodeInFrame) -> bool:
+        """A node that no head reaches is left over from training, and never runs."""
+        return isinstance(judged.node, Symbol) and not judged.node.is_live
 
     def name_clash(self, name: str) -> Problem:
         message = f"Another variable is already named {quoted(name)}."

@@ -24,6 +24,7 @@ from opgraph.formats.onnx.signatures.availability import missing_import, unknown
 from opgraph.formats.onnx.signatures.check import OnnxCheck
 from opgraph.formats.onnx.signatures.constraints import completed, result_problem
 from opgraph.formats.onnx.signatures.runtime import fitting_schema, runtime_problems, unknown_runtime_operator
+from opgraph.formats.onnx.training_mode import report_training
 from opgraph.graph.model import Model
 from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.driver import Driver
@@ -144,6 +145,9 @@ class OnnxDriver(Driver):
         # Among onnxruntime's operators, a seed may be that of a hash.
         if not isinstance(ctx.signature.schema, RuntimeSchema):
             report_unseeded(ctx, ctx.name)
+
+    def training_mode(self, ctx: RuleContext) -> None:
+        report_training(ctx)
 
     def infer(self, ctx: RuleContext, operator: Operator) -> Results:
         schema, reported = ctx.signature.schema, len(ctx.problems)

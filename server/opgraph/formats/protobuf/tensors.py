@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from opgraph.graph.tensors.references import CHUNK_NUMBERS, Chunk, InFile, InText, raw_chunks
+from opgraph.graph.tensors.references import CHUNK_NUMBERS, Chunk, InFile, InText, PackedIntegers, raw_chunks
 from opgraph.syntax import wire
 from opgraph.syntax.parser import parse_value
 from opgraph.syntax.schema import MessageType
@@ -49,8 +49,11 @@ def listed_chunks(schema: MessageType, name: str, data: wire.Data, start: int, e
     """Gives the numbers of one repeated field, packed or not, from a byte range that holds a message's fields."""
     field = schema.by_name[name]
 
-    def numbers(fields: bytes) -> Chunk:
+    def numbers(fields: bytes) -> list[Any]:
         return wire.decode(fields, schema).values(name)
+
+    def unpacked(varints: bytes) -> list[int]:
+        return numbers(wire.delimited_header(field.number, len(varints)) + varints)
 
     # The numbers that are not packed, from `start` on, wait until there are enough for a chunk.
     for record in wire.walk(data, start, end):
@@ -62,7 +65,7 @@ def listed_chunks(schema: MessageType, name: str, data: wire.Data, start: int, e
             yield from raw_chunks(data, record.value_start, record.end)
         elif is_packed:
             for varints in _whole_varints(data, record.value_start, record.end):
-                yield numbers(wire.delimited_header(field.number, len(varints)) + varints)
+                yield PackedIntegers(varints, unpacked)
     yield numbers(data[start:end])
 
 

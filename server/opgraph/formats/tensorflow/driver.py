@@ -16,6 +16,7 @@ from opgraph.formats.tensorflow.operators.randomness import report_unseeded
 from opgraph.formats.tensorflow.operators.reading import SCALAR
 from opgraph.formats.tensorflow.schemas import registry
 from opgraph.formats.tensorflow.signatures import TensorFlowCheck
+from opgraph.formats.tensorflow.training_mode import report_training
 from opgraph.graph.model import Model, Node
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.operators.context import Results, RuleContext
@@ -83,6 +84,10 @@ class TensorFlowDriver(Driver):
     def randomness(self, ctx: RuleContext) -> None:
         if not self._is_opencv:
             report_unseeded(ctx)
+
+    def training_mode(self, ctx: RuleContext) -> None:
+        if not self._is_opencv:
+            report_training(ctx)
 
     def infer(self, ctx: RuleContext, operator: Operator) -> Results:
         schema, inputs, outputs, *_ = ctx.signature

@@ -2,26 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
+from opgraph.analysis.targets import NodeInFrame
 from opgraph.analysis.validation import Validation
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import LABEL, Part, Problem, Severity
 from opgraph.formats.tensorflow import opencv
 from opgraph.formats.tensorflow.library import Function
+from opgraph.formats.tensorflow.numerics import TensorFlowNumerics
 from opgraph.formats.tensorflow.read.statements import COLOCATION
-from opgraph.graph.model import Graph, Node
+from opgraph.formats.tensorflow.training_mode import is_meant_to_train
+from opgraph.graph.model import Graph, Kind, Node
+from opgraph.graph.scope import Scope
 from opgraph.text.names import quoted
 from opgraph.text.spans import Span
+
+_STATEFUL = re.compile("Random|Multinomial|TruncatedNormal|Queue|Table|Iterator|Read|PyFunc|Timestamp")
 
 
 class TensorFlowValidation(Validation):
     # A function may call itself behind a condition.
     recursion = Severity.WARNING
     feeds_any_value = True
+    numerics = TensorFlowNumerics()
 
     def same_function(self, first: Graph, second: Graph) -> bool:
         return _essence(first) == _essence(second)
+
+    def fed_inputs(self, scope: Scope) -> Sequence[Node]:
+        """Only signatures say what is fed and fetched. Their inputs are declarations."""
+        named = (scope.operand(declaration, 0) for declaration in scope.graph.of_kind(Kind.DECLARATION))
+        return list(dict.fromkeys(value.node for value in named if value))
+
+    def is_generator(self, node: Node) -> bool:
+        """A variable, a queue or a table holds state, and a placeholder can be fed though no signature names it."""
+        return node.role in ("parameter", "input") or bool(_STATEFUL.search(node.operation.name))
+
+    def is_meant_to_train(self, judged: NodeInFrame) -> bool:
+        return is_meant_to_train(judged)
 
     def model_problems(self) -> Iterable[tuple[Node | None, Problem]]:
         for graph in self.model.roots:

@@ -7,7 +7,8 @@ whatever their data.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
 
 from opgraph.graph.tensors.dtypes import DType
 from opgraph.syntax.file_bytes import FileBytes
@@ -24,6 +25,27 @@ CHUNK_NUMBERS = 2**16
 def raw_chunks(data: bytes | FileBytes, start: int, end: int) -> Iterator[Chunk]:
     for offset in range(start, end, CHUNK_BYTES):
         yield data[offset : min(offset + CHUNK_BYTES, end)]
+
+
+class PackedIntegers(Sequence[int]):
+    """A chunk of protobuf's variable-length integers. Decoding them is slow, so it waits until they are asked for."""
+
+    def __init__(self, packed: bytes, decode: Callable[[bytes], Sequence[int]]) -> None:
+        self.packed = packed
+        self._decode = decode
+
+    @cached_property
+    def _numbers(self) -> Sequence[int]:
+        return self._decode(self.packed)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._numbers[index]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._numbers)
 
 
 class InFile(NamedTuple):
@@ -52,10 +74,12 @@ class TensorData(NamedTuple):
     """The attribute that holds the tensor. It is empty for a weight."""
     repeats_last: bool = False
     """Whether fewer elements may be stored. The last of them, or else zero, then stands for the rest."""
+    is_sparse: bool = False
+    """Whether these are only the elements of a sparse tensor that are not zero, without their places."""
 
     def moved(self, distance: int) -> TensorData:
         """Gives the reference for a statement that has the same text `distance` further from its start."""
         if isinstance(self.place, InText) and self.place.span is not None:
             place = InText(self.place.chunks, self.place.span.moved(distance))
-            return TensorData(self.dtype, self.elements, place, self.attribute, self.repeats_last)
+            return TensorData(self.dtype, self.elements, place, self.attribute, self.repeats_last, self.is_sparse)
         return self

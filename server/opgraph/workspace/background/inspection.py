@@ -45,6 +45,8 @@ class CheckOptions(NamedTuple, Generic[T]):
     limit: int | None = None
     summarise: Callable[[Analysis, TextDocument], T] | None = None
     """This computes whatever else is to be kept of each model."""
+    most_scanned: int | None = None
+    """A model's weights are left unread if they have more bytes than this."""
 
 
 class Checked(NamedTuple, Generic[T]):
@@ -109,7 +111,7 @@ def _check(path: Path, terms: CheckOptions[T], configuration: Configuration) -> 
     settings = _settings(path, terms, configuration)
     analysis = loading.analyse(source, settings.overrides)
     summary = terms.summarise(analysis, TextDocument(source.model.text, terms.encoding)) if terms.summarise else None
-    found = check_analysis(path, analysis, settings, terms.encoding, terms.limit)
+    found = check_analysis(path, analysis, settings, terms.encoding, terms.limit, terms.most_scanned)
     garbage.discard(analysis)
     return Checked(found, summary, companions_of(analysis))
 

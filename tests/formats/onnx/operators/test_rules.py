@@ -17,7 +17,9 @@ def analysed(inputs, body, constants=""):
 
 
 def loud(analysis):
-    return [each for each in findings(analysis) if each.severity in (Severity.ERROR, Severity.WARNING)]
+    """The output is a constant on purpose, so that the nodes under test need no declared type."""
+    found = [each for each in findings(analysis) if each.code != "constant-output"]
+    return [each for each in found if each.severity in (Severity.ERROR, Severity.WARNING)]
 
 
 @pytest.mark.parametrize(

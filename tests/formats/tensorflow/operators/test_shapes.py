@@ -87,7 +87,7 @@ def sliding(padding="VALID", strides=ONES, **more):
 def test_result_shapes(op, operands, attributes, expected):
     analysis = applied(op, operands, attributes)
     results = analysis.results(analysis.model.main.nodes[-1])
-    assert marks(analysis) == []
+    assert [code for code, _ in marks(analysis)] == (["training-mode"] if op == "FusedBatchNormV3" else [])
     assert " ".join(show_shape(analysis.type_of(value).shape) for value in results) == expected
 
 

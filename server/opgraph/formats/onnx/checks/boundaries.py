@@ -55,6 +55,8 @@ def _own_problems(scope: Scope, ir_version: int) -> Found:
                 yield from _type_problems(node, has_default=_name(node) in weights)
         if 0 < ir_version < _FIRST_IR_WITH_CONSTANT_WEIGHTS:
             yield from (_no_input(weight, ir_version) for name, weight in weights.items() if name not in inputs)
+        elif ir_version and (defaulted := [node for name, node in inputs.items() if name in weights]):
+            yield _weights_as_inputs(defaulted)
 
 
 def _name(node: Node) -> str:
@@ -112,6 +114,15 @@ def _no_input(weight: Node, ir_version: int) -> tuple[Node, Problem]:
         f"Set ir_version to {_FIRST_IR_WITH_CONSTANT_WEIGHTS} or later."
     )
     return weight, _warning(message, _DEFINED, group="weights as inputs")
+
+
+def _weights_as_inputs(inputs: Sequence[Node]) -> tuple[Node, Problem]:
+    subject = f"The initializer {quoted(_name(inputs[0]))}"
+    if len(inputs) == 1:
+        message = f"{subject} is also an input, so runtimes cannot treat it as a constant."
+    else:
+        message = f"{subject} and {len(inputs) - 1:,} more are also inputs, so runtimes cannot treat them as constants."
+    return inputs[0], Problem(codes.WEIGHT_AS_INPUT, message, _DEFINED)
 
 
 def _type_problems(node: Node, *, has_default: bool) -> Found:

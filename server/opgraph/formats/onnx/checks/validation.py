@@ -4,12 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from opgraph.analysis.targets import NodeInFrame
 from opgraph.analysis.validation import Validation
 from opgraph.diagnostics.problems import Problem, Severity
 from opgraph.formats.onnx.checks.boundaries import boundary_problems
 from opgraph.formats.onnx.checks.header import function_problems, ir_version_of, model_problems
+from opgraph.formats.onnx.numerics import OnnxNumerics
+from opgraph.formats.onnx.schemas import STANDARD_DOMAINS
+from opgraph.formats.onnx.training_mode import is_meant_to_train
 from opgraph.graph.model import Kind, Node
 from opgraph.graph.scope import Scope
+
+_TRACERS = ("pytorch", "torch", "tf2onnx", "keras2onnx", "jax2onnx", "paddle")
 
 
 class OnnxValidation(Validation):
@@ -23,6 +29,7 @@ class OnnxValidation(Validation):
     converts_fed_types = False
     # onnxruntime cannot tell a scalar's declaration from one without a shape.
     takes_any_shape_as_scalar = True
+    numerics = OnnxNumerics()
 
     def label_clash_severity(self, nodes: Sequence[Node]) -> Severity:
         """onnxruntime has turned Constants into weights by the time it compares names."""
@@ -33,6 +40,20 @@ class OnnxValidation(Validation):
         graph = nodes[0].graph
         tolerated = Kind.INPUT if graph.is_block and graph.owner is None else Kind.WEIGHT
         return Severity.WARNING if all(node.kind is tolerated for node in nodes) else Severity.ERROR
+
+    def may_have_lost_inputs(self) -> bool:
+        return self.model.properties.get("producer_name", "").lower().startswith(_TRACERS)
+
+    def is_generator(self, node: Node) -> bool:
+        """Nothing is known of a custom operator, so it may be one."""
+        operation = node.operation
+        is_custom = operation.domain not in STANDARD_DOMAINS and not any(
+            function.name == operation.name for function in self.model.functions
+        )
+        return is_custom or operation.name in ("Bernoulli", "Multinomial") or super().is_generator(node)
+
+    def is_meant_to_train(self, judged: NodeInFrame) -> bool:
+        return is_meant_to_train(judged)
 
     def scope_problems(self, scope: Scope) -> Iterable[tuple[Node | None, Problem]]:
         yield from boundary_problems(scope, ir_version_of(self.model) or 0)

@@ -7,12 +7,9 @@ from collections.abc import Callable
 from opgraph.analysis.analysis import Analysis
 from opgraph.formats.base.seeding import Seeder
 from opgraph.formats.onnx.schemas import schema_in
+from opgraph.formats.onnx.training_mode import DROPOUT_SWITCHES
 from opgraph.graph.model import Node
 from opgraph.text.spans import Edit
-
-_TRAINING_MODE = 2
-# Where onnxruntime's own random operators take `training_mode`. The ratio is always the input before it.
-_RUNTIME_DROPOUTS = {"BiasDropout": 4, "BitmaskBiasDropout": 4, "BitmaskDropout": 2}
 
 
 class OnnxSeeder(Seeder):
@@ -23,10 +20,11 @@ class OnnxSeeder(Seeder):
     def _seed_kind(self, node: Node) -> str:
         """Gives the kind of the attribute `seed`, or nothing for a node that draws no numbers."""
         operation = node.operation
-        if operation.domain == "com.microsoft" and operation.name in _RUNTIME_DROPOUTS:
-            return "int" if self._may_train(node, _RUNTIME_DROPOUTS[operation.name]) else ""
+        switch = DROPOUT_SWITCHES.get((operation.domain, operation.name))
+        if switch is not None:
+            return "int" if self._may_train(node, switch) else ""
         schema = schema_in(node.graph, operation)
-        if schema is None or (schema.name == "Dropout" and not self._may_train(node, _TRAINING_MODE)):
+        if schema is None:
             return ""
         return schema.attributes["seed"].kind if "seed" in schema.attributes else ""
 

@@ -211,7 +211,8 @@ class Statements:
         node, complain = self._named(Kind.WEIGHT, source, statement, named, None)
         complain = complain._replace(where=Part("output"))
         if is_sparse:
-            tensor = read_sparse_tensor(message, complain)
+            path = TensorPath(source.syntax, message.schema, lambda sparse: sparse.child("values"))
+            tensor = read_sparse_tensor(message, complain, path)
         else:
             tensor = read_tensor(message, complain, TensorPath(source.syntax, message.schema))
         node.data = (tensor.data,) if tensor.data else ()

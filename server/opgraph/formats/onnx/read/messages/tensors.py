@@ -125,12 +125,12 @@ def _check_segment(segment: Message, count: int, complain: Complaints) -> None:
         complain.warning(f"needs a segment whose 'begin' and 'end' lie in order within its {counted(count, 'element')}")
 
 
-def read_sparse_tensor(message: Message, complain: Complaints) -> Tensor:
-    """Gives the dense tensor that a sparse one stands for."""
+def read_sparse_tensor(message: Message, complain: Complaints, path: TensorPath | None = None) -> Tensor:
+    """Gives the dense tensor that a sparse one stands for. `path` leads to the tensor of its values."""
     if message.field("values") is None:
         complain.error("has no 'values'")
         return Tensor(TensorType())
-    values = read_tensor(message.child("values"), complain)
+    values = read_tensor(message.child("values"), complain, path)
     dims = tuple(message.values("dims"))
     indices = read_tensor(message.child("indices"), complain) if message.field("indices") else None
     if not dims or min(dims) <= 0:
@@ -138,7 +138,8 @@ def read_sparse_tensor(message: Message, complain: Complaints) -> Tensor:
     elif values.type.shape is not None:
         _check_indices(values.type, indices.type if indices else None, dims, complain)
     dense = TensorType(values.type.dtype, dims if dims and min(dims) > 0 else None)
-    return Tensor(dense, values.storage + (indices.storage if indices else ()))
+    data = values.data._replace(is_sparse=True) if values.data and path else None
+    return Tensor(dense, values.storage + (indices.storage if indices else ()), data)
 
 
 def _check_indices(values: TensorType, indices: TensorType | None, dims: tuple[int, ...], complain: Complaints) -> None:
