@@ -9,6 +9,7 @@ from opgraph.analysis.bindings import all_bindings
 from opgraph.analysis.order import compute_order
 from opgraph.analysis.receptive_field import receptive_fields
 from opgraph.analysis.resolution import input_size, output_size
+from opgraph.analysis.type_names import type_names
 from opgraph.graph.dimensions import dim_json
 from opgraph.graph.model import Graph, Node, Value
 from opgraph.graph.types import Shape
@@ -53,6 +54,7 @@ def _node(analysis: Analysis, node: Node) -> dict[str, Any]:
         "id": conventions.node_id(node),
         "op": node.operation.name,
         "domain": node.operation.domain,
+        "type_attributes": type_names(analysis).of(node.operation),
         "inputs": [analysis.input_id(node, index) for index in range(len(node.inputs))],
         "outputs": [outputs.get(port, "") for port in range(max(outputs, default=-1) + 1)],
         "controls": analysis.control_ids(node),

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from opgraph.graph.model import Value
+from opgraph.graph.operations import Operation
 from opgraph.graph.types import TensorType
 
 
@@ -22,6 +23,10 @@ class Notation:
     def legend(self, type_: TensorType) -> Sequence[str]:
         """Gives lines that explain abbreviations in `show_type`."""
         return ()
+
+    def type_numbering(self, operation: Operation, attribute: str) -> Mapping[Hashable, str]:
+        """Gives the name of the type for each value of an attribute that holds an element type. Others have none."""
+        return {}
 
     def reference_hint(self, value: Value) -> str:
         """Gives an inlay hint for each use of a value, where the text refers to it by a number."""

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 
 from opgraph.analysis.notation import Notation
 from opgraph.formats.base.listing import Spelling
+from opgraph.formats.cntk.read.records import DTYPES
 from opgraph.graph.dimensions import Dim, show_dim
 from opgraph.graph.model import Kind, Model, Node
+from opgraph.graph.operations import Operation
 from opgraph.graph.types import Shape, TensorType
 from opgraph.text.names import quoted
 
@@ -93,6 +95,10 @@ class CntkNotation(Notation):
 
     def legend(self, type_: TensorType) -> Sequence[str]:
         return self._axes.legend(type_.dynamic_axes)
+
+    def type_numbering(self, operation: Operation, attribute: str) -> Mapping[Hashable, str]:
+        """The reader has put names in place of the numbers already."""
+        return {dtype: dtype for dtype in DTYPES.values()} if attribute == "newDataType" else {}
 
     def dynamic_axes(self, type_: TensorType) -> list[str] | None:
         return None if type_.dynamic_axes is None else list(type_.dynamic_axes)

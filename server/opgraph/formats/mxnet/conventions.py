@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from opgraph.analysis.notation import Notation
 from opgraph.formats.mxnet import subgraphs
+from opgraph.formats.mxnet.literals import DTYPES
 from opgraph.formats.mxnet.read.recognition import JSON
 from opgraph.formats.mxnet.signatures import signature_of
 from opgraph.formats.mxnet.symbols import VARIABLE, SymbolGraph, SymbolModel
 from opgraph.graph.conventions import Conventions, PlaceholderLink
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
+from opgraph.graph.operations import Operation
 from opgraph.graph.types import TensorType, show_shape
 from opgraph.operators.schema import allowed_counts
+
+_TYPE_FLAGS: Mapping[Hashable, str] = {str(flag): dtype for flag, dtype in enumerate(DTYPES)}
 
 
 class MxnetConventions(Conventions):
@@ -81,6 +85,11 @@ class MxnetNotation(Notation):
 
     def reference_hint(self, value: Value) -> str:
         return self._conventions.value_name(value) if self._conventions.model.syntax == JSON else ""
+
+    def type_numbering(self, operation: Operation, attribute: str) -> Mapping[Hashable, str]:
+        """Other operators take a type by its name."""
+        holds_flag = attribute == "__dtype__" or (operation.name, attribute) == ("_zeros_without_dtype", "dtype")
+        return _TYPE_FLAGS if holds_flag else {}
 
     def show_type(self, type_: TensorType) -> str:
         """Most symbols leave the element type to whoever binds them."""

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opgraph.analysis.analysis import Analysis, Semantics
-from opgraph.analysis.notation import Notation
 from opgraph.analysis.targets import Target
 from opgraph.formats.base.format import Bytes, EditableText, Format
 from opgraph.graph.model import Model, Node
@@ -68,8 +67,9 @@ class Onnx(Format):
         from opgraph.formats.onnx.checks.validation import OnnxValidation
         from opgraph.formats.onnx.conventions import OnnxConventions
         from opgraph.formats.onnx.driver import OnnxDriver
+        from opgraph.formats.onnx.notation import OnnxNotation
 
-        return Semantics(OnnxConventions(model), OnnxDriver(model), OnnxValidation(model), Notation())
+        return Semantics(OnnxConventions(model), OnnxDriver(model), OnnxValidation(model), OnnxNotation())
 
     def target_names(self) -> Sequence[str]:
         from opgraph.formats.onnx.targets import MODULES

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from opgraph.analysis.notation import Notation
 from opgraph.formats.tensorflow import dtypes
 from opgraph.formats.tensorflow.calls import WHILES, passed_inputs, passes_results
 from opgraph.formats.tensorflow.library import Function, Library
+from opgraph.formats.tensorflow.read.attributes import show_value
 from opgraph.formats.tensorflow.read.references import is_index
 from opgraph.formats.tensorflow.signatures import port_names
 from opgraph.graph.conventions import Conventions, PlaceholderLink
@@ -125,3 +126,10 @@ def _is_list_argument(node: Node) -> bool:
 class TensorFlowNotation(Notation):
     def show_type(self, type_: TensorType) -> str:
         return dtypes.show_type(type_)
+
+    def type_numbering(self, operation: Operation, attribute: str) -> Mapping[Hashable, str]:
+        """The reader has put names in place of the numbers already."""
+        given = operation.by_name.get(attribute)
+        if given is None or given.kind not in ("type", "types") or not given.value:
+            return {}
+        return {given.value: show_value(given.value)}

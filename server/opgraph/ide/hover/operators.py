@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from itertools import starmap
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.inputs import model_inputs
+from opgraph.analysis.type_names import type_names
 from opgraph.formats.registry import docs_of
 from opgraph.graph.model import Graph, Node, Value
-from opgraph.graph.operations import Attribute
+from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.types import TensorType
 from opgraph.ide.hover.conditions import node_conditions
 from opgraph.ide.hover.images import image_lines
@@ -32,7 +32,7 @@ def operator_blocks(analysis: Analysis, node: Node) -> list[Block]:
     if schema is None:
         callee = next(iter(analysis.conventions.callees(node.operation)), None)
         schema = Schema(str(node.operation)) if callee is None else _graph_schema(analysis, callee)
-    blocks: list[Block] = [CodeBlock(_signature_lines(schema))]
+    blocks: list[Block] = [CodeBlock(_signature_lines(analysis, node.operation, schema))]
     if schema.summary:
         blocks.append(Paragraph([" ".join(schema.summary.split())]))
     blocks += _application(analysis, node, schema)
@@ -53,12 +53,14 @@ def node_blocks(analysis: Analysis, node: Node) -> list[Block]:
     ]
 
 
-def _signature_lines(schema: Schema) -> list[str]:
+def _signature_lines(analysis: Analysis, operation: Operation, schema: Schema) -> list[str]:
     if not (schema.inputs or schema.outputs):
         return [schema.name]
     inputs, outputs = (", ".join(map(marked_name, side)) for side in (schema.inputs, schema.outputs))
     lines = [f"{schema.name}({inputs}) -> {outputs or '()'}"]
-    for attribute in starmap(attribute_label, schema.attributes.items()):
+    for name, spec in schema.attributes.items():
+        default = _with_type_name(spec.shown_default, type_names(analysis).numbering(operation, name))
+        attribute = attribute_label(name, spec._replace(shown_default=default))
         if len(lines) > 1 and len(lines[-1]) + len(attribute) < _WIDEST_SIGNATURE:
             lines[-1] += f", {attribute}"
         else:
@@ -81,7 +83,20 @@ def _application(analysis: Analysis, node: Node, schema: Schema) -> list[Block]:
     elif table := _table(analysis, node, schema, None):
         blocks.append(CodeBlock(table))
     images = [line for value in analysis.results(node)[:1] for line in image_lines(analysis, value)]
-    return [*blocks, Bullets([*node_conditions(analysis, node), *images])]
+    return [*blocks, Bullets([*_numbered_types(analysis, node.operation), *node_conditions(analysis, node), *images])]
+
+
+def _numbered_types(analysis: Analysis, operation: Operation) -> Iterator[Line]:
+    for name, dtype in type_names(analysis).numbers_of(operation).items():
+        yield [InlineCode(f"{name} = {operation.by_name[name].value}"), " is ", InlineCode(dtype)]
+
+
+def _with_type_name(shown: str, numbering: Mapping[Hashable, str]) -> str:
+    """Gives "7 (int64)" for the text of a type's number, and any other text as it is."""
+    for number, dtype in numbering.items():
+        if str(number) == shown != dtype:
+            return f"{shown} ({dtype})"
+    return shown
 
 
 def _table(analysis: Analysis, node: Node, schema: Schema, frame: FrameResults | None) -> tuple[str, ...]:
@@ -127,17 +142,21 @@ def attribute_blocks(analysis: Analysis, node: Node, name: str) -> list[Block]:
             return []
         spec = AttributeSpec(attribute.kind)
     blocks: list[Block] = [CodeBlock([attribute_label(name, AttributeSpec(spec.kind, required=True))])]
-    default: Line = [", by default ", InlineCode(spec.shown_default)] if spec.shown_default else []
+    numbering = type_names(analysis).numbering(node.operation, name)
+    shown_default = _with_type_name(spec.shown_default, numbering)
+    default: Line = [", by default ", InlineCode(shown_default)] if shown_default else []
     blocks.append(Paragraph(["Attribute of ", InlineCode(str(node.operation)), *default, "."]))
     blocks.append(Paragraph([" ".join(spec.description.split())]))
     if attribute is not None and attribute.reference:
-        blocks.append(Bullets(_supplied(analysis, node.graph.root, attribute.reference)))
+        blocks.append(Bullets(_supplied(analysis, node.graph.root, attribute.reference, numbering)))
     elif attribute is not None and isinstance(attribute.value, TensorType):
         blocks.append(Paragraph(["Here: ", InlineCode(_show_attribute(analysis, attribute))]))
+    elif attribute is not None and attribute.value in numbering:
+        blocks.append(Paragraph(["Here: ", InlineCode(numbering[attribute.value])]))
     return blocks
 
 
-def _supplied(analysis: Analysis, function: Graph, name: str) -> list[Line]:
+def _supplied(analysis: Analysis, function: Graph, name: str, numbering: Mapping[Hashable, str]) -> list[Line]:
     calls = analysis.index.calls.get(function, [])
 
     def lines() -> Iterator[Line]:
@@ -147,7 +166,7 @@ def _supplied(analysis: Analysis, function: Graph, name: str) -> list[Line]:
                 "In ",
                 *mention(analysis, call),
                 ": ",
-                InlineCode(_show_attribute(analysis, given)) if given else "omitted",
+                InlineCode(_with_type_name(_show_attribute(analysis, given), numbering)) if given else "omitted",
             ]
 
     return with_more(list(lines()), len(calls))

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+from opgraph.analysis.type_names import TypeNames
 from opgraph.formats.base.listing import Spelling, literals
-from opgraph.graph.model import Graph, Model
+from opgraph.formats.onnx.notation import OnnxNotation
+from opgraph.graph.model import Graph, Kind, Model, Node
+from opgraph.graph.operations import Operation
 
 
 class OnnxSpelling(Spelling):
+    def __init__(self, model: Model) -> None:
+        self._type_names = TypeNames(model, OnnxNotation())
+        self._comments: dict[Operation, str] = {}
+
     def header(self, model: Model, graph: Graph) -> dict[str, str]:
         fields = super().header(model, graph)
         for key in ("ir_version", "model_version"):
@@ -16,3 +23,13 @@ class OnnxSpelling(Spelling):
         if graph.imports:
             entries.insert(1, ("opset_import", literals.imports(graph.imports.items())))
         return dict(entries)
+
+    def comment(self, node: Node) -> str:
+        """Names the types that attributes give by number. Nodes with the same operation share one comment."""
+        if node.kind is not Kind.NODE:
+            return super().comment(node)
+        operation = node.operation
+        if operation not in self._comments:
+            types = ", ".join(f"{name} = {dtype}" for name, dtype in self._type_names.of(operation).items())
+            self._comments[operation] = "; ".join(filter(None, (types, super().comment(node))))
+        return self._comments[operation]

@@ -78,7 +78,7 @@ def read_binary(data: Bytes, path: Path | None) -> Model:
         # Packed numbers are decoded only when they are wanted.
         raise unreadable(error, "ONNX model") from None
     del source
-    list_model(model, OnnxSpelling())
+    list_model(model, OnnxSpelling(model))
     return model
 
 
