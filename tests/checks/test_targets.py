@@ -39,6 +39,41 @@ def test_marks_follow_edits():
         assert [each[:5] for each in findings(analysis)] == [each[:5] for each in findings(fresh)]
 
 
+def lines_after_each_step(analysis, old, new):
+    """Gives the lines that have a target's mark, before the edit and at each step of inference after it."""
+    lines = [[line for code, line in marks(analysis) if code == REFUSED]]
+    start = analysis.model.text.index(old)
+    assert analysis.edit(Edit(start, start + len(old), new))
+    while not analysis.advance(0):
+        lines.append([line for code, line in marks(analysis) if code == REFUSED])
+    return lines
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("to = 11", "to = 1"),
+        ("Erf (v0)", "Erf (v)"),
+        ("float[2] x", "float[N] x"),
+        ("Cast <to = 11> (x)", "Cast <to = 11> (z)"),
+    ],
+)
+def test_a_mark_does_not_wander_while_an_edit_spreads(old, new):
+    steps = lines_after_each_step(analyse(chain(30), TARGET), old, new)
+    assert len(steps) > 20
+    assert {line for lines in steps for line in lines} == {3}
+
+
+def test_marks_stay_while_a_function_is_typed_below():
+    assert (REFUSED, 3) in marks(analyse(chain(3) + '\n<domain: "loc', TARGET))
+
+
+def test_no_operator_is_called_missing_in_a_damaged_file():
+    text = onnx_text("g (float[2] x) => (float[2] y) { y = local.F (x) }") + '\n<domain: "loc'
+    for target in ("onnxruntime", "onnxruntime-cuda", "openvino", "tensorrt"):
+        assert REFUSED not in dict(marks(analyse(text, Overrides(targets=(target,)))))
+
+
 def branching(length):
     nodes = "\n".join(f"v{i + 1} = Abs (v{i})" for i in range(length))
     return onnx_text(f"""g (double[2] x, bool c) => (double[2] y) {{

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.targets import NodeInFrame, frame_of
@@ -23,6 +24,8 @@ from opgraph.text.names import counted, quoted
 
 # The search for where a type enters gives up after so many nodes, since it is repeated on each keystroke.
 _LONGEST_TRACE = 200
+# These are the marks that each analysis last gave, by their cause.
+_LAST_MARKS: WeakKeyDictionary[Analysis, dict[str, PlacedProblem]] = WeakKeyDictionary()
 
 
 class _Nodes(NamedTuple):
@@ -38,9 +41,33 @@ def target_problems(analysis: Analysis) -> Iterator[PlacedProblem]:
     for target in analysis.targets:
         yield from (PlacedProblem(None, problem) for problem in target.header_problems(analysis.model))
         yield from (PlacedProblem(*placed) for placed in target.boundary_problems(analysis.main_frame))
+    if analysis.targets:
+        yield from _steady_marks(analysis)
+
+
+def _steady_marks(analysis: Analysis) -> Iterator[PlacedProblem]:
+    """Leaves each mark where it is until inference is complete.
+
+    Half-way, a cause has only those nodes that a change has yet to reach, so its mark would wander down the text.
+    """
+    holds = analysis.model.holds
+    last = {} if analysis.complete else _LAST_MARKS.get(analysis, {})
+    shown = {
+        cause: placed._replace(related=[link for link in placed.related if link[1].node and holds(link[1].node)])
+        for cause, placed in last.items()
+        if placed.node and holds(placed.node)
+    }
     for cause, groups in _objections(analysis).items():
-        if placed := _mark(analysis, cause, groups):
-            yield placed
+        placed = None if cause in shown else _mark(analysis, cause, groups)
+        # A mark whose statement has been edited goes to the new statement, or else waits.
+        if placed and (cause not in last or _marked_names(placed) == _marked_names(last[cause])):
+            shown[cause] = placed
+    _LAST_MARKS[analysis] = last | shown
+    yield from shown.values()
+
+
+def _marked_names(placed: PlacedProblem) -> Sequence[str]:
+    return placed.node.outputs if placed.node else ()
 
 
 def reconsidered(analysis: Analysis, found: list[PlacedProblem]) -> list[PlacedProblem]:

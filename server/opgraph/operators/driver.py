@@ -64,6 +64,9 @@ class Driver(ABC):
         errors = [problem for problem in ctx.problems if _is_error(problem)]
         if any(problem.code != codes.SHAPE_MISMATCH for problem in errors):
             return ()
+        # The part of a damaged file that was not read may define the operator, or import its domain.
+        if self.model.damaged and (ctx.signature.schema is None or ctx.operation.domain not in ctx.imports):
+            return ()
         by_cause = {}
         for judge in self.judges:
             verdicts = judge.fault_verdicts(ctx, self.model) if errors else judge.verdicts(ctx, results, self.model)

@@ -126,7 +126,7 @@ class OnnxRuntime(Target):
 def _question(release: Release, ctx: RuleContext, results: Results, model: Model) -> Question | None:
     """Gives None for a node that is not onnxruntime's to judge, or whose opset has been refused in the header."""
     domain = ctx.operation.domain
-    if ctx.is_call or model.damaged:
+    if ctx.is_call:
         return None
     # A function's nodes run at the model's opset. A domain that is not imported is taken at its newest.
     opset = model.main.imports.get(domain) or ctx.imports.get(domain) or release.opsets.get(domain, 1)
