@@ -5,12 +5,25 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from opgraph.analysis.partial_order import Comparator, key_to_comparator, partial_order_sort
-    from opgraph.api import Diagnostic, Model, Node, Value, check, depends, load, schedule_function
+    from opgraph.api import (
+        Diagnostic,
+        ErrorPlace,
+        ExplainedError,
+        Model,
+        Node,
+        Value,
+        check,
+        depends,
+        load,
+        schedule_function,
+    )
     from opgraph.errors import UnreadableError
 
 __all__ = [
     "Comparator",
     "Diagnostic",
+    "ErrorPlace",
+    "ExplainedError",
     "Model",
     "Node",
     "UnreadableError",

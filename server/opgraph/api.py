@@ -28,6 +28,7 @@ from opgraph.workspace.targets import resolve
 
 if TYPE_CHECKING:
     from opgraph.analysis.dependence import Dependence
+    from opgraph.ide.explain import Suspect
 
 Shapes = Mapping[str, Sequence[int | str | None]]
 Axes = Mapping[str, int | tuple[int, int]]
@@ -44,6 +45,26 @@ class Diagnostic:
     column: int
     source: tuple[str, int] | None = None
     """The file and line of the program that the node was exported from, if the model records them."""
+
+
+@dataclass(frozen=True)
+class ErrorPlace:
+    """A statement that a runtime's error may mean. Its position and `source` are as a `Diagnostic`'s."""
+
+    message: str
+    line: int
+    column: int
+    details: tuple[str, ...]
+    """The operands, where their sizes come from, and opgraph's own findings there."""
+    source: tuple[str, int] | None = None
+
+
+@dataclass(frozen=True)
+class ExplainedError:
+    certainty: str
+    """It is "certain" or "likely", with one place, or "unknown", with any number of candidates."""
+    message: str
+    places: tuple[ErrorPlace, ...]
 
 
 @dataclass(frozen=True)
@@ -97,6 +118,16 @@ class Model:
         numbers = check_numbers(self._analysis, self._settings).problems
         found = report(self._analysis, self._settings.severities, numbers=numbers)
         return tuple(map(_diagnostic, checking.positioned(found, TextDocument(self._analysis.model.text))))
+
+    def explain(self, error: str | BaseException) -> list[ExplainedError]:
+        """Finds what a runtime's exception, or each error in its log, means. It gives at least one answer."""
+        from opgraph.ide.explain import explain
+
+        document = TextDocument(self._analysis.model.text)
+        return [
+            ExplainedError(each.certainty.value, each.summary, tuple(_place(document, one) for one in each.suspects))
+            for each in explain(self._analysis, report(self._analysis).findings, str(error))
+        ]
 
     @cached_property
     def _dependence(self) -> Dependence:
@@ -213,3 +244,10 @@ def _diagnostic(found: checking.LocatedFinding) -> Diagnostic:
     start = found.range.start
     source = (found.source.file, found.source.line) if found.source else None
     return Diagnostic(str(found.code), found.severity.value, found.message, start.line + 1, start.column + 1, source)
+
+
+def _place(document: TextDocument, suspect: Suspect) -> ErrorPlace:
+    start = document.position(suspect.span.start)
+    details = tuple(detail.as_line(document) for detail in suspect.details)
+    source = (suspect.source.file, suspect.source.line) if suspect.source else None
+    return ErrorPlace(suspect.title, start.line + 1, start.column + 1, details, source)

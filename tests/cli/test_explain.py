@@ -1,6 +1,8 @@
 import json
+from importlib.resources import files
 from pathlib import Path
 
+import jsonschema
 import numpy as np
 import onnx
 import onnxruntime
@@ -100,3 +102,16 @@ def test_findings_and_hovers_give_the_users_frame(opgraph, exported):
     assert api.check(exported, inputs={"x": [3, 7, 2]})[0].source == ("/src/net.py", 7)
     analysis = analyse_file(exported)
     assert "net.py:7" in as_plain_text(hover_at(analysis, analysis.model.text.index("Reshape")).blocks)
+
+
+def test_json_and_python_give_the_same_answer(exported, real_error):
+    done = CliRunner().invoke(app, ["explain", str(exported), "--format", "json", real_error])
+    printed = json.loads(done.stdout)
+    jsonschema.validate(printed, json.loads(files("opgraph.schemas").joinpath("explain.schema.json").read_text()))
+    (error,), (explained,) = printed["errors"], api.load(exported).explain(RuntimeError(real_error))
+    assert error["certainty"] == explained.certainty == "certain"
+    assert error["message"] == explained.message == "The message means the Reshape node 'heads'."
+    (place,), (view,) = error["places"], explained.places
+    assert (place["line"], place["column"]) == (view.line, view.column)
+    assert (place["source"]["file"], place["source"]["line"]) == view.source == ("/src/net.py", 7)
+    assert view.details[0] == "line {line}: {message}".format(**place["details"][0])

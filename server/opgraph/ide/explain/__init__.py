@@ -8,11 +8,12 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.inputs import dynamic_axes
 from opgraph.checks.findings import Finding
 from opgraph.diagnostics.problems import OPERATOR, STATEMENT, Severity
 from opgraph.formats.base.leads import Lead
 from opgraph.formats.registry import format_named
-from opgraph.graph.model import Kind, Node
+from opgraph.graph.model import Kind, Node, Note
 from opgraph.ide.explain.details import Detail, details_of, subject_of
 from opgraph.interruption import interruptible
 from opgraph.text.names import counted
@@ -40,6 +41,7 @@ class Suspect(NamedTuple):
     span: Span
     title: str
     details: Sequence[Detail]
+    source: Note | None
 
 
 class Explanation(NamedTuple):
@@ -106,6 +108,8 @@ def _undecided(analysis: Analysis, faults: Sequence[Finding], lead: Lead, statem
         return Explanation(Certainty.UNKNOWN, f"{summary} It leaves {counted(len(statements), 'candidate')}.", [])
     if len(statements) > _MOST_SHOWN:
         summary += f" {_MOST_SHOWN} of {counted(len(statements), 'candidate')} follow."
+    if len(statements) > 1 and not lead.is_doubtful and dynamic_axes(analysis) and not analysis.overrides:
+        summary += " Giving the inputs the shapes of that run may decide it."
     suspects = [
         _suspect(analysis, faults, lead, node, f"A candidate: {subject_of(analysis, node)}.")
         for node in statements[:_MOST_SHOWN]
@@ -117,4 +121,4 @@ def _undecided(analysis: Analysis, faults: Sequence[Finding], lead: Lead, statem
 
 def _suspect(analysis: Analysis, faults: Sequence[Finding], lead: Lead, node: Node, title: str) -> Suspect:
     span = analysis.model.span_of(node, OPERATOR if node.kind is Kind.NODE else STATEMENT)
-    return Suspect(span, title, list(details_of(analysis, faults, lead, node)))
+    return Suspect(span, title, list(details_of(analysis, faults, lead, node)), node.source)

@@ -36,8 +36,12 @@ class Detail(NamedTuple):
     depth: int = 0
     """It belongs to the nearest detail above that is less deep."""
 
+    def line(self, document: TextDocument) -> int | None:
+        """Gives the line of its place, counted from 1."""
+        return document.line_of(self.span.start) + 1 if self.span else None
+
     def as_line(self, document: TextDocument) -> str:
-        line = f"line {document.line_of(self.span.start) + 1}: " if self.span else ""
+        line = f"line {self.line(document)}: " if self.span else ""
         return f"{'  ' * self.depth}{line}{self.text}"
 
 

@@ -133,3 +133,42 @@ def test_a_chain_that_openvino_fused_fails_where_it_broadcasts():
 def test_a_fault_of_our_own_finding_chooses_among_unnamed_nodes():
     model = onnx_text("g (float[2] x, float[3] z) => (float[?] y) {\n h = Add (x, x)\n y = Add (h, z) }")
     assert answers("Node () Op (Add) [ShapeInferenceError] Incompatible dimensions", model) == [("likely", [4])]
+
+
+TWINS = onnx_text("""
+    g (float[N, C, H, W] x, float[4, 3, 1, 1] k, float[4, 4, 1, 1] l, float[N, 4, P, Q] skip, float[N, K] v,
+       float[8, 6] a, float[8, 8] b, int64[N] ids, float[T, N, F] steps, float[1, 2, 3] w, float[1, 2, 2] r) => (y)
+    <int64 zero = {0}>
+    {
+      c = Conv (x, k)
+      d = Conv (c, l)
+      same = Add (c, c)
+      other = Add (d, skip)
+      g = Gemm <transB = 1> (v, a)
+      h = MatMul (g, b)
+      size = Gather (b, zero)
+      row = Gather (b, ids)
+      y = RNN <hidden_size = 2> (steps, w, r)
+    }
+""")
+
+
+@pytest.mark.parametrize(
+    ("message", "result"),
+    [
+        (running("Conv", "", "Input channels C is not equal to kernel channels * group. C: 5 kernel channels: 3"), "c"),
+        ("layers/conv2_layer.cpp:807: error: (-5:Bad argument) residual added after convolution must have", "other"),
+        ("> DNN/Gemm: Invalid dimension of dim K, where\n> 'K_a' is 7\n> must be equal to\n> 'K_b' is 6", "g"),
+        ("/dnn/src/layers/gather2_layer.cpp:87: error: (-211) some of indices are outside of range", "row"),
+        ("/dnn/src/layers/recurrent2_layers.cpp:208: error: (-215:Assertion failed) total(inp0, 2)", "y"),
+        ("[CPU] Reorder node with name 'steps_abc_bac_RNNSequence_2258' Check 'isCompatible(dims)' failed", "y"),
+    ],
+)
+def test_the_kind_of_failure_chooses_among_unnamed_nodes(message, result):
+    ((certainty, (line,)),) = answers(message, TWINS)
+    assert (certainty, TWINS.splitlines()[line - 1].split()[0]) == ("likely", result)
+
+
+def test_openvino_names_the_node_inside_a_fused_one():
+    message = "[CPU] Subgraph node with name 'y' Shape inference of /fc/Add failed: Check 'broadcast_merge_into'"
+    assert answers(message) == [("certain", [ADD])]

@@ -40,7 +40,10 @@ _TRANSLATIONS = {
     "convert": "Cast",
     "batchnorm": "BatchNormalization",
     "layernorm": "LayerNormalization",
-    "rnnseq lstmsequence grusequence": "LSTM GRU RNN",
+    "rnnseq recurrent": "LSTM GRU RNN",
+    "lstmsequence": "LSTM",
+    "grusequence": "GRU",
+    "rnnsequence": "RNN",
 }
 # For a fused or rewritten operator, the most telling of the model's operators that it is made from.
 _FUSIONS = {

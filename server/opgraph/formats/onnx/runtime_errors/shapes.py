@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import permutations, zip_longest
+from itertools import combinations, permutations, zip_longest
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.graph.model import Node
@@ -19,6 +19,12 @@ _OPERANDS = {
 _TARGET = re.compile(rf"(?:requested shape:\{{|reshape pattern \(|Reshaping \[[\d,]*\] to \[){_SIZES}[\]}})]")
 _BROADCAST = re.compile(r"by a dimension other than 1\. (\d{1,18}) by (\d{1,18})")
 _INDEX_RANGE = re.compile(r"within the inclusive range \[-(\d{1,18}),")
+_CHANNELS = re.compile(r"\bC: (\d{1,18}) kernel channels: (\d{1,18})")
+_INNER_SIZES = re.compile(r"'K_a' is (\d{1,18})[^']{0,100}'K_b' is (\d{1,18})")
+# These say what went wrong without any size.
+_PRODUCT_FAILURE = re.compile(r"(?:MatMul d|GEMM: D)imension mismatch|Invalid dimension of dim K")
+_ELEMENTWISE_FAILURE = re.compile(r"residual added after convolution|in function 'findCommonShape'")
+_INDEX_FAILURE = re.compile(r"indices element out of data bounds|indices are outside of range")
 _NUMBER = re.compile(r"-?\d{1,18}")
 
 
@@ -40,12 +46,60 @@ def may_have_sizes(analysis: Analysis, node: Node, text: str) -> bool:
         own = analysis.input_type(node, 1).values
         if own is not None and not _may_equal(_positive(own), _positive(given)):
             return False
+    if _INDEX_FAILURE.search(text) and _has_sound_indices(analysis, node):
+        return False
+    if _PRODUCT_FAILURE.search(text) and (inner := _inner_sizes(node, shapes)):
+        sizes_given = _INNER_SIZES.search(text)
+        return _may_differ(*inner) and (not sizes_given or _may_equal(inner, [*map(int, sizes_given.groups())]))
+    if channels := _CHANNELS.search(text):
+        return _may_equal([_size(shape, 1) for shape in shapes[:2]], [*map(int, channels.groups())])
+    if _ELEMENTWISE_FAILURE.search(text):
+        return any(_may_clash(first, second) for first, second in combinations(shapes, 2))
     if (index_range := _INDEX_RANGE.search(text)) and shapes and shapes[0] is not None:
         return any(_may_be(size, int(index_range[1])) for size in shapes[0])
     if broadcast := _BROADCAST.search(text):
         sizes = int(broadcast[1]), int(broadcast[2])
         return any(_may_meet(first, second, sizes) for first, second in permutations(shapes, 2))
     return True
+
+
+def _has_sound_indices(analysis: Analysis, node: Node) -> bool:
+    """Tells whether a Gather's indices are known to be in range, as they are where it picks a size from a shape."""
+    if node.operation.name != "Gather" or len(node.inputs) != 2:
+        return False
+    size = _size(analysis.input_type(node, 0).shape, _integer(node, "axis"))
+    indices = analysis.input_type(node, 1).values
+    if not isinstance(size, int) or indices is None:
+        return False
+    return all(isinstance(index, int) and -size <= index < size for index in indices)
+
+
+def _inner_sizes(node: Node, shapes: Sequence[Shape | None]) -> tuple[Element, Element] | None:
+    """Gives the two sizes that a matrix product sums over, or None for any other node."""
+    if node.operation.name not in ("MatMul", "Gemm") or len(shapes) < 2:
+        return None
+    first = _size(shapes[0], -2 if _integer(node, "transA") else -1)
+    return first, _size(shapes[1], -1 if _integer(node, "transB") else -2)
+
+
+def _integer(node: Node, name: str) -> int:
+    attribute = node.operation.by_name.get(name)
+    return attribute.value if attribute and isinstance(attribute.value, int) else 0
+
+
+def _size(shape: Shape | None, axis: int) -> Element:
+    return shape[axis] if shape is not None and -len(shape) <= axis < len(shape) else None
+
+
+def _may_differ(first: Element, second: Element) -> bool:
+    return first is None or first != second
+
+
+def _may_clash(first: Shape | None, second: Shape | None) -> bool:
+    """An axis of size 1 counts too, since OpenCV does not broadcast what it adds to a convolution."""
+    if first is None or second is None:
+        return True
+    return any(_may_differ(a, b) for a, b in zip_longest(reversed(first), reversed(second), fillvalue=1))
 
 
 def _numbers(text: str) -> tuple[int, ...]:
@@ -69,4 +123,4 @@ def _may_meet(first: Shape | None, second: Shape | None, sizes: tuple[int, int])
     if first is None or second is None:
         return True
     pairs = zip_longest(reversed(first), reversed(second), fillvalue=1)
-    return any(_may_be(a, sizes[0]) and _may_be(b, sizes[1]) and (a is None or a != b) for a, b in pairs)
+    return any(_may_be(a, sizes[0]) and _may_be(b, sizes[1]) and _may_differ(a, b) for a, b in pairs)

@@ -120,6 +120,8 @@ _WORDINGS = [
     (Subject.FED, r"(?:Cannot find binding of given name|Given invalid tensor name): <word>\.?(?:\s|$)"),
     # OpenVINO
     (Subject.LAYER, r"While validating ONNX node '<Node\(<op>\): <name>>'"),
+    (Subject.LAYER, r"Shape inference of <name> failed"),
+    (Subject.OPERATOR, r"node with name '[^'\n]{0,1000}?(?P<operator>(?:LSTM|GRU|RNN)Sequence)_\d+'"),
     (Subject.LAYER, r"(?<![\w.:])<op> node with name:? '<name>'"),
     (Subject.LAYER, r"While validating node '(?:\w+::)+(?P<operator>\w+) [^\n]{0,5000}?with friendly_name '<name>'"),
     (Subject.LAYER, r"END: node: (?:\w+::)+(?P<operator>\w+) <name> \("),
@@ -136,6 +138,7 @@ _WORDINGS = [
     (Subject.OPERAND, r"unknown input '<name>' of node"),
     (Subject.FED, r"""(?:Requested blob|\) input) ["']<name>["'] (?:is )?not found"""),
     (Subject.REFUSED_OPERATOR, r"Unsupported operations:(?P<operator>(?:\n>? ?\t[\w.]+){1,50}|[>\s]+[\w.]+)"),
+    (Subject.OPERATOR, r"residual (?P<operator>add)ed after convolution"),
     (Subject.OPERATOR, r"DNN/(?!ONNX)(?P<operator>\w{1,50}): "),
     (Subject.OPERATOR, r"\b(?P<operator>[A-Z][A-Za-z]{1,50}?)\d?Layer(?:Impl)?:"),
     (Subject.OPERATOR, r"in function '(?P<operator>reshape)'"),
