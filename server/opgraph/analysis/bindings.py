@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
@@ -39,5 +40,11 @@ def bindings_of_placeholder(analysis: Analysis, placeholder: Node) -> list[Bindi
     return [binding for binding in bindings_of_block(analysis, placeholder.graph) if binding.placeholder is placeholder]
 
 
-def all_bindings(analysis: Analysis) -> list[Binding]:
-    return [binding for block in analysis.model.graphs() for binding in bindings_of_block(analysis, block)]
+def all_bindings(analysis: Analysis, chosen: Collection[Node] | None = None) -> list[Binding]:
+    """Given some statements, it gives only the bindings whose call or placeholder is among them."""
+    return [
+        binding
+        for block in analysis.model.graphs()
+        for binding in bindings_of_block(analysis, block)
+        if chosen is None or binding.call in chosen or binding.placeholder in chosen
+    ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from opgraph.analysis.analysis import Analysis
@@ -15,11 +16,12 @@ from opgraph.graph.model import Graph, Node, Value
 from opgraph.graph.types import Shape
 
 
-def describe(analysis: Analysis) -> dict[str, Any]:
+def describe(analysis: Analysis, chosen: Collection[Node] | None = None) -> dict[str, Any]:
+    """Given some statements, it describes only them and the values that they read and give."""
     conventions = analysis.conventions
     return {
         "format": analysis.format_name,
-        "graphs": [_graph(analysis, graph) for graph in analysis.model.graphs()],
+        "graphs": list(_graphs(analysis, chosen)),
         "bindings": [
             {
                 "call": conventions.node_id(binding.call),
@@ -27,7 +29,7 @@ def describe(analysis: Analysis) -> dict[str, Any]:
                 "placeholder": conventions.value_id(Value(binding.placeholder, 0)),
                 "argument": analysis.input_id(binding.call, binding.position),
             }
-            for binding in all_bindings(analysis)
+            for binding in all_bindings(analysis, chosen)
             if binding.position is not None and binding.placeholder.outputs
         ],
     }
@@ -38,11 +40,22 @@ def operator_nodes(graph: Graph) -> list[Node]:
     return [node for node in graph.statements if node.operation.name]
 
 
-def _graph(analysis: Analysis, graph: Graph) -> dict[str, Any]:
+def _graphs(analysis: Analysis, chosen: Collection[Node] | None) -> Iterator[dict[str, Any]]:
+    read = {value for node in chosen or () for value in analysis.operands(node)}
+    for graph in analysis.model.graphs():
+        nodes, values = operator_nodes(graph), list(analysis.values(graph))
+        if chosen is not None:
+            nodes = [node for node in nodes if node in chosen]
+            values = [value for value in values if value.node in chosen or value in read]
+        if nodes or values or chosen is None or not graph.is_block:
+            yield _graph(analysis, graph, nodes, values)
+
+
+def _graph(analysis: Analysis, graph: Graph, nodes: Iterable[Node], values: Iterable[Value]) -> dict[str, Any]:
     return {
         "name": graph.name,
-        "nodes": [_node(analysis, node) for node in operator_nodes(graph)],
-        "values": [describe_value(analysis, value) for value in analysis.values(graph)],
+        "nodes": [_node(analysis, node) for node in nodes],
+        "values": [describe_value(analysis, value) for value in values],
     }
 
 

@@ -52,13 +52,14 @@ def _type_hints(analysis: Analysis, node: Node) -> Iterator[Hint]:
     results = analysis.results(node)
     # Where values are addressed by node, one name stands for all of its results.
     for group in [results] if len(node.outputs) == 1 else [[value] for value in results]:
-        if any(_is_news(analysis, value) for value in group):
+        if any(is_news(analysis, value) for value in group):
             shown = [analysis.notation.show_type(analysis.type_of(value)) for value in group[:_MOST_RESULTS]]
             label = ", ".join([*shown, "..."] if len(group) > _MOST_RESULTS else shown)
             yield Hint(analysis.model.span_of(node, Part("output", group[0].port)).end, f": {_cut(label)}", True)
 
 
-def _is_news(analysis: Analysis, value: Value) -> bool:
+def is_news(analysis: Analysis, value: Value) -> bool:
+    """Tells whether inference knows more of a value than its own statement says."""
     (node, port), type_, show = value, analysis.type_of(value), analysis.notation.show_type
     stated = node.declared[port] if port < len(node.declared) else None
     if type_ is UNKNOWN or stated is None:

@@ -12,9 +12,9 @@ from opgraph.interruption import interruptible
 from opgraph.picture.description import Centre
 from opgraph.picture.sources import is_stored
 from opgraph.text.names import quoted
-from opgraph.text.wording import suggestion
+from opgraph.text.wording import did_you_mean, suggestion
 
-_NEIGHBOURS = 30
+NEIGHBOURS = 30
 
 
 def centre_at(analysis: Analysis, offset: int) -> Centre:
@@ -42,8 +42,11 @@ def find(analysis: Analysis, centre: Centre) -> Node:
             names = {name_of(value): value.node for value in interruptible(reversed(values))} | names
             if centre.value in names:
                 return names[centre.value]
-    advice = suggestion(centre.value, names)
-    raise RefusalError(f"The graph has no value {quoted(centre.value)} to draw around.{advice}")
+    # Pictures and dumps leave out the start of a long name.
+    end = centre.value.removeprefix("…")
+    longer = min((name for name in names if name.endswith(end)), key=lambda name: names[name].start, default="")
+    advice = did_you_mean(longer) or suggestion(centre.value, names)
+    raise RefusalError(f"The graph has no value {quoted(centre.value)}.{advice}")
 
 
 def neighbours(analysis: Analysis, node: Node) -> Iterator[Node]:
@@ -54,13 +57,15 @@ def neighbours(analysis: Analysis, node: Node) -> Iterator[Node]:
         yield from (user for user in scope.users.get(name, ()) if scope.local_producer(name, user) is node)
 
 
-def neighbourhood(analysis: Analysis, centre: Node, is_drawn: Callable[[Node], bool]) -> set[Node]:
+def neighbourhood(
+    analysis: Analysis, centre: Node, is_drawn: Callable[[Node], bool], count: int = NEIGHBOURS
+) -> set[Node]:
     """Gives the nearest statements first. Nothing is reached through a weight, which unrelated nodes may share."""
     queue, found = [centre], {centre}
     for node in queue:
         if node is centre or (node.kind is not Kind.OUTPUT and not is_stored(node)):
             fresh = (other for other in neighbours(analysis, node) if other not in found and is_drawn(other))
-            for other in islice(fresh, _NEIGHBOURS - len(found)):
+            for other in islice(fresh, count - len(found)):
                 found.add(other)
                 queue.append(other)
     return found

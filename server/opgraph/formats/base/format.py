@@ -54,6 +54,10 @@ class Format(ABC):
         """Always gives a model, whatever the text has become since its syntax was recognised."""
         raise NotImplementedError
 
+    def has_trailing_comments(self, syntax: str) -> bool:
+        """Tells whether a line of a text model may end in a `#` comment."""
+        return syntax != "json"
+
     def is_binary_model(self, data: Bytes) -> bool:
         """Recognises a model, even a truncated or damaged one, as far as it can be told from unrelated files."""
         return False

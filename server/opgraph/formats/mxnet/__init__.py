@@ -31,6 +31,9 @@ class Mxnet(Format):
 
         return read_json(text, path) if syntax == JSON else read_dump(text, path)
 
+    def has_trailing_comments(self, syntax: str) -> bool:
+        return False
+
     def stored_beside(self, model: Model) -> Sequence[str]:
         return ["*.params"]
 

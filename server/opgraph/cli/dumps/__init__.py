@@ -1,0 +1,1 @@
+"""The parts of `opgraph dump`: which statements it shows, and its text for people."""
