@@ -172,12 +172,12 @@ def check(
     inputs: Shapes | None = None,
     targets: Sequence[str] = (),
     axes: Axes | None = None,
-    feed: Mapping[str, object] | None = None,
+    feed: Mapping[str, object] | str | os.PathLike[str] | None = None,
     scan: bool = True,
 ) -> list[Diagnostic]:
     """Gives what `opgraph check` finds in one file. Unlike `load`, it reports a file that is no model.
 
-    `feed` has what a program passes, by name: NumPy arrays, or shapes as tuples or lists.
+    `feed` has what a program passes, by name: NumPy arrays, or shapes as tuples or lists. Or it is an .npz file.
     """
     file = Path(path).absolute()
     settings = _settings(file, inputs, targets, axes, scan)

@@ -10,7 +10,9 @@ CALL_DEPTH = 64
 BLOCK_STEPS = 50_000
 # A tensor with more elements than this keeps its shape but not its values.
 TRACKED_ELEMENTS = 128
-# A fed array of more bytes than this has only its type and shape read.
+# A fed array of integers is kept whole up to this many elements. Of a larger one, the least and the greatest are.
+FED_ELEMENTS = 2**16
+# Once so many bytes of a file have been read, its further arrays have only their types and shapes read.
 FED_ARRAY_BYTES = 2**30
 # Symbols and operators in one dimension expression.
 EXPRESSION_SIZE = 200

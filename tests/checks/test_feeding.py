@@ -114,7 +114,7 @@ def lookup(steps):
     return onnx_text(f"""
         g (int64[1, S] ids, bool flag) => (float[] y)
         <float[4, 1] table = {{1, 2, 3, 4}}, int64 two = {{2}}, int64 nine = {{9}}, int64 zero = {{0}},
-         int64[1] flat = {{-1}}, int64[1] start = {{0}}, int64[1] one = {{1}}, int64[1] far = {{999}}>
+         int64[1] flat = {{-1}}, int64[1] start = {{0}}, int64[1] one = {{1}}, int64[1] far = {{999999}}>
         {{ {steps} }}
         <domain: "local", opset_import: ["" : 20]>
         Embed (t, i) => (o) {{ o = Gather (t, i) }}
@@ -127,7 +127,7 @@ GATHER = "y = Gather (table, i)"
 BRANCH = "y = If (flag) <then_branch = a () => (float[] p) { p = Gather (table, ids) }, else_branch = b () => (float[] q) { q = Neg (table) }>"  # noqa: E501
 
 
-@pytest.mark.parametrize("count", [5, 300])
+@pytest.mark.parametrize("count", [5, 300, 70_000])
 @pytest.mark.parametrize(
     ("steps", "sound", "faulty"),
     [
@@ -148,7 +148,7 @@ def test_ids_are_followed_to_their_table(steps, sound, faulty, count):
     assert "is out of range for axis 0" in message
 
 
-@pytest.mark.parametrize("count", [5, 300])
+@pytest.mark.parametrize("count", [5, 300, 70_000])
 @pytest.mark.parametrize(
     "steps",
     [
@@ -163,6 +163,29 @@ def test_ids_are_followed_to_their_table(steps, sound, faulty, count):
 )
 def test_an_id_that_never_reaches_the_table_is_no_fault(steps, count):
     assert judged(lookup(steps), ids=ids(count, 50), flag=np.array(False)) == []
+
+
+@pytest.mark.parametrize(("tokens", "count"), [(199, 0), (200, 1)])
+def test_positions_that_are_counted_from_the_ids(tokens, count):
+    text = onnx_text("""
+        g (int64[1, S] ids, float[200, 1] table) => (float[] y) <int64 zero = {0}, int64 one = {1}>
+        { padding = Equal (ids, zero)  real = Not (padding)  mask = Cast <to = 7> (real)
+          counted = CumSum (mask, one)  positions = Mul (counted, mask)
+          a = Gather (table, positions)  b = Gather (table, positions)  y = Add (a, b) }
+    """)
+    assert len(judged(text, ids=ids(300, *[7] * tokens), table=floats(200, 1))) == count
+
+
+def test_an_id_that_a_slice_keeps():
+    text = lookup(f"i = Slice (ids, flat, far, one)  {GATHER}")
+    assert judged(text, ids=ids(300, 50, 3), flag=np.array(True)) == []
+    assert len(judged(text, ids=ids(300, 3, 50), flag=np.array(True))) == 1
+
+
+def test_a_short_form_of_a_name_gets_a_suggestion():
+    text = onnx_text("g (float[1] attention_mask) => (float[1] y) { y = Neg (attention_mask) }")
+    ((_, _, message),) = judged(text, mask=floats(1))
+    assert message.endswith("Did you mean 'attention_mask'?")
 
 
 def test_a_branch_that_may_not_run_gives_a_warning():

@@ -20,8 +20,9 @@ def model(opgraph):
 
 
 def test_the_forms_of_a_flag():
-    assert parse_feed(["image:0=Float32:[1, 3]", "n=[]", "x=1", "x=2"]) == {
+    assert parse_feed(["image:0=Float32:[1, 3]", "n=[]", "x=1", "x=2", "ids=int64[1, 8]"]) == {
         "image:0": FedArray("float32", (1, 3)),
+        "ids": FedArray("int64", (1, 8)),
         "n": FedArray(None, ()),
         "x": FedArray(None, (2,)),
     }
@@ -49,6 +50,8 @@ def test_files_and_python_agree(opgraph, model):
     np.save("ids.npy", array)
     (found,) = api.check(model, feed={"ids": array})
     assert (found.code, found.line) == ("input-mismatch", 3)
+    assert api.check(model, feed="feed.npz") == [found]
+    assert "write --feed feed.npz" in opgraph("check", model, "--feed", "ids=feed.npz").output
     for entry in ("feed.npz", "ids=ids.npy"):
         done = opgraph("check", model, "--feed", entry)
         assert (done.exit_code, found.message in done.output, "values from 0 to 2" in done.output) == (1, True, True)
@@ -107,3 +110,23 @@ def test_a_damaged_file_gets_a_message(opgraph, model, damage):
     for name in ("feed.npz", "flat.npz"):
         done = opgraph("check", model, "--feed", name)
         assert (done.exit_code, "cannot be read as an .npz file" in done.output) == (2, True)
+
+
+def test_a_damaged_offset_names_the_file(opgraph, model):
+    np.savez("feed.npz", ids=np.zeros((1, 2), "int64"))
+    data = Path("feed.npz").read_bytes()
+    Path("feed.npz").write_bytes(data[:-4] + b"\x7f" + data[-3:])
+    assert "feed.npz cannot be read" in opgraph("check", model, "--feed", "feed.npz").output
+
+
+def test_a_saved_dictionary_and_records_are_no_feed(opgraph, model):
+    np.savez("feed.npz", feed={"ids": np.zeros((1, 2), "int64")})
+    assert "numpy.savez(file, **feed)" in opgraph("check", model, "--feed", "feed.npz").output
+    np.savez("feed.npz", ids=np.zeros((1, 2), [("id", "int64")]))
+    assert "fed as records" in opgraph("check", model, "--feed", "feed.npz").output
+
+
+def test_the_limit_is_for_a_whole_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("opgraph.limits.FED_ARRAY_BYTES", 1_000)
+    np.savez_compressed(tmp_path / "feed.npz", a=np.ones(100, "int64"), b=np.ones(100, "int64"))
+    assert [array.extremes for array in parse_feed([str(tmp_path / "feed.npz")]).values()] == [(1, 1), ()]

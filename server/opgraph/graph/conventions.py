@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
 from opgraph.graph.operations import Operation
 from opgraph.graph.types import TensorType
 from opgraph.text.names import counted, quoted
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 class PlaceholderLink(NamedTuple):
@@ -41,6 +44,12 @@ class Conventions:
 
     def __init__(self, model: Model) -> None:
         self.model = model
+
+    def compute_integers(
+        self, node: Node, operands: Sequence[NDArray[Any] | None], shape: tuple[int, ...]
+    ) -> NDArray[Any] | None:
+        """Gives a sound node's first result, which has that shape. None stands for an array that is not known."""
+        return None
 
     def value_id(self, value: Value) -> str:
         """Gives a value's id in dumps and on the command line."""

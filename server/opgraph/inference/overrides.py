@@ -16,7 +16,7 @@ class FedArray(NamedTuple):
     dtype: str | None
     shape: tuple[int, ...]
     elements: tuple[int | float, ...] | None = None
-    """All of a small array's, in row-major order."""
+    """They are in row-major order, and are kept for more integers than floats."""
     extremes: tuple[int, ...] = ()
     """The least and the greatest element of an array of integers."""
 

@@ -32,17 +32,24 @@ _DAMAGE = (ValueError, TypeError, EOFError, RuntimeError, SyntaxError, TokenErro
 
 def read_npz(path: Path) -> dict[str, FedArray]:
     """Raises ValueError or OSError."""
-    feed = {}
-    try:
-        with ZipFile(path) as archive:
-            for member in archive.infolist():
-                # zipfile unpacks the other methods without a bound on the memory.
-                if not member.filename.endswith(".npy") or member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-                    raise ValueError(f"{quoted(member.filename)} in it is not an array as numpy.savez writes it")
-                with archive.open(member) as stream:
-                    feed[member.filename.removesuffix(".npy")] = _read_array(stream, member.file_size)
-    except _DAMAGE as error:
-        raise ValueError(f"{path} cannot be read as an .npz file: {error}.") from error
+    feed, allowance = {}, limits.FED_ARRAY_BYTES
+    # It is opened apart, since a damaged offset makes zipfile raise OSError too.
+    with path.open("rb") as file:
+        try:
+            with ZipFile(file) as archive:
+                for member in archive.infolist():
+                    # zipfile unpacks the other methods without a bound on the memory.
+                    if not member.filename.endswith(".npy") or member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+                        raise ValueError(f"{quoted(member.filename)} in it is not an array as numpy.savez writes it")
+                    with archive.open(member) as stream:
+                        array = _read_array(stream, member.file_size, allowance)
+                    feed[member.filename.removesuffix(".npy")] = array
+                    if array.extremes:
+                        allowance -= member.file_size
+        except (*_DAMAGE, OSError) as error:
+            raise ValueError(f"{path} cannot be read as an .npz file: {error}.") from error
+    if [(array.dtype, array.shape) for array in feed.values()] == [("object", ())]:
+        raise ValueError(f"{path} holds one pickled object, and is not read. Save it as numpy.savez(file, **feed).")
     return feed
 
 
@@ -50,7 +57,7 @@ def read_npy(path: Path) -> FedArray:
     """Raises ValueError or OSError."""
     try:
         with path.open("rb") as stream:
-            return _read_array(stream, path.stat().st_size)
+            return _read_array(stream, path.stat().st_size, limits.FED_ARRAY_BYTES)
     except _DAMAGE as error:
         raise ValueError(f"{path} cannot be read as an .npy file: {error}.") from error
 
@@ -64,7 +71,8 @@ def describe_array(given: Any) -> FedArray:
     )
 
 
-def _read_array(stream: IO[bytes], length: int) -> FedArray:
+def _read_array(stream: IO[bytes], length: int, allowance: int) -> FedArray:
+    """The values are left unread if they take more bytes than the allowance."""
     head = BytesIO(stream.read(_HEAD_BYTES))
     read_header = npy.read_array_header_1_0 if npy.read_magic(head) == (1, 0) else npy.read_array_header_2_0
     shape, is_fortran, dtype = read_header(head)
@@ -74,9 +82,11 @@ def _read_array(stream: IO[bytes], length: int) -> FedArray:
     if not dtype.hasobject and head.tell() + size > length:
         raise ValueError("an array is cut short")
     stream.seek(head.tell())
+    if size > allowance:
+        return FedArray(_dtype_name(dtype), shape)
     if _is_small(dtype, shape):
         return _with_elements(np.frombuffer(stream.read(size), dtype).reshape(shape, order="F" if is_fortran else "C"))
-    is_scanned = dtype.kind in "biu" and size <= limits.FED_ARRAY_BYTES
+    is_scanned = dtype.kind in "biu"
     return FedArray(_dtype_name(dtype), shape, None, _extremes(_chunks(stream, dtype, size)) if is_scanned else ())
 
 
@@ -86,7 +96,8 @@ def _chunks(stream: IO[bytes], dtype: np.dtype[Any], size: int) -> Iterator[NDAr
 
 
 def _is_small(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bool:
-    return dtype.kind in "biuf" and 0 < prod(shape) <= limits.TRACKED_ELEMENTS
+    most = limits.TRACKED_ELEMENTS if dtype.kind == "f" else limits.FED_ELEMENTS
+    return dtype.kind in "biuf" and 0 < prod(shape) <= most
 
 
 def _with_elements(array: NDArray[Any]) -> FedArray:
@@ -106,4 +117,6 @@ def _dtype_name(dtype: np.dtype[Any]) -> str | None:
     """NumPy saves the types that it lacks, such as bfloat16, as plain bytes, so their names are lost."""
     if dtype.kind in "SUT":
         return "string"
+    if dtype.names:
+        return "records"
     return None if dtype.kind == "V" and dtype.name not in DTYPES else dtype.name

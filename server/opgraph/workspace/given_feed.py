@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +24,12 @@ _SHORT_DTYPES = {
     "double": "float64",
     "half": "float16",
     "long": "int64",
+    "fp32": "float32",
+    "fp16": "float16",
+    "bf16": "bfloat16",
 }
+# A type as opgraph and ONNX print it, such as int64[1, 8].
+_PRINTED_TYPE = re.compile(r"^\s*(\w+)\s*(?=\[)")
 
 
 def parse_feed(entries: Iterable[str]) -> dict[str, FedArray]:
@@ -29,6 +37,8 @@ def parse_feed(entries: Iterable[str]) -> dict[str, FedArray]:
     feed: dict[str, FedArray] = {}
     for entry in entries:
         name, _, file = entry.partition("=")
+        if file.lower().endswith(".npz") and not Path(entry).exists() and Path(file).exists():
+            raise ValueError(f"An .npz file has its arrays' names, so write --feed {file}.")
         if entry.lower().endswith(".npz"):
             from opgraph.workspace.arrays import read_npz
 
@@ -46,7 +56,7 @@ def _parse_entry(entry: str) -> dict[str, FedArray]:
     name, _, described = entry.rpartition("=")
     if not name.strip():
         raise ValueError(f"{quoted(entry)} is no feed. {_FORM}")
-    dtype, _, sizes = described.rpartition(":")
+    dtype, _, sizes = _PRINTED_TYPE.sub(r"\1:", described).rpartition(":")
     dtype = dtype.strip().lower()
     if dtype and dtype not in _DTYPES:
         advice = f" Write {_SHORT_DTYPES[dtype]}." if dtype in _SHORT_DTYPES else suggestion(dtype, _DTYPES)
@@ -60,14 +70,21 @@ def _parse_entry(entry: str) -> dict[str, FedArray]:
         ) from error
 
 
-def feed_of(arrays: Mapping[str, Any]) -> dict[str, FedArray]:
-    """Describes NumPy arrays. A tuple or a list is a shape. Raises ValueError."""
-    from opgraph.workspace.arrays import describe_array
+def feed_of(arrays: Mapping[str, Any] | str | os.PathLike[str]) -> dict[str, FedArray]:
+    """Describes arrays by name, or those in an .npz file. Raises ValueError or OSError."""
+    from opgraph.workspace.arrays import describe_array, read_npz
 
-    return {
-        name: FedArray(None, _numbers(array)) if isinstance(array, tuple | list) else describe_array(array)
-        for name, array in arrays.items()
-    }
+    if isinstance(arrays, str | os.PathLike):
+        return read_npz(Path(arrays))
+    feed = {}
+    for name, given in arrays.items():
+        if not isinstance(given, tuple | list):
+            feed[name] = describe_array(given)
+        elif all(isinstance(size, Integral) for size in given):
+            feed[name] = FedArray(None, _numbers(map(int, given)))
+        else:
+            raise ValueError(f"The list for {quoted(name)} is no shape of whole numbers. Give values as a NumPy array.")
+    return feed
 
 
 def _numbers(shape: Iterable[object]) -> tuple[int, ...]:

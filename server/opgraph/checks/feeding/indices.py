@@ -1,7 +1,7 @@
 """Follows the least and the greatest value of each fed array to the tables that it indexes.
 
-Inference itself follows the values of small arrays. Of a large one, only samples are followed: values that are known
-to occur in a tensor. A bound would not do, since an error must be sure.
+Inference itself follows the values of small arrays. Where `whole_arrays` ends, only samples are followed: values that
+are known to occur in a tensor. A bound would not do, since an error must be sure.
 """
 
 from __future__ import annotations
@@ -38,17 +38,23 @@ _Known: TypeAlias = MutableMapping[Value, _Samples]
 
 def indices_out_of_range(fed: Analysis, arrays: Mapping[Value, FedArray]) -> list[PlacedProblem]:
     """`fed` has been inferred with the arrays' shapes."""
-    known = {value: _Samples(array.extremes, value) for value, array in arrays.items() if array.extremes}
+    extremes = {value: array.extremes for value, array in arrays.items() if array.extremes}
+    if not extremes:
+        return []
+    # A feed of shapes alone needs no NumPy.
+    from opgraph.checks.feeding.whole_arrays import computed_extremes
+
+    extremes |= computed_extremes(fed, arrays)
     follower = _Follower(fed)
-    if known:
-        follower.follow(fed.main_frame, known, Reach.ALWAYS)
+    follower.follow(fed.main_frame, {value: _Samples(ends, value) for value, ends in extremes.items()}, Reach.ALWAYS)
     return list(follower.problems.values())
 
 
 class _Follower:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
-        self.problems: dict[Node, PlacedProblem] = {}
+        self.problems: dict[Value, PlacedProblem] = {}
+        """Indices that are past several tables are one fault, so the key is their value."""
         self._entered: dict[object, _Known] = {}
         """Calls with the same frame and samples are followed once."""
 
@@ -118,25 +124,26 @@ class _Follower:
         return int(operator in conventions.rearranging_operators)
 
     def _check_lookup(self, node: Node, frame: FrameResults, samples: Sequence[_Samples | None], reach: Reach) -> None:
-        placed = next(self._lookup_problems(node, frame, samples), None)
-        if placed is None:
+        index, placed = next(self._lookup_problems(node, frame, samples), (0, None))
+        indices = self._analysis.operand(node, index)
+        if placed is None or indices is None:
             return
         if reach is Reach.MAYBE:
             message = f"{placed.problem.message} It fails if this block runs."
             placed = placed.changed(message=message, severity=Severity.WARNING)
-        if node not in self.problems or placed.severity is Severity.ERROR:
-            self.problems[node] = placed
+        if indices not in self.problems or self.problems[indices].severity is not Severity.ERROR:
+            self.problems[indices] = placed
 
     def _lookup_problems(
         self, node: Node, frame: FrameResults, samples: Sequence[_Samples | None]
-    ) -> Iterator[PlacedProblem]:
+    ) -> Iterator[tuple[int, PlacedProblem]]:
         """Tries the rule on indices that all have one sample's value. Each index is checked alone, so that is fair."""
         for index, each in enumerate(samples):
             for element in reversed(each.elements) if each else ():
                 operands = operand_types(frame, node)
                 operands[index] = with_progression((operands[index] or UNKNOWN).replace(values=None), element)
                 for problem in try_rule(self._analysis, node, operands).problems:
-                    yield named_operands(self._analysis, node, problem, frame)
+                    yield index, named_operands(self._analysis, node, problem, frame)
 
 
 def _count(type_: TensorType) -> int:

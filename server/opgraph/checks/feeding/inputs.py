@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
@@ -21,6 +21,7 @@ from opgraph.text.wording import did_you_mean, listed, nearest_name
 _MOST_NAMED = 5
 # numpy.savez gives these names to arrays that are passed without one.
 _POSITIONAL = re.compile(r"arr_\d+")
+_WORD_BREAK = re.compile(r"[_./:]")
 
 
 class FittedFeed(NamedTuple):
@@ -74,7 +75,7 @@ def _name_problems(analysis: Analysis, unknown: Sequence[str], unfed: Sequence[V
     left = {analysis.conventions.value_name(value): value for value in unfed}
     extra = []
     for name in unknown:
-        if meant := nearest_name(name, left):
+        if meant := nearest_name(name, left) or _only_one_containing(name, left):
             yield on_input(left.pop(meant), f"{_not_taken([name])}{did_you_mean(meant)}", group="misspelt")
         else:
             extra.append(name)
@@ -94,6 +95,12 @@ def _name_problems(analysis: Analysis, unknown: Sequence[str], unfed: Sequence[V
     elif missing:
         message = f"The feed lacks {lacking}. That fails only if what you compute depends on it."
         yield on_input(missing[0], message, Severity.INFORMATION)._replace(related=links)
+
+
+def _only_one_containing(name: str, candidates: Iterable[str]) -> str:
+    """A program often passes a short form, such as `mask` for `attention_mask`."""
+    longer = [each for each in candidates if name.lower() in _WORD_BREAK.split(each.lower())]
+    return longer[0] if len(longer) == 1 else ""
 
 
 def _is_required(analysis: Analysis, value: Value) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from opgraph import limits
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.inputs import declared_input
 from opgraph.checks.feeding.advice import channel_moves, transpose_of
@@ -54,7 +55,9 @@ def _inferred_with(analysis: Analysis, arrays: Mapping[Value, FedArray]) -> Anal
     elements = {
         analysis.conventions.value_id(value): array.elements
         for value, array in arrays.items()
-        if array.elements is not None and array.dtype == analysis.type_of(value).dtype
+        if array.elements
+        and len(array.elements) <= limits.TRACKED_ELEMENTS
+        and array.dtype == analysis.type_of(value).dtype
     }
     fed = analysis.with_overrides(Overrides({name: array.shape for name, array in by_id.items()}, elements=elements))
     fed.advance()
@@ -134,5 +137,8 @@ def _feed_links(analysis: Analysis, node: Node | None, arrays: Mapping[Value, Fe
 
 
 def _as_fed(analysis: Analysis, value: Value, array: FedArray) -> str:
-    values = f" and values from {array.extremes[0]} to {array.extremes[-1]}" if array.extremes else ""
+    values = ""
+    if array.extremes:
+        least, greatest = array.extremes
+        values = f" and only the value {least}" if least == greatest else f" and values from {least} to {greatest}"
     return f"{name_of(analysis, value)} is fed with shape {show_shape(array.shape)}{values}."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from opgraph.formats.onnx import bodies
 from opgraph.formats.onnx.functions import LocalFunctions
@@ -10,6 +11,9 @@ from opgraph.graph.conventions import Conventions, PlaceholderLink
 from opgraph.graph.model import Graph, Model, Node
 from opgraph.graph.operations import Operation
 from opgraph.graph.types import TensorType
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 _CHANNEL_COUNTS = (1, 3, 4)
 
@@ -33,6 +37,13 @@ class OnnxConventions(Conventions):
 
     def callees(self, operation: Operation) -> Sequence[Graph]:
         return self._functions.callees(operation)
+
+    def compute_integers(
+        self, node: Node, operands: Sequence[NDArray[Any] | None], shape: tuple[int, ...]
+    ) -> NDArray[Any] | None:
+        from opgraph.formats.onnx.integer_arithmetic import compute
+
+        return compute(node.operation, operands, shape)
 
     def carries_own_type(self, node: Node) -> bool:
         """Runtimes turn a Constant into a weight."""
