@@ -8,6 +8,10 @@ from enum import Enum, auto
 from opgraph.graph.model import Node
 from opgraph.graph.types import TensorType
 
+# float16 rounds a magnitude from the first up to infinity, and one up to the second down to zero.
+HALF_OVERFLOW = 65520.0
+HALF_UNDERFLOW = 2.0**-25
+
 
 class Effect(Enum):
     """What an operator does with the elements of one of its inputs."""

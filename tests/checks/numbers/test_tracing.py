@@ -192,3 +192,9 @@ def test_an_epsilon_attribute_vanishes_only_where_the_node_computes_in_float16(s
 def test_quantisation_scales(scale, nodes, is_fault):
     text = graph(nodes.replace("'", '"'), f"{scale}, uint8[2,2] w = {{1, 2, 3, 4}}")
     assert names(text.replace('"" : 20,', '"" : 21, "com.microsoft" : 1,', 1)) == (["s"] if is_fault else [])
+
+
+@pytest.mark.parametrize(("number", "count"), [(65504, 0), (100_000, 1)])
+def test_a_whole_number_that_float16_cannot_hold(number, count):
+    text = graph(f"{HALF} n = Constant <value_int = {number}> () c = Cast <to = 10> (n) z = Mul (h, c) {BACK}")
+    assert (len(marked(text)), runs_finite(text)) == (count, not count)

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.analysis.numerics import HALF_OVERFLOW, HALF_UNDERFLOW
 from opgraph.checks.findings import MOST_RELATED, Place, PlacedProblem
 from opgraph.checks.numbers.stored import StoredTensor, running_graphs
-from opgraph.checks.numbers.tracing import HALF_OVERFLOW, HALF_UNDERFLOW, Carried, Fault, Harm, first_fault
+from opgraph.checks.numbers.tracing import Carried, Fault, Harm, first_fault
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem
 from opgraph.graph.model import Node, Value

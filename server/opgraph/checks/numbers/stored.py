@@ -1,4 +1,4 @@
-"""Lists the floating-point tensors that a model stores, as weights or as constants."""
+"""Lists the weights and constants of a model that may hold a bad value."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.analysis.numerics import Effect
+from opgraph.analysis.numerics import HALF_OVERFLOW, Effect
 from opgraph.graph.model import Graph, Kind, Node, Value
 from opgraph.graph.tensors.census import Census, census_of
 from opgraph.graph.tensors.dtypes import DTYPES
-from opgraph.graph.types import UNKNOWN
+from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.interruption import interruptible
 
 
@@ -55,6 +55,9 @@ def _stored_in(analysis: Analysis, node: Node) -> StoredTensor | None:
     is_float = dtype is not None and dtype.kind in ("float", "complex")
     if is_float and type_.values is not None:
         return StoredTensor(node, type_.dtype, census_of(cast("tuple[float, ...]", type_.values)))
+    # Code that multiplies by a whole number leaves an integer constant, which is then cast.
+    if _is_beyond_half(type_) and _is_scale_or_narrowed(analysis, node, type_.dtype):
+        return StoredTensor(node, type_.dtype, census_of(cast("tuple[int, ...]", type_.values)))
     if is_float and node.data:
         return StoredTensor(node, type_.dtype, needs_full_census=_is_scale_or_narrowed(analysis, node, type_.dtype))
     # A parameter whose values lie in a checkpoint is listed too, so that the report can say that it was not scanned.
@@ -63,6 +66,10 @@ def _stored_in(analysis: Analysis, node: Node) -> StoredTensor | None:
     else:
         is_unscanned = is_float and node.kind is Kind.NODE
     return StoredTensor(node, type_.dtype) if is_unscanned else None
+
+
+def _is_beyond_half(type_: TensorType) -> bool:
+    return any(isinstance(number, int) and abs(number) >= HALF_OVERFLOW for number in type_.values or ())
 
 
 def _is_scale_or_narrowed(analysis: Analysis, node: Node, dtype: str | None) -> bool:

@@ -8,16 +8,13 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.analysis.numerics import Effect
+from opgraph.analysis.numerics import HALF_OVERFLOW, HALF_UNDERFLOW, Effect
 from opgraph.checks.numbers.stored import effect_of
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.graph.tensors.dtypes import DTYPES
 from opgraph.interruption import interruptible
 from opgraph.shapes.tensors import scalar_of
 
-# float16 rounds a magnitude from the first up to infinity, and one up to the second down to zero.
-HALF_OVERFLOW = 65520.0
-HALF_UNDERFLOW = 2.0**-25
 # Many numbers may enter one long chain of sums, so each is followed only through so many values.
 _LONGEST_TRACE = 1_000
 

@@ -70,6 +70,8 @@ class OnnxNumerics(Numerics):
         name, _, value, _ = node.operation.attributes[0]
         if name == "value_float" and isinstance(value, int | float):
             return TensorType("float32", (), (value,))
+        if name == "value_int" and isinstance(value, int):
+            return TensorType("int64", (), (value,))
         if name == "value_floats" and isinstance(value, tuple) and all(isinstance(each, int | float) for each in value):
             return TensorType("float32", (len(value),), value)
         return value if isinstance(value, TensorType) else None

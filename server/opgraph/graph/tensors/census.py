@@ -109,8 +109,10 @@ def _census_of_array(array: NDArray[Any]) -> Census:
         # NumPy's arithmetic on narrower floats is many times slower. A signalling NaN sets the invalid flag.
         with np.errstate(invalid="ignore"):
             array = array.astype(np.float32)
-    is_kept = np.isfinite(array)
-    finite = array if is_kept.all() else array[is_kept]
+    least, greatest = float(array.min(initial=math.inf)), float(array.max(initial=-math.inf))
+    if math.isfinite(least) and math.isfinite(greatest):
+        return Census(len(array), zeros=int(np.count_nonzero(array == 0)), least=least, greatest=greatest)
+    finite = array[np.isfinite(array)]
     plus, minus = (int(np.count_nonzero(array == infinity)) for infinity in (math.inf, -math.inf))
     nans, zeros = len(array) - len(finite) - plus - minus, int(np.count_nonzero(finite == 0))
     extremes = float(finite.min(initial=math.inf)), float(finite.max(initial=-math.inf))
