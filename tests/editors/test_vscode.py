@@ -95,6 +95,8 @@ def test_the_status_item_says_what_is_assumed(code, tmp_path):
     code.status.hover()
     code.expect(code.page.locator(".workbench-hover")).to_contain_text("image: float32[2, 6] (assumed)")
     code.page.screenshot(path=tmp_path / "tooltip.png")
+    settings.write_text('[axes."assumed.onnxtxt"]\nN = "1..64"\n')
+    code.expect(code.status).to_contain_text("assuming N = 1..64")
     settings.write_text("")
     code.expect(code.status).not_to_contain_text("assuming")
 

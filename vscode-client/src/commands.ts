@@ -57,7 +57,8 @@ async function setInput(server: Server, document: vscode.TextDocument): Promise<
   const text = await vscode.window.showInputBox({
     title: "Set an input's shape",
     prompt:
-      "NAME=1,3,224,224 sets a shape, NAME=[] a scalar, and NAME=224x224 a height and width. An empty line clears them.",
+      "NAME=1,3,224,224 sets a shape, NAME=[] a scalar, and NAME=224x224 a height and width. " +
+      "AXIS=128 sets a dynamic axis, and AXIS=1..4096 checks a range. An empty line clears them.",
     value,
     valueSelection: [value.length, value.length],
   });

@@ -27,6 +27,7 @@ export interface Status {
   inputs: TypedName[];
   // A server of an earlier release sends none of these.
   assumed?: TypedName[];
+  axes?: { name: string; sizes: string }[];
   unusedShapes?: string[];
   suspendedChecks?: { code: string; reason: string }[];
   takesTargets?: boolean;

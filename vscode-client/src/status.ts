@@ -19,20 +19,27 @@ function show({ name, type }: TypedName): string {
   return `${name}: ${type}`;
 }
 
-/** The one given shape if it is short, or else how many there are. */
-function assumption(assumed: TypedName[]): string {
-  const shown = assumed.map(show).join(", ");
+/** The shapes and axes that the user gave, as they are shown. */
+function assumptions({ assumed = [], axes = [] }: Status): string[] {
+  return [...assumed.map(show), ...axes.map(({ name, sizes }) => `${name} = ${sizes}`)];
+}
+
+/** What the user gave if it is short, or else how much it is. */
+function briefly(given: string[]): string {
+  const shown = given.join(", ");
   if (shown.length <= LONGEST_ASSUMPTION) {
     // The status bar would draw `$(name)` as an icon.
     return shown.replaceAll("$(", "\\$(");
   }
-  return assumed.length === 1 ? "1 shape" : `${assumed.length} shapes`;
+  return given.length === 1 ? "1 shape" : `${given.length} shapes`;
 }
 
-function label({ format, nodes, assumed = [], suspendedChecks = [] }: Status): string {
+function label(status: Status): string {
+  const { format, nodes, suspendedChecks = [] } = status;
+  const given = assumptions(status);
   let text = `$(type-hierarchy) ${format}: ${nodes.toLocaleString("en")} ${nodes === 1 ? "node" : "nodes"}`;
-  if (assumed.length > 0) {
-    text += `, assuming ${assumption(assumed)}`;
+  if (given.length > 0) {
+    text += `, assuming ${briefly(given)}`;
   }
   if (suspendedChecks.length > 0) {
     text += ` $(warning) ${suspendedChecks.length} ${suspendedChecks.length === 1 ? "check" : "checks"} off`;
@@ -40,10 +47,12 @@ function label({ format, nodes, assumed = [], suspendedChecks = [] }: Status): s
   return text;
 }
 
-function tooltip({ inputs, assumed = [], unusedShapes = [], suspendedChecks = [] }: Status): string {
+function tooltip(status: Status): string {
+  const { inputs, assumed = [], unusedShapes = [], suspendedChecks = [] } = status;
+  const given = assumptions(status);
   const others = inputs.filter((input) => !assumed.some(({ name }) => name === input.name));
   return [
-    ...assumed.slice(0, MOST_LISTED).map((value) => `${show(value)} (assumed)`),
+    ...given.slice(0, MOST_LISTED).map((each) => `${each} (assumed)`),
     ...others.slice(0, MOST_LISTED).map(show),
     ...suspendedChecks.map(({ code, reason }) => `The check ${code} is off: ${reason}.`),
     ...unusedShapes.slice(0, MOST_LISTED).map((reason) => `Not used: ${reason}`),
