@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.inputs import dynamic_axes, why_no_axis
@@ -128,6 +128,14 @@ class Model:
             ExplainedError(each.certainty.value, each.summary, tuple(_place(document, one) for one in each.suspects))
             for each in explain(self._analysis, report(self._analysis).findings, str(error))
         ]
+
+    def summary(self, depth: int | None = None) -> dict[str, Any]:
+        """Gives what `opgraph summary --format json` prints. `depth` is how many levels of modules are listed."""
+        from opgraph.summary.facts import summarise
+
+        if depth is not None and depth < 0:
+            raise ValueError(f"The depth must be 0 or more, not {depth}.")
+        return summarise(self._analysis, self._settings.severities, depth)
 
     @cached_property
     def _dependence(self) -> Dependence:

@@ -1,25 +1,114 @@
 """`opgraph summary`."""
 
 import json
+from pathlib import Path
 
+import jsonschema
+import pytest
+
+import opgraph as api
 from tests.checks.test_axis_limits import DECODER
 from tests.cli.test_check import write
+from tests.support import EXAMPLES, onnx_text
+
+SCHEMA = json.loads((EXAMPLES.parent / "schemas/summary.schema.json").read_text())
+LAYERS = """
+<ir_version: 9, opset_import: ["" : 20], producer_name: "maker", metadata_props: ["task": "a\x1b[2Jb"]>
+g (float[batch, seq, 2] x) => (float[batch, seq, 2] y) <float[2, 2] a = {1, 2, 3, 4}, float[2, 2] b = {4, 3, 2, 1}> {
+  ["/layer.0/M"] h = MatMul (x, a)
+  ["/layer.1/M"] k = MatMul (h, b)
+  y = Softmax <axis = 0> (k)
+}
+""".lstrip()
+
+
+def facts_of(opgraph, text, *flags):
+    facts = json.loads(opgraph("summary", write("m.onnxtxt", text), "--format=json", *flags).stdout)
+    jsonschema.validate(facts, SCHEMA)
+    assert facts.keys() == SCHEMA["properties"].keys()
+    return facts
+
+
+def test_the_text(opgraph):
+    assert opgraph("summary", write("m.onnxtxt", LAYERS)).stdout.splitlines() == [
+        "Model          onnx, ir_version 9, opset 20, made by maker",
+        r"               task: a\x1b[2Jb",
+        "Inputs         x  float32[batch, seq, 2]",
+        "Outputs        y  float32[batch, seq, 2]",
+        "Needs          no condition on the sizes was found",
+        "Operators      3 nodes: 2 MatMul, 1 Softmax",
+        "Parameters     8, in 32 B of stored tensors",
+        "               8 float32 in 32 B",
+        "Multiply-adds  8 * batch * seq",
+        "               = 1,024 at batch = 1, seq = 128",
+        "Peak memory    2.0 KiB of activations at those sizes (MatMul, line 3)",
+        "               in bytes, 16 * batch * seq",
+        "Batch          A sample's result depends on the others in its batch, through Softmax (line 5).",
+        "Loads in       onnxruntime 1.17, and in no older release",
+        "",
+        "Module              Parameters    Multiply-adds at those sizes",
+        "layer.0, layer.1         2 \u00d7 4                         2 \u00d7 512  100%",
+    ]
 
 
 def test_the_json_has_the_interface_and_the_conditions(opgraph):
-    facts = json.loads(opgraph("summary", write("m.onnxtxt", DECODER), "--format=json").stdout)
-    assert facts["inputs"][0] == {"id": "x", "type": "float32[seq]", "dtype": "float32", "shape": ["seq"]}
+    facts = facts_of(opgraph, DECODER)
+    assert facts["inputs"][0] == {"id": "x", "name": "x", "type": "float32[seq]", "dtype": "float32", "shape": ["seq"]}
     assert [value["id"] for value in facts["outputs"]] == ["y"]
     assert [(each["holds"], each["line"]) for each in facts["conditions"]] == [("past + seq <= 512", 7)]
 
 
+def test_given_sizes_make_numbers_of_the_costs(opgraph):
+    facts = facts_of(opgraph, LAYERS, "--axis=batch=2", "--axis=seq=10", "--depth=0")
+    assert (facts["macs"], facts["peak_activations"]["bytes"]) == (160, 320)
+    assert [(each["name"], each["parameters"], each["macs"]) for each in facts["modules"]] == [("", 8, 160)]
+    assert [node["op"] for node in facts["batch"]["mixed_at"]] == ["Softmax"]
+
+
 def test_a_given_size_takes_its_place_in_a_condition(opgraph):
-    result = opgraph("summary", write("m.onnxtxt", DECODER), "--axis=past=12")
-    assert "  seq <= 500\n      Line 7. It is first needed by Gather of 'table' [512]" in result.stdout
+    assert "seq <= 500 (Gather, line 7)" in opgraph("summary", write("m.onnxtxt", DECODER), "--axis=past=12").stdout
+
+
+def test_the_example_sizes_are_ones_that_run(opgraph):
+    text = onnx_text("g (float[batch, seq] x, float[20, 3] w) => (y) { y = MatMul (x, w) }").replace("20, 3", "32, 3")
+    assert facts_of(opgraph, text)["example"]["sizes"] == {"batch": 1, "seq": 32}
 
 
 def test_it_says_when_it_may_be_incomplete(opgraph):
     text = DECODER.replace("Gather (table", "local.Lookup (table").replace("Size (x)", "Size (nothing)")
-    result = opgraph("summary", write("m.onnxtxt", text))
-    assert "have no rule: local.Lookup." in result.stdout
-    assert "finds 1 error" in result.stdout
+    shown = opgraph("summary", write("m.onnxtxt", text)).stdout
+    assert "Not counted, since opgraph has no rule for the operator: local.Lookup (line 7)." in shown
+    assert "finds 1 error" in shown
+    assert "Loads in" not in shown
+
+
+def test_a_model_that_no_release_loads(opgraph):
+    text = onnx_text('g (uint64[2] x) => (y) { y = Einsum <equation = "i->i"> (x) }')
+    assert facts_of(opgraph, text)["oldest_runtime"]["version"] is None
+
+
+@pytest.mark.parametrize(
+    ("body", "pieces"),
+    [
+        ("y = Relu (x)", 1),
+        ("a = Relu (x) y = Hardmax (a)", 1),
+        ("a = Relu (x) b = Hardmax (a) y = Relu (b)", 2),
+        ("a = Relu (x) b = Hardmax (a) c = Hardmax (b) d = Hardmax (a) y = Add (c, d)", 2),
+        ("a = Relu (x) b = Hardmax (a) c = Relu (b) d = Hardmax (c) y = Add (a, d)", 3),
+        ("a = local.F (x) y = local.F (a)", 3),
+    ],
+)
+def test_a_provider_cuts_the_graph_where_it_hands_nodes_to_the_cpu(opgraph, body, pieces):
+    function = '<domain: "local", opset_import: ["" : 20]> F (a) => (d) { b = Relu (a) c = Hardmax (b) d = Relu (c) }'
+    text = onnx_text(f"g (float[n, 4] x) => (y) {{ {body} }}\n{function}")
+    (provider,) = facts_of(opgraph, text, "--target=onnxruntime-webgpu")["providers"]
+    assert provider["pieces"] == pieces
+    assert {node["op"] for node in provider["on_cpu"]} == (set() if body == "y = Relu (x)" else {"Hardmax"})
+
+
+@pytest.mark.parametrize("example", sorted(EXAMPLES.iterdir()), ids=lambda path: path.name)
+def test_every_format_has_a_summary_and_the_api_gives_the_same(opgraph, example):
+    facts = facts_of(opgraph, example.read_text())
+    assert facts["operators"]
+    assert api.load(Path("m.onnxtxt")).summary() == facts
+    assert "Multiply-adds" in opgraph("summary", "m.onnxtxt").stdout

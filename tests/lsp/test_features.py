@@ -111,6 +111,15 @@ async def test_call_hierarchy(editor):
     assert callee["to"] == item
 
 
+async def test_code_lenses(editor):
+    uri = editor.open("untitled:lenses", onnx_text(CALLS))
+    lenses = await editor.ask("textDocument/codeLens", textDocument={"uri": uri})
+    assert [(lens["range"]["start"]["line"], lens["command"]["title"]) for lens in lenses] == [
+        (1, "2 nodes · 0 parameters · 0 multiply-adds"),
+        (6, "1 node · 2 calls · 0 multiply-adds in each call"),
+    ]
+
+
 async def test_set_input_changes_hints_marks_and_status(editor):
     uri = editor.open("untitled:inputs", SOUND.replace("[2]", "[N]"))
 

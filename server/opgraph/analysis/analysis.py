@@ -263,7 +263,7 @@ class Analysis:
         count = self.conventions.output_count(node)
         if count is None:
             ports = (value.port for use in self.uses(node) if (value := self._used(use)))
-            count = max(len(self._any_frame(node.graph).result(node).types), max(ports, default=0) + 1)
+            count = max(len(self.any_frame(node.graph).result(node).types), max(ports, default=0) + 1)
         return [Value(node, port) for port in range(count) if port >= len(node.outputs) or node.outputs[port]]
 
     def values(self, graph: Graph) -> Iterator[Value]:
@@ -319,7 +319,7 @@ class Analysis:
         graph = value.node.graph
         if graph is self.model.main:
             return self.type_of(value, self.engine.main)
-        frames = dict.fromkeys(visit.frame for visit in self.visits(graph)) or [self._any_frame(graph)]
+        frames = dict.fromkeys(visit.frame for visit in self.visits(graph)) or [self.any_frame(graph)]
         return reduce(join, dict.fromkeys(self.type_of(value, frame) for frame in frames))
 
     def input_type(self, node: Node, index: int) -> TensorType:
@@ -335,20 +335,21 @@ class Analysis:
         return next((type_ for declaration in declarations for type_ in declaration.declared if type_), None)
 
     def geometry(self, node: Node) -> Geometry | None:
-        return self._any_frame(node.graph).result(node).geometry
+        return self.any_frame(node.graph).result(node).geometry
 
     def windows(self, graph: Graph) -> list[tuple[Node, Geometry]]:
         """Gives the nodes whose operator fixes which axes are spatial, in the order of the text."""
-        results = self._any_frame(graph).results.items()
+        results = self.any_frame(graph).results.items()
         found = [(node, result.geometry) for node, result in results if result.geometry and result.geometry.axes]
         return sorted(found, key=lambda pair: pair[0].start)
 
-    def _any_frame(self, graph: Graph) -> FrameResults:
+    def any_frame(self, graph: Graph) -> FrameResults:
+        """Gives the frame of a graph's first call or, if nothing calls it, the one that was inferred without any."""
         if graph is not self.model.main and (visits := self.visits(graph)):
             return visits[0].frame
         if graph.owner is None:
             return self.engine.roots[graph]
-        outer = self._any_frame(graph.owner.graph)
+        outer = self.any_frame(graph.owner.graph)
         return outer.block_frame(graph.owner, graph) or outer
 
     def overridden(self) -> dict[str, Value]:

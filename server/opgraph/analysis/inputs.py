@@ -29,6 +29,15 @@ def _inputs(analysis: Analysis) -> list[Value]:
     return [Value(node, 0) for node in sources if node.outputs and node.value_role == "input"]
 
 
+def model_outputs(analysis: Analysis) -> list[Value]:
+    """In a format that names no outputs, they are the results of the nodes that nothing uses."""
+    main = analysis.model.main
+    if main.outputs:
+        return [value for node in main.outputs if (value := analysis.operand(node, 0))]
+    ends = (node for node in main.nodes if node.inputs and not analysis.uses(node))
+    return [value for node in ends for value in analysis.results(node)]
+
+
 def declared_input(analysis: Analysis, value: Value) -> TensorType:
     """Gives an input's type in an analysis without the user's shapes, but no shape that only its readers imply."""
     type_ = analysis.type_of(value)

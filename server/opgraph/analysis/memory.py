@@ -30,7 +30,9 @@ class Liveness:
         self._made: dict[Node, list[Value]] = {node: [] for node in graph.statements}
         for value in self._bytes:
             self._made[value.node].append(value)
-        self._read = {node: _read_by(analysis, node) & self._bytes.keys() for node in interruptible(graph.statements)}
+        self._read = {
+            node: values_read_by(analysis, node) & self._bytes.keys() for node in interruptible(graph.statements)
+        }
         self._readers = Counter(value for values in self._read.values() for value in values)
 
     def profile(self, schedule: Sequence[Node]) -> list[int]:
@@ -55,7 +57,8 @@ class Liveness:
         return sum(map(self._bytes.__getitem__, values))
 
 
-def _read_by(analysis: Analysis, node: Node) -> set[Value]:
+def values_read_by(analysis: Analysis, node: Node) -> set[Value]:
+    """Gives a statement's operands, and the values that its bodies capture."""
     if node.kind is Kind.DECLARATION:
         return set()
     scope = analysis.scope(node.graph)

@@ -41,6 +41,9 @@ def frame_of(node: Node, frame: FrameResults) -> FrameResults:
 class Target(ABC):
     """It keeps nothing about any model, so one instance serves them all."""
 
+    is_provider = False
+    """Whether it hands the nodes that it cannot run to the CPU, with a `target-fallback` verdict for each."""
+
     def __init__(self, name: str, version: str) -> None:
         self.name = name
         self.version = version

@@ -9,10 +9,11 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.diagnostics.problems import Problem
 from opgraph.graph.dimensions import Expr, symbol
 from opgraph.graph.model import Graph, Node
-from opgraph.graph.operations import Attribute
+from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.inference.results import FrameResults
 from opgraph.operators.context import BlockResult, Reach, RuleContext
+from opgraph.operators.table import Operator
 from opgraph.shapes.errors import UndecidedError
 
 
@@ -34,6 +35,19 @@ def try_rule(analysis: Analysis, node: Node, operands: Sequence[TensorType | Non
     outputs = tuple(map(bool, node.outputs))
     ctx = RuleContext(node.operation, tuple(operands), outputs, node.graph.root.imports, _Detached(node))
     return Trial(analysis.driver(ctx), ctx.problems)
+
+
+def operation_in(frame: FrameResults, node: Node) -> Operation:
+    """Gives a node's operation with the attributes that the frame's call supplies."""
+    operation = node.operation
+    return operation.bound(frame.attributes) if operation.has_references and frame.attributes is not None else operation
+
+
+def definition_of(analysis: Analysis, node: Node, frame: FrameResults) -> tuple[RuleContext, Operator]:
+    """Gives what a node's rule saw in one frame, and its operator. Like a rule, it may raise UndecidedError."""
+    outputs, operands = tuple(map(bool, node.outputs)), tuple(operand_types(frame, node))
+    ctx = RuleContext(operation_in(frame, node), operands, outputs, node.graph.root.imports, _Detached(node))
+    return ctx, analysis.driver.prepare(ctx)
 
 
 class _Detached:

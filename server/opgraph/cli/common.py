@@ -101,10 +101,14 @@ def read_source(path: Path) -> LoadedModel:
 
 
 def analyse_file(
-    path: Path, inputs: Sequence[str] = (), resolutions: Sequence[str] = (), axes: Sequence[str] = ()
+    path: Path,
+    inputs: Sequence[str] = (),
+    resolutions: Sequence[str] = (),
+    axes: Sequence[str] = (),
+    targets: Sequence[str] = (),
 ) -> Analysis:
     """Gives a complete analysis, under the settings that apply to the file and then the flags."""
-    given = overrides_from(inputs, resolutions, axes)
+    given = overrides_from(inputs, resolutions, axes, targets)
     source, configuration = read_source(path), Configuration()
     analysis = loading.analyse(source, configuration.for_file(absolute(path)).with_overrides(given).overrides)
     for complaint in configuration.complaints:

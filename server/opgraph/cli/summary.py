@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import click
 
-from opgraph.cli.common import PATH, analyse_file, axis_option, input_option, resolution_option
-from opgraph.text.names import counted, printable
+from opgraph.cli.common import PATH, analyse_file, axis_option, input_option, resolution_option, tell
+from opgraph.files import absolute
+from opgraph.workspace.settings import Configuration
 
-_MOST_VALUES = 12
+_WIDTH_IN_A_PIPE = 120
 
 
 @click.command()
@@ -20,43 +21,37 @@ _MOST_VALUES = 12
 @click.option(
     "--format", "style", type=click.Choice(["text", "json"]), default="text", show_default=True, help="How to print it."
 )
+@click.option("--depth", type=click.IntRange(0), help="How many levels of modules to break the costs down by.")
+@click.option(
+    "--target",
+    "targets",
+    multiple=True,
+    metavar="PROVIDER",
+    help="Say into how many pieces this provider, such as onnxruntime-cuda, cuts the graph.",
+)
 @input_option
 @resolution_option
 @axis_option
-def summary(file: Path, style: str, inputs: Sequence[str], resolutions: Sequence[str], axes: Sequence[str]) -> None:
-    """Print what a model takes and gives, and the conditions on its inputs' sizes."""
-    from opgraph.analysis.summary import summarise
-    from opgraph.checks.coverage import operators_without_rule
-    from opgraph.checks.report import report
+def summary(
+    file: Path,
+    style: str,
+    depth: int | None,
+    targets: Sequence[str],
+    inputs: Sequence[str],
+    resolutions: Sequence[str],
+    axes: Sequence[str],
+) -> None:
+    """Print what a model takes, gives and costs."""
+    from opgraph.summary.facts import summarise
+    from opgraph.summary.text import summary_lines
 
-    analysis = analyse_file(file, inputs, resolutions, axes)
-    facts = summarise(analysis)
-    facts["operators_without_rule"] = operators_without_rule(analysis)
-    facts["errors"] = sum(finding.severity == "error" for finding in report(analysis).findings)
+    analysis = analyse_file(file, inputs, resolutions, axes, targets)
+    if targets and not analysis.targets:
+        tell(f"No target was applied, since they do not run models in the {analysis.format_name} format.")
+    facts = summarise(analysis, Configuration().for_file(absolute(file)).severities, depth)
     if style == "json":
         print(json.dumps(facts))
-    else:
-        print("\n".join(map(printable, _lines(facts, " of `opgraph view`" if analysis.model.is_binary else ""))))
-
-
-def _lines(facts: dict[str, Any], listing: str) -> Iterator[str]:
-    for title, values in (("Inputs", facts["inputs"]), ("Outputs", facts["outputs"])):
-        yield title
-        shown = values[:_MOST_VALUES]
-        width = max((len(value["id"]) for value in shown), default=0)
-        yield from (f"  {value['id']:{width}}  {value['type']}" for value in shown)
-        if len(values) > len(shown):
-            yield f"  and {len(values) - len(shown):,} more"
-        yield ""
-    yield "Conditions on sizes"
-    for key, proviso in (("conditions", ""), ("block_conditions", ", if its block runs")):
-        for condition in facts[key]:
-            yield f"  {condition['holds']}{proviso}"
-            yield f"      Line {condition['line']}{listing}. {condition['message']}"
-    if not facts["conditions"] and not facts["block_conditions"]:
-        yield "  None was found."
-    if unchecked := facts["operators_without_rule"]:
-        yield f"  There may be more, since these operators have no rule: {', '.join(unchecked)}."
-    if facts["errors"]:
-        yield ""
-        yield f"`opgraph check` finds {counted(facts['errors'], 'error')}, so this may be incomplete."
+        return
+    print("\n".join(summary_lines(facts, shutil.get_terminal_size((_WIDTH_IN_A_PIPE, 0)).columns)))
+    if analysis.model.is_binary:
+        print("\nLines are those of the listing that `opgraph view` prints.")

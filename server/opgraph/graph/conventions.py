@@ -33,6 +33,10 @@ class Conventions:
     """Whether two nodes of a graph must not have the same label."""
     has_unique_names = False
     """Whether `unique_name` gives any."""
+    reshaping_operators: Sequence[str] = ()
+    """Their result has the elements of their first operand, in the same order."""
+    shape_operators: Sequence[str] = ()
+    """Their result depends on their operand's shape, but not on its elements."""
     rearranging_operators: Sequence[str] = ()
     """Their result, unless it is empty, has every element of their first operand."""
     joining_operators: Sequence[str] = ()

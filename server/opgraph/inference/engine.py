@@ -181,8 +181,7 @@ class Engine:
         implied = tuple(ctx.implied.items())
         if blocks and any(block.objections.by_cause for block, _ in blocks):
             ctx.verdicts += (INSIDE,)
-        kept = record if record.required or record.assumed or record.guards else None
-        details = (implied, ctx.trusts_declared, blocks, has_problems, ctx.has_rule, ctx.verdicts, kept)
+        details = (implied, ctx.trusts_declared, blocks, has_problems, ctx.has_rule, ctx.verdicts, record or None)
         result = Result(types, problems, ctx.geometry, *details)
         return result, not place.used
 

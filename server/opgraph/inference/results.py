@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from opgraph.diagnostics.problems import Problem
 from opgraph.graph.model import Graph, Node
+from opgraph.graph.operations import Attribute
 from opgraph.graph.ordering import Edge
 from opgraph.graph.scope import Scope
 from opgraph.graph.types import UNKNOWN, TensorType
@@ -33,7 +34,7 @@ class Result(NamedTuple):
     verdicts: tuple[Verdict, ...] = ()
     """The objections of deployment targets. They are no `problems`, since thousands of nodes may have one."""
     record: Record | None = None
-    """What the rule required and assumed of sizes, if anything."""
+    """What the rule stated besides its results, if anything."""
 
     @property
     def has_fault(self) -> bool:
@@ -62,6 +63,8 @@ class FrameResults:
         """`outer` is the frame around a body that captures values."""
         self.scope = scope
         self.outer = outer
+        self.attributes: Mapping[str, Attribute] | None = None
+        """These are the attributes of the function's call, if one is known."""
         self.results: dict[Node, Result] = {}
         self.nodes_with_problems: set[Node] = set()
         self.objections = Objections()

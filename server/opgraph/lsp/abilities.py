@@ -20,6 +20,7 @@ class Abilities(NamedTuple):
     configuration_registration: bool = False
     watching: bool = False
     hint_refresh: bool = False
+    lens_refresh: bool = False
     token_refresh: bool = False
     action_literals: bool = False
     preferred_actions: bool = False
@@ -57,6 +58,7 @@ def abilities_of(capabilities: types.ClientCapabilities) -> Abilities:
         configuration_registration=has("workspace.did_change_configuration.dynamic_registration"),
         watching=has("workspace.did_change_watched_files.dynamic_registration"),
         hint_refresh=has("workspace.inlay_hint.refresh_support"),
+        lens_refresh=has("workspace.code_lens.refresh_support"),
         token_refresh=has("workspace.semantic_tokens.refresh_support"),
         action_literals=has("text_document.code_action.code_action_literal_support"),
         preferred_actions=has("text_document.code_action.is_preferred_support"),

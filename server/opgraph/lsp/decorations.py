@@ -1,4 +1,4 @@
-"""Inlay hints and semantic tokens."""
+"""Code lenses, inlay hints and semantic tokens."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from lsprotocol import types
 
 from opgraph import limits
 from opgraph.ide.inlay_hints import Hint, are_hints_ready, inlay_hints
+from opgraph.ide.lenses import lenses
 from opgraph.ide.tokens import Token, TokenMeaning, tokens
 from opgraph.interruption import interruptible
 from opgraph.lsp.answering import answer, reads_names
@@ -34,9 +35,19 @@ _TOKENS_PER_STATEMENT = 4
 
 
 def register(session: Session) -> None:
+    session.feature(types.TEXT_DOCUMENT_CODE_LENS)(code_lenses)
     session.feature(types.TEXT_DOCUMENT_INLAY_HINT)(hints)
     session.feature(types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, _LEGEND)(all_tokens)
     session.feature(types.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE, _LEGEND)(visible_tokens)
+
+
+async def code_lenses(ls: Session, params: types.CodeLensParams) -> Encoded | None:
+    def work(view: View) -> list[Json]:
+        found = islice(lenses(view.analysis), limits.EDITOR_SYMBOLS)
+        # Clients show a command without a name as plain text.
+        return [{"range": view.range(lens.span), "command": {"title": lens.title, "command": ""}} for lens in found]
+
+    return await answer(ls, params.text_document.uri, work)
 
 
 async def hints(ls: Session, params: types.InlayHintParams) -> Encoded | None:

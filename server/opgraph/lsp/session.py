@@ -108,9 +108,11 @@ class Session(LanguageServer):
         self.spawn(send())
 
     def refresh_decorations(self) -> None:
-        """Asks the client for new hints and colours, when shapes have changed though the text has not."""
+        """Asks the client for new hints, lenses and colours, when shapes have changed though the text has not."""
         if self.abilities.hint_refresh:
             self.ask(types.WORKSPACE_INLAY_HINT_REFRESH)
+        if self.abilities.lens_refresh:
+            self.ask(types.WORKSPACE_CODE_LENS_REFRESH)
         if self.abilities.token_refresh:
             self.ask(types.WORKSPACE_SEMANTIC_TOKENS_REFRESH)
         experimental = self.client_capabilities.experimental

@@ -75,12 +75,15 @@ class Driver(ABC):
                 by_cause[signed.cause] = signed
         return tuple(by_cause.values())
 
-    def _apply(self, ctx: RuleContext) -> Results:
+    def prepare(self, ctx: RuleContext) -> Operator:
+        """Adds the header, the version and the signature to the context, and gives the operator's definition."""
         ctx.header = self.header
         ctx.version = self.version(ctx)
         ctx.signature = self.bind(ctx)
-        operator = self.find(ctx)
+        return self.find(ctx)
 
+    def _apply(self, ctx: RuleContext) -> Results:
+        operator = self.prepare(ctx)
         problems = self.unknown_operator(ctx) if ctx.signature.schema is None else self.check(ctx, operator)
         if problems:
             ctx.problems += self.as_runtime_judges(ctx, problems)

@@ -11,8 +11,10 @@ from threading import Lock
 from typing import Any, NamedTuple, TypeVar
 
 from opgraph.diagnostics.problems import Problem
+from opgraph.graph.dimensions import Dim
 from opgraph.graph.operations import Operation
 from opgraph.operators.context import Rule, RuleContext
+from opgraph.operators.costs import Cost
 from opgraph.operators.schema import Schema
 
 AnyRule = TypeVar("AnyRule", bound=Rule)
@@ -71,6 +73,10 @@ class Operator:
     """Reports whether the node's results differ between runs, where the format's usual test would be wrong."""
     dynamic_axes: Callable[[RuleContext], tuple[str, ...] | None] | None = None
     """Gives the results' dynamic axes, in a format that keeps them outside the shape."""
+    cost: Cost | None = None
+    """Counts the multiply-adds. Only convolutions and matrix products, in whatever form, have any."""
+    parameter_counts: Callable[[RuleContext], Mapping[int, Dim]] | None = None
+    """Gives, by input, how many parameters a weight holds there, where its type and shape would mislead."""
     checked_in_full: bool = True
     """If it is cleared, the framework's own inference is asked for the faults that the rule does not look for."""
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from itertools import repeat
 from math import prod
 
-from opgraph.graph.dimensions import Dim, ceil_divide, maximum, multiply, subtract
+from opgraph.graph.dimensions import Dim, ceil_divide, maximum, subtract
 from opgraph.graph.types import Element, TensorType, show_shape
 from opgraph.shapes import elements
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.progressions import with_progression
 from opgraph.shapes.requirements import AtLeast, require
-from opgraph.shapes.tensors import as_dim, tensor_of, tracked_shape
+from opgraph.shapes.tensors import as_dim, element_count, tensor_of, tracked_shape
 
 
 def vector(values: Sequence[Element], dtype: str = "int64") -> TensorType:
@@ -28,7 +28,7 @@ def shape_of(tensor: TensorType, dtype: str = "int64") -> TensorType:
 
 
 def size_of(tensor: TensorType, dtype: str = "int64") -> TensorType:
-    return scalar(None if tensor.shape is None else multiply(*tensor.shape), dtype)
+    return scalar(element_count(tensor), dtype)
 
 
 def require_sizes(shape: Sequence[Dim] | None) -> None:

@@ -5,18 +5,21 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from opgraph.diagnostics import codes
-from opgraph.graph.dimensions import Dim, show_dim
+from opgraph.graph.dimensions import Dim, add, multiply, show_dim
 from opgraph.graph.types import TensorType
 from opgraph.shapes.axes import described, mismatch, require_rank, roles_of
 from opgraph.shapes.elementwise import broadcast_roles, broadcast_shape, broadcast_size
 from opgraph.shapes.errors import ShapeError
-from opgraph.shapes.requirements import Equal, broadcastable, require
+from opgraph.shapes.requirements import Equal, broadcastable, combines, require
 from opgraph.shapes.tensors import tensor_of
 from opgraph.text.names import counted, quoted
 
 _EINSUM_TERM = re.compile(r"([A-Za-z]*)(?:(\.\.\.)([A-Za-z]*))?")
+# These are the letters before an ellipsis, the ellipsis if there is one, and the letters after it.
+_Term: TypeAlias = tuple[str, str, str]
 
 
 def inner_axes(left: TensorType, right: TensorType, transposed: tuple[bool, bool] = (False, False)) -> tuple[int, int]:
@@ -45,6 +48,7 @@ def matmul(
             f"{show_dim(right.shape[j])}.{advice}",
             at[1],
         )
+    combines(left.shape[i], right.shape[j])
     shape = list(broadcast_shape([left, right], at, core_axes=2) or ())
     roles = list((broadcast_roles([left, right], len(shape) + 2) or ())[: len(shape)])
     for factor, inner in ((left, i), (right, j)):
@@ -56,13 +60,10 @@ def matmul(
 
 def einsum(equation: str, tensors: Sequence[TensorType]) -> TensorType:
     """The tensors are the node's first inputs."""
-    left, arrow, right = equation.replace(" ", "").partition("->")
-    terms = [_einsum_term(term, equation) for term in left.split(",")]
+    terms, (before, dots, after) = _einsum_terms(equation)
     if len(terms) != len(tensors):
         raise _bad_equation(equation, f"has {counted(len(terms), 'operand')}, but the node has {len(tensors)}")
     letters = Counter(letter for before, _, after in terms for letter in before + after)
-    implicit = ("", "...", "".join(sorted(letter for letter, count in letters.items() if count == 1)))
-    before, dots, after = _einsum_term(right, equation) if arrow else implicit
     if stray := [letter for letter in before + after if letter not in letters]:
         raise _bad_equation(equation, f"has '{stray[0]}' in its result but in no operand")
     if repeated := [letter for letter, count in Counter(before + after).items() if count > 1]:
@@ -91,6 +92,7 @@ def einsum(equation: str, tensors: Sequence[TensorType]) -> TensorType:
                 )
             sizes[letter] = broadcast_size(size, shape[axis]), at if size == 1 else source
             roles[letter] = roles.get(letter) or (tensor.roles[axis] if tensor.roles else None)
+    combines(*(size for letter, (size, _) in sizes.items() if letter not in before + after))
     middle = broadcast_shape(ellipses) if dots else ()
     dtype = tensors[0].dtype
     if middle is None:
@@ -102,7 +104,41 @@ def einsum(equation: str, tensors: Sequence[TensorType]) -> TensorType:
     )
 
 
-def _einsum_term(term: str, equation: str) -> tuple[str, str, str]:
+def einsum_multiply_adds(equation: str, tensors: Sequence[TensorType]) -> Dim:
+    """Counts the operands as multiplied from left to right, with each axis summed away as soon as it can be."""
+    terms, (before, _, after) = _einsum_terms(equation)
+    sizes: dict[str | int, Dim] = {}
+    operands: list[set[str | int]] = []
+    for tensor, (head, _, tail) in zip(tensors, terms, strict=True):
+        if tensor.shape is None:
+            return None
+        # The axes of an ellipsis broadcast, so they are numbered from its end.
+        axes: list[str | int] = [*head, *range(len(head + tail) - len(tensor.shape), 0), *tail]
+        for axis, size in zip(axes, tensor.shape, strict=True):
+            sizes[axis] = broadcast_size(sizes.get(axis, 1), size)
+        operands.append(set(axes))
+    kept = {axis for axis in sizes if isinstance(axis, int) or axis in before + after}
+    total: Dim = 0
+    product = operands[0]
+    for position, factor in enumerate(operands[1:], 1):
+        needed_later = kept.union(*operands[position + 1 :])
+        visited = (product & factor) | ((product | factor) & needed_later)
+        total = add(total, multiply(*(sizes[axis] for axis in visited)))
+        product = visited & needed_later
+    return total
+
+
+def _einsum_terms(equation: str) -> tuple[list[_Term], _Term]:
+    """Gives the term of each operand, and that of the result."""
+    left, arrow, right = equation.replace(" ", "").partition("->")
+    terms = [_einsum_term(term, equation) for term in left.split(",")]
+    if arrow:
+        return terms, _einsum_term(right, equation)
+    letters = Counter(letter for before, _, after in terms for letter in before + after)
+    return terms, ("", "...", "".join(sorted(letter for letter, count in letters.items() if count == 1)))
+
+
+def _einsum_term(term: str, equation: str) -> _Term:
     match = _EINSUM_TERM.fullmatch(term)
     if match is None:
         raise _bad_equation(equation, f"has the term {quoted(term)}; a term is letters with at most one '...'")

@@ -11,6 +11,7 @@ from opgraph.graph.types import Element, TensorType
 from opgraph.shapes import elements
 from opgraph.shapes.axes import normal_axis, roles_of, unknown_shape
 from opgraph.shapes.progressions import reduce_progression
+from opgraph.shapes.requirements import combines
 from opgraph.shapes.tensors import take_elements, tensor_of, tracked_shape
 
 Combine = Callable[[Element, Element], Element]
@@ -24,6 +25,7 @@ def reduce(
         return TensorType(tensor.dtype, () if axes is None and not keep else None)
     every = range(len(tensor.shape))
     reduced = set(every if axes is None else (normal_axis(axis, tensor, at) for axis in axes))
+    combines(*(tensor.shape[axis] for axis in reduced))
     left = [axis for axis in every if keep or axis not in reduced]
     shape = [1 if axis in reduced else tensor.shape[axis] for axis in left]
     values = _fold(tensor, sorted(reduced), combine) if combine else None

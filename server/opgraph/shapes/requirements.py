@@ -1,4 +1,4 @@
-"""What an operator requires of sizes, and what its rule assumes. Both are recorded for `analysis.conditions`."""
+"""What a rule states besides its results, above all what it requires of sizes. It is recorded for `analysis`."""
 
 from __future__ import annotations
 
@@ -72,9 +72,9 @@ class Guard(NamedTuple):
 
 
 class Record:
-    """What one run of a rule has required and assumed."""
+    """What one run of a rule has stated."""
 
-    __slots__ = ("assumed", "guards", "least_sizes", "required")
+    __slots__ = ("assumed", "combined", "guards", "least_sizes", "required", "turns")
 
     def __init__(self, least_sizes: Mapping[Expr, int] | None = None) -> None:
         """With `least_sizes`, which bound the inputs' axes, the rule may assume only what follows from them."""
@@ -83,6 +83,13 @@ class Record:
         self.assumed: list[Dim] = []
         """Each of these was taken not to be negative."""
         self.guards: list[Guard] = []
+        self.combined: list[Expr] = []
+        """Elements are combined along axes of these sizes."""
+        self.turns: dict[Graph, Dim] = {}
+        """For each block of a loop, this is how often it runs."""
+
+    def __bool__(self) -> bool:
+        return bool(self.required or self.assumed or self.guards or self.combined or self.turns)
 
 
 CURRENT_RECORD: ContextVar[Record | None] = ContextVar("record", default=None)
@@ -143,3 +150,15 @@ def guard(block: Graph, skipped_if: Relation | None, last_turn: Mapping[Expr, Di
     """States when a block runs that may or may not. One of a node's blocks without `skipped_if` always runs."""
     if (record := CURRENT_RECORD.get()) is not None:
         record.guards.append(Guard(block, skipped_if, last_turn or {}))
+
+
+def combines(*sizes: Dim) -> None:
+    """States that an element of the result depends on several along axes of these sizes, as a sum or a softmax does."""
+    if (record := CURRENT_RECORD.get()) is not None:
+        record.combined += [size for size in sizes if isinstance(size, Expr)]
+
+
+def repeats(block: Graph, turns: Dim) -> None:
+    """States how often a loop runs one of its blocks. None is an unknown number."""
+    if (record := CURRENT_RECORD.get()) is not None:
+        record.turns[block] = turns

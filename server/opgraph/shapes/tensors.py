@@ -7,7 +7,7 @@ from itertools import product
 from math import prod
 
 from opgraph import limits
-from opgraph.graph.dimensions import Dim
+from opgraph.graph.dimensions import Dim, multiply
 from opgraph.graph.types import Element, Shape, TensorType
 from opgraph.shapes.axes import Roles, unknown_shape
 
@@ -101,3 +101,7 @@ def take_elements(
     if order is not None:
         offsets = [offsets[axis] for axis in order]
     return (None if None in each else values[sum(filter(None, each))] for each in product(*offsets))
+
+
+def element_count(tensor: TensorType) -> Dim:
+    return None if tensor.shape is None else multiply(*tensor.shape)

@@ -23,7 +23,7 @@ from opgraph.graph.types import TensorType
 from opgraph.shapes.axes import Roles, described, mismatch, with_rank
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.geometry import Geometry
-from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, require
+from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, combines, require
 
 Padding = tuple[int, int] | Literal["same_upper", "same_lower"]
 
@@ -109,6 +109,8 @@ def _require_fit(tensor: TensorType, windows: Sequence[Window], spare_strides: i
     _, _, sizes = image_parts(tensor, len(windows), last, at)
     for axis, (size, window) in enumerate(zip(sizes, windows, strict=True), 1 if last else 2):
         _check(window)
+        if window.kernel != 1:
+            combines(size)
         if not isinstance(window.padding, str):
             overhang = max(spare_strides * window.stride - 1, 0)
             require_room(tensor, axis, add(size, *window.padding), window.reach, at, overhang)

@@ -40,6 +40,8 @@ class Format(ABC):
     """Lower-case endings that promise a model of this format: such a file is never passed over in silence."""
     usual_suffixes: tuple[str, ...] = ()
     """Lower-case endings that its models often have, and other files too."""
+    usual_runtime = ""
+    """The name of the target whose oldest release that loads a model is given in a summary."""
     has_editable_binaries = False
     """Whether it has `editable_text`, `build` and `reorder_binary`."""
 

@@ -22,6 +22,8 @@ _TYPE_FLAGS: Mapping[Hashable, str] = {str(flag): dtype for flag, dtype in enume
 class MxnetConventions(Conventions):
     addresses_by_node = True
     has_unique_names = True
+    reshaping_operators = ("Reshape", "reshape", "_npx_reshape", "_np_reshape")
+    shape_operators = ("shape_array", "size_array", "zeros_like", "ones_like")
 
     def __init__(self, model: Model) -> None:
         assert isinstance(model, SymbolModel)

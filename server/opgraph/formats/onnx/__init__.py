@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 class Onnx(Format):
     name = "onnx"
     suffixes = (".onnx", ".onnxtxt", ".onnxtext", ".onnxjson")
+    usual_runtime = "onnxruntime"
     has_editable_binaries = True
 
     def text_syntax(self, text: str) -> str | None:

@@ -20,6 +20,8 @@ _CHANNEL_COUNTS = (1, 3, 4)
 
 class OnnxConventions(Conventions):
     has_unique_labels = True
+    reshaping_operators = ("Reshape",)
+    shape_operators = ("Shape", "Size", "EyeLike", "RandomNormalLike", "RandomUniformLike")
     rearranging_operators = ("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Expand", "Tile")
     joining_operators = ("Concat",)
     slicing_operators = ("Slice",)

@@ -14,6 +14,7 @@ from opgraph.operators.context import Reach, Results, RuleContext
 from opgraph.shapes.declarations import filled
 from opgraph.shapes.errors import ShapeError, UndecidedError
 from opgraph.shapes.joining import join
+from opgraph.shapes.requirements import repeats
 from opgraph.shapes.tensors import scalar_of
 from opgraph.text.names import counted, quoted
 
@@ -117,6 +118,8 @@ class Call:
         function = self._library.find(names[member]) if member < len(names) else None
         if function is None:
             raise UndecidedError
+        if self._ctx.name in WHILES:
+            repeats(function, None)
         attributes = {attribute.name: attribute for attribute in names[member].attributes}
         return self._enter(function, Part("attribute", slot), attributes, arguments, reach, results)
 

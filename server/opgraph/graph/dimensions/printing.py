@@ -36,7 +36,12 @@ def show_dim(dim: Dim) -> str:
 
 def show_operand(dim: Dim) -> str:
     """Works like `show_dim`, but quotes a lone name that is no identifier, so that the text can stand in Python."""
-    return "?" if dim is None else printable(_text(dim)[0])
+    return "?" if dim is None else printable(expression_text(dim))
+
+
+def expression_text(value: Known, *, as_factor: bool = False) -> str:
+    """Gives Python text, in which an axis without a name is `'x.shape[0]'`. A factor gets brackets if it needs them."""
+    return _bracketed(_text(value), _PRODUCT if as_factor else _SUM)
 
 
 def dim_json(dim: Dim) -> int | str | None:

@@ -12,6 +12,7 @@ from opgraph.graph.model import Graph, Node, Value
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.types import TensorType
 from opgraph.ide.hover.conditions import node_conditions
+from opgraph.ide.hover.costs import cost_lines
 from opgraph.ide.hover.images import image_lines
 from opgraph.ide.hover.phrases import MOST_LISTED, mention, order_phrase, provenance, show_values, typed_name, with_more
 from opgraph.ide.hover.targets import target_blocks
@@ -83,7 +84,8 @@ def _application(analysis: Analysis, node: Node, schema: Schema) -> list[Block]:
     elif table := _table(analysis, node, schema, None):
         blocks.append(CodeBlock(table))
     images = [line for value in analysis.results(node)[:1] for line in image_lines(analysis, value)]
-    return [*blocks, Bullets([*_numbered_types(analysis, node.operation), *node_conditions(analysis, node), *images])]
+    facts = [*_numbered_types(analysis, node.operation), *cost_lines(analysis, node), *node_conditions(analysis, node)]
+    return [*blocks, Bullets([*facts, *images])]
 
 
 def _numbered_types(analysis: Analysis, operation: Operation) -> Iterator[Line]:

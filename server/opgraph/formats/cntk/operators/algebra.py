@@ -13,15 +13,16 @@ from opgraph.formats.cntk.operators.dynamic_axes import (
     over_the_minibatch,
 )
 from opgraph.formats.cntk.operators.reading import number, sizes, wrong_attribute
-from opgraph.graph.dimensions import add, multiply, show_dim
+from opgraph.graph.dimensions import Dim, add, multiply, show_dim
 from opgraph.graph.types import Shape, TensorType, show_shape
 from opgraph.operators.context import RuleContext
+from opgraph.operators.costs import uncountable
 from opgraph.shapes.axes import described, mismatch, require_rank, with_shape
 from opgraph.shapes.elementwise import broadcast
-from opgraph.shapes.errors import UndecidedError
+from opgraph.shapes.errors import UndecidedError, known
 from opgraph.shapes.geometry import POINTWISE, Geometry
 from opgraph.shapes.requirements import Equal, require
-from opgraph.shapes.tensors import as_dim, scalar_of
+from opgraph.shapes.tensors import as_dim, element_count, scalar_of
 
 SCALAR = TensorType(None, ())
 # As Times's `inferInputRankToMap`.
@@ -49,6 +50,12 @@ def _cudnn_randomness(ctx: RuleContext) -> None:
     ctx.report(codes.UNSEEDED_RANDOM, message, group=ctx.name)
 
 
+def _product_cost(ctx: RuleContext, result: TensorType) -> Dim:
+    """Each element of the left operand meets each of the right's output channels."""
+    shape = known(result.shape)
+    return multiply(element_count(ctx.input(0)), *shape[len(shape) - number(ctx, "outputRank") :])
+
+
 def _product_axes(ctx: RuleContext) -> DynamicAxes:
     if ctx.attribute("inferInputRankToMap") == _SUM_OVER_SEQUENCE:
         return (BATCH_AXIS,)
@@ -67,12 +74,12 @@ def elementwise(ctx: RuleContext) -> TensorType:
     return broadcast(ctx.operands)
 
 
-@define("Times", inputs="left right", dynamic_axes=_product_axes)
+@define("Times", inputs="left right", dynamic_axes=_product_axes, cost=_product_cost)
 def times(ctx: RuleContext) -> TensorType:
     return _product(ctx, ctx.shape(1))
 
 
-@define("TransposeTimes", inputs="left right")
+@define("TransposeTimes", inputs="left right", cost=_product_cost)
 def transpose_times(ctx: RuleContext) -> TensorType:
     """A vector counts as a row."""
     right = ctx.shape(1)
@@ -130,7 +137,7 @@ def cos_distance_with_negative_samples(ctx: RuleContext) -> TensorType:
     return TensorType(None, (add(as_dim(scalar_of(ctx.input(3))), 1),))
 
 
-@define("OptimizedRNNStack", inputs="x weights", randomness=_cudnn_randomness)
+@define("OptimizedRNNStack", inputs="x weights", randomness=_cudnn_randomness, cost=uncountable)
 def rnn_stack(ctx: RuleContext) -> TensorType:
     ctx.with_rank(0, 1)
     return TensorType(None, (number(ctx, "hiddenSize") * (2 if ctx.attribute("bidirectional") else 1),))

@@ -14,6 +14,7 @@ from opgraph.shapes.axes import described, mismatch, require_rank
 from opgraph.shapes.errors import UndecidedError
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.requirements import AtLeast, Equal, require
+from opgraph.shapes.tensors import element_count
 from opgraph.shapes.windows import Window, image_roles, require_room, slide
 
 
@@ -99,7 +100,12 @@ def unpooling(ctx: RuleContext) -> TensorType:
     return _image(shape)
 
 
-@define("Convolution", inputs="kernel x")
+def _convolution_cost(ctx: RuleContext, result: TensorType) -> Dim:
+    maps = ctx.input(1) if ctx.attribute("transpose") else result
+    return multiply(element_count(maps), *ctx.shape(0)[-len(ctx.shape(1)) :])
+
+
+@define("Convolution", inputs="kernel x", cost=_convolution_cost)
 def convolution(ctx: RuleContext) -> TensorType:
     """The kernel's shape is the number of maps, then a window with as many axes as the data."""
     weight, shape = ctx.shape(0), ctx.shape(1)

@@ -19,6 +19,7 @@ from opgraph.shapes.axes import require_rank, same_size, with_shape
 from opgraph.shapes.declarations import filled
 from opgraph.shapes.errors import ShapeError, UndecidedError, bad_attribute
 from opgraph.shapes.joining import join
+from opgraph.shapes.requirements import repeats
 from opgraph.shapes.tensors import tensor_of
 from opgraph.text.names import counted, quoted
 from opgraph.text.wording import listed
@@ -100,6 +101,7 @@ def foreach(ctx: RuleContext) -> Sequence[TensorType]:
         steps = same_size(ctx.input(0), 0, tensor, 0, (0, at)) or steps
         arguments[at] = without_scalars(ctx, TensorType(tensor.dtype, tensor.shape and tensor.shape[1:]))
     outputs = _run(ctx, body, arguments, Reach.ALWAYS, len(data)).outputs
+    repeats(body, steps)
     finals = []
     for at, final in enumerate(outputs[first_state:], len(data)):
         if final.shape is not None:
@@ -119,6 +121,8 @@ def while_loop(ctx: RuleContext) -> Sequence[TensorType]:
         raise bad_attribute("func_var_locs", f"must pick among the {len(variables_of(body))} variables of func")
     _require_heads(condition, 1)
     _require_heads(body, ctx.attribute("num_outputs"))
+    for block in (condition, body):
+        repeats(block, None)
     first_state, loop = _data_outputs(ctx, len(carried)), LoopState(ctx)
 
     def turn(states: Sequence[TensorType]) -> BlockResult:

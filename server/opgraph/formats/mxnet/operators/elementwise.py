@@ -16,7 +16,7 @@ from opgraph.shapes.axes import described, normal_axis, resized, with_shape
 from opgraph.shapes.elementwise import broadcast, broadcast_roles, require_broadcastable_to
 from opgraph.shapes.errors import ShapeError, bad_attribute
 from opgraph.shapes.geometry import POINTWISE, Geometry
-from opgraph.shapes.requirements import Equal, require
+from opgraph.shapes.requirements import Equal, combines, require
 from opgraph.shapes.tensors import like
 
 
@@ -205,7 +205,11 @@ def broadcast_like(ctx: RuleContext) -> TensorType:
 @define("softmax log_softmax softmin")
 def softmax(ctx: RuleContext) -> TensorType:
     result = like(pointwise(ctx), ctx.attribute("dtype"))
-    ctx.geometry = None if result.shape is None else Geometry(along=(normal_axis(ctx.attribute("axis"), result),))
+    ctx.geometry = None
+    if result.shape is not None:
+        axis = normal_axis(ctx.attribute("axis"), result)
+        ctx.geometry = Geometry(along=(axis,))
+        combines(result.shape[axis])
     return result
 
 

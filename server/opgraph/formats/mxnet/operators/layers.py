@@ -11,13 +11,14 @@ from opgraph.formats.mxnet.operators.reading import common_dtype, has_numpy_shap
 from opgraph.graph.dimensions import Dim, multiply, show_dim
 from opgraph.graph.types import Shape, TensorType, show_shape
 from opgraph.operators.context import RuleContext
+from opgraph.operators.costs import weighted_cost
 from opgraph.shapes.axes import described, mismatch, normal_axis, require_rank, resized, roles_of, with_rank, with_shape
 from opgraph.shapes.geometry import Geometry
-from opgraph.shapes.requirements import AnyOf, Equal, MultipleOf, SameShape, require
+from opgraph.shapes.requirements import AnyOf, Equal, MultipleOf, SameShape, combines, require
 from opgraph.text.wording import listed
 
 
-@define("FullyConnected")
+@define("FullyConnected", cost=weighted_cost(1, slice(1, None)))
 def fully_connected(ctx: RuleContext) -> TensorType:
     data, units, flattens = ctx.input(0), ctx.positive("num_hidden"), ctx.attribute("flatten")
     require_rank(data, 1)
@@ -73,6 +74,7 @@ def normalisation(ctx: RuleContext) -> Sequence[TensorType]:
     _parameters(ctx, data.shape[axis], f"to go with axis {axis} of {described(0, data)}")
     if ctx.name == "LayerNorm":
         ctx.geometry = Geometry(along=(axis,))
+        combines(data.shape[axis])
         return [data, *[resized(data, {axis: 1})] * 2]
     statistics = TensorType(None, (data.shape[axis],))
     return [data, statistics, statistics] if "BatchNorm" in ctx.name else [data]

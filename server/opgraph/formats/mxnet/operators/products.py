@@ -4,14 +4,28 @@ from __future__ import annotations
 
 from opgraph.formats.mxnet.operators import define
 from opgraph.formats.mxnet.operators.reading import common_dtype, without_scalars
-from opgraph.graph.dimensions import floor_divide, multiply
+from opgraph.graph.dimensions import Dim, floor_divide, multiply
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import RuleContext
+from opgraph.operators.costs import einsum_cost, product_cost, weighted_cost
 from opgraph.shapes.axes import described, require_rank, same_size, with_rank, with_shape
 from opgraph.shapes.products import einsum, matmul
+from opgraph.shapes.tensors import element_count
 
 
-@define("dot _np_dot")
+def _dot_cost(ctx: RuleContext, result: TensorType) -> Dim:
+    if not ctx.shape(0) or not ctx.shape(1):
+        return 0
+    return multiply(element_count(result), ctx.shape(0)[0 if ctx.attribute("transpose_a") else -1])
+
+
+def _scores_cost(ctx: RuleContext, result: TensorType) -> Dim:
+    """In self-attention, the queries stand beside the keys and the values."""
+    parts = 3 if "selfatt" in ctx.name else 1
+    return multiply(element_count(result), floor_divide(ctx.with_rank(0, 3)[2], parts * ctx.positive("heads")))
+
+
+@define("dot _np_dot", cost=_dot_cost)
 def dot(ctx: RuleContext) -> TensorType:
     """Transposing moves the summed axis to the other end."""
     left, right = ctx.shape(0), ctx.shape(1)
@@ -26,7 +40,7 @@ def dot(ctx: RuleContext) -> TensorType:
     return without_scalars(ctx, TensorType(common_dtype(ctx), shape))
 
 
-@define("batch_dot _linalg_gemm2 _linalg_gemm")
+@define("batch_dot _linalg_gemm2 _linalg_gemm", cost=product_cost(transposes=("transpose_a", "transpose_b")))
 def batched(ctx: RuleContext) -> TensorType:
     """The leading axes do not broadcast."""
     if ctx.attribute("axis", -2) != -2:
@@ -39,17 +53,17 @@ def batched(ctx: RuleContext) -> TensorType:
     return matmul(left, right, (ctx.attribute("transpose_a"), ctx.attribute("transpose_b")))
 
 
-@define("_npi_matmul")
+@define("_npi_matmul", cost=product_cost())
 def numpy_matmul(ctx: RuleContext) -> TensorType:
     return matmul(ctx.input(0), ctx.input(1))
 
 
-@define("_npi_einsum")
+@define("_npi_einsum", cost=einsum_cost("subscripts"))
 def numpy_einsum(ctx: RuleContext) -> TensorType:
     return einsum(ctx.attribute("subscripts"), ctx.operands)
 
 
-@define("_contrib_interleaved_matmul_selfatt_qk _contrib_interleaved_matmul_encdec_qk")
+@define("_contrib_interleaved_matmul_selfatt_qk _contrib_interleaved_matmul_encdec_qk", cost=_scores_cost)
 def attention_scores(ctx: RuleContext) -> TensorType:
     queries, batch, _ = with_rank(ctx.input(0), 3)
     keys = with_rank(ctx.operands[-1], 3, len(ctx.inputs) - 1)[0]
@@ -57,7 +71,10 @@ def attention_scores(ctx: RuleContext) -> TensorType:
     return TensorType(ctx.input(0).dtype, (multiply(batch, ctx.positive("heads")), queries, keys))
 
 
-@define("_contrib_interleaved_matmul_selfatt_valatt _contrib_interleaved_matmul_encdec_valatt")
+@define(
+    "_contrib_interleaved_matmul_selfatt_valatt _contrib_interleaved_matmul_encdec_valatt",
+    cost=weighted_cost(0, slice(1)),
+)
 def attended_values(ctx: RuleContext) -> TensorType:
     """The first input has each head's projections side by side."""
     keys, batch, width = with_rank(ctx.input(0), 3)

@@ -13,6 +13,7 @@ from opgraph.graph.types import TensorType
 from opgraph.operators.context import RuleContext
 from opgraph.shapes.axes import described, require_rank, with_rank
 from opgraph.shapes.errors import bad_attribute
+from opgraph.shapes.requirements import combines
 
 _GATES = {"lstm": 4, "gru": 3, "rnn_relu": 1, "rnn_tanh": 1}
 
@@ -25,6 +26,14 @@ def _parameter_count(ctx: RuleContext, features: Dim, directions: int, emitted: 
     return add(gates, layers * directions * hidden * emitted if ctx.attribute("projection_size") else 0)
 
 
+def _cost(ctx: RuleContext, result: TensorType) -> Dim:
+    steps, batch, features = with_rank(ctx.input(0), 3)
+    hidden, directions = ctx.positive("state_size"), 2 if ctx.attribute("bidirectional") else 1
+    parameters = _parameter_count(ctx, features, directions, ctx.attribute("projection_size") or hidden)
+    biases = 2 * ctx.positive("num_layers") * directions * _GATES[ctx.attribute("mode")] * hidden
+    return multiply(steps, batch, add(parameters, -biases))
+
+
 def _cudnn_randomness(ctx: RuleContext) -> None:
     message = f"On a GPU, {ctx.operation.name} runs in cuDNN, whose results may differ between runs."
     if ctx.attribute("p") > 0:
@@ -33,11 +42,12 @@ def _cudnn_randomness(ctx: RuleContext) -> None:
         ctx.report(codes.UNSEEDED_RANDOM, message)
 
 
-@define("RNN", randomness=_cudnn_randomness)
+@define("RNN", randomness=_cudnn_randomness, cost=_cost)
 def rnn(ctx: RuleContext) -> Sequence[TensorType]:
     steps, batch, features = with_rank(ctx.input(0), 3)
     hidden, directions = ctx.positive("state_size"), 2 if ctx.attribute("bidirectional") else 1
     emitted = ctx.attribute("projection_size") or hidden
+    combines(steps)
     layers, reason = ctx.positive("num_layers") * directions, f"for these attributes and {described(0, ctx.input(0))}"
     require_shape(ctx, 1, (_parameter_count(ctx, features, directions, emitted),), reason)
     widths = (emitted, hidden) if ctx.attribute("mode") == "lstm" else (emitted,)

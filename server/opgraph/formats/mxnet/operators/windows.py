@@ -10,6 +10,7 @@ from opgraph.formats.mxnet.operators.reading import common_dtype, first_per_axis
 from opgraph.graph.dimensions import Dim, add, floor_divide, modulo, multiply, show_dim, subtract
 from opgraph.graph.types import TensorType, show_shape
 from opgraph.operators.context import RuleContext
+from opgraph.operators.costs import weighted_cost
 from opgraph.shapes.axes import described, mismatch, require_rank
 from opgraph.shapes.errors import bad_attribute
 from opgraph.shapes.geometry import Geometry
@@ -59,7 +60,9 @@ def _weight(ctx: RuleContext, at: int, outer: Dim, inner: Dim, windows: Sequence
     return TensorType(ctx.input(at).dtype, require_shape(ctx, at, needed, "for this 'num_filter' and 'kernel'"))
 
 
-@define("Convolution Convolution_v1 _contrib_DeformableConvolution _contrib_ModulatedDeformableConvolution")
+@define("Convolution Convolution_v1", cost=weighted_cost(1, slice(1, None)))
+@define("_contrib_DeformableConvolution", cost=weighted_cost(2, slice(1, None)))
+@define("_contrib_ModulatedDeformableConvolution", cost=weighted_cost(3, slice(1, None)))
 def convolution(ctx: RuleContext) -> TensorType:
     windows, last = _windows(ctx), _channels_last(ctx)
     at = 1 + ("Deformable" in ctx.name) + ("Modulated" in ctx.name)
@@ -79,7 +82,7 @@ def _imply_batch(ctx: RuleContext) -> None:
         ctx.imply(0, (expected[0], *shape[1:]))
 
 
-@define("Deconvolution")
+@define("Deconvolution", cost=weighted_cost(1, slice(1, None), image=0))
 def deconvolution(ctx: RuleContext) -> TensorType:
     windows, last = _windows(ctx), _channels_last(ctx)
     batch, channels, _ = image_parts(ctx.input(0), len(windows), last)

@@ -11,12 +11,13 @@ from opgraph.formats.onnx.operators.reading import opset
 from opgraph.graph.dimensions import Dim, add, floor_divide, multiply, show_dim, subtract
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import Results, RuleContext
+from opgraph.operators.costs import uncountable
 from opgraph.operators.fixed_axes import report_fixed_shape
 from opgraph.operators.table import one_of
 from opgraph.shapes.axes import described, mismatch, require_rank, resized, same_size, with_rank, with_shape
 from opgraph.shapes.elementwise import require_broadcastable_to
 from opgraph.shapes.errors import ShapeError, bad_attribute
-from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, can_hold, require
+from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, can_hold, combines, require
 
 
 class Heads(NamedTuple):
@@ -61,7 +62,17 @@ def with_cache(ctx: RuleContext, new: Heads, past: int) -> Heads:
     return Heads(batch, count, add(length, new.length), width)
 
 
-@define("Attention")
+def attention_cost(query: Heads, keys: Dim, value_width: Dim) -> Dim:
+    """Counts the scores and the weighted sum in full, though a kernel may skip what a causal mask hides."""
+    return multiply(query.batch, query.heads, query.length, keys, add(query.width, value_width))
+
+
+def _attention_cost(ctx: RuleContext, result: TensorType) -> Dim:
+    keys = with_cache(ctx, heads_of(ctx, 1, "kv_num_heads"), 4)
+    return attention_cost(heads_of(ctx, 0, "q_num_heads"), keys.length, heads_of(ctx, 2, "kv_num_heads").width)
+
+
+@define("Attention", cost=_attention_cost)
 def _attention(ctx: RuleContext) -> Results:
     first = ctx.input(0)
     _check_attention_operands(ctx)
@@ -77,6 +88,7 @@ def _attention(ctx: RuleContext) -> Results:
     keys, values = with_cache(ctx, key, 4), with_cache(ctx, value, 5)
     same_size(ctx.input(4), -2, ctx.input(5), -2, (4, 5))
     _check_heads(ctx, query, key, value)
+    combines(keys.length)
     with ctx.tolerated():
         _check_mask(ctx, query, keys.length)
     result = query._replace(width=value.width)
@@ -168,4 +180,4 @@ def _standard_rotary_embedding(ctx: RuleContext) -> Results:
     return rotary_embedding(ctx)
 
 
-define("LinearAttention", choices={"update_rule": one_of("linear gated delta gated_delta")})
+define("LinearAttention", choices={"update_rule": one_of("linear gated delta gated_delta")}, cost=uncountable)

@@ -14,7 +14,7 @@ from opgraph.formats.onnx.operators.classical_reading import (
     samples_of,
     wrong_length,
 )
-from opgraph.graph.dimensions import Dim, differ, less, show_dim
+from opgraph.graph.dimensions import Dim, differ, less, multiply, show_dim
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import Results, RuleContext
 from opgraph.shapes.axes import described, mismatch
@@ -42,12 +42,16 @@ def _require_matrix(ctx: RuleContext, name: str, rows: int, what: str, *, ignore
         raise mismatch(f"{described(0, ctx.input(0))} has {show_dim(features)} features, but {held}.", 0)
 
 
+def _cost(ctx: RuleContext, result: TensorType) -> Dim:
+    return multiply(samples_of(ctx)[0], length_of(ctx, "coefficients") + length_of(ctx, "support_vectors"))
+
+
 def _classified(ctx: RuleContext, dtype: str, scores: Dim) -> Results:
     samples, _ = samples_of(ctx)
     return [TensorType(dtype, (samples,)), TensorType("float32", (samples, scores))]
 
 
-@define("LinearRegressor", domain=CLASSICAL)
+@define("LinearRegressor", domain=CLASSICAL, cost=_cost)
 def _linear_regressor(ctx: RuleContext) -> TensorType:
     targets, reported = ctx.positive("targets", 1), len(ctx.problems)
     what = counted(targets, "target")
@@ -59,7 +63,7 @@ def _linear_regressor(ctx: RuleContext) -> TensorType:
     return TensorType("float32", (samples_of(ctx)[0], targets))
 
 
-@define("LinearClassifier", domain=CLASSICAL)
+@define("LinearClassifier", domain=CLASSICAL, cost=_cost)
 def _linear_classifier(ctx: RuleContext) -> Results:
     """Each intercept stands for a class, except that a single one may decide between two."""
     rows = given_length(ctx, "intercepts")
@@ -87,7 +91,7 @@ def _check_machine(ctx: RuleContext) -> None:
         require_length(ctx, "kernel_params", _KERNEL_PARAMETERS, "for gamma, coef0 and the degree")
 
 
-@define("SVMRegressor", domain=CLASSICAL)
+@define("SVMRegressor", domain=CLASSICAL, cost=_cost)
 def _svm_regressor(ctx: RuleContext) -> TensorType:
     """Without support vectors, the coefficients are those of a linear model."""
     _check_machine(ctx)
@@ -101,7 +105,7 @@ def _svm_regressor(ctx: RuleContext) -> TensorType:
     return TensorType("float32", (samples_of(ctx)[0], 1))
 
 
-@define("SVMClassifier", domain=CLASSICAL)
+@define("SVMClassifier", domain=CLASSICAL, cost=_cost)
 def _svm_classifier(ctx: RuleContext) -> Results:
     """With support vectors, there is a decision for each pair of classes. Without them, it is a linear model."""
     _check_machine(ctx)

@@ -11,7 +11,16 @@ from opgraph.diagnostics.problems import Part, Severity, operand
 from opgraph.formats.onnx.bodies import LOOP_HEAD, first_scan_operand
 from opgraph.formats.onnx.operators import define
 from opgraph.formats.onnx.schemas import bare_type, show_bare_type
-from opgraph.graph.dimensions import Dim, Expr, at_least, maximum, show_dim, subtract, symbols_of
+from opgraph.graph.dimensions import (
+    Dim,
+    Expr,
+    at_least,
+    maximum,
+    multiply,
+    show_dim,
+    subtract,
+    symbols_of,
+)
 from opgraph.graph.model import Graph, Kind
 from opgraph.graph.types import UNKNOWN, Element, TensorType, show_shape
 from opgraph.operators.context import BlockResult, Reach, RuleContext
@@ -21,7 +30,7 @@ from opgraph.shapes.declarations import contradiction
 from opgraph.shapes.elements import select
 from opgraph.shapes.errors import ShapeError, UndecidedError, bad_attribute
 from opgraph.shapes.joining import join
-from opgraph.shapes.requirements import AtLeast, Equal, guard, require
+from opgraph.shapes.requirements import AtLeast, Equal, combines, guard, repeats, require
 from opgraph.shapes.tensors import as_dim, scalar_of
 from opgraph.text.names import counted, quoted
 
@@ -203,6 +212,7 @@ def _loop(ctx: RuleContext) -> Sequence[TensorType]:
         iterations.final(*each, trips, reach is Reach.ALWAYS) for each in zip(initial, carried, results, strict=False)
     ]
     length = ctx.fresh("trips") if trips is None else trips
+    repeats(body, length)
     return [*finals, *(_with_axis(iterations.leaving(each), 0, length) for each in results[count:])]
 
 
@@ -305,6 +315,9 @@ def _scan(ctx: RuleContext) -> Sequence[TensorType]:
     iterations, reach = LoopState(ctx), Reach.NEVER if length == 0 else Reach.ALWAYS
     carried, outcome = iterations.settle(initial, lambda types: ctx.run(body, [*types, *slices.values()], reach=reach))
     _check_carried(body, initial, outcome, operands=first, results=0)
+    repeats(body, multiply(batch, length) if first else length)
+    if count:
+        combines(length)
 
     results = [iterations.leaving(each) for each in carried]
     for index, (each, axis) in enumerate(zip(outcome.outputs[count:], output_axes, strict=True), count):
@@ -327,6 +340,7 @@ def _sequence_map(ctx: RuleContext) -> Sequence[TensorType]:
     reach = Reach.MAYBE
     if items is not None:
         reach = Reach.ALWAYS if items else Reach.NEVER
+    repeats(body, inputs[0].length)
     members = map(LoopState(ctx).members, ctx.run(body, arguments, reach=reach).outputs)
     return [
         each.replace(container=("seq",), values=None, items=items and (each,) * len(items), length=inputs[0].length)

@@ -20,6 +20,7 @@ from opgraph.shapes.elementwise import broadcast, cast
 from opgraph.shapes.errors import bad_attribute, known
 from opgraph.shapes.geometry import POINTWISE, Geometry
 from opgraph.shapes.progressions import uniform_element, with_extremes, with_progression
+from opgraph.shapes.requirements import combines
 from opgraph.shapes.tensors import like, scalar_of, tensor_of
 
 Compute = Callable[..., Element]
@@ -178,6 +179,7 @@ def _along_axis(ctx: RuleContext) -> Results:
         flattens = opset(ctx) < 13 and "max" in ctx.operation.name
         axis = normal_axis(ctx.integer("axis", 1 if flattens else -1), tensor)
         ctx.geometry = Geometry(along=tuple(range(axis, len(tensor.shape))) if flattens else (axis,))
+        combines(*(tensor.shape[each] for each in ctx.geometry.along))
     return [like(tensor)]
 
 
@@ -194,7 +196,7 @@ def _cumulative(combine: Compute) -> Rule:
         require_scalar(ctx, 1, "axis", or_vector=True)
         tensor, axis = ctx.input(0), scalar_of(ctx.input(1))
         if isinstance(axis, int) and tensor.shape is not None:
-            normal_axis(axis, tensor)
+            combines(tensor.shape[normal_axis(axis, tensor)])
         if ctx.attribute("exclusive") or ctx.attribute("reverse"):
             return [like(tensor)]
         if tensor.progression and tensor.shape and combine is elements.add and isinstance(axis, int):

@@ -16,7 +16,16 @@ from opgraph.formats.onnx.operators.checking import (
     require_vector,
 )
 from opgraph.formats.onnx.operators.reading import attribute_or_input, is_given, numbers, opset, sized_by_data
-from opgraph.graph.dimensions import Dim, at_least, differ, less, maximum, multiply, show_dim, subtract
+from opgraph.graph.dimensions import (
+    Dim,
+    at_least,
+    differ,
+    less,
+    maximum,
+    multiply,
+    show_dim,
+    subtract,
+)
 from opgraph.graph.types import Element, Shape, TensorType, show_shape
 from opgraph.operators.context import Results, RuleContext
 from opgraph.operators.fixed_axes import report_fixed_shape, report_picked_sample
@@ -36,7 +45,7 @@ from opgraph.shapes.creation import require_sizes
 from opgraph.shapes.errors import ShapeError, bad_attribute, known
 from opgraph.shapes.indexing import END, Cut
 from opgraph.shapes.progressions import extremes, uniform_element, with_progression
-from opgraph.shapes.requirements import AtLeast, MultipleOf, can_hold, require
+from opgraph.shapes.requirements import AtLeast, MultipleOf, can_hold, combines, require
 from opgraph.shapes.tensors import as_dim, elements_of, ints_of, like, scalar_of, tensor_of
 
 _REDUCTIONS = one_of("none add mul max:18 min:18 mean:29", enforced=False)
@@ -202,6 +211,7 @@ def _top_k(ctx: RuleContext) -> Results:
     count = as_dim(scalar_of(ctx.input(1))) if ctx.has_input(1) else ctx.integer("k")
     if not require(AtLeast(tensor.shape[axis], count), AtLeast(count, 0)):
         raise ShapeError(f"Cannot take the top {show_dim(count)} along axis {axis} of {described(0, tensor)}.")
+    combines(tensor.shape[axis])
     if count == 0:
         ctx.tolerate(ShapeError("TopK must take at least 1 element, not 0."))
     values = sized_by_data(ctx, resized(tensor, {axis: count}), 1, axes=[axis])

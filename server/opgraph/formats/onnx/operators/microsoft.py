@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from opgraph.formats.onnx.operators import (
     MICROSOFT,
     assembling,
@@ -15,10 +17,11 @@ from opgraph.formats.onnx.operators import (
 from opgraph.formats.onnx.operators.attention import tokens
 from opgraph.formats.onnx.operators.checking import require_together
 from opgraph.formats.onnx.operators.elementwise import retyped, same_shape
-from opgraph.formats.onnx.operators.products import gemm, matrix_product
-from opgraph.graph.dimensions import differ, floor_divide, multiply
+from opgraph.formats.onnx.operators.products import TRANSPOSES, gemm, matrix_product
+from opgraph.graph.dimensions import Dim, add, differ, floor_divide, multiply
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import Results, RuleContext
+from opgraph.operators.costs import product_cost, weighted_cost
 from opgraph.shapes import products
 from opgraph.shapes.axes import (
     described,
@@ -34,7 +37,7 @@ from opgraph.shapes.indexing import require_indices
 from opgraph.shapes.progressions import extremes
 from opgraph.shapes.requirements import AtLeast, MultipleOf, require
 from opgraph.shapes.reshaping import transpose
-from opgraph.shapes.tensors import like
+from opgraph.shapes.tensors import element_count, like
 
 
 def _check_features(ctx: RuleContext, *vectors: int) -> None:
@@ -95,7 +98,17 @@ def _float_embed_layer_normalization(ctx: RuleContext) -> Results:
     return results
 
 
-@define("MoE", domain=MICROSOFT)
+def routed_cost(ctx: RuleContext, weights: Iterable[Dim]) -> Dim:
+    """Each token meets `k` of the experts, among which these numbers of weights are shared out."""
+    per_expert = floor_divide(add(*weights), ctx.with_rank(1, 2)[1])
+    return multiply(*ctx.shape(0)[:-1], ctx.positive("k", 1), per_expert)
+
+
+def _experts_cost(ctx: RuleContext, result: TensorType) -> Dim:
+    return routed_cost(ctx, (element_count(ctx.input(at)) for at in (2, 4, 6) if ctx.has_input(at)))
+
+
+@define("MoE", domain=MICROSOFT, cost=_experts_cost)
 def mixture_of_experts(ctx: RuleContext) -> TensorType:
     """The layouts of weights, scales and zero points differ between releases, but axis 0 is always the expert."""
     tensor, (_, experts) = ctx.input(0), ctx.with_rank(1, 2)
@@ -123,7 +136,14 @@ def _split_gelu(ctx: RuleContext) -> Results:
     return [resized(tensor, {len(tensor.shape) - 1: floor_divide(tensor.shape[-1], 2)} if tensor.shape else {})]
 
 
-@define("FusedMatMul FusedMatMulActivation TransposeMatMul GemmFastGelu", domain=MICROSOFT)
+def _fused_matmul_cost(ctx: RuleContext, result: TensorType) -> Dim:
+    """With `transBatchA`, the first factor has its rows on axis 0."""
+    shape, rows = ctx.shape(0), 0 if ctx.attribute("transBatchA") else -2
+    is_transposed = ctx.attribute("transA") and len(shape) > 1
+    return multiply(element_count(result), shape[rows if is_transposed else -1]) if shape else None
+
+
+@define("FusedMatMul FusedMatMulActivation TransposeMatMul GemmFastGelu", domain=MICROSOFT, cost=_fused_matmul_cost)
 def _fused_matmul(ctx: RuleContext) -> Results:
     if not (ctx.attribute("transBatchA") or ctx.attribute("transBatchB")):
         return [matrix_product(ctx)]
@@ -137,7 +157,7 @@ def _fused_matmul(ctx: RuleContext) -> Results:
     return [products.matmul(factors[0], factors[1], transposed)]
 
 
-@define("FusedConv", domain=MICROSOFT)
+@define("FusedConv", domain=MICROSOFT, cost=weighted_cost(1, windows.FILTER))
 def fused_convolution(ctx: RuleContext) -> Results:
     result = windows.convolution(ctx)
     if ctx.has_input(3):
@@ -165,7 +185,7 @@ def is_channels_last(ctx: RuleContext) -> bool:
 define("BiasSoftmax GroupNorm", lambda ctx: like(ctx.input(0)), domain=MICROSOFT)
 define("BiasDropout", lambda ctx: [*same_shape(ctx), retyped(ctx, "bool")], domain=MICROSOFT)
 define("ExpandDims", reshaping.unsqueeze, domain=MICROSOFT)
-define("FusedGemm", gemm, domain=MICROSOFT)
+define("FusedGemm", gemm, domain=MICROSOFT, cost=product_cost(transposes=TRANSPOSES))
 define("GatherND", indexing.gather_nd, domain=MICROSOFT)
 define("GridSample", resampling.grid_sample, domain=MICROSOFT)
 define("NhwcMaxPool", lambda ctx: windows.pool(ctx, channels_last=True), domain=MICROSOFT)

@@ -6,16 +6,24 @@ from collections.abc import Sequence
 
 from opgraph.diagnostics import codes
 from opgraph.formats.onnx.operators import MICROSOFT, define
-from opgraph.formats.onnx.operators.attention import Heads, heads_of, rotary_embedding, tokens, with_cache
+from opgraph.formats.onnx.operators.attention import (
+    Heads,
+    attention_cost,
+    heads_of,
+    rotary_embedding,
+    tokens,
+    with_cache,
+)
 from opgraph.formats.onnx.operators.checking import require_together
 from opgraph.formats.onnx.operators.quantized import require_per_channel, require_per_tensor, require_stored
 from opgraph.graph.dimensions import Dim, add, differ, floor_divide, less, maximum, multiply, show_dim
 from opgraph.graph.types import Shape, TensorType
 from opgraph.operators.context import Results, RuleContext
+from opgraph.operators.costs import Cost, uncountable
 from opgraph.shapes.axes import described, mismatch, require_any_shape, resized, same_size, with_rank, with_shape
 from opgraph.shapes.errors import ShapeError, bad_attribute
-from opgraph.shapes.requirements import AnyOf, AtLeast, Equal, MultipleOf, require
-from opgraph.shapes.tensors import as_dim, like, scalar_of
+from opgraph.shapes.requirements import AnyOf, AtLeast, Equal, MultipleOf, combines, require
+from opgraph.shapes.tensors import as_dim, element_count, like, scalar_of
 from opgraph.text.names import counted
 
 _HEAD_ALIGNMENT = 8
@@ -79,6 +87,7 @@ def _self_attention(ctx: RuleContext, dtype: str | None, mask: int, past: int, b
         present_length = total = add(cached, length)
         if ctx.attribute("past_present_share_buffer"):
             present_length, total = cached, None
+    combines(length)
     total = _attended_length(ctx, total, past)
     _check_mask(ctx, mask, query, total, [(multiply(batch, 2),), (batch, 1), (1, 1), (batch, 1, None, None)])
     if bias is not None:
@@ -87,7 +96,21 @@ def _self_attention(ctx: RuleContext, dtype: str | None, mask: int, past: int, b
     return [tokens(dtype, batch, length, value_width), present]
 
 
-@define("QAttention", domain=MICROSOFT)
+def _self_attention_cost(past: int) -> Cost:
+    def cost(ctx: RuleContext, result: TensorType) -> Dim:
+        (batch, length, _), count = ctx.with_rank(0, 3), ctx.positive("num_heads")
+        key_width, value_width = _projected_widths(ctx, count)
+        # How much of a shared buffer is in use depends on the data.
+        if ctx.attribute("past_present_share_buffer"):
+            return None
+        total = add(length, ctx.with_rank(past, 5)[3] if ctx.has_input(past) else 0)
+        projection = multiply(batch, length, element_count(ctx.input(1)))
+        return add(projection, attention_cost(Heads(batch, 1, length, key_width), total, value_width))
+
+    return cost
+
+
+@define("QAttention", domain=MICROSOFT, cost=_self_attention_cost(past=8))
 def _quantized_attention(ctx: RuleContext) -> Results:
     results = _self_attention(ctx, ctx.input(2).dtype, mask=5, past=8, bias=None)
     require_per_tensor(ctx, (3, 6))
@@ -100,7 +123,7 @@ def _quantized_attention(ctx: RuleContext) -> Results:
     return results
 
 
-@define("PackedAttention", domain=MICROSOFT)
+@define("PackedAttention", domain=MICROSOFT, cost=uncountable)
 def _packed_attention(ctx: RuleContext) -> TensorType:
     """The tokens of all sequences are in one list, without padding."""
     count, _ = ctx.with_rank(0, 2)
@@ -149,6 +172,7 @@ def _multi_head_attention(ctx: RuleContext, bias: int, mask: int, scores_bias: i
     """The arguments are positions of inputs. The two caches are followed by their length, if they are buffers."""
     dtype, (query, key, value) = ctx.input(0).dtype, _query_key_and_value(ctx)
     result = query._replace(width=value.width).merged(dtype)
+    combines(key.length)
     # In a beam search, the beams of one example share its keys.
     if not any(ctx.has_input(at) for at in range(past + 3, 10)):
         for at in (1, 2):
@@ -171,6 +195,15 @@ def _multi_head_attention(ctx: RuleContext, bias: int, mask: int, scores_bias: i
     _check_mask(ctx, mask, query, total, [])
     _check_attention_bias(ctx, scores_bias, query, total)
     return [result, keys.split(dtype), values.split(dtype), TensorType(dtype, (*query[:3], keys.length))]
+
+
+def _multi_head_cost(past: int) -> Cost:
+    def cost(ctx: RuleContext, result: TensorType) -> Dim:
+        query, key, value = _query_key_and_value(ctx)
+        is_buffer = ctx.has_input(past + 2)
+        return None if is_buffer else attention_cost(query, with_cache(ctx, key, past).length, value.width)
+
+    return cost
 
 
 # Several heads of the query share each head of the key and the value
@@ -219,10 +252,18 @@ def _check_rotary_tables(ctx: RuleContext, at: int, width: Dim) -> None:
         same_size(ctx.input(at), 0, ctx.input(at + 1), 0, (at, at + 1))
 
 
-@define("GroupQueryAttention", domain=MICROSOFT)
+def _grouped_cost(ctx: RuleContext, result: TensorType) -> Dim:
+    """The cache may be a longer buffer, so only the stated total length tells how many keys there are."""
+    query, _ = _grouped_heads(ctx)
+    total = as_dim(scalar_of(ctx.input(6))) if ctx.has_input(3) else query.length
+    return attention_cost(query, total, query.width)
+
+
+@define("GroupQueryAttention", domain=MICROSOFT, cost=_grouped_cost)
 def _group_query_attention(ctx: RuleContext) -> Results:
     dtype, (query, key) = ctx.input(0).dtype, _grouped_heads(ctx)
     _check_grouped_caches(ctx, key)
+    combines(query.length)
     require_stored(ctx, 5, [(query.batch,), (query.batch, 1), (1, query.batch)], "to give a length for each example")
     require_per_tensor(ctx, [6])
     with ctx.tolerated(not ctx.attribute("do_rotary")):
@@ -249,7 +290,7 @@ def _present_length(ctx: RuleContext, past: Dim, total: Dim) -> Dim:
     return ctx.fresh("length") if total is None and ctx.input(6).shape is not None else maximum(past, total)
 
 
-@define("SparseAttention", domain=MICROSOFT)
+@define("SparseAttention", domain=MICROSOFT, cost=uncountable)
 def _sparse_attention(ctx: RuleContext) -> Results:
     """Its caches are always buffers, and keep their size."""
     query, key = _grouped_heads(ctx)
@@ -291,15 +332,18 @@ define(
     "Attention DecoderMaskedSelfAttention",
     lambda ctx: _self_attention(ctx, ctx.input(0).dtype, mask=3, past=4, bias=5),
     domain=MICROSOFT,
+    cost=_self_attention_cost(past=4),
 )
 define(
     "DecoderMaskedMultiHeadAttention",
     lambda ctx: _multi_head_attention(ctx, bias=10, mask=3, scores_bias=4, past=5),
     domain=MICROSOFT,
+    cost=_multi_head_cost(past=5),
 )
-define("LongformerAttention", lambda ctx: like(ctx.input(0)), domain=MICROSOFT)
+define("LongformerAttention", lambda ctx: like(ctx.input(0)), domain=MICROSOFT, cost=uncountable)
 define(
     "MultiHeadAttention",
     lambda ctx: _multi_head_attention(ctx, bias=3, mask=4, scores_bias=5, past=6),
     domain=MICROSOFT,
+    cost=_multi_head_cost(past=6),
 )

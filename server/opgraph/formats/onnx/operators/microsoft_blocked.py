@@ -5,6 +5,7 @@ from __future__ import annotations
 from opgraph.formats.onnx.operators import MICROSOFT_BLOCKED, define, windows
 from opgraph.formats.onnx.operators.microsoft import fused_convolution, is_channels_last
 from opgraph.operators.context import Results, RuleContext
+from opgraph.operators.costs import weighted_cost
 from opgraph.shapes.assembling import tile
 from opgraph.shapes.tensors import like
 from opgraph.shapes.windows import image, image_parts
@@ -25,5 +26,5 @@ def _reorder_output(ctx: RuleContext) -> Results:
 
 define("AveragePool MaxPool", windows.pool, domain=MICROSOFT_BLOCKED)
 define("GlobalAveragePool GlobalMaxPool", windows.global_pool, domain=MICROSOFT_BLOCKED)
-define("Conv", fused_convolution, domain=MICROSOFT_BLOCKED)
+define("Conv", fused_convolution, domain=MICROSOFT_BLOCKED, cost=weighted_cost(1, windows.FILTER))
 define("Upsample", lambda ctx: like(tile(ctx.input(0), ctx.integers("scales"))), domain=MICROSOFT_BLOCKED)

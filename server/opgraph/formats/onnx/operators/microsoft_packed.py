@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from opgraph.formats.onnx.operators import MICROSOFT, define
-from opgraph.formats.onnx.operators.microsoft import mixture_of_experts
+from opgraph.formats.onnx.operators.microsoft import mixture_of_experts, routed_cost
 from opgraph.formats.onnx.operators.quantized import require_blocks, require_stored
-from opgraph.graph.dimensions import ceil_divide, differ, floor_divide, multiply, show_dim
+from opgraph.graph.dimensions import Dim, ceil_divide, differ, floor_divide, multiply, show_dim
 from opgraph.graph.types import Shape, TensorType
 from opgraph.operators.context import RuleContext
 from opgraph.shapes.axes import (
@@ -21,7 +21,7 @@ from opgraph.shapes.axes import (
 from opgraph.shapes.errors import bad_attribute, known
 from opgraph.shapes.indexing import gather
 from opgraph.shapes.requirements import Equal, require
-from opgraph.shapes.tensors import like
+from opgraph.shapes.tensors import element_count, like
 
 _BITS = (2, 4, 8)
 _SMALLEST_BLOCK = 16
@@ -52,7 +52,36 @@ def _packed_product(ctx: RuleContext, inner: int, outer: int) -> TensorType:
     return TensorType(tensor.dtype, (*tensor.shape[:-1], outer), roles=(*roles_of(tensor)[:-1], None))
 
 
-@define("MatMulNBits", domain=MICROSOFT)
+def _packed_weight(ctx: RuleContext) -> dict[int, Dim]:
+    return {1: 0 if element_count(ctx.input(1)) == 0 else ctx.positive("K") * ctx.positive("N")}
+
+
+def _packed_cost(ctx: RuleContext, result: TensorType) -> Dim:
+    return multiply(*ctx.shape(0)[:-1], _packed_weight(ctx)[1])
+
+
+def _unpacked_count(tensor: TensorType, bits: int) -> Dim:
+    return multiply(element_count(tensor), 8 // bits if tensor.dtype == "uint8" else 1)
+
+
+def _packed_table(ctx: RuleContext) -> dict[int, Dim]:
+    return {0: _unpacked_count(ctx.input(0), _bits(ctx))}
+
+
+def _packed_experts(ctx: RuleContext) -> dict[int, Dim]:
+    counts = {}
+    for layer, at in (("fc1", 2), ("fc2", 5), ("fc3", 8)):
+        if ctx.has_input(at):
+            bits = ctx.integer(f"{layer}_expert_weight_bits", 0) or ctx.positive("expert_weight_bits", 4)
+            counts[at] = _unpacked_count(ctx.input(at), bits)
+    return counts
+
+
+def _experts_cost(ctx: RuleContext, result: TensorType) -> Dim:
+    return routed_cost(ctx, _packed_experts(ctx).values())
+
+
+@define("MatMulNBits", domain=MICROSOFT, cost=_packed_cost, parameter_counts=_packed_weight)
 def _n_bits_product(ctx: RuleContext) -> TensorType:
     """The attributes K and N give the weight's shape. Each of its N columns is cut into blocks."""
     inner, outer, bits, block = ctx.positive("K"), ctx.positive("N"), _bits(ctx), ctx.positive("block_size")
@@ -81,7 +110,7 @@ def _n_bits_product(ctx: RuleContext) -> TensorType:
     return result
 
 
-@define("MatMulBnb4", domain=MICROSOFT)
+@define("MatMulBnb4", domain=MICROSOFT, cost=_packed_cost, parameter_counts=_packed_weight)
 def _bitsandbytes_product(ctx: RuleContext) -> TensorType:
     """The weight is one flat list of 4-bit values, which is cut into blocks."""
     inner, outer, block = ctx.positive("K"), ctx.positive("N"), _block_size(ctx)
@@ -109,7 +138,7 @@ def _check_gathered_scales(ctx: RuleContext, table: TensorType, per_byte: int) -
         with_shape(ctx.input(3), known(packed.shape), 3, f"to go with the scales {described(2, scales)}")
 
 
-@define("GatherBlockQuantized", domain=MICROSOFT)
+@define("GatherBlockQuantized", domain=MICROSOFT, parameter_counts=_packed_table)
 def _gather(ctx: RuleContext) -> TensorType:
     """A uint8 table packs several values into each element of its last axis."""
     table, axis = ctx.input(0), ctx.integer("gather_axis", 0)
@@ -123,7 +152,12 @@ def _gather(ctx: RuleContext) -> TensorType:
     return like(gather(table, like(ctx.input(1)), axis)).replace(dtype=ctx.input(2).dtype)
 
 
-@define("QMoE", domain=MICROSOFT)
+@define(
+    "QMoE",
+    domain=MICROSOFT,
+    cost=_experts_cost,
+    parameter_counts=_packed_experts,
+)
 def _quantized_mixture_of_experts(ctx: RuleContext) -> TensorType:
     """An expert's integer weights have a scale, or a row of scales, for each of their output channels."""
     result = mixture_of_experts(ctx)

@@ -10,8 +10,9 @@ from opgraph.formats.onnx.operators import MICROSOFT, assembling, define, window
 from opgraph.formats.onnx.operators.checking import require_together
 from opgraph.formats.onnx.operators.elementwise import broadcast_inputs, same_shape
 from opgraph.formats.onnx.operators.microsoft import embed_layer_normalization, is_channels_last
-from opgraph.formats.onnx.operators.products import gemm, matrix_product
+from opgraph.formats.onnx.operators.products import TRANSPOSES, gemm, matrix_product
 from opgraph.formats.onnx.operators.quantized import (
+    counted_whole,
     require_per_channel,
     require_per_row_or_column,
     require_per_tensor,
@@ -20,9 +21,11 @@ from opgraph.formats.onnx.operators.quantized import (
 from opgraph.formats.onnx.operators.recurrent import recurrence
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import Results, RuleContext
+from opgraph.operators.costs import product_cost, recurrent_cost
 from opgraph.shapes.axes import described, mismatch, normal_axis, require_any_shape, require_rank, with_shape
 from opgraph.shapes.elementwise import broadcast
 from opgraph.shapes.errors import ShapeError
+from opgraph.shapes.requirements import combines
 from opgraph.shapes.tensors import like
 from opgraph.text.names import counted
 
@@ -56,7 +59,7 @@ def _softmax(ctx: RuleContext) -> TensorType:
     with ctx.tolerated():
         require_per_tensor(ctx, (2, 3, 4))
     if ctx.input(0).shape is not None:
-        normal_axis(ctx.integer("axis", -1), ctx.input(0))
+        combines(ctx.shape(0)[normal_axis(ctx.integer("axis", -1), ctx.input(0))])
     return like(ctx.input(0))
 
 
@@ -98,7 +101,7 @@ def _concat(ctx: RuleContext) -> TensorType:
     return like(assembling.concatenated(ctx, range(2, count, 3)))
 
 
-@define("QGemm", domain=MICROSOFT)
+@define("QGemm", domain=MICROSOFT, cost=product_cost(0, 3, TRANSPOSES), parameter_counts=counted_whole(6))
 def _gemm(ctx: RuleContext) -> TensorType:
     ctx.with_rank(0, 2)
     result = gemm(ctx, at=(0, 3, 6))[0]
@@ -127,18 +130,19 @@ def _scaled_product(ctx: RuleContext, scales: Sequence[int], zero_point: int, bi
     return result
 
 
-@define("MatMulIntegerToFloat", domain=MICROSOFT)
+@define("MatMulIntegerToFloat", domain=MICROSOFT, cost=product_cost())
 def _integer_product_to_float(ctx: RuleContext) -> TensorType:
     result = _scaled_product(ctx, (2, 3), 5, 6)
     require_per_row_or_column(ctx, [4], 0, -1)
     return result
 
 
-@define("DynamicQuantizeLSTM", domain=MICROSOFT)
+@define("DynamicQuantizeLSTM", domain=MICROSOFT, cost=recurrent_cost(0, 1, 2))
 def _lstm(ctx: RuleContext) -> Results:
     """Its weights are those of LSTM, transposed."""
     if ctx.attribute("hidden_size") is None:
         raise ShapeError("DynamicQuantizeLSTM needs the attribute 'hidden_size'.", codes.BAD_ATTRIBUTE)
+    combines(*ctx.input(0).shape or ())
     results, hidden = recurrence(ctx, None), ctx.positive("hidden_size")
     directions, columns = 2 if ctx.attribute("direction") == "bidirectional" else 1, _LSTM_GATES * hidden
     reason = f"for {described(0, ctx.input(0))}, hidden size {hidden} and {counted(directions, 'direction')}"
@@ -160,5 +164,5 @@ def _embed_layer_normalization(ctx: RuleContext) -> Results:
     return embed_layer_normalization(ctx, "float32")
 
 
-define("DynamicQuantizeMatMul", lambda ctx: _scaled_product(ctx, [2], 3, 4), domain=MICROSOFT)
-define("MatMulInteger16", lambda ctx: matrix_product(ctx).replace(dtype=None), domain=MICROSOFT)
+define("DynamicQuantizeMatMul", lambda ctx: _scaled_product(ctx, [2], 3, 4), domain=MICROSOFT, cost=product_cost())
+define("MatMulInteger16", lambda ctx: matrix_product(ctx).replace(dtype=None), domain=MICROSOFT, cost=product_cost())

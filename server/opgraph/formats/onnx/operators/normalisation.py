@@ -18,7 +18,7 @@ from opgraph.shapes.creation import size_of
 from opgraph.shapes.elementwise import require_broadcastable_to
 from opgraph.shapes.errors import ShapeError, bad_attribute
 from opgraph.shapes.geometry import POINTWISE, Geometry
-from opgraph.shapes.requirements import MultipleOf, require
+from opgraph.shapes.requirements import MultipleOf, combines, require
 from opgraph.shapes.tensors import as_dim, like, scalar_of
 
 
@@ -47,6 +47,8 @@ def _batch_normalization(ctx: RuleContext) -> Results:
             raise ShapeError(message, codes.BAD_ATTRIBUTE)
     if not is_training:
         ctx.geometry = Geometry(inputs=(0,))
+    if tensor.shape and (is_training or any(ctx.outputs[1:])):
+        combines(tensor.shape[0], *tensor.shape[2:])
     require_rank(tensor, 1)
     # A vector has one channel. Without `spatial`, each position has statistics of its own.
     is_spatial = ctx.integer("spatial", 1) and tensor.rank != 1
@@ -60,6 +62,7 @@ def _batch_normalization(ctx: RuleContext) -> Results:
 @define("InstanceNormalization")
 def _instance_normalization(ctx: RuleContext) -> Results:
     require_rank(ctx.input(0), 2)
+    combines(*(ctx.input(0).shape or ())[2:])
     return [_per_channel(ctx, (1, 2))]
 
 
@@ -110,8 +113,13 @@ def _layer_normalization(ctx: RuleContext) -> Results:
         if index == 1 and shape and shape[-1] != 1 and len(shape) == len(tensor.shape) - axis:
             report_fixed_features(ctx, tensor.shape[-1], shape[-1], 0, index)
     ctx.geometry = Geometry(inputs=(0,), along=tuple(range(axis, len(tensor.shape))))
+    combines(*tensor.shape[axis:])
     statistics = TensorType(stash, (*tensor.shape[:axis], *[1] * (len(tensor.shape) - axis)))
     return [like(tensor, dtype), statistics, statistics]
 
 
-define("MeanVarianceNormalization", lambda ctx: _per_channel(ctx, ()))
+@define("MeanVarianceNormalization")
+def _mean_variance_normalization(ctx: RuleContext) -> TensorType:
+    shape = ctx.input(0).shape or ()
+    combines(*(shape[axis] for axis in ctx.integers("axes") or (0, 2, 3) if -len(shape) <= axis < len(shape)))
+    return _per_channel(ctx, ())

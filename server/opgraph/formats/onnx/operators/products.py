@@ -8,6 +8,7 @@ from opgraph.formats.onnx.operators import define
 from opgraph.formats.onnx.operators.reading import opset
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import Results, RuleContext
+from opgraph.operators.costs import einsum_cost, product_cost
 from opgraph.operators.fixed_axes import report_fixed_batches, report_fixed_features
 from opgraph.shapes import products
 from opgraph.shapes.axes import described, mismatch, require_rank, same_size
@@ -15,6 +16,7 @@ from opgraph.shapes.elementwise import require_broadcastable_to
 from opgraph.shapes.errors import UndecidedError
 
 _GEMM_TAKES_ANY_RANK = 29
+TRANSPOSES = ("transA", "transB")
 
 
 def matrix_product(ctx: RuleContext, dtype: str | None = None, at: tuple[int, int] = (0, 1)) -> TensorType:
@@ -29,7 +31,7 @@ def matrix_product(ctx: RuleContext, dtype: str | None = None, at: tuple[int, in
     return result.replace(dtype=dtype) if dtype else result
 
 
-@define("Gemm")
+@define("Gemm", cost=product_cost(transposes=TRANSPOSES))
 def gemm(ctx: RuleContext, dtype: str | None = None, at: tuple[int, int, int] = (0, 1, 2)) -> Results:
     rows, columns = None, ctx.with_rank(at[1], 2)[0 if ctx.attribute("transB") else 1]
     if opset(ctx) < _GEMM_TAKES_ANY_RANK and ctx.input(at[0]).rank != 1:
@@ -50,7 +52,7 @@ def gemm(ctx: RuleContext, dtype: str | None = None, at: tuple[int, int, int] = 
     return [result]
 
 
-@define("Einsum")
+@define("Einsum", cost=einsum_cost("equation"))
 def _einsum(ctx: RuleContext) -> Results:
     equation = ctx.attribute("equation")
     if not isinstance(equation, str):
@@ -86,4 +88,4 @@ def _determinant(ctx: RuleContext) -> Results:
     return [TensorType(tensor.dtype, tensor.shape and tensor.shape[:-2])]
 
 
-define("MatMul", matrix_product)
+define("MatMul", matrix_product, cost=product_cost())

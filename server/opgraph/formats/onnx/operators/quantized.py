@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from opgraph.diagnostics.problems import operand
 from opgraph.formats.onnx.operators import MICROSOFT, define
 from opgraph.formats.onnx.operators.elementwise import retyped
 from opgraph.formats.onnx.operators.products import matrix_product
 from opgraph.formats.onnx.operators.reading import element_type
-from opgraph.formats.onnx.operators.windows import convolution
+from opgraph.formats.onnx.operators.windows import FILTER, convolution
 from opgraph.graph.dimensions import Dim, ceil_divide, differ, less, multiply
 from opgraph.graph.types import Shape, TensorType
 from opgraph.operators.context import Results, RuleContext
+from opgraph.operators.costs import product_cost, weighted_cost
 from opgraph.shapes.axes import described, mismatch, normal_axis, require_any_shape, resized, with_shape
 from opgraph.shapes.errors import bad_attribute, known
+from opgraph.shapes.requirements import combines
+from opgraph.shapes.tensors import element_count
 
 PER_TENSOR: Sequence[Shape] = ((), (1,))
 _SCALE, _ZERO_POINT = 1, 2
@@ -129,6 +132,11 @@ def _may_be_fused(ctx: RuleContext) -> bool:
     return fits and len(tensor.shape) > 2 and tensor.dtype in ("int8", "uint8")
 
 
+def counted_whole(at: int) -> Callable[[RuleContext], dict[int, Dim]]:
+    """Makes parameters of an input that may be a bias of int32, which elsewhere is the type of indices."""
+    return lambda ctx: {at: element_count(ctx.input(at))}
+
+
 @define("QuantizeLinear")
 @define("QuantizeLinear", domain=MICROSOFT)
 def _quantize(ctx: RuleContext) -> Results:
@@ -142,8 +150,8 @@ def _quantize(ctx: RuleContext) -> Results:
     return [retyped(ctx, dtype or stated)]
 
 
-@define("DequantizeLinear")
-@define("DequantizeLinear", domain=MICROSOFT)
+@define("DequantizeLinear", parameter_counts=counted_whole(0))
+@define("DequantizeLinear", domain=MICROSOFT, parameter_counts=counted_whole(0))
 def _dequantize(ctx: RuleContext) -> Results:
     with ctx.tolerated(_may_be_fused(ctx)):
         _check_scale_and_zero_point(ctx)
@@ -152,6 +160,7 @@ def _dequantize(ctx: RuleContext) -> Results:
 
 @define("DynamicQuantizeLinear")
 def _dynamic_quantize(ctx: RuleContext) -> Results:
+    combines(*ctx.input(0).shape or ())
     return [retyped(ctx, "uint8"), TensorType("float32", ()), TensorType("uint8", ())]
 
 
@@ -160,8 +169,8 @@ def _output_channels(ctx: RuleContext, weight: int) -> Dim:
     return shape[0] if shape else None
 
 
-@define("QLinearConv")
-@define("QLinearConv", domain=MICROSOFT)
+@define("QLinearConv", cost=weighted_cost(3, FILTER), parameter_counts=counted_whole(8))
+@define("QLinearConv", domain=MICROSOFT, cost=weighted_cost(3, FILTER), parameter_counts=counted_whole(8))
 def _quantized_convolution(ctx: RuleContext) -> TensorType:
     require_per_tensor(ctx, (1, 2, 6, 7))
     result, channels = convolution(ctx, 3, None, bool(ctx.attribute("channels_last"))), _output_channels(ctx, 3)
@@ -170,7 +179,7 @@ def _quantized_convolution(ctx: RuleContext) -> TensorType:
     return result.replace(dtype=ctx.input(7).dtype)
 
 
-@define("ConvInteger")
+@define("ConvInteger", cost=weighted_cost(1, FILTER))
 def _integer_convolution(ctx: RuleContext) -> TensorType:
     require_per_tensor(ctx, [2])
     result = convolution(ctx, bias=None)
@@ -178,7 +187,7 @@ def _integer_convolution(ctx: RuleContext) -> TensorType:
     return result.replace(dtype="int32")
 
 
-@define("MatMulInteger")
+@define("MatMulInteger", cost=product_cost())
 def _integer_product(ctx: RuleContext) -> TensorType:
     result = matrix_product(ctx, "int32")
     require_per_row_or_column(ctx, [2], 0, -1)
@@ -186,7 +195,7 @@ def _integer_product(ctx: RuleContext) -> TensorType:
     return result
 
 
-@define("QLinearMatMul")
+@define("QLinearMatMul", cost=product_cost(0, 3))
 def _quantized_product(ctx: RuleContext) -> TensorType:
     result = matrix_product(ctx, at=(0, 3))
     require_per_row_or_column(ctx, (1, 2), 0, -1)

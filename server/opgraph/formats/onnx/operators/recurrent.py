@@ -7,10 +7,12 @@ from opgraph.formats.onnx.operators.checking import check_flags, require_between
 from opgraph.graph.dimensions import Dim, multiply, show_dim
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import Results, RuleContext
+from opgraph.operators.costs import recurrent_cost
 from opgraph.operators.fixed_axes import report_fixed
 from opgraph.operators.table import one_of
 from opgraph.shapes.axes import described, with_rank, with_shape
 from opgraph.shapes.errors import bad_attribute
+from opgraph.shapes.requirements import combines
 from opgraph.text.names import counted, quoted
 from opgraph.text.wording import listed
 
@@ -31,6 +33,7 @@ def recurrence(ctx: RuleContext, gates: int | None) -> Results:
     steps, batch, features = with_rank(tensor, 3)
     if batch_first:
         steps, batch = batch, steps
+    combines(steps)
     directions = 2 if ctx.attribute("direction") == "bidirectional" else 1
     hidden: Dim = ctx.positive("hidden_size") if "hidden_size" in ctx.operation.by_name else None
     if hidden is None and gates:
@@ -79,6 +82,6 @@ def _check_activations(ctx: RuleContext, directions: int) -> None:
             raise bad_attribute("activations", f"has {quoted(name)}, but each must be {listed(_ACTIVATIONS)}")
 
 
-define("GRU", lambda ctx: recurrence(ctx, 3), choices=_CHOICES)
-define("LSTM", lambda ctx: recurrence(ctx, 4), choices=_CHOICES)
-define("RNN", lambda ctx: recurrence(ctx, 1), choices=_CHOICES)
+define("GRU", lambda ctx: recurrence(ctx, 3), choices=_CHOICES, cost=recurrent_cost(0, 1, 2))
+define("LSTM", lambda ctx: recurrence(ctx, 4), choices=_CHOICES, cost=recurrent_cost(0, 1, 2))
+define("RNN", lambda ctx: recurrence(ctx, 1), choices=_CHOICES, cost=recurrent_cost(0, 1, 2))

@@ -77,8 +77,18 @@ _RESIZE_CHOICES = {
 }
 
 
-@define("Resize", choices=_RESIZE_CHOICES)
-@define("Upsample", choices={"mode": one_of("nearest linear:7 bilinear:0:7", enforced=False)}, successor="Resize")
+def _no_parameters(ctx: RuleContext) -> dict[int, Dim]:
+    """The region and the scales are stored as floats, but are not learnt."""
+    return {1: 0, 2: 0}
+
+
+@define("Resize", choices=_RESIZE_CHOICES, parameter_counts=_no_parameters)
+@define(
+    "Upsample",
+    choices={"mode": one_of("nearest linear:7 bilinear:0:7", enforced=False)},
+    successor="Resize",
+    parameter_counts=_no_parameters,
+)
 def _resize(ctx: RuleContext) -> Results:
     tensor = ctx.input(0)
     scales_at = 1 if ctx.operation.name == "Upsample" or opset(ctx) < 11 else 2

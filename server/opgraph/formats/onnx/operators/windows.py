@@ -22,18 +22,30 @@ from opgraph.graph.dimensions import (
 )
 from opgraph.graph.types import TensorType, show_shape
 from opgraph.operators.context import Results, RuleContext
+from opgraph.operators.costs import weighted_cost
 from opgraph.operators.fixed_axes import report_fixed_features
 from opgraph.operators.table import one_of
 from opgraph.shapes import windows
 from opgraph.shapes.axes import described, mismatch, require_rank, resized, with_rank, with_shape
 from opgraph.shapes.creation import fill, require_sizes
 from opgraph.shapes.errors import UndecidedError, bad_attribute, known
-from opgraph.shapes.requirements import AtLeast, Equal, MultipleOf, SameShape, add_condition, assume, can_hold, require
+from opgraph.shapes.requirements import (
+    AtLeast,
+    Equal,
+    MultipleOf,
+    SameShape,
+    add_condition,
+    assume,
+    can_hold,
+    require,
+)
 from opgraph.shapes.tensors import dims_of, like
 from opgraph.shapes.windows import Filters, Padding, Window, image, image_parts, window_geometry
 from opgraph.text.names import counted, quoted
 
 _AUTO_PADS: dict[str, Padding] = {"SAME_UPPER": "same_upper", "SAME_LOWER": "same_lower", "VALID": (0, 0)}
+# A weight has its filters on axis 0 or, in a transposed convolution, its input channels.
+FILTER = slice(1, None)
 
 
 def _windows(ctx: RuleContext, kernel: Sequence[Dim]) -> list[Window]:
@@ -103,7 +115,7 @@ def convolution(ctx: RuleContext, weight: int = 1, bias: int | None = 2, channel
     return result
 
 
-@define("DeformConv")
+@define("DeformConv", cost=weighted_cost(1, FILTER))
 def _deformable_convolution(ctx: RuleContext) -> Results:
     result = convolution(ctx, bias=3)
     ctx.geometry = None
@@ -119,7 +131,7 @@ def _deformable_convolution(ctx: RuleContext) -> Results:
     return [result]
 
 
-@define("ConvTranspose")
+@define("ConvTranspose", cost=weighted_cost(1, FILTER, image=0))
 def _transposed_convolution(ctx: RuleContext) -> Results:
     inputs, outputs, kernel = _weight_shape(ctx, 1)
     groups, sliding = ctx.positive("group", 1), _windows(ctx, kernel)
@@ -257,5 +269,5 @@ def _column_to_image(ctx: RuleContext) -> Results:
     return [sized_by_data(ctx, image(tensor.dtype, batch, floor_divide(columns, multiply(*block)), sizes), 1, 2)]
 
 
-define("Conv", convolution)
-define("CausalConvWithState", choices={"activation": one_of("none silu swish")})
+define("Conv", convolution, cost=weighted_cost(1, FILTER))
+define("CausalConvWithState", choices={"activation": one_of("none silu swish")}, cost=weighted_cost(1, FILTER))

@@ -9,6 +9,7 @@ from opgraph.formats.tensorflow.operators.reading import channels_last, shaped
 from opgraph.graph.dimensions import Dim, floor_divide, multiply, show_dim
 from opgraph.graph.types import UNKNOWN, TensorType, show_shape
 from opgraph.operators.context import RuleContext
+from opgraph.operators.costs import weighted_cost
 from opgraph.shapes import creation, windows
 from opgraph.shapes.axes import described, mismatch, more_specific
 from opgraph.shapes.errors import UndecidedError, bad_attribute
@@ -57,7 +58,7 @@ def _apply_windows(ctx: RuleContext, sliding: Sequence[Window], filters: Filters
     return result
 
 
-@define("Conv Conv2D Conv3D _FusedConv2D")
+@define("Conv Conv2D Conv3D _FusedConv2D", cost=weighted_cost(1, slice(-1)))
 def convolution(ctx: RuleContext) -> TensorType:
     """A filter that reads a fraction of the channels makes a grouped convolution."""
     rank = _spatial_rank(ctx)
@@ -71,7 +72,7 @@ def convolution(ctx: RuleContext) -> TensorType:
     return _apply_windows(ctx, _windows(ctx, kernel), filters)
 
 
-@define("DepthwiseConv2dNative _FusedDepthwiseConv2dNative")
+@define("DepthwiseConv2dNative _FusedDepthwiseConv2dNative", cost=weighted_cost(1, slice(2)))
 def depthwise(ctx: RuleContext) -> TensorType:
     height, width, in_channels, multiplier = ctx.with_rank(1, 4)
     in_channels = (
@@ -88,7 +89,7 @@ def morphological(ctx: RuleContext) -> TensorType:
     return _apply_windows(ctx, _windows(ctx, (height, width)), Filters(ctx.input(1), channels, channels))
 
 
-@define("Conv2DBackpropInput Conv3DBackpropInputV2")
+@define("Conv2DBackpropInput Conv3DBackpropInputV2", cost=weighted_cost(1, slice(-1), image=2))
 def transposed(ctx: RuleContext) -> TensorType:
     """The result has the sizes in input 0, and convolving it must give the shape of input 2."""
     rank, last = _spatial_rank(ctx), channels_last(ctx)

@@ -9,9 +9,10 @@ from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part
 from opgraph.formats.tensorflow.operators import define
 from opgraph.formats.tensorflow.operators.reading import number_in, shaped, sizes_in
-from opgraph.graph.dimensions import Dim, add, at_least, less, show_dim, subtract
+from opgraph.graph.dimensions import Dim, add, at_least, less, multiply, show_dim, subtract
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import RuleContext
+from opgraph.operators.costs import weighted_cost
 from opgraph.shapes import creation
 from opgraph.shapes.axes import described, mismatch, normal_axis, roles_of, unknown_shape, with_shape
 from opgraph.shapes.errors import ShapeError, known
@@ -19,7 +20,7 @@ from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.indexing import END, Cut, gather, gather_nd, require_indices, slice_axes
 from opgraph.shapes.progressions import extremes
 from opgraph.shapes.requirements import AtLeast, require
-from opgraph.shapes.tensors import dims_of, ints_of, tensor_of
+from opgraph.shapes.tensors import dims_of, element_count, ints_of, tensor_of
 
 
 def _cropping(tensor: TensorType, cuts: Mapping[int, Cut]) -> Geometry:
@@ -152,7 +153,15 @@ _SHAPE_INPUTS = {
 }  # fmt: skip
 
 
-@define(" ".join(_SHAPE_INPUTS))
+def _filter_gradient_cost(ctx: RuleContext, result: TensorType) -> Dim:
+    """It takes as many multiply-adds as the convolution, whose result has the shape of input 2."""
+    return multiply(element_count(ctx.input(2)), *known(result.shape)[: 2 if "Depthwise" in ctx.name else -1])
+
+
+@define(" ".join(name for name in _SHAPE_INPUTS if "Conv" not in name))
+@define("Conv2DBackpropFilter Conv3DBackpropFilterV2", cost=_filter_gradient_cost)
+@define("DepthwiseConv2dNativeBackpropFilter", cost=_filter_gradient_cost)
+@define("DepthwiseConv2dNativeBackpropInput", cost=weighted_cost(1, slice(2), image=2))
 def of_given_shape(ctx: RuleContext) -> TensorType:
     return creation.fill(ctx.result_dtype, dims_of(ctx.input(_SHAPE_INPUTS[ctx.name])))
 

@@ -9,23 +9,25 @@ from opgraph.formats.tensorflow.operators.reading import channels_last, shaped
 from opgraph.graph.dimensions import Dim, multiply
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import RuleContext
+from opgraph.operators.costs import einsum_cost, product_cost, recurrent_cost, uncountable
 from opgraph.operators.fixed_axes import report_fixed_features
 from opgraph.shapes import products
 from opgraph.shapes.axes import require_rank, resized, same_size
 from opgraph.shapes.elementwise import broadcast_shape
 from opgraph.shapes.errors import known
 from opgraph.shapes.geometry import Geometry
+from opgraph.shapes.requirements import combines
 from opgraph.shapes.tensors import like
 from opgraph.shapes.windows import image_roles
 
 
-@define("MatMul SparseMatMul _FusedMatMul")
+@define("MatMul SparseMatMul _FusedMatMul", cost=product_cost(transposes=("transpose_a", "transpose_b")))
 def matrix_product(ctx: RuleContext) -> TensorType:
     left, right = (ctx.input(i).replace(shape=ctx.with_rank(i, 2)) for i in (0, 1))
     return _product(ctx, left, right, (ctx.attribute("transpose_a"), ctx.attribute("transpose_b")))
 
 
-@define("BatchMatMul BatchMatMulV2 BatchMatMulV3")
+@define("BatchMatMul BatchMatMulV2 BatchMatMulV3", cost=product_cost(transposes=("adj_x", "adj_y")))
 def batched_product(ctx: RuleContext) -> TensorType:
     for index in (0, 1):
         require_rank(ctx.input(index), 2, index)
@@ -42,7 +44,7 @@ def _product(ctx: RuleContext, left: TensorType, right: TensorType, transposed: 
     return result
 
 
-@define("Einsum XlaEinsum")
+@define("Einsum XlaEinsum", cost=einsum_cost("equation"))
 def einsum(ctx: RuleContext) -> TensorType:
     return products.einsum(ctx.attribute("equation"), ctx.operands)
 
@@ -83,6 +85,8 @@ def batch_norm(ctx: RuleContext) -> list[TensorType]:
     is_training = ctx.attribute("is_training")
     tensor, channels = _normalised(ctx, range(1, 3 if is_training else 5))
     ctx.geometry = None if is_training else FIRST_ONLY
+    if is_training:
+        combines(known(tensor.shape)[0])
     return [tensor, *[shaped(channels)] * 4]
 
 
@@ -96,6 +100,7 @@ def batch_norm_gradient(ctx: RuleContext) -> list[TensorType]:
 def softmax(ctx: RuleContext) -> TensorType:
     require_rank(ctx.input(0), 1)
     ctx.geometry = Geometry(along=(known(ctx.input(0).rank) - 1,))
+    combines(ctx.shape(0)[-1])
     return like(ctx.input(0))
 
 
@@ -118,7 +123,7 @@ def ctc_loss(ctx: RuleContext) -> list[TensorType]:
     return [shaped(ctx.with_rank(0, 3)[1]), like(ctx.input(0))]
 
 
-@define("CudnnRNN CudnnRNNV2 CudnnRNNV3", randomness=report_cudnn)
+@define("CudnnRNN CudnnRNNV2 CudnnRNNV3", randomness=report_cudnn, cost=uncountable)
 def cudnn_recurrent(ctx: RuleContext) -> list[TensorType]:
     first, second, _ = ctx.with_rank(0, 3)
     state = ctx.with_rank(1, 3)
@@ -129,16 +134,17 @@ def cudnn_recurrent(ctx: RuleContext) -> list[TensorType]:
     return [shaped(first, second, width), shaped(*state), cell]
 
 
-@define("CudnnRNNBackprop CudnnRNNBackpropV2 CudnnRNNBackpropV3")
+@define("CudnnRNNBackprop CudnnRNNBackpropV2 CudnnRNNBackpropV3", cost=uncountable)
 def cudnn_recurrent_gradient(ctx: RuleContext) -> list[TensorType]:
     return [like(tensor) for tensor in ctx.operands[:4]]
 
 
-@define("LSTMBlockCell GRUBlockCell")
+@define("LSTMBlockCell", cost=recurrent_cost(0, 3))
+@define("GRUBlockCell", cost=recurrent_cost(0, 2, 3))
 def recurrent_cell(ctx: RuleContext) -> list[TensorType]:
     return [shaped(ctx.with_rank(0, 2)[0], ctx.with_rank(1, 2)[1])] * ctx.output_count
 
 
-@define("BlockLSTM BlockLSTMV2")
+@define("BlockLSTM BlockLSTMV2", cost=recurrent_cost(1, 4))
 def lstm(ctx: RuleContext) -> list[TensorType]:
     return [shaped(*ctx.with_rank(1, 3)[:2], ctx.with_rank(2, 2)[1])] * ctx.output_count

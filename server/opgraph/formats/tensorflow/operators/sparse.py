@@ -7,6 +7,7 @@ from opgraph.formats.tensorflow.operators.reading import shaped, sizes_in
 from opgraph.graph.dimensions import Dim
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.operators.context import RuleContext
+from opgraph.operators.costs import uncountable
 from opgraph.shapes.creation import shape_of
 from opgraph.shapes.errors import known
 from opgraph.shapes.reshaping import reshape
@@ -49,7 +50,7 @@ def with_rows_filled(ctx: RuleContext) -> list[TensorType]:
     return [indices, values, shaped(*(dims_of(ctx.input(2)) or (None,))[:1]), like(ctx.input(1))]
 
 
-@define("SparseTensorDenseMatMul")
+@define("SparseTensorDenseMatMul", cost=uncountable)
 def product(ctx: RuleContext) -> TensorType:
     rows = sizes_in(ctx, 2, 2)[1 if ctx.attribute("adjoint_a") else 0]
     return shaped(rows, ctx.with_rank(3, 2)[0 if ctx.attribute("adjoint_b") else 1])

@@ -8,6 +8,7 @@ from opgraph.formats.theano.operators import define
 from opgraph.formats.theano.read.labels import ELEMENTWISE, PRODUCTS
 from opgraph.graph.types import TensorType
 from opgraph.operators.context import RuleContext
+from opgraph.operators.costs import product_cost
 from opgraph.shapes.axes import normal_axis
 from opgraph.shapes.elementwise import broadcast_shape
 from opgraph.shapes.errors import UndecidedError
@@ -31,7 +32,7 @@ def _elementwise(ctx: RuleContext) -> TensorType:
     return TensorType(None, broadcast_shape(ctx.operands))
 
 
-@define(" ".join(PRODUCTS))
+@define(" ".join(PRODUCTS), cost=product_cost())
 def _product(ctx: RuleContext) -> TensorType:
     """Infers only the cases in which all of these operators agree with NumPy's matmul."""
     if 0 in (ctx.input(0).rank, ctx.input(1).rank):
@@ -51,7 +52,7 @@ def _shuffle(ctx: RuleContext) -> TensorType:
     return TensorType(None, tuple(1 if word == "x" else tensor.shape[normal_axis(int(word), tensor)] for word in words))
 
 
-@define("Gemm")
+@define("Gemm", cost=product_cost(2, 3))
 def _gemm(ctx: RuleContext) -> TensorType:
     """Its operands are z, a, x, y and b, for b * z + a * dot(x, y)."""
     return TensorType(None, broadcast_shape([ctx.input(0), matmul(ctx.input(2), ctx.input(3), at=(2, 3))], (0, 2)))

@@ -32,6 +32,8 @@ _REMOVED = ("Constant", "Identity", "Dropout")
 class Provider(OnnxRuntime):
     """The header and the schemas are those of the same release on the CPU."""
 
+    is_provider = True
+
     def __init__(self, name: str, version: str) -> None:
         super().__init__(name, version)
         self._kernels = {key: [Kernel(*row) for row in rows] for key, rows in read_table(name)[version].items()}

@@ -1,0 +1,1 @@
+"""What a model costs: parameters, multiply-adds and activation memory. `docs/summary.md` says what is counted."""
