@@ -15,6 +15,7 @@ from tests.editors import models
 from tests.editors.tools import PATIENCE_SECONDS, ROOT, eventually, program
 
 VSIX = ROOT / "vscode-client" / "opgraph.vsix"
+_PALETTE_MILLISECONDS = 5_000
 _SERVING = "--auth none --disable-telemetry --disable-update-check --disable-proxy"
 _OFFLINE = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 _SETTINGS = {
@@ -94,10 +95,24 @@ class Workbench:
         self._prompt = page.locator(".quick-input-widget input")
 
     def _pick(self, typed, label):
-        self.page.keyboard.press("F1")
-        self.expect(self._prompt).to_be_focused()
-        self._prompt.fill(typed)
-        self.page.locator(".quick-input-list .label-name").get_by_text(label, exact=True).first.click()
+        from playwright.sync_api import TimeoutError as NotShownError
+
+        entry = self.page.locator(".quick-input-list .label-name").get_by_text(label, exact=True).first
+
+        def is_offered():
+            # The palette has the commands that applied when it was opened, and those for a graph may come later.
+            self.page.keyboard.press("F1")
+            self.expect(self._prompt).to_be_focused()
+            self._prompt.fill(typed)
+            try:
+                entry.wait_for(timeout=_PALETTE_MILLISECONDS)
+            except NotShownError:
+                self.page.keyboard.press("Escape")
+                return False
+            return True
+
+        eventually(is_offered)
+        entry.click()
 
     def run(self, command):
         self._pick(f">{command}", command)

@@ -1,5 +1,7 @@
 """Set Input Shape, and the status that tells what is assumed."""
 
+import asyncio
+
 import pytest
 from pygls.exceptions import JsonRpcException
 
@@ -16,6 +18,13 @@ MODEL = onnx_text("""
 
 async def assumed(editor, uri):
     return [tuple(entry) for entry in (await editor.ask("opgraph/status", uri=uri)).assumed]
+
+
+async def test_entries_apply_in_order_for_a_client_that_does_not_wait(editor):
+    uri = editor.open("untitled:hasty", MODEL)
+    entries = (editor.command("setInput", uri=uri, text=text) for text in ("any=3", "any=5", "x=2,4"))
+    *_, found = await asyncio.gather(*entries, assumed(editor, uri))
+    assert sorted(found) == [("any", "float32[5]"), ("x", "float32[2, 4]")]
 
 
 async def test_the_last_entry_wins(editor):

@@ -57,6 +57,13 @@ def reads_names(feature: Callable[[Session, View, T], object]) -> Callable[[Sess
 
 async def read_model(ls: Session, uri: str, work: Callable[[View], T]) -> T:
     """Works on a complete model, open or not, and starts again after an edit. Raises RefusalError if it is no model."""
+    async with ls.giving_input:
+        pass
+    return await read_model_at_once(ls, uri, work)
+
+
+async def read_model_at_once(ls: Session, uri: str, work: Callable[[View], T]) -> T:
+    """Works like `read_model`, but does not wait for a shape that is being given."""
     while True:
         view = await ls.model(uri)
         with suppress(Interrupted):

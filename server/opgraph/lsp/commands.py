@@ -15,7 +15,7 @@ from opgraph.formats.registry import format_named
 from opgraph.graph.model import Value
 from opgraph.inference.overrides import Overrides
 from opgraph.lsp import uris
-from opgraph.lsp.answering import read_model
+from opgraph.lsp.answering import read_model, read_model_at_once
 from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.session import Session
 from opgraph.text.names import quoted
@@ -77,11 +77,13 @@ def _name_and_type(analysis: Analysis, value: Value) -> Json:
 async def set_input(ls: Session, arguments: Json) -> None:
     uri, text = text_argument(arguments, "uri"), text_argument(arguments, "text").strip()
     key = uris.path_of(uri) or uri
-    if text:
-        ls.given_inputs[key] = ls.given_inputs.get(key, Overrides()) | await _checked_override(ls, uri, text)
-    else:
-        ls.given_inputs.pop(key, None)
-    ls.apply_settings()
+    async with ls.giving_input:
+        if text:
+            given = await _checked_override(ls, uri, text)
+            ls.given_inputs[key] = ls.given_inputs.get(key, Overrides()) | given
+        else:
+            ls.given_inputs.pop(key, None)
+        ls.apply_settings()
     ls.checker.amend(ls.terms(), [key] if isinstance(key, Path) else [])
 
 
@@ -90,7 +92,7 @@ async def _checked_override(session: Session, uri: str, text: str) -> Overrides:
         given = parse_override(text)
     except ValueError as error:
         raise RefusalError(str(error)) from error
-    return await read_model(session, uri, lambda view: _override_by_id(view.analysis, given, text))
+    return await read_model_at_once(session, uri, lambda view: _override_by_id(view.analysis, given, text))
 
 
 def _override_by_id(analysis: Analysis, given: Overrides, text: str) -> Overrides:

@@ -57,6 +57,8 @@ class Session(LanguageServer):
         self.editor_settings: list[Settings] = []
         self.given_inputs: dict[Path | str, Overrides] = {}
         """From the `setInput` command: by file or, for an unsaved buffer, by URI."""
+        self.giving_input = asyncio.Lock()
+        """That command holds it, so that what the client asks next sees the new shape."""
         self.checker: BackgroundChecker[Directory] = BackgroundChecker(_BACKGROUND_NICENESS)
         self.ended = asyncio.Event()
         self.writing = ThreadPoolExecutor()
