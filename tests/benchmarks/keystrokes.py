@@ -12,6 +12,7 @@ import random
 import tempfile
 import time
 from contextlib import closing
+from functools import partial
 from itertools import product
 from pathlib import Path
 from statistics import median
@@ -20,6 +21,7 @@ import onnx
 from google.protobuf import json_format, text_format
 
 from opgraph.diagnostics.problems import Part
+from opgraph.text.document import TextDocument
 from opgraph.workspace import loading
 from tests.benchmarks.client import Client
 from tests.benchmarks.models import LAYOUTS, flat, middle_block
@@ -96,13 +98,18 @@ def generated(client, nodes, syntax, layout, dtype):
 def exported(client, path):
     """Mistype a name at seeded places all over a real model."""
     text = onnx.printer.to_text(onnx.load(path, load_external_data=False))
-    peer = median(timed(lambda: onnx.shape_inference.infer_shapes(onnx.parser.parse_model(text))) for _ in range(3))
+    infer = partial(onnx.shape_inference.infer_shapes, data_prop=True)
+    peer = median(timed(lambda: infer(onnx.parser.parse_model(text))) for _ in range(3))
     model = loading.read_text(text).model
     nodes = random.Random(0).choices([node for node in model.main.nodes if any(node.inputs[:1])], k=3 * ROUNDS)
-    end = {"textDocument": {"uri": (client.folder / "export").as_uri()}, "position": None}
-    client.open("export", text)
-    end["position"] = client.position(name_end(model, model.main.nodes[-1], 0))
-    times = {"open": timed(lambda: client.request("textDocument/hover", **end))}
+    line, column = TextDocument(text).position(model.span_of(model.main.nodes[-1], Part("output")).start)
+
+    def open_and_hover():
+        client.open("export", text)
+        position = {"line": line, "character": column}
+        client.request("textDocument/hover", textDocument={"uri": client.uri}, position=position)
+
+    times = {"open": timed(open_and_hover)}
     times["name"] = type_and_undo(client, [name_end(model, node, 0) for node in nodes], "z", "undefined-name")
     return peer, times
 
