@@ -1,4 +1,5 @@
 import asyncio
+import gc
 
 import pytest
 
@@ -101,3 +102,15 @@ async def test_a_failed_analysis_is_marked_and_the_next_edit_starts_afresh(monke
         assert await editor.settled() == [[("internal-error", "")]]
     editor.replace("w5)\n", "w)\n")
     assert [code for code, _ in (await editor.settled())[-1]] == ["unused-value"]
+
+
+@pytest.mark.parametrize("ending", [LiveModel.close, LiveModel.reread])
+async def test_the_collector_rests_during_the_first_inference_however_that_ends(ending, monkeypatch):
+    monkeypatch.setattr("opgraph.workspace.live._OPENING_SLICE_SECONDS", 0)
+    editor = Editor(CHAIN)
+    await editor.live.names()
+    assert not gc.isenabled()
+    ending(editor.live)
+    await asyncio.sleep(0.05)
+    assert [("internal-error", "")] not in await editor.settled()
+    assert gc.isenabled()

@@ -33,7 +33,7 @@ T = TypeVar("T")
 _FIRST_SLICE_SECONDS = 0.0003
 # A keystroke or a request waits for the slice in progress. Longer ones cost less, which suits a model just opened.
 _SLICE_SECONDS = 0.001
-_OPENING_SLICE_SECONDS = 0.008
+_OPENING_SLICE_SECONDS = 0.012
 # The event loop waits this long for a step before it turns to other work.
 _PATIENCE_SECONDS = 0.015
 # After a larger change the text is read afresh, and more edits than this are merged into one.
@@ -253,14 +253,22 @@ class LiveModel:
         if self._is_outdated:
             return False
         if self._analysis is not None:
-            # The editor keeps the published diagnostics, and moves them with the text, until the new ones are complete.
-            return await self._infer(self._analysis, _OPENING_SLICE_SECONDS, partial_reports=not self._has_findings)
+            return await self._infer_first(self._analysis)
         should_be_model = self.path is not None and loading.promises_model(self.path) and bool(text.strip())
         if unreadable is not None and (should_be_model or not isinstance(unreadable, NotAModelError)):
             self._emit(refusal(unreadable.code, str(unreadable), self._settings.severities))
         elif self._has_findings:
             self._emit(Report([]))
         return True
+
+    async def _infer_first(self, analysis: Analysis) -> bool:
+        """Infers a model that has just been read. All that this makes lasts, so the collector is kept from it."""
+        with loading.collector_paused():
+            # The editor keeps the published diagnostics, and moves them with the text, until the new ones are complete.
+            is_complete = await self._infer(analysis, _OPENING_SLICE_SECONDS, partial_reports=not self._has_findings)
+            if is_complete:
+                garbage.keep(analysis)
+        return is_complete
 
     async def _infer(self, analysis: Analysis, slice_seconds: float, partial_reports: bool) -> bool:
         self._notify_waiters()

@@ -157,3 +157,13 @@ def test_too_many_nodes(monkeypatch):
 def test_a_number_out_of_range_among_others_is_marked(keyword, number):
     (problem,) = weight(f"{keyword}[3] w = {{1, {number}, 2}}").problems
     assert (problem.code, number in problem.message) == ("syntax", True)
+
+
+@pytest.mark.parametrize(
+    "call", ["Elu <alpha = 1.0> (x) <alpha = 2.0>", "If <then_branch = g => (x)", "Elu <alpha> (x)", "Elu <> (x)"]
+)
+def test_a_fault_in_an_operation_is_marked_on_each_node_that_repeats_it(call):
+    model = read_textual(
+        f"<ir_version: 10> net (float x) => (float y) {{\n  a = {call}\n  b = {call}\n  y = Neg (x)\n}}"
+    )
+    assert [node.broken for node in model.main.nodes] == [True, True, False]
