@@ -6,12 +6,14 @@ import pytest
 
 from opgraph.analysis.batches import sample_mixing
 from tests.formats.onnx.operators.oracle import runner
-from tests.support import analyse, onnx_text
+from tests.support import analyse
 
+HEADER = '<ir_version: 10, opset_import: ["" : 20, "com.microsoft" : 1, "local" : 1]>\n'
 CONSTANTS = (
     "int64[1] first = {0}, int64[1] last = {-1}, int64 zero = {0}, int64[3] swapped = {6, -1, 4}, "
     "int64[2] rows = {-1, 4}, float[4] v = {1, 2, 3, 4}, float[6] u = {1, 2, 3, 4, 5, 6}, "
-    "float[1, 1, 4] w = {0.1, 0.2, 0.3, 0.4}, float[1, 1, 1] r = {0.9}"
+    "float[1, 1, 4] w = {0.1, 0.2, 0.3, 0.4}, float[1, 1, 1] r = {0.9}, int8[4, 1] bytes = {1, 2, 3, 4}, "
+    "float scale = {0.5}"
 )
 FUNCTION = '<domain: "local", opset_import: ["" : 20]> F (a) => (b) { b = Softmax <axis = 0> (a) }'
 CASES = [
@@ -21,6 +23,7 @@ CASES = [
     ("y = Softmax (x)", []),
     ("y = CumSum <reverse = 1> (x, zero)", ["y"]),
     ("q, s, z = DynamicQuantizeLinear (x) y = DequantizeLinear (q, s, z)", ["q"]),
+    ("y = com.microsoft.DynamicQuantizeMatMul (x, bytes, scale)", ["y"]),
     ("y, a, b = BatchNormalization <training_mode = 1> (x, u, u, u, u)", ["y"]),
     ("y = BatchNormalization (x, u, u, u, u)", []),
     ("y = LayerNormalization (x, v)", []),
@@ -36,7 +39,7 @@ CASES = [
 
 
 def text_of(body, batch="batch"):
-    return onnx_text(f"g (float[{batch}, 6, 4] x) => (y) <{CONSTANTS}> {{ {body} }}\n{FUNCTION}")
+    return f"{HEADER}g (float[{batch}, 6, 4] x) => (y) <{CONSTANTS}> {{ {body} }}\n{FUNCTION}"
 
 
 @pytest.mark.parametrize(("body", "expected"), CASES)

@@ -137,6 +137,13 @@ def _integer_product_to_float(ctx: RuleContext) -> TensorType:
     return result
 
 
+@define("DynamicQuantizeMatMul", domain=MICROSOFT, cost=product_cost())
+def _dynamic_product(ctx: RuleContext) -> TensorType:
+    """It quantises the first factor with one scale, which it takes from all of that tensor."""
+    combines(*ctx.input(0).shape or ())
+    return _scaled_product(ctx, [2], 3, 4)
+
+
 @define("DynamicQuantizeLSTM", domain=MICROSOFT, cost=recurrent_cost(0, 1, 2))
 def _lstm(ctx: RuleContext) -> Results:
     """Its weights are those of LSTM, transposed."""
@@ -164,5 +171,4 @@ def _embed_layer_normalization(ctx: RuleContext) -> Results:
     return embed_layer_normalization(ctx, "float32")
 
 
-define("DynamicQuantizeMatMul", lambda ctx: _scaled_product(ctx, [2], 3, 4), domain=MICROSOFT, cost=product_cost())
 define("MatMulInteger16", lambda ctx: matrix_product(ctx).replace(dtype=None), domain=MICROSOFT, cost=product_cost())
