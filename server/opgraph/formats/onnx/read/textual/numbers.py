@@ -18,7 +18,7 @@ _RUN = rf"(?>[ \t-\r]*+-?[0-9]{{1,20}}+%s,){{1,{limits.TRACKED_ELEMENTS + 1}}}+"
 _WHOLE_RUN = re.compile(_RUN % "")
 _FLOAT_RUN = re.compile(_RUN % r"(?>\.[0-9]*+)?+(?>[eE][-+]?[0-9]++)?+")
 # These cannot be too large for a float, so they are sound without being converted.
-_MODEST_RUN = re.compile(_RUN % r"(?>\.[0-9]*+)?+(?>e-[0-9]++)?+")
+MODEST_RUN = re.compile(_RUN % r"(?>\.[0-9]*+)?+(?>e-[0-9]++)?+")
 _FLOAT32 = struct.Struct("<f")
 INT32 = range(-(2**31), 2**31)
 INT64 = range(-(2**63), 2**63)
@@ -58,7 +58,7 @@ def read_many(cursor: Scanner, kind: range | Literal["float", "double"]) -> list
 
 def skip_modest_floats(cursor: Scanner) -> int:
     """Passes over the numbers that `read_many` would read, unless one may be out of range, and counts them."""
-    return cursor.take_match(_MODEST_RUN).count(",")
+    return cursor.take_match(MODEST_RUN).count(",")
 
 
 def read_int(cursor: Scanner, wanted: str = "a whole number", allowed: range = INT64) -> int:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import islice
 from typing import cast
 
@@ -90,7 +90,7 @@ def read_tensor(
     if dtype is None:
         return type_
     if count:
-        place = InText(partial(_chunks, type_.dtype in _WRITTEN_AS_FLOATS), draft.relative(cursor.since(start)))
+        place = InText(listed_chunks(type_.dtype), draft.relative(cursor.since(start)))
         draft.data.append(TensorData(dtype, size, place, attribute))
     if size <= CHECKED_ELEMENTS:
         draft.report_flaw(number_out_of_range(cast("list[int]", elements), element, size), type_span)
@@ -101,6 +101,12 @@ def read_tensor(
     if any(map(math.isnan, values)):
         values = tuple(math.nan if math.isnan(value) else value for value in values)
     return TensorType(type_.dtype, type_.shape, values)
+
+
+@cache
+def listed_chunks(dtype: str) -> Callable[[str, int, int], Iterator[Chunk]]:
+    """Gives the function that reads the numbers of such a tensor from a part of a text."""
+    return partial(_chunks, dtype in _WRITTEN_AS_FLOATS)
 
 
 def _chunks(are_floats: bool, text: str, start: int, end: int) -> Iterator[Chunk]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from opgraph.formats.onnx.read.textual import recovery
 from opgraph.formats.onnx.read.textual.draft import NodeDraft
+from opgraph.formats.onnx.read.textual.printed_weights import PRINTED_DATA, add_printed_data
 from opgraph.formats.onnx.read.textual.tensors import read_tensor
 from opgraph.formats.onnx.read.textual.tokens import PLAIN_NAME, SPACE, WORD, ParseError, Scanner
 from opgraph.formats.onnx.read.textual.types import TYPE_WORD, TYPE_WORDS, as_declared, read_type, unknown_type
@@ -92,13 +93,23 @@ class ValueReader:
             return _statement(self.values.kind, name, as_declared(type_), Span(common.start(), common.end(2)))
         if self.values.kind is Kind.DECLARATION and self.values.takes_data:
             cursor.position = common.end()
-            with suppress(ParseError):
-                weight = self._read_weight(name, type_, Span(*common.span(1)))
-                if following := cursor.sees(_AFTER_COMMON_DATA):
-                    cursor.last, cursor.position = cursor.position + 1, following.end()
-                    return weight
+            weight = self._read_common_weight(name, type_, common)
+            if weight is not None and (following := cursor.sees(_AFTER_COMMON_DATA)):
+                cursor.last, cursor.position = cursor.position + 1, following.end()
+                return weight
         cursor.last, cursor.position = last, common.start()
         return None
+
+    def _read_common_weight(self, name: str, type_: TensorType, common: re.Match[str]) -> Node | None:
+        if name and (data := self.cursor.sees(PRINTED_DATA)):
+            weight = Node(Kind.WEIGHT, outputs=(name,), offset=common.start(), length=data.end() - common.start())
+            if add_printed_data(weight, type_, data):
+                self.cursor.move(data.end())
+                return weight
+        try:
+            return self._read_weight(name, type_, Span(*common.span(1)))
+        except ParseError:
+            return None
 
     def _common_type(self, source: str) -> TensorType | None:
         if source not in self._types:
