@@ -3,6 +3,7 @@
     python -m scripts.onnxruntime_targets.table 1.33
     python -m scripts.onnxruntime_targets.table --web 1.33
 
+It also writes the signatures of onnxruntime's own operators, for which it installs every release in the table.
 A release of onnxruntime-web needs Node.js, and the same release of onnxruntime in the table.
 
 `server/opgraph/formats/onnx/targets/runtime/releases.py` explains the table.
@@ -23,6 +24,7 @@ from opgraph.graph.operations import qualified_name
 from scripts.onnxruntime_targets.bodies import body_rows
 from scripts.onnxruntime_targets.limitations import limitations_of
 from scripts.onnxruntime_targets.runtimes import SCRATCH, installed, installed_web, version_key
+from scripts.onnxruntime_targets.signatures import write_signatures
 
 TABLES = Path(__file__).parents[2] / "schemas" / "targets"
 # onnxruntime limits the versions of these domains, though it has no operators in some of them.
@@ -120,6 +122,8 @@ def main():
         print(f"Learnt {version}.", flush=True)
     releases = {version: releases[version] for version in sorted(releases, key=version_key)}
     path.write_bytes(gzip.compress(json.dumps(releases if arguments.web else packed(releases)).encode(), mtime=0))
+    if not arguments.web:
+        write_signatures(list(releases), arguments.scratch)
 
 
 if __name__ == "__main__":

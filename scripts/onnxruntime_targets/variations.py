@@ -3,6 +3,7 @@
 import warnings
 from functools import cache
 
+import numpy as np
 import onnx
 from onnx import AttributeProto, TensorProto, defs, helper, numpy_helper
 
@@ -80,7 +81,8 @@ def retype(sample, names, number):
 
 def _converted(array, number):
     if number == TensorProto.STRING:
-        return array.astype(str).astype(object)
+        # NumPy's own conversion does not know the narrow floats.
+        return np.array([str(each) for each in array.flat], object).reshape(array.shape)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         numbers = array != "" if array.dtype.kind in "OU" else array

@@ -18,42 +18,42 @@ from opgraph.ide.cursor import Cursor, name_span, title_span
 from opgraph.text.spans import Span
 
 
-class Target(NamedTuple):
+class Destination(NamedTuple):
     name: Span
     whole: Span
     """The statement or function around it."""
 
 
-def definitions(analysis: Analysis, cursor: Cursor) -> Iterator[Target]:
+def definitions(analysis: Analysis, cursor: Cursor) -> Iterator[Destination]:
     node, definer = cursor.node, cursor.definer
     if node is None:
-        yield graph_target(cursor.graph)
+        yield graph_destination(cursor.graph)
     elif node.kind is Kind.INPUT and node.graph.is_block:
         yield from _arguments(analysis, node)
     elif cursor.part == OPERATOR:
-        yield from map(graph_target, analysis.index.blocks(node))
+        yield from map(graph_destination, analysis.index.blocks(node))
     elif cursor.part.kind == "attribute":
         attribute = node.operation.by_name.get(str(cursor.part.key))
         if attribute is not None and attribute.reference:
-            yield graph_target(node.graph.root)
+            yield graph_destination(node.graph.root)
         elif attribute is not None:
             callees = analysis.conventions.callees(node.operation)
-            yield from (graph_target(function) for function in callees if _names(attribute, function))
+            yield from (graph_destination(function) for function in callees if _names(attribute, function))
     elif definer is not None:
-        yield statement_target(definer, name_span(analysis.model, definer, cursor.name))
+        yield statement_destination(definer, name_span(analysis.model, definer, cursor.name))
 
 
-def _arguments(analysis: Analysis, placeholder: Node) -> Iterator[Target]:
+def _arguments(analysis: Analysis, placeholder: Node) -> Iterator[Destination]:
     model, feedback = analysis.model, []
     for binding in bindings_of_placeholder(analysis, placeholder):
         # What the call supplies itself, such as a loop's turn number, comes from the operator.
         part = OPERATOR if binding.position is None else Part("input", binding.position)
         if binding.position is not None or binding.feedback is None:
-            yield statement_target(binding.call, model.span_of(binding.call, part))
+            yield statement_destination(binding.call, model.span_of(binding.call, part))
         if binding.feedback is not None and binding.feedback not in feedback:
             feedback.append(binding.feedback)
     for output in feedback:
-        yield statement_target(output, model.span_of(output, Part("input")))
+        yield statement_destination(output, model.span_of(output, Part("input")))
 
 
 def _names(attribute: Attribute, function: Graph) -> bool:
@@ -69,13 +69,13 @@ def call_span(model: Model, call: Node, block: Graph) -> Span:
     return model.span_of(call, next((Part("attribute", found.name) for found in naming), OPERATOR))
 
 
-def graph_target(graph: Graph) -> Target:
+def graph_destination(graph: Graph) -> Destination:
     return _around(title_span(graph), graph.span)
 
 
-def statement_target(node: Node, name: Span) -> Target:
+def statement_destination(node: Node, name: Span) -> Destination:
     return _around(name, node.span)
 
 
-def _around(name: Span, whole: Span) -> Target:
-    return Target(name, Span(min(name.start, whole.start), max(name.end, whole.end)))
+def _around(name: Span, whole: Span) -> Destination:
+    return Destination(name, Span(min(name.start, whole.start), max(name.end, whole.end)))

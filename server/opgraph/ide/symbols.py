@@ -10,7 +10,7 @@ from opgraph import limits
 from opgraph.analysis.analysis import Analysis
 from opgraph.diagnostics.problems import LABEL, Part
 from opgraph.graph.model import Graph, Kind, Node
-from opgraph.ide.definition import Target, graph_target, statement_target
+from opgraph.ide.definition import Destination, graph_destination, statement_destination
 from opgraph.text.names import counted, printable
 from opgraph.text.spans import Span
 
@@ -29,7 +29,7 @@ class OutlineEntry(NamedTuple):
     name: str
     kind: SymbolKind
     detail: str
-    target: Target
+    target: Destination
     depth: int
 
 
@@ -56,7 +56,7 @@ class _Outline:
         self._room = room
 
     def of_graph(self, graph: Graph, depth: int) -> Iterator[OutlineEntry]:
-        yield OutlineEntry(graph_name(graph), graph_kind(graph), graph.slot, graph_target(graph), depth)
+        yield OutlineEntry(graph_name(graph), graph_kind(graph), graph.slot, graph_destination(graph), depth)
         statements = [node for node in graph.statements if node.kind in DEFINING]
         for done, node in enumerate(statements):
             if self._room <= 0:
@@ -72,7 +72,7 @@ class _Outline:
         name = self._analysis.conventions.node_name(node).strip() or operator.strip() or "(unnamed)"
         part = LABEL if node.label and model.layout(node).label else Part("output")
         detail = operator if node.kind is Kind.NODE else node.value_role
-        target = statement_target(node, model.span_of(node, part))
+        target = statement_destination(node, model.span_of(node, part))
         return OutlineEntry(printable(name), statement_kind(node), printable(detail), target, depth)
 
 
@@ -95,5 +95,5 @@ def graph_kind(graph: Graph) -> SymbolKind:
 def _remark(what: str, offset: int, depth: int) -> OutlineEntry:
     here = Span(offset, offset)
     return OutlineEntry(
-        f"{what} left out", SymbolKind.REMARK, "workspace symbols has them all", Target(here, here), depth
+        f"{what} left out", SymbolKind.REMARK, "workspace symbols has them all", Destination(here, here), depth
     )

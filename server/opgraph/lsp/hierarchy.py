@@ -9,7 +9,7 @@ from lsprotocol import types
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.graph.model import Graph
-from opgraph.ide.definition import graph_target
+from opgraph.ide.definition import graph_destination
 from opgraph.ide.hierarchy import blocks_at, callees_of, callers_of
 from opgraph.ide.symbols import graph_kind, graph_name
 from opgraph.interruption import interruptible
@@ -57,7 +57,7 @@ def _calls(
 
 
 def _item(view: View, graph: Graph) -> Json:
-    target = graph_target(graph)
+    target = graph_destination(graph)
     return {
         "name": graph_name(graph),
         "kind": SYMBOL_KINDS[graph_kind(graph)],

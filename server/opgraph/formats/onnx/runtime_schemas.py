@@ -1,6 +1,6 @@
 """The schemas of onnxruntime's own operators, which change between its releases while their opset stays the same.
 
-They come from the table that `scripts/generate_onnxruntime_operators.py` writes. It is read on first use.
+They come from the table that `scripts/onnxruntime_targets/signatures.py` writes. It is read on first use.
 """
 
 from __future__ import annotations

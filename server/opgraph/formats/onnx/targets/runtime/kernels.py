@@ -8,7 +8,7 @@ from functools import cache
 from typing import TypeAlias
 
 from opgraph.formats.onnx.dtypes import BY_DTYPE, BY_KEYWORD
-from opgraph.formats.onnx.targets.runtime.releases import Kernel, RuntimeSchema
+from opgraph.formats.onnx.targets.runtime.releases import Kernel, ReleaseSchema
 from opgraph.graph.types import TensorType
 
 Binding: TypeAlias = Mapping[str, str]
@@ -41,12 +41,12 @@ def shown(text: str) -> str:
 
 
 def binding(
-    schema: RuntimeSchema, inputs: Sequence[TensorType | None], outputs: Sequence[TensorType | None]
+    schema: ReleaseSchema, inputs: Sequence[TensorType | None], outputs: Sequence[TensorType | None]
 ) -> Binding:
     return binding_of_spelt(schema, [*map(spelt, inputs)], [*map(spelt, outputs)])
 
 
-def binding_of_spelt(schema: RuntimeSchema, inputs: Sequence[str | None], outputs: Sequence[str | None]) -> Binding:
+def binding_of_spelt(schema: ReleaseSchema, inputs: Sequence[str | None], outputs: Sequence[str | None]) -> Binding:
     """Of the inputs and outputs that share a type variable, onnxruntime looks only at the first that is there."""
     bound: dict[str, str] = {}
     for parameters, types in ((schema.inputs, inputs), (schema.outputs, outputs)):

@@ -13,7 +13,7 @@ from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, history, show_opset
 from opgraph.formats.onnx.targets.runtime.bodies import TYPED_BY_RESULT, variant
 from opgraph.formats.onnx.targets.runtime.kernels import Binding, binding_of_spelt, misfits, shown, spelt, spelt_bare
 from opgraph.formats.onnx.targets.runtime.limitations import limitations_met, name_of_fault
-from opgraph.formats.onnx.targets.runtime.releases import Kernel, Release, RuntimeSchema
+from opgraph.formats.onnx.targets.runtime.releases import Kernel, Release, ReleaseSchema
 from opgraph.graph.operations import qualified_name
 from opgraph.operators.context import Results, RuleContext
 from opgraph.text.names import counted, quoted
@@ -58,7 +58,7 @@ class Question(NamedTuple):
     def operator(self) -> str:
         return qualified_name(self.domain, self.name)
 
-    def binding(self, schema: RuntimeSchema) -> Binding:
+    def binding(self, schema: ReleaseSchema) -> Binding:
         return binding_of_spelt(schema, self.inputs, self.outputs)
 
 
@@ -123,7 +123,7 @@ def _unknown_operator(release: Release, question: Question) -> Refusal:
     return Refusal(what, way_out, group=what, supersedes=codes.UNKNOWN_OP)
 
 
-def _newer_signature(release: Release, question: Question, schema: RuntimeSchema) -> Refusal | None:
+def _newer_signature(release: Release, question: Question, schema: ReleaseSchema) -> Refusal | None:
     """onnxruntime's own operators gain attributes, inputs and outputs from one release to the next."""
     operator, later = question.operator, release.later()
     if question.domain in STANDARD_DOMAINS or not later:
@@ -156,7 +156,7 @@ def _is_implemented(release: Release, question: Question) -> bool:
     return any(not misfits(kernel, widened) for kernel in kernels)
 
 
-def _kernels(release: Release, question: Question, schema: RuntimeSchema) -> list[Kernel]:
+def _kernels(release: Release, question: Question, schema: ReleaseSchema) -> list[Kernel]:
     return [kernel for kernel in release.kernels(question.operator) if kernel.serves(schema.since)]
 
 
@@ -171,7 +171,7 @@ def _body_loads(release: Release, question: Question) -> bool | None:
     return False if any(first_type in trial.refused for trial in trials) else None
 
 
-def _missing_kernel(release: Release, question: Question, schema: RuntimeSchema) -> Refusal:
+def _missing_kernel(release: Release, question: Question, schema: ReleaseSchema) -> Refusal:
     operator, bound = question.operator, question.binding(schema)
     kernels = _kernels(release, question, schema)
     other_opset = _opset_that_works(release, question)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from opgraph.formats.onnx.targets.tables import read_table
 
 
-class RuntimeSchema(NamedTuple):
+class ReleaseSchema(NamedTuple):
     since: int
     inputs: Sequence[Sequence[str]]
     """The name and the type variable of each input."""
@@ -57,10 +57,10 @@ class Release:
     def later(self) -> list[Release]:
         return list(releases().values())[self._index + 1 :]
 
-    def schemas(self, operator: str) -> list[RuntimeSchema]:
-        return sorted(RuntimeSchema(*row) for row in self._rows(operator, "schema"))
+    def schemas(self, operator: str) -> list[ReleaseSchema]:
+        return sorted(ReleaseSchema(*row) for row in self._rows(operator, "schema"))
 
-    def schema(self, operator: str, opset: int) -> RuntimeSchema | None:
+    def schema(self, operator: str, opset: int) -> ReleaseSchema | None:
         return next((each for each in reversed(self.schemas(operator)) if each.since <= opset), None)
 
     def kernels(self, operator: str) -> list[Kernel]:

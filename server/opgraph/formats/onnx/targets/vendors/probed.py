@@ -20,7 +20,7 @@ from opgraph.formats.onnx.targets.vendors.branches import (
     may_give_two_ranks,
 )
 from opgraph.formats.onnx.targets.vendors.neighbours import is_dead, is_known
-from opgraph.formats.onnx.targets.vendors.rules import Candidate, candidates, read_rules, sources_fit
+from opgraph.formats.onnx.targets.vendors.rules import RuleMatch, candidates, read_rules, sources_fit
 from opgraph.formats.onnx.targets.vendors.traits import Application
 from opgraph.graph.model import Kind, Model, Node
 from opgraph.graph.operations import Operation
@@ -90,7 +90,7 @@ class ProbedRuntime(Target):
         message = f"{self.label} has no operator {name}. Write it with other operators, or register your own."
         return Verdict(Problem(codes.UNSUPPORTED_BY_TARGET, message))
 
-    def _failure(self, candidate: Candidate, application: Application) -> Verdict:
+    def _failure(self, candidate: RuleMatch, application: Application) -> Verdict:
         rule, operator = candidate.rule, application.operation
         what = {
             "load": f"refuses {operator}",

@@ -21,7 +21,7 @@ from opgraph.text.wording import listed
 _UNLESS = " unless "
 
 
-class Condition(NamedTuple):
+class TraitCondition(NamedTuple):
     kind: str
     subject: int | str
     values: Sequence[str]
@@ -72,8 +72,8 @@ def _parameter_name(application: Application, side: str, index: int) -> str:
 class Rule(NamedTuple):
     stage: str
     """The runtime fails at "load", at the first "run", or gives "wrong" results."""
-    conditions: Sequence[Condition]
-    way_out: Condition | None
+    conditions: Sequence[TraitCondition]
+    way_out: TraitCondition | None
     """With this in place of its like among the conditions, the runtime did not fail."""
 
     def when(self, application: Application) -> str:
@@ -109,12 +109,12 @@ class Rule(NamedTuple):
 
 def read_rules(rows: Sequence[Any]) -> list[Rule]:
     return [
-        Rule(stage, [Condition(*each) for each in conditions], way_out and Condition(*way_out))
+        Rule(stage, [TraitCondition(*each) for each in conditions], way_out and TraitCondition(*way_out))
         for stage, conditions, way_out in rows
     ]
 
 
-class Candidate(NamedTuple):
+class RuleMatch(NamedTuple):
     """A rule whose conditions a node meets, as far as its types tell."""
 
     position: int
@@ -123,11 +123,11 @@ class Candidate(NamedTuple):
     """What `sources_fit` has yet to find: that the rule's sources are the node's, and no earlier candidate's are."""
 
 
-def candidates(rules: Sequence[Rule], application: Application) -> Iterator[Candidate]:
+def candidates(rules: Sequence[Rule], application: Application) -> Iterator[RuleMatch]:
     earlier: list[str] = []
     for position, rule in enumerate(rules):
         if all(condition.may_hold(application) for condition in rule.conditions):
-            yield Candidate(position, rule, _UNLESS.join([rule.sources, *earlier]))
+            yield RuleMatch(position, rule, _UNLESS.join([rule.sources, *earlier]))
             if not rule.sources:
                 return
             earlier.append(rule.sources)

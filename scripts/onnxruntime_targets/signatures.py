@@ -1,15 +1,8 @@
-"""Write schemas/onnxruntime_operators.json.gz: the signatures of onnxruntime's own operators, in every release.
+"""Writes schemas/onnxruntime_operators.json.gz: the signatures of onnxruntime's own operators, in every release."""
 
-    python -m scripts.generate_onnxruntime_operators
-
-It covers the releases from 1.16 to the installed one, and installs each into a scratch environment.
-"""
-
-import argparse
 import gzip
 import json
 from contextlib import closing
-from importlib.metadata import version
 from pathlib import Path
 
 from onnx import AttributeProto, TensorProto, ValueInfoProto, defs, helper
@@ -17,8 +10,7 @@ from onnx import AttributeProto, TensorProto, ValueInfoProto, defs, helper
 from opgraph.formats.onnx.docs import show_value
 from scripts.onnxruntime_targets import runtimes
 
-TARGET = Path(__file__).parents[1] / "schemas" / "onnxruntime_operators.json.gz"
-_OLDEST_MINOR = 16
+_TABLE = Path(__file__).parents[2] / "schemas" / "onnxruntime_operators.json.gz"
 _UNKNOWN_ATTRIBUTE = "no_such_attribute"
 
 
@@ -62,10 +54,8 @@ def own_operators(runtime):
     return [(each["domain"], each["name"], _entry(runtime, each)) for each in schemas if _is_own(each)]
 
 
-def operator_table(scratch):
+def write_signatures(releases, scratch):
     """Releases whose schemas of an operator are equal share an entry."""
-    newest = runtimes.version_key(version("onnxruntime"))[1]
-    releases = [f"1.{minor}" for minor in range(_OLDEST_MINOR, newest + 1)]
     operators = {}
     for release in releases:
         with closing(runtimes.installed(release, scratch)) as runtime:
@@ -75,11 +65,5 @@ def operator_table(scratch):
                 if same is None:
                     entries.append(same := {**entry, "releases": []})
                 same["releases"].append(release)
-    return {"releases": releases, "operators": operators}
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--scratch", type=Path, default=runtimes.SCRATCH, help="the folder of the environments")
-    text = json.dumps(operator_table(parser.parse_args().scratch), separators=(",", ":"))
-    TARGET.write_bytes(gzip.compress(text.encode(), mtime=0))
+    text = json.dumps({"releases": releases, "operators": operators}, separators=(",", ":"))
+    _TABLE.write_bytes(gzip.compress(text.encode(), mtime=0))
