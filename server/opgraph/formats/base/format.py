@@ -19,6 +19,7 @@ from opgraph.syntax.file_bytes import FileBytes
 
 if TYPE_CHECKING:
     from opgraph.formats.base.leads import Lead
+    from opgraph.formats.base.rewriting import RewriteRequest, Rewritten
     from opgraph.formats.base.writing import Writer
 
 Bytes: TypeAlias = bytes | FileBytes
@@ -86,6 +87,10 @@ class Format(ABC):
     def reorder_binary(self, model: Model, nodes: Sequence[Node], output: Path) -> tuple[str, ...]:
         """Writes a binary again with its top-level nodes in this order, and gives notes as `build` does."""
         raise RefusalError(f"Binary models in the {self.name} format can be read, but not edited.")
+
+    def rewrite(self, model: Model, request: RewriteRequest, output: Path) -> Rewritten:
+        """Writes a changed copy of the file that a model was read from. Raises RefusalError or OSError."""
+        raise RefusalError(f"Models in the {self.name} format cannot be rewritten. Convert the model to ONNX first.")
 
     def stored_beside(self, model: Model) -> Sequence[str]:
         """Gives glob patterns, from the model's folder, of files that it needs though no statement names them."""

@@ -14,6 +14,7 @@ from opgraph.operators.docs import OperatorDocs
 
 if TYPE_CHECKING:
     from opgraph.formats.base.leads import Lead
+    from opgraph.formats.base.rewriting import RewriteRequest, Rewritten
     from opgraph.formats.base.writing import Writer
 
 
@@ -63,6 +64,11 @@ class Onnx(Format):
         from opgraph.formats.onnx.roundtrip.binary import reorder_binary
 
         return reorder_binary(model, nodes, output)
+
+    def rewrite(self, model: Model, request: RewriteRequest, output: Path) -> Rewritten:
+        from opgraph.formats.onnx.rewrite.run import rewrite
+
+        return rewrite(self, model, request, output)
 
     def semantics(self, model: Model) -> Semantics:
         from opgraph.formats.onnx.checks.validation import OnnxValidation

@@ -90,7 +90,7 @@ def write_binary(
         if allow_absent and not sources.resolve(location).exists():
             absent.add(location)
             return None
-        return _byte_range_of(tensor, sources)
+        return byte_range_of(tensor, sources)
 
     pieces = with_weights(model.SerializeToString(), find)
     if replaced is None and sources.includes(output):
@@ -135,7 +135,7 @@ def _is_raw_reference(message: object) -> bool:
     return message.data_location == TensorProto.EXTERNAL and ENCODING not in reference_of(message)
 
 
-def _byte_range_of(tensor: TensorProto, sources: Sources) -> ByteRange:
+def byte_range_of(tensor: TensorProto, sources: Sources) -> ByteRange:
     subject = f"The tensor {quoted(tensor.name)}" if tensor.name else "A constant"
     reference, needed = reference_of(tensor), raw_size(tensor)
     path = sources.find(reference.get("location", ""))
