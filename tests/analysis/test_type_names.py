@@ -81,6 +81,15 @@ def test_a_type_is_followed_through_calls():
     assert "In y (local.Outer): 7 (int64)" in hover(PASSED_ON, "target: int")
 
 
+def test_a_listing_names_the_default_of_a_function(tmp_path):
+    onnx.save(
+        onnx.parser.parse_model(PASSED_ON.replace("<target, along>", "<target = 6, along = 1>")), tmp_path / "m.onnx"
+    )
+    listing = analyse_file(tmp_path / "m.onnx").model.text
+    assert "Inner <target = 6, along = 1> (  # target = int32\n" in listing
+    assert named(listing) == [{"kind": "int64"}]
+
+
 def test_hovers_name_the_value_and_the_default():
     text = one_node("LayerNormalization <stash_type = 16>")
     assert {"Here: bfloat16", "Attribute of LayerNormalization, by default 1 (float32)."} < {

@@ -13,6 +13,7 @@ from opgraph.text.names import printable
 GAP = 2
 # A few long cells must not widen a column for every row. These are the shares of rows that it may be made to hold.
 _SHARES = (1.0, 0.99, 0.97, 0.94, 0.9)
+# A column grows by up to this much more, if it then holds more cells.
 _SLACK = 3
 _AFTER_COMMA = re.compile(r"(?<=,) ")
 
@@ -20,9 +21,17 @@ _AFTER_COMMA = re.compile(r"(?<=,) ")
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Gives a table that is as wide as it needs to be. Columns with nothing in them are left out."""
     cells = [["" if cell is None else printable(str(cell)) for cell in row] for row in rows]
-    columns = Columns(headers, cells)
+    return "\n".join(whole_table(headers, cells))
+
+
+def whole_table(headers: Sequence[str], rows: Sequence[Sequence[str]], limit: int = 0) -> list[str]:
+    """Gives the lines of a table with one line for each row, or none if it would be wider than a limit other than 0."""
+    columns = Columns(headers, rows)
     columns.widths = [max(width, len(headers[i]) + GAP) for i, width in zip(columns.kept, columns.widths, strict=True)]
-    return "\n".join([*columns.heading(), *map(columns.line, cells)])
+    header, rule = columns.heading()
+    if 0 < limit < len(rule):
+        return []
+    return [header, rule, *map(columns.line, rows)]
 
 
 class Columns:

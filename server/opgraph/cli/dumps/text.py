@@ -15,7 +15,7 @@ from opgraph.analysis.resolution import input_size, output_size
 from opgraph.analysis.type_names import type_names
 from opgraph.cli.dumps.filters import listed_statements
 from opgraph.cli.dumps.prefixes import ELLIPSIS, choose_prefixes, shortened
-from opgraph.cli.tables import GAP, Columns, beside, comma_items, flowed, table, usual_width, width_of, wrapped
+from opgraph.cli.tables import GAP, Columns, beside, comma_items, flowed, usual_width, whole_table, width_of, wrapped
 from opgraph.graph.dimensions import Dim, show_dim
 from opgraph.graph.model import Graph, Node, Value
 from opgraph.text.names import counted, printable
@@ -129,10 +129,9 @@ def _bindings(analysis: Analysis, chosen: Collection[Node] | None) -> Iterator[l
 def _graph_tables(rows: Sequence[_Row], width: int) -> list[list[str]]:
     if not rows:
         return []
-    whole = table((*_NODE_HEADERS, *_IMAGE_HEADERS), (cells for row in rows for cells in _whole_cells(row)))
-    lines = whole.split("\n")
-    if not width or max(map(width_of, lines)) <= width:
-        return [lines]
+    cells = [each for row in rows for each in _whole_cells(row)]
+    if whole := whole_table((*_NODE_HEADERS, *_IMAGE_HEADERS), cells, width):
+        return [whole]
     # A long list of inputs and weights needs other columns than the nodes after it.
     sources = sum(1 for _ in takewhile(lambda row: row.operator.startswith("("), rows))
     parts = [rows[:sources], rows[sources:]] if _MANY_SOURCES <= sources < len(rows) else [rows]
@@ -238,8 +237,7 @@ def _fitted_images(rows: Sequence[_Row], width: int) -> list[str]:
 
 def _small_table(headers: Sequence[str], rows: Sequence[Sequence[str]], width: int) -> list[str]:
     """Gives a table or, if there is no room for one, each row's cells after their headers."""
-    whole = table(headers, rows).split("\n")
-    if not width or max(map(width_of, whole)) <= width:
+    if whole := whole_table(headers, rows, width):
         return whole
     prefixes = choose_prefixes(rows)
     rows = [[shortened(cell, prefix) for cell in row] for row, prefix in zip(rows, prefixes, strict=True)]

@@ -86,7 +86,9 @@ class _Printer:
                 for name, default in graph.parameters.items()
             )
             self.write(f" <{', '.join(parameters)}>")
-        self._lines(" (", inputs, ",", ")", indent)
+        # Without inputs, the signature goes on in the same line.
+        comment = self.spelling.graph_comment(graph) if inputs else ""
+        self._lines(f" (  # {printable(comment)}" if comment else " (", inputs, ",", ")", indent)
         self._lines(" => (", outputs, ",", ")", indent)
         if declarations:
             self._lines(f"\n{indent}<", declarations, ",", ">", indent)

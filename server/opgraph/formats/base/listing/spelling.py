@@ -63,6 +63,10 @@ class Spelling:
             return literals.number(float(value) if kind == "float" else value)
         return literals.ELIDED if value is None else literals.string_value(str(value))
 
+    def graph_comment(self, graph: Graph) -> str:
+        """Gives a comment for the line that has a graph's name and parameters."""
+        return ""
+
     def comment(self, node: Node) -> str:
         """Gives a comment for the line. By default it has the values of 16-bit floats, which are written as bits."""
         for type_ in (*node.declared, *(attribute.value for attribute in node.operation.attributes)):

@@ -30,6 +30,13 @@ class OnnxSpelling(Spelling):
             return super().comment(node)
         operation = node.operation
         if operation not in self._comments:
-            types = ", ".join(f"{name} = {dtype}" for name, dtype in self._type_names.of(operation).items())
-            self._comments[operation] = "; ".join(filter(None, (types, super().comment(node))))
+            self._comments[operation] = "; ".join(filter(None, (self._types(operation), super().comment(node))))
         return self._comments[operation]
+
+    def graph_comment(self, graph: Graph) -> str:
+        """Names the types among a function's defaults."""
+        defaults = tuple(filter(None, graph.parameters.values()))
+        return self._types(Operation(graph.name, defaults, graph.domain, graph.overload)) if defaults else ""
+
+    def _types(self, operation: Operation) -> str:
+        return ", ".join(f"{name} = {dtype}" for name, dtype in self._type_names.of(operation).items())
