@@ -55,6 +55,7 @@ def padded_pool(pads):
 
 
 LOCAL = '"" : 18, "local" : 1'
+CROPPING = unary("y = Conv <pads = [1, -1]> (x, x)", "float", shape="1, 1, 4", result="float[1, 1, 1]")
 VERDICTS = [
     (unary("y = Mul (x, x)", "float", 6), "1.32", "no kernel for Mul in opset 6. It has one in opset 7"),
     (unary("y = RandomNormalLike <seed = 1.0> (x)", "float", 22), "1.23", "It has one in opset 21"),
@@ -86,6 +87,8 @@ VERDICTS = [
     (loop("bool[1]", "bool"), "1.32", "must have the shape of the body's input 'k'"),
     (loop("bool[1]", "bool[]"), "1.32", None),
     (unary("s = Transpose (x)\ny = SimplifiedLayerNormalization (x, s)", "float", shape="1, 4"), "1.20", None),
+    (CROPPING, "1.23", None),
+    (CROPPING, "1.32", "none may be below 0"),
     (window(17), "1.20", None),
     (window(19), "1.20", "no float16 kernel for HannWindow"),
     (unary("y = com.microsoft.MultiHeadAttention <num_heads = 2> (x, x, x)", "float", shape="1, 2, 4"), "1.16", None),

@@ -193,7 +193,9 @@ def _lp_normalization(ctx: RuleContext) -> Results:
 def _cumulative(combine: Compute) -> Rule:
     def rule(ctx: RuleContext) -> Results:
         check_flags(ctx, "exclusive", "reverse")
-        require_scalar(ctx, 1, "axis", or_vector=True)
+        # Older releases of onnxruntime read the first of several axes.
+        with ctx.tolerated(when=ctx.name == "CumSum"):
+            require_scalar(ctx, 1, "axis", or_vector=True)
         tensor, axis = ctx.input(0), scalar_of(ctx.input(1))
         if isinstance(axis, int) and tensor.shape is not None:
             combines(tensor.shape[normal_axis(axis, tensor)])

@@ -57,7 +57,7 @@ def _windows(ctx: RuleContext, kernel: Sequence[Dim]) -> list[Window]:
         with ctx.tolerated():
             _check_unused_pads(ctx, rank, mode)
     strides, dilations = ctx.per_axis("strides", rank, 1), ctx.per_axis("dilations", rank, 1)
-    pads = ctx.per_axis("pads", 2 * rank, 0) if mode == "NOTSET" else ()
+    pads = _pads(ctx, rank) if mode == "NOTSET" else ()
     return [
         Window(
             size,
@@ -68,6 +68,14 @@ def _windows(ctx: RuleContext, kernel: Sequence[Dim]) -> list[Window]:
         )
         for axis, size in enumerate(kernel)
     ]
+
+
+def _pads(ctx: RuleContext, rank: int) -> Sequence[int]:
+    """Older releases of onnxruntime take a negative pad, and make the result smaller by it."""
+    given = ctx.integers("pads") or ()
+    with ctx.tolerated(when=len(given) == 2 * rank):
+        return ctx.per_axis("pads", 2 * rank, 0)
+    return given
 
 
 def _check_unused_pads(ctx: RuleContext, rank: int, mode: str) -> None:
@@ -134,13 +142,14 @@ def _deformable_convolution(ctx: RuleContext) -> Results:
 @define("ConvTranspose", cost=weighted_cost(1, FILTER, image=0))
 def _transposed_convolution(ctx: RuleContext) -> Results:
     inputs, outputs, kernel = _weight_shape(ctx, 1)
+    for name in ("strides", "dilations", "output_padding"):
+        if len(ctx.integers(name) or ()) > len(kernel):
+            # Older releases of onnxruntime read only the numbers that they need.
+            with ctx.tolerated():
+                ctx.per_axis(name, len(kernel), 0)
+            return [TensorType(ctx.input(0).dtype)]
     groups, sliding = ctx.positive("group", 1), _windows(ctx, kernel)
     filters = Filters(ctx.input(1), inputs, multiply(outputs, groups), groups)
-    if len(ctx.integers("output_padding") or ()) > len(kernel):
-        # Older releases of onnxruntime read only the numbers that they need.
-        with ctx.tolerated():
-            ctx.per_axis("output_padding", len(kernel), 0)
-        return [TensorType(ctx.input(0).dtype)]
     extras = ctx.per_axis("output_padding", len(kernel), 0)
     result = windows.convolve_transposed(ctx.input(0), filters, sliding, extras)
     _check_bias(ctx, 2, filters, 1)

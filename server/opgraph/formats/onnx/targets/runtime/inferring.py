@@ -10,6 +10,7 @@ from opgraph.diagnostics.problems import Part, Problem, Severity
 from opgraph.formats.onnx.fallback import inference as fallback
 from opgraph.formats.onnx.runtime_schemas import RuntimeSchema
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS
+from opgraph.formats.onnx.targets.runtime.limitations import is_negative_pad
 from opgraph.formats.onnx.targets.runtime.neighbours import is_stored
 from opgraph.graph.model import Kind, Node
 from opgraph.graph.types import UNKNOWN, Shape
@@ -25,7 +26,7 @@ _LAXER_THAN_ONNX = ("Constant", "ConvTranspose", "DFT", "GatherND", "GroupNormal
 
 def fails_inference(ctx: RuleContext, fault: Problem) -> bool:
     schema = ctx.signature.schema
-    if schema is None or isinstance(schema, RuntimeSchema):
+    if schema is None or isinstance(schema, RuntimeSchema) or is_negative_pad(ctx, fault):
         return False
     if schema.name == "Loop":
         # The condition is the only operand whose shape is held against the body's declaration.

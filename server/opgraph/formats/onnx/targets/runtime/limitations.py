@@ -38,8 +38,16 @@ _ACTIVATIONS = (
 _FLOATS = ("float16", "bfloat16", "float32", "float64")
 
 
-def name_of_fault(operator: str, fault: Problem) -> str:
+def is_negative_pad(ctx: RuleContext, fault: Problem) -> bool:
+    """Releases differ on this fault, and agree on the other faults of `pads`."""
+    is_explicit = ctx.attribute("auto_pad") in (None, "", "NOTSET")
+    return fault.where == _at("pads") and is_explicit and min(ctx.integers("pads") or (), default=0) < 0
+
+
+def name_of_fault(operator: str, ctx: RuleContext, fault: Problem) -> str:
     """Names a rule's warning by its operator and its attribute or input, as in "Conv:pads" and "Clip:1"."""
+    if is_negative_pad(ctx, fault):
+        return f"{operator}:negative-pads"
     where = fault.where
     return f"{operator}:{where.key}" if isinstance(where, Part) and where.kind in ("attribute", "input") else ""
 

@@ -76,7 +76,7 @@ def refusal(release: Release, question: Question, ctx: RuleContext) -> Refusal |
     if found := _refusal_of_types(release, question):
         return found
     fault = own_fault(ctx)
-    if fault and (stage := release.limitations.get(name := name_of_fault(question.operator, fault))):
+    if fault and (stage := release.limitations.get(name := name_of_fault(question.operator, ctx, fault))):
         what = f"refuses this {question.name}"
         return Refusal(what, fault.message, fault.where, name, when_run=stage == "run", supersedes=fault.code)
     for name, (what, way_out, where) in limitations_met(question.operator, ctx, question.opset):
