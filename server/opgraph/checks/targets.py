@@ -15,7 +15,7 @@ from opgraph.analysis.targets import NodeInFrame, frame_of
 from opgraph.checks.findings import MOST_RELATED, Place, PlacedProblem, place_of_value
 from opgraph.checks.registry import check
 from opgraph.diagnostics.problems import Part, Problem, Severity, name_operands
-from opgraph.graph.model import Kind, Node, Value
+from opgraph.graph.model import Graph, Kind, Node, Value
 from opgraph.inference.objections import OrderedNodes
 from opgraph.inference.results import FrameResults
 from opgraph.operators.context import Reach
@@ -125,10 +125,7 @@ def _mark(analysis: Analysis, cause: str, groups: Sequence[_Nodes]) -> PlacedPro
     links = [_link(each.node, its.problem) for each, its in shown]
     others = len(shown) - 1
     if len(shown) > MOST_RELATED and not verdict.pattern:
-        # A function's nodes are in the frame of each of its calls.
-        nodes, *more = (group.nodes.members for group in groups)
-        nodes = nodes.union(*more) if more else nodes
-        others = max(others, len(nodes) - len(dropped) - 1)
+        others = max(others, _node_count(groups) - len(dropped) - 1)
     likewise = f" Likewise in {counted(others, 'more place')}." if others else ""
     problem = problem._replace(message=problem.message + likewise, group="")
 
@@ -140,6 +137,14 @@ def _mark(analysis: Analysis, cause: str, groups: Sequence[_Nodes]) -> PlacedPro
         return PlacedProblem(judged.node, problem, [(enters, place_of_value(entry))])
     problem = problem._replace(message=f"{enters} {problem.message}", where=place_of_value(entry).where)
     return PlacedProblem(entry.node, problem, links[:MOST_RELATED])
+
+
+def _node_count(groups: Sequence[_Nodes]) -> int:
+    """A function's nodes are in the frame of each of its calls, and count once."""
+    by_graph: dict[Graph, list[set[Node]]] = {}
+    for nodes, frame, _ in groups:
+        by_graph.setdefault(frame.scope.graph, []).append(nodes.members)
+    return sum(len(first.union(*more) if more else first) for first, *more in by_graph.values())
 
 
 def _upheld(

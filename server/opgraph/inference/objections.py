@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from heapq import nsmallest
 
@@ -17,8 +18,8 @@ class OrderedNodes:
 
     def __init__(self) -> None:
         self.members: set[Node] = set()
-        self.newcomers: set[Node] = set()
-        """The members that have joined since the last iteration."""
+        self.newcomers: set[Node] = self.members
+        """The members that have joined since the last iteration. Before the first, that is all of them."""
         self._first: list[Node] = []
 
     def __iter__(self) -> Iterator[Node]:
@@ -35,7 +36,7 @@ class OrderedNodes:
 
 class Objections:
     def __init__(self) -> None:
-        self.by_cause: dict[str, OrderedNodes] = {}
+        self.by_cause: dict[str, OrderedNodes] = defaultdict(OrderedNodes)
 
     def replace(self, node: Node, old: Sequence[Verdict], new: Sequence[Verdict]) -> None:
         """Records that a node's verdicts have changed. A node that leaves the graph has no new ones."""
@@ -46,8 +47,6 @@ class Objections:
             if not nodes.members:
                 del self.by_cause[verdict.cause]
         for verdict in new:
-            if verdict.cause not in self.by_cause:
-                self.by_cause[verdict.cause] = OrderedNodes()
             nodes = self.by_cause[verdict.cause]
             nodes.members.add(node)
             nodes.newcomers.add(node)

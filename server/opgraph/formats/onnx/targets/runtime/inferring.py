@@ -19,7 +19,8 @@ from opgraph.operators.context import RuleContext
 from opgraph.shapes.declarations import contradiction
 from opgraph.text.names import quoted
 
-_LONGEST_SEARCH = 200
+# The search is repeated on each keystroke. A fault that lies deeper in the graph stays a warning.
+_LONGEST_SEARCH = 24
 # onnxruntime makes a weight of a Constant unchecked. For the others, the onnx in some releases checks less than ours.
 _LAXER_THAN_ONNX = ("Constant", "ConvTranspose", "DFT", "GatherND", "GroupNormalization", "STFT")
 
