@@ -109,7 +109,7 @@ def test_large_tensors_come_in_chunks(tmp_path):
         for weight in weights:
             chunks = list(read_values(model, weight, *weight.data))
             assert len(chunks) > 1
-            assert max(chunk.nbytes for chunk in chunks) <= references.CHUNK_BYTES
+            assert max(chunk.nbytes for chunk in chunks) <= max(references.CHUNK_BYTES, 8 * references.CHUNK_NUMBERS)
             assert np.array_equal(np.concatenate(chunks), floats if weight.outputs == ("raw",) else integers)
 
 

@@ -18,7 +18,8 @@ Chunk: TypeAlias = bytes | Sequence[int | float]
 """A part of a tensor as it is stored: little-endian bytes, or the numbers that `decoding.listed_dtype` describes."""
 
 # A multiple of 3 and of 16, so that a chunk never ends inside a 6-bit or a 128-bit element.
-CHUNK_BYTES = 3 * 2**20
+# Larger chunks are slower: their memory goes back to the system after each tensor, and has to be mapped again.
+CHUNK_BYTES = 3 * 2**17
 CHUNK_NUMBERS = 2**16
 
 
