@@ -11,7 +11,8 @@ from pathlib import Path
 from tests.benchmarks.large_model import MOST_MEGABYTES, OPGRAPH, measure, show
 
 WIDTH = 2048
-MOST_TIME = 3
+# The peer only copies from the page cache, so the start of our process alone takes about as long.
+MOST_TIME = 5
 READ = """
 import sys
 with open(sys.argv[1], "rb") as file:
