@@ -229,6 +229,7 @@ def test_the_report_says_what_was_left_out(opgraph):
     assert checked(opgraph, "b.onnxtxt")["b.onnxtxt"]["not_checked"] == {
         "operators": [{"name": "local.Mine", "nodes": 2}],
         "rules": [{"code": "cycle", "reason": "the settings turn it off"}],
+        "weights": [],
     }
 
 

@@ -41,8 +41,8 @@ def target_problems(analysis: Analysis) -> Iterator[PlacedProblem]:
     for target in analysis.targets:
         yield from (PlacedProblem(None, problem) for problem in target.header_problems(analysis.model))
         yield from (PlacedProblem(*placed) for placed in target.boundary_problems(analysis.main_frame))
-    if analysis.targets:
-        yield from _steady_marks(analysis)
+    # `training-mode` is a verdict too, so there may be marks without any target.
+    yield from _steady_marks(analysis)
 
 
 def _steady_marks(analysis: Analysis) -> Iterator[PlacedProblem]:
