@@ -9,7 +9,7 @@ import shutil
 import signal
 import stat
 import threading
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -51,10 +51,17 @@ def is_same_file(first: Path, second: Path) -> bool:
         return os.path.realpath(first) == os.path.realpath(second)
 
 
-def free_path(folder: Path, stem: str, suffix: str, separator: str = "-", first_number: int = 2) -> Path:
+def keeps_form(path: Path, output: Path) -> bool:
+    """Tells whether a copy has a file's own form. A suffix need not fit the content, and the user's naming wins."""
+    return is_same_file(output, path) or output.suffix.lower() == path.suffix.lower()
+
+
+def free_path(
+    folder: Path, stem: str, suffix: str, separator: str = "-", first_number: int = 2, taken: Container[str] = ()
+) -> Path:
     """Gives a path in the folder that nothing has yet: m.txt, or else m-2.txt, m-3.txt and so on."""
     path, number = folder / f"{stem}{suffix}", first_number
-    while os.path.lexists(path):
+    while os.path.lexists(path) or path.name in taken:
         path, number = folder / f"{stem}{separator}{number}{suffix}", number + 1
     return path
 

@@ -2,27 +2,81 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
-from opgraph.cli.common import PATH, overrides_from, read_source, refusals, tell
+from opgraph.cli.common import PATH, fail, overrides_from, read_source, refusals, tell
+from opgraph.edits.rewriting import write_rewritten
 from opgraph.formats.base.rewriting import RewriteRequest
-from opgraph.text.names import printable
+from opgraph.graph.tensors.sources import Progress
+from opgraph.text.names import printable, quoted
 
 
 @click.command()
 @click.argument("file", type=PATH)
-@click.option("-o", "output", type=PATH, required=True, metavar="OUT", help="The model to write.")
-@click.option("--axis", "axes", multiple=True, metavar="NAME=N", help="Fix the size of a dynamic axis.")
-def rewrite(file: Path, output: Path, axes: Sequence[str]) -> None:
-    """Write a mended copy of a model."""
+@click.option(
+    "-o", "output", type=PATH, required=True, metavar="OUT", help="The model to write; its suffix picks text or binary."
+)
+@click.option("--axis", "axes", multiple=True, metavar="NAME=N", help="Fix the size of a dynamic axis. Repeatable.")
+@click.option("--rename", "renames", multiple=True, metavar="OLD=NEW", help="Rename a value. Repeatable.")
+@click.option("--add-output", "added", multiple=True, metavar="VALUE", help="Make a value an output too. Repeatable.")
+def rewrite(
+    file: Path,
+    output: Path,
+    axes: Sequence[str],
+    renames: Sequence[str],
+    added: Sequence[str],
+) -> None:
+    """Write a mended copy of an ONNX model."""
+    request = RewriteRequest(
+        added_outputs=added,
+        axes=_sizes(axes),
+        renames=_new_names(renames),
+    )
+    if request.is_empty:
+        fail("Say what to change: --dynamic, --axis, --opset, --target, --rename or --add-output.")
     source = read_source(file)
-    request = RewriteRequest(axes=overrides_from((), (), axes).axes)
-    with refusals(file):
-        changes, notes = source.format.rewrite(source.model, request, output)
-    for line in changes:
-        print(printable(line))
+    with refusals(file), _progress_bar() as progress:
+        changes, notes = write_rewritten(source, request, output, progress)
+    for line in (*changes, f"Wrote {output}."):
+        print(printable(line), flush=True)
     for note in notes:
         tell(note)
+
+
+def _sizes(axes: Sequence[str]) -> dict[str, int]:
+    given = overrides_from((), (), axes)
+    for name in given.ranges:
+        fail(f"The axis {quoted(name)} can be fixed at one size, but not at a range.")
+    return dict(given.axes)
+
+
+def _new_names(renames: Sequence[str]) -> dict[str, str]:
+    """The new name follows the last equals sign, since an exporter's names may hold one."""
+    names: dict[str, str] = {}
+    for text in renames:
+        old, _, new = text.rpartition("=")
+        if not old or not new:
+            fail(f"{quoted(text)} is not OLD=NEW.")
+        if names.setdefault(old, new) != new:
+            fail(f"{quoted(old)} is given two new names.")
+    return names
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress | None]:
+    """On a terminal, it shows a bar once weights are being copied."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (*progress.Progress.get_default_columns(), progress.DownloadColumn())
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Copying the weights", visible=False)
+        yield lambda copied, total: bar.update(task, completed=copied, total=total, visible=True)

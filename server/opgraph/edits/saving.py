@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import codecs
 from collections.abc import Sequence
 from pathlib import Path
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.edits.ordering import can_reorder
 from opgraph.edits.writers import require_writer
-from opgraph.errors import RefusalError
-from opgraph.files import atomic_write, is_same_file
+from opgraph.files import is_same_file, keeps_form
+from opgraph.formats.base.text_file import TextFile
 from opgraph.formats.registry import format_named
 from opgraph.graph.model import Node
 from opgraph.inference.overrides import Overrides
@@ -26,8 +25,8 @@ class EditableFile:
         self.path = path
         source = loading.read_file(path)
         self._format, self.is_binary = source.format, source.model.is_binary
-        self._content = b"" if self.is_binary else path.read_bytes()
-        text = self._format.editable_text(path).text if self.is_binary else _decoded(self._content)
+        self._file = None if self.is_binary else TextFile(path)
+        text = self._file.text if self._file else self._format.editable_text(path).text
         if text != source.model.text:
             source = loading.read_text(text, path)
         self.analysis = loading.analyse(source, overrides)
@@ -41,15 +40,16 @@ class EditableFile:
         if not in_place:
             refuse_needed_file(self.analysis, output)
         own = "binary" if self.is_binary else syntax
-        wanted = own if _keeps_form(self.path, output) else self._writer.syntaxes.get(output.suffix.lower(), own)
+        wanted = own if keeps_form(self.path, output) else self._writer.syntaxes.get(output.suffix.lower(), own)
         if wanted == "binary":
             return self._format.build(text, syntax, folder, output, in_place=in_place, allow_absent=True)
-        if wanted != own or (not output.parent.samefile(folder) and self._writer.depends_on_folder(folder)):
+        if (
+            self._file is None
+            or wanted != own
+            or (not output.parent.samefile(folder) and self._writer.depends_on_folder(folder))
+        ):
             return self._writer.convert(text, wanted, folder, output)
-        with atomic_write(output) as file:
-            file.write(text.encode("utf-8-sig" if self._content.startswith(codecs.BOM_UTF8) else "utf-8"))
-            if in_place and self.path.read_bytes() != self._content:
-                raise RefusalError("The file changed while it was being edited, so it is left as it is.")
+        self._file.write(text, output)
         return ()
 
     def is_at(self, path: Path) -> bool:
@@ -64,7 +64,7 @@ def reorders_directly(analysis: Analysis, output: Path) -> bool:
     model = analysis.model
     if not (model.is_binary and format_named(analysis.format_name).has_editable_binaries):
         return False
-    if model.path is None or not _keeps_form(model.path, output):
+    if model.path is None or not keeps_form(model.path, output):
         return False
     return can_reorder(analysis, model.main) and not any(node.bodies for node in model.main.statements)
 
@@ -75,16 +75,3 @@ def save_reordered(analysis: Analysis, nodes: Sequence[Node], output: Path) -> t
     if model.path is not None and not is_same_file(output, model.path):
         refuse_needed_file(analysis, output)
     return format_named(analysis.format_name).reorder_binary(model, nodes, output)
-
-
-def _keeps_form(path: Path, output: Path) -> bool:
-    """A file's suffix need not fit its content, and then the user's own naming goes first."""
-    return is_same_file(output, path) or output.suffix.lower() == path.suffix.lower()
-
-
-def _decoded(content: bytes) -> str:
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        message = f"The text is not UTF-8 at byte {error.start:,}, and editing would alter it. Save it as UTF-8."
-        raise RefusalError(message) from None

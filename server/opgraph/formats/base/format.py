@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from opgraph.formats.base.leads import Lead
     from opgraph.formats.base.rewriting import RewriteRequest, Rewritten
     from opgraph.formats.base.writing import Writer
+    from opgraph.graph.tensors.sources import Progress
+    from opgraph.text.spans import Edit
 
 Bytes: TypeAlias = bytes | FileBytes
 
@@ -45,6 +47,8 @@ class Format(ABC):
     """The name of the target whose oldest release that loads a model is given in a summary."""
     has_editable_binaries = False
     """Whether it has `editable_text`, `build` and `reorder_binary`."""
+    has_rewrites = False
+    """Whether it has `rewrite` and `rewrite_text`."""
 
     def text_syntax(self, text: str) -> str | None:
         """Gives the syntax of a text of this format, half-typed or not, and None for any other text.
@@ -88,8 +92,14 @@ class Format(ABC):
         """Writes a binary again with its top-level nodes in this order, and gives notes as `build` does."""
         raise RefusalError(f"Binary models in the {self.name} format can be read, but not edited.")
 
-    def rewrite(self, model: Model, request: RewriteRequest, output: Path) -> Rewritten:
+    def rewrite(
+        self, model: Model, request: RewriteRequest, output: Path, progress: Progress | None = None
+    ) -> Rewritten:
         """Writes a changed copy of the file that a model was read from. Raises RefusalError or OSError."""
+        raise RefusalError(f"Models in the {self.name} format cannot be rewritten. Convert the model to ONNX first.")
+
+    def rewrite_text(self, model: Model, request: RewriteRequest) -> tuple[list[Edit], Rewritten]:
+        """Gives the edits that make the changes in a model's text. Raises RefusalError or OSError."""
         raise RefusalError(f"Models in the {self.name} format cannot be rewritten. Convert the model to ONNX first.")
 
     def stored_beside(self, model: Model) -> Sequence[str]:

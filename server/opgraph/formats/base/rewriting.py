@@ -30,6 +30,11 @@ class RewriteRequest:
     renames: Mapping[str, str] = field(default_factory=dict)
     verify: bool = False
 
+    @property
+    def is_empty(self) -> bool:
+        changes = (self.added_outputs, self.dynamic, self.axes, self.renames)
+        return not any(changes) and self.opset is None and self.target is None
+
 
 class Rewritten(NamedTuple):
     changes: Sequence[str]

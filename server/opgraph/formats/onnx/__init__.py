@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from opgraph.formats.base.leads import Lead
     from opgraph.formats.base.rewriting import RewriteRequest, Rewritten
     from opgraph.formats.base.writing import Writer
+    from opgraph.graph.tensors.sources import Progress
+    from opgraph.text.spans import Edit
 
 
 class Onnx(Format):
@@ -23,6 +25,7 @@ class Onnx(Format):
     suffixes = (".onnx", ".onnxtxt", ".onnxtext", ".onnxjson")
     usual_runtime = "onnxruntime"
     has_editable_binaries = True
+    has_rewrites = True
 
     def text_syntax(self, text: str) -> str | None:
         from opgraph.formats.onnx.read.recognition import text_syntax
@@ -65,10 +68,17 @@ class Onnx(Format):
 
         return reorder_binary(model, nodes, output)
 
-    def rewrite(self, model: Model, request: RewriteRequest, output: Path) -> Rewritten:
+    def rewrite(
+        self, model: Model, request: RewriteRequest, output: Path, progress: Progress | None = None
+    ) -> Rewritten:
         from opgraph.formats.onnx.rewrite.run import rewrite
 
-        return rewrite(self, model, request, output)
+        return rewrite(self, model, request, output, progress)
+
+    def rewrite_text(self, model: Model, request: RewriteRequest) -> tuple[list[Edit], Rewritten]:
+        from opgraph.formats.onnx.rewrite.run import rewrite_text
+
+        return rewrite_text(self, model, request)
 
     def semantics(self, model: Model) -> Semantics:
         from opgraph.formats.onnx.checks.validation import OnnxValidation

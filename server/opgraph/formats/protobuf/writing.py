@@ -100,7 +100,7 @@ class MessageWriter(Writer):
         """Writes one more value of a repeated field, laid out like an existing one."""
         indent = self._line_indent(sibling.start) if self._spans_lines(sibling) else None
         keyless = self.takes_commas(sibling, None)
-        return Piece(self._value(value, indent) if keyless else self._field(name, value, indent))
+        return Piece(self._value(value, indent) if keyless else self.field_text(name, value, indent))
 
     def _add(self, fields: Sequence[Field], name: str, values: Sequence[Any], repeated: bool) -> list[Edit]:
         after = max((i for i, field in enumerate(fields) if field.name == name), default=len(fields) - 1)
@@ -109,7 +109,7 @@ class MessageWriter(Writer):
         indent = None if one_line else indentation(self.text, sibling.start)
         if repeated and self.is_json:
             values = [list(values)]
-        pieces = [Piece(self._field(name, value, indent)) for value in values]
+        pieces = [Piece(self.field_text(name, value, indent)) for value in values]
         members = TextList(self.text, [field.span for field in fields], self.is_json)
         return members.rewrite([*range(after + 1), *pieces, *range(after + 1, len(fields))])
 
@@ -125,7 +125,7 @@ class MessageWriter(Writer):
         found = _FIRST_INDENT.search(self.text)
         return found[1] if found else "  "
 
-    def _field(self, name: str, value: Any, indent: str | None) -> str:
+    def field_text(self, name: str, value: Any, indent: str | None) -> str:
         if not self.is_json:
             return f"{name}{'' if isinstance(value, Mapping) else ':'} {self._value(value, indent)}"
         key = re.sub("_(.)", lambda found: found[1].upper(), name) if self.uses_camel_case else name
@@ -136,7 +136,7 @@ class MessageWriter(Writer):
         inner = None if indent is None else indent + self._step
         if isinstance(value, Mapping):
             fields = [
-                self._field(name, each, inner)
+                self.field_text(name, each, inner)
                 for name, given in value.items()
                 for each in (given if isinstance(given, list) and not self.is_json else [given])
             ]

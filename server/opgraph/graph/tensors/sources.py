@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from io import BufferedReader
 from pathlib import Path, PureWindowsPath
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, TypeAlias
 
 from opgraph.errors import RefusalError
 from opgraph.stamps import FileStamp, stamp_of
 from opgraph.text.names import quoted
 
 _CHUNK = 4 * 2**20
+
+Progress: TypeAlias = Callable[[int, int], None]
+"""It is told how many bytes of weights have been copied into a new file, and of how many."""
 
 
 class ByteRange(NamedTuple):
@@ -27,12 +30,14 @@ class ByteRange(NamedTuple):
 class Sources(ExitStack):
     """Only the file in use is open: some models have a file for each of thousands of tensors."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, progress: Progress | None = None) -> None:
         super().__init__()
         self.folder = Path(os.path.realpath(folder))
         self._states: dict[Path, FileStamp | None] = {}
         self._open: dict[Path, BufferedReader] = {}
         self._linked: set[Path] = set()
+        self._progress = progress
+        self._copied = self._expected = 0
 
     def find_model(self, name: str) -> Path:
         """A model that the user names may be a link to anywhere, as all are in Hugging Face's cache."""
@@ -88,11 +93,17 @@ class Sources(ExitStack):
         self.close()
         self._open.clear()
 
+    def expect(self, size: int) -> None:
+        """Starts to report the progress of copying so many bytes."""
+        self._copied, self._expected = 0, size
+
     def copy(self, byte_range: ByteRange, target: BinaryIO) -> None:
         file, end = self.open(byte_range.path), byte_range.offset + byte_range.length
         file.seek(byte_range.offset)
         for offset in range(byte_range.offset, end, _CHUNK):
-            target.write(file.read(min(_CHUNK, end - offset)))
+            self._copied += target.write(file.read(min(_CHUNK, end - offset)))
+            if self._progress and self._copied <= self._expected:
+                self._progress(self._copied, self._expected)
 
     def confirm_unchanged(self) -> None:
         self.release()

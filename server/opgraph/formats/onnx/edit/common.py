@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from opgraph.analysis.analysis import Analysis
 from opgraph.errors import RefusalError
 from opgraph.formats.base.seeding import Seeder
 from opgraph.formats.base.text_lists import Piece
@@ -41,14 +42,10 @@ class OnnxWriter(Writer):
         if not (old := main.outputs):
             raise RefusalError("The graph lists no outputs. Give it one first.")
         pieces = [
-            self.output(old[0], node.outputs[port], self._output_type(Value(node, port))) for node, port in outputs
+            self.output(old[0], node.outputs[port], stated_type(self.analysis, Value(node, port)))
+            for node, port in outputs
         ]
         return super().cut_down(removed, functions, outputs) + self.replace_statements(main, old, pieces)
-
-    def _output_type(self, value: Value) -> TensorType:
-        declared, inferred = self.analysis.declared_type(value), self.analysis.type_of(value)
-        type_ = filled(inferred.replace(shape=inferred.shape and tuple(map(self.declarable, inferred.shape))), declared)
-        return type_.replace(container=()) if type_.container == ("sparse_tensor",) else type_
 
     @abstractmethod
     def output(self, sibling: Node, name: str, type_: TensorType) -> Piece: ...
@@ -60,8 +57,7 @@ class OnnxWriter(Writer):
         return OnnxSeeder(self.analysis, self.add_attribute)
 
     def declarable(self, dim: Dim) -> Dim:
-        """Gives a number or a name. An expression of names would be taken for one more name."""
-        return None if isinstance(dim, Expr) and dim.origin != "named" else dim
+        return _declarable(dim)
 
     def must_list_weights_as_inputs(self) -> bool:
         return 0 < (ir_version_of(self.model) or 0) <= _LAST_IR_WITH_WEIGHTS_AS_INPUTS
@@ -105,3 +101,15 @@ class OnnxWriter(Writer):
         from opgraph.formats.onnx.edit.conversion import convert
 
         return convert(text, self.model.syntax, syntax, folder, output)
+
+
+def stated_type(analysis: Analysis, value: Value) -> TensorType:
+    """Gives the type to declare for a value that becomes an input or an output."""
+    declared, inferred = analysis.declared_type(value), analysis.type_of(value)
+    type_ = filled(inferred.replace(shape=inferred.shape and tuple(map(_declarable, inferred.shape))), declared)
+    return type_.replace(container=()) if type_.container == ("sparse_tensor",) else type_
+
+
+def _declarable(dim: Dim) -> Dim:
+    """Gives a number or a name. An expression of names would be taken for one more name."""
+    return None if isinstance(dim, Expr) and dim.origin != "named" else dim

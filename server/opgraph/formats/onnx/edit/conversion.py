@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,11 +24,15 @@ _NEEDS_BINARY = re.compile(r'"location"|\bnan\b')
 
 
 def convert(text: str, syntax: str, wanted: str, folder: Path, output: Path) -> tuple[str, ...]:
+    return write_as_text(partial(build, text, syntax, folder, allow_absent=True), wanted, output)
+
+
+def write_as_text(write_binary: Callable[[Path], Sequence[str]], wanted: str, output: Path) -> tuple[str, ...]:
     """Large weights have no good spelling in the textual syntax, so there they stay in a binary beside the text."""
     companion = free_path(output.parent, output.stem, ".weights.onnx")
     with TemporaryDirectory(prefix=".opgraph-", dir=output.parent) as scratch:
         binary = Path(scratch, companion.name)
-        notes = build(text, syntax, folder, binary, allow_absent=True)
+        notes = tuple(write_binary(binary))
         if len(list(binary.parent.iterdir())) > 1:
             raise RefusalError("The model is over 2 GB, so it can be written only as a binary.")
         if wanted == "text":

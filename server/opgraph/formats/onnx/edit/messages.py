@@ -64,7 +64,9 @@ class OnnxMessageWriter(MessageWriter, OnnxWriter):
         return edits
 
     def output(self, sibling: Node, name: str, type_: TensorType) -> Piece:
-        return self.piece_like(sibling.span, "output", {"name": name} | ({"type": _type(type_)} if type_.dtype else {}))
+        return self.piece_like(
+            sibling.span, "output", {"name": name} | ({"type": type_fields(type_)} if type_.dtype else {})
+        )
 
     def add_attribute(self, node: Node, name: str, value: int | float) -> list[Edit]:
         field, kind = ("i", "INT") if isinstance(value, int) else ("f", "FLOAT")
@@ -136,7 +138,8 @@ def _dim(dim: Dim) -> dict[str, Any]:
     return {"dim_value": dim} if isinstance(dim, int) else {"dim_param": show_dim(dim)}
 
 
-def _type(type_: TensorType) -> dict[str, Any]:
+def type_fields(type_: TensorType) -> dict[str, Any]:
+    """Gives the fields of a TypeProto. The element type must be known."""
     tensor: dict[str, Any] = {"elem_type": BY_DTYPE[type_.dtype or ""].number}
     if type_.shape is not None:
         tensor["shape"] = {"dim": [*map(_dim, type_.shape)]}

@@ -2,49 +2,121 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from functools import partial
 from pathlib import Path
 
+from onnx import ModelProto
+
 from opgraph.analysis.analysis import Analysis
-from opgraph.checks.report import report
-from opgraph.diagnostics.problems import Severity
 from opgraph.errors import RefusalError
+from opgraph.files import keeps_form
 from opgraph.formats.base.format import Format
 from opgraph.formats.base.rewriting import RewriteRequest, Rewritten
+from opgraph.formats.base.text_file import TextFile
+from opgraph.formats.onnx.edit import writer_for
+from opgraph.formats.onnx.edit.common import OnnxWriter
+from opgraph.formats.onnx.edit.conversion import write_as_text
+from opgraph.formats.onnx.rewrite.checking import check_result
 from opgraph.formats.onnx.rewrite.draft import Draft
 from opgraph.formats.onnx.rewrite.fixing import fix_axes
-from opgraph.formats.onnx.roundtrip.binary import without_unknown_fields, write_binary
-from opgraph.formats.onnx.roundtrip.payloads import data_locations, load_without_weights
+from opgraph.formats.onnx.rewrite.interface import add_outputs, check_renames, rename
+from opgraph.formats.onnx.rewrite.patching import edits_between
+from opgraph.formats.onnx.rewrite.sorting import sort_nodes
+from opgraph.formats.onnx.roundtrip.binary import load_binary, without_unknown_fields, write_binary
+from opgraph.formats.onnx.roundtrip.build import load_text
+from opgraph.formats.onnx.roundtrip.payloads import data_locations
+from opgraph.formats.onnx.roundtrip.stand_ins import copy_of
 from opgraph.graph.model import Model
-from opgraph.graph.tensors.sources import Sources
-
-
-def rewrite(format_: Format, source: Model, request: RewriteRequest, output: Path) -> Rewritten:
-    assert source.path is not None
-    if not source.is_binary:
-        raise RefusalError("Only a binary model can be rewritten. `opgraph build` makes one.")
-    name = source.path.name
-    with Sources(source.path.parent) as sources:
-        original = sources.find_model(name)
-        model = load_without_weights(sources.open(original), name)
-        sources.find_data(original, data_locations(model, besides=name))
-        draft = Draft(format_, model, sources, source.path)
-        draft.notes += without_unknown_fields(model)
-        apply(draft, request)
-        draft.notes += write_binary(draft.model, sources, output, may_replace=original, allow_absent=True)
-    return Rewritten(draft.changes, draft.notes)
+from opgraph.graph.tensors.sources import Progress, Sources
+from opgraph.text.spans import Edit, apply_edits
 
 
 def apply(draft: Draft, request: RewriteRequest) -> None:
-    """Makes the changes, and raises RefusalError if they leave an error that the model did not have."""
-    before = Counter(code for code, _ in _errors(draft.analyse()))
+    """Makes the changes, and raises RefusalError unless the result is what was asked for."""
+    sort_nodes(draft)
+    before = draft.analyse()
+    check_renames(draft, request.renames)
+    add_outputs(draft, before, request.added_outputs)
     if request.axes:
         fix_axes(draft, request.axes)
-    after = _errors(draft.analyse())
-    for code in Counter(code for code, _ in after) - before:
-        message = next(message for each, message in after if each == code)
-        raise RefusalError(f"The result would have a new error, so nothing was written. {message}")
+    rename(draft, request.renames)
+    check_result(draft, before, request)
 
 
-def _errors(analysis: Analysis) -> list[tuple[str, str]]:
-    return [(each.code, each.message) for each in report(analysis).findings if each.severity is Severity.ERROR]
+def rewrite(
+    format_: Format, source: Model, request: RewriteRequest, output: Path, progress: Progress | None
+) -> Rewritten:
+    assert source.path is not None
+    file = None if source.is_binary else TextFile(source.path)
+    if file and file.text != source.text:
+        raise RefusalError("The file changed while it was being read. Try again.")
+    wanted = source.syntax
+    if not keeps_form(source.path, output):
+        wanted = OnnxWriter.syntaxes.get(output.suffix.lower(), wanted)
+    with Sources(source.path.parent, progress) as sources:
+        original, draft = _load(format_, source, sources)
+        apply(draft, request)
+        if wanted == "binary":
+            _write_binary(draft, source, output)
+        elif file and wanted == source.syntax:
+            _write_text(draft, _named(format_, source), original, file, output)
+        else:
+            _print_anew(draft, wanted, output)
+    return Rewritten(draft.changes, draft.notes)
+
+
+def rewrite_text(format_: Format, source: Model, request: RewriteRequest) -> tuple[list[Edit], Rewritten]:
+    with Sources(source.path.parent if source.path else Path()) as sources:
+        original, draft = _load(format_, source, sources)
+        apply(draft, request)
+        edits = edits_between(_named(format_, source), original, draft.model, sources)
+    if edits is None:
+        raise RefusalError("The text would have to be printed anew, without its comments. `opgraph rewrite` does that.")
+    return edits, Rewritten(draft.changes, draft.notes)
+
+
+def _load(format_: Format, source: Model, sources: Sources) -> tuple[ModelProto, Draft]:
+    """Gives the model, and a draft that starts as a copy of it."""
+    if source.is_binary:
+        model = load_binary(source, sources)
+        notes = without_unknown_fields(model)
+    else:
+        model, notes = load_text(source.text, source.syntax, sources)
+    if not model.HasField("graph"):
+        raise RefusalError("The model has no graph. It may be half written.")
+    draft = Draft(format_, copy_of(model), sources, source.path or Path("untitled"))
+    draft.notes += notes
+    return model, draft
+
+
+def _named(format_: Format, source: Model) -> Analysis:
+    """Gives an analysis whose names are resolved. Editing a text needs no types."""
+    return Analysis(format_.name, source, format_.semantics(source))
+
+
+def _write_binary(draft: Draft, source: Model, output: Path) -> None:
+    own_file = draft.sources.find(draft.path.name) if source.is_binary else None
+    # The weights inside a binary are references to it too, and go inside the new one.
+    external = data_locations(draft.model, besides=source.made_from or draft.path.name)
+    draft.notes += write_binary(
+        draft.model, draft.sources, output, may_replace=own_file, allow_absent=True, external=set(external)
+    )
+
+
+def _write_text(draft: Draft, text: Analysis, original: ModelProto, file: TextFile, output: Path) -> None:
+    """Writes a text in its own syntax, by editing it if that can be done."""
+    folder = draft.path.parent
+    if not output.parent.samefile(folder) and writer_for(text).depends_on_folder(folder):
+        reason = "it needs files from the old folder"
+    elif (edits := edits_between(text, original, draft.model, draft.sources)) is None:
+        reason = "edits of single statements could not give the new model"
+    else:
+        file.write(apply_edits(file.text, edits), output)
+        return
+    _print_anew(draft, text.model.syntax, output)
+    draft.notes.append(f"The text was printed anew, without its comments and layout, since {reason}.")
+
+
+def _print_anew(draft: Draft, syntax: str, output: Path) -> None:
+    write = partial(write_binary, draft.model, draft.sources, may_replace=None, allow_absent=True)
+    draft.notes += write_as_text(write, syntax, output)

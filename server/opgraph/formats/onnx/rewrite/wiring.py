@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
 
 from opgraph.formats.onnx.rewrite.draft import replace_nodes
 from opgraph.formats.onnx.roundtrip.traversal import Block
@@ -23,6 +23,12 @@ def with_bodies(block: Block) -> list[Block]:
     for each in found:
         found += [body for node in each.node for body in bodies_of(node)]
     return found
+
+
+def all_blocks(model: ModelProto) -> list[Block]:
+    """Gives the graph and each function, each followed by the bodies in it."""
+    roots: list[Block] = [model.graph, *model.functions]
+    return [block for root in roots for block in with_bodies(root)]
 
 
 def names_read(node: NodeProto) -> set[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -40,16 +40,24 @@ def transform_binary(source: Model, transform: Callable[[ModelProto], None], out
     `transform` sees each large tensor as a reference to external data. `output` may be the model's own file.
     """
     assert source.path is not None
-    name = source.path.name
     with Sources(source.path.parent) as sources:
-        original = sources.find_model(name)
-        if stamp_of(original) != source.stamp:
-            raise RefusalError(f"{quoted(name)} changed while it was being read. Try again.")
-        model = load_without_weights(sources.open(original), name)
-        sources.find_data(original, data_locations(model, besides=name))
+        model = load_binary(source, sources)
         notes = without_unknown_fields(model)
         transform(model)
+        original = sources.find(source.path.name)
         return (*notes, *write_binary(model, sources, output, may_replace=original, allow_absent=True))
+
+
+def load_binary(source: Model, sources: Sources) -> ModelProto:
+    """Loads the file that a model was read from, with references in place of its large tensors."""
+    assert source.path is not None
+    name = source.path.name
+    original = sources.find_model(name)
+    if stamp_of(original) != source.stamp:
+        raise RefusalError(f"{quoted(name)} changed while it was being read. Try again.")
+    model = load_without_weights(sources.open(original), name)
+    sources.find_data(original, data_locations(model, besides=name))
+    return model
 
 
 def reorder_binary(source: Model, nodes: Sequence[Node], output: Path) -> tuple[str, ...]:
@@ -70,12 +78,19 @@ def without_unknown_fields(model: ModelProto) -> list[str]:
 
 
 def write_binary(
-    model: ModelProto, sources: Sources, output: Path, *, may_replace: Path | None, allow_absent: bool
+    model: ModelProto,
+    sources: Sources,
+    output: Path,
+    *,
+    may_replace: Path | None,
+    allow_absent: bool,
+    external: Collection[str] = (),
 ) -> list[str]:
     """Writes a model atomically, with the weights that it refers to. Gives notes for the user.
 
     Of the `sources`, only `may_replace` may be the output. The model then keeps its references to the others.
     With `allow_absent`, it also keeps those to files that are not there.
+    The weights from the `external` locations go to a data file beside the output, as all do in a model over 2 GB.
     """
     replaced = None
     # A file that is only linked into the folder may be a cache's, and shared.
@@ -92,6 +107,9 @@ def write_binary(
             return None
         return byte_range_of(tensor, sources)
 
+    def is_external(tensor: TensorProto) -> bool:
+        return reference_of(tensor).get("location", "") in external
+
     pieces = with_weights(model.SerializeToString(), find)
     if replaced is None and sources.includes(output):
         raise RefusalError(f"The text reads from {quoted(output.name)}, so it cannot be replaced. Use another name.")
@@ -101,25 +119,39 @@ def write_binary(
         if len(absent) > 1:
             files += f" and {counted(len(absent) - 1, 'more file')}"
         notes.append(f"The weights in {files} were not found. The new model refers to them as the old one does.")
-    if size_of(pieces) <= LARGEST_MESSAGE:
-        _write(pieces, output, sources)
-    else:
-        data_path = _write_with_data_file(model, find, output, sources)
+    sources.expect(sum(piece.length for piece in pieces if isinstance(piece, ByteRange)))
+    moved = [tensor for tensor in _raw_references(model) if is_external(tensor) and find(tensor)] if external else []
+    if size_of(pieces) - sum(byte_range_of(tensor, sources).length for tensor in moved) > LARGEST_MESSAGE:
+        data_path = _write_with_data_file(model, _raw_references(model), find, output, sources)
         notes.append(f"The model is over 2 GB, so its weights are in {quoted(data_path.name)}. Keep the two together.")
+    elif moved:
+        data_path = _write_with_data_file(model, moved, find, output, sources)
+        notes.append(f"The weights are in {quoted(data_path.name)}. Keep the two together.")
+    else:
+        _write(pieces, output, sources)
     return notes
 
 
 def _write_with_data_file(
-    model: ModelProto, find: Callable[[TensorProto], ByteRange | None], output: Path, sources: Sources
+    model: ModelProto,
+    moved: Sequence[TensorProto],
+    find: Callable[[TensorProto], ByteRange | None],
+    output: Path,
+    sources: Sources,
 ) -> Path:
     # The name is a new one, since a model that is being replaced must keep its data until the very end.
-    data_path = free_path(output.parent, output.name, ".data", separator=".", first_number=1)
+    referred = data_locations(model, besides="")
+    data_path = free_path(output.parent, output.name, ".data", separator=".", first_number=1, taken=referred)
+
+    def find_others(tensor: TensorProto) -> ByteRange | None:
+        return None if reference_of(tensor).get("location") == data_path.name else find(tensor)
+
     try:
         with atomic_write(data_path) as data:
-            for tensor in messages_in(model):
-                if _is_raw_reference(tensor) and (byte_range := find(tensor)):
+            for tensor, byte_range in [(tensor, find(tensor)) for tensor in moved]:
+                if byte_range:
                     set_reference(tensor, data_path.name, _append(byte_range, data, sources), byte_range.length)
-        pieces = with_weights(model.SerializeToString(), lambda each: None if _is_raw_reference(each) else find(each))
+        pieces = with_weights(model.SerializeToString(), find_others)
         if size_of(pieces) > LARGEST_MESSAGE:
             raise RefusalError("The model is over 2 GB even without the weights that can be stored beside it.")
         _write(pieces, output, sources)
@@ -129,10 +161,11 @@ def _write_with_data_file(
     return data_path
 
 
-def _is_raw_reference(message: object) -> bool:
-    if not isinstance(message, TensorProto):
-        return False
-    return message.data_location == TensorProto.EXTERNAL and ENCODING not in reference_of(message)
+def _raw_references(model: ModelProto) -> list[TensorProto]:
+    tensors = (message for message in messages_in(model) if isinstance(message, TensorProto))
+    return [
+        each for each in tensors if each.data_location == TensorProto.EXTERNAL and ENCODING not in reference_of(each)
+    ]
 
 
 def byte_range_of(tensor: TensorProto, sources: Sources) -> ByteRange:

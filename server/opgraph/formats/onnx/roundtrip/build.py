@@ -21,22 +21,27 @@ from opgraph.text.names import quoted
 def build(
     text: str, syntax: str, folder: Path, output: Path, *, in_place: bool = False, allow_absent: bool = False
 ) -> tuple[str, ...]:
+    with Sources(folder) as sources:
+        model, notes = load_text(text, syntax, sources)
+        stamp = find_stamp(text)
+        original = sources.find(stamp.source) if stamp and in_place else None
+        return (*notes, *write_binary(model, sources, output, may_replace=original, allow_absent=allow_absent))
+
+
+def load_text(text: str, syntax: str, sources: Sources) -> tuple[ModelProto, list[str]]:
+    """Gives the model that a text stands for, with its references to files, and notes for the user."""
     stamp = find_stamp(text)
     model = parse(text, syntax)
     if not model.HasField("graph"):
         raise RefusalError("The text has no graph.")
-    with Sources(folder) as sources:
-        notes: list[str] = []
-        original = None
-        if stamp is not None:
-            notes += _restore(model, stamp, sources)
-            original = sources.find(stamp.source) if in_place else None
-        elif stand_in := STAND_IN.search(text):
-            message = f"{quoted(stand_in[0])} stands for part of a binary, but the '# opgraph-editable' line is gone."
-            raise RefusalError(message)
-        elif f'"{PROTOBUF}"' in text and any(encoded_tensors(model)):
-            raise RefusalError("The text refers to encoded tensors, but the '# opgraph-editable' line is gone.")
-        return (*notes, *write_binary(model, sources, output, may_replace=original, allow_absent=allow_absent))
+    if stamp is not None:
+        return model, _restore(model, stamp, sources)
+    if stand_in := STAND_IN.search(text):
+        message = f"{quoted(stand_in[0])} stands for part of a binary, but the '# opgraph-editable' line is gone."
+        raise RefusalError(message)
+    if f'"{PROTOBUF}"' in text and any(encoded_tensors(model)):
+        raise RefusalError("The text refers to encoded tensors, but the '# opgraph-editable' line is gone.")
+    return model, []
 
 
 def _restore(model: ModelProto, stamp: Stamp, sources: Sources) -> list[str]:

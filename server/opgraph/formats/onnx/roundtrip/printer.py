@@ -43,12 +43,12 @@ def _lines(opener: str, items: list[str], closer: str, indent: str, separator: s
 def _block(inputs: list[str], outputs: list[str], others: list[str], nodes: Iterable[NodeProto], indent: str) -> str:
     signature = f" {_lines('(', inputs, ')', indent)} => {_lines('(', outputs, ')', indent)}"
     declarations = f"\n{indent}{_lines('<', others, '>', indent)}\n{indent}" if others else " "
-    return signature + declarations + _lines("{", [_node(node, indent + _STEP) for node in nodes], "}", indent, "")
+    return signature + declarations + _lines("{", [node_text(node, indent + _STEP) for node in nodes], "}", indent, "")
 
 
 def _graph(graph: GraphProto, indent: str) -> str:
-    inputs, outputs, infos = ([*map(_value, values)] for values in (graph.input, graph.output, graph.value_info))
-    weights = [f"{tensor_type_text(each)} {name(each.name)} = {tensor_data_text(each)}" for each in graph.initializer]
+    inputs, outputs, infos = ([*map(value_text, values)] for values in (graph.input, graph.output, graph.value_info))
+    weights = [*map(weight_text, graph.initializer)]
     return name(graph.name) + _block(inputs, outputs, weights + infos, graph.node, indent)
 
 
@@ -59,16 +59,20 @@ def _function(function: FunctionProto) -> str:
         _header(_header_fields(function, ("domain", "overload", "doc_string")))
         + name(function.name)
         + (f" <{', '.join(parameters)}>" if parameters else "")
-        + _block(inputs, outputs, [*map(_value, function.value_info)], function.node, "")
+        + _block(inputs, outputs, [*map(value_text, function.value_info)], function.node, "")
     )
 
 
-def _value(value: ValueInfoProto) -> str:
+def weight_text(tensor: TensorProto) -> str:
+    return f"{tensor_type_text(tensor)} {name(tensor.name)} = {tensor_data_text(tensor)}"
+
+
+def value_text(value: ValueInfoProto) -> str:
     type_ = type_text(value.type)
     return f"{type_} {name(value.name)}" if type_ else name(value.name)
 
 
-def _node(node: NodeProto, indent: str) -> str:
+def node_text(node: NodeProto, indent: str) -> str:
     label = f"[{name(node.name)}] " if node.name else ""
     outputs = ", ".join(map(name, node.output)) + " " if node.output else ""
     head = f"{label}{outputs}= {qualified_name(node.domain, node.op_type, node.overload)}"
