@@ -71,11 +71,15 @@ def batch_axes(analysis: Analysis) -> set[Expr]:
     for shape in (analysis.type_of(value).shape or () for value in inputs):
         for position, size in enumerate(shape):
             if isinstance(size, Expr) and size.origin:
-                is_first = position == 0 and len(shape) > 1
-                is_named_otherwise = size.origin == "named" and _NOT_A_BATCH.search(size.name)
-                if (is_first and not is_named_otherwise) or (size.origin == "named" and "batch" in size.name.lower()):
+                name = size.name if size.origin == "named" else ""
+                if may_be_batch(name, position) and (len(shape) > 1 or "batch" in name.lower()):
                     found.add(size)
     return found
+
+
+def may_be_batch(name: str, position: int) -> bool:
+    """Tells whether an input's axis is called a batch, or is the first and not named as something else."""
+    return "batch" in name.lower() or (position == 0 and not _NOT_A_BATCH.search(name))
 
 
 def why_no_axis(name: str, axes: Collection[str]) -> str:

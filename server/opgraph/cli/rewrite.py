@@ -11,9 +11,10 @@ import click
 
 from opgraph.cli.common import PATH, fail, overrides_from, read_source, refusals, tell
 from opgraph.edits.rewriting import write_rewritten
-from opgraph.formats.base.rewriting import RewriteRequest
+from opgraph.formats.base.rewriting import DynamicAxis, RewriteRequest
 from opgraph.graph.tensors.sources import Progress
 from opgraph.text.names import printable, quoted
+from opgraph.workspace.given_shapes import parse_dynamic
 
 
 @click.command()
@@ -21,12 +22,19 @@ from opgraph.text.names import printable, quoted
 @click.option(
     "-o", "output", type=PATH, required=True, metavar="OUT", help="The model to write; its suffix picks text or binary."
 )
+@click.option(
+    "--dynamic",
+    multiple=True,
+    metavar="NAME|INPUT:AXIS=NAME",
+    help="Make a fixed axis dynamic; NAME alone means the batch. Repeatable.",
+)
 @click.option("--axis", "axes", multiple=True, metavar="NAME=N", help="Fix the size of a dynamic axis. Repeatable.")
 @click.option("--rename", "renames", multiple=True, metavar="OLD=NEW", help="Rename a value. Repeatable.")
 @click.option("--add-output", "added", multiple=True, metavar="VALUE", help="Make a value an output too. Repeatable.")
 def rewrite(
     file: Path,
     output: Path,
+    dynamic: Sequence[str],
     axes: Sequence[str],
     renames: Sequence[str],
     added: Sequence[str],
@@ -34,6 +42,7 @@ def rewrite(
     """Write a mended copy of an ONNX model."""
     request = RewriteRequest(
         added_outputs=added,
+        dynamic=_dynamic_axes(dynamic),
         axes=_sizes(axes),
         renames=_new_names(renames),
     )
@@ -46,6 +55,13 @@ def rewrite(
         print(printable(line), flush=True)
     for note in notes:
         tell(note)
+
+
+def _dynamic_axes(texts: Sequence[str]) -> list[DynamicAxis]:
+    try:
+        return list(map(parse_dynamic, texts))
+    except ValueError as error:
+        fail(str(error))
 
 
 def _sizes(axes: Sequence[str]) -> dict[str, int]:

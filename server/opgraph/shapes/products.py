@@ -106,18 +106,15 @@ def einsum(equation: str, tensors: Sequence[TensorType]) -> TensorType:
 
 def einsum_multiply_adds(equation: str, tensors: Sequence[TensorType]) -> Dim:
     """Counts the operands as multiplied from left to right, with each axis summed away as soon as it can be."""
-    terms, (before, _, after) = _einsum_terms(equation)
+    shapes = [tensor.shape for tensor in tensors if tensor.shape is not None]
+    if len(shapes) < len(tensors):
+        return None
+    labels, result = einsum_axes(equation, [len(shape) for shape in shapes])
     sizes: dict[str | int, Dim] = {}
-    operands: list[set[str | int]] = []
-    for tensor, (head, _, tail) in zip(tensors, terms, strict=True):
-        if tensor.shape is None:
-            return None
-        # The axes of an ellipsis broadcast, so they are numbered from its end.
-        axes: list[str | int] = [*head, *range(len(head + tail) - len(tensor.shape), 0), *tail]
-        for axis, size in zip(axes, tensor.shape, strict=True):
+    for axes, shape in zip(labels, shapes, strict=True):
+        for axis, size in zip(axes, shape, strict=True):
             sizes[axis] = broadcast_size(sizes.get(axis, 1), size)
-        operands.append(set(axes))
-    kept = {axis for axis in sizes if isinstance(axis, int) or axis in before + after}
+    operands, kept = [set(axes) for axes in labels], set(result)
     total: Dim = 0
     product = operands[0]
     for position, factor in enumerate(operands[1:], 1):
@@ -126,6 +123,16 @@ def einsum_multiply_adds(equation: str, tensors: Sequence[TensorType]) -> Dim:
         total = add(total, multiply(*(sizes[axis] for axis in visited)))
         product = visited & needed_later
     return total
+
+
+def einsum_axes(equation: str, ranks: Sequence[int]) -> tuple[list[list[str | int]], list[str | int]]:
+    """Labels the axes of each operand and of the result. Those of an ellipsis are numbered from its end."""
+    terms, (before, dots, after) = _einsum_terms(equation)
+    spans = [rank - len(head + tail) for rank, (head, _, tail) in zip(ranks, terms, strict=True)]
+    operands: list[list[str | int]] = [
+        [*head, *range(-span, 0), *tail] for span, (head, _, tail) in zip(spans, terms, strict=True)
+    ]
+    return operands, [*before, *range(-max(spans) if dots else 0, 0), *after]
 
 
 def _einsum_terms(equation: str) -> tuple[list[_Term], _Term]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from opgraph import limits
+from opgraph.formats.base.rewriting import DynamicAxis
 from opgraph.inference.overrides import Overrides, to_shape
 from opgraph.text.names import quoted
 
@@ -53,6 +54,15 @@ def parse_axis(text: str) -> Overrides:
     if int(match[1]) > int(match[2]):
         raise ValueError(f"The range {quoted(text)} is empty. Write the smaller size first.")
     return Overrides(ranges={name.strip(): (int(match[1]), int(match[2]))})
+
+
+def parse_dynamic(text: str) -> DynamicAxis:
+    """Reads `NAME` or `INPUT:AXIS=NAME`. The input's own name may have colons."""
+    place, equals, name = (part.strip() for part in text.rpartition("="))
+    input_, _, axis = (part.strip() for part in place.rpartition(":"))
+    if not name or name.isdecimal() or (equals and not (input_ and re.fullmatch("-?[0-9]{1,3}", axis))):
+        raise ValueError(f"{quoted(text)} is not of the form batch or pixels:0=batch.")
+    return DynamicAxis(name, input_, int(axis)) if equals else DynamicAxis(name)
 
 
 def parse_override(text: str) -> Overrides:

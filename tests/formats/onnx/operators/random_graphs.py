@@ -18,11 +18,11 @@ class RejectedError(Exception):
 
 
 class Builder:
-    def __init__(self, seed, least_sizes):
+    def __init__(self, seed, least_sizes, given_sizes):
         self.random = random.Random(seed)
         self.pick = self.random.choice
         self.opset = self.pick([11, 13, 18, 21])
-        self.sizes = [{name: self.random.randint(low, 12) for name in "nhw"} for low in least_sizes]
+        self.sizes = [{name: self.random.randint(low, 12) for name in "nhw"} | given_sizes for low in least_sizes]
         self.inputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, dims) for name, dims in INPUTS.items()]
         self.nodes = []
         self.runs = [feeds_for(self.model(), sizes) for sizes in self.sizes]
@@ -265,9 +265,9 @@ MAKERS = [broadcast, reshape, cut, cut, concat, split, gather, rearrange, reduce
 MAKERS += [create, shuffle_shape, measure_range, measure_range]
 
 
-def random_graph(seed, attempts=12, least_sizes=(4, 2, 1)):
+def random_graph(seed, attempts=12, least_sizes=(4, 2, 1), **given_sizes):
     """A builder, with every value that its graph computes at each of its sizes. It has one for each least size."""
-    builder = Builder(seed, least_sizes)
+    builder = Builder(seed, least_sizes, given_sizes)
     for _ in range(attempts):
         try:
             builder.tensors.append(builder.pick(MAKERS)(builder, builder.tensor()))

@@ -14,6 +14,7 @@ from opgraph.formats.onnx.rewrite.folding import MEASURING, fold_shape_arithmeti
 from opgraph.formats.onnx.rewrite.inlining import inline_functions
 from opgraph.formats.onnx.rewrite.wiring import with_bodies
 from opgraph.formats.onnx.roundtrip.traversal import messages_in
+from opgraph.graph.dimensions import Dim
 from opgraph.text.names import counted, printable, quoted
 from opgraph.text.wording import listed
 
@@ -45,7 +46,7 @@ def fix_axes(draft: Draft, sizes: Mapping[str, int]) -> None:
         )
 
 
-def set_input_sizes(draft: Draft, sizes: Mapping[str, int]) -> None:
+def set_input_sizes(draft: Draft, sizes: Mapping[str, Dim]) -> None:
     """Changes only declarations: those of the inputs, and all others that have the axes' names."""
     for declaration in draft.model.graph.input:
         for position, axis in enumerate(declared_axes(declaration)):

@@ -18,6 +18,7 @@ from opgraph.formats.onnx.edit.common import OnnxWriter
 from opgraph.formats.onnx.edit.conversion import write_as_text
 from opgraph.formats.onnx.rewrite.checking import check_result
 from opgraph.formats.onnx.rewrite.draft import Draft
+from opgraph.formats.onnx.rewrite.dynamic import free_axes
 from opgraph.formats.onnx.rewrite.fixing import fix_axes
 from opgraph.formats.onnx.rewrite.interface import add_outputs, check_renames, rename
 from opgraph.formats.onnx.rewrite.patching import edits_between
@@ -37,6 +38,8 @@ def apply(draft: Draft, request: RewriteRequest) -> None:
     before = draft.analyse()
     check_renames(draft, request.renames)
     add_outputs(draft, before, request.added_outputs)
+    if request.dynamic:
+        free_axes(draft, request.dynamic)
     if request.axes:
         fix_axes(draft, request.axes)
     rename(draft, request.renames)
