@@ -26,7 +26,20 @@ LAYERS = [
         "operators",
         "inference",
     ),
-    *("analysis", "checks", "formats", "workspace", "summary", "edits", "picture", "ide", "api", "lsp", "cli"),
+    *(
+        "analysis",
+        "checks",
+        "formats",
+        "workspace",
+        "summary",
+        "comparison",
+        "edits",
+        "picture",
+        "ide",
+        "api",
+        "lsp",
+        "cli",
+    ),
 ]
 FRAMEWORKS = [format_.name for format_ in formats()]
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         Value,
         check,
         depends,
+        diff,
         load,
         schedule_function,
     )
@@ -30,6 +31,7 @@ __all__ = [
     "Value",
     "check",
     "depends",
+    "diff",
     "key_to_comparator",
     "load",
     "partial_order_sort",

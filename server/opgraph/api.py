@@ -15,6 +15,7 @@ from opgraph.analysis.inputs import dynamic_axes, why_no_axis
 from opgraph.analysis.order import compute_order
 from opgraph.analysis.partial_order import Comparator
 from opgraph.checks.report import report
+from opgraph.errors import RefusalError
 from opgraph.graph import model as graph
 from opgraph.graph.dimensions import dim_json
 from opgraph.inference.overrides import Overrides, to_shape
@@ -197,6 +198,20 @@ def check(
     if found.format:
         _refuse_unknown_axes(axes, found.axes)
     return list(map(_diagnostic, found.diagnostics))
+
+
+def diff(old: str | os.PathLike[str], new: str | os.PathLike[str]) -> dict[str, Any]:
+    """Gives what changed between two models, as `opgraph diff --format json` has it.
+
+    Raises OSError, UnreadableError if a file is no model, and ValueError if the two are not of one format.
+    """
+    from opgraph.comparison.compare import compare
+    from opgraph.comparison.description import describe
+
+    try:
+        return describe(compare(loading.read_file(Path(old).absolute()), loading.read_file(Path(new).absolute())))
+    except RefusalError as error:
+        raise ValueError(str(error)) from None
 
 
 def depends(a: Node, b: Node) -> bool:

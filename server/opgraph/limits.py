@@ -14,6 +14,8 @@ TRACKED_ELEMENTS = 128
 FED_ELEMENTS = 2**16
 # Once so many bytes of a file have been read, its further arrays have only their types and shapes read.
 FED_ARRAY_BYTES = 2**30
+# Elements of a tensor that the file fills by repeating one value, past which `diff` does not compare it.
+REPEATED_ELEMENTS = 2**30
 # Symbols and operators in one dimension expression.
 EXPRESSION_SIZE = 200
 RANK = 64

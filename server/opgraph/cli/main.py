@@ -19,7 +19,20 @@ from opgraph.cli.common import Status, tell
 from opgraph.files import STOP_SIGNALS, explain
 
 # Each command is in the module of its name.
-_COMMANDS = ("build", "check", "draw", "dump", "explain", "extract", "order", "rewrite", "serve", "summary", "view")
+_COMMANDS = (
+    "build",
+    "check",
+    "diff",
+    "draw",
+    "dump",
+    "explain",
+    "extract",
+    "order",
+    "rewrite",
+    "serve",
+    "summary",
+    "view",
+)
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 

@@ -18,6 +18,7 @@ from opgraph.operators.docs import OperatorDocs
 from opgraph.syntax.file_bytes import FileBytes
 
 if TYPE_CHECKING:
+    from opgraph.formats.base.comparing import Comparing
     from opgraph.formats.base.leads import Lead
     from opgraph.formats.base.rewriting import RewriteRequest, Rewritten
     from opgraph.formats.base.writing import Writer
@@ -108,6 +109,12 @@ class Format(ABC):
 
     @abstractmethod
     def semantics(self, model: Model) -> Semantics: ...
+
+    def comparing(self, analysis: Analysis) -> Comparing:
+        """Tells `opgraph diff` what carries meaning in a model of this format."""
+        from opgraph.formats.base.comparing import Comparing
+
+        return Comparing(analysis)
 
     def target_names(self) -> Sequence[str]:
         """Gives the names of the deployment targets that run this format's models."""

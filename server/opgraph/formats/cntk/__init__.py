@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from opgraph.analysis.analysis import Analysis, Semantics
 from opgraph.formats.base.format import Bytes, Format
 from opgraph.graph.model import Model
 from opgraph.operators.docs import OperatorDocs
+
+if TYPE_CHECKING:
+    from opgraph.formats.base.comparing import Comparing
 
 
 class Cntk(Format):
@@ -31,6 +35,11 @@ class Cntk(Format):
         from opgraph.formats.cntk.notation import CntkNotation
 
         return Semantics(CntkConventions(model), CntkDriver(model), CntkValidation(model), CntkNotation(model))
+
+    def comparing(self, analysis: Analysis) -> Comparing:
+        from opgraph.formats.cntk.comparing import CntkComparing
+
+        return CntkComparing(analysis)
 
     def operator_docs(self, model: Model) -> OperatorDocs:
         from opgraph.formats.cntk.docs import CntkDocs

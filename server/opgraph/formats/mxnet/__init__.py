@@ -12,6 +12,7 @@ from opgraph.graph.model import Model
 from opgraph.operators.docs import OperatorDocs
 
 if TYPE_CHECKING:
+    from opgraph.formats.base.comparing import Comparing
     from opgraph.formats.base.writing import Writer
 
 
@@ -44,6 +45,11 @@ class Mxnet(Format):
 
         conventions = MxnetConventions(model)
         return Semantics(conventions, MxnetDriver(model), MxnetValidation(model), MxnetNotation(conventions))
+
+    def comparing(self, analysis: Analysis) -> Comparing:
+        from opgraph.formats.mxnet.comparing import MxnetComparing
+
+        return MxnetComparing(analysis)
 
     def operator_docs(self, model: Model) -> OperatorDocs:
         from opgraph.formats.mxnet.docs import MxnetDocs

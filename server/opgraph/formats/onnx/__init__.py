@@ -13,6 +13,7 @@ from opgraph.graph.model import Model, Node
 from opgraph.operators.docs import OperatorDocs
 
 if TYPE_CHECKING:
+    from opgraph.formats.base.comparing import Comparing
     from opgraph.formats.base.leads import Lead
     from opgraph.formats.base.rewriting import RewriteRequest, Rewritten
     from opgraph.formats.base.writing import Writer
@@ -107,6 +108,11 @@ class Onnx(Format):
         from opgraph.formats.onnx.runtime_errors.leads import leads_in
 
         return leads_in(analysis, message)
+
+    def comparing(self, analysis: Analysis) -> Comparing:
+        from opgraph.formats.onnx.comparing import OnnxComparing
+
+        return OnnxComparing(analysis)
 
     def operator_docs(self, model: Model) -> OperatorDocs:
         from opgraph.formats.onnx.docs import OnnxDocs

@@ -12,6 +12,7 @@ from opgraph.graph.model import Model
 from opgraph.operators.docs import OperatorDocs
 
 if TYPE_CHECKING:
+    from opgraph.formats.base.comparing import Comparing
     from opgraph.formats.base.writing import Writer
 
 
@@ -56,6 +57,11 @@ class TensorFlow(Format):
         return Semantics(
             TensorFlowConventions(model), TensorFlowDriver(model), TensorFlowValidation(model), TensorFlowNotation()
         )
+
+    def comparing(self, analysis: Analysis) -> Comparing:
+        from opgraph.formats.tensorflow.comparing import TensorFlowComparing
+
+        return TensorFlowComparing(analysis)
 
     def operator_docs(self, model: Model) -> OperatorDocs:
         from opgraph.formats.tensorflow.docs import TensorFlowDocs

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from opgraph.analysis.analysis import Semantics
+from opgraph.analysis.analysis import Analysis, Semantics
 from opgraph.formats.base.format import Format
 from opgraph.graph.model import Model
+
+if TYPE_CHECKING:
+    from opgraph.formats.base.comparing import Comparing
 
 
 class Theano(Format):
@@ -27,6 +31,11 @@ class Theano(Format):
         from opgraph.formats.theano.driver import TheanoDriver
 
         return Semantics(TheanoConventions(model), TheanoDriver(model), TheanoValidation(model), TheanoNotation())
+
+    def comparing(self, analysis: Analysis) -> Comparing:
+        from opgraph.formats.theano.comparing import TheanoComparing
+
+        return TheanoComparing(analysis)
 
 
 FORMAT = Theano()

@@ -25,6 +25,7 @@ KINDS = {
 EMPTY_LIST = "list"
 # Longer strings hold programs or tables, and are neither read nor shown.
 _LONGEST_STRING = 16 * limits.TRACKED_ELEMENTS
+UNREAD_STRING = "..."
 
 
 class FunctionName(NamedTuple):
@@ -75,7 +76,9 @@ class AttributeReader:
 
 
 def _text(value: bytes | Skipped) -> str:
-    return "..." if isinstance(value, Skipped) or len(value) > _LONGEST_STRING else value.decode(errors="replace")
+    if isinstance(value, Skipped) or len(value) > _LONGEST_STRING:
+        return UNREAD_STRING
+    return value.decode(errors="replace")
 
 
 _PLAIN: dict[str, Callable[[Any], Hashable]] = {

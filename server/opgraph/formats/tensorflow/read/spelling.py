@@ -12,6 +12,11 @@ from opgraph.graph.operations import Attribute
 from opgraph.graph.types import TensorType
 
 
+def is_hint(attribute: str) -> bool:
+    """Tells whether an attribute is only a hint to the runtime, such as a serialised session configuration."""
+    return attribute.startswith("_") or attribute in ("config_proto", "debug_name")
+
+
 class TensorFlowSpelling(Spelling):
     def label(self, node: Node) -> str:
         return ""
@@ -20,8 +25,7 @@ class TensorFlowSpelling(Spelling):
         return next((show_type(type_) for type_ in node.declared if type_ and type_.dtype), "")
 
     def attribute(self, attribute: Attribute) -> str | None:
-        """Those that begin with `_` are hints to the runtime, such as a serialised session configuration."""
-        if attribute.name.startswith("_") or attribute.name in ("config_proto", "debug_name"):
+        if is_hint(attribute.name):
             return None
         return super().attribute(attribute._replace(kind="") if attribute.kind == EMPTY_LIST else attribute)
 
