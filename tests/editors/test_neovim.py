@@ -217,6 +217,16 @@ def test_explain(nvim):
     assert "Axis 0 is 5, from axis 0 of the input 'right'." in listed()
 
 
+def test_diff(nvim):
+    models.write_binary(nvim.folder / "old.onnx")
+    models.write_binary(nvim.folder / "new.onnx", "Sigmoid")
+    nvim.command("Opgraph diff old.onnx new.onnx")
+    eventually(lambda: "1 node changed" in nvim.notices())
+    lines = nvim.remote.current.buffer[:]
+    marked = [line for number, line in enumerate(lines, 1) if nvim.remote.funcs.diff_hlID(number, 1)]
+    assert marked == ["  y = Sigmoid (h)"]
+
+
 def test_only_graphs_are_served(nvim):
     for name, text in models.UNRELATED.items():
         nvim.edit(name, text)

@@ -79,6 +79,18 @@ def test_explain(code):
     code.run("View: Toggle Panel Visibility")
 
 
+def test_compare_models(code):
+    old = models.write_binary(code.folder / "before.onnx")
+    models.write_binary(code.folder / "after.onnx", "Sigmoid")
+    code.open("after.onnx")
+    code.run("opgraph: Compare Models...")
+    code.answer("The old model", str(old))
+    comparison = code.page.locator(".monaco-diff-editor")
+    code.expect(comparison.locator(".editor.modified")).to_contain_text("y = Sigmoid (h)")
+    code.expect(comparison.locator(".editor.modified .line-insert")).to_have_count(1)
+    code.expect(code.page.get_by_text("1 node changed").first).to_be_attached()
+
+
 def test_the_status_item_says_what_is_assumed(code, tmp_path):
     def expect_tooltip(words):
         code.expect(code.status).to_have_attribute("aria-label", re.compile(re.escape(words)))

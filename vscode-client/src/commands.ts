@@ -1,5 +1,6 @@
 import path from "node:path";
 import * as vscode from "vscode";
+import { Comparisons } from "./compare";
 import { explain } from "./explain";
 import { openListing } from "./listings";
 import { showFailure, withoutLinks } from "./messages";
@@ -70,22 +71,26 @@ async function setInput(server: Server, document: vscode.TextDocument): Promise<
 
 export function registerCommands(server: Server, extension: vscode.Uri): vscode.Disposable[] {
   const explanations = vscode.window.createOutputChannel("opgraph: Explanation");
-  const commands: Record<string, (target: Target) => unknown> = {
+  const comparisons = new Comparisons(server);
+  const commands: Record<string, (target: Target, selection: unknown) => unknown> = {
     openListing: chooseListing,
     editAsText: async (target) => editAsText(server, await documentAt(target)),
     build: async (target) => build(server, await documentAt(target)),
     setInput: async (target) => setInput(server, await documentAt(target)),
     chooseTargets: async (target) => chooseTargets(server, await documentAt(target)),
     explain: async (target) => explain(server, explanations, await documentAt(target)),
+    compare: (target, selection) => comparisons.compare(target, selection),
     showGraph: async (target) => PicturePanel.show(server, extension, (await documentAt(target)).uri),
     restart: () => server.restart(),
     showLog: () => server.log.show(),
     installServer: () => server.install(),
   };
   const registered = Object.entries(commands).map(([name, run]) =>
-    vscode.commands.registerCommand(`opgraph.${name}`, (target: Target) =>
-      Promise.resolve(target).then(run).catch(showFailure),
+    vscode.commands.registerCommand(`opgraph.${name}`, (target: Target, selection: unknown) =>
+      Promise.resolve()
+        .then(() => run(target, selection))
+        .catch(showFailure),
     ),
   );
-  return [explanations, ...registered];
+  return [explanations, comparisons, ...registered];
 }

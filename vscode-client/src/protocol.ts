@@ -67,6 +67,13 @@ export interface Explained {
   errors: { certainty: "certain" | "likely" | "unknown"; message: string; places: Place[] }[];
 }
 
+export interface Compared {
+  old: string;
+  new: string;
+  summary: string;
+  report: string;
+}
+
 export interface Written {
   uri: string;
   notes?: string[];

@@ -1,4 +1,5 @@
 -- :Opgraph and its subcommands.
+local comparison = require("opgraph.comparison")
 local explanation = require("opgraph.explanation")
 local listing = require("opgraph.listing")
 local server = require("opgraph.server")
@@ -107,6 +108,10 @@ function subcommands.explain(call)
   request(buffer, "explain", { message = register and vim.fn.getreg(register) or message }, function(result, client)
     explanation.show(buffer, result.errors, client.offset_encoding)
   end)
+end
+
+function subcommands.diff(_, words)
+  comparison.show(words[1], words[2])
 end
 
 function subcommands.draw(call, words)
