@@ -31,6 +31,7 @@ from opgraph.workspace.given_shapes import parse_dynamic
 @click.option("--axis", "axes", multiple=True, metavar="NAME=N", help="Fix the size of a dynamic axis. Repeatable.")
 @click.option("--rename", "renames", multiple=True, metavar="OLD=NEW", help="Rename a value. Repeatable.")
 @click.option("--add-output", "added", multiple=True, metavar="VALUE", help="Make a value an output too. Repeatable.")
+@click.option("--verify", is_flag=True, help="Run both models in onnxruntime, and keep the result only if they agree.")
 def rewrite(
     file: Path,
     output: Path,
@@ -38,6 +39,7 @@ def rewrite(
     axes: Sequence[str],
     renames: Sequence[str],
     added: Sequence[str],
+    verify: bool,
 ) -> None:
     """Write a mended copy of an ONNX model."""
     request = RewriteRequest(
@@ -45,6 +47,7 @@ def rewrite(
         dynamic=_dynamic_axes(dynamic),
         axes=_sizes(axes),
         renames=_new_names(renames),
+        verify=verify,
     )
     if request.is_empty:
         fail("Say what to change: --dynamic, --axis, --opset, --target, --rename or --add-output.")

@@ -20,14 +20,14 @@ _OTHER_SIZES = (256, 64, 32, 28, 16, 8, 512, 384, 4, 2, 1, 1024, 16_000)
 _MOST_TRIED = 50_000
 
 
-def example_sizes(analysis: Analysis, costs_axes: Iterable[Expr]) -> dict[Expr, int]:
+def example_sizes(analysis: Analysis, costs_axes: Iterable[Expr], batch: int = 1) -> dict[Expr, int]:
     """Gives usual sizes for some axes, or others where the model's conditions exclude those."""
     wanted, solution = set(costs_axes), conditions_of(analysis).everywhere
     clauses = [need.clause for need in solution.essential_needs()]
     constrained = set[Expr]().union(*map(axes_of, clauses))
     inputs = [axis for axis in dynamic_axes(analysis).values() if axis in wanted | constrained]
     others = sorted((wanted | constrained).difference(inputs), key=lambda axis: axis.name)
-    sizes = {axis: _usual_size(analysis, axis) for axis in (*inputs, *others)}
+    sizes = {axis: _usual_size(analysis, axis, batch) for axis in (*inputs, *others)}
     free = [axis for axis in sizes if axis in constrained]
     if free:
         options = [dict.fromkeys((sizes[axis], *_OTHER_SIZES, max(solution.least.get(axis, 1), 1))) for axis in free]
@@ -40,9 +40,9 @@ def example_sizes(analysis: Analysis, costs_axes: Iterable[Expr]) -> dict[Expr, 
     return {axis: size for axis, size in sizes.items() if axis in wanted}
 
 
-def _usual_size(analysis: Analysis, axis: Expr) -> int:
+def _usual_size(analysis: Analysis, axis: Expr, batch: int) -> int:
     if axis in batch_axes(analysis):
-        return 1
+        return batch
     images = (shape for value in model_inputs(analysis) if len(shape := analysis.type_of(value).shape or ()) == 4)
     return _IMAGE_SIZE if any(axis in shape and {1, 3} & {shape[1], shape[3]} for shape in images) else _LENGTH
 

@@ -17,23 +17,25 @@ class OnnxSeeder(Seeder):
         self._analysis = analysis
         self._add_attribute = add_attribute
 
-    def _seed_kind(self, node: Node) -> str:
-        """Gives the kind of the attribute `seed`, or nothing for a node that draws no numbers."""
-        operation = node.operation
-        switch = DROPOUT_SWITCHES.get((operation.domain, operation.name))
-        if switch is not None:
-            return "int" if self._may_train(node, switch) else ""
-        schema = schema_in(node.graph, operation)
-        if schema is None:
-            return ""
-        return schema.attributes["seed"].kind if "seed" in schema.attributes else ""
-
-    def _may_train(self, node: Node, position: int) -> bool:
-        given = position < len(node.inputs) and bool(node.inputs[position])
-        return given and all(self._analysis.input_type(node, i).values != (0,) for i in (position - 1, position))
-
     def lacks_seed(self, node: Node) -> bool:
-        return "seed" not in node.operation.by_name and bool(self._seed_kind(node))
+        return "seed" not in node.operation.by_name and bool(seed_kind(self._analysis, node))
 
     def add_seed(self, node: Node, seed: int) -> list[Edit]:
-        return self._add_attribute(node, "seed", seed if self._seed_kind(node) == "int" else float(seed))
+        return self._add_attribute(node, "seed", seed if seed_kind(self._analysis, node) == "int" else float(seed))
+
+
+def seed_kind(analysis: Analysis, node: Node) -> str:
+    """Gives the kind of the attribute `seed`, or nothing for a node that draws no numbers."""
+    operation = node.operation
+    switch = DROPOUT_SWITCHES.get((operation.domain, operation.name))
+    if switch is not None:
+        return "int" if _may_train(analysis, node, switch) else ""
+    schema = schema_in(node.graph, operation)
+    if schema is None:
+        return ""
+    return schema.attributes["seed"].kind if "seed" in schema.attributes else ""
+
+
+def _may_train(analysis: Analysis, node: Node, position: int) -> bool:
+    given = position < len(node.inputs) and bool(node.inputs[position])
+    return given and all(analysis.input_type(node, i).values != (0,) for i in (position - 1, position))

@@ -15,6 +15,7 @@ from opgraph.errors import RefusalError
 from opgraph.formats.base.rewriting import RewriteRequest
 from opgraph.formats.onnx.rewrite.draft import Draft
 from opgraph.graph.dimensions import symbol
+from opgraph.graph.model import Kind, Value
 from opgraph.graph.types import UNKNOWN, show_shape
 from opgraph.text.names import counted, quoted
 
@@ -46,16 +47,17 @@ def _place(analysis: Analysis, finding: Finding) -> str:
     return f" in the {node.operation.name} node {quoted(analysis.conventions.node_name(node))}"
 
 
-def _fed_names(analysis: Analysis) -> list[str]:
+def fed_inputs(analysis: Analysis) -> list[Value]:
     """An input that has a default is left out, since the IR version decides whether it is listed."""
     main = analysis.model.main
-    stored = {node.outputs[0] for node in main.statements if node.value_role == "weight"}
-    return [node.outputs[0] for node in main.inputs if node.outputs[0] not in stored]
+    stored = {node.outputs[0] for node in main.of_kind(Kind.WEIGHT)}
+    return [Value(node, 0) for node in main.inputs if node.outputs[0] not in stored]
 
 
 def _lost_interface(before: Analysis, after: Analysis, request: RewriteRequest) -> Iterator[str]:
     """Programs pass the inputs and take the outputs by name or by position, so both must stay."""
-    if [request.renames.get(name, name) for name in _fed_names(before)] != _fed_names(after):
+    old, new = ([value.node.outputs[0] for value in fed_inputs(each)] for each in (before, after))
+    if [request.renames.get(name, name) for name in old] != new:
         yield "it would have other inputs."
     old, new = ([node.inputs[0] for node in each.model.main.outputs] for each in (before, after))
     if [request.renames.get(name, name) for name in old] != new[: len(old)]:

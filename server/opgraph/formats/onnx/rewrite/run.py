@@ -23,6 +23,7 @@ from opgraph.formats.onnx.rewrite.fixing import fix_axes
 from opgraph.formats.onnx.rewrite.interface import add_outputs, check_renames, rename
 from opgraph.formats.onnx.rewrite.patching import edits_between
 from opgraph.formats.onnx.rewrite.sorting import sort_nodes
+from opgraph.formats.onnx.rewrite.verifying import require_runtime, verify
 from opgraph.formats.onnx.roundtrip.binary import load_binary, without_unknown_fields, write_binary
 from opgraph.formats.onnx.roundtrip.build import load_text
 from opgraph.formats.onnx.roundtrip.payloads import data_locations
@@ -50,6 +51,8 @@ def rewrite(
     format_: Format, source: Model, request: RewriteRequest, output: Path, progress: Progress | None
 ) -> Rewritten:
     assert source.path is not None
+    if request.verify:
+        require_runtime()
     file = None if source.is_binary else TextFile(source.path)
     if file and file.text != source.text:
         raise RefusalError("The file changed while it was being read. Try again.")
@@ -59,8 +62,15 @@ def rewrite(
     with Sources(source.path.parent, progress) as sources:
         original, draft = _load(format_, source, sources)
         apply(draft, request)
+        # The weights inside a binary are references to it too, and go inside the new one.
+        external = set(data_locations(original, besides=source.made_from or source.path.name))
+        if request.verify:
+            unchanged = Draft(format_, copy_of(original), sources, source.path)
+            # The reference implementation runs the nodes as they are listed.
+            sort_nodes(unchanged)
+            verify(unchanged, draft, request, output.parent, external)
         if wanted == "binary":
-            _write_binary(draft, source, output)
+            _write_binary(draft, source, output, external)
         elif file and wanted == source.syntax:
             _write_text(draft, _named(format_, source), original, file, output)
         else:
@@ -97,12 +107,10 @@ def _named(format_: Format, source: Model) -> Analysis:
     return Analysis(format_.name, source, format_.semantics(source))
 
 
-def _write_binary(draft: Draft, source: Model, output: Path) -> None:
+def _write_binary(draft: Draft, source: Model, output: Path, external: set[str]) -> None:
     own_file = draft.sources.find(draft.path.name) if source.is_binary else None
-    # The weights inside a binary are references to it too, and go inside the new one.
-    external = data_locations(draft.model, besides=source.made_from or draft.path.name)
     draft.notes += write_binary(
-        draft.model, draft.sources, output, may_replace=own_file, allow_absent=True, external=set(external)
+        draft.model, draft.sources, output, may_replace=own_file, allow_absent=True, external=external
     )
 
 
