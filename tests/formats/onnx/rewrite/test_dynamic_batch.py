@@ -97,6 +97,12 @@ CASES = {
     ),
     "resize": ("float[1, 1, 2, 2] x", ints(t=[1, 1, 3, 5]), 'y = Resize (x, "", "", t)', ["batch", 1, 3, 5]),
     "squeeze of all ones": ("float[1, 4, 1] x", ints(t=[1, 4]), "s = Squeeze (x) y = Reshape (s, t)", ["batch", 4]),
+    "squeezed away and put back": (
+        X,
+        ints(a=[0]),
+        "s = Squeeze (x, a) r = Softmax (s) y = Unsqueeze (r, a)",
+        ["batch", 4, 6],
+    ),
     "flattened indices": (
         f"{X}, int64[1] i",
         f"{ints(t=[4, 6])}, int64 one = {{1}}",

@@ -192,10 +192,13 @@ def _refuse_if_pinned(draft: Draft, name: str, size: int, conditions: ModelCondi
 
 
 def _show_axis(name: str, inputs: Mapping[str, int]) -> str:
-    places = [f"axis {position} of {quoted(each)}" for each, position in inputs.items()]
+    if len(set(inputs.values())) == 1:
+        opening, places = f"axis {min(inputs.values())} of ", list(map(quoted, inputs))
+    else:
+        opening, places = "", [f"axis {position} of {quoted(each)}" for each, position in inputs.items()]
     if len(places) > _MOST_INPUTS_LISTED:
-        places[_MOST_INPUTS_LISTED - 1 :] = [f"axes of {len(places) - _MOST_INPUTS_LISTED + 1} more inputs"]
-    return f"{quoted(name)} ({listed(places, 'and')})"
+        places[_MOST_INPUTS_LISTED - 1 :] = [f"{len(places) - _MOST_INPUTS_LISTED + 1} more"]
+    return f"{quoted(name)} ({opening}{listed(places, 'and')})"
 
 
 def _report_mended(draft: Draft, operators: Sequence[str], folded: int) -> None:

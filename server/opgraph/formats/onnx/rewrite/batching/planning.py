@@ -48,7 +48,7 @@ def plan(graph: GraphProto, analysis: Analysis, inputs: Mapping[str, int], sampl
             return _planned(graph, analysis, steps, inputs, freedom)
         except LostBatchError as error:
             failure = error
-            if freedom is Freedom.SPLITS and error.node.op_type.startswith(_COMBINING):
+            if freedom is Freedom.SPLITS and str(error) == _MIXES and error.node.op_type.startswith(_COMBINING):
                 break
     raise failure
 

@@ -35,6 +35,10 @@ def _unsqueeze(step: Step) -> Iterator[Choice]:
     added = {axis % rank for axis in step.listed("axes", 1) or ()}
     for axis, position in enumerate(sorted(set(range(rank)) - added)):
         yield from step.along({0: axis}, position)
+    # Code for one sample squeezes the batch away, and puts it back at the end.
+    for place in step.places.get(0, ()) if step.freedom >= Freedom.PERMUTATIONS else ():
+        if step.shape()[place.axis] != step.samples:
+            yield from reshapes(step, place)
 
 
 @batches("Squeeze")
