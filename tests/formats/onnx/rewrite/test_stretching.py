@@ -55,6 +55,12 @@ def test_a_batch_a_height_and_a_width_at_once():
     assert shape_of(new.graph.output[0])[0::2] == ["batch", "height"]
 
 
+def test_two_axes_that_must_be_equal_are_freed_with_a_note():
+    model = model_of("float[1, 6] x, float[1, 6] z", ints(t=[1]), "y = Concat <axis = 0> (x, z)", 2)
+    _, said = rewritten(model, dynamic=[*SEQ, DynamicAxis("length", "z", 1)])
+    assert "The model needs length == seq." in said
+
+
 @pytest.mark.parametrize(
     ("body", "words"),
     [

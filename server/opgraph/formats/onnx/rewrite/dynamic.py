@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from onnx import ValueInfoProto
 
-from opgraph.analysis.conditions.clauses import axes_of, changed
+from opgraph.analysis.conditions.clauses import changed
 from opgraph.analysis.conditions.collecting import ModelConditions, conditions_of
 from opgraph.analysis.conditions.printing import show_clause
 from opgraph.analysis.conditions.solving import Need
@@ -164,8 +164,7 @@ def _free_extents(draft: Draft, axes: Mapping[str, Mapping[str, int]]) -> None:
         draft.changes.append(f"Made {_show_axis(name, inputs)} dynamic. It was {sizes[name]}.")
     _report_mended(draft, mended, 0)
     conditions = conditions_of(draft.analyse())
-    for name, size in sizes.items():
-        _refuse_if_pinned(draft, name, size, conditions)
+    _refuse_if_pinned(draft, sizes, conditions)
     symbols = set(map(symbol, axes))
     if needs := [printable(each.text) for each in conditions.stated if each.axes & symbols]:
         draft.notes.append(f"The model needs {listed(needs, 'and')}.")
@@ -175,20 +174,20 @@ def _free_extents(draft: Draft, axes: Mapping[str, Mapping[str, int]]) -> None:
     )
 
 
-def _refuse_if_pinned(draft: Draft, name: str, size: int, conditions: ModelConditions) -> None:
-    """Refuses an axis that can be neither halved nor doubled, since a weight or a constant then fixes it."""
-    solution, axis = conditions.everywhere, symbol(name)
-    old_sizes = {symbol(freed.name): freed.size for freed in draft.freed_axes}
-    needs = [need for need in solution.essential_needs() if axis in axes_of(need.clause)]
+def _refuse_if_pinned(draft: Draft, sizes: Mapping[str, int], conditions: ModelConditions) -> None:
+    """Refuses axes that can be neither halved nor doubled, since a weight or a constant then fixes one of them."""
+    needs = conditions.everywhere.essential_needs()
 
-    def broken_at(trial: int) -> Need | None:
-        at_trial = partial(substitute, sizes={**old_sizes, axis: trial})
+    def broken_by(resize: Callable[[int], int]) -> Need | None:
+        at_trial = partial(substitute, sizes={symbol(name): resize(size) for name, size in sizes.items()})
         return next((need for need in needs if frozenset() in changed(need.clause, at_trial)), None)
 
-    broken = [broken_at(trial) for trial in (2 * size, 2 * size - 1, size // 2) if trial > 1]
-    if broken[0] is not None and all(broken):
-        node = draft.model.graph.node[broken[0].top_node.graph.nodes.index(broken[0].top_node)]
-        raise refusal_at(node, f"Cannot follow {quoted(name)} through", f"it needs {show_clause(broken[0].clause)}")
+    # A size of 1 would fit by broadcasting.
+    halved = broken_by(lambda size: size // 2 if size > 3 else size + 1)
+    if halved and (need := broken_by(lambda size: 2 * size)):
+        node = draft.model.graph.node[need.top_node.graph.nodes.index(need.top_node)]
+        opening = f"Cannot follow {listed([*map(quoted, sizes)], 'and')} through"
+        raise refusal_at(node, opening, f"it needs {show_clause(need.clause)}")
 
 
 def _show_axis(name: str, inputs: Mapping[str, int]) -> str:

@@ -20,7 +20,7 @@ from opgraph.formats.onnx.rewrite.regrouping import Factors
 from opgraph.formats.onnx.rewrite.sizes import CannotMendError, SizeWriter, input_axes, is_right_target
 from opgraph.formats.onnx.rewrite.wiring import bodies_of, names_read
 from opgraph.formats.onnx.roundtrip.stand_ins import copy_of
-from opgraph.graph.dimensions import Dim, Expr, substitute, symbol, symbols_of
+from opgraph.graph.dimensions import Dim, Expr, negate, substitute, symbol, symbols_of
 from opgraph.graph.model import Node
 from opgraph.graph.types import Shape, TensorType
 from opgraph.operators.context import RuleContext
@@ -223,7 +223,8 @@ class _Stretcher:
             numbers(attribute_or_input(ctx, "axes", 3)) or range(len(starts)), starts, ends, strict=True
         ):
             for bound in bounds if self.is_stretched(shape[axis]) else ():
-                if isinstance(bound, int) and 1 < bound < _ENDLESS:
+                is_inner = isinstance(bound, int) and 1 < bound < _ENDLESS
+                if is_inner or negate(bound) == self._old(shape[axis]):
                     raise CannotMendError(_MAY_BE_BAKED.format(f"the bound {bound}"))
 
     def _indexed(self, message: NodeProto, ctx: RuleContext, old: Shape) -> None:
