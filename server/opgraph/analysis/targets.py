@@ -43,6 +43,8 @@ class Target(ABC):
 
     is_provider = False
     """Whether it hands the nodes that it cannot run to the CPU, with a `target-fallback` verdict for each."""
+    calls_functions = True
+    """Whether it can call the functions that a model defines."""
 
     def __init__(self, name: str, version: str) -> None:
         self.name = name

@@ -14,6 +14,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.targets import NodeInFrame, frame_of
 from opgraph.checks.findings import MOST_RELATED, Place, PlacedProblem, place_of_value
 from opgraph.checks.registry import check
+from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Part, Problem, Severity, name_operands
 from opgraph.graph.model import Graph, Kind, Node, Value
 from opgraph.inference.objections import OrderedNodes
@@ -86,6 +87,21 @@ def reconsidered(analysis: Analysis, found: list[PlacedProblem]) -> list[PlacedP
             is_harmless = all(target.puts_up_with(placed.problem, placed.node) for target in analysis.targets)
             kept.append(placed.changed(severity=Severity.HINT) if is_harmless else placed)
     return kept
+
+
+def refused_nodes(analysis: Analysis) -> dict[Node, Verdict]:
+    """Gives every node that a target refuses, with the first verdict on it. A report shows only a few of them."""
+    targets = {target.label: target for target in analysis.targets}
+    refused: dict[Node, Verdict] = {}
+    for cause, groups in _objections(analysis).items():
+        for nodes, frame, reach in groups:
+            for node in nodes:
+                verdict = next(each for each in frame.results[node].verdicts if each.cause == cause)
+                if verdict.problem.code != codes.UNSUPPORTED_BY_TARGET or (verdict.when_run and reach is Reach.NEVER):
+                    continue
+                if upheld := targets[verdict.target].review(verdict, NodeInFrame(node, frame, reach)):
+                    refused.setdefault(node, upheld)
+    return refused
 
 
 def _cause(placed: PlacedProblem) -> tuple[str, str | Node | None]:

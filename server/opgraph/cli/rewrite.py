@@ -9,12 +9,14 @@ from pathlib import Path
 
 import click
 
+from opgraph.analysis.targets import Target
 from opgraph.cli.common import PATH, fail, overrides_from, read_source, refusals, tell
 from opgraph.edits.rewriting import write_rewritten
 from opgraph.formats.base.rewriting import DynamicAxis, RewriteRequest
 from opgraph.graph.tensors.sources import Progress
 from opgraph.text.names import printable, quoted
 from opgraph.workspace.given_shapes import parse_dynamic
+from opgraph.workspace.targets import resolve
 
 
 @click.command()
@@ -29,6 +31,8 @@ from opgraph.workspace.given_shapes import parse_dynamic
     help="Make a fixed axis dynamic; NAME alone means the batch. Repeatable.",
 )
 @click.option("--axis", "axes", multiple=True, metavar="NAME=N", help="Fix the size of a dynamic axis. Repeatable.")
+@click.option("--opset", type=click.IntRange(1), metavar="N", help="Convert to this opset, up or down.")
+@click.option("--target", metavar="NAME[@VERSION]", help="Make the least change with which it loads in this runtime.")
 @click.option("--rename", "renames", multiple=True, metavar="OLD=NEW", help="Rename a value. Repeatable.")
 @click.option("--add-output", "added", multiple=True, metavar="VALUE", help="Make a value an output too. Repeatable.")
 @click.option("--verify", is_flag=True, help="Run both models in onnxruntime, and keep the result only if they agree.")
@@ -37,6 +41,8 @@ def rewrite(
     output: Path,
     dynamic: Sequence[str],
     axes: Sequence[str],
+    opset: int | None,
+    target: str | None,
     renames: Sequence[str],
     added: Sequence[str],
     verify: bool,
@@ -46,6 +52,8 @@ def rewrite(
         added_outputs=added,
         dynamic=_dynamic_axes(dynamic),
         axes=_sizes(axes),
+        opset=opset,
+        target=None if target is None else _target(target),
         renames=_new_names(renames),
         verify=verify,
     )
@@ -72,6 +80,13 @@ def _sizes(axes: Sequence[str]) -> dict[str, int]:
     for name in given.ranges:
         fail(f"The axis {quoted(name)} can be fixed at one size, but not at a range.")
     return dict(given.axes)
+
+
+def _target(text: str) -> Target:
+    try:
+        return resolve(text)
+    except ValueError as error:
+        fail(str(error))
 
 
 def _new_names(renames: Sequence[str]) -> dict[str, str]:

@@ -18,6 +18,8 @@ class Verdict(NamedTuple):
     """The target loads the node, and the problem shows only if the node runs."""
     pattern: str = ""
     """The objection holds only among certain neighbours. This tells the target's `review` which to look for."""
+    other_version: int = 0
+    """The target takes the node in this version of the default operator set. It is 0 if none is known."""
     target: str = ""
     """The target's label. The driver fills in this and `cause`. It is empty if the objection holds on any runtime."""
     cause: str = ""

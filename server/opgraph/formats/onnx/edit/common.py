@@ -72,7 +72,7 @@ class OnnxWriter(Writer):
                 yield f"Lower the IR version to {limit}", partial(self.set_ir_version, limit)
         elif domain and not operators_of(self.model, domain) and len(self.model.main.imports) > 1:
             yield f"Drop the unused import of {quoted(domain)}", partial(self.set_import, self.model.main, domain, None)
-        elif allows_opset(self.model, domain, limit):
+        elif limit < self.model.main.imports.get(domain, 0) and allows_opset(self.model, domain, limit):
             title = f"Import {show_opset(domain, limit)}, in which the model's operators are the same"
             yield title, partial(self._set_imports, domain, limit)
 

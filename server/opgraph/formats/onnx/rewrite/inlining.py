@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from onnx import GraphProto, NodeProto, inliner
+from onnx import GraphProto, ModelProto, NodeProto, inliner
 
 from opgraph.errors import RefusalError
-from opgraph.formats.onnx.rewrite.draft import Draft, NodeWriter
-from opgraph.formats.onnx.rewrite.wiring import names_defined, rename_values
+from opgraph.formats.onnx.rewrite.draft import Draft, NodeWriter, refusal_at
+from opgraph.formats.onnx.rewrite.wiring import names_defined, rename_values, with_bodies
 from opgraph.formats.onnx.roundtrip.stand_ins import copy_of
 from opgraph.formats.onnx.roundtrip.traversal import Block, blocks
 from opgraph.text.names import counted
@@ -16,6 +16,7 @@ def inline_functions(draft: Draft, why: str) -> None:
     """Inlines all of the model's functions. `why` is a clause for the user."""
     if not (count := len(draft.model.functions)):
         return
+    _pass_defaults(draft.model)
     try:
         inlined = inliner.inline_local_functions(draft.model, convert_version=True)
     except (RuntimeError, ValueError) as error:
@@ -33,6 +34,28 @@ def inline_functions(draft: Draft, why: str) -> None:
     inlined.opset_import.extend(imports)
     draft.replace_model(inlined)
     draft.changes.append(f"Inlined {counted(count, 'function')}, since {why}.")
+
+
+def _pass_defaults(model: ModelProto) -> None:
+    """Writes the defaults of each function's attributes into its calls, since onnx's inliner would lose them."""
+    functions = {(each.domain, each.name, each.overload): each for each in model.functions}
+    roots: list[Block] = [model.graph, *model.functions]
+    calls = [
+        (node, root, functions[node.domain, node.op_type, node.overload])
+        for root in roots
+        for block in with_bodies(root)
+        for node in block.node
+        if (node.domain, node.op_type, node.overload) in functions
+    ]
+    for node, _, function in calls:
+        given = {each.name for each in node.attribute}
+        node.attribute.extend(each for each in function.attribute_proto if each.name not in given)
+    for node, root, function in calls:
+        defaulted = {each.name for each in function.attribute_proto}
+        passed_on = {each.ref_attr_name for each in node.attribute if each.ref_attr_name and each.name in defaulted}
+        outer_calls = (call for call, _, callee in calls if callee is root) if passed_on else ()
+        if any(not passed_on <= {each.name for each in call.attribute} for call in outer_calls):
+            raise refusal_at(node, "Cannot inline", "it passes on an attribute that a call leaves out")
 
 
 def inline_branch(writer: NodeWriter, block: Block, node: NodeProto, branch: GraphProto) -> None:

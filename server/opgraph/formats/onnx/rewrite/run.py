@@ -21,8 +21,10 @@ from opgraph.formats.onnx.rewrite.draft import Draft
 from opgraph.formats.onnx.rewrite.dynamic import free_axes
 from opgraph.formats.onnx.rewrite.fixing import fix_axes
 from opgraph.formats.onnx.rewrite.interface import add_outputs, check_renames, rename
+from opgraph.formats.onnx.rewrite.opsets.conversion import convert_opset
 from opgraph.formats.onnx.rewrite.patching import edits_between
 from opgraph.formats.onnx.rewrite.sorting import sort_nodes
+from opgraph.formats.onnx.rewrite.targeting.mending import mend_for_target
 from opgraph.formats.onnx.rewrite.verifying import require_runtime, verify
 from opgraph.formats.onnx.roundtrip.binary import load_binary, without_unknown_fields, write_binary
 from opgraph.formats.onnx.roundtrip.build import load_text
@@ -43,6 +45,10 @@ def apply(draft: Draft, request: RewriteRequest) -> None:
         free_axes(draft, request.dynamic)
     if request.axes:
         fix_axes(draft, request.axes)
+    if request.opset is not None:
+        convert_opset(draft, request.opset)
+    if request.target is not None:
+        mend_for_target(draft, request.target, may_change_opset=request.opset is None)
     rename(draft, request.renames)
     check_result(draft, before, request)
 

@@ -53,7 +53,9 @@ class OnnxRuntime(Target):
             return
         if found := refusal(self.release, question, ctx):
             later = (each for each in self.release.later() if not refusal(each, question, ctx))
-            yield Verdict(self._problem(found, next(later, None)), found.dtype, found.when_run)
+            yield Verdict(
+                self._problem(found, next(later, None)), found.dtype, found.when_run, other_version=found.other_opset
+            )
         elif faults := list(self.fault_verdicts(ctx, model)):
             yield from faults
         elif question.operator in ("Scan", "SequenceMap"):

@@ -40,6 +40,8 @@ class Refusal(NamedTuple):
     dtype: str = ""
     when_run: bool = False
     supersedes: str = ""
+    other_opset: int = 0
+    """The release takes the node in this opset of the default domain."""
 
 
 class Question(NamedTuple):
@@ -102,7 +104,11 @@ def _refusal_of_types(release: Release, question: Question) -> Refusal | None:
         return None
     if found := _newer_signature(release, question, schema):
         return found
-    return None if _is_implemented(release, question) else _missing_kernel(release, question, schema)
+    if _is_implemented(release, question):
+        return None
+    other_opset = _opset_that_works(release, question)
+    found = _missing_kernel(release, question, schema, other_opset)
+    return found if question.domain else found._replace(other_opset=other_opset or 0)
 
 
 def complex_refusal(dtype: str) -> Refusal:
@@ -171,10 +177,9 @@ def _body_loads(release: Release, question: Question) -> bool | None:
     return False if any(first_type in trial.refused for trial in trials) else None
 
 
-def _missing_kernel(release: Release, question: Question, schema: ReleaseSchema) -> Refusal:
+def _missing_kernel(release: Release, question: Question, schema: ReleaseSchema, other_opset: int | None) -> Refusal:
     operator, bound = question.operator, question.binding(schema)
     kernels = _kernels(release, question, schema)
-    other_opset = _opset_that_works(release, question)
     if kernels:
         variable = min((misfits(kernel, bound) for kernel in kernels), key=len)[0]
         taken = {type_ for kernel in kernels for type_ in kernel.types.get(variable, ())}

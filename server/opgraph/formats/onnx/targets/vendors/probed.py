@@ -40,6 +40,7 @@ class ProbedRuntime(Target):
     def __init__(self, name: str, version: str) -> None:
         super().__init__(name, version)
         self._table = read_table(name)[version]
+        self.calls_functions = self._table["calls_functions"]
         self._rules = {name: read_rules(entry.get("rules", ())) for name, entry in self._table["operators"].items()}
 
     def boundary_problems(self, frame: FrameResults) -> Iterator[tuple[Node, Problem]]:
@@ -65,7 +66,7 @@ class ProbedRuntime(Target):
     def verdicts(self, ctx: RuleContext, results: Results, model: Model) -> Iterator[Verdict]:
         operation = ctx.operation
         if not self._knows(operation):
-            if not (ctx.is_call and self._table["calls_functions"]):
+            if not (ctx.is_call and self.calls_functions):
                 yield self._lacking(ctx)
             return
         application = Application(operation, ctx.signature.schema, ctx.inputs, results, ctx.outputs)
@@ -101,7 +102,9 @@ class ProbedRuntime(Target):
         dtype = rule.dtype(application)
         group = f"{dtype} {rule.sources}" if dtype else f"{operator} {candidate.position}"
         problem = Problem(codes.UNSUPPORTED_BY_TARGET, message, rule.where(application), _SEVERITIES[rule.stage], group)
-        return Verdict(problem, dtype, when_run=rule.stage != "load", pattern=candidate.pattern)
+        return Verdict(
+            problem, dtype, when_run=rule.stage != "load", pattern=candidate.pattern, other_version=rule.other_opset
+        )
 
     def _narrowed(self, ctx: RuleContext) -> Iterator[Verdict]:
         """A node whose inputs are all known is folded at full width."""

@@ -101,6 +101,11 @@ class Rule(NamedTuple):
         return value if value in BY_DTYPE else ""
 
     @property
+    def other_opset(self) -> int:
+        """Gives an opset in which the runtime did not fail, or 0."""
+        return int(self.way_out.values[0]) if self.way_out and self.way_out.kind == "version" else 0
+
+    @property
     def sources(self) -> str:
         """Gives its conditions on sources as words, such as "0=live 1=constant"."""
         sources = (each for each in self.conditions if each.kind == "source")

@@ -23,6 +23,7 @@ from opgraph.formats.onnx.targets.vendors.branches import (
 from opgraph.formats.onnx.targets.vendors.neighbours import is_dead
 from opgraph.formats.onnx.targets.vendors.rules import candidates, read_rules, sources_fit
 from opgraph.formats.onnx.targets.vendors.traits import Application
+from opgraph.formats.onnx.versions import IMPORT
 from opgraph.graph.model import Model
 from opgraph.graph.operations import Operation
 from opgraph.operators.context import Results, RuleContext
@@ -48,7 +49,9 @@ class TensorRt(Target):
         opset = model.main.imports.get("")
         if opset is not None and not self._first_opset <= opset <= self._last_opset:
             predicate = f"takes opsets {self._first_opset} to {self._last_opset}; this is {opset}."
-            yield self._warning(predicate, landmark(model, "opset_import"))
+            nearest = min(max(opset, self._first_opset), self._last_opset)
+            problem = self._warning(predicate, landmark(model, "opset_import"))
+            yield problem._replace(subject=IMPORT, suggestion=str(nearest))
 
     def verdicts(self, ctx: RuleContext, results: Results, model: Model) -> Iterator[Verdict]:
         operator = str(ctx.operation)
