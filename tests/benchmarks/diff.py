@@ -1,17 +1,19 @@
-"""Time `opgraph diff` on two large models against `opgraph check` on both. The ratio should stay below 3.
+"""Time `opgraph diff` on two large models against `opgraph check` on both, in processor time.
+
+The ratio should stay below 3.
 
 python -m tests.benchmarks.diff [--nodes 100000] [CASE...]
 """
 
 import argparse
 import json
+import os
 import random
 import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 import onnx
@@ -51,12 +53,17 @@ def pair(case, nodes):
     return old, new
 
 
+def processor_seconds():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def run(*arguments):
-    start = perf_counter()
+    start = processor_seconds()
     done = subprocess.run([sys.executable, "-m", "opgraph", *map(str, arguments)], capture_output=True, text=True)
     if done.returncode > 1 or "Traceback" in done.stderr:
         sys.exit(done.stderr)
-    return perf_counter() - start, done.stdout
+    return processor_seconds() - start, done.stdout
 
 
 def main():

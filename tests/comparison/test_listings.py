@@ -34,6 +34,6 @@ def test_the_readers_of_a_fusion_do_not_differ():
 def test_a_changed_weight_is_marked():
     old, new = (f"g (float[6] x) => (y) <float[6] w = {{1, 2, 3, 4, 5, {n}}}> {{ y = Add (x, w) }}" for n in (6, 8))
     assert differing_lines(old, new) == [
-        "-float[6] w = ...",
-        "+float[6] w = ...  # weight differs in 1 of 6 elements, by up to 2",
+        "-float32[6] w = ...",
+        "+float32[6] w = ...  # weight differs in 1 of 6 elements, by up to 2",
     ]

@@ -31,6 +31,11 @@ def branches(then, otherwise):
         ("y = LeakyRelu <alpha = nan> (x)", "y = LeakyRelu <alpha = nan> (x)", []),
         ("y = Transpose (x)", "y = Transpose <perm = [0, 1]> (x)", ["Transpose: perm = [0, 1] was added"]),
         ("y = Sub (x, z)", "y = Sub (z, x)", ["Sub: inputs 0 and 1 were swapped"]),
+        (
+            "b = Constant <value_float = 1.0> () h = MatMul (x, z) k = Relu (h) y = Add (b, k)",
+            "b = Constant <value_float = 1.0> () h = Gemm (x, z) k = Relu (h) y = Add (k, b)",
+            ["MatMul became Gemm", "Add: inputs 0 and 1 were swapped"],
+        ),
         ("y = Relu (x)", "y = Relu (z)", ["Relu: input 0 was 'x' and is now 'z'"]),
         ("y = Relu (x)", "h = Neg (z) y = Relu (h)", ["Relu: input 0 was 'x' and is now 'h'", "Neg added"]),
         ("y = Gemm (x, x)", "y = Gemm (x, x, z)", ["Gemm: input 2, 'z', was added"]),

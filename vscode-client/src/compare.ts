@@ -19,8 +19,8 @@ async function chooseModels(target: unknown, selection: unknown): Promise<[vscod
     return (await vscode.window.showOpenDialog({ title, defaultUri, openLabel: "Compare" }))?.[0];
   };
   const active = vscode.window.activeTextEditor?.document.uri;
-  const open = target instanceof vscode.Uri ? target : active?.scheme === SCHEME ? undefined : active;
-  const current = open ?? (await pick("The new model"));
+  const open = target instanceof vscode.Uri ? target : active;
+  const current = open && open.scheme !== SCHEME ? open : await pick("The new model");
   const old = current && (await pick(`The old model, to compare ${nameOf(current)} with`, fileOf(current)));
   return old && current && [old, current];
 }

@@ -27,14 +27,18 @@ class Change:
     largest_difference: float | None = None
 
     @property
-    def kind(self) -> Literal["added", "removed", "changed"]:
-        if bool(self.old) == bool(self.new):
-            return "changed"
-        return "added" if self.new else "removed"
+    def kind(self) -> str:
+        return kind_of(bool(self.old), bool(self.new))
 
     @property
     def is_of_interface(self) -> bool:
         return self.subject in ("input", "output")
+
+
+def kind_of(is_in_old: bool, is_in_new: bool) -> str:
+    if is_in_old == is_in_new:
+        return "changed"
+    return "added" if is_in_new else "removed"
 
 
 class Uncompared(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from opgraph.comparison import header, nodes, weights
@@ -16,6 +17,7 @@ from opgraph.comparison.types import Axes
 from opgraph.comparison.vertices import Role, Vertex
 from opgraph.errors import RefusalError
 from opgraph.graph.model import Value
+from opgraph.graph.tensors.reading import TensorReader
 from opgraph.text.names import printable
 from opgraph.workspace import loading
 from opgraph.workspace.loading import LoadedModel
@@ -45,8 +47,8 @@ def compare(old_source: LoadedModel, new_source: LoadedModel) -> Comparison:
     if old_source.format is not new_source.format:
         formats = f"the old model's is {old_source.format.name} and the new one's is {new_source.format.name}"
         raise RefusalError(f"Only models of one format can be compared, but {formats}.")
-    with loading.collector_paused():
-        old, new = _structures(old_source, new_source)
+    with loading.collector_paused(), ExitStack() as open_files:
+        old, new = _structures(open_files, old_source, new_source)
         match(old, new)
         replacements = find_replacements(old, new)
         weights.pair_weights(old, new, replacements)
@@ -84,12 +86,12 @@ def compare(old_source: LoadedModel, new_source: LoadedModel) -> Comparison:
     )
 
 
-def _structures(*sources: LoadedModel) -> list[Structure]:
+def _structures(open_files: ExitStack, *sources: LoadedModel) -> list[Structure]:
     """The user's settings are left aside, since a shape given to one file would look like a change."""
     sides = [source.format.comparing(loading.analyse(source)) for source in sources]
     # A former end of the graph can still be fetched after nodes have been put behind it.
     fetched = {side.output_name(node) for side in sides for node in side.unstated_outputs()}
-    return [Structure(side, fetched) for side in sides]
+    return [Structure(side, open_files.enter_context(TensorReader(side.analysis.model)), fetched) for side in sides]
 
 
 def _retyped(old: Structure, new: Structure, axes: Axes) -> Iterator[tuple[Vertex, int]]:
@@ -106,9 +108,8 @@ def _declared_type_changes(
     old: Structure, new: Structure, retyped: Sequence[tuple[Vertex, int]], changes: Sequence[Change], axes: Axes
 ) -> list[Change]:
     """Finds the types that have changed for no other reason than that the files declare them so."""
-    explained = {vertex for change in changes for vertex in change.old}
-    explained.update(vertex for vertex, _ in retyped)
-    changed_before = {vertex for change in changes for vertex in change.old}
+    changed = {vertex for change in changes for vertex in change.old}
+    explained = changed.union(vertex for vertex, _ in retyped)
     found = []
     for vertex, port in retyped:
         partner = vertex.partner
@@ -116,7 +117,7 @@ def _declared_type_changes(
         sources = [*vertex.sources(), *(each for body in vertex.blocks for each in body.members)]
         if vertex.role is Role.INPUT and vertex.block is not None:
             sources = [source for call, _ in vertex.block.users for source in call.sources()]
-        if vertex in changed_before or any(each in explained or each.partner is None for each in sources):
+        if vertex in changed or any(each in explained or each.partner is None for each in sources):
             continue
         before = old.analysis.declared_type(Value(vertex.node, port))
         after = new.analysis.declared_type(Value(partner.node, port))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from opgraph.analysis.costs.printing import cost_json
-from opgraph.comparison.changes import Change
+from opgraph.comparison.changes import Change, kind_of
 from opgraph.comparison.compare import Comparison
 from opgraph.comparison.structure import Structure
 from opgraph.comparison.text import headline
@@ -48,7 +48,7 @@ def _entry(comparison: Comparison, change: Change, old: Vertex | None, new: Vert
     largest, vertex = change.largest_difference, new or old
     is_inner = vertex is not None and vertex.role is not Role.BLOCK and vertex.graph.is_block
     return {
-        "kind": Change(change.subject, "", [old] if old else [], [new] if new else []).kind,
+        "kind": kind_of(old is not None, new is not None),
         "subject": change.subject,
         "old": _id(comparison.old, old) if vertex else change.field,
         "new": _id(comparison.new, new) if vertex else change.field,

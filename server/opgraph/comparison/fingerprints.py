@@ -40,6 +40,8 @@ def assign_fingerprints(old: Structure, new: Structure) -> None:
         for vertex in structure.vertices:
             if vertex.role is Role.NODE:
                 stored = [each.token if each and each.tensor else 0 for each in vertex.operands]
+                if len(stored) == 2:
+                    stored.sort()
                 vertex.token = hash((vertex.token, *stored, *[block.token for block in vertex.blocks]))
             vertex.form = vertex.token
         _assign_forms(structure)
@@ -56,7 +58,9 @@ def _assign_forms(structure: Structure) -> None:
     cut = structure.cut
     for vertex in structure.vertices:
         if not (vertex.operands or vertex.controls):
+            vertex.is_fixed = vertex.role is Role.STORED
             continue
+        vertex.is_fixed = not vertex.blocks and all(each is None or each.is_fixed for each in vertex.operands)
         operands = [each.form if each and not (cut and (each, vertex) in cut) else 0 for each in vertex.operands]
         controls = sum(each.form for each in vertex.controls if (each, vertex) not in cut)
         vertex.form = hash((vertex.token, controls, *operands, *vertex.ports))

@@ -109,7 +109,7 @@ class Interface:
         before, after = _shown(self._old, old), _shown(self._new, new)
         message = f"{_title(self._new, new)} was {before}, and is now {after}"
         if before == after:
-            message = f"{_title(self._new, new)} now shares an axis with an input that it did not share one with"
+            message = f"{_title(self._new, new)} is still {after}, but its axes now stand for other axes of the inputs"
         pattern = f"An {subject} that was {before} is now {after}"
         return Change(subject, message, [old], [new], pattern, breaks_callers=breaks_callers)
 

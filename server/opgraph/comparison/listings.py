@@ -41,6 +41,7 @@ class _Listing:
                 change for change in comparison.changes if change.subject == "node" and change.kind == "changed"
             )
             self._twins |= {change.new[-1]: change.old[-1] for change in replaced}
+        self._changed_opsets = {change.field for change in comparison.changes if change.subject == "opset"}
         self._places = {vertex: place for place, vertex in enumerate((*structure.vertices, *structure.functions))}
         self._taken = {structure.name_of(vertex) for vertex in self._places}
 
@@ -63,11 +64,10 @@ class _Listing:
     def _header(self, root: Vertex, fields: list[str]) -> list[str]:
         """Shows the opsets that both models import at one version, and those whose change is reported."""
         theirs = root.partner.graph.imports if root.partner else root.graph.imports
-        changed = {change.field for change in self._comparison.changes if change.subject == "opset"}
         imports = [
             (domain, version)
             for domain, version in sorted(root.graph.imports.items())
-            if theirs.get(domain) == version or domain in changed or root in self._messages
+            if theirs.get(domain) == version or domain in self._changed_opsets or root in self._messages
         ]
         if imports:
             fields = [*fields, f"opset_import: {literals.imports(imports)}"]
@@ -142,7 +142,7 @@ class _Listing:
         source, unchanged = self._spelling_of(vertex)
         if vertex.role is Role.STORED:
             tensor = tensor_of(unchanged)
-            return f"{literals.type_name(tensor.type)} {self._name(vertex)} = {_elements(tensor)}"
+            return f"{tensor.type} {self._name(vertex)} = {_elements(tensor)}"
         operands = ", ".join([*self._operands(vertex), *sorted(f"^{self._name(each)}" for each in vertex.controls)])
         if vertex.role is Role.NODE:
             assert unchanged.node is not None
@@ -175,7 +175,7 @@ class _Listing:
         values = {name: show_attribute(each, spelling) for name, each in vertex.meaning.attributes.items()}
         values.pop(RESULT_COUNT, None)
         for name, tensor in (vertex.tensors or {}).items():
-            values[name] = f"{literals.type_name(tensor.type)} {_elements(tensor)}"
+            values[name] = f"{tensor.type} {_elements(tensor)}"
         written = ", ".join(f"{literals.operator(name)} = {values[name]}" for name in sorted(values))
         return f" <{written}>" if written else ""
 
@@ -196,10 +196,7 @@ class _Listing:
 
     def _operand(self, operand: Vertex, port: Hashable) -> str:
         if operand.tensor is not None and _is_inline(operand):
-            return (
-                printable(operand.tensor.printed)
-                or f"{literals.type_name(operand.tensor.type)} {_elements(operand.tensor)}"
-            )
+            return printable(operand.tensor.printed) or f"{operand.tensor.type} {_elements(operand.tensor)}"
         return self._name(operand, port)
 
     def _name(self, vertex: Vertex, port: Hashable = 0) -> str:

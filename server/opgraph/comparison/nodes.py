@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from opgraph.comparison.changes import Change, Uncompared
 from opgraph.comparison.replacements import Replacement, is_in_matched_block
 from opgraph.comparison.spreading import block_pairs
 from opgraph.comparison.structure import Structure, operator_name
-from opgraph.comparison.vertices import Role, Vertex
+from opgraph.comparison.vertices import Role, Vertex, are_crossed
 from opgraph.comparison.weights import are_interchangeable, compare_tensors, shortened, show_tensor
 from opgraph.formats.base.comparing import Meaning
 from opgraph.formats.base.listing import Spelling
@@ -22,6 +22,7 @@ _MOST_OPERATORS_IN_ORDER = 6
 _MOST_KINDS_OF_OPERATOR = 8
 _MOST_DETAILS = 3
 _MOST_SOURCES = 64
+_SWAPPED = "inputs {} and {} were swapped"
 
 
 class PairComparison:
@@ -66,7 +67,8 @@ class PairComparison:
         wiring = [*self._operands(old, new), *self._controls(old, new)]
         if details or wiring or old.operator != new.operator:
             message = f"{title}: {_joined([*details, *wiring])}" if details or wiring else title
-            pattern = f"{title}: {_joined([*details, 'its inputs changed'])}" if wiring else ""
+            is_swap = wiring == [_SWAPPED.format(0, 1)]
+            pattern = f"{title}: {_joined([*details, 'its inputs changed'])}" if wiring and not is_swap else ""
             yield Change("node", message, [old], [new], pattern)
 
     def _unread(self, vertex: Vertex) -> str:
@@ -104,6 +106,8 @@ class PairComparison:
                 yield f"it no longer runs {_block_name(before)}"
 
     def _operands(self, old: Vertex, new: Vertex) -> list[str]:
+        if are_crossed(old, new) and _is_same_operand(old, new, 0, 1) and _is_same_operand(old, new, 1, 0):
+            return [_SWAPPED.format(0, 1)]
         slots = range(max(len(old.operands), len(new.operands)))
         rewired = [slot for slot in slots if not _is_same_operand(old, new, slot, slot)]
         if not rewired:
@@ -111,7 +115,7 @@ class PairComparison:
         if len(old.operands) == len(new.operands) and len(rewired) == 2:
             first, second = rewired
             if _is_same_operand(old, new, first, second) and _is_same_operand(old, new, second, first):
-                return [f"inputs {first} and {second} were swapped"]
+                return [_SWAPPED.format(first, second)]
         details = []
         for slot in rewired:
             before, after = _operand_name(self._old, old, slot), _operand_name(self._new, new, slot)
@@ -128,7 +132,9 @@ class PairComparison:
         for structure, vertex, other, words in ((self._old, old, new, "no longer"), (self._new, new, old, "now")):
             others = set(other.controls)
             for control in vertex.controls:
-                if control.partner not in others and not any(are_interchangeable(control, each) for each in others):
+                if control.partner in others:
+                    continue
+                if control.tensor is None or not any(are_interchangeable(control, each) for each in others):
                     yield f"it {words} waits for {quoted(structure.name_of(control))}"
 
 
@@ -157,13 +163,16 @@ def _is_replaced(vertex: Vertex) -> bool:
 
 def _is_computed_from(vertex: Vertex, source: Vertex | None) -> bool:
     """Searches the unmatched nodes upstream. If there are too many, they are the change that matters."""
-    found = [vertex]
-    for each in found:
-        if each is source or len(found) > _MOST_SOURCES:
-            return True
-        if each.partner is None:
-            inner = (operand for member in each.inner_vertices() for operand in member.sources())
-            found += [operand for operand in dict.fromkeys((*each.sources(), *inner)) if operand not in found[:100]]
+    waiting, seen = [vertex], {vertex}
+    while waiting:
+        node = waiting.pop()
+        for reader in chain([node], node.inner_vertices()):
+            for operand in filter(None, reader.operands):
+                if operand is source or len(seen) > _MOST_SOURCES:
+                    return True
+                if operand.partner is None and operand not in seen:
+                    waiting.append(operand)
+                seen.add(operand)
     return False
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from opgraph.comparison.fingerprints import weights_of
 from opgraph.comparison.spreading import grouped, link, unique_pairs
 from opgraph.comparison.structure import Structure
-from opgraph.comparison.vertices import Role, Vertex, depth_first
+from opgraph.comparison.vertices import Role, Vertex, depth_first, facing_operands
 
 
 @dataclass(slots=True, eq=False)
@@ -46,7 +46,7 @@ def find_replacements(old: Structure, new: Structure) -> list[Replacement]:
         groups[first].merge(groups[second])
     for reader in old.vertices:
         if reader.partner is not None:
-            for before, after in zip(reader.operands, reader.partner.operands, strict=False):
+            for before, after in facing_operands(reader, reader.partner):
                 _join_at_slot(groups, before, after)
     for clue in (_weights_read, _values_read, _readers):
         _join_inner_groups(groups, clue)
@@ -99,9 +99,7 @@ def _cones(
     return groups
 
 
-def _join_at_slot(groups: dict[Vertex, Replacement], old: Vertex | None, new: Vertex | None) -> None:
-    if old is None or new is None:
-        return
+def _join_at_slot(groups: dict[Vertex, Replacement], old: Vertex, new: Vertex) -> None:
     if old in groups and new in groups:
         groups[old].merge(groups[new])
     elif old in groups and new.role is Role.STORED:

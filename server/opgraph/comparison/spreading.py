@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
 
 from opgraph.comparison.structure import Structure
-from opgraph.comparison.vertices import Role, Vertex
+from opgraph.comparison.vertices import Role, Vertex, facing_operands
 
 T = TypeVar("T")
 
@@ -110,16 +110,16 @@ class Matching:
         self._queues[0].extend(vertex for vertex in vertices if vertex.partner)
 
     def _operands_of_one_form(self, old: Vertex, new: Vertex) -> None:
-        for before, after in zip(old.operands, new.operands, strict=False):
-            if before and after and before.form == after.form:
+        for before, after in facing_operands(old, new):
+            if before.form == after.form:
                 self.pair(before, after)
         if old.controls:
             self._pair_unique(old.controls, new.controls, lambda vertex: vertex.form)
 
     def _operands_of_one_token(self, old: Vertex, new: Vertex) -> None:
         if len(old.operands) == len(new.operands):
-            for before, after in zip(old.operands, new.operands, strict=True):
-                if before and after and before.token == after.token:
+            for before, after in facing_operands(old, new):
+                if before.token == after.token:
                     self.pair(before, after)
         else:
             self._pair_unique(filter(None, old.operands), filter(None, new.operands), lambda vertex: vertex.token)
@@ -143,8 +143,8 @@ class Matching:
 
     def _operands_between_pairs(self, old: Vertex, new: Vertex) -> None:
         """Two nodes with the same operands and the same user are one node, whatever their operators are."""
-        for before, after in zip(old.operands, new.operands, strict=False):
-            if before and after and before.operands and not (before.blocks or after.blocks):
+        for before, after in facing_operands(old, new):
+            if before.operands and not (before.blocks or after.blocks):
                 is_closed = not any(map(is_open, (*before.sources(), *after.sources())))
                 if is_closed and operand_pairs(before) == operand_pairs(after):
                     self.pair(before, after)
@@ -155,8 +155,9 @@ class Matching:
 
     def _across_gaps(self, old: Vertex, new: Vertex) -> None:
         """Looks upstream from each operand, past nodes that only one model has, for the nearest likely pair."""
-        for before, after in zip(old.operands, new.operands, strict=False):
-            if not (before and after and is_open(before) and is_open(after)):
+        has_found = False
+        for before, after in facing_operands(old, new):
+            if not (is_open(before) and is_open(after)):
                 continue
             nearby = grouped(self._upstream(after), lambda found: found[0].operator)
             candidates = [
@@ -166,10 +167,10 @@ class Matching:
                 if (cost := self._cost(first, second, old_distance, new_distance)) is not None
             ]
             candidates.sort(key=lambda candidate: candidate[0])
-            if any(self.pair(first, second) for _, first, second in candidates):
-                # What was passed over may hold further pairs.
-                self._queues[0].append(old)
-                return
+            has_found |= any(self.pair(first, second) for _, first, second in candidates)
+        if has_found:
+            # What was passed over may hold further pairs.
+            self._queues[0].append(old)
 
     def _upstream(self, start: Vertex) -> list[tuple[Vertex, int]]:
         """Gives an unmatched vertex and the nearest unmatched ones that it is computed from, with their distances.

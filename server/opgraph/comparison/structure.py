@@ -12,6 +12,7 @@ from opgraph.formats.base.comparing import CALL, Comparing, Meaning
 from opgraph.graph.model import Graph, Kind, Node, Value
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.graph.scope import Scope
+from opgraph.graph.tensors.reading import TensorReader
 from opgraph.graph.types import UNKNOWN, TensorType
 from opgraph.text.names import quoted
 
@@ -24,9 +25,9 @@ _PLAIN = {role: Meaning(role.value, {}) for role in Role}
 class Structure:
     """One of the two models."""
 
-    def __init__(self, comparing: Comparing, fetched: Collection[str] = ()) -> None:
+    def __init__(self, comparing: Comparing, reader: TensorReader, fetched: Collection[str]) -> None:
         """`fetched` has the names of the nodes that count as outputs, in a file that names none."""
-        self.comparing = comparing
+        self.comparing, self._reader = comparing, reader
         self.analysis: Analysis = comparing.analysis
         self.vertices: list[Vertex] = []
         """Every vertex but the blocks. The statements of a body come before its node."""
@@ -78,13 +79,14 @@ class Structure:
         if node.kind is Kind.INPUT or (node.role == "input" and not graph.is_block):
             return Vertex(Role.INPUT, graph, node, _PLAIN[Role.INPUT])
         if not node.controls and (type_ := self.comparing.constant(node)) is not None:
-            tensor = Tensor(self.comparing, node, type_, next(iter(node.data), None))
+            tensor = Tensor(self.comparing, self._reader, node, type_, next(iter(node.data), None))
             return Vertex(Role.STORED, graph, node, _PLAIN[Role.STORED], tensor=tensor)
         vertex = Vertex(Role.NODE, graph, node, self._meaning(node, root))
         for name, kind, value, _ in node.operation.attributes:
             if kind in _TENSOR_KINDS and isinstance(value, TensorType):
                 data = next((each for each in node.data if each.attribute == name), None)
-                vertex.tensors = {**(vertex.tensors or {}), name: Tensor(self.comparing, node, value, data)}
+                tensor = Tensor(self.comparing, self._reader, node, value, data)
+                vertex.tensors = {**(vertex.tensors or {}), name: tensor}
         return vertex
 
     def _meaning(self, node: Node, root: Graph) -> Meaning:

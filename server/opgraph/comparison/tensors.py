@@ -12,7 +12,7 @@ from opgraph.errors import RefusalError
 from opgraph.formats.base.comparing import Comparing
 from opgraph.graph.model import Node
 from opgraph.graph.tensors.dtypes import DTYPES
-from opgraph.graph.tensors.reading import read_values
+from opgraph.graph.tensors.reading import TensorReader
 from opgraph.graph.tensors.references import TensorData
 from opgraph.graph.types import TensorType
 
@@ -28,10 +28,12 @@ _INDEX_TYPES = ("int32", "int64", "bool")
 class Tensor:
     """The value of a weight, of a constant or of a tensor attribute."""
 
-    __slots__ = ("_data", "_model", "_node", "digest", "elements", "printed", "type", "unread", "values")
+    __slots__ = ("_data", "_node", "_reader", "digest", "elements", "printed", "type", "unread", "values")
 
-    def __init__(self, comparing: Comparing, node: Node, type_: TensorType, data: TensorData | None) -> None:
-        self._model, self._node, self._data = comparing.analysis.model, node, data
+    def __init__(
+        self, comparing: Comparing, reader: TensorReader, node: Node, type_: TensorType, data: TensorData | None
+    ) -> None:
+        self._reader, self._node, self._data = reader, node, data
         self.type = TensorType(type_.dtype, type_.shape)
         sizes = [size for size in type_.shape or () if isinstance(size, int)]
         self.elements = math.prod(sizes) if len(sizes) == type_.rank else None
@@ -69,10 +71,11 @@ class Tensor:
     def arrays(self) -> Iterator[NDArray[Any]]:
         """Raises OSError or RefusalError."""
         if self._data is not None:
-            return read_values(self._model, self._node, self._data)
+            return self._reader.values(self._node, self._data)
         import numpy as np
 
-        return iter([np.array(self.values)] if self.type.dtype != "float32" else [np.array(self.values, np.float32)])
+        # The numbers of an attribute have no reference, and must give the digest of a weight that holds them.
+        return iter([np.array(self.values, np.float32 if self.type.dtype == "float32" else None)])
 
     @property
     def is_constant(self) -> bool:

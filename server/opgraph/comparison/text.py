@@ -31,6 +31,7 @@ _MOST_TYPE_ROWS = 4
 # Up to this many changes of one pattern are each shown with their own details.
 _MOST_SPELT_OUT = 3
 _WIDTH = 120
+_BREAKS = " (breaks callers)"
 
 
 class _Row(NamedTuple):
@@ -201,9 +202,6 @@ def _change_rows(comparison: Comparison, changes: Sequence[Change], in_full: boo
     if changes and changes[0].is_of_interface:
         return sorted(rows, key=lambda row: not row.text.endswith(_BREAKS))
     return _by_repeats(rows)
-
-
-_BREAKS = " (breaks callers)"
 
 
 def _message(change: Change, text: str = "") -> str:

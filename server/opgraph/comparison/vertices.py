@@ -13,6 +13,7 @@ from opgraph.graph.model import Graph, Node
 CONTROL = -1
 """The slot of a control input. Unlike operands, these have no order."""
 NO_MEANING = Meaning("", {})
+_CERTAIN = 4
 
 
 class Role(Enum):
@@ -63,6 +64,8 @@ class Vertex:
     """This adds its constants, the shapes of its weights, and the operators in its blocks."""
     form: int = 0
     """This adds the form of all that it is computed from."""
+    is_fixed: bool = False
+    """It is stored, or is computed from stored values alone."""
     partner: Vertex | None = None
     """The vertex of the other model that it is matched with."""
     pair: int = 0
@@ -92,6 +95,37 @@ class Vertex:
                 for member in block.members:
                     yield from member.inner_vertices()
                     yield member
+
+
+def are_crossed(old: Vertex, new: Vertex) -> bool:
+    """Tells whether two matched nodes seem to have their two operands the other way round, as exporters differ in."""
+    if len(old.operands) != 2 or len(new.operands) != 2:
+        return False
+    (first, second), (third, fourth) = old.operands, new.operands
+    straight = _likeness(first, third) + _likeness(second, fourth)
+    return straight < 2 * _CERTAIN and _likeness(first, fourth) + _likeness(second, third) > straight
+
+
+def _likeness(old: Vertex | None, new: Vertex | None) -> int:
+    if old is None or new is None:
+        return _CERTAIN if old is new else -_CERTAIN
+    if old.tensor is not None and new.tensor is not None:
+        return _CERTAIN if old.partner is new or old.tensor.equals(new.tensor) else 1 + (old.token == new.token)
+    if old.partner is new:
+        return _CERTAIN
+    if old.is_fixed != new.is_fixed:
+        return -_CERTAIN
+    if old.partner or new.partner:
+        return 0
+    return _CERTAIN if old.form == new.form else (old.token == new.token) + (old.operator == new.operator)
+
+
+def facing_operands(old: Vertex, new: Vertex) -> Iterator[tuple[Vertex, Vertex]]:
+    """Yields each operand of a node with the one that stands in its place in the node's partner."""
+    others = new.operands[::-1] if are_crossed(old, new) else new.operands
+    for before, after in zip(old.operands, others, strict=False):
+        if before is not None and after is not None:
+            yield before, after
 
 
 def depth_first(vertices: Sequence[Vertex], roots: Iterable[Vertex]) -> list[Vertex]:

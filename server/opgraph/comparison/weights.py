@@ -16,7 +16,7 @@ from opgraph.comparison.spreading import grouped, link, unique_pairs
 from opgraph.comparison.structure import Structure, operator_name
 from opgraph.comparison.tensors import Tensor, clause_of, difference, is_float
 from opgraph.comparison.types import differ_in_kind
-from opgraph.comparison.vertices import Role, Vertex
+from opgraph.comparison.vertices import Role, Vertex, facing_operands
 from opgraph.errors import RefusalError
 from opgraph.formats.base.listing import literals
 from opgraph.graph.dimensions import differ
@@ -43,8 +43,8 @@ def pair_weights(old: Structure, new: Structure, replacements: Sequence[Replacem
         (before, after)
         for reader in old.vertices
         if reader.partner is not None
-        for before, after in zip(reader.operands, reader.partner.operands, strict=False)
-        if before and after and before.tensor and after.tensor
+        for before, after in facing_operands(reader, reader.partner)
+        if before.tensor and after.tensor
     ]
     _link_free(pair for pair in slots if tensor_of(pair[0]).equals(tensor_of(pair[1])))
     slots = [(before, after) for before, after in slots if not (before.partner or after.partner)]
