@@ -8,7 +8,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.formats.base.comparing import CALL, Comparing, Meaning
 from opgraph.formats.tensorflow.library import Function, Library
 from opgraph.formats.tensorflow.read.attributes import EMPTY_LIST, UNREAD_STRING, FunctionName
-from opgraph.formats.tensorflow.read.recognition import SAVED_MODEL
+from opgraph.formats.tensorflow.read.recognition import META_GRAPH, SAVED_MODEL
 from opgraph.formats.tensorflow.read.spelling import TensorFlowSpelling, is_hint
 from opgraph.graph.model import Graph, Kind, Node
 from opgraph.graph.operations import Attribute, Operation
@@ -87,9 +87,10 @@ class TensorFlowComparing(Comparing):
         return {node: None if node.controls else positions.get(node.label) for node in block.outputs}
 
     def unread_parts(self) -> list[str]:
-        if self.analysis.model.properties.get("container") == SAVED_MODEL:
+        container = self.analysis.model.properties.get("container")
+        if container == SAVED_MODEL:
             return ["opgraph does not read the object graph or the assets of a SavedModel"]
-        return []
+        return ["opgraph does not read the collections of a MetaGraph"] if container == META_GRAPH else []
 
 
 def _signature_key(node: Node) -> str:
