@@ -108,7 +108,7 @@ def test_a_provider_cuts_the_graph_where_it_hands_nodes_to_the_cpu(opgraph, body
 
 @pytest.mark.parametrize("example", sorted(EXAMPLES.iterdir()), ids=lambda path: path.name)
 def test_every_format_has_a_summary_and_the_api_gives_the_same(opgraph, example):
-    facts = facts_of(opgraph, example.read_text())
+    facts = facts_of(opgraph, example.read_text(encoding="utf-8"))
     assert facts["operators"]
     assert api.load(Path("m.onnxtxt")).summary() == facts
     assert "Multiply-adds" in opgraph("summary", "m.onnxtxt").stdout
