@@ -104,3 +104,9 @@ def test_no_fix_merges_the_batch_with_another_axis():
     analysis = analyse(text)
     (finding,) = findings(analysis)
     assert [fix.title for fix in fixes_for(analysis, finding) if "Free" in fix.title] == []
+
+
+@pytest.mark.parametrize("layers", ["layers", "?"])
+def test_the_axis_before_a_named_batch_is_no_batch(layers):
+    nodes = ["a = Gather (state, first)", "b = Gather (state, second)", "y = Add (a, b)"]
+    assert marked_lines(text_of(f"float[{layers}, batch, 4] state", PICKS, *nodes)) == []

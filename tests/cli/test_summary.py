@@ -46,8 +46,8 @@ def test_the_text(opgraph):
         "Batch          A sample's result depends on the others in its batch, through Softmax (line 5).",
         "Loads in       onnxruntime 1.17, and in no older release",
         "",
-        "Module              Parameters    Multiply-adds at those sizes",
-        "layer.0, layer.1         2 \u00d7 4                         2 \u00d7 512  100%",
+        "Module, at those sizes  Parameters  Multiply-adds",
+        "layer.0, layer.1             2 \u00d7 4        2 \u00d7 512  100%",
     ]
 
 
@@ -112,3 +112,62 @@ def test_every_format_has_a_summary_and_the_api_gives_the_same(opgraph, example)
     assert facts["operators"]
     assert api.load(Path("m.onnxtxt")).summary() == facts
     assert "Multiply-adds" in opgraph("summary", "m.onnxtxt").stdout
+
+
+def test_a_long_table_keeps_the_costliest_modules_within_the_width(opgraph, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    sizes = range(1, 31)
+    inputs = ", ".join(f"float[{size}, {size}] x{size}" for size in sizes)
+    nodes = "\n".join(f'["/net/{"long" * 20}.{size}/M"] y{size} = MatMul (x{size}, x{size})' for size in sizes)
+    path = write("m.onnxtxt", onnx_text(f"g ({inputs}) => (y30) {{\n{nodes}\n}}"))
+    lines = opgraph("summary", path).stdout.splitlines()
+    assert max(map(len, lines)) <= 80
+    assert lines[-2].split()[0].endswith("long.30")
+    assert lines[-1].split() == ["(17", "other", "modules)", "23.4", "k", "11%"]
+    assert opgraph("summary", path, "--depth=2").stdout.count("long.") == 30
+
+
+def test_a_cache_takes_few_lines_and_unused_opsets_are_only_counted(opgraph, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    inputs = ", ".join(f'float[batch_size, 8, past_length, 64] "past_key_values.{n}.key"' for n in range(12))
+    header = '<ir_version: 9, opset_import: ["" : 20, "ai.onnx.ml" : 3]>'
+    text = f'{header} g ({inputs}) => (y) {{ y = Relu ("past_key_values.0.key") }}'
+    assert opgraph("summary", write("m.onnxtxt", text)).stdout.splitlines()[:3] == [
+        "Model          onnx, ir_version 9, opset 20, 1 unused opset",
+        "Inputs         past_key_values.0.key … 11.key",
+        "                 float32[batch_size, 8, past_length, 64]",
+    ]
+
+
+def test_tensorflow_variables_stay_in_their_modules_and_setting_them_up_is_no_output(opgraph):
+    dtype = 'attr { key: "dtype" value { type: DT_FLOAT } }'
+    typed = 'attr { key: "T" value { type: DT_FLOAT } }'
+    shape = 'attr { key: "shape" value { shape { dim { size: 4 } dim { size: 4 } } } }'
+    text = f"""
+    node {{ name: "x" op: "Placeholder" {dtype} {shape} }}
+    node {{ name: "fc/w" op: "VariableV2" {dtype} {shape} }}
+    node {{ name: "fc/w/read" op: "Identity" input: "fc/w" {typed} }}
+    node {{ name: "save/Assign" op: "Assign" input: "fc/w" input: "fc/w/read" {typed} }}
+    node {{ name: "fc/y" op: "MatMul" input: "x" input: "fc/w/read" {typed} }}
+    """
+    facts = facts_of(opgraph, text)
+    assert [value["name"] for value in facts["outputs"]] == ["fc/y"]
+    assert [(each["name"], each["parameters"], each["macs"]) for each in facts["modules"]] == [("fc", 16, 64)]
+
+
+def test_packed_weights_are_said_to_be_packed(opgraph):
+    header = '<ir_version: 10, opset_import: ["" : 20, "com.microsoft" : 1]>'
+    weights = f"uint8[1, 1, 8] q = {{{', '.join('0' * 8)}}}, float[1] s = {{1}}"
+    node = "y = com.microsoft.MatMulNBits <K = 16, N = 1, block_size = 16> (x, q, s)"
+    text = f"{header} g (float[1, 16] x) => (y) <{weights}> {{ {node} }}"
+    assert "16 packed into 8 B of uint8" in opgraph("summary", write("m.onnxtxt", text)).stdout
+
+
+def test_the_oldest_release_is_the_first_that_check_accepts(opgraph):
+    text = '<ir_version: 8, opset_import: ["" : 17]> g (int8[2] x) => (int8[2] y) { y = Add (x, x) }'
+    runtime = facts_of(opgraph, text, "--target=onnxruntime@1.16")["oldest_runtime"]
+    major, minor = map(int, runtime["version"].split("."))
+    statuses = [
+        opgraph("check", "m.onnxtxt", f"--target=onnxruntime@{major}.{n}").exit_code for n in (minor - 1, minor)
+    ]
+    assert statuses == [1, 0]

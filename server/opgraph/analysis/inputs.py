@@ -9,6 +9,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.graph.dimensions import Expr, symbols_of
 from opgraph.graph.model import Kind, Node, Value
 from opgraph.graph.types import UNKNOWN, Shape, TensorType
+from opgraph.interruption import interruptible
 from opgraph.text.names import quoted
 from opgraph.text.wording import did_you_mean, listed, nearest_name
 
@@ -30,12 +31,19 @@ def _inputs(analysis: Analysis) -> list[Value]:
 
 
 def model_outputs(analysis: Analysis) -> list[Value]:
-    """In a format that names no outputs, they are the results of the nodes that nothing uses."""
+    """In a format that names no outputs, they are the results that nothing uses.
+
+    Of those, only the ones that depend on an input count, if there are any: the others set variables up or save them.
+    """
     main = analysis.model.main
     if main.outputs:
         return [value for node in main.outputs if (value := analysis.operand(node, 0))]
-    ends = (node for node in main.nodes if node.inputs and not analysis.uses(node))
-    return [value for node in ends for value in analysis.results(node)]
+    ends = [node for node in main.nodes if node.inputs and not analysis.uses(node)]
+    scope, fed = analysis.scope(main), {value.node for value in model_inputs(analysis)}
+    for node in interruptible(analysis.index.ordering(scope).statements()):
+        if not fed.isdisjoint(scope.producers(node)):
+            fed.add(node)
+    return [value for node in [end for end in ends if end in fed] or ends for value in analysis.results(node)]
 
 
 def declared_input(analysis: Analysis, value: Value) -> TensorType:
@@ -65,15 +73,17 @@ def dynamic_axes(analysis: Analysis) -> dict[str, Expr]:
 
 
 def batch_axes(analysis: Analysis) -> set[Expr]:
-    """Gives the dynamic axes that count samples: those called so, and each first axis that is not named otherwise."""
+    """Gives the dynamic axes that count samples: those called so or, in an input without any, its first axis."""
     inputs = [Value(node, 0) for node in analysis.model.main.inputs] or model_inputs(analysis)
-    found = set()
+    found: set[Expr] = set()
     for shape in (analysis.type_of(value).shape or () for value in inputs):
-        for position, size in enumerate(shape):
-            if isinstance(size, Expr) and size.origin:
-                name = size.name if size.origin == "named" else ""
-                if may_be_batch(name, position) and (len(shape) > 1 or "batch" in name.lower()):
-                    found.add(size)
+        axes = {position: size for position, size in enumerate(shape) if isinstance(size, Expr) and size.origin}
+        names = {position: size.name if size.origin == "named" else "" for position, size in axes.items()}
+        called_so = {axes[position] for position, name in names.items() if "batch" in name.lower()}
+        found |= called_so
+        # A recurrent layer's state is [layers, batch, features].
+        if not called_so and len(shape) > 1 and 0 in axes and may_be_batch(names[0], 0):
+            found.add(axes[0])
     return found
 
 

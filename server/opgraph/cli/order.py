@@ -20,10 +20,10 @@ from opgraph.cli.common import (
     tell,
 )
 from opgraph.cli.editing import open_for_editing, save
-from opgraph.cli.tables import table
 from opgraph.graph.model import Node
 from opgraph.graph.sizes import show_bytes
 from opgraph.text.names import counted
+from opgraph.text.tables import table
 
 
 @click.command()

@@ -52,6 +52,7 @@ def summary(
     if style == "json":
         print(json.dumps(facts))
         return
-    print("\n".join(summary_lines(facts, shutil.get_terminal_size((_WIDTH_IN_A_PIPE, 0)).columns)))
+    width = shutil.get_terminal_size((_WIDTH_IN_A_PIPE, 0)).columns
+    print("\n".join(summary_lines(facts, width, all_modules=depth is not None)))
     if analysis.model.is_binary:
         print("\nLines are those of the listing that `opgraph view` prints.")

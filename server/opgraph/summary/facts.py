@@ -34,7 +34,7 @@ from opgraph.text.document import TextDocument
 Json: TypeAlias = dict[str, Any]
 
 _VALUE_KEYS = ("id", "name", "type", "dtype", "shape")
-_MOST_MODULE_ROWS = 14
+MOST_MODULE_ROWS = 14
 # A model whose weights are elsewhere still shows what it would cost, and which release would load it.
 _NO_BAR_TO_LOADING = (codes.MISSING_EXTERNAL_DATA, codes.UNSUPPORTED_BY_TARGET, codes.AXIS_LIMIT)
 
@@ -151,7 +151,7 @@ class _Facts:
 
     def modules(self, depth: int | None) -> Json:
         if depth is None:
-            depth = telling_depth(self._analysis, self._example, _MOST_MODULE_ROWS)
+            depth = telling_depth(self._analysis, self._example, MOST_MODULE_ROWS)
         costs = by_module(self._analysis, depth)
         first_alike = {cost.module: group[0].module for group in folded(costs) for cost in group[1:]}
         modules = [

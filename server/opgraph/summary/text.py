@@ -5,12 +5,16 @@ from __future__ import annotations
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from heapq import nlargest
+from typing import NamedTuple
 
 from opgraph.analysis.costs.printing import show_rounded
 from opgraph.graph.sizes import show_bytes
-from opgraph.summary.facts import Json
+from opgraph.graph.tensors.dtypes import bits_of
+from opgraph.summary.facts import MOST_MODULE_ROWS, Json
 from opgraph.text.names import counted, printable, quoted
 from opgraph.text.series import series_in
+from opgraph.text.tables import GAP, Columns, ending, flowed, padded, width_of
 from opgraph.text.wording import listed
 
 _TITLE_WIDTH = 15
@@ -20,16 +24,19 @@ _MOST_OPERATORS = 12
 _MOST_KINDS = 4
 _MOST_NOTES = 4
 _LONGEST_NOTE = 60
-_LONGEST_EXPRESSION = 400
+_LONGEST_COST = 400
+_LONGEST_EXPRESSION = 160
+_NARROWEST_MODULE = 30
 _NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
-def summary_lines(facts: Json, width: int) -> Iterator[str]:
-    """Yields lines that are safe to print. Prose is wrapped at the width, and a table's rows are left whole."""
+def summary_lines(facts: Json, width: int, all_modules: bool = False) -> Iterator[str]:
+    """Yields lines that are safe to print. Without `all_modules`, a long table has only the costliest modules."""
+    room = max(width - _TITLE_WIDTH, _TITLE_WIDTH)
     sections = {
         "Model": _header(facts),
-        "Inputs": _values(facts["inputs"]),
-        "Outputs": _values(facts["outputs"]),
+        "Inputs": _values(facts["inputs"], room),
+        "Outputs": _values(facts["outputs"], room),
         "Needs": _conditions(facts),
         "Operators": _operators(facts),
         "Parameters": _weights(facts),
@@ -41,13 +48,12 @@ def summary_lines(facts: Json, width: int) -> Iterator[str]:
         "Faults": _faults(facts["errors"]),
     }
     for title, paragraphs in sections.items():
-        room = max(width - _TITLE_WIDTH, _TITLE_WIDTH)
         wrapped = (textwrap.wrap(each, room, break_long_words=False, break_on_hyphens=False) for each in paragraphs)
         for number, line in enumerate(line for lines in wrapped for line in lines):
             yield f"{'' if number else title:{_TITLE_WIDTH}}{line}".replace(_NO_BREAK, " ")
     if any(module["name"] for module in facts["modules"]):
         yield ""
-        yield from _modules(facts)
+        yield from _modules(facts, width, all_modules)
 
 
 def _together(text: str) -> str:
@@ -59,7 +65,11 @@ def _header(facts: Json) -> Iterator[str]:
     properties.pop("doc_string", None)
     producer = " ".join(filter(None, (properties.pop(key, "") for key in ("producer_name", "producer_version"))))
     parts = [facts["format"], *(f"{key} {value}" for key, value in properties.items() if value)]
-    parts += [f"{domain} opset {version}".lstrip() for domain, version in facts["opsets"].items()]
+    # onnxruntime's optimiser imports every domain that it knows.
+    used = {"", *(operator.rpartition(".")[0] for operator in facts["operators"])}
+    parts += [f"{domain} opset {version}".lstrip() for domain, version in facts["opsets"].items() if domain in used]
+    if unused := facts["opsets"].keys() - used:
+        parts.append(counted(len(unused), "unused opset"))
     if producer:
         parts.append(f"made by {producer}")
     yield ", ".join(map(_together, parts))
@@ -74,21 +84,24 @@ def _more(count: int) -> Iterator[str]:
         yield f"and {count:,} more"
 
 
-def _values(values: Sequence[Json]) -> Iterator[str]:
+def _values(values: Sequence[Json], width: int) -> Iterator[str]:
     """Values of one type whose names differ only in their numbers, as a cache's do, share a row."""
     by_type: dict[str, list[str]] = {}
     for value in values:
         by_type.setdefault(value["type"], []).append(value["name"])
-    rows = [(names, type_) for type_, all_names in by_type.items() for names in series_in(all_names)]
-    shown = [(printable(names.text), type_) for names, type_ in rows[:_MOST_VALUES]]
-    width = max((len(name) for name, _ in shown), default=0)
-    yield from (_together(f"{name:{width}}  ") + _together(type_) for name, type_ in shown)
+    rows = [(names, type_) for type_, all_names in by_type.items() for names in series_in(all_names, "/.")]
+    shown = [(ending(printable(names.text), width), printable(type_)) for names, type_ in rows[:_MOST_VALUES]]
+    column = max((width_of(name) for name, _ in shown), default=0)
+    if any(column + GAP + width_of(type_) > width for _, type_ in shown):
+        column = 0
+    for name, type_ in shown:
+        yield from map(_together, flowed([padded(name, column)], [f" {type_}"], width, GAP))
     yield from _more(sum(names.length for names, _ in rows[_MOST_VALUES:]))
 
 
 def _conditions(facts: Json) -> Iterator[str]:
     lines = [
-        f"{printable(each['holds'])}{proviso} {_together(f'({_place(each)})')}"
+        f"{_expression(each['holds'], _LONGEST_EXPRESSION)}{proviso} {_together(f'({_place(each)})')}"
         for key, proviso in (("conditions", ""), ("block_conditions", ", if its block runs"))
         for each in facts[key]
     ]
@@ -123,15 +136,21 @@ def _operators(facts: Json) -> Iterator[str]:
 
 
 def _weights(facts: Json) -> Iterator[str]:
-    yield f"{facts['parameters']:,}, in {show_bytes(facts['weight_bytes'])} of stored tensors"
-    learnt = {dtype: each for dtype, each in facts["weights"].items() if each["parameters"]}
-    parts = [
-        f"{show_rounded(each['parameters'])} {dtype} in {show_bytes(each['bytes'])}" for dtype, each in learnt.items()
-    ]
+    count = f"{'at least ' if facts['unsized_weights'] else ''}{facts['parameters']:,}"
+    # Without an element type there is no size in bytes.
+    yield count if "?" in facts["weights"] else f"{count}, in {show_bytes(facts['weight_bytes'])} of stored tensors"
+    parts = [_of_type(dtype, each) for dtype, each in facts["weights"].items() if each["parameters"] and dtype != "?"]
     if parts:
         yield ", ".join(map(_together, parts))
     if unsized := facts["unsized_weights"]:
         yield f"Not counted, for lack of a shape: {counted(len(unsized), 'weight')}, such as {printable(unsized[0])}."
+
+
+def _of_type(dtype: str, weights: Json) -> str:
+    count, size = show_rounded(weights["parameters"]), show_bytes(weights["bytes"])
+    if weights["parameters"] * bits_of(dtype) > 8 * weights["bytes"]:
+        return f"{count} packed into {size} of {dtype}"
+    return f"{count} {dtype} in {size}"
 
 
 def _at_example(facts: Json) -> str:
@@ -139,8 +158,8 @@ def _at_example(facts: Json) -> str:
     return f" at {', '.join(sizes[:_MOST_CONDITIONS])}{', ...' if len(sizes) > _MOST_CONDITIONS else ''}"
 
 
-def _expression(text: str) -> str:
-    return printable(text) if len(text) <= _LONGEST_EXPRESSION else "a long expression, which --format json gives"
+def _expression(text: str, longest: int) -> str:
+    return printable(text) if len(text) <= longest else "a long expression, which --format json gives"
 
 
 def _work(facts: Json) -> Iterator[str]:
@@ -152,7 +171,7 @@ def _work(facts: Json) -> Iterator[str]:
         rounded = f" ({show_rounded(macs)})" if show_rounded(macs) != f"{macs:,}" else ""
         yield f"{least}{macs:,}{rounded}{unit}"
     else:
-        yield f"{least}{_expression(macs)}{unit}"
+        yield f"{least}{_expression(macs, _LONGEST_COST)}{unit}"
         yield f"= {show_rounded(facts['example']['macs'])}{_at_example(facts)}"
     if from_data := facts["example"]["from_data"]:
         yield f"The data decides {listed([*map(quoted, from_data[:_MOST_KINDS])], 'and')}."
@@ -178,7 +197,7 @@ def _peak(facts: Json) -> Iterator[str]:
     else:
         sizes = _at_example(facts) if isinstance(facts["macs"], int) else " at those sizes"
         yield f"{size}{sizes} {_together(f'({_place(peak)})')}"
-        yield f"in bytes, {_expression(peak['bytes'])}"
+        yield f"in bytes, {_expression(peak['bytes'], _LONGEST_EXPRESSION)}"
     if peak["unsized_values"]:
         yield f"Not counted, since their size is unknown: {counted(peak['unsized_values'], 'value')}."
 
@@ -192,7 +211,7 @@ def _batch(batch: Json | None) -> Iterator[str]:
     if batch["mixed_at"]:
         yield f"{opening} sample's result depends on the others in its batch, through {_places(batch['mixed_at'])}."
     elif batch["axis"] and batch["not_followed_past"]:
-        yield f"No node mixes the samples, but they were not followed past {_places(batch['not_followed_past'])}."
+        yield f"It is not known whether samples mix: they were not followed past {_places(batch['not_followed_past'])}."
     elif batch["axis"]:
         yield "No node was found that mixes the samples."
 
@@ -222,23 +241,55 @@ def _faults(errors: int) -> Iterator[str]:
         yield f"`opgraph check` finds {counted(errors, 'error')}, so this summary may be incomplete."
 
 
-def _modules(facts: Json) -> Iterator[str]:
-    from tabulate import tabulate
+class _ModuleRow(NamedTuple):
+    name: str
+    times: int
+    parameters: int
+    macs: int
+    """Both costs are those of one of the row's modules."""
 
+
+def _modules(facts: Json, width: int, all_modules: bool) -> Iterator[str]:
     groups: dict[str, list[Json]] = {}
     for module in facts["modules"]:
         groups.setdefault(module["repeats"] or module["name"], []).append(module)
-    rows, total = [], facts["example"]["macs"]
+    rows = []
     for group in groups.values():
-        first, times = group[0], f"{len(group)} \N{MULTIPLICATION SIGN} " if len(group) > 1 else ""
-        name = series_in([module["name"] for module in group])[0].text or "(outside the modules)"
-        parameters, macs = (
-            f"{times}{show_rounded(n)}" if n else "" for n in (first["parameters"], first["example_macs"])
-        )
-        share = f"{len(group) * first['example_macs'] / total:.0%}" if total and macs else ""
-        rows.append((printable(name), parameters, macs, share))
-    work = "Multiply-adds" if isinstance(facts["macs"], int) else "Multiply-adds at those sizes"
-    table = tabulate(
-        rows, ("Module", "Parameters", work, ""), "plain", disable_numparse=True, colalign=("left", *["right"] * 3)
+        name = series_in(module["name"] for module in group)[0].text or "(outside the modules)"
+        rows.append(_ModuleRow(name, len(group), group[0]["parameters"], group[0]["example_macs"]))
+    total = facts["example"]["macs"]
+    if not all_modules and len(rows) > MOST_MODULE_ROWS:
+        rows = _costliest(rows, facts["parameters"], total)
+    title = "Module" if isinstance(facts["macs"], int) else "Module, at those sizes"
+    cells = [[title, "Parameters", "Multiply-adds", ""], *(_module_cells(row, total) for row in rows)]
+    columns = Columns(cells[0], cells[1:])
+    name_width, *number_widths = columns.widths
+    columns.widths[0] = min(name_width, max(width - sum(each + GAP for each in number_widths), _NARROWEST_MODULE))
+    for row in cells:
+        row[0] = ending(row[0], columns.widths[0])
+        for column, size in zip(columns.kept[1:], number_widths, strict=True):
+            row[column] = row[column].rjust(size)
+        yield columns.line(row)
+
+
+def _costliest(rows: Sequence[_ModuleRow], parameters: int, macs: int) -> list[_ModuleRow]:
+    """Keeps the rows with the greatest share of either cost, and adds up the others in a last row."""
+
+    def share(row: _ModuleRow) -> float:
+        return max(row.times * row.parameters / (parameters or 1), row.times * row.macs / (macs or 1))
+
+    kept = set(nlargest(MOST_MODULE_ROWS - 1, rows, key=share))
+    others = [row for row in rows if row not in kept]
+    rest = _ModuleRow(
+        f"({counted(sum(row.times for row in others), 'other module')})",
+        1,
+        sum(row.times * row.parameters for row in others),
+        sum(row.times * row.macs for row in others),
     )
-    yield from map(str.rstrip, table.splitlines())
+    return [*(row for row in rows if row in kept), rest]
+
+
+def _module_cells(row: _ModuleRow, total: int) -> list[str]:
+    times = f"{row.times} \N{MULTIPLICATION SIGN} " if row.times > 1 else ""
+    costs = [f"{times}{show_rounded(count)}" if count else "" for count in (row.parameters, row.macs)]
+    return [printable(row.name), *costs, f"{row.times * row.macs / total:.0%}" if total and row.macs else ""]

@@ -20,16 +20,18 @@ def without_numbers(name: str) -> str:
     return _NUMBER.sub("", name)
 
 
-def series_in(names: Iterable[str]) -> list[Series]:
+def series_in(names: Iterable[str], separators: str = "/") -> list[Series]:
+    """The last name of a series is shown without the steps that it shares with the first. A separator ends a step."""
     groups: dict[str, list[str]] = {}
     for name in names:
         groups.setdefault(without_numbers(name), []).append(name)
-    return [Series(_shown(group), len(group)) for group in groups.values()]
+    return [Series(_shown(group, separators), len(group)) for group in groups.values()]
 
 
-def _shown(names: list[str]) -> str:
+def _shown(names: list[str], separators: str) -> str:
     first, last = names[0], names[-1]
     if len(names) == 1:
         return first
-    folder = first[: first.rfind("/") + 1]
-    return f"{first}{',' if len(names) == 2 else ' …'} {last.removeprefix(folder)}"
+    ends = (end for end, character in enumerate(first, 1) if character in separators)
+    start = max((end for end in ends if last.startswith(first[:end])), default=0)
+    return f"{first}{',' if len(names) == 2 else ' …'} {last[start:]}"

@@ -36,3 +36,8 @@ def test_a_functions_values_add_to_those_of_its_caller():
 
 def test_a_value_of_unknown_size_is_counted_apart():
     assert peak("float[2, 4] x", "u = local.Mystery (x) y = Add (x, x)") == ([(64, "y")], 1)
+
+
+def test_the_outputs_of_a_last_call_count_once():
+    function = f"{FUNCTION} F (a, b) => (d) {{ d = MatMul (a, b) }}"
+    assert peak("float[2, 4] x", "y = local.F (x, w)", function) == ([(32 + 800, "d")], 0)

@@ -77,6 +77,8 @@ class _Search:
         inner = {
             step: peaks for step, node in enumerate(nodes) if (peaks := self._inner_peaks(frame.result(node).blocks))
         }
+        # One more step follows the last node, for the outputs that its block has made.
+        nodes.append(nodes[-1])
         first, last = (np.array([each[end] for each in lifetimes], np.intp) for end in (0, 1))
         sizes = np.array([self._in_trials(each.bytes) for each in lifetimes]).reshape(len(lifetimes), len(self._trials))
         alive_at = cache(lambda step: total_of(each.bytes for each in lifetimes if each.first <= step <= each.last))
@@ -106,7 +108,7 @@ class _Search:
         varying: set[Node] = set()
         for node in interruptible(statements):
             read = values_read_by(analysis, node)
-            last |= dict.fromkeys(read, steps.get(node, len(nodes) - 1))
+            last |= dict.fromkeys(read, steps.get(node, len(nodes)))
             from_outside = (value.node for value in read if value.node.graph is not node.graph)
             # What is computed from weights alone is folded into a weight when the model is loaded.
             if (
@@ -118,7 +120,7 @@ class _Search:
             # A placeholder is the caller's value, and a block's own peak includes the results of its node.
             if node in varying and not (node.graph.is_block and is_fed(node)):
                 born = steps.get(node, 0) + bool(frame.result(node).blocks)
-                first |= dict.fromkeys(analysis.results(node), min(born, len(nodes) - 1))
+                first |= dict.fromkeys(analysis.results(node), born)
         lifetimes = []
         for value, step in first.items():
             size = self._bytes(analysis.type_of(value, frame))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import cache, partial
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
@@ -16,6 +17,8 @@ from opgraph.graph.dimensions.terms import Known
 from opgraph.text.series import without_numbers
 
 _USUAL_DEPTH = 2
+# A module with more than this share of the costs is opened however many rows that takes.
+_NEARLY_ALL = 0.9
 
 
 class ModuleCost(NamedTuple):
@@ -58,13 +61,16 @@ def folded(costs: Iterable[ModuleCost]) -> list[list[ModuleCost]]:
 
 def telling_depth(analysis: Analysis, example: Mapping[Expr, int], most_rows: int) -> int:
     """Gives the least depth at which no one module has most of the costs, as far as the rows allow."""
-    depth = _USUAL_DEPTH if len(folded(by_module(analysis, _USUAL_DEPTH))) <= most_rows else 1
+    at_depth = cache(partial(by_module, analysis))
+    depth = _USUAL_DEPTH if len(folded(at_depth(_USUAL_DEPTH))) <= most_rows else 1
     while True:
-        costs = by_module(analysis, depth)
-        shares = [cost_at(cost.macs, example) for cost in costs]
-        largest = max(zip(shares, costs, strict=True), key=lambda pair: pair[0], default=None)
-        if largest is None or 2 * largest[0] <= sum(shares) or len(largest[1].module) < depth:
+        macs = {cost.module: cost_at(cost.macs, example) for cost in at_depth(depth)}
+        if not any(macs.values()):
             return depth
-        if len(folded(by_module(analysis, depth + 1))) > most_rows:
+        largest = max(macs, key=macs.__getitem__)
+        share = macs[largest] / sum(macs.values())
+        if share <= 1 / 2 or len(largest) < depth:
+            return depth
+        if share <= _NEARLY_ALL and len(folded(at_depth(depth + 1))) > most_rows:
             return depth
         depth += 1

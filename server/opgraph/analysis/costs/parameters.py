@@ -79,11 +79,17 @@ def _weights(analysis: Analysis) -> Weights:
         if node.value_role == "parameter" or not has_variables:
             parameters = _parameters(node, type_, readers.stated_count(value))
         if parameters:
-            module = (*_module_of_root(analysis, node.graph.root), *readers.module(value))
+            module = (*_module_of_root(analysis, node.graph.root), *_home(node, readers.module(value)))
         weight = Weight(node, type_.dtype or "?", parameters, dtype.byte_count(count) if dtype else 0, module)
         # Tied weights may be two tensors with the same bytes in a data file.
         by_place.setdefault((node.storage, count) if node.storage else node, weight)
     return Weights(list(by_place.values()), unsized)
+
+
+def _home(weight: Node, around_readers: Module) -> Module:
+    """TensorFlow names a variable after its module, but reads it in scopes of its own and from the optimiser's."""
+    is_at_home = weight.value_role == "parameter" or around_readers[: len(weight.module)] == weight.module
+    return weight.module if weight.module and is_at_home else around_readers
 
 
 def _is_stored(analysis: Analysis, node: Node) -> bool:

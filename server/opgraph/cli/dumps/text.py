@@ -15,10 +15,10 @@ from opgraph.analysis.resolution import input_size, output_size
 from opgraph.analysis.type_names import type_names
 from opgraph.cli.dumps.filters import listed_statements
 from opgraph.cli.dumps.prefixes import ELLIPSIS, choose_prefixes, shortened
-from opgraph.cli.tables import GAP, Columns, beside, comma_items, flowed, usual_width, whole_table, width_of, wrapped
 from opgraph.graph.dimensions import Dim, show_dim
 from opgraph.graph.model import Graph, Node, Value
 from opgraph.text.names import counted, printable
+from opgraph.text.tables import GAP, Columns, beside, comma_items, flowed, usual_width, whole_table, width_of, wrapped
 
 _NODE_HEADERS = ("order", "node", "operator", "inputs", "result", "type")
 _FITTED_HEADERS = ("order", "node", "operator", "result", "type", "inputs")

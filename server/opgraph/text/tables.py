@@ -71,7 +71,7 @@ class Columns:
         return [self.line(self._headers), (" " * GAP).join("-" * width for width in self.widths)]
 
     def line(self, row: Sequence[str]) -> str:
-        cells = (_padded(row[i], width + GAP) for i, width in zip(self.kept, self.widths, strict=True))
+        cells = (padded(row[i], width + GAP) for i, width in zip(self.kept, self.widths, strict=True))
         return "".join(cells).rstrip()
 
     def lines(self, row: Sequence[str], width: int) -> list[str]:
@@ -88,6 +88,16 @@ def width_of(text: str) -> int:
     return len(text) if text.isascii() else cell_len(text)
 
 
+def ending(text: str, width: int) -> str:
+    """Gives the text or, if it is too wide, three dots and as much of its end as fits."""
+    if width_of(text) <= width:
+        return text
+    end = text[-width:]
+    while end and width_of(f"...{end}") > width:
+        end = end[1:]
+    return f"...{end}"
+
+
 def usual_width(cells: Iterable[str], share: float = _SHARES[-1]) -> int:
     """Gives the width that holds a share of some cells."""
     return _quantile(sorted(map(width_of, cells)) or [0], share)
@@ -98,7 +108,7 @@ def comma_items(text: str) -> list[str]:
     return _AFTER_COMMA.split(text)
 
 
-def _padded(text: str, width: int) -> str:
+def padded(text: str, width: int) -> str:
     return text + " " * (width - width_of(text))
 
 
@@ -129,14 +139,14 @@ def beside(lines: Sequence[str], cell: str, column: int, width: int, is_list: bo
     *above, last = lines
     free = width_of(last) + GAP if last else 0
     if max(column, free) + width_of(cell) <= width:
-        return [*above, _padded(last, max(column, free)) + cell]
+        return [*above, padded(last, max(column, free)) + cell]
     # A name or a type that is too long for the rest of the line starts further left, so that it stays whole.
     longest = max(map(width_of, comma_items(cell) if is_list else [cell]))
     indent = min(column, max(width - longest, GAP))
     first, *rest = wrapped(cell, width - indent)
     if free > indent:
         above, last = [*above, last], ""
-    return [*above, _padded(last, indent) + first, *(" " * indent + part for part in rest)]
+    return [*above, padded(last, indent) + first, *(" " * indent + part for part in rest)]
 
 
 def flowed(start: Sequence[str], parts: Iterable[str], width: int, indent: int) -> list[str]:
