@@ -6,12 +6,12 @@ Inference has judged each node already. Thousands may share a cause, so only tho
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.analysis.targets import NodeInFrame, frame_of
+from opgraph.analysis.targets import NodeInFrame, Target, frame_of
 from opgraph.checks.findings import MOST_RELATED, Place, PlacedProblem, place_of_value
 from opgraph.checks.registry import check
 from opgraph.diagnostics import codes
@@ -44,6 +44,17 @@ def target_problems(analysis: Analysis) -> Iterator[PlacedProblem]:
         yield from (PlacedProblem(*placed) for placed in target.boundary_problems(analysis.main_frame))
     # `training-mode` is a verdict too, so there may be marks without any target.
     yield from _steady_marks(analysis)
+
+
+def refuses(analysis: Analysis, target: Target) -> bool:
+    """Tells whether one of a complete analysis's targets gives an error."""
+    own = (each for each in _objections(analysis).items() if each[0].startswith(f"{target.label} "))
+    marks = chain(
+        (PlacedProblem(None, problem) for problem in target.header_problems(analysis.model)),
+        (PlacedProblem(*placed) for placed in target.boundary_problems(analysis.main_frame)),
+        (_mark(analysis, cause, groups) for cause, groups in own),
+    )
+    return any(placed and placed.severity is Severity.ERROR for placed in marks)
 
 
 def _steady_marks(analysis: Analysis) -> Iterator[PlacedProblem]:
