@@ -7,6 +7,7 @@ that symbol, or if its result has the symbol twice or not at all.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
@@ -38,9 +39,11 @@ def sample_mixing(analysis: Analysis) -> Mixing | None:
     inputs = [declared.type_of(value) for value in model_inputs(declared)]
     if not inputs or any(type_.dynamic_axes for type_ in inputs):
         return None
+    candidates = batch_axes(declared)
     # Exporters may give each input's batch a name of its own.
-    called_so = {axis for axis in batch_axes(declared) if "batch" in axis.name.lower()}
-    batches, name = called_so or batch_axes(declared).intersection(inputs[0].shape or ()), ""
+    called_so = {axis for axis in candidates if "batch" in axis.name.lower()}
+    by_input = (candidates.intersection(type_.shape or ()) for type_ in inputs)
+    batches, name = called_so or next(filter(None, by_input), set()), ""
     if batches:
         name = min(axis.name for axis in batches)
     elif shapes := _with_dynamic_batch(declared, batch := symbol("batch.fixed")):
@@ -68,13 +71,19 @@ class _Search:
         self._analysis = analysis
         self._batches = batches
         self._is_fixed = is_fixed
+        # Many nodes have the same types.
+        self.axes = cache(self._axes)
+        self._place = cache(self._place_in)
+        self._is_followed = cache(self._has_samples)
         self._seen: set[FrameResults] = set()
         self._carriers: set[tuple[FrameResults, Node]] = set()
         """The results of these statements hold samples, each in its own place along the batch axis."""
+        self._outermost: dict[tuple[FrameResults, Node], bool] = {}
+        """For a result whose batch is merged with other axes, this tells whether the batch came first among them."""
         self.mixing: dict[Node, None] = {}
         self.unfollowed: dict[Node, None] = {}
 
-    def axes(self, type_: TensorType) -> list[int]:
+    def _axes(self, type_: TensorType) -> list[int]:
         return [axis for axis, size in enumerate(type_.shape or ()) if self._has_batch(size)]
 
     def _has_batch(self, size: Dim) -> bool:
@@ -84,7 +93,7 @@ class _Search:
         self._seen.add(frame)
         self._carriers.update((frame, node) for node in sources)
         for node in interruptible(self._computing_outputs(frame)):
-            if not any(self._carries(frame, value) for value in values_read_by(self._analysis, node)):
+            if not any(self._carries(frame, value) for value in self._values_read(node)):
                 continue
             result = frame.result(node)
             for block, reach in result.blocks:
@@ -97,6 +106,13 @@ class _Search:
                 self.unfollowed[node] = None
                 continue
             self._carriers.add((frame, node))
+            if types and (is_outermost := self._merged_order(frame, node, types[0])) is not None:
+                self._outermost[frame, node] = is_outermost
+
+    def _values_read(self, node: Node) -> Iterable[Value]:
+        if node.operation.name in self._analysis.conventions.type_copying_operators:
+            return filter(None, self._analysis.operands(node)[:1])
+        return values_read_by(self._analysis, node)
 
     def _carries(self, frame: FrameResults, value: Value) -> bool:
         while frame.scope.graph is not value.node.graph and frame.outer is not None:
@@ -132,21 +148,55 @@ class _Search:
         if len(self.axes(types[0])) > 1:
             return all(len(self.axes(frame.input_type(node, at) or UNKNOWN)) < 2 for at in range(len(node.inputs)))
         if node.operation.name in self._analysis.conventions.reshaping_operators:
-            return self._moves_batch(frame.input_type(node, 0) or UNKNOWN, types[0])
+            return self._moves_batch(frame, node, types[0])
         # A fixed size may hide the symbol, as when a constant of that size is added.
-        return not self._is_fixed and result.has_rule and _is_known(types[0]) and not self.axes(types[0])
+        return not self._is_fixed and result.has_rule and not self.axes(types[0]) and _is_known(types[0])
 
-    def _moves_batch(self, before: TensorType, after: TensorType) -> bool:
+    def _moves_batch(self, frame: FrameResults, reshape: Node, after: TensorType) -> bool:
         """A reshape in place of a transpose deals each sample's elements out among all the samples."""
-        leads = []
-        for type_ in (before, after):
-            axes = self.axes(type_)
-            if not axes or not type_.shape or type_.shape[axes[0]] not in self._batches or not _is_known(type_):
-                return False
-            leads.append(multiply(*type_.shape[: axes[0]]))
-        return leads[0] != leads[1]
+        size, lead = self._place(after)
+        if size not in self._batches or lead is None:
+            return False
+        size_before, lead_before = self._place(frame.input_type(reshape, 0) or UNKNOWN)
+        # Where one is a number and the other is not, tracing may only have fixed another axis.
+        if size_before in self._batches and lead_before is not None and symbols_of(lead) == symbols_of(lead_before):
+            return lead != lead_before
+        return self._starts_with_batch(frame, reshape) not in (None, lead == 1)
 
-    def _is_followed(self, type_: TensorType) -> bool:
+    def _place_in(self, type_: TensorType) -> tuple[Dim, Dim]:
+        """Gives the size of the first axis that has the batch, and the product of the sizes before it."""
+        axes = self.axes(type_)
+        if not axes or not type_.shape or not _is_known(type_):
+            return None, None
+        return type_.shape[axes[0]], multiply(*type_.shape[: axes[0]])
+
+    def _starts_with_batch(self, frame: FrameResults, reshape: Node) -> bool | None:
+        """Tells whether a reshape's operand has its samples one after another in memory, if that is known."""
+        size, lead = self._place(frame.input_type(reshape, 0) or UNKNOWN)
+        operand = self._analysis.operand(reshape, 0)
+        if lead is None or operand is None:
+            return None
+        if lead != 1 or size in self._batches:
+            return lead == 1
+        return self._outermost.get((frame, operand.node))
+
+    def _merged_order(self, frame: FrameResults, node: Node, result: TensorType) -> bool | None:
+        """Gives a node's entry for `_outermost`, or None if it has none."""
+        size, lead = self._place(result)
+        if size is None or size in self._batches:
+            return None
+        if node.operation.name in self._analysis.conventions.reshaping_operators:
+            return self._starts_with_batch(frame, node) if lead == 1 else None
+        operands = (value for value in self._analysis.operands(node) if value and self._carries(frame, value))
+        orders = {
+            self._outermost.get((frame, value.node))
+            if self._place(self._analysis.type_of(value, frame))[0] == size
+            else None
+            for value in operands
+        }
+        return orders.pop() if len(orders) == 1 else None
+
+    def _has_samples(self, type_: TensorType) -> bool:
         """A part of the batch, such as `batch - 1`, no longer has each sample in its place."""
         sizes = [size for size in type_.shape or () if self._has_batch(size)]
         return bool(sizes) and any(modulo(sizes[0], batch) == 0 for batch in self._batches)

@@ -37,6 +37,8 @@ class Conventions:
     """Their result has the elements of their first operand, in the same order."""
     shape_operators: Sequence[str] = ()
     """Their result depends on their operand's shape, but not on its elements."""
+    type_copying_operators: Sequence[str] = ()
+    """Of all operands but the first, they read only the element type."""
     rearranging_operators: Sequence[str] = ()
     """Their result, unless it is empty, has every element of their first operand."""
     joining_operators: Sequence[str] = ()

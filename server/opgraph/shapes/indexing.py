@@ -28,7 +28,7 @@ from opgraph.shapes.axes import described, mismatch, normal_axis, require_rank, 
 from opgraph.shapes.errors import ShapeError
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.progressions import element_at, extremes, keep_fill_value, with_progression
-from opgraph.shapes.requirements import AtLeast, assume, require
+from opgraph.shapes.requirements import AtLeast, assume, combines, require
 from opgraph.shapes.tensors import as_dim, dims_of, take_elements, tensor_of, tracked_shape
 
 # Exporters write "to the end" as the largest int32 or int64. No axis is taken to be that long.
@@ -121,6 +121,8 @@ def slice_axes(tensor: TensorType, cuts: Mapping[int, Cut]) -> TensorType:
     if tensor.shape is None:
         return TensorType(tensor.dtype)
     shape = [cut_length(size, cuts[axis]) if axis in cuts else size for axis, size in enumerate(tensor.shape)]
+    # Going backwards, each place gets the element of another.
+    combines(*(tensor.shape[axis] for axis, cut in cuts.items() if at_least(-1, cut.step)))
     values = None
     if tensor.values and all(isinstance(bound, int) for cut in cuts.values() for bound in cut):
         sizes = tracked_shape(tensor.shape) or ()

@@ -153,7 +153,7 @@ def guard(block: Graph, skipped_if: Relation | None, last_turn: Mapping[Expr, Di
 
 
 def combines(*sizes: Dim) -> None:
-    """States that an element of the result depends on several along axes of these sizes, as a sum or a softmax does."""
+    """States that an element of the result depends on other places along axes of these sizes, as in a sum or a flip."""
     if (record := CURRENT_RECORD.get()) is not None:
         record.combined += [size for size in sizes if isinstance(size, Expr)]
 

@@ -21,6 +21,7 @@ _CHANNEL_COUNTS = (1, 3, 4)
 class OnnxConventions(Conventions):
     has_unique_labels = True
     reshaping_operators = ("Reshape",)
+    type_copying_operators = ("CastLike",)
     shape_operators = ("Shape", "Size", "EyeLike", "RandomNormalLike", "RandomUniformLike")
     rearranging_operators = ("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Expand", "Tile")
     joining_operators = ("Concat",)

@@ -224,7 +224,9 @@ def across_channels(ctx: RuleContext) -> TensorType:
 def permuting(ctx: RuleContext) -> TensorType:
     if ctx.name == "reverse" and ctx.input(0).rank is not None:
         for axis in numbers(ctx, "axis"):
-            normal_axis(axis, ctx.input(0))
+            combines(ctx.shape(0)[normal_axis(axis, ctx.input(0))])
+    if ctx.name == "_shuffle":
+        combines(*(ctx.input(0).shape or ())[:1])
     ctx.imply(0, ctx.expected_shape())
     return like(ctx.input(0))
 
@@ -233,6 +235,8 @@ def permuting(ctx: RuleContext) -> TensorType:
 def sorting(ctx: RuleContext) -> TensorType:
     """Without an axis, it flattens."""
     if ctx.attribute("axis") is None:
+        combines(*ctx.shape(0))
         return TensorType(ctx.attribute("dtype") or ctx.input(0).dtype, (multiply(*ctx.shape(0)),))
-    normal_axis(ctx.attribute("axis"), ctx.input(0))
+    axis = normal_axis(ctx.attribute("axis"), ctx.input(0))
+    combines(ctx.shape(0)[axis])
     return like(ctx.input(0), ctx.attribute("dtype"))

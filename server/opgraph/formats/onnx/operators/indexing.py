@@ -330,6 +330,8 @@ def _reverse_sequence(ctx: RuleContext) -> Results:
         if tensor.shape:
             with_shape(ctx.input(1), [tensor.shape[batch_axis]], 1, f"for the batch of {described(0, tensor)}")
             require_between(ctx, 1, "lengths", 0, tensor.shape[time_axis])
+    if tensor.shape and time_axis in (0, 1):
+        combines(tensor.shape[time_axis])
     return [like(tensor)]
 
 

@@ -74,6 +74,7 @@ def _group_normalization(ctx: RuleContext) -> Results:
         shown = show_dim(tensor.shape[1])
         raise mismatch(f"The {shown} channels of {described(0, tensor)} do not divide into {groups} groups.", 0)
     channels = tensor.shape[1] if tensor.shape else None
+    combines(*(tensor.shape or ())[1:])
     needed, each = (channels, "channel") if opset(ctx) >= 21 else (groups, "group, below opset 21,")
     for index in (1, 2):
         # onnxruntime flattens these, and broadcasts a single element. Others take one for each channel at any opset.
@@ -88,6 +89,7 @@ def _local_response(ctx: RuleContext) -> Results:
     require_rank(ctx.input(0), 2)
     with ctx.tolerated():
         ctx.positive("size")
+    combines(*(ctx.input(0).shape or ())[1:2])
     ctx.geometry = POINTWISE
     return [like(ctx.input(0))]
 

@@ -12,7 +12,7 @@ from opgraph.graph.types import TensorType
 from opgraph.operators.context import Results, RuleContext
 from opgraph.shapes.axes import described, mismatch, normal_axis, require_rank, resized, with_shape
 from opgraph.shapes.creation import fill, require_sizes
-from opgraph.shapes.requirements import AnyOf, AtLeast, Equal, require
+from opgraph.shapes.requirements import AnyOf, AtLeast, Equal, combines, require
 from opgraph.shapes.tensors import as_dim, scalar_of
 
 
@@ -64,6 +64,7 @@ def _dft(ctx: RuleContext) -> Results:
             raise mismatch(f"The last axis of {described(0, tensor)} holds the parts of a number, not a signal.", 0)
         return [TensorType(tensor.dtype)]
     length = tensor.shape[axis]
+    combines(length)
     if ctx.has_input(1):
         require_between(ctx, 1, "length", 1)
         length = _number(ctx, 1)

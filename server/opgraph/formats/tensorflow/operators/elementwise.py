@@ -17,7 +17,8 @@ from opgraph.shapes.axes import described, same_size, with_shape
 from opgraph.shapes.elementwise import broadcast, broadcast_roles, cast
 from opgraph.shapes.errors import ShapeError, known
 from opgraph.shapes.geometry import POINTWISE, Geometry
-from opgraph.shapes.tensors import like, tensor_of
+from opgraph.shapes.requirements import combines
+from opgraph.shapes.tensors import ints_of, like, tensor_of
 
 FIRST_ONLY = Geometry(inputs=(0,))
 
@@ -172,7 +173,22 @@ def reinterpreted(ctx: RuleContext) -> TensorType:
     return shaped(*(shape if old == new else shape[:-1]))
 
 
-@define("""Cumsum Cumprod CumulativeLogsumexp ReverseSequence Reverse Roll RandomShuffle StatelessShuffle MatrixBandPart
+@define("Cumsum Cumprod CumulativeLogsumexp Roll")
+def along_axes(ctx: RuleContext) -> TensorType:
+    """The last input has the axes."""
+    shape = ctx.input(0).shape or ()
+    axes = ints_of(ctx.input(2 if ctx.name == "Roll" else 1)) or ()
+    combines(*(shape[axis] for axis in axes if -len(shape) <= axis < len(shape)))
+    return same_shape(ctx)
+
+
+@define("RandomShuffle StatelessShuffle")
+def shuffled(ctx: RuleContext) -> TensorType:
+    combines(*(ctx.input(0).shape or ())[:1])
+    return same_shape(ctx)
+
+
+@define("""ReverseSequence Reverse MatrixBandPart
     MatrixSetDiag MatrixSetDiagV2 MatrixSetDiagV3 MatrixInverse Cholesky MatrixSquareRoot FFT FFT2D FFT3D IFFT IFFT2D
     IFFT3D AdjustContrast AdjustContrastv2 DrawBoundingBoxes DrawBoundingBoxesV2 TensorScatterUpdate TensorScatterAdd
     TensorScatterSub TensorScatterMin TensorScatterMax TensorStridedSliceUpdate InplaceUpdate InplaceAdd InplaceSub

@@ -16,7 +16,7 @@ from opgraph.shapes.elementwise import broadcast_elements, require_broadcastable
 from opgraph.shapes.errors import known
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.indexing import END, Cut, slice_axes
-from opgraph.shapes.requirements import AtLeast, require
+from opgraph.shapes.requirements import AtLeast, combines, require
 from opgraph.shapes.tensors import dims_of, ints_of, like, scalar_of, tensor_of
 
 
@@ -67,6 +67,7 @@ def reverse(ctx: RuleContext) -> TensorType:
         return like(tensor)
     normal = tuple(normal_axes(axes, tensor))
     ctx.geometry = Geometry(inputs=(0,), along=normal)
+    combines(*(ctx.shape(0)[axis] for axis in normal))
     return slice_axes(tensor, dict.fromkeys(normal, Cut(END, -END, -1))) if tensor.values else like(tensor)
 
 

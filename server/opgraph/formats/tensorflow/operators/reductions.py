@@ -13,7 +13,7 @@ from opgraph.shapes.creation import vector
 from opgraph.shapes.errors import known
 from opgraph.shapes.geometry import Geometry
 from opgraph.shapes.reductions import Combine, reduce, reduce_unknown_axes
-from opgraph.shapes.requirements import AtLeast, require
+from opgraph.shapes.requirements import AtLeast, combines, require
 from opgraph.shapes.tensors import dims_of, ints_of, like
 
 _FOLDS: dict[str, Combine] = {
@@ -45,6 +45,7 @@ def top(ctx: RuleContext) -> list[TensorType]:
     count = ctx.attribute("k") if ctx.name == "TopK" else size_in(ctx, 1)
     if not require(AtLeast(shape[-1], count)):
         raise mismatch(f"The last axis of {described(0, tensor)} has fewer than the {show_dim(count)} asked for.", 0)
+    combines(shape[-1])
     return [resized(tensor, {len(shape) - 1: count})] * 2
 
 
