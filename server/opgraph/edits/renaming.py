@@ -100,6 +100,18 @@ def rename_label(analysis: Analysis, node: Node, new: str) -> list[Edit]:
     return [writer.respell(node, LABEL, new), *others]
 
 
+def rename_result(analysis: Analysis, result: Node, new: str) -> list[Edit]:
+    """Renames an output of a function, in a format where it has a name of its own."""
+    writer, graph = require_writer(analysis), result.graph
+    _check_name(writer, new, graph)
+    if new == result.label:
+        return []
+    _refuse_unread_mentions(analysis, graph.root, result.label)
+    if any(each.label == new for each in (*graph.outputs, *graph.inputs)):
+        raise RefusalError(f"Another input or output is already named {quoted(new)}. Choose another name.")
+    return writer.rename_result(result, new)
+
+
 def relabel_repeats(analysis: Analysis, graph: Graph, labels: Iterable[str]) -> list[Edit]:
     """The first node that has each label keeps it."""
     writer, fresh, table = require_writer(analysis), FreshNames.of_labels(graph), analysis.scope(graph).labels

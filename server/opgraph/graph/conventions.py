@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from opgraph.diagnostics.problems import Part
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
 from opgraph.graph.operations import Operation
 from opgraph.graph.types import TensorType
 from opgraph.text.names import counted, quoted
+from opgraph.text.spans import Span
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -22,6 +24,14 @@ class PlaceholderLink(NamedTuple):
     """An index into the calling node's inputs."""
     feedback: Node | None = None
     """In a loop, the OUTPUT whose value it takes from the second turn on."""
+
+
+class Mention(NamedTuple):
+    """A place outside the statements that names a part of one, as a signature names a function's result."""
+
+    span: Span
+    node: Node
+    part: Part
 
 
 class Conventions:
@@ -86,6 +96,10 @@ class Conventions:
         message = f"{quoted(self.node_name(producer))} has no output {shown}"
         count = self.output_count(producer)
         return f"{message}." if count is None else f"{message}: it has {counted(count, 'output')}."
+
+    def mentions_in(self, graph: Graph) -> Iterable[Mention]:
+        """Gives the mentions that lie in a graph's text. They may be of statements in another graph."""
+        return ()
 
     def unique_name(self, node: Node) -> str:
         """Gives a name besides its `outputs` that no other statement of the graph may have, or empty."""

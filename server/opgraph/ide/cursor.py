@@ -37,10 +37,13 @@ def cursor_at(analysis: Analysis, offset: int) -> Cursor | None:
         for part, span in parts_of(analysis.model, node)
         if span.touches(offset)
     ]
+    mentions = analysis.conventions.mentions_in(graph)
+    touched += [(node, part, span) for span, node, part in mentions if span.touches(offset)]
     if not touched:
         return None
     # The narrowest part, but one that the cursor is merely after gives way to one that it is in.
     node, part, span = min(touched, key=lambda found: (found[2].end == offset, found[2].end - found[2].start))
+    graph = node.graph
     cursor = Cursor(graph, span, node, part)
     index = part.key if isinstance(part.key, int) else 0
     if part.kind == "output":

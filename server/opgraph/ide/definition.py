@@ -27,7 +27,19 @@ class Destination(NamedTuple):
 def definitions(analysis: Analysis, cursor: Cursor) -> Iterator[Destination]:
     node, definer = cursor.node, cursor.definer
     if node is None:
-        yield graph_destination(cursor.graph)
+        # A graph that is named after the node which runs it has its definition there.
+        mentions = analysis.conventions.mentions_in(cursor.graph)
+        caller = next((each.node for each in mentions if each.span.touches(cursor.span.start)), None)
+        if caller is None:
+            yield graph_destination(cursor.graph)
+        else:
+            yield statement_destination(caller, name_span(analysis.model, caller))
+    elif node.kind is Kind.DECLARATION and (restated := analysis.operand(node, 0)) is not None:
+        # A line that repeats a placeholder with its binding stands for the line that first had both.
+        if restated.node.kind is Kind.INPUT and analysis.model.layout(node).attributes:
+            yield from _arguments(analysis, restated.node)
+        else:
+            yield statement_destination(restated.node, name_span(analysis.model, restated.node, node.inputs[0]))
     elif node.kind is Kind.INPUT and node.graph.is_block:
         yield from _arguments(analysis, node)
     elif cursor.part == OPERATOR:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from opgraph.analysis.analysis import Analysis
 from opgraph.diagnostics.problems import LABEL, OPERATOR
 from opgraph.edits.names import has_own_label
-from opgraph.edits.renaming import rename_function, rename_label, rename_value
+from opgraph.edits.renaming import rename_function, rename_label, rename_result, rename_value
 from opgraph.edits.writers import require_writer
 from opgraph.errors import RefusalError
 from opgraph.formats.base.writing import Writer
@@ -42,6 +42,8 @@ def renamable_at(analysis: Analysis, offset: int) -> Renamable | None:
             return Renamable(span, function.name, partial(rename_function, analysis, function))
     if node is None:
         return None
+    if cursor.part == LABEL and node.kind is Kind.OUTPUT and node.graph.is_block:
+        return Renamable(cursor.span, node.label, partial(rename_result, analysis, node))
     if cursor.part == LABEL and node.kind is not Kind.OUTPUT and node.outputs and has_own_label(analysis, node):
         return Renamable(cursor.span, node.label, partial(rename_label, analysis, node))
     if definer is None:

@@ -88,6 +88,10 @@ class Writer(FixWriter, ABC):
     def rename_function(self, function: Graph, name: str, calls: Sequence[Node]) -> list[Edit]:
         raise RefusalError("This format has no functions to rename.")
 
+    def rename_result(self, result: Node, name: str) -> list[Edit]:
+        """Renames an output that has a name of its own, besides that of its value."""
+        raise RefusalError(f"{quoted(result.label)} cannot be renamed here.")
+
     def replace_operator(self, node: Node, operation: Operation) -> list[Edit]:
         return [Edit(*self.place(node, Part("operator")), self.spell(operation.name))]
 

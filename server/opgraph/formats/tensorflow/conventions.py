@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from opgraph.analysis.notation import Notation
+from opgraph.diagnostics.problems import LABEL
 from opgraph.formats.tensorflow import dtypes
 from opgraph.formats.tensorflow.calls import WHILES, passed_inputs, passes_results
 from opgraph.formats.tensorflow.library import Function, Library
 from opgraph.formats.tensorflow.read.attributes import show_value
 from opgraph.formats.tensorflow.read.references import is_index
 from opgraph.formats.tensorflow.signatures import port_names
-from opgraph.graph.conventions import Conventions, PlaceholderLink
+from opgraph.graph.conventions import Conventions, Mention, PlaceholderLink
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
 from opgraph.graph.operations import Operation
 from opgraph.graph.types import TensorType
@@ -41,6 +42,10 @@ class TensorFlowConventions(Conventions):
 
     def value_name(self, value: Value) -> str:
         return self.value_id(value) if value.port else value.node.label
+
+    def mentions_in(self, graph: Graph) -> Iterator[Mention]:
+        if isinstance(graph, Function):
+            yield from (Mention(span, node, LABEL) for node in graph.outputs if (span := graph.declaration_of(node)))
 
     def _output_ports(self, node: Node) -> Sequence[Parameter] | None:
         return None if node.broken else self.library.signature(node.operation).outputs

@@ -11,11 +11,20 @@ from opgraph.formats.tensorflow.signatures import bind
 from opgraph.graph.model import Graph, Model, Node
 from opgraph.graph.operations import Operation
 from opgraph.operators.schema import Schema, Signature, as_written
+from opgraph.text.spans import Span
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Function(Graph):
     signature: Schema = field(default=Schema(""))
+
+    def result_landmark(self, name: str, *, is_control: bool) -> str:
+        """Gives the name of the landmark at which the signature declares a result."""
+        return f"{'control_output' if is_control else 'output_arg'} {name}"
+
+    def declaration_of(self, result: Node) -> Span | None:
+        """Gives the place where the signature has the name of an entry of `ret` or `control_ret`."""
+        return self.landmark(self.result_landmark(result.label, is_control=bool(result.controls)))
 
     def returned(self) -> dict[str, Node]:
         """Gives the entries of `ret` by result name. They come in any order, so the signature decides the order."""

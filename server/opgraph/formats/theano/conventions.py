@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from opgraph.analysis.notation import Notation
 from opgraph.analysis.validation import Validation
 from opgraph.formats.theano.read.reader import INNER_GRAPH, Dump
-from opgraph.graph.conventions import Conventions, PlaceholderLink
+from opgraph.graph.conventions import Conventions, Mention, PlaceholderLink
 from opgraph.graph.model import Graph, Kind, Model, Node, Value
 from opgraph.graph.operations import Operation
 
@@ -40,6 +40,9 @@ class TheanoConventions(Conventions):
     def output_count(self, node: Node) -> int | None:
         """Outputs that nothing uses are not printed."""
         return None if node.kind is Kind.NODE else len(node.outputs)
+
+    def mentions_in(self, graph: Graph) -> Iterable[Mention]:
+        return self.model.headers.get(graph, ()) if isinstance(self.model, Dump) else ()
 
     def callees(self, operation: Operation) -> Sequence[Graph]:
         attribute = operation.by_name.get(INNER_GRAPH)

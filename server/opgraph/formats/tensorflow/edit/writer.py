@@ -7,7 +7,7 @@ import struct
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from opgraph.diagnostics.problems import Part
+from opgraph.diagnostics.problems import LABEL, Part
 from opgraph.errors import RefusalError
 from opgraph.formats.base.completion import Completer
 from opgraph.formats.base.seeding import Seeder
@@ -117,6 +117,24 @@ class TensorFlowWriter(MessageWriter):
                     f"A collection holds {quoted(old)} in serialised form, as it does for variables, "
                     "so renaming it here would break the model."
                 )
+
+    def rename_result(self, result: Node, name: str) -> list[Edit]:
+        """Inside a function, the result of a direct call is read by its name, as in `call:probabilities:0`."""
+        function = result.graph
+        if not isinstance(function, Function):
+            return super().rename_result(result, name)
+        if not result.controls and not _ARGUMENT_NAME.fullmatch(name):
+            raise RefusalError("The name of a function's result has only small letters, digits and _.")
+        spans = filter(None, (self.place(result, LABEL), function.declaration_of(result)))
+        edits = [Edit(*span, self.spell(name)) for span in spans]
+        calls = [call for call in self.analysis.index.calls.get(function, ()) if call.operation.name == function.name]
+        for reader, part in (use for call in calls for use in self.analysis.uses(call) if not result.controls):
+            port = reader.ports[int(part.key)] if part.kind == "input" and reader.ports else 0
+            old, colon, member = str(port).partition(":")
+            if isinstance(port, str) and old == result.label:
+                written = f"{reader.inputs[int(part.key)]}:{name}{colon}{member}"
+                edits.append(Edit(*self.place(reader, part), self.spell(written)))
+        return edits
 
     def rename_function(self, function: Graph, name: str, calls: Sequence[Node]) -> list[Edit]:
         """Attributes, gradients and a SavedModel's objects name functions too."""

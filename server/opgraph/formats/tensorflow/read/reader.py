@@ -130,6 +130,12 @@ def _read_function(source: Source, field: Field, library: str, names: frozenset[
     if header is not None:
         name = header.value.field("name")
         function.name_span = name and name.value_span
+        results = [(each.field("name"), False) for each in header.value.values("output_arg")]
+        for result, is_control in (*results, *((each, True) for each in header.value.all("control_output"))):
+            if result is not None:
+                function.set_landmark(
+                    function.result_landmark(str(result.value), is_control=is_control), result.value_span
+                )
         # The signature is read once for all who call the function, so an edit there reads the whole text again.
         shapes = dict(zip(header.value.all("input_arg"), _argument_shapes(message, len(signature.inputs)), strict=True))
         source.add_statements(function, header, {"input_arg": lambda _, each: build_argument(each, shapes[each])})

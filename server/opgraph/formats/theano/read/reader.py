@@ -8,11 +8,12 @@ from pathlib import Path
 
 from opgraph import limits
 from opgraph.diagnostics import codes
-from opgraph.diagnostics.problems import Problem
+from opgraph.diagnostics.problems import Part, Problem
 from opgraph.formats.theano.read.forest import Forest, Section, descend, read_forest
 from opgraph.formats.theano.read.labels import family, inner_input_number, is_scan
 from opgraph.formats.theano.read.lines import Line
 from opgraph.formats.theano.read.statements import mention, operator_of, statements_of
+from opgraph.graph.conventions import Mention
 from opgraph.graph.model import Graph, Kind, Model, Node
 from opgraph.graph.operations import Attribute, Operation
 from opgraph.text.names import counted, quoted
@@ -27,6 +28,8 @@ INNER_GRAPH = "inner_graph"
 class Dump(Model):
     positions: dict[Node, Sequence[int]] = field(default_factory=dict)
     """For each placeholder, those of its caller's inputs that it may be. An arrow gives an id, which can repeat."""
+    headers: dict[Graph, list[Mention]] = field(default_factory=dict)
+    """For each inner graph, the operators and ids in its sections' headers, which name the nodes that run it."""
 
 
 def read_dump(text: str, path: Path | None) -> Dump:
@@ -63,6 +66,7 @@ class _Reader:
         graphs = [main]
         by_outputs: dict[tuple[str, ...], Graph] = {}
         called: dict[str, Graph] = {}
+        named: list[tuple[Graph, Line, str]] = []
         for section in sections:
             call = self._call(section.header)
             outputs = (f"{root.id}.{operator_of(root)[1]}" for root in section.roots if root.marker != "input")
@@ -76,10 +80,20 @@ class _Reader:
                 graphs.append(by_outputs[key])
             if call is not None:
                 called.setdefault(call.id, by_outputs[key])
-        for node in (node for graph in graphs for node in graph.nodes if node.outputs[0] in called):
+                named.append((by_outputs[key], section.header, call.id))
+        calls = [node for graph in graphs for node in graph.nodes if node.outputs[0] in called]
+        for node in calls:
             attribute = Attribute(INNER_GRAPH, "string", called[node.outputs[0]].name)
             node.operation = Operation(node.operation.name, (attribute,))
-        return Dump("dump", PieceTable(text), main, graphs[1:], self._problems, path=path, positions=self._positions)
+        dump = Dump("dump", PieceTable(text), main, graphs[1:], self._problems, path=path, positions=self._positions)
+        by_id = {node.outputs[0]: node for node in reversed(calls)}
+        for graph, header, call_id in named:
+            spans = filter(None, (Span(header.span.start, header.span.start + len(header.label)), header.id_span))
+            if call_id in by_id:
+                dump.headers.setdefault(graph, []).extend(
+                    Mention(span, by_id[call_id], Part("output")) for span in spans
+                )
+        return dump
 
     def _call(self, header: Line) -> Line | None:
         if not header.id_span:

@@ -84,6 +84,11 @@ def _declared(alike: Sequence[Line]) -> tuple[TensorType | None, ...]:
 
 def mention(line: Line, kind: Kind = Kind.DECLARATION, *, typed: bool = True) -> Node:
     start = line.span.start
+    layout = Layout(inputs=[_id_span(line, start)], declared=line.type_span and line.type_span.moved(-start))
+    if kind is Kind.DECLARATION and line.label:
+        layout.label = Span(0, len(line.label))
+    if kind is Kind.DECLARATION and line.arrow_span:
+        layout.attributes = {"outer": line.arrow_span.moved(-start)}
     return Node(
         kind,
         inputs=(line.id,),
@@ -92,7 +97,7 @@ def mention(line: Line, kind: Kind = Kind.DECLARATION, *, typed: bool = True) ->
         length=line.span.end - start,
         declared=(printed_type(line.type, line.shape),) if typed else (),
         broken=bool(line.fault),
-        layout=Layout(inputs=[_id_span(line, start)], declared=line.type_span and line.type_span.moved(-start)),
+        layout=layout,
     )
 
 
