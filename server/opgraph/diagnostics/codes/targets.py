@@ -20,6 +20,7 @@ UNSUPPORTED_BY_TARGET = Code(
         first run of OpenVINO or OpenCV is only information.
 
         A quick fix lowers the IR version or an opset, or drops an unused import, where that changes nothing else.
+        `opgraph rewrite --target` also converts the opset, replaces operators and adds casts.
         """,
     fix=FixKind.LOWER_HEADER,
     fix_is_safe=True,

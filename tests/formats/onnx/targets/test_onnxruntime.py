@@ -124,10 +124,11 @@ def test_each_limitation_is_found_in_its_example_just_where_it_holds(name, text)
 def test_a_header_gets_the_way_out():
     assert refusals(model("y = Relu (x)", ir=10), "1.17") == [
         "onnxruntime 1.17 reads IR up to 9; this is 10. "
-        "It loads from 1.18, or with ir_version 9, which this model allows."
+        "It loads from 1.18, or with ir_version 9, which this model allows. "
+        "Try `opgraph rewrite --target onnxruntime@1.17`."
     ]
     ir_version, opset = refusals(model("y = Relu (x)", imports='"" : 22', ir=10), "1.17")
-    assert ir_version.endswith("It loads from 1.21.")
+    assert "It loads from 1.21. Try" in ir_version
     assert "reads up to opset 20; this is 22" in opset
 
 

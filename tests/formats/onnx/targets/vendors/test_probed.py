@@ -29,7 +29,7 @@ SEQUENCE = "g (float[2] x) => (seq(float[2]) y) { y = SequenceConstruct (x, x) }
         (OPENVINO, PAD, "error", """refuses Pad when 'mode' is "wrap". It works when 'mode' is "constant", "edge\""""),
         (OPENVINO, HASH, "warning", "'k' holds 5000000029"),
         (OPENVINO, BRANCHES, "error", "give different ranks"),
-        (OPENVINO, CALLS, "error", "Inline them with onnx.inliner. Likewise in 1 more place."),
+        (OPENVINO, CALLS, "error", "Try `opgraph rewrite --target openvino@2026.5`. Likewise in 1 more place."),
         (OPENVINO, NO_RANK, "error", "needs the rank of each input"),
         (OPENVINO, SEQUENCE, "error", "takes no sequence"),
         (OPENVINO, CHOICE, "warning", "Where can give wrong results"),

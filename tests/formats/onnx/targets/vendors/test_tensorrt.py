@@ -39,4 +39,4 @@ def test_opsets():
     assert said(TARGET, graph, opset=24) == []
     ((_, line, message),) = said(TARGET, graph, opset=25)
     assert line == 1
-    assert message.endswith("takes opsets 9 to 24; this is 25.")
+    assert message.endswith("takes opsets 9 to 24; this is 25. Try `opgraph rewrite --target tensorrt@10.15`.")

@@ -215,9 +215,11 @@ def _uneven_parts(site: Site) -> None:
     shape = site.type(0).shape
     size = shape[axis] if shape else None
     if isinstance(size, int):
-        if size % count:
-            part = size // count + 1
-            site.set_input(1, site.constant([part] * (count - 1) + [size - part * (count - 1)], "split"))
+        part = size // count + 1
+        last = size - part * (count - 1)
+        # With less than nothing for the last part, the node fails either way. It may be in a branch that never runs.
+        if size % count and last >= 0:
+            site.set_input(1, site.constant([part] * (count - 1) + [last], "split"))
     elif size is None or multiply(floor_divide(size, count), count) != size:
         total, others = site.sizes(site.input(0), axis, axis + 1 or END), site.constant([count - 1], "others")
         most = site.add("Div", site.add("Add", total, others), site.constant([count], "count"))

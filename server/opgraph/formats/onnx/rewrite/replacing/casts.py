@@ -8,7 +8,8 @@ from weakref import WeakKeyDictionary
 from opgraph.formats.onnx.dtypes import BY_DTYPE
 from opgraph.formats.onnx.rewrite.draft import NodeWriter
 from opgraph.formats.onnx.rewrite.replacing.site import CannotRewriteError, Site
-from opgraph.formats.onnx.schemas import schema_at, schema_in
+from opgraph.formats.onnx.runtime_schemas import runtime_schemas
+from opgraph.formats.onnx.schemas import schema_at
 from opgraph.formats.onnx.targets.remedies import Substitution, substitutions
 from opgraph.operators.schema import Schema, parameter_at
 
@@ -19,12 +20,15 @@ _COUNTERPARTS: WeakKeyDictionary[NodeWriter, dict[tuple[str, str], str]] = WeakK
 def substitutions_at(site: Site) -> list[Substitution]:
     """Gives those that the node's schema allows."""
     dtypes = [site.type(index).dtype for index in range(len(site.original.input))]
-    return [each for each in substitutions(site.operator, dtypes) if _cast_inputs(site, each)]
+    return [each for each in substitutions(str(site.statement.operation), dtypes) if _cast_inputs(site, each)]
 
 
 def _schema(site: Site) -> Schema | None:
-    operation = site.statement.operation
-    return schema_in(site.statement.graph, operation) if operation.domain else schema_at("", operation.name, site.opset)
+    """An operator of onnxruntime's own has the schema of the newest release."""
+    domain, name = site.statement.operation.domain, site.operator
+    imports = {**site.statement.graph.root.imports, "": site.opset}
+    standard = schema_at(domain, name, imports.get(domain, 0))
+    return standard or next(iter(runtime_schemas(domain, name, imports)), None)
 
 
 def _cast_inputs(site: Site, change: Substitution) -> list[int]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from opgraph.analysis.targets import NodeInFrame, Support, Target
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import DECLARED, Problem, Severity
+from opgraph.formats.onnx.targets.remedies import rewrite_advice
 from opgraph.formats.onnx.targets.runtime import fusions, inferring
 from opgraph.formats.onnx.targets.runtime.header import header_problems
 from opgraph.formats.onnx.targets.runtime.refusals import (
@@ -14,6 +15,7 @@ from opgraph.formats.onnx.targets.runtime.refusals import (
     Question,
     Refusal,
     complex_refusal,
+    has_remedy,
     own_fault,
     question_about,
     refusal,
@@ -29,6 +31,7 @@ from opgraph.operators.context import Reach, Results, RuleContext
 from opgraph.operators.verdicts import Verdict
 
 _FAILS_INFERENCE, _PLACEHOLDERS = "fails-inference", "placeholders"
+_FLOAT64_FUSIONS = ("fused-sigmoid", "fused-gemm")
 # With no target, these codes are warnings just where onnxruntime runs the model as it is meant.
 _PUT_UP_WITH = (codes.OUT_OF_ORDER, codes.MISSING_OPSET, codes.DUPLICATE_NODE_NAME, codes.INVALID_FIELD)
 
@@ -39,7 +42,7 @@ class OnnxRuntime(Target):
         self.release = releases()[version]
 
     def header_problems(self, model: Model) -> Iterator[Problem]:
-        return header_problems(self.release, self.label, model)
+        return header_problems(self.release, self, model)
 
     def boundary_problems(self, frame: FrameResults) -> Iterable[tuple[Node, Problem]]:
         for node, dtype in frame.scope.lasting(_complex_ends):
@@ -53,9 +56,8 @@ class OnnxRuntime(Target):
             return
         if found := refusal(self.release, question, ctx):
             later = (each for each in self.release.later() if not refusal(each, question, ctx))
-            yield Verdict(
-                self._problem(found, next(later, None)), found.dtype, found.when_run, other_version=found.other_opset
-            )
+            problem = self._problem(found, next(later, None), has_remedy(self.release, question, found, ctx))
+            yield Verdict(problem, found.dtype, found.when_run, other_version=found.other_opset)
         elif faults := list(self.fault_verdicts(ctx, model)):
             yield from faults
         elif question.operator in ("Scan", "SequenceMap"):
@@ -97,10 +99,11 @@ class OnnxRuntime(Target):
             return None
         when_run = self.release.limitations[fusion.limitation] == "run"
         later = (each for each in self.release.later() if fusion.limitation not in each.limitations)
-        problem = self._problem(Refusal(fusion.what, fusion.way_out, when_run=when_run), next(later, None))
+        found = Refusal(fusion.what, fusion.way_out, when_run=when_run)
+        problem = self._problem(found, next(later, None), may_be_mended=fusion.limitation in _FLOAT64_FUSIONS)
         return verdict._replace(problem=problem, when_run=when_run)
 
-    def _problem(self, found: Refusal, later: Release | None = None) -> Problem:
+    def _problem(self, found: Refusal, later: Release | None = None, may_be_mended: bool = False) -> Problem:
         sentences = [f"{self.label} {found.what}."]
         if found.when_run:
             sentences.append("The model loads, and fails at its first run.")
@@ -108,6 +111,8 @@ class OnnxRuntime(Target):
             sentences.append(found.way_out)
         if later is not None:
             sentences.append(f"Version {later.version} takes this node.")
+        if may_be_mended:
+            sentences.append(rewrite_advice(self))
         message = " ".join(sentences)
         return Problem(
             codes.UNSUPPORTED_BY_TARGET, message, found.where, group=found.group, supersedes=found.supersedes

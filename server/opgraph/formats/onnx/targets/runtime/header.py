@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from opgraph.analysis.targets import Target
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import Problem
 from opgraph.formats.onnx.checks.header import ir_version_of, landmark
 from opgraph.formats.onnx.schemas import show_opset
+from opgraph.formats.onnx.targets.remedies import rewrite_advice
 from opgraph.formats.onnx.targets.runtime.releases import Release
 from opgraph.formats.onnx.versions import IMPORT, IR_VERSION, allows_ir_version
 from opgraph.graph.model import Model
 
 
-def header_problems(release: Release, label: str, model: Model) -> Iterator[Problem]:
+def header_problems(release: Release, target: Target, model: Model) -> Iterator[Problem]:
+    label, advice = target.label, rewrite_advice(target)
     later = next((each.version for each in release.later() if _reads(each, model)), "")
     ir_version, limit = ir_version_of(model) or 0, release.ir_version
     too_new = _too_new_imports(release, model)
@@ -22,6 +25,8 @@ def header_problems(release: Release, label: str, model: Model) -> Iterator[Prob
         if not too_new and allows_ir_version(model, limit):
             lowering = f"with ir_version {limit}, which this model allows"
         message = f"{label} reads IR up to {limit}; this is {ir_version}. {_way_out(later, lowering)}"
+        if lowering or too_new:
+            message += f" {advice}"
         where = landmark(model, "ir_version")
         yield Problem(codes.UNSUPPORTED_BY_TARGET, message, where, subject=IR_VERSION, suggestion=str(limit))
     for domain, limit in too_new.items():
@@ -30,6 +35,7 @@ def header_problems(release: Release, label: str, model: Model) -> Iterator[Prob
             lowering = f"with version {limit} of that domain, or without the import if no node needs it"
         version, where = model.main.imports[domain], landmark(model, "opset_import")
         message = f"{label} reads up to {show_opset(domain, limit)}; this is {version}. {_way_out(later, lowering)}"
+        message += f" {advice}"
         yield Problem(codes.UNSUPPORTED_BY_TARGET, message, where, subject=IMPORT + domain, suggestion=str(limit))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain, repeat, starmap
 from typing import NamedTuple
@@ -10,12 +11,14 @@ from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import OPERATOR, Part, Problem
 from opgraph.formats.onnx.dtypes import BY_KEYWORD
 from opgraph.formats.onnx.schemas import STANDARD_DOMAINS, history, show_opset
+from opgraph.formats.onnx.targets.remedies import Substitution, has_equivalent, substitutions
 from opgraph.formats.onnx.targets.runtime.bodies import TYPED_BY_RESULT, variant
 from opgraph.formats.onnx.targets.runtime.kernels import Binding, binding_of_spelt, misfits, shown, spelt, spelt_bare
 from opgraph.formats.onnx.targets.runtime.limitations import limitations_met, name_of_fault
 from opgraph.formats.onnx.targets.runtime.releases import Kernel, Release, ReleaseSchema
 from opgraph.graph.operations import qualified_name
 from opgraph.operators.context import Results, RuleContext
+from opgraph.operators.schema import Parameter, parameter_at
 from opgraph.text.names import counted, quoted
 from opgraph.text.spans import Span
 from opgraph.text.wording import listed
@@ -26,6 +29,7 @@ COMPLEX = ("complex64", "complex128")
 # Every model has these types, so a missing kernel is blamed on the operator, and not on where the type comes from.
 _EVERYDAY_TYPES = ("float32", "int64", "int32", "bool", "string")
 _FAULTS = (codes.SHAPE_MISMATCH, codes.BAD_ATTRIBUTE, codes.BAD_ARITY)
+_MENDED_LIMITATIONS = ("recurrent-layout", "recurrent-double", "layer-norm-broadcast", "int32-crop")
 _REMEMBERED_QUESTIONS = 10_000
 _MOST_TYPES_LISTED = 5
 _PREFERRED_TYPES = ("float", "int64", "int32", "double", "uint8", "int8")
@@ -85,6 +89,31 @@ def refusal(release: Release, question: Question, ctx: RuleContext) -> Refusal |
         if stage := release.limitations.get(name):
             return Refusal(what, way_out, where, name, when_run=stage == "run", supersedes=fault.code if fault else "")
     return None
+
+
+def has_remedy(release: Release, question: Question, found: Refusal, ctx: RuleContext) -> bool:
+    """Tells whether `opgraph rewrite` has another opset, other operators or other types to try for a refused node."""
+    if found.other_opset or found.group in _MENDED_LIMITATIONS:
+        return True
+    schema = ctx.signature.schema
+    if schema is None or found.group in release.limitations or found.dtype in COMPLEX:
+        return False
+    for change in substitutions(question.operator, (type_.dtype for type_ in ctx.inputs if type_)):
+        inputs = _substituted(question.inputs, schema.inputs, change)
+        outputs = _substituted(question.outputs, schema.outputs, change)
+        if _is_implemented(release, question._replace(inputs=inputs, outputs=outputs)):
+            return True
+    return has_equivalent(ctx.operation) and {*question.inputs} <= {None, "float16", "bool", *_PREFERRED_TYPES}
+
+
+def _substituted(
+    types: Sequence[str | None], formals: Sequence[Parameter], change: Substitution
+) -> tuple[str | None, ...]:
+    old, new = spelt_bare((), change.old), spelt_bare((), change.new)
+    return tuple(
+        new if type_ == old and ((), change.new) in parameter_at(formals, index).allowed else type_
+        for index, type_ in enumerate(types)
+    )
 
 
 def own_fault(ctx: RuleContext) -> Problem | None:

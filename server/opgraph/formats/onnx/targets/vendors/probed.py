@@ -12,6 +12,7 @@ from opgraph.analysis.targets import NodeInFrame, Support, Target
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import DECLARED, Part, Problem, Severity, operand
 from opgraph.formats.onnx.schemas import history
+from opgraph.formats.onnx.targets.remedies import has_equivalent, rewrite_advice, substitutions
 from opgraph.formats.onnx.targets.tables import read_table
 from opgraph.formats.onnx.targets.vendors.branches import (
     TWO_RANKS,
@@ -84,11 +85,11 @@ class ProbedRuntime(Target):
     def _lacking(self, ctx: RuleContext) -> Verdict:
         name = quoted(str(ctx.operation))
         if ctx.is_call:
-            message = (
-                f"{self.label} cannot call the model's own functions, such as {name}. Inline them with onnx.inliner."
-            )
+            message = f"{self.label} cannot call the model's own functions, such as {name}. {rewrite_advice(self)}"
             return Verdict(Problem(codes.UNSUPPORTED_BY_TARGET, message, group="calls"))
         message = f"{self.label} has no operator {name}. Write it with other operators, or register your own."
+        if has_equivalent(ctx.operation):
+            message += f" {rewrite_advice(self)}"
         return Verdict(Problem(codes.UNSUPPORTED_BY_TARGET, message))
 
     def _failure(self, candidate: RuleMatch, application: Application) -> Verdict:
@@ -100,11 +101,20 @@ class ProbedRuntime(Target):
         }[rule.stage]
         message = f"{self.label} {what}{rule.when(application)}.{rule.advice(application)}"
         dtype = rule.dtype(application)
+        if rule.other_opset or self._has_remedy(application, dtype):
+            message += f" {rewrite_advice(self)}"
         group = f"{dtype} {rule.sources}" if dtype else f"{operator} {candidate.position}"
         problem = Problem(codes.UNSUPPORTED_BY_TARGET, message, rule.where(application), _SEVERITIES[rule.stage], group)
         return Verdict(
             problem, dtype, when_run=rule.stage != "load", pattern=candidate.pattern, other_version=rule.other_opset
         )
+
+    def _has_remedy(self, application: Application, dtype: str) -> bool:
+        operator = str(application.operation)
+        if not dtype:
+            return has_equivalent(application.operation)
+        ran = {name for names in self._table["operators"][operator].get("types", {}).values() for name in names}
+        return any(change.new in ran for change in substitutions(operator, [dtype]))
 
     def _narrowed(self, ctx: RuleContext) -> Iterator[Verdict]:
         """A node whose inputs are all known is folded at full width."""

@@ -13,6 +13,7 @@ from opgraph.analysis.targets import NodeInFrame, Support, Target
 from opgraph.diagnostics import codes
 from opgraph.diagnostics.problems import OPERATOR, Part, Problem, Severity, operand
 from opgraph.formats.onnx.checks.header import landmark
+from opgraph.formats.onnx.targets.remedies import has_equivalent, rewrite_advice, substitutions
 from opgraph.formats.onnx.targets.tables import read_table
 from opgraph.formats.onnx.targets.vendors.branches import (
     TWO_RANKS,
@@ -48,7 +49,9 @@ class TensorRt(Target):
     def header_problems(self, model: Model) -> Iterator[Problem]:
         opset = model.main.imports.get("")
         if opset is not None and not self._first_opset <= opset <= self._last_opset:
-            predicate = f"takes opsets {self._first_opset} to {self._last_opset}; this is {opset}."
+            predicate = (
+                f"takes opsets {self._first_opset} to {self._last_opset}; this is {opset}. {rewrite_advice(self)}"
+            )
             nearest = min(max(opset, self._first_opset), self._last_opset)
             problem = self._warning(predicate, landmark(model, "opset_import"))
             yield problem._replace(subject=IMPORT, suggestion=str(nearest))
@@ -61,12 +64,16 @@ class TensorRt(Target):
             # The table has no domains, so it does not speak against another domain's operator of a listed name.
             if ctx.operation.name not in self._operators:
                 predicate = f"has no operator {quoted(operator)}. Write it with other operators, or provide a plugin."
+                if has_equivalent(ctx.operation):
+                    predicate += f" {rewrite_advice(self)}"
                 yield Verdict(self._warning(predicate))
             return
         application = Application(ctx.operation, ctx.signature.schema, ctx.inputs, results, ctx.outputs)
         yield from self._type_verdicts(application)
         for position, rule, pattern in candidates(self._rules[operator], application):
             predicate = f"does not take {operator}{rule.when(application)}.{rule.advice(application)}"
+            if has_equivalent(ctx.operation):
+                predicate += f" {rewrite_advice(self)}"
             problem = self._warning(predicate, rule.where(application), f"{operator} {position}")
             yield Verdict(problem, pattern=pattern)
         yield from self._bound_verdicts(ctx)
@@ -91,6 +98,8 @@ class TensorRt(Target):
             predicate = "computes float64 as float32. Export the model in float32 to see what it will give."
         else:
             predicate = f"does not take {application.operation} on {dtype}. It takes {listed(entry['types'])}."
+            if any(change.new in entry["types"] for change in substitutions(str(application.operation), [dtype])):
+                predicate += f" {rewrite_advice(self)}"
         yield Verdict(self._warning(predicate, group=dtype), dtype)
 
     def review(self, verdict: Verdict, judged: NodeInFrame) -> Verdict | None:
