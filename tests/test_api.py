@@ -22,3 +22,15 @@ def test_the_code_of_an_error_is_a_string(tmp_path):
     with pytest.raises(opgraph.UnreadableError) as raised:
         opgraph.load(path)
     assert (type(raised.value.code), raised.value.code) == (str, "unsupported-format")
+
+
+def test_rewrite(tmp_path):
+    source, output = EXAMPLES / "residual.onnxtxt", tmp_path / "out.onnx"
+    done = opgraph.rewrite(source, output, renames={"pixels": "image"}, add_outputs="smaller")
+    assert done.changes[-1] == "Renamed 'pixels' to 'image'."
+    assert "image" in opgraph.load(output).values
+    for options in ({}, {"axes": {"N": -1}}, {"target": "nonesuch"}, {"dynamic": "x=3"}):
+        with pytest.raises(ValueError):
+            opgraph.rewrite(source, output, **options)
+    with pytest.raises(opgraph.RefusalError, match="No value is named"):
+        opgraph.rewrite(source, output, renames={"nonesuch": "image"})

@@ -9,7 +9,10 @@ return {
       attach(require("opgraph.server").root(vim.api.nvim_buf_get_name(buffer)))
     end
   end,
-  capabilities = { workspace = { textDocumentContent = { dynamicRegistration = false } } },
+  capabilities = {
+    workspace = { textDocumentContent = { dynamicRegistration = false } },
+    experimental = { opgraphRewrite = true },
+  },
   handlers = {
     ["workspace/textDocumentContent/refresh"] = function(_, parameters)
       require("opgraph.listing").refresh(parameters.uri)
@@ -19,6 +22,9 @@ return {
   commands = {
     ["opgraph.editAsText"] = function(_, context)
       require("opgraph.commands").edit(context.bufnr)
+    end,
+    ["opgraph.rewrite"] = function(command, context)
+      require("opgraph.commands").rewrite(context.bufnr, command.arguments[1])
     end,
   },
 }

@@ -11,14 +11,16 @@ if TYPE_CHECKING:
         ExplainedError,
         Model,
         Node,
+        RewriteReport,
         Value,
         check,
         depends,
         diff,
         load,
+        rewrite,
         schedule_function,
     )
-    from opgraph.errors import UnreadableError
+    from opgraph.errors import RefusalError, UnreadableError
 
 __all__ = [
     "Comparator",
@@ -27,6 +29,8 @@ __all__ = [
     "ExplainedError",
     "Model",
     "Node",
+    "RefusalError",
+    "RewriteReport",
     "UnreadableError",
     "Value",
     "check",
@@ -35,6 +39,7 @@ __all__ = [
     "key_to_comparator",
     "load",
     "partial_order_sort",
+    "rewrite",
     "schedule_function",
 ]
 _DEFINING_MODULES = ("opgraph.errors", "opgraph.analysis.partial_order", "opgraph.api")

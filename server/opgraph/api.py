@@ -69,6 +69,14 @@ class ExplainedError:
 
 
 @dataclass(frozen=True)
+class RewriteReport:
+    changes: tuple[str, ...]
+    """These are a few sentences that say what was changed."""
+    notes: tuple[str, ...]
+    """These say what else you should know, such as what could not be mended."""
+
+
+@dataclass(frozen=True)
 class Value:
     """None is unknown. A dimension is a number, a name or an expression, as in `opgraph dump --style json`."""
 
@@ -212,6 +220,32 @@ def diff(old: str | os.PathLike[str], new: str | os.PathLike[str]) -> dict[str, 
         return describe(compare(loading.read_file(Path(old).absolute()), loading.read_file(Path(new).absolute())))
     except RefusalError as error:
         raise ValueError(str(error)) from None
+
+
+def rewrite(
+    path: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    dynamic: Sequence[str] = (),
+    axes: Mapping[str, int] | None = None,
+    opset: int | None = None,
+    target: str | None = None,
+    renames: Mapping[str, str] | None = None,
+    add_outputs: Sequence[str] = (),
+    verify: bool = False,
+) -> RewriteReport:
+    """Writes a mended copy of an ONNX model, as `opgraph rewrite` does with the flags of these names.
+
+    Raises OSError, UnreadableError if the file is no model, ValueError if an option is malformed or none is given,
+    and RefusalError if the changes cannot be made with certainty. Nothing is written then.
+    """
+    from opgraph.edits.rewriting import request_of, write_rewritten
+
+    request = request_of(
+        dynamic=dynamic, axes=axes, opset=opset, target=target, renames=renames, add_outputs=add_outputs, verify=verify
+    )
+    changes, notes = write_rewritten(loading.read_file(Path(path).absolute()), request, Path(output).absolute())
+    return RewriteReport(tuple(changes), tuple(notes))
 
 
 def depends(a: Node, b: Node) -> bool:

@@ -183,3 +183,25 @@ def test_a_refusal_says_why_and_writes_nothing(opgraph, words, status, message):
     done = opgraph("rewrite", *words.split())
     assert (done.exit_code, done.stdout, files()) == (status, "", before)
     assert message in done.stderr
+
+
+def test_extract_starts_at_a_value_and_names_the_inputs_that_stay(opgraph):
+    skipping = model()
+    skipping.graph.node.add(op_type="Add", input=["y", "x"], output=["z"])
+    onnx.save(skipping, "m.onnx")
+    assert "also takes" not in opgraph("extract", "m.onnx", "--from", "h", "--output", "y", "-o", "a.onnx").stderr
+    part = onnx.load("a.onnx").graph
+    assert ([(each.name, shape_of(each)) for each in part.input], list(part.initializer)) == ([("h", ["N", 64])], [])
+    assert "also takes 'x'" in opgraph("extract", "m.onnx", "--from", "h", "--output", "z", "-o", "b.onnx").stderr
+
+
+@pytest.mark.parametrize(
+    ("inputs", "flag"),
+    [("float[N, 2, 2] x", "N"), ("float[?, 2, 2] x", "batch"), ("float[3] other, float[N, 2, 2] x", "x:0=N")],
+)
+def test_the_command_that_a_finding_names_mends_it(opgraph, inputs, flag):
+    baked = f"net ({inputs}) => (float[?, 4] y) <int64[2] flat = {{1, 4}}> {{ y = Reshape (x, flat) }}"
+    Path("m.onnxtxt").write_text(onnx_text(baked))
+    assert f"Try `opgraph rewrite --dynamic {flag}`." in opgraph("check", "m.onnxtxt").stdout
+    assert opgraph("rewrite", "m.onnxtxt", "-o", "out.onnxtxt", "--dynamic", flag).exit_code == 0
+    assert "fixed-dynamic-axis" not in opgraph("check", "out.onnxtxt").stdout

@@ -173,6 +173,18 @@ def test_edit_as_text_then_build(nvim):
     assert onnx.numpy_helper.to_array(built.initializer[0]).sum() == 1200
 
 
+def test_an_action_on_a_listing_asks_for_a_size_and_a_file(nvim):
+    import onnx
+
+    models.write_binary(nvim.folder / "net.onnx")
+    nvim.edit("net.onnx")
+    nvim.go_to("N,")
+    nvim.lua("vim.ui.input = function(asked, answer) answer(asked.default or '8') end")
+    nvim.lua("vim.lsp.buf.code_action({ apply = true, context = { only = { 'refactor.rewrite' } } })")
+    eventually(lambda: "Fixed N = 8. Wrote" in nvim.notices())
+    assert onnx.load(nvim.folder / "net.rewritten.onnx").graph.input[0].type.tensor_type.shape.dim[0].dim_value == 8
+
+
 def test_set_input_and_draw(nvim):
     models.write_binary(nvim.folder / "net.onnx")
     nvim.edit("net.onnx")

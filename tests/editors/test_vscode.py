@@ -175,6 +175,23 @@ def test_edit_as_text_then_build(code):
     assert onnx.numpy_helper.to_array(onnx.load(built).graph.initializer[0]).sum() == 1200
 
 
+def test_an_action_on_a_listing_asks_for_a_size_and_a_file(code):
+    import onnx
+
+    models.write_binary(code.folder / "sized.onnx")
+    code.open("sized.onnx")
+    code.expect_graph("onnx: 2 nodes")
+    code.go_to(code.text(), "N,")
+    code.run("opgraph: Rewrite Here...")
+    code.page.locator(".quick-input-list").get_by_text("Fix the size of 'N'...").click()
+    code.expect(code.page.locator(".quick-input-title")).to_contain_text("Fix the size of N")
+    code.page.keyboard.type("8\n")
+    code.accept_file_name("sized.rewritten.onnx")
+    written = code.folder / "sized.rewritten.onnx"
+    eventually(written.exists)
+    assert onnx.load(written).graph.input[0].type.tensor_type.shape.dim[0].dim_value == 8
+
+
 def test_cntk_listing(code):
     (code.folder / "swap.model").write_bytes(crosswise())
     code.explorer_row("swap.model").click(button="right")

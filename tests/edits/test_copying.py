@@ -1,7 +1,9 @@
+import numpy as np
 import onnx
 import pytest
 
 from opgraph.edits.copying import extract
+from opgraph.errors import RefusalError
 from tests.edits.workbench import codes, edited, fixed, in_every_syntax, model, proto, run
 from tests.support import analyse
 
@@ -95,3 +97,33 @@ def test_an_extract_has_just_what_it_needs_and_runs(spelt, outputs, inputs, weig
     assert (found, codes(text)) == ([outputs, inputs, weights, functions], [])
     feeds = {"far": [1.0, 5.0, 9.0]} if "far" in inputs else {}
     assert run(text, batch=2, **feeds) == run(exposing(NETWORK, *outputs), batch=2, **feeds)
+
+
+@in_every_syntax
+@pytest.mark.parametrize(
+    ("starts", "inputs"),
+    [
+        (["chosen"], ["chosen"]),
+        (["scaled"], ["scaled", "c", "bias"]),
+        (["left", "c"], ["left", "x", "c", "bias"]),
+        (["w"], ["w", "x", "c", "bias"]),
+    ],
+)
+def test_a_part_that_is_cut_at_its_inputs_computes_the_same(spelt, starts, inputs):
+    text = spelt(NETWORK)
+    analysis = analyse(text)
+    part = edited(text, extract(analysis, [analysis.find_value("y")], [*map(analysis.find_value, starts)]))
+    onnx.checker.check_model(proto(part), full_check=True)
+    assert [each.name for each in proto(part).graph.input] == inputs
+    whole = proto(NETWORK)
+    whole.graph.output.extend(onnx.ValueInfoProto(name=name) for name in (starts[0], "x"))
+    for choice in (np.array(True), np.array(False)):
+        y, _, start, x = run(whole.SerializeToString(), batch=3, c=choice)
+        given = {"x": np.float32(x), "c": choice, starts[0]: np.float32(start)}
+        assert run(part, **{name: given[name] for name in inputs if name in given}) == [y]
+
+
+def test_a_part_cannot_start_at_a_value_that_it_does_not_need():
+    analysis = analyse(NETWORK)
+    with pytest.raises(RefusalError, match="do not need 'scaled'"):
+        extract(analysis, [analysis.find_value("y")], [analysis.find_value("chosen"), analysis.find_value("scaled")])

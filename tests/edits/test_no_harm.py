@@ -116,6 +116,7 @@ def test_the_faults_reach_a_preferred_fix_of_every_kind():
                 if any(fix.is_preferred for fix in fixes_for(analysis, finding)):
                     reached.add(finding.code)
     # The header is lowered only for a target, so that fix is tested with the targets.
-    assert {code.fix for code in reached} == set(FixKind) - {FixKind.LOWER_HEADER}
+    # Whether a cast or its declaration is wrong is always a guess, so that fix is never preferred.
+    assert {code.fix for code in reached} == set(FixKind) - {FixKind.LOWER_HEADER, FixKind.MATCH_ELEMENT_TYPE}
     # A suggestion is taken in three ways: for a value, an operator and an attribute.
     assert reached >= {"undefined-name", "unknown-op", "bad-attribute"}

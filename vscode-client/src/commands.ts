@@ -5,7 +5,8 @@ import { explain } from "./explain";
 import { openListing } from "./listings";
 import { showFailure, withoutLinks } from "./messages";
 import { PicturePanel } from "./picture/panel";
-import { fileOf, type Written } from "./protocol";
+import { fileOf, type RewriteOffer, type Written } from "./protocol";
+import { chooseRewrite, REWRITE, rewrite } from "./rewrite";
 import type { Server } from "./server";
 import { chooseTargets } from "./targets";
 
@@ -78,6 +79,7 @@ export function registerCommands(server: Server, extension: vscode.Uri): vscode.
     build: async (target) => build(server, await documentAt(target)),
     setInput: async (target) => setInput(server, await documentAt(target)),
     chooseTargets: async (target) => chooseTargets(server, await documentAt(target)),
+    chooseRewrite: () => chooseRewrite(server),
     explain: async (target) => explain(server, explanations, await documentAt(target)),
     compare: (target, selection) => comparisons.compare(target, selection),
     showGraph: async (target) => PicturePanel.show(server, extension, (await documentAt(target)).uri),
@@ -92,5 +94,8 @@ export function registerCommands(server: Server, extension: vscode.Uri): vscode.
         .catch(showFailure),
     ),
   );
-  return [explanations, comparisons, ...registered];
+  const rewriting = vscode.commands.registerCommand(REWRITE, (offer: RewriteOffer) =>
+    rewrite(server, offer).catch(showFailure),
+  );
+  return [explanations, comparisons, rewriting, ...registered];
 }

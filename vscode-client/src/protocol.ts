@@ -46,10 +46,11 @@ export const StatusRequest = new RequestType<{ uri: string }, Status | null, voi
 
 export const StatusChanged = new NotificationType<object>("opgraph/statusChanged");
 
-/** Asks the server to send `StatusChanged`. */
-export const statusChanges: StaticFeature = {
+/** Asks the server to send `StatusChanged`, and to offer rewrites through the command `opgraph.rewrite`. */
+export const extensions: StaticFeature = {
   fillClientCapabilities(capabilities) {
-    capabilities.experimental = { ...(capabilities.experimental as object | undefined), opgraphStatusChanged: true };
+    const ours = { opgraphStatusChanged: true, opgraphRewrite: true };
+    capabilities.experimental = { ...(capabilities.experimental as object | undefined), ...ours };
   },
   initialize() {},
   getState: () => ({ kind: "static" }),
@@ -77,4 +78,18 @@ export interface Compared {
 export interface Written {
   uri: string;
   notes?: string[];
+}
+
+/** What a code action gives to `opgraph.rewrite`. */
+export interface RewriteOffer {
+  uri: string;
+  options: object;
+  askOutput: boolean;
+  /** The axis for which the user has yet to give a size. */
+  askSize?: string;
+}
+
+export interface Rewritten {
+  changes: string[];
+  notes: string[];
 }

@@ -7,7 +7,7 @@ import { PrivateEnvironment } from "./environment";
 import { describe, showFailure } from "./messages";
 import { ClosedModelProblems } from "./problems";
 import { serverOptions } from "./processes";
-import { type Status, StatusChanged, statusChanges, StatusRequest } from "./protocol";
+import { extensions, type Status, StatusChanged, StatusRequest } from "./protocol";
 
 export type Phase = "idle" | "missing" | "starting" | "running" | "stopped";
 
@@ -162,7 +162,7 @@ export class Server {
           middleware: { handleDiagnostics: (uri, found, next) => next(uri, this.problems.divert(uri, found)) },
         },
       );
-      client.registerFeature(statusChanges);
+      client.registerFeature(extensions);
       client.onNotification(StatusChanged, () => this.shapesChanged.fire());
       await client.start();
       client.onDidChangeState(({ newState }) => {

@@ -59,6 +59,52 @@ function M.edit(buffer)
   end)
 end
 
+local function rewrite(buffer, argument)
+  server.report("Rewriting the model...", vim.log.levels.INFO)
+  request(buffer, "rewrite", argument, function(result)
+    if argument.output then
+      table.insert(result.changes, "Wrote " .. vim.uri_to_fname(result.uri))
+    end
+    server.report(table.concat(result.changes, " "), vim.log.levels.INFO)
+    for _, note in ipairs(result.notes) do
+      server.report(note, vim.log.levels.WARN)
+    end
+  end)
+end
+
+local function rewrite_to_file(buffer, options)
+  local default = vim.fn.fnamemodify(listing.file_of(vim.api.nvim_buf_get_name(buffer)), ":r") .. ".rewritten.onnx"
+  vim.ui.input({ prompt = "Write the new model to: ", default = default, completion = "file" }, function(answer)
+    if not answer or answer == "" then
+      return
+    end
+    local path = vim.fs.abspath(vim.fs.normalize(answer))
+    if not vim.uv.fs_stat(path) or vim.fn.confirm(path .. " exists. Replace it?", "&Yes\n&No", 2) == 1 then
+      rewrite(buffer, { options = options, output = vim.uri_from_fname(path) })
+    end
+  end)
+end
+
+--- Carries out a rewrite that a code action offers, once the user has given what it lacks.
+function M.rewrite(buffer, offer)
+  local function proceed(options)
+    if offer.askOutput then
+      return rewrite_to_file(buffer, options)
+    end
+    rewrite(buffer, { options = options })
+  end
+  if not offer.askSize then
+    return proceed(offer.options)
+  end
+  vim.ui.input({ prompt = ("Size of %s: "):format(vim.fn.strtrans(offer.askSize)) }, function(answer)
+    if answer and answer:find("^%s*%d+%s*$") then
+      proceed({ axes = { [offer.askSize] = tonumber(answer) } })
+    elseif answer and answer ~= "" then
+      server.report("The size is a whole number, as in 128.")
+    end
+  end)
+end
+
 local subcommands = {}
 
 function subcommands.listing(_, words)

@@ -31,6 +31,8 @@ class Validation:
     """Whether a feed may stand in for a value that is no input."""
     takes_any_shape_as_scalar = False
     """Whether a runtime leaves the shape unchecked that is fed to a scalar input."""
+    can_free_batch = False
+    """Whether `opgraph rewrite --dynamic` takes the format's models."""
     numerics = Numerics()
 
     def __init__(self, model: Model) -> None:

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.analysis.inputs import given_another_rank
+from opgraph.analysis.inputs import batch_axes, given_another_rank, model_inputs
 from opgraph.checks.baked_sizes import Suspect, confirmed
 from opgraph.checks.findings import MOST_RELATED, Place, PlacedProblem, place_of_value
 from opgraph.checks.registry import check
 from opgraph.diagnostics import codes
-from opgraph.diagnostics.problems import DECLARED, OPERATOR, Problem, Severity, name_operands, operands_in
+from opgraph.diagnostics.problems import DECLARED, OPERATOR, Problem, Severity, Suspicion, name_operands, operands_in
+from opgraph.graph.dimensions import Expr
 from opgraph.graph.model import START, Kind, Node, Value
 from opgraph.inference.results import FrameResults
 from opgraph.operators.context import Reach
-from opgraph.text.names import quoted
+from opgraph.text.names import printable, quoted
 
 # With more alike than this, they have one cause: a shared operand, or a change that outdated the declarations.
 _MOST_ALIKE = 3
@@ -40,7 +42,37 @@ def inferred_problems(analysis: Analysis) -> Iterator[PlacedProblem]:
     if any(given_another_rank(analysis)):
         # The axes no longer line up with those of the other inputs, so advice on them would mislead.
         found = [placed for placed in found if placed.code != codes.FIXED_DYNAMIC_AXIS]
+    if analysis.validation.can_free_batch:
+        found = _with_rewrite_advice(analysis.as_declared, found)
     return _grouped(_without_rare_causes(found))
+
+
+def _with_rewrite_advice(analysis: Analysis, found: list[PlacedProblem]) -> list[PlacedProblem]:
+    """Names the command that mends a batch which a constant has fixed. It cannot roll up a loop over the samples."""
+    fixed = [placed.problem for placed in found if placed.problem.code == codes.FIXED_DYNAMIC_AXIS]
+    if not fixed:
+        return found
+    unrolled = {problem.group for problem in fixed if problem.suspicion is Suspicion.PICKED_SAMPLE}
+    batches = {axis.key: axis for axis in batch_axes(analysis) if axis.key not in unrolled}
+
+    def advised(placed: PlacedProblem) -> PlacedProblem:
+        axis = batches.get(placed.problem.group) if placed.problem.code == codes.FIXED_DYNAMIC_AXIS else None
+        if axis is None or (asked := _as_dynamic_flag(analysis, axis)) is None:
+            return placed
+        message = f"{placed.problem.message} Try `opgraph rewrite --dynamic {printable(shlex.quote(asked))}`."
+        return placed.changed(message=message, subject=axis.name, suggestion=asked)
+
+    return [*map(advised, found)]
+
+
+def _as_dynamic_flag(analysis: Analysis, axis: Expr) -> str | None:
+    name = axis.name if axis.origin == "named" else "batch"
+    for index, value in enumerate(model_inputs(analysis)):
+        shape = analysis.type_of(value).shape or ()
+        if axis in shape and "=" not in name:
+            position = shape.index(axis)
+            return name if index == position == 0 else f"{analysis.conventions.value_name(value)}:{position}={name}"
+    return None
 
 
 def _problems_in(analysis: Analysis) -> list[PlacedProblem]:

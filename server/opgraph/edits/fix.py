@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.report import report
-from opgraph.diagnostics.problems import Severity
+from opgraph.diagnostics.problems import DECLARED, Severity
 from opgraph.errors import RefusalError
 from opgraph.formats.base.text_lists import merged
 from opgraph.text.spans import Edit, apply_edits
@@ -50,9 +50,12 @@ def _tried_edits(analysis: Analysis, fix: Fix) -> list[Edit]:
     with reanalysed(analysis, apply_edits(analysis.model.text, merged(edits))) as fixed:
         errors = _errors(fixed)
     if new := errors - analysis.derived(_errors):
-        raise RefusalError(f"Nothing was changed, since the fix would bring a new error: {listed(sorted(new), 'and')}.")
+        names = listed(sorted({code for code, _ in new}), "and")
+        raise RefusalError(f"Nothing was changed, since the fix would bring a new error: {names}.")
     return edits
 
 
-def _errors(analysis: Analysis) -> Counter[str]:
-    return Counter(finding.code for finding in report(analysis).findings if finding.severity is Severity.ERROR)
+def _errors(analysis: Analysis) -> Counter[tuple[str, bool]]:
+    """Errors in declarations are counted apart, so that a fix cannot pass by moving one to a node."""
+    errors = (finding for finding in report(analysis).findings if finding.severity is Severity.ERROR)
+    return Counter((finding.code, finding.where == DECLARED) for finding in errors)

@@ -10,7 +10,7 @@ from opgraph.checks.candidates import is_named_output
 from opgraph.checks.findings import Finding
 from opgraph.diagnostics.codes import FixKind
 from opgraph.diagnostics.problems import Part
-from opgraph.edits import ordering, removal, renaming, seeding, shapes, spelling
+from opgraph.edits import element_types, ordering, removal, renaming, seeding, shapes, spelling
 from opgraph.edits.fix import Fix, with_trial
 from opgraph.edits.imports import add_imports
 from opgraph.edits.names import FreshNames, has_own_label
@@ -202,6 +202,7 @@ _FIXES: dict[FixKind, Callable[[Analysis, Finding, Node], Iterator[Fix]]] = {
     FixKind.IMPORT_DOMAIN: _missing_opset,
     FixKind.SORT_NODES: _out_of_order,
     FixKind.CORRECT_DECLARED_SHAPE: _declared_shape,
+    FixKind.MATCH_ELEMENT_TYPE: element_types.fixes_on_declaration,
     FixKind.FREE_AXIS: _fixed_axis,
     FixKind.ADD_SEEDS: lambda analysis, *_: determinism(analysis),
 }

@@ -14,7 +14,8 @@ from opgraph.checks.report import Severities
 from opgraph.diagnostics import codes
 from opgraph.edits import ordering
 from opgraph.edits.copying import duplicate
-from opgraph.edits.fix import Fix
+from opgraph.edits.element_types import fixes_on_cast
+from opgraph.edits.fix import Fix, with_trial
 from opgraph.edits.fix_all import SAFE_CODES, fix_all
 from opgraph.edits.quick_fixes import determinism, fixes_for
 from opgraph.edits.soundness import is_sound
@@ -37,6 +38,7 @@ _SCHEDULES = {
 class ActionKind(StrEnum):
     QUICK_FIX = "quickfix"
     DUPLICATE = "refactor.duplicate"
+    REWRITE = "refactor.rewrite"
     FIX_ALL = "source.fixAll.opgraph"
     SORT = "source.sort"
     SCHEDULE = "source.schedule"
@@ -68,14 +70,21 @@ def actions_at(analysis: Analysis, findings: Sequence[Finding], request: Request
     return list(found.values())
 
 
+def findings_at(findings: Sequence[Finding], selection: Span) -> Iterator[Finding]:
+    """Yields the first few findings that touch a selection."""
+    touched = (each for each in findings if each.span.start <= selection.end and selection.start <= each.span.end)
+    return islice(touched, _MOST_FINDINGS)
+
+
 def _actions(analysis: Analysis, findings: Sequence[Finding], request: Request) -> Iterator[Action]:
-    start, end = request.selection
-    touched = (finding for finding in findings if finding.span.start <= end and start <= finding.span.end)
-    for finding in islice(touched, _MOST_FINDINGS if request.wants(ActionKind.QUICK_FIX) else 0):
+    for finding in findings_at(findings, request.selection) if request.wants(ActionKind.QUICK_FIX) else ():
         yield from (Action(ActionKind.QUICK_FIX, fix, finding) for fix in fixes_for(analysis, finding))
     if not is_sound(analysis):
         return
     if nodes := _selected_nodes(analysis, request.selection):
+        if request.wants(ActionKind.QUICK_FIX):
+            tried = (with_trial(analysis, fix) for fix in fixes_on_cast(analysis, nodes[0]))
+            yield from (Action(ActionKind.QUICK_FIX, fix) for fix in tried if fix is not None)
         for share, how in ((True, "sharing"), (False, "copying")):
             edits = partial(duplicate, analysis, nodes, share=share)
             yield Action(ActionKind.DUPLICATE, Fix(f"Duplicate up to here, {how} the inputs and weights", edits))
@@ -85,7 +94,7 @@ def _actions(analysis: Analysis, findings: Sequence[Finding], request: Request) 
         yield Action(ActionKind.FIX_ALL, fix)
     if request.wants(ActionKind.DETERMINISM) and (codes.UNSEEDED_RANDOM in reported or request.only):
         yield from (Action(ActionKind.DETERMINISM, fix._replace(is_preferred=False)) for fix in determinism(analysis))
-    yield from _orders(analysis, start, nodes)
+    yield from _orders(analysis, request.selection.start, nodes)
 
 
 def _orders(analysis: Analysis, offset: int, selected: Sequence[Node]) -> Iterator[Action]:

@@ -30,6 +30,7 @@ class Abilities(NamedTuple):
     versioned_edits: bool = False
     label_offsets: bool = False
     no_active_parameter: bool = False
+    asks_for_rewrites: bool = False
 
 
 def abilities_of(capabilities: types.ClientCapabilities) -> Abilities:
@@ -45,6 +46,7 @@ def abilities_of(capabilities: types.ClientCapabilities) -> Abilities:
     formats = [each for each in stated("text_document.hover.content_format") or () if each in list(types.MarkupKind)]
     resolved = stated("text_document.code_action.resolve_support.properties") or ()
     tags = stated("text_document.publish_diagnostics.tag_support.value_set") or ()
+    experimental = capabilities.experimental
     return Abilities(
         markdown=next(iter(formats), None) == types.MarkupKind.Markdown,
         definition_links=has("text_document.definition.link_support"),
@@ -71,4 +73,5 @@ def abilities_of(capabilities: types.ClientCapabilities) -> Abilities:
             "text_document.signature_help.signature_information.parameter_information.label_offset_support"
         ),
         no_active_parameter=has("text_document.signature_help.signature_information.no_active_parameter_support"),
+        asks_for_rewrites=isinstance(experimental, dict) and bool(experimental.get("opgraphRewrite")),
     )

@@ -12,17 +12,18 @@ from pygls.exceptions import JsonRpcContentModified, JsonRpcInvalidParams
 
 from opgraph.checks.report import Severities
 from opgraph.errors import RefusalError
-from opgraph.formats.base.text_lists import merged
 from opgraph.formats.registry import format_named
 from opgraph.ide.actions import Action, ActionKind, Request, actions_at
 from opgraph.ide.rename import renamable_at
-from opgraph.interruption import Interrupted, checkpoint, interruptible
+from opgraph.interruption import Interrupted
 from opgraph.lsp.answering import answer, reads_names
+from opgraph.lsp.applying import apply_edit, workspace_edit
 from opgraph.lsp.documents import View
 from opgraph.lsp.encoding import Encoded
 from opgraph.lsp.protocol import Json, text_argument
+from opgraph.lsp.rewriting import rewrite_actions
 from opgraph.lsp.session import Session
-from opgraph.text.spans import Edit, Span
+from opgraph.text.spans import Span
 
 # Up to this many statements, an edit is quick enough to compute at every move of the cursor.
 _SMALL_MODEL = 300
@@ -50,18 +51,7 @@ def prepare_rename(ls: Session, view: View, params: types.PrepareRenameParams) -
 def rename(ls: Session, view: View, params: types.RenameParams) -> Json | None:
     if (found := renamable_at(view.analysis, view.offset(params.position))) is None:
         return None
-    return _workspace_edit(ls, view, found.rename(params.new_name))
-
-
-def _workspace_edit(ls: Session, view: View, edits: Iterable[Edit]) -> Json:
-    changes = [
-        {"range": view.range(Span(start, end)), "newText": text} for start, end, text in interruptible(merged(edits))
-    ]
-    # If the user has typed meanwhile, even a small edit would land in the wrong place.
-    checkpoint()
-    if ls.abilities.versioned_edits:
-        return {"documentChanges": [{"textDocument": {"uri": view.uri, "version": view.version}, "edits": changes}]}
-    return {"changes": {view.uri: changes}}
+    return workspace_edit(ls, view, found.rename(params.new_name))
 
 
 async def code_actions(ls: Session, params: types.CodeActionParams) -> Encoded | None:
@@ -74,7 +64,11 @@ async def code_actions(ls: Session, params: types.CodeActionParams) -> Encoded |
 def _code_actions(ls: Session, params: types.CodeActionParams, severities: Severities | None, view: View) -> list[Json]:
     request = Request(view.span(params.range), list(params.context.only or ()), severities)
     if view.analysis.model.is_binary:
-        return _listing_actions(ls, view, request)
+        return [*rewrite_actions(ls, view, request), *_listing_actions(ls, view, request)]
+    return [*_text_actions(ls, params, view, request), *rewrite_actions(ls, view, request)]
+
+
+def _text_actions(ls: Session, params: types.CodeActionParams, view: View, request: Request) -> list[Json]:
     actions = actions_at(view.analysis, view.findings, request)
     data = {"uri": view.uri, "version": view.version, "selection": request.selection, "only": request.only}
     if not ls.abilities.action_literals:
@@ -90,7 +84,7 @@ def _code_actions(ls: Session, params: types.CodeActionParams, severities: Sever
         if is_asked or _is_quick(view, action):
             with suppress(RefusalError):
                 if edits := action.fix.edits():
-                    offered.append(entries[action.fix.title] | {"edit": _workspace_edit(ls, view, edits)})
+                    offered.append(entries[action.fix.title] | {"edit": workspace_edit(ls, view, edits)})
     return offered
 
 
@@ -144,9 +138,7 @@ async def apply_action(ls: Session, arguments: Json) -> None:
         return ls.protocol.encode({"label": title, "edit": edit})
 
     params = await _worked_out(ls, title, arguments, request)
-    reply = await ls.protocol.send_request_async(types.WORKSPACE_APPLY_EDIT, params)
-    if not reply.applied:
-        raise RefusalError(f"The editor did not apply the edit. {reply.failure_reason or ''}".rstrip())
+    await apply_edit(ls, params)
 
 
 async def _open_as_text(ls: Session, arguments: Json) -> None:
@@ -168,7 +160,7 @@ async def _worked_out(ls: Session, title: str, data: Any, present: Callable[[Vie
     def work(view: View) -> Encoded:
         for action in actions_at(view.analysis, view.findings, request):
             if action.fix.title == title:
-                return present(view, action, _workspace_edit(ls, view, action.fix.edits()))
+                return present(view, action, workspace_edit(ls, view, action.fix.edits()))
         raise RefusalError("This action no longer applies.")
 
     while (view := await ls.view(uri)) is not None and view.version == version:

@@ -28,6 +28,7 @@ from opgraph.lsp import (
     navigation,
     outline,
     picture,
+    rewriting,
     synchronisation,
     transport,
 )
@@ -49,6 +50,7 @@ _FEATURES = (
     decorations,
     hierarchy,
     edits,
+    rewriting,
     completion,
     picture,
 )

@@ -37,6 +37,8 @@ class FixKind(Enum):
     """Lowers the version that the problem's `subject` names to its `suggestion`, or drops an unused import."""
     SORT_NODES = auto()
     CORRECT_DECLARED_SHAPE = auto()
+    MATCH_ELEMENT_TYPE = auto()
+    """Changes a declared element type, or the cast that contradicts it."""
     FREE_AXIS = auto()
     ADD_SEEDS = auto()
 

@@ -131,23 +131,22 @@ TYPE_MISMATCH = Code(
     "type-mismatch",
     Severity.ERROR,
     summary="Element types disagree with each other, with the operator, or with a declaration.",
-    explanation="Conversion to half precision often leaves a constant behind.",
+    explanation="Conversion to half precision often leaves a constant behind, or a `Cast` that gives the old type.",
     reported=example("""
-        net (float16[N, 4] x) => (float16[N, 4] y)
+        net (int64[N, 4] x) => (float16[N, 4] y)
         {
-          one = Constant <value = float {1.0}> ()
-          y = Add (x, one)
+          y = Cast <to = 1> (x)
         }
         """),
     not_reported=example("""
-        net (float16[N, 4] x) => (float16[N, 4] y)
+        net (int64[N, 4] x) => (float16[N, 4] y)
         {
-          one = Constant <value = float {1.0}> ()
-          half = CastLike (one, x)
-          y = Add (x, half)
+          y = Cast <to = 10> (x)
         }
         """),
     is_mismatch=True,
+    fix=FixKind.MATCH_ELEMENT_TYPE,
+    fix_needs_trial=True,
 )
 
 SHAPE_MISMATCH = Code(
@@ -208,7 +207,8 @@ FIXED_DYNAMIC_AXIS = Code(
         Exporters that trace a model write the example's batch size into `Reshape` targets. The model passes every
         checker. At any other size it fails or, worse, runs and mixes its samples: a target of `[1, -1]` folds the batch
         into the next axis, and a loop over the batch is unrolled for the example's samples alone. The mark is on the
-        node that takes the constant, and links the constant.
+        node that takes the constant, and links the constant. For the batch of an ONNX model, the message gives the
+        `opgraph rewrite` command that mends every such constant.
         """,
     reported=example("""
         net (float[batch, 2, 2] x) => (float[?, 4] y)

@@ -34,6 +34,17 @@ class FixWriter:
         """Gives one of the types that a statement declares another shape."""
         return []
 
+    def redeclare_element(self, declaration: Node, dtype: str) -> list[Edit]:
+        """Gives the type that an output or a declaration states another element type."""
+        return []
+
+    def is_cast(self, node: Node) -> bool:
+        """Tells whether a node converts to an element type that `recast` can change."""
+        return False
+
+    def recast(self, cast: Node, dtype: str) -> list[Edit]:
+        return []
+
     def reshape_target(self, node: Node) -> int | None:
         """Tells which input of a reshaping node lists the sizes, with -1 for what is left. Any other node has none."""
         return None

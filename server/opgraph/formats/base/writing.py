@@ -39,6 +39,8 @@ class Writer(FixWriter, ABC):
     """False where inputs give a node's number, so that a name is only a label."""
     labels_are_inert = True
     """Whether nothing outside the file, such as stored parameters, depends on a node's label."""
+    can_cut_inputs = False
+    """Whether it has `cut_between`."""
     syntaxes: Mapping[str, str] = {}
     """What the suffix of a file to write asks for. Any other leaves the syntax as it is."""
 
@@ -154,6 +156,12 @@ class Writer(FixWriter, ABC):
         lists = self._split((span, None) for span in spans)
         edits = [edit for found in lists for edit in found.rewrite(_without(found, gone), keep_comments=False)]
         return edits + self.remove(self.model.main, removed, keep_comments=False)
+
+    def cut_between(
+        self, removed: Collection[Node], functions: Collection[Graph], outputs: Sequence[Value], inputs: Sequence[Value]
+    ) -> list[Edit]:
+        """Works like `cut_down`, and also makes inputs of values whose definitions are gone."""
+        raise NotImplementedError
 
     def lists_of(self, graph: Graph, statements: Collection[Node]) -> list[TextList]:
         """Gives the lists of the text that hold any of these statements of a graph."""

@@ -27,6 +27,7 @@ class OnnxValidation(Validation):
     reports_unused = True
     needs_every_input = True
     converts_fed_types = False
+    can_free_batch = True
     # onnxruntime cannot tell a scalar's declaration from one without a shape.
     takes_any_shape_as_scalar = True
     numerics = OnnxNumerics()

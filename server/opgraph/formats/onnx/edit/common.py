@@ -29,6 +29,7 @@ _LAST_IR_WITH_WEIGHTS_AS_INPUTS = 3
 
 
 class OnnxWriter(Writer):
+    can_cut_inputs = True
     syntaxes: Mapping[str, str] = {
         ".onnx": "binary",
         ".pb": "binary",
@@ -42,13 +43,35 @@ class OnnxWriter(Writer):
         if not (old := main.outputs):
             raise RefusalError("The graph lists no outputs. Give it one first.")
         pieces = [
-            self.output(old[0], node.outputs[port], stated_type(self.analysis, Value(node, port)))
+            self.declaration(old[0], node.outputs[port], stated_type(self.analysis, Value(node, port)))
             for node, port in outputs
         ]
         return super().cut_down(removed, functions, outputs) + self.replace_statements(main, old, pieces)
 
+    def cut_between(
+        self, removed: Collection[Node], functions: Collection[Graph], outputs: Sequence[Value], inputs: Sequence[Value]
+    ) -> list[Edit]:
+        main = self.model.main
+        if not (old := main.inputs):
+            raise RefusalError("The graph lists no inputs. Give it one first.")
+        pieces = []
+        for value in inputs:
+            name, type_ = value.node.outputs[value.port], stated_type(self.analysis, value)
+            if not type_.dtype:
+                raise RefusalError(f"The type of {quoted(name)} is unknown, and an input needs one. Declare it first.")
+            pieces.append(self.declaration(old[0], name, type_))
+        # The list of inputs loses and gains members in one edit, which keeps its commas right.
+        gone, listed = {node.start for node in removed}, {node.start for node in old}
+        first, *others = self.lists_of(main, old)
+        edits = []
+        for found in (first, *others):
+            staying = [index for index, member in enumerate(found.members) if member.start not in gone]
+            edits += found.rewrite([*(pieces if found is first else ()), *staying], keep_comments=False)
+        return edits + self.cut_down([node for node in removed if node.start not in listed], functions, outputs)
+
     @abstractmethod
-    def output(self, sibling: Node, name: str, type_: TensorType) -> Piece: ...
+    def declaration(self, sibling: Node, name: str, type_: TensorType) -> Piece:
+        """Writes one more input or output, for the list that `sibling` is in."""
 
     @abstractmethod
     def add_attribute(self, node: Node, name: str, value: int | float) -> list[Edit]: ...
@@ -86,6 +109,12 @@ class OnnxWriter(Writer):
     @abstractmethod
     def set_import(self, root: Graph, domain: str, version: int | None) -> list[Edit]:
         """Changes the version at which a graph imports a domain. None drops the import."""
+
+    def is_cast(self, node: Node) -> bool:
+        if node.operation.name != "Cast" or node.operation.domain:
+            return False
+        target = node.operation.by_name.get("to")
+        return target is not None and not target.reference and isinstance(target.value, int)
 
     def reshape_target(self, node: Node) -> int | None:
         return 1 if (node.operation.domain, node.operation.name, len(node.inputs)) == ("", "Reshape", 2) else None

@@ -63,9 +63,10 @@ class OnnxMessageWriter(MessageWriter, OnnxWriter):
             edits += self.set_field(self._message(node.start, "NodeProto"), "overload", operation.overload)
         return edits
 
-    def output(self, sibling: Node, name: str, type_: TensorType) -> Piece:
+    def declaration(self, sibling: Node, name: str, type_: TensorType) -> Piece:
+        key = "input" if sibling.kind is Kind.INPUT else "output"
         return self.piece_like(
-            sibling.span, "output", {"name": name} | ({"type": type_fields(type_)} if type_.dtype else {})
+            sibling.span, key, {"name": name} | ({"type": type_fields(type_)} if type_.dtype else {})
         )
 
     def add_attribute(self, node: Node, name: str, value: int | float) -> list[Edit]:
@@ -114,6 +115,16 @@ class OnnxMessageWriter(MessageWriter, OnnxWriter):
             for dim, old, new in zip(dims, declared.shape, shape, strict=True)
             if old != new
         ]
+
+    def redeclare_element(self, declaration: Node, dtype: str) -> list[Edit]:
+        tensor = self._message(declaration.start, "ValueInfoProto").value.child("type").child("tensor_type")
+        fields = tensor.all("elem_type") if dtype in BY_DTYPE else []
+        return [self._set_integer(field, BY_DTYPE[dtype].number) for field in fields]
+
+    def recast(self, cast: Node, dtype: str) -> list[Edit]:
+        attributes = self._message(cast.start, "NodeProto").value.values("attribute")
+        fields = (field for each in attributes if each.get("name") == "to" for field in each.all("i"))
+        return [self._set_integer(field, BY_DTYPE[dtype].number) for field in fields]
 
     def set_element(self, constant: Node, values: Sequence[int], index: int, value: int) -> list[Edit]:
         if constant.kind is Kind.WEIGHT:

@@ -9,6 +9,7 @@ from opgraph.diagnostics.problems import DECLARED, OPERATOR, Part
 from opgraph.formats.base.completion import Completer
 from opgraph.formats.base.listing import literals
 from opgraph.formats.base.text_lists import Piece, TextList, indentation
+from opgraph.formats.onnx.dtypes import BY_DTYPE
 from opgraph.formats.onnx.edit.common import OnnxWriter
 from opgraph.formats.onnx.edit.slots import TextualCompleter
 from opgraph.formats.onnx.read.textual.nodes import normal_domain
@@ -64,7 +65,7 @@ class TextualWriter(OnnxWriter):
                 edits[index] = Edit(start if self.text[start - 1] == ")" else opener, closer.end(), "")
         return edits
 
-    def output(self, sibling: Node, name: str, type_: TensorType) -> Piece:
+    def declaration(self, sibling: Node, name: str, type_: TensorType) -> Piece:
         return Piece(f"{literals.type_name(type_)} {self.spell(name)}" if type_.dtype else self.spell(name))
 
     def add_attribute(self, node: Node, name: str, value: int | float) -> list[Edit]:
@@ -115,6 +116,18 @@ class TextualWriter(OnnxWriter):
         if ", " in self.text[slice(*span)] and '"' not in spelt:
             spelt = re.sub(",(?! )", ", ", spelt)
         return [minimal_edit(self.text, Edit(*span, spelt))]
+
+    def redeclare_element(self, declaration: Node, dtype: str) -> list[Edit]:
+        old = BY_DTYPE.get(declaration.declared_type.dtype or "")
+        span = self.model.layout(declaration).declared
+        if old is None or span is None or dtype not in BY_DTYPE or declaration.declared_type.container:
+            return []
+        start = declaration.start + span.start
+        return [Edit(start, start + len(old.keyword), BY_DTYPE[dtype].keyword)]
+
+    def recast(self, cast: Node, dtype: str) -> list[Edit]:
+        number = _LAST_NUMBER.search(self.text, *self.place(cast, Part("attribute", "to")))
+        return [Edit(*number.span(), str(BY_DTYPE[dtype].number))] if number else []
 
     def set_element(self, constant: Node, values: Sequence[int], index: int, value: int) -> list[Edit]:
         if constant.kind is Kind.WEIGHT:

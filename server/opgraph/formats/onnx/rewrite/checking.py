@@ -77,6 +77,6 @@ def _unmet_sizes(draft: Draft, after: Analysis, findings: list[Finding], request
             is_fixed = isinstance(size, int) and not isinstance(wanted, int)
             if is_fixed or (name in axis.inputs and size != wanted):
                 yield f"{quoted(name)} would be {show_shape(shape)}, which does not follow {quoted(axis.name)}."
-        yield from (
-            each.message for each in findings if each.code == codes.FIXED_DYNAMIC_AXIS and each.subject == axis.name
-        )
+        for finding in findings:
+            if finding.code == codes.FIXED_DYNAMIC_AXIS and finding.subject == axis.name:
+                yield f"{quoted(axis.name)} would still have only one size{_place(after, finding)}."

@@ -85,6 +85,8 @@ def rewrite(
 
 
 def rewrite_text(format_: Format, source: Model, request: RewriteRequest) -> tuple[list[Edit], Rewritten]:
+    if request.verify:
+        raise RefusalError("Only a rewrite that writes a file can be verified.")
     with Sources(source.path.parent if source.path else Path()) as sources:
         original, draft = _load(format_, source, sources)
         apply(draft, request)
