@@ -120,6 +120,7 @@ def test_the_nearest_element_is_rounded_as_before_along_each_axis(weights):
         ("bhqd,bhkd->bhqk", ["n, 3, m, 4", "n, 3, 5, 4"]),
         ("bsnd,ndh->hbs", ["n, m, 3, 4", "3, 4, 5"]),
         ("...ij,...j", ["n, 3, m, 4", "1, 3, 4"]),
+        ("ij,jk", ["m, 3", "1, 4"]),
         ("i,j", ["m", "3"]),
         ("i,i", ["m", "m"]),
         ("ij->j", ["m, 3"]),
@@ -200,8 +201,8 @@ def test_nodes_out_of_order_are_all_kept():
 
 
 def test_a_change_of_precision_and_of_empty_tensors_is_told():
-    model = model_of(20, "y = IsInf (x)  y2 = CumSum (x, a)", "float16[m] x", "int64 a = {0}")
-    assert "Precision is higher in 1 CumSum" in rewritten(model, opset=13)[1].replace("1 IsInf and ", "")
+    model = model_of(20, "y = CumSum (x, a)", "float16[m] x", "int64 a = {0}")
+    assert "Precision is higher in 1 CumSum" in rewritten(model, opset=13)[1]
     model = model_of(14, "s = Shape (z)  y = Reshape <allowzero = 1> (x, s)", "float[n, m] x, float[m, n] z")
     assert "if a tensor is empty" in converted(model, 13)[1]
 
@@ -220,6 +221,7 @@ def test_a_change_of_precision_and_of_empty_tensors_is_told():
         (13, 12, "y = QuantizeLinear (x, s)", "one scale"),
         (13, 11, "y, y2 = Dropout (x)", "mask is read"),
         (12, 11, 'y = Einsum <equation = "abbc"> (z)', "no such operator, and it takes a diagonal"),
+        (13, 11, "y = Softmax <axis = 9> (x)", "it has a fault"),
         (11, 10, "y = Resize (x, e, s)", "asymmetric"),
         (11, 8, "y = Relu (x)", "before 9"),
         (11, newest_version("") + 1, "y = Relu (x)", "knows opsets up to"),

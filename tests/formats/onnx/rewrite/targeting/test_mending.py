@@ -86,7 +86,7 @@ def test_remedies(target, model, operators, words):
 def test_float64_is_narrowed_only_where_it_must_be_and_not_between_neighbours():
     new, said = mended(one("a = Erf (x)  b = Atan (a)  y = Neg (b)", "double"), OLD)
     assert operators_of(new) == ["Cast", "Erf", "Atan", "Cast", "Neg"]
-    assert "Precision is lost in 1 Erf and 1 Atan nodes" in said
+    assert "Precision is lost in 2 nodes (1 Erf, 1 Atan)" in said
     (found,) = results(new, {"x": np.full((2, 3), 0.5)})
     np.testing.assert_allclose(found, np.full((2, 3), -math.atan(math.erf(0.5))), rtol=1e-6, strict=True)
 

@@ -1,7 +1,7 @@
 """Taking a whole model to another opset, one opset at a time.
 
-onnx's own converter is not used. It drops functions and the nodes' metadata, and passes some nodes whose meaning
-changes. Its schemas and the functions that define its operators are used.
+onnx's own converter is not used. It drops functions, lacks most steps down, and passes some nodes whose meaning
+changes, such as a Resize of opset 10. Its schemas and the functions that define its operators are used.
 """
 
 from __future__ import annotations

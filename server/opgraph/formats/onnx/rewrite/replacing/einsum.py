@@ -1,4 +1,4 @@
-"""Einsum, written with transposes, sums and matrix products. It needs the operands' ranks, but not their sizes."""
+"""Einsum, written with transposes, sums and matrix products. The operands' sizes need not be known."""
 
 from __future__ import annotations
 
@@ -16,10 +16,11 @@ class _Term(NamedTuple):
 
 def write_einsum(site: Site) -> None:
     terms, wanted = _parse(site)
+    stretched = _stretched(site, terms)
     result = _summed(site, terms[0], _axes_of(terms[1:]) | set(wanted))
     for position, term in enumerate(terms[1:], 2):
         needed = _axes_of(terms[position:]) | set(wanted)
-        result = _product(site, result, _summed(site, term, needed | set(result.axes)), needed)
+        result = _product(site, result, _summed(site, term, needed | set(result.axes)), needed, stretched)
     site.give(_arranged(site, result, wanted))
 
 
@@ -45,6 +46,12 @@ def _axes_of(terms: Sequence[_Term]) -> set[str]:
     return {axis for term in terms for axis in term.axes}
 
 
+def _stretched(site: Site, terms: Sequence[_Term]) -> set[str]:
+    """Gives the axes that have the size 1 in some operand. They may be broadcast, which MatMul's inner axis is not."""
+    pairs = (zip(term.axes, site.type(index).shape or (), strict=False) for index, term in enumerate(terms))
+    return {axis for sizes in pairs for axis, size in sizes if size == 1}
+
+
 def _summed(site: Site, term: _Term, needed: set[str]) -> _Term:
     positions = [position for position, axis in enumerate(term.axes) if axis not in needed]
     value = site.along("ReduceSum", term.value, positions, keepdims=0)
@@ -57,12 +64,13 @@ def _arranged(site: Site, term: _Term, axes: Sequence[str]) -> str:
     return site.along("Unsqueeze", value, [position for position, axis in enumerate(axes) if axis not in term.axes])
 
 
-def _product(site: Site, first: _Term, second: _Term, needed: set[str]) -> _Term:
+def _product(site: Site, first: _Term, second: _Term, needed: set[str], stretched: set[str]) -> _Term:
     """MatMul sums along one axis. It broadcasts over the other shared ones, which are summed afterwards."""
     axes = list(dict.fromkeys([*first.axes, *second.axes]))
-    inner = next((axis for axis in reversed(axes) if axis not in needed), None)
+    inner = next((axis for axis in reversed(axes) if axis not in needed | stretched), None)
     if inner is None:
-        return _Term(site.add("Mul", _arranged(site, first, axes), _arranged(site, second, axes)), axes)
+        value = site.add("Mul", _arranged(site, first, axes), _arranged(site, second, axes))
+        return _summed(site, _Term(value, axes), needed)
     row = next((axis for axis in reversed(first.axes) if axis not in second.axes), "no row")
     column = next((axis for axis in reversed(second.axes) if axis not in first.axes), "no column")
     outer = [axis for axis in axes if axis not in (inner, row, column)]

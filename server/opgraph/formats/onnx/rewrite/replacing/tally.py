@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from opgraph.formats.onnx.rewrite.draft import Draft
 from opgraph.formats.onnx.targets.remedies import Substitution
-from opgraph.text.names import printable
-from opgraph.text.wording import listed
+from opgraph.text.names import counted, printable
 
-_MOST_LISTED = 6
+_MOST_LISTED = 5
 
 
 class Deed(NamedTuple):
@@ -35,10 +34,11 @@ def tell_deeds(draft: Draft, deeds: Sequence[Deed]) -> None:
 
 
 def _nodes(deeds: Iterable[Deed]) -> str:
-    """Gives words such as "12 Gelu and 1 Trilu nodes", the commonest first."""
-    operators = Counter(deed.operator for deed in deeds)
-    words = [f"{count} {printable(name)}" for name, count in operators.most_common()]
-    if len(words) > _MOST_LISTED:
-        others = sum(count for _, count in operators.most_common()[_MOST_LISTED - 1 :])
-        words[_MOST_LISTED - 1 :] = [f"{others} other"]
-    return listed(words, "and") + (" node" if operators.total() == 1 else " nodes")
+    """Gives words such as "12 Gelu nodes" or "13 nodes (12 Gelu, 1 Trilu)"."""
+    operators = Counter(printable(deed.operator) for deed in deeds)
+    if len(operators) == 1:
+        return counted(operators.total(), f"{next(iter(operators))} node")
+    words = [f"{count} {name}" for name, count in operators.most_common(_MOST_LISTED)]
+    if len(operators) > _MOST_LISTED:
+        words.append("...")
+    return f"{operators.total()} nodes ({', '.join(words)})"

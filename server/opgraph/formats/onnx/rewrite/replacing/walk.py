@@ -9,7 +9,7 @@ from onnx import GraphProto, ModelProto, NodeProto
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.formats.onnx.rewrite.constants import Constants
-from opgraph.formats.onnx.rewrite.draft import Draft, NodeWriter
+from opgraph.formats.onnx.rewrite.draft import Draft, NodeWriter, refusal_at
 from opgraph.formats.onnx.rewrite.replacing.site import Site
 from opgraph.formats.onnx.rewrite.wiring import names_defined, with_bodies
 from opgraph.formats.onnx.roundtrip.traversal import Block
@@ -37,7 +37,15 @@ def rewrite_nodes(
                 continue
             first, site = len(writer.nodes), Site(message, statement, analysis, writer, constants)
             writer.label = f"{message.name or next(filter(None, message.output), '')}_"
-            visit(site)
+            try:
+                visit(site)
+            except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+                # A visit takes for granted that a node has the attributes and ranks that its operator needs.
+                if analysis.any_frame(graph).result(statement).problems:
+                    raise refusal_at(
+                        message, "Cannot rewrite", "it has a fault, which `opgraph check` shows"
+                    ) from error
+                raise
             if site.is_replaced:
                 _pass_on_labels(message, writer.nodes[first:])
             else:

@@ -125,4 +125,5 @@ def _tell_what_is_left(draft: Draft, target: Target, is_changed: bool) -> None:
 
 def _located(finding: Finding) -> str:
     name = next(filter(None, finding.node.outputs), "") if finding.node else ""
-    return f"{quoted(name)}: {finding.message}" if name else finding.message
+    is_named = not name or finding.message.startswith(quoted(name))
+    return finding.message if is_named else f"{quoted(name)}: {finding.message}"
