@@ -183,3 +183,37 @@ def test_random_graphs_get_no_false_condition_and_most_failures_are_foreseen():
     assert [trial for trial in tried if trial.broken and not trial.refusal] == []
     failing = [trial for trial in tried if trial.refusal]
     assert sum(bool(trial.broken) for trial in failing) > max(0.9 * len(failing), 30)
+
+
+@pytest.mark.parametrize("rows", [32, 1024, 131_072, 10_000_000])
+def test_a_limit_is_kept_beside_a_mask_that_must_be_as_long(rows):
+    body = """
+    keys = Concat <axis = 0> (cache, x) n = Size (keys) positions = Range (zero, n, one)
+    p = Gather (table, positions) m = Gather (mask, positions) y = Add (p, m)
+    """
+    inputs = f"float[seq] x, float[past] cache, float[total] mask, float[{rows}] table"
+    assert stated(text_of(inputs, body)) == [f"past + seq <= {rows}", "total >= past + seq"]
+    assert stated(text_of(inputs.replace("[past]", "[0]"), body)) == [f"seq <= {rows}", "total >= seq"]
+
+
+FUSED = {
+    "embedding": (
+        "int32[1, seq] ids, float[5, 4] words, float[8, 4] positions, float[4] v",
+        "y, lengths = com.microsoft.EmbedLayerNormalization (ids, , words, positions, , v, v)",
+    ),
+    "grouped attention": (
+        "float[1, seq, 48] x, float[8, 8] table",
+        "n = Shape <start = 1, end = 2> (x) total = Cast <to = 6> (n) m = Sub (n, at1) last = Cast <to = 6> (m) "
+        "y, k, v = com.microsoft.GroupQueryAttention <num_heads = 1, kv_num_heads = 1, do_rotary = 1> "
+        "(x, , , , , last, total, table, table)",
+    ),
+}
+
+
+@pytest.mark.parametrize(("inputs", "body"), FUSED.values(), ids=FUSED)
+def test_a_fused_operator_keeps_the_limit_of_its_table(inputs, body):
+    header = '<ir_version: 9, opset_import: ["" : 20, "com.microsoft" : 1]>'
+    text = f"{header} g ({inputs}) => (y) <{CONSTANTS}> {{ {body} }}"
+    assert stated(text) == ["seq <= 8"]
+    tried = trials(onnx.parser.parse_model(text), [{"seq": 8}, {"seq": 9}])
+    assert [(bool(trial.broken), bool(trial.refusal)) for trial in tried] == [(False, False), (True, True)]

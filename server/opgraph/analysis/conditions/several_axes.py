@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from opgraph.analysis.conditions.clauses import Clause, Comparison, any_of, atoms_within, axes_of, changed, compare
-from opgraph.analysis.conditions.evaluation import Points, Sizes, Truths, joint_pattern
+from opgraph.analysis.conditions.evaluation import Points, Sizes, Truths, joint_pattern, pattern_of
 from opgraph.analysis.conditions.one_axis import AllowedSizes, can_solve
 from opgraph.graph.dimensions import Dim, Expr, add, multiply, negate, never_negative, replace_atoms, subtract
 from opgraph.graph.dimensions.terms import Atom, atoms_of, isolate, of_atom, symbols_of
@@ -18,6 +18,7 @@ _SAMPLES = 8_000
 # A clause is dropped as implied by others only if this many samples satisfy those.
 _ENOUGH_SAMPLES = 20
 _LARGEST_SAMPLE = 2**30
+_SHARE_NEAR_CONSTANTS = 0.4
 _MOST_FACTS = 12
 _TRIALS = 64
 
@@ -126,6 +127,9 @@ class Sample:
     def __init__(self, clauses: Sequence[Clause], allowed: Mapping[Expr, AllowedSizes]) -> None:
         self._random = np.random.default_rng(0)
         axes = sorted(frozenset().union(*map(axes_of, clauses)), key=lambda axis: axis.key)
+        constants = {pattern_of(comparison.gap).offset for clause in clauses for comparison in clause}
+        self._constants = self._random.choice([min(each, _LARGEST_SAMPLE) for each in sorted(constants)], _SAMPLES)
+        """Each sample has one of the clauses' constants, near which some of its sizes lie."""
         sizes = {axis: self._draw(axis, clauses, allowed.get(axis)) for axis in axes}
         for axis, solution in sorted(set(_solutions(clauses)), key=repr):
             solved = Points(sizes, _SAMPLES).value(solution)
@@ -138,6 +142,9 @@ class Sample:
         largest = min(max(2 * (horizon + period), 64), _LARGEST_SAMPLE)
         # Small sizes and sizes near a limit both matter, so each order of magnitude gets its share.
         drawn: Sizes = np.exp(self._random.uniform(0, np.log(largest), _SAMPLES)).astype(np.int64)
+        # To break `past + seq <= 1024` and keep `total >= past + seq`, an axis must reach a limit that is not its own.
+        near = 1 + (self._constants * self._random.uniform(0, 2, _SAMPLES)).astype(np.int64)
+        drawn = np.where(self._random.random(_SAMPLES) < _SHARE_NEAR_CONSTANTS, near, drawn)
         if allowed is None or not len(allowed.members):
             return drawn
         members = allowed.members

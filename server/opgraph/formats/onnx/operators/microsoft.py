@@ -74,8 +74,11 @@ def _skip_layer_normalization(ctx: RuleContext) -> Results:
     return [*same_shape(ctx), statistics, statistics, like(tensor)]
 
 
-def embed_layer_normalization(ctx: RuleContext, dtype: str | None) -> Results:
-    """Infers the sum of the embeddings of words, positions and segments, normalised."""
+def embed_layer_normalization(ctx: RuleContext, dtype: str | None, has_positions: bool = False) -> Results:
+    """Infers the sum of the embeddings of words, positions and segments, normalised.
+
+    Unless an input has the positions, they count from 0.
+    """
     (batch, length), (_, hidden) = ctx.with_rank(0, 2), ctx.with_rank(2, 2)
     if ctx.has_input(1):
         require_together(ctx, 1, 4)
@@ -85,13 +88,15 @@ def embed_layer_normalization(ctx: RuleContext, dtype: str | None) -> Results:
         with_shape(ctx.input(at), shape, at, f"to go with {described(2, ctx.input(2))}")
     for ids, table in ((0, 2), (1, 4)):
         require_indices(ctx.input(table), 0, extremes(ctx.input(ids)), (batch, length), (table, ids))
+    if not has_positions and not require(AtLeast(ctx.with_rank(3, 2)[0], length), unless_empty=[batch]):
+        raise mismatch(f"{described(3, ctx.input(3))} has too few positions for {described(0, ctx.input(0))}.", 3)
     result = tokens(dtype, batch, length, hidden)
     return [result, TensorType("int32", (batch,)), result]
 
 
 @define("EmbedLayerNormalization", domain=MICROSOFT)
 def _float_embed_layer_normalization(ctx: RuleContext) -> Results:
-    results = embed_layer_normalization(ctx, ctx.input(2).dtype)
+    results = embed_layer_normalization(ctx, ctx.input(2).dtype, has_positions=ctx.has_input(8))
     require_rank(ctx.input(8), 2, 8)
     same_size(ctx.input(0), 1, ctx.input(8), 1, (0, 8))
     require_indices(ctx.input(3), 0, extremes(ctx.input(8)), ctx.input(8).shape, (3, 8))

@@ -266,15 +266,18 @@ def _group_query_attention(ctx: RuleContext) -> Results:
     combines(query.length)
     require_stored(ctx, 5, [(query.batch,), (query.batch, 1), (1, query.batch)], "to give a length for each example")
     require_per_tensor(ctx, [6])
+    total = as_dim(scalar_of(ctx.input(6)))
     with ctx.tolerated(not ctx.attribute("do_rotary")):
         _check_rotary_tables(ctx, 7, query.width)
+        if not ctx.has_input(9) and not require(AtLeast(ctx.with_rank(7, 2)[0], total)):
+            raise mismatch(f"{described(7, ctx.input(7))} has too few rows for {show_dim(total)} tokens in all.", 7)
     _check_attention_bias(ctx, 10, query, None)
     with_shape(ctx.input(11), [query.heads], 11, "to give a sink for each head")
     if not require(MultipleOf(query.width, _HEAD_ALIGNMENT)):
         fault = f"has {_show_heads(query)}, but onnxruntime's kernels need a multiple of {_HEAD_ALIGNMENT}"
         ctx.tolerate(mismatch(f"{described(0, ctx.input(0))} {fault}.", 0))
 
-    total, presents = as_dim(scalar_of(ctx.input(6))), []
+    presents = []
     for past in (3, 4):
         cache = ctx.input(past)
         if cache.rank != 4:
