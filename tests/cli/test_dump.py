@@ -4,6 +4,7 @@ from importlib.resources import files
 import jsonschema
 import pytest
 
+from tests.cli.test_check import write
 from tests.support import EXAMPLES
 
 RESIDUAL = EXAMPLES / "residual.onnxtxt"
@@ -58,3 +59,10 @@ def test_order_prints_the_peak_before_and_after(opgraph):
     assert result.stdout.splitlines()[2].split()[:3] == ["1", "stem", "Conv"]
     assert "before, " in result.stdout
     assert "Dynamic axes count as 1" in result.stdout
+
+
+def test_a_variable_that_a_slip_has_given_subgraphs(opgraph):
+    graph = '{"nodes": [{"op": "null", "name": "%s", "inputs": []%s}], "arg_nodes": [0], "heads": [[0, 0, 0]]}'
+    text = graph % ("outer", f', "subgraphs": [{graph % ("inner", "")}]')
+    result = opgraph("dump", write("m-symbol.json", text))
+    assert (result.exit_code, "outer" in result.stdout) == (0, True)

@@ -194,7 +194,7 @@ class _Reader:
             symbol.controls = tuple(str(number) for number, _ in controls)
             layout.controls = [_relative(span, symbol) for _, span in controls]
         symbol.broken = holder.faulty or holder.is_open or self._complaints > complaints
-        if "subgraphs" in fields:
+        if "subgraphs" in fields and operator != VARIABLE:
             symbol.bodies = tuple(self._bodies(fields["subgraphs"], operator))
         return symbol
 
