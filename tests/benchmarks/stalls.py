@@ -123,6 +123,7 @@ def requests(client, block):
         "hover": lambda: client.ask_after(value, "hover"),
         "hover-weight": lambda: client.ask_after(weight, "hover"),
         "hover-graph": lambda: client.ask_after("stack", "hover"),
+        "lenses": lambda: client.ask("codeLens"),
         "definition": lambda: client.ask_after(value, "definition"),
         "references": lambda: client.ask_after(weight, "references", context={"includeDeclaration": True}),
         "highlights": lambda: client.ask_after(weight, "documentHighlight"),
@@ -178,11 +179,16 @@ def measure(client, nodes, layout, only):
     for name, action in wanted(requests(client, block)):
         run(name, action)
 
-    if not only or "name-drawing" in only:
+    # An edit must not wait for a long request that is under way.
+    long_requests = {
+        "name-drawing": ("opgraph/picture", {"uri": client.uri}),
+        "name-lenses": ("textDocument/codeLens", {"textDocument": {"uri": client.uri}}),
+    }
+    for name, (method, params) in wanted(long_requests):
         old, new = edits(nodes, layout)["name"]
-        client.send(id="drawing", method="opgraph/picture", params={"uri": client.uri})
+        client.send(id=name, method=method, params=params)
         time.sleep(HEAD_START_SECONDS)
-        run("name-drawing", lambda: client.replace(old, new))
+        run(name, lambda old=old, new=new: client.replace(old, new))
         prepare(new, old)
 
     # The fixes need something to mend: two nodes that are out of order, and a label that is repeated.

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.costs.placement import module_of, module_of_block
@@ -61,7 +61,8 @@ def work_of(analysis: Analysis, frame: FrameResults) -> Work:
 
 
 def work_of_node(analysis: Analysis, node: Node, frame: FrameResults) -> Work:
-    return analysis.derived(_Counter).of_nodes([node], frame)
+    """Counts one node, for a hover. Its own count is put down to no module, since placing it takes a pass."""
+    return analysis.derived(_Counter).of_nodes([node], frame, lambda _: ())
 
 
 class _Counter:
@@ -73,10 +74,10 @@ class _Counter:
 
     def of_frame(self, frame: FrameResults) -> Work:
         if frame not in self._by_frame:
-            self._by_frame[frame] = self.of_nodes(frame.scope.graph.nodes, frame)
+            self._by_frame[frame] = self.of_nodes(frame.scope.graph.nodes, frame, partial(module_of, self._analysis))
         return self._by_frame[frame]
 
-    def of_nodes(self, nodes: Iterable[Node], frame: FrameResults) -> Work:
+    def of_nodes(self, nodes: Iterable[Node], frame: FrameResults, place: Callable[[Node], Module]) -> Work:
         work, counts = Work(), defaultdict[Module, list[Known]](list)
         for node in interruptible(nodes):
             result = frame.result(node)
@@ -93,7 +94,7 @@ class _Counter:
             elif own and frame is not self._analysis.main_frame and not self._has_meaning(own):
                 work.uncounted[node] = _SIZE_IN_BLOCK
             elif own:
-                counts[module_of(self._analysis, node)].append(own)
+                counts[place(node)].append(own)
         work.by_module = {module: total_of(parts) for module, parts in counts.items()}
         return work
 
