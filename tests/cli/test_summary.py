@@ -171,3 +171,14 @@ def test_the_oldest_release_is_the_first_that_check_accepts(opgraph):
         opgraph("check", "m.onnxtxt", f"--target=onnxruntime@{major}.{n}").exit_code for n in (minor - 1, minor)
     ]
     assert statuses == [1, 0]
+
+
+def test_the_example_sizes_lie_in_the_given_ranges(opgraph):
+    facts = facts_of(opgraph, LAYERS, "--axis=seq=1..64", "--axis=batch=4..8")
+    assert facts["example"]["sizes"] == {"batch": 4, "seq": 64}
+
+
+@pytest.mark.parametrize("shape", ["batch,4", "8,4"])
+def test_samples_are_followed_from_a_shape_that_only_the_user_gives(opgraph, shape):
+    text = onnx_text("g (float[] x) => (y) { y = Softmax <axis = 0> (x) }")
+    assert [node["op"] for node in facts_of(opgraph, text, f"--input=x={shape}")["batch"]["mixed_at"]] == ["Softmax"]

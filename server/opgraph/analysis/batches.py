@@ -36,6 +36,10 @@ class Mixing(NamedTuple):
 def sample_mixing(analysis: Analysis) -> Mixing | None:
     """Gives None for a model without a batch of several samples. The analysis must be complete."""
     declared = analysis.as_declared
+    # In some formats only the user gives the inputs their shapes.
+    shapeless = (value for value in model_inputs(declared) if declared.type_of(value).shape is None)
+    if any(analysis.type_of(value).shape is not None for value in shapeless):
+        declared = analysis
     inputs = [declared.type_of(value) for value in model_inputs(declared)]
     if not inputs or any(type_.dynamic_axes for type_ in inputs):
         return None
@@ -47,7 +51,7 @@ def sample_mixing(analysis: Analysis) -> Mixing | None:
     if batches:
         name = min(axis.name for axis in batches)
     elif shapes := _with_dynamic_batch(declared, batch := symbol("batch.fixed")):
-        batches, declared = {batch}, declared.with_overrides(Overrides(shapes))
+        batches, declared = {batch}, declared.with_overrides(declared.overrides | Overrides(shapes))
         declared.advance()
     else:
         return None

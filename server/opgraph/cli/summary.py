@@ -48,6 +48,9 @@ def summary(
     analysis = analyse_file(file, inputs, resolutions, axes, targets)
     if targets and not analysis.targets:
         tell(f"No target was applied, since they do not run models in the {analysis.format_name} format.")
+    for target in analysis.targets:
+        if not target.is_provider:
+            tell(f"{target.label} is no provider, so it cuts no graph. `opgraph check --target` says what it refuses.")
     facts = summarise(analysis, Configuration().for_file(absolute(file)).severities, depth)
     if style == "json":
         print(json.dumps(facts))

@@ -290,6 +290,6 @@ def _costliest(rows: Sequence[_ModuleRow], parameters: int, macs: int) -> list[_
 
 
 def _module_cells(row: _ModuleRow, total: int) -> list[str]:
-    times = f"{row.times} \N{MULTIPLICATION SIGN} " if row.times > 1 else ""
+    times = f"{row.times:,} \N{MULTIPLICATION SIGN} " if row.times > 1 else ""
     costs = [f"{times}{show_rounded(count)}" if count else "" for count in (row.parameters, row.macs)]
     return [printable(row.name), *costs, f"{row.times * row.macs / total:.0%}" if total and row.macs else ""]

@@ -28,6 +28,9 @@ def example_sizes(analysis: Analysis, costs_axes: Iterable[Expr], batch: int = 1
     inputs = [axis for axis in dynamic_axes(analysis).values() if axis in wanted | constrained]
     others = sorted((wanted | constrained).difference(inputs), key=lambda axis: axis.name)
     sizes = {axis: _usual_size(analysis, axis, batch) for axis in (*inputs, *others)}
+    for axis, size in sizes.items():
+        low, high = analysis.overrides.ranges.get(axis.name, (size, size))
+        sizes[axis] = max(min(size, high), low, 1)
     free = [axis for axis in sizes if axis in constrained]
     if free:
         options = [dict.fromkeys((sizes[axis], *_OTHER_SIZES, max(solution.least.get(axis, 1), 1))) for axis in free]
