@@ -97,13 +97,19 @@ def test_a_text_is_printed_anew_if_an_edit_would_lose_something(opgraph):
     assert load(opgraph, "out.onnxtxt").graph.input[0].doc_string == "in RGB"
 
 
-def test_external_data_stays_external_in_a_file_of_its_own(opgraph):
+@pytest.mark.parametrize("wanted", FORMS)
+def test_external_data_stays_external_in_a_file_of_its_own(opgraph, wanted):
     with_data_file()
     Path("other").mkdir()
-    done = opgraph("rewrite", "m.onnx", "-o", "other/out.onnx", "--axis", "N=2")
-    assert "The weights are in 'out.onnx.data'" in done.stderr
-    assert Path("other/out.onnx").stat().st_size < 1000
-    assert onnx.load("other/out.onnx").graph.initializer[0].raw_data == model().graph.initializer[0].raw_data
+    output, written = Path(f"other/out{wanted}"), {}
+    for _ in range(2):
+        done = opgraph("rewrite", "m.onnx", "-o", output, "--axis", "N=2")
+        (data,) = set(Path("other").glob("*.data")) - written.keys()
+        assert f"The weights are in '{data.name}'" in done.stderr
+        assert output.stat().st_size < 3000
+        assert load(opgraph, output).graph.initializer[0].raw_data == model().graph.initializer[0].raw_data
+        written[data] = data.write_bytes(b"Another model may need this.")
+    assert {data: data.stat().st_size for data in written} == written
 
 
 def test_a_model_that_replaces_itself_keeps_its_data_file(opgraph):
@@ -123,6 +129,15 @@ def test_weights_that_were_inside_stay_inside_until_the_model_is_too_large(opgra
         weights = onnx.load(name, load_external_data=False).graph.initializer
         assert [bool(each.external_data) for each in weights] == expected
         assert numpy_helper.to_array(onnx.load(name).graph.initializer[1]).sum() == 500
+
+
+def test_a_shape_in_the_data_file_is_read(opgraph):
+    flat = parsed("net (float[1, 8, 8] x) => (float[1, 64] y) { h = Reshape (x, flat)  y = MatMul (h, w) }")
+    flat.graph.initializer.extend([*model().graph.initializer, numpy_helper.from_array(np.int64([1, 64]), "flat")])
+    onnx.save(flat, "m.onnx", save_as_external_data=True, location="m.data", size_threshold=0)
+    assert "Moved 1 small constant" in opgraph("rewrite", "m.onnx", "-o", "out.onnx", "--dynamic", "batch").stdout
+    assert Path("out.onnx.data").stat().st_size == 4 * 64 * 64
+    assert results(onnx.load("out.onnx"), {"x": np.ones((3, 8, 8), np.float32)})[0].shape == (3, 64)
 
 
 def test_absent_data_stays_a_reference(opgraph):

@@ -23,6 +23,7 @@ from opgraph.formats.onnx.rewrite.fixing import fix_axes
 from opgraph.formats.onnx.rewrite.interface import add_outputs, check_renames, rename
 from opgraph.formats.onnx.rewrite.opsets.conversion import convert_opset
 from opgraph.formats.onnx.rewrite.patching import edits_between
+from opgraph.formats.onnx.rewrite.small_constants import read_small_constants
 from opgraph.formats.onnx.rewrite.sorting import sort_nodes
 from opgraph.formats.onnx.rewrite.targeting.mending import mend_for_target
 from opgraph.formats.onnx.rewrite.verifying import require_runtime, verify
@@ -38,6 +39,8 @@ from opgraph.text.spans import Edit, apply_edits
 def apply(draft: Draft, request: RewriteRequest) -> None:
     """Makes the changes, and raises RefusalError unless the result is what was asked for."""
     sort_nodes(draft)
+    if request.dynamic or request.axes or request.opset is not None or request.target is not None:
+        read_small_constants(draft)
     before = draft.analyse()
     check_renames(draft, request.renames)
     add_outputs(draft, before, request.added_outputs)
@@ -78,9 +81,9 @@ def rewrite(
         if wanted == "binary":
             _write_binary(draft, source, output, external)
         elif file and wanted == source.syntax:
-            _write_text(draft, _named(format_, source), original, file, output)
+            _write_text(draft, _named(format_, source), original, file, output, external)
         else:
-            _print_anew(draft, wanted, output)
+            _print_anew(draft, wanted, output, external)
     return Rewritten(draft.changes, draft.notes)
 
 
@@ -122,7 +125,9 @@ def _write_binary(draft: Draft, source: Model, output: Path, external: set[str])
     )
 
 
-def _write_text(draft: Draft, text: Analysis, original: ModelProto, file: TextFile, output: Path) -> None:
+def _write_text(
+    draft: Draft, text: Analysis, original: ModelProto, file: TextFile, output: Path, external: set[str]
+) -> None:
     """Writes a text in its own syntax, by editing it if that can be done."""
     folder = draft.path.parent
     if not output.parent.samefile(folder) and writer_for(text).depends_on_folder(folder):
@@ -132,10 +137,10 @@ def _write_text(draft: Draft, text: Analysis, original: ModelProto, file: TextFi
     else:
         file.write(apply_edits(file.text, edits), output)
         return
-    _print_anew(draft, text.model.syntax, output)
+    _print_anew(draft, text.model.syntax, output, external)
     draft.notes.append(f"The text was printed anew, without its comments and layout, since {reason}.")
 
 
-def _print_anew(draft: Draft, syntax: str, output: Path) -> None:
-    write = partial(write_binary, draft.model, draft.sources, may_replace=None, allow_absent=True)
-    draft.notes += write_as_text(write, syntax, output)
+def _print_anew(draft: Draft, syntax: str, output: Path, external: set[str]) -> None:
+    write = partial(write_binary, draft.model, draft.sources, may_replace=None, allow_absent=True, external=external)
+    draft.notes += write_as_text(write, syntax, output, allows_data_file=True)

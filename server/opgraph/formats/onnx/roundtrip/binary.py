@@ -112,7 +112,9 @@ def write_binary(
 
     pieces = with_weights(model.SerializeToString(), find)
     if replaced is None and sources.includes(output):
-        raise RefusalError(f"The text reads from {quoted(output.name)}, so it cannot be replaced. Use another name.")
+        raise RefusalError(
+            f"The weights are read from {quoted(output.name)}, so it cannot be replaced. Use another name."
+        )
     notes = []
     if absent:
         files = quoted(min(absent))
@@ -127,6 +129,10 @@ def write_binary(
     elif moved:
         data_path = _write_with_data_file(model, moved, find, output, sources)
         notes.append(f"The weights are in {quoted(data_path.name)}. Keep the two together.")
+        if (older := output.with_name(f"{output.name}.data")) != data_path and older.exists():
+            notes.append(
+                f"{quoted(older.name)} was there already, and is left as it is. The new model does not use it."
+            )
     else:
         _write(pieces, output, sources)
     return notes

@@ -113,7 +113,9 @@ def _report(draft: Draft, trials: Sequence[_Trial], found: _Outcome, expected: _
         draft.changes.append(f"Ran both models in {where}.")
     else:
         draft.changes.append(f"Verified in {where}: the largest difference is {largest:.3g}.")
-    if found.runtime and not expected.runtime:
+    if not found.runtime:
+        draft.notes.append("The installed onnxruntime loads neither the original nor the result.")
+    elif not expected.runtime:
         draft.notes.append(f"onnxruntime does not load the original, so {reference} ran that.")
 
 
