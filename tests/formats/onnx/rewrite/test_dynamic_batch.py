@@ -140,6 +140,69 @@ CASES = {
         "y = GatherND (x, i)",
         ["batch", 1],
     ),
+    "flattened data and indices": (
+        f"{X}, int64[1, 3] i",
+        f"{ints(t=[4, 6], flat=[3], back=[1, 3, 6])}, int64 one = {{1}}",
+        "f = Reshape (x, t) j = Sub (i, one) k = Reshape (j, flat) g = Gather (f, k) y = Reshape (g, back)",
+        ["batch", 3, 6],
+    ),
+    "a layer that reads a squeezed vector": (
+        "float[1, 4, 1] x",
+        f"{floats('w', 4, 2)}, {ints(t=[1, -1])}",
+        "s = Squeeze (x) m = MatMul (s, w) y = Reshape (m, t)",
+        ["batch", 2],
+    ),
+    "two transposes optimised away before a sum": (
+        "float[1, 2, 3] x",
+        ints(t=[1, 6, 1], last=[1]),
+        "s = Transpose <perm = [1, 0, 2]> (x) r = Reshape (s, t) y = ReduceSum (r, last)",
+        ["batch", 1, 1],
+    ),
+    "an empty constant at a batch of 2": (
+        "float[2, 3] x",
+        "float[2, 0] c = {}",
+        "y = Concat <axis = 1> (x, c)",
+        ["batch", 3],
+    ),
+    "int32 bounds for every axis": (
+        X,
+        "int32[2] starts = {0, 0}, int32[2] ends = {1, 2}",
+        "y = Slice (x, starts, ends)",
+        ["batch", 2, 6],
+    ),
+    "indices that nothing reads": (X, "", "y, i = MaxPool <kernel_shape = [2]> (x)", ["batch", 4, 5]),
+    "a constant that is normalised": (X, floats("c", 1, 4, 6), "y = LayerNormalization (c, x)", ["batch", 4, 6]),
+    "a spectrum": ("float[1, 4, 3, 2] x", "int64 a = {1}", 'y = DFT (x, "", a)', ["batch", 4, 3, 2]),
+    "a reversed sequence": (
+        X,
+        ints(n=[3]),
+        "y = ReverseSequence <batch_axis = 0, time_axis = 1> (x, n)",
+        ["batch", 4, 6],
+    ),
+    "a product that transposes its heads": (
+        X,
+        SPLIT + ", " + ints(scores=[1, 2, 4, 4]),
+        "t = Transpose <perm = [1, 0, 2]> (x) h = Reshape (t, heads) "
+        "s = com.microsoft.FusedMatMul <transBatchA = 1, transBatchB = 1, transB = 1> (h, h) y = Reshape (s, scores)",
+        ["batch", 2, 4, 4],
+    ),
+    "a fused norm behind the sequence": (
+        X,
+        floats("g", 6),
+        "t = Transpose <perm = [1, 0, 2]> (x) n = com.microsoft.SkipLayerNormalization (t, t, g) "
+        "y = Transpose <perm = [1, 0, 2]> (n)",
+        ["batch", 4, 6],
+    ),
+    "quantised operators": (
+        "float[1, 2] x",
+        "float s = {0.02}, uint8 z = {128}, uint8[1, 1] c = {7}, uint8[3, 2] w = {1, 99, 200, 4, 255, 6}, "
+        "float[2] scales = {0.01, 0.02}, uint8[2] zeros = {128, 120}, bool[1, 2] keep = {1, 0}",
+        "q = QuantizeLinear (x, s, z) j = com.microsoft.QLinearConcat <axis = -1> (s, z, c, s, z, q, s, z) "
+        'g = com.microsoft.QGemm (j, s, z, w, scales, zeros, "", s, z) '
+        "p = com.microsoft.QLinearSoftmax <axis = -1, opset = 13> (g, s, z, s, z) "
+        "k = com.microsoft.QLinearWhere (keep, p, s, z, q, s, z, s, z) y = DequantizeLinear (k, s, z)",
+        ["batch", 2],
+    ),
 }
 
 
@@ -148,6 +211,23 @@ def test_each_sample_gets_the_result_that_it_got_alone(case):
     inputs, constants, body, shape = CASES[case]
     new = assert_batches(model_of(inputs, constants, body, len(shape)))
     assert shape_of(new.graph.output[0])[0] == shape[0]
+
+
+@pytest.mark.parametrize("body", ["y = Sum (x, c)", "y = Concat <axis = 1> (c, x)"])
+def test_opset_7_has_no_expand_and_no_sum_that_broadcasts(body):
+    graph = f"g (float[1, 2] x) => (float[1, ?] y) {{ c = Constant <value = float[1, 2] {{1, 2}}> () {body} }}"
+    assert "Tile" in operators_of(assert_batches(parsed(graph, opset=7, ir_version=3)))
+
+
+@pytest.mark.parametrize("body", ["y = PRelu (c, x)", 'y = Einsum <equation = "bij,bij->bij"> (c, x)'])
+def test_an_operand_is_repeated_where_the_specification_does_not_broadcast_it(body):
+    assert "Expand" in operators_of(assert_batches(model_of(X, floats("c", 1, 4, 6), body, 3)))
+
+
+def test_the_tensors_of_a_sequence_are_declared_with_the_batch():
+    body = "s = SplitToSequence <axis = 1> (x) y = SequenceAt (s, zero)"
+    (declared,) = assert_batches(model_of(X, "int64 zero = {0}, seq(float[1, 1, 6]) s", body, 3)).graph.value_info
+    assert declared.type.sequence_type.elem_type.tensor_type.shape.dim[0].dim_param == "batch"
 
 
 def test_what_needs_no_mending_stays_as_it_is():
@@ -181,6 +261,25 @@ def test_a_batch_that_is_dynamic_only_in_name_is_mended():
     assert_batches(model, sizes={"N": 1})
 
 
+@pytest.mark.parametrize(
+    ("output", "declared", "body", "size"),
+    [
+        ("float[1, 4, 1] y", "", "y = Relu (x)", 1),
+        ("float[1, ?] y", ", float[1, 4, 1] r", "r = Relu (x) s = Flatten <axis = 0> (r) y = Reshape (s, one)", 1),
+        ("float[2, 4] y", ", float[2, 4, 1] r", "r = Relu (x) y = Reshape (r, two)", 2),
+    ],
+)
+def test_declarations_that_a_script_left_behind_show_the_old_batch(output, declared, body, size):
+    model = parsed(f"g (float[N, 4, 1] x) => ({output}) <{ints(one=[1, -1], two=[2, -1])}{declared}> {{ {body} }}")
+    assert shape_of(assert_batches(model, sizes={"N": size}).graph.output[0])[0] == "batch"
+
+
+def test_an_old_batch_size_that_nothing_shows_is_not_guessed():
+    model = model_of("float[N, 4, 6] x", ints(t=[2, -1]), "y = Reshape (x, t)", 2)
+    with pytest.raises(RefusalError, match="size of 2 or a divisor"):
+        rewritten(model, dynamic=BATCH)
+
+
 def test_a_batch_that_is_dynamic_already_is_only_named():
     model = model_of("float[N, 4] x", ints(a=[0]), "y = ReduceSum (x, a)", 2)
     new, said = rewritten(model, dynamic=BATCH)
@@ -203,6 +302,16 @@ def test_functions_are_inlined():
         (X, "f = Flatten (x) t = Transpose (f) [bad] y = MatMul (f, t)", "mixes samples"),
         (X, "[bad] s = Gather (x, zero) y = Sub (x, s)", "picks"),
         (X, "[bad] s = Slice (x, first, second) y = Sub (x, s)", "picks"),
+        (X, "[bad] s = Slice (x, last, end) y = Sub (x, s)", "picks"),
+        (X, "r = Reshape (x, split) [bad] m = ReduceMean (r, first) d = Sub (r, m) y = Flatten (d)", "mixes"),
+        (X, "r = Reshape (x, split) [bad] s = Slice (r, first, second) d = Sub (r, s) y = Flatten (d)", "picks"),
+        (X, "[bad] p, i = MaxPool <kernel_shape = [2]> (x) y = Cast <to = 1> (i)", "indices count through"),
+        (X, "[bad] y = Conv (x, x)", "one set of weights"),
+        (
+            "uint8[1, 2, 6] x",
+            "r = Reshape (x, rows) t = Transpose (r) [bad] m = MatMulInteger (w, t, zp, zps) y = Cast <to = 1> (m)",
+            "zero point for each row or column",
+        ),
         (X, "[bad] q, s, z = DynamicQuantizeLinear (x) y = DequantizeLinear (q, s, z)", "whole batch"),
         (X, "[bad] y = local.Mystery (x)", "not known"),
         (X, "[bad] n = RandomNormal <shape = [1, 4, 6]> () y = Add (x, n)", "share"),
@@ -210,7 +319,9 @@ def test_functions_are_inlined():
     ],
 )
 def test_a_refusal_names_the_node(inputs, body, words):
-    constants = f"{ints(first=[0], second=[1], rows=[-1, 6])}, int64 zero = {{0}}, float[2, 1] each = {{1, 2}}"
+    constants = ints(first=[0], second=[1], last=[-1], end=[2**62], rows=[-1, 6], split=[1, 4, 2, 3])
+    constants += ", int64 zero = {0}, float[2, 1] each = {1, 2}"
+    constants += ", uint8[1, 6] w = {1, 2, 3, 4, 5, 6}, uint8 zp = {1}, uint8[2] zps = {1, 2}"
     with pytest.raises(RefusalError, match=f"node 'bad': .*{words}"):
         rewritten(parsed(f"g ({inputs}) => (float[] y) <{constants}> {{ {body} }}"), dynamic=BATCH)
 
@@ -222,6 +333,7 @@ def test_a_refusal_names_the_node(inputs, body, words):
         ([DynamicAxis("batch", "x", 3)], "no axis 3"),
         ([DynamicAxis("batch", "x", 0), DynamicAxis("batch", "z", 0)], "differ in size: 1 and 2"),
         ([DynamicAxis("batch", "x", 0), DynamicAxis("n", "x", 0)], "two names"),
+        ([DynamicAxis("size", "x", 1), DynamicAxis("size", "x", 2)], "two axes of 'x'"),
     ],
 )
 def test_a_request_that_does_not_fit_the_inputs(axes, words):

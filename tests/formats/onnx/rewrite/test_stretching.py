@@ -55,6 +55,17 @@ def test_a_batch_a_height_and_a_width_at_once():
     assert shape_of(new.graph.output[0])[0::2] == ["batch", "height"]
 
 
+def scaled_by_length(batch, seq):
+    body = "n = Shape <start = 1, end = 2> (x) f = Cast <to = 1> (n) d = Div (x, f) y = Reshape (d, t)"
+    return model_of(f"float[{batch}, {seq}, 6] x", ints(t=[batch, seq, 2, 3]), body, 4)
+
+
+def test_arithmetic_on_a_length_is_kept_when_the_batch_is_freed_too():
+    new, _ = rewritten(scaled_by_length(1, 4), dynamic=[DynamicAxis("batch"), *SEQ])
+    feeds = random_feeds(scaled_by_length(3, 7))
+    assert_same(results(new, feeds), results(scaled_by_length(3, 7), feeds))
+
+
 def test_two_axes_that_must_be_equal_are_freed_with_a_note():
     model = model_of("float[1, 6] x, float[1, 6] z", ints(t=[1]), "y = Concat <axis = 0> (x, z)", 2)
     _, said = rewritten(model, dynamic=[*SEQ, DynamicAxis("length", "z", 1)])

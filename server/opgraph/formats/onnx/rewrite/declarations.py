@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from onnx import GraphProto, TensorShapeProto, ValueInfoProto
 
+from opgraph.analysis.analysis import Analysis
 from opgraph.formats.onnx.rewrite.draft import Draft
 from opgraph.formats.onnx.roundtrip.traversal import Block
 from opgraph.graph.dimensions import Dim, dim_json
+from opgraph.graph.model import Graph
 from opgraph.graph.types import Shape
 
 
@@ -19,8 +21,22 @@ def declarations_in(block: Block) -> Iterator[ValueInfoProto]:
 
 
 def declared_axes(declaration: ValueInfoProto) -> Sequence[TensorShapeProto.Dimension]:
-    """Gives nothing for a value that is no tensor, or whose rank is not declared."""
-    return declaration.type.tensor_type.shape.dim
+    """A sequence has the axes of its tensors. There are none if the rank is not declared."""
+    type_ = declaration.type
+    while (kind := type_.WhichOneof("value")) in ("sequence_type", "optional_type"):
+        type_ = getattr(type_, kind).elem_type
+    return type_.tensor_type.shape.dim
+
+
+def declared_size(axis: TensorShapeProto.Dimension) -> int | str | None:
+    """Gives the number or the name of an axis. Some exporters write a dynamic size as 0 or -1."""
+    return axis.dim_value if axis.dim_value > 0 else axis.dim_param or None
+
+
+def inferred_shapes(analysis: Analysis, graph: Graph) -> dict[str, Shape]:
+    """Gives the shape of each of a graph's values whose rank is known, by the value's name."""
+    shapes = {analysis.conventions.value_id(value): analysis.type_of(value).shape for value in analysis.values(graph)}
+    return {name: shape for name, shape in shapes.items() if shape is not None}
 
 
 def set_size(axis: TensorShapeProto.Dimension, size: Dim) -> None:
@@ -39,9 +55,7 @@ def declare_known_sizes(draft: Draft) -> None:
     for block, graph in draft.blocks_in(analysis):
         if graph.root is not analysis.model.main or not isinstance(block, GraphProto):
             continue
-        shapes: dict[str, Shape | None] = {
-            analysis.conventions.value_id(value): analysis.type_of(value).shape for value in analysis.values(graph)
-        }
+        shapes = inferred_shapes(analysis, graph)
         for declaration in (*block.output, *block.value_info):
             shape, tensor = shapes.get(declaration.name), declaration.type.tensor_type
             if shape is None or not declaration.type.HasField("tensor_type"):

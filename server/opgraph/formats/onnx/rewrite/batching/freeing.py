@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from onnx import NodeProto
+from onnx import GraphProto, NodeProto
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.formats.onnx.operators.reading import numbers
@@ -13,13 +13,14 @@ from opgraph.formats.onnx.rewrite.batching.mending import Batch, BatchPlace, Men
 from opgraph.formats.onnx.rewrite.batching.planning import LostBatchError, Plan, plan
 from opgraph.formats.onnx.rewrite.batching.steps import Choice, Step
 from opgraph.formats.onnx.rewrite.constants import Constants
-from opgraph.formats.onnx.rewrite.declarations import declarations_in, declared_axes, set_size
+from opgraph.formats.onnx.rewrite.declarations import declarations_in, declared_axes, inferred_shapes, set_size
 from opgraph.formats.onnx.rewrite.draft import Draft, NodeWriter, refusal_at
 from opgraph.formats.onnx.rewrite.folding import MEASURING
 from opgraph.formats.onnx.rewrite.sizes import CannotMendError, SizeWriter, input_axes
 from opgraph.formats.onnx.roundtrip.stand_ins import copy_of
 from opgraph.graph.dimensions import symbol
 from opgraph.graph.model import Node, Value
+from opgraph.graph.types import Shape
 from opgraph.shapes.tensors import dims_of
 from opgraph.text.names import quoted
 
@@ -43,22 +44,20 @@ def free_batch(draft: Draft, name: str, inputs: Mapping[str, int], samples: int)
     except LostBatchError as error:
         raise refusal_at(error.node, f"Cannot follow {quoted(name)} through", str(error)) from None
     writer.finish()
-
-    shapes = {
-        analysis.conventions.value_id(value): analysis.type_of(value).shape
-        for value in analysis.values(analysis.model.main)
-    }
-    for declaration in declarations_in(graph):
-        place, shape, declared = (
-            chosen.places.get(declaration.name),
-            shapes.get(declaration.name),
-            declared_axes(declaration),
-        )
-        if place is not None and shape is not None and len(declared) == len(shape):
-            set_size(declared[place.axis], batch.scaled(shape[place.axis]))
+    _declare_batch(graph, inferred_shapes(analysis, analysis.model.main), chosen.places, batch)
     return FreedBatch(
         mended, {each.name: chosen.places[each.name].axis for each in graph.output if each.name in chosen.places}
     )
+
+
+def _declare_batch(
+    graph: GraphProto, shapes: Mapping[str, Shape], places: Mapping[str, BatchPlace], batch: Batch
+) -> None:
+    """`shapes` are those at the fixed batch size."""
+    for declaration in (each for each in declarations_in(graph) if each.name in places):
+        axis, declared, shape = places[declaration.name].axis, declared_axes(declaration), shapes.get(declaration.name)
+        if axis < len(declared):
+            set_size(declared[axis], batch.scaled(shape[axis]) if shape and len(shape) == len(declared) else None)
 
 
 def _mend_nodes(analysis: Analysis, messages: Sequence[NodeProto], chosen: Plan, batch: Batch) -> list[str]:

@@ -1,4 +1,4 @@
-"""Batching rules for operators that compute: elementwise ones, products, windows, norms, recurrences and attention."""
+"""Batching rules for operators that compute: elementwise ones, windows, norms, recurrences and attention."""
 
 from __future__ import annotations
 
@@ -6,15 +6,17 @@ from collections.abc import Iterator
 
 from opgraph.formats.onnx.operators.reading import opset
 from opgraph.formats.onnx.rewrite.batching.mending import Mender
-from opgraph.formats.onnx.rewrite.batching.steps import Choice, Step, batches
-from opgraph.shapes.products import einsum_axes
+from opgraph.formats.onnx.rewrite.batching.steps import Choice, Rules, Step, without_broadcast
+from opgraph.formats.onnx.rewrite.sizes import CannotMendError
 from opgraph.shapes.tensors import elements_of
 
 _REDUCTIONS = """ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum
     ReduceSumSquare"""
 
+RULES = Rules()
 
-@batches(
+
+@RULES.of(
     """Abs Acos Acosh Asin Asinh Atan Atanh Bernoulli BitwiseNot Cast CastLike Ceil Celu Clip Cos Cosh Dropout Elu Erf
     Exp Expm1 Floor Gelu HardSigmoid HardSwish Identity IsInf IsNaN LeakyRelu Log Log1p Mish Neg Not RandomNormalLike
     RandomUniformLike Reciprocal Relu Round Selu SequenceAt Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Swish
@@ -25,111 +27,78 @@ def _unary(step: Step) -> Iterator[Choice]:
     return step.along_each(step.other_axes())
 
 
-@batches(
+@RULES.of(
     """Add And BitShift BitwiseAnd BitwiseOr BitwiseXor Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min
-    Mod Mul Or Pow PRelu Sub Sum Where Xor"""
+    Mod Mul Or Pow Sub Sum Where Xor"""
 )
 def _broadcasting(step: Step) -> Iterator[Choice]:
     # Before opset 7, an attribute says how the operands line up.
-    if "axis" not in step.ctx.operation.by_name:
-        yield from step.broadcasting(step.given)
+    if "axis" in step.ctx.operation.by_name:
+        raise CannotMendError("it broadcasts as before opset 7. Convert it with --opset 13 first")
+    broadcasts_since = 8 if step.ctx.name in ("Max", "Mean", "Min", "Sum") else 7
+    if opset(step.ctx) < broadcasts_since:
+        return without_broadcast(step.broadcasting(step.given), *step.given)
+    return step.broadcasting(step.given)
 
 
-@batches("", "QLinearAdd QLinearMul")
+@RULES.of("PRelu")
+def _parametric_relu(step: Step) -> Iterator[Choice]:
+    return without_broadcast(step.broadcasting((0, 1)), 0)
+
+
+@RULES.of(microsoft="QLinearAdd QLinearMul")
 def _quantized_broadcasting(step: Step) -> Iterator[Choice]:
     return step.broadcasting((0, 3))
 
 
-@batches("QuantizeLinear DequantizeLinear", "QuantizeLinear DequantizeLinear")
+@RULES.of(microsoft="QLinearWhere")
+def _quantized_where(step: Step) -> Iterator[Choice]:
+    return step.broadcasting((0, 1, 4))
+
+
+@RULES.of("QuantizeLinear DequantizeLinear", "QuantizeLinear DequantizeLinear")
 def _quantization(step: Step) -> Iterator[Choice]:
     scale = step.shape(1)
-    if len(scale) <= 1:
-        yield from step.along_each(step.other_axes() if scale in ((), (1,)) else step.other_axes(step.axis(1)))
+    step.require_shared((1, 2), "scale and zero point")
+    if len(scale) > 1:
+        raise CannotMendError("the batch is not followed through a tensor that is quantised in blocks")
+    return step.along_each(step.other_axes() if scale in ((), (1,)) else step.other_axes(step.axis(1)))
 
 
-@batches("MatMul MatMulInteger")
-def _matrix_product(step: Step) -> Iterator[Choice]:
-    return _product(step, 0, 1)
-
-
-@batches("QLinearMatMul")
-def _quantized_product(step: Step) -> Iterator[Choice]:
-    return _product(step, 0, 3)
-
-
-@batches("Gemm", "FusedGemm FusedMatMul MatMulIntegerToFloat")
-def _transposing_product(step: Step) -> Iterator[Choice]:
-    ctx = step.ctx
-    if not (ctx.attribute("transBatchA") or ctx.attribute("transBatchB")):
-        bias = 2 if ctx.name.endswith("Gemm") else None
-        yield from _product(step, 0, 1, (bool(ctx.attribute("transA")), bool(ctx.attribute("transB"))), bias)
-
-
-def _product(
-    step: Step, left: int, right: int, transposed: tuple[bool, bool] = (False, False), bias: int | None = None
-) -> Iterator[Choice]:
-    """The batch may be a leading axis, the rows of the first factor, or the columns of the second."""
-    left_rank, right_rank, rank = len(step.shape(left)), len(step.shape(right)), len(step.result_shape())
-    # A vector's own axis disappears from the result.
-    core = (left_rank > 1) + (right_rank > 1)
-    for axis in range(rank - core):
-        axes = {left: axis - (rank - core) + left_rank - 2, right: axis - (rank - core) + right_rank - 2}
-        first = min(step.places)
-        if first in axes and axes[first] >= 0 and step.shape(first)[axes[first]] == step.result_shape()[axis]:
-            yield from step.along(axes, axis, broadcast=(left, right))
-    rows, columns = left_rank - (1 if transposed[0] else 2), right_rank - (2 if transposed[1] else 1)
-    for factor, axis, result_axis in ((left, rows, rank - core), (right, columns, rank - 1)):
-        if len(step.shape(factor)) > 1 and factor in step.places:
-            axes = {factor: axis}
-            if bias in step.given and bias is not None:
-                axes[bias] = result_axis - rank + len(step.shape(bias))
-            yield from step.along(axes, result_axis, broadcast=() if bias is None else (bias,))
-
-
-@batches("Einsum")
-def _einsum(step: Step) -> Iterator[Choice]:
-    shapes = [step.shape(index) for index in step.given]
-    operands, result = einsum_axes(step.ctx.attribute("equation"), [len(shape) for shape in shapes])
-    for axis, label in enumerate(result):
-        axes = {index: labels.index(label) for index, labels in enumerate(operands) if label in labels}
-        first = min(step.places)
-        is_whole = first in axes and shapes[first][axes[first]] == step.result_shape()[axis]
-        if is_whole and all(labels.count(label) < 2 for labels in operands):
-            yield from step.along(axes, axis, broadcast=step.given)
-
-
-@batches("", "MatMulNBits MatMulBnb4 BiasGelu FastGelu")
+@RULES.of(microsoft="MatMulNBits MatMulBnb4 BiasGelu BiasSplitGelu FastGelu GemmFastGelu")
 def _per_row(step: Step) -> Iterator[Choice]:
     return step.along_each(range(len(step.shape()) - 1))
 
 
-@batches(
+@RULES.of(
     """AveragePool Col2Im Conv ConvInteger ConvTranspose DepthToSpace GlobalAveragePool GlobalLpPool GlobalMaxPool
     GroupNormalization InstanceNormalization LpPool LRN QLinearConv SpaceToDepth STFT""",
-    "GroupNorm QLinearAveragePool QLinearGlobalAveragePool",
+    "GroupNorm NhwcConv NhwcMaxPool QLinearAveragePool QLinearConv QLinearGlobalAveragePool",
+    "AveragePool GlobalAveragePool GlobalMaxPool MaxPool ReorderInput ReorderOutput Upsample",
 )
 def _per_image(step: Step) -> Iterator[Choice]:
+    step.require_shared(step.given[1:], "set of weights")
     return step.along({0: 0}, 0)
 
 
-@batches("MaxPool")
+@RULES.of("MaxPool")
 def _max_pool(step: Step) -> Iterator[Choice]:
-    # Its indices count through the whole batch.
-    if not any(step.message.output[1:]):
-        yield from step.along({0: 0}, 0)
+    if step.uses_later_results:
+        raise CannotMendError("its indices count through the whole batch")
+    return step.along({0: 0}, 0)
 
 
-@batches("GridSample", "GridSample")
+@RULES.of("GridSample", "GridSample")
 def _grid_sample(step: Step) -> Iterator[Choice]:
     return step.along({0: 0, 1: 0}, 0)
 
 
-@batches("DeformConv", "FusedConv")
+@RULES.of("DeformConv", "FusedConv", "Conv")
 def _convolution_with_maps(step: Step) -> Iterator[Choice]:
     return step.along_each([0], (0, 2, 4) if step.ctx.name == "DeformConv" else (0, 3))
 
 
-@batches("AffineGrid")
+@RULES.of("AffineGrid")
 def _affine_grid(step: Step) -> Iterator[Choice]:
     def mend(mender: Mender) -> None:
         count, *sizes, _ = step.result_shape()
@@ -138,7 +107,7 @@ def _affine_grid(step: Step) -> Iterator[Choice]:
     return step.along({0: 0}, 0, mend)
 
 
-@batches("Resize Upsample")
+@RULES.of("Resize Upsample")
 def _resize(step: Step) -> Iterator[Choice]:
     ctx, shape = step.ctx, step.shape()
     axes = [axis % len(shape) for axis in ctx.integers("axes") or range(len(shape))]
@@ -160,50 +129,67 @@ def _resize(step: Step) -> Iterator[Choice]:
             yield from step.along({0: axis}, axis)
 
 
-@batches("BatchNormalization")
+@RULES.of("BatchNormalization")
 def _batch_normalization(step: Step) -> Iterator[Choice]:
     if not step.ctx.attribute("training_mode") and not any(step.message.output[1:]):
         yield from step.along({0: 0}, 0)
 
 
-@batches("LayerNormalization RMSNormalization SimplifiedLayerNormalization")
+@RULES.of("LayerNormalization RMSNormalization SimplifiedLayerNormalization")
 def _layer_normalization(step: Step) -> Iterator[Choice]:
-    return step.broadcasting((0, 1, 2), core_axes=len(step.shape()) - step.axis(-1))
+    return without_broadcast(step.broadcasting((0, 1, 2), core_axes=len(step.shape()) - step.axis(-1)), 0)
 
 
-@batches("", "SkipLayerNormalization SkipSimplifiedLayerNormalization")
+@RULES.of(microsoft="SkipLayerNormalization SkipSimplifiedLayerNormalization")
 def _skip_layer_normalization(step: Step) -> Iterator[Choice]:
     rank = len(step.shape())
-    return step.along({0: 0, 1: len(step.shape(1)) - rank}, 0, broadcast=(1,) if rank == 3 else ())
+    yield from step.along({0: 0, 1: len(step.shape(1)) - rank}, 0, broadcast=(1,) if rank == 3 else ())
+    if rank == 3 and step.shape(1) == step.shape():
+        yield from step.along_each([1], (0, 1))
 
 
-@batches("", "EmbedLayerNormalization")
+@RULES.of(microsoft="EmbedLayerNormalization")
 def _embed_layer_normalization(step: Step) -> Iterator[Choice]:
     return step.along(dict.fromkeys((0, 1, 7, 8), 0), 0, broadcast=(8,))
 
 
-@batches("Hardmax LogSoftmax Softmax")
+@RULES.of("Hardmax LogSoftmax Softmax")
 def _softmax(step: Step) -> Iterator[Choice]:
     flattens = opset(step.ctx) < 13
     return step.along_each(range(step.axis(1)) if flattens else step.other_axes(step.axis(-1)))
 
 
-@batches("LpNormalization TopK")
+@RULES.of(microsoft="QLinearSoftmax")
+def _quantized_softmax(step: Step) -> Iterator[Choice]:
+    axis = step.axis(-1)
+    return step.along_each(range(axis) if step.ctx.integer("opset", 13) < 13 else step.other_axes(axis))
+
+
+@RULES.of("DFT")
+def _fourier_transform(step: Step) -> Iterator[Choice]:
+    rank = len(step.shape())
+    default = 1 if opset(step.ctx) < 20 else -2
+    given = step.listed("axes", 2) or [step.ctx.integer("axis", default)]
+    # The last axis has the real and the imaginary part.
+    return step.along_each(step.other_axes(given[0] % rank, rank - 1))
+
+
+@RULES.of("LpNormalization TopK")
 def _along_an_axis(step: Step) -> Iterator[Choice]:
     return step.along_each(step.other_axes(step.axis(-1)))
 
 
-@batches("CumProd CumSum")
+@RULES.of("CumProd CumSum")
 def _cumulative(step: Step) -> Iterator[Choice]:
     return step.along_each(step.other_axes(*(axis % len(step.shape()) for axis in step.listed("axes", 1) or ())))
 
 
-@batches("Trilu Det", "Trilu")
+@RULES.of("Trilu Det", "Trilu")
 def _per_matrix(step: Step) -> Iterator[Choice]:
     return step.along_each(range(len(step.shape()) - 2))
 
 
-@batches(f"{_REDUCTIONS} ArgMax ArgMin")
+@RULES.of(f"{_REDUCTIONS} ArgMax ArgMin")
 def _reduction(step: Step) -> Iterator[Choice]:
     ctx, rank = step.ctx, len(step.shape())
     listed = [ctx.integer("axis", 0)] if ctx.name.startswith("Arg") else step.listed("axes", 1)
@@ -213,29 +199,35 @@ def _reduction(step: Step) -> Iterator[Choice]:
         yield from step.along({0: axis}, axis if ctx.integer("keepdims", 1) else position)
 
 
-@batches("GRU LSTM RNN")
+@RULES.of("GRU LSTM RNN")
 def _recurrent(step: Step) -> Iterator[Choice]:
     if step.ctx.attribute("layout"):
         return step.along_each([0], (0, 4, 5, 6))
     return step.along({0: 1, 4: 0, 5: 1, 6: 1}, (2, 1, 1))
 
 
-@batches("Attention")
+@RULES.of("ReverseSequence")
+def _reverse_sequence(step: Step) -> Iterator[Choice]:
+    axis = step.ctx.integer("batch_axis", 1)
+    return step.along({0: axis, 1: 0}, axis)
+
+
+@RULES.of("Attention")
 def _attention(step: Step) -> Iterator[Choice]:
     mask = len(step.shape(3)) - 4 if 3 in step.given else 0
     return step.along({0: 0, 1: 0, 2: 0, 3: mask, 4: 0, 5: 0, 6: 0}, 0, broadcast=(3,))
 
 
-@batches("", "Attention")
+@RULES.of(microsoft="Attention")
 def _self_attention(step: Step) -> Iterator[Choice]:
     return step.along({0: 0, 3: 0, 4: 1, 5: 0}, (0, 1), broadcast=(5,))
 
 
-@batches("", "MultiHeadAttention")
+@RULES.of(microsoft="MultiHeadAttention")
 def _multi_head_attention(step: Step) -> Iterator[Choice]:
     return step.along(dict.fromkeys((0, 1, 2, 4, 5, 6, 7), 0), 0, broadcast=(5,))
 
 
-@batches("RotaryEmbedding")
+@RULES.of("RotaryEmbedding")
 def _rotary_embedding(step: Step) -> Iterator[Choice]:
     return step.along_each([0], (0, 3) if 3 in step.given else (0, 1, 2))

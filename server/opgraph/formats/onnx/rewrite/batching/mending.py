@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +20,8 @@ from opgraph.text.names import quoted
 
 # A larger constant is not read to see whether it is the same for every sample.
 _LARGEST_CONSTANT = 2**24
+_FIRST_WITH_EXPAND = 8
+_FIRST_WITH_RANGE = 11
 
 
 class BatchPlace(NamedTuple):
@@ -63,12 +64,13 @@ class Batch:
 
     def one_sample(self, name: str, array: NDArray[Any], place: BatchPlace) -> str:
         """Stores a constant's part for the first sample, if every sample has the same."""
-        rest = prod(array.shape[place.axis :]) // (self.samples * known(numbers([place.outer]))[0])
-        by_sample = array.reshape(-1, self.samples, rest)
-        first = by_sample[:, :1]
+        before, size, after = array.shape[: place.axis], array.shape[place.axis], array.shape[place.axis + 1 :]
+        (outer,) = known(numbers([place.outer]))
+        by_sample = array.reshape(*before, outer, self.samples, size // (outer * self.samples), *after)
+        first = by_sample.take([0], place.axis + 1)
         if not np.array_equal(by_sample, np.broadcast_to(first, by_sample.shape), equal_nan=array.dtype.kind == "f"):
             raise CannotMendError(f"{quoted(name)} has other values for each sample, so it has none for further ones")
-        part = first.reshape(*array.shape[: place.axis], -1, *array.shape[place.axis + 1 :])
+        part = first.reshape(*before, size // self.samples, *after)
         return self.writer.constant(part, f"{name}_of_one_sample", array.dtype)
 
     def repeated(self, name: str, fixed: Shape, place: BatchPlace, *, broadcasts: bool) -> str:
@@ -77,8 +79,10 @@ class Batch:
             name = self.one_sample(name, self.constant(name, fixed), place)
         single = replaced(fixed, place.axis, floor_divide(fixed[place.axis], self.samples))
         times = replaced([1] * len(fixed), place.axis, self.symbol)
-        if single[place.axis] == 1:
-            return name if broadcasts else self.writer.add("Expand", name, self.sizes.vector(times))
+        if single[place.axis] == 1 and broadcasts:
+            return name
+        if single[place.axis] == 1 and self.writer.draft.opset >= _FIRST_WITH_EXPAND:
+            return self.writer.add("Expand", name, self.sizes.vector(times))
         if place.outer == 1:
             return self.writer.add("Tile", name, self.sizes.vector(times))
         before = place.elements_before(single)
@@ -93,6 +97,8 @@ class Batch:
     def sample_numbers(self, rank: int, axis: int) -> str:
         """Gives 0, 1, 2 and so on for the samples, along one axis of a tensor of this rank."""
         writer = self.writer
+        if writer.draft.opset < _FIRST_WITH_RANGE:
+            raise CannotMendError("this opset has no Range to count the samples. Convert it with --opset 13 first")
         if not self._numbers:
             zero, one = writer.constant(0, "zero"), writer.constant(1, "one")
             count = writer.add("Gather", self.sizes.size(self.symbol), zero, hint="sample_count")

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from onnx import GraphProto, NodeProto
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.formats.onnx.rewrite.batching import indexing, layers, rearranging
+from opgraph.formats.onnx.rewrite.batching import indexing, layers, products, rearranging
 from opgraph.formats.onnx.rewrite.batching.mending import BatchPlace
 from opgraph.formats.onnx.rewrite.batching.search import NoAgreementError, agree
-from opgraph.formats.onnx.rewrite.batching.steps import RULES, Choice, Freedom, Step
+from opgraph.formats.onnx.rewrite.batching.steps import Choice, Freedom, Step
 from opgraph.formats.onnx.rewrite.folding import MEASURING
 from opgraph.formats.onnx.rewrite.sizes import CannotMendError
 from opgraph.formats.onnx.rewrite.wiring import bodies_of, names_read
@@ -19,13 +19,12 @@ from opgraph.graph.types import Shape
 from opgraph.shapes.errors import ShapeError, UndecidedError
 from opgraph.text.names import quoted
 
-# Importing these modules fills the table of rules.
-__all__ = ["LostBatchError", "Plan", "indexing", "layers", "plan", "rearranging"]
+_RULES = indexing.RULES | layers.RULES | products.RULES | rearranging.RULES
 
 _MIXES = "it mixes samples, or picks some of them by their positions"
 _ALWAYS_MIXING = ("DynamicQuantizeLinear", "DynamicQuantizeMatMul", "DynamicQuantizeLSTM", "MeanVarianceNormalization")
-# That one of these fails is no sign of a Transpose that an optimiser has dropped.
 _COMBINING = ("Reduce", "Arg", "Softmax", "LogSoftmax", "Hardmax", "Cum", "TopK", "LpNorm", "LayerNorm", "RMSNorm")
+_PICKING = ("Gather", "Slice")
 
 
 class LostBatchError(Exception):
@@ -48,9 +47,24 @@ def plan(graph: GraphProto, analysis: Analysis, inputs: Mapping[str, int], sampl
             return _planned(graph, analysis, steps, inputs, freedom)
         except LostBatchError as error:
             failure = error
-            if freedom is Freedom.SPLITS and str(error) == _MIXES and error.node.op_type.startswith(_COMBINING):
+            if str(error) == _MIXES and _means_to_mix(
+                next(each for each in steps.values() if each.message is error.node)
+            ):
                 break
     raise failure
+
+
+def _means_to_mix(step: Step) -> bool:
+    """Tells whether a node's failure is its own, and no sign of a Transpose that an optimiser has dropped.
+
+    With enough freedom, an earlier Reshape could move a batch of 1 out of the way of any reduction.
+    """
+    operator = step.message.op_type
+    if operator.startswith(_COMBINING) and step.freedom is Freedom.SPLITS:
+        return True
+    # Nothing but the batch is a reason to combine or to pick along an axis of size 1.
+    is_whole_axis = step.places.keys() == {0} and all(step.shape()[place.axis] == 1 for place in step.places[0])
+    return is_whole_axis and (operator.startswith(_COMBINING) or operator in _PICKING)
 
 
 def _steps(graph: GraphProto, analysis: Analysis, inputs: Mapping[str, int], samples: int) -> dict[int, Step]:
@@ -67,7 +81,7 @@ def _steps(graph: GraphProto, analysis: Analysis, inputs: Mapping[str, int], sam
             raise LostBatchError(message, "it takes statistics from the whole batch, and so mixes samples")
         if any(bodies_of(message)):
             raise LostBatchError(message, "the batch is not followed into branches and loops")
-        if operator not in RULES:
+        if operator not in _RULES:
             raise LostBatchError(message, "it is not known whether this operator treats each sample by itself")
         steps[position] = Step(analysis, message, node, samples)
         holding.update(message.output)
@@ -103,7 +117,7 @@ def _choices(step: Step, possible: dict[str, list[BatchPlace]], freedom: Freedom
     step.places = {index: possible[name] for index, name in enumerate(operands) if name in possible}
     step.freedom = freedom
     try:
-        found = list(RULES[str(step.ctx.operation)](step))
+        found = list(_RULES[str(step.ctx.operation)](step))
     except CannotMendError as error:
         raise LostBatchError(message, str(error)) from None
     except (ShapeError, UndecidedError):

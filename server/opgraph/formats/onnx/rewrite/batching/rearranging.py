@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from onnx import TensorProto
+
 from opgraph.formats.onnx.operators.reading import attribute_or_input
 from opgraph.formats.onnx.rewrite.batching.mending import BatchPlace, Mender, replaced
-from opgraph.formats.onnx.rewrite.batching.steps import Choice, Freedom, Step, batches
+from opgraph.formats.onnx.rewrite.batching.steps import Choice, Freedom, Rules, Step
 from opgraph.formats.onnx.rewrite.sizes import CannotMendError, is_right_target
 from opgraph.graph.dimensions import Dim, add, floor_divide, modulo, multiply
 from opgraph.graph.types import Shape
+from opgraph.shapes.indexing import END
 from opgraph.shapes.tensors import dims_of
 
-# No batch is this large, so a slice that ends here or later runs to the end.
-_ENDLESS = 2**31 - 1
+RULES = Rules()
 
 
 def _quotient(whole: Dim, part: Dim) -> Dim:
@@ -22,14 +24,14 @@ def _quotient(whole: Dim, part: Dim) -> Dim:
     return floor_divide(whole, part) if part and modulo(whole, part) == 0 else None
 
 
-@batches("Transpose")
+@RULES.of("Transpose")
 def _transpose(step: Step) -> Iterator[Choice]:
     rank = len(step.shape())
     for position, axis in enumerate(step.ctx.integers("perm") or reversed(range(rank))):
         yield from step.along({0: axis % rank}, position)
 
 
-@batches("Unsqueeze")
+@RULES.of("Unsqueeze")
 def _unsqueeze(step: Step) -> Iterator[Choice]:
     rank = len(step.result_shape())
     added = {axis % rank for axis in step.listed("axes", 1) or ()}
@@ -41,7 +43,7 @@ def _unsqueeze(step: Step) -> Iterator[Choice]:
             yield from reshapes(step, place)
 
 
-@batches("Squeeze")
+@RULES.of("Squeeze")
 def _squeeze(step: Step) -> Iterator[Choice]:
     shape, listed = step.shape(), step.listed("axes", 1)
     dropped = [axis % len(shape) for axis in listed or ()] or [axis for axis, size in enumerate(shape) if size == 1]
@@ -55,7 +57,7 @@ def _squeeze(step: Step) -> Iterator[Choice]:
             yield from reshapes(step, place)
 
 
-@batches("Flatten")
+@RULES.of("Flatten")
 def _flatten(step: Step) -> Iterator[Choice]:
     shape, axis = step.shape(), step.ctx.integer("axis", 1)
     for place in step.places[0]:
@@ -68,7 +70,7 @@ def _flatten(step: Step) -> Iterator[Choice]:
             yield from reshapes(step, place)
 
 
-@batches("Reshape")
+@RULES.of("Reshape")
 def _reshape(step: Step) -> Iterator[Choice]:
     for place in step.places[0] if step.places.keys() == {0} else ():
         yield from reshapes(step, place)
@@ -105,7 +107,9 @@ def _moves(step: Step) -> list[int]:
     if step.freedom is Freedom.ANY or (step.freedom is Freedom.SPLITS and len(new) > len(old) > 1):
         return [*ones, *(axis for axis in range(len(after)) if axis not in ones)]
     is_permutation = old == new and len(before) == len(after) and before != after
-    return ones if is_permutation and step.freedom >= Freedom.PERMUTATIONS else []
+    if is_permutation and step.freedom >= Freedom.PERMUTATIONS:
+        return ones
+    return [0] if step.freedom is Freedom.SPLITS and 0 in ones else []
 
 
 def _mend_reshape(step: Step, mender: Mender) -> None:
@@ -132,7 +136,7 @@ def _mend_moving_reshape(step: Step, mender: Mender) -> None:
     batch.sizes.retarget(mender.node, swapped, batch.shape(step.result_shape(), result))
 
 
-@batches("Expand")
+@RULES.of("Expand")
 def _expand(step: Step) -> Iterator[Choice]:
     shape, result = step.shape(), step.result_shape()
     added = len(result) - len(shape)
@@ -140,6 +144,8 @@ def _expand(step: Step) -> Iterator[Choice]:
     def mend(mender: Mender) -> None:
         target, from_end = dims_of(step.ctx.input(1)), mender.results[0].axis - len(result)
         if target is None or (-from_end <= len(target) and target[from_end] != 1):
+            if None in result:
+                raise CannotMendError("one of its sizes is not known")
             pairs = zip((*[1] * added, *shape), result, strict=True)
             mender.set_sizes(1, [1 if old == new else new for old, new in pairs])
 
@@ -148,7 +154,7 @@ def _expand(step: Step) -> Iterator[Choice]:
             yield from step.along({0: axis}, axis + added, mend)
 
 
-@batches("Tile")
+@RULES.of("Tile")
 def _tile(step: Step) -> Iterator[Choice]:
     for place in step.places[0] if step.places.keys() == {0} else ():
         times = _quotient(step.result_shape()[place.axis], step.shape()[place.axis])
@@ -156,7 +162,7 @@ def _tile(step: Step) -> Iterator[Choice]:
             yield Choice({0: place}, [place._replace(outer=multiply(place.outer, times))])
 
 
-@batches("Pad")
+@RULES.of("Pad")
 def _pad(step: Step) -> Iterator[Choice]:
     rank = len(step.shape())
     axes = [axis % rank for axis in step.listed("axes", 3) or range(rank)]
@@ -165,7 +171,7 @@ def _pad(step: Step) -> Iterator[Choice]:
     return step.along_each(step.other_axes(*padded))
 
 
-@batches("Concat")
+@RULES.of("Concat")
 def _concat(step: Step) -> Iterator[Choice]:
     axis, first = step.axis(0), min(step.places)
     yield from step.along_each(step.other_axes(axis), step.given)
@@ -178,7 +184,15 @@ def _concat(step: Step) -> Iterator[Choice]:
             yield Choice(operands, [BatchPlace(axis, add(*outers))])
 
 
-@batches("Split")
+@RULES.of(microsoft="QLinearConcat")
+def _quantized_concat(step: Step) -> Iterator[Choice]:
+    # Each tensor comes with a scale and a zero point, and those of the result come first.
+    rank = len(step.result_shape())
+    joined = step.ctx.integer("axis", 0) % rank
+    return step.along_each([axis for axis in range(rank) if axis != joined], step.given[2::3])
+
+
+@RULES.of("Split")
 def _split(step: Step) -> Iterator[Choice]:
     axis = step.axis(0)
     yield from step.along_each(step.other_axes(axis))
@@ -194,14 +208,14 @@ def _split(step: Step) -> Iterator[Choice]:
             yield Choice({0: place}, [BatchPlace(axis, outer) for outer in outers], mend)
 
 
-@batches("SplitToSequence")
+@RULES.of("SplitToSequence")
 def _split_to_sequence(step: Step) -> Iterator[Choice]:
     cut, keeps = step.axis(0), step.ctx.has_input(1) or step.ctx.integer("keepdims", 1)
     for axis in step.other_axes(cut):
         yield from step.along({0: axis}, axis if keeps or axis < cut else axis - 1)
 
 
-@batches("Slice")
+@RULES.of("Slice")
 def _slice(step: Step) -> Iterator[Choice]:
     ctx, shape = step.ctx, step.shape()
     starts, ends = attribute_or_input(ctx, "starts", 1), attribute_or_input(ctx, "ends", 2)
@@ -225,15 +239,20 @@ def _cut_into_batches(
     if not (outer and isinstance(size, int) and isinstance(start, int) and isinstance(end, int)):
         return
     # A converter may list every axis with its size, but by itself such a slice may as well pick the first samples.
-    if place.outer == 1 and len(starts) == 1 and end < _ENDLESS:
+    if place.outer == 1 and (start != 0 or (len(starts) == 1 and end < END)):
         return
     first, last, _ = slice(start, end).indices(size)
 
+    def set_bound(mender: Mender, index: int, bounds: Sequence[Dim], bound: Dim) -> None:
+        mender.set_sizes(index, replaced(bounds, position, bound))
+        if step.ctx.input(index).dtype == "int32":
+            mender.node.input[index] = mender.batch.writer.add("Cast", mender.node.input[index], to=TensorProto.INT32)
+
     def mend(mender: Mender) -> None:
         if start != 0:
-            mender.set_sizes(1, replaced(starts, position, mender.batch.scaled(first)))
-        if end < _ENDLESS:
-            mender.set_sizes(2, replaced(ends, position, _ENDLESS if last == size else mender.batch.scaled(last)))
+            set_bound(mender, 1, starts, mender.batch.scaled(first))
+        if end < END:
+            set_bound(mender, 2, ends, END if last == size else mender.batch.scaled(last))
 
     if _quotient(first, block) is not None:
         yield Choice({0: place}, [place._replace(outer=outer)], mend)

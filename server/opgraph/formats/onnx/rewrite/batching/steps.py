@@ -10,12 +10,12 @@ from onnx import NodeProto
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.trials import definition_of
-from opgraph.formats.onnx.operators import MICROSOFT
+from opgraph.formats.onnx.operators import MICROSOFT, MICROSOFT_BLOCKED
 from opgraph.formats.onnx.operators.reading import attribute_or_input, numbers
 from opgraph.formats.onnx.rewrite.batching.mending import BatchPlace, Mender
 from opgraph.formats.onnx.rewrite.folding import MEASURING
 from opgraph.formats.onnx.rewrite.sizes import CannotMendError
-from opgraph.graph.model import Node
+from opgraph.graph.model import Node, Value
 from opgraph.graph.types import Shape
 from opgraph.shapes.axes import normal_axis
 
@@ -27,7 +27,7 @@ class Freedom(IntEnum):
     PERMUTATIONS = 1
     """A Reshape that only reorders axes may have been a Transpose."""
     SPLITS = 2
-    """So may one that splits an axis, as into heads, have followed one."""
+    """So may one that splits an axis, as into heads, or whose result starts with a 1, have followed one."""
     ANY = 3
 
 
@@ -54,6 +54,7 @@ class Step:
         readers = (use.node for value in analysis.operands(node)[:1] if value for use in analysis.consumers(value))
         self.first_readers = {str(reader.operation) for reader in readers} - set(MEASURING)
         """These are the operators that read the elements of its first operand."""
+        self.uses_later_results = any(analysis.consumers(Value(node, port)) for port in range(1, len(node.outputs)))
         self.places: dict[int, Sequence[BatchPlace]] = {}
         """For each operand that holds samples, these are the places that its batch may have."""
         self.freedom = Freedom.NONE
@@ -114,16 +115,26 @@ class Step:
 
     def broadcasting(self, operands: Sequence[int], core_axes: int = 0) -> Iterator[Choice]:
         """Yields the choices of a node that broadcasts these operands, apart from some axes at their ends."""
-        rank = len(self.result_shape())
+        rank, first = len(self.result_shape()), min(self.places)
         for axis in range(rank - core_axes):
             axes = {index: axis - rank + len(self.shape(index)) for index in operands if index in self.given}
             for choice in self.along(axes, axis, broadcast=operands):
-                first = min(self.places)
                 if self.shape(first)[axes[first]] == self.result_shape()[axis]:
                     yield choice
 
+    def require_shared(self, indices: Iterable[int], role: str) -> None:
+        """Refuses the node if one of these operands, of which it takes one for the whole batch, holds samples."""
+        if not self.places.keys().isdisjoint(indices):
+            raise CannotMendError(f"it takes one {role} for the whole batch, but that depends on the samples")
+
     def other_axes(self, *excluded: int) -> list[int]:
         return [axis for axis in range(len(self.shape())) if axis not in excluded]
+
+
+def without_broadcast(choices: Iterable[Choice], *repeated: int) -> Iterator[Choice]:
+    """Has these operands repeated for each sample, where the node would not broadcast them along the batch."""
+    for choice in choices:
+        yield choice._replace(broadcast=[index for index in choice.broadcast if index not in repeated])
 
 
 def _known(shape: Shape | None) -> Shape:
@@ -135,15 +146,18 @@ def _known(shape: Shape | None) -> Shape:
 Rule: TypeAlias = Callable[[Step], Iterable[Choice]]
 """It yields the plainest choice first, and none if the node mixes samples."""
 
-RULES: dict[str, Rule] = {}
-"""The rules by the operators' qualified names."""
 
+class Rules(dict[str, Rule]):
+    """A family's rules, by the operators' qualified names."""
 
-def batches(standard: str, microsoft: str = "") -> Callable[[Rule], Rule]:
-    """Makes a function the rule of the operators whose names are given, separated by spaces."""
+    def of(self, standard: str = "", microsoft: str = "", blocked: str = "") -> Callable[[Rule], Rule]:
+        """Makes a function the rule of these operators. Each argument has one domain's names, separated by spaces."""
+        names = standard.split()
+        names += [f"{MICROSOFT}.{name}" for name in microsoft.split()]
+        names += [f"{MICROSOFT_BLOCKED}.{name}" for name in blocked.split()]
 
-    def register(rule: Rule) -> Rule:
-        RULES.update(dict.fromkeys([*standard.split(), *(f"{MICROSOFT}.{name}" for name in microsoft.split())], rule))
-        return rule
+        def register(rule: Rule) -> Rule:
+            self.update(dict.fromkeys(names, rule))
+            return rule
 
-    return register
+        return register
