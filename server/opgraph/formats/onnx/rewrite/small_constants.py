@@ -13,7 +13,7 @@ from opgraph.formats.onnx.roundtrip.traversal import messages_in
 from opgraph.text.names import counted
 
 # Floats decide a shape only as scales or bounds, of which there are one or two for each axis.
-_MOST_ELEMENTS = {
+_MOST_ELEMENTS: dict[int, int] = {
     **dict.fromkeys((TensorProto.INT64, TensorProto.INT32, TensorProto.BOOL), limits.TRACKED_ELEMENTS),
     TensorProto.FLOAT: 10,
 }
