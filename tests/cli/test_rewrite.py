@@ -220,3 +220,13 @@ def test_the_command_that_a_finding_names_mends_it(opgraph, inputs, flag):
     assert f"Try `opgraph rewrite --dynamic {flag}`." in opgraph("check", "m.onnxtxt").stdout
     assert opgraph("rewrite", "m.onnxtxt", "-o", "out.onnxtxt", "--dynamic", flag).exit_code == 0
     assert "fixed-dynamic-axis" not in opgraph("check", "out.onnxtxt").stdout
+
+
+def test_opset_and_target(opgraph):
+    onnx.save(model(), "m.onnx")
+    assert opgraph("rewrite", "m.onnx", "-o", "new.onnx", "--opset", "21").exit_code == 0
+    assert opgraph("rewrite", "new.onnx", "-o", "old.onnx", "--target", "onnxruntime@1.17.3").exit_code == 0
+    assert [onnx.load(name).opset_import[0].version for name in ("new.onnx", "old.onnx")] == [21, 20]
+    unknown = opgraph("rewrite", "m.onnx", "-o", "none.onnx", "--target", "onnxrunime")
+    assert "Did you mean 'onnxruntime'" in unknown.stderr
+    assert not Path("none.onnx").exists()

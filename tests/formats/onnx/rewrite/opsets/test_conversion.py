@@ -63,6 +63,7 @@ ROUND_TRIPS = [
     ),
     (11, 9, "y = Gemm (x, x)  y2 = Concat <axis = -1> (x, x)  y3 = Unsqueeze <axes = [-1]> (x)", "float[3, 3] x"),
     (11, 9, "y = Gather (x, i)  y2 = Flatten <axis = -1> (x)", "float[3, 3] x", "int64 i = {-1}"),
+    (12, 10, "y = Clip (x, low, high)", IMAGE, "float low = {1}, float high = {0.5}"),
     (11, 10, 'y = DepthToSpace <blocksize = 2, mode = "CRD"> (x)'),
     (13, 11, "y = Softmax <axis = 1> (x)  y2 = LogSoftmax (x)  y3 = Hardmax <axis = -2> (x)"),
     (13, 11, "y = Max (x, z)  y2 = Min (x, z, x)  y3 = Clip (x, z)", "int64[m] x, int64 z"),
@@ -184,6 +185,19 @@ def test_functions_are_inlined_if_a_step_depends_on_the_call_and_keep_their_defa
     assert "Inlined 1 function" in said
 
 
+def test_functions_are_inlined_if_the_opset_lacks_the_type_of_one_call():
+    functions = function("f (a) => (b)", "b = Max (a, a)", 13)
+    model = model_of(13, "y = local.f (x)  y2 = local.f (i)", "float[m] x, int64[m] i", functions=functions)
+    assert operators_of(converted(model, 11)[0]) == ["Max", "Greater", "Where"]
+
+
+def test_a_default_that_becomes_an_attribute_can_no_longer_be_fed():
+    inputs, weights = f"{IMAGE}, int64[1] a, float w", "int64[1] a = {-1}, float w = {2}"
+    new, said = converted(model_of(18, "b = Neg (a)  r = ReduceMean (x, b)  y = Mul (r, w)", inputs, weights), 17)
+    assert [each.name for each in new.graph.input] == ["x", "w"]
+    assert "were also inputs, and are no longer" in said
+
+
 def test_labels_and_what_was_not_touched_stay():
     model = model_of(20, "[act] g = Gelu (x)  [last] y = Relu (g)  [idle] z = Neg (x)", weights="float spare = {1}")
     model.doc_string = model.graph.node[0].doc_string = "words"
@@ -216,6 +230,7 @@ def test_a_change_of_precision_and_of_empty_tensors_is_told():
         (18, 16, 'y = ScatterElements <reduction = "max"> (s, i, half)', "cannot be 'max'"),
         (16, 15, "y = RoiAlign (x, r, i)", "half_pixel"),
         (14, 13, "y = Reshape <allowzero = 1> (e, flat)", "the size 0"),
+        (14, 13, "y = Reshape <allowzero = 1> (e, i)", "the size 0"),
         (21, 22, "y = MaxPool <kernel_shape = [1, 1], strides = [2, 2], ceil_mode = 1> (x)", "last window"),
         (21, 20, "y = Cast <to = 22> (x)", "cannot be int4"),
         (13, 12, "y = QuantizeLinear (x, s)", "one scale"),

@@ -54,6 +54,13 @@ def test_only_the_ir_version_is_lowered_if_that_is_enough():
     assert said == "Lowered the IR version from 10 to 9."
 
 
+def test_overloads_are_inlined_for_an_older_ir_version():
+    model = one("y = local.f (x)", ir_version=10, functions=FUNCTION + "f (a) => (b) { b = Neg (a) }")
+    model.functions[0].overload = model.graph.node[0].overload = "first"
+    new, _ = mended(model, OLD)
+    assert (new.ir_version, operators_of(new)) == (9, ["Neg"])
+
+
 def test_an_unused_import_is_dropped():
     model = one("y = Relu (x)")
     model.opset_import.append(helper.make_opsetid("ai.onnx.ml", 5))

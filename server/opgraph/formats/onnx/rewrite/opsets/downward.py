@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from onnx import numpy_helper
 
 from opgraph.formats.onnx.dtypes import BY_NUMBER
-from opgraph.formats.onnx.rewrite.folding import exact_array
 from opgraph.formats.onnx.rewrite.opsets.either_way import EITHER_WAY, mask_covers_keys
 from opgraph.formats.onnx.rewrite.opsets.steps import REDUCTIONS, Steps
 from opgraph.formats.onnx.rewrite.replacing.site import END, CannotRewriteError, Site
@@ -248,7 +247,7 @@ def _zero_sizes(site: Site) -> None:
     sizes, old = site.type(1).values or [None], site.type(0).shape or ()
     for axis, size in enumerate(sizes):
         is_kept = size is not None and axis < len(old) and old[axis] == size
-        if size == 0 and not is_kept:
+        if not is_kept and (size == 0 or (0 in old and not isinstance(size, int))):
             raise CannotRewriteError("before opset 14 it cannot give an axis the size 0")
         if not isinstance(size, int) and not is_kept and _EMPTY_RESHAPE not in site.writer.draft.notes:
             site.writer.draft.notes.append(_EMPTY_RESHAPE)
@@ -339,9 +338,10 @@ def _negative_axes(site: Site) -> None:
 @DOWN.at(11, "Gather")
 def _negative_indices(site: Site) -> None:
     """Indices that are computed at run time are left as they are, as exporters of that opset leave them."""
-    indices, shape = exact_array(site.type(1)), site.type(0).shape
+    shape = site.type(0).shape
+    has_negative = any(isinstance(each, int) and each < 0 for each in site.type(1).values or ())
     size = shape[site.attribute("axis", 0)] if shape else None
-    if indices is not None and isinstance(size, int) and (indices < 0).any():
+    if has_negative and isinstance(size, int) and (indices := site.known_array(1)) is not None:
         site.set_input(1, site.constant(indices % size, "indices", site.dtype(1)))
 
 
@@ -370,6 +370,9 @@ def _clip_bounds(site: Site) -> None:
             site.set(name, _number(site, index))
         elif site.type(0).dtype == "float64":
             site.set(name, unbounded)
+    # Bounds that cross give the upper one, and runtimes refuse them as attributes.
+    if site.attribute("min", -np.inf) > site.attribute("max", np.inf):
+        site.set("min", site.attribute("max"))
     del site.node.input[1:]
 
 

@@ -75,7 +75,12 @@ def _check_types(site: Site, source: Schema, goal: Schema) -> None:
             counterpart = next((each for each in new if each.name == formal.name), None)
             if counterpart is None and len(old) == len(new):
                 counterpart = parameter_at(new, index)
-            if counterpart is None or type_ not in formal.allowed or _is_unread_mask(site, formal.name):
+            if counterpart is None or _is_unread_mask(site, formal.name):
+                continue
+            if type_ not in formal.allowed:
+                in_calls = map(bare_type, site.types_in_calls(index)) if old is source.inputs else ()
+                if any(each in formal.allowed and each not in counterpart.allowed for each in in_calls):
+                    raise UnfitTypeError(f"opset {site.opset} lacks a type that it has in one call")
                 continue
             if type_ not in counterpart.allowed:
                 shown = show_bare_type(type_)

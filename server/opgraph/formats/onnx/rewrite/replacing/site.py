@@ -14,6 +14,7 @@ from opgraph.formats.onnx.dtypes import BY_DTYPE
 from opgraph.formats.onnx.rewrite.constants import Constants, NotConstantError
 from opgraph.formats.onnx.rewrite.draft import NodeWriter
 from opgraph.formats.onnx.rewrite.folding import exact_array
+from opgraph.formats.onnx.rewrite.replacing.defaults import fix_defaults_behind
 from opgraph.formats.onnx.roundtrip.stand_ins import copy_of
 from opgraph.formats.onnx.schemas import schema_at
 from opgraph.graph.model import Node, Value
@@ -78,6 +79,11 @@ class Site:
     def type(self, index: int) -> TensorType:
         return self._analysis.input_type(self.statement, index) if self.input(index) else UNKNOWN
 
+    def types_in_calls(self, index: int) -> list[TensorType]:
+        """Gives an input's type in each call of the node's function, where `type` gives what they share."""
+        visits = self._analysis.visits(self.statement.graph) if self.input(index) else []
+        return [visit.frame.input_type(self.statement, index) or UNKNOWN for visit in visits]
+
     def output_type(self, index: int) -> TensorType:
         return self._analysis.type_of(Value(self.statement, index)) if self.output(index) else UNKNOWN
 
@@ -97,8 +103,11 @@ class Site:
         return rank
 
     def known_array(self, index: int) -> NDArray[Any] | None:
-        array = exact_array(self.type(index))
-        if array is not None or not self.input(index):
+        source = self._analysis.operand(self.statement, index) if self.input(index) else None
+        if source is None:
+            return None
+        if (array := exact_array(self.type(index))) is not None:
+            fix_defaults_behind(self.writer.draft, self._analysis, source)
             return array
         try:
             return self._constants.value(self.input(index))

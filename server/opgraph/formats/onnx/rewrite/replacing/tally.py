@@ -38,7 +38,7 @@ def _nodes(deeds: Iterable[Deed]) -> str:
     operators = Counter(printable(deed.operator) for deed in deeds)
     if len(operators) == 1:
         return counted(operators.total(), f"{next(iter(operators))} node")
-    words = [f"{count} {name}" for name, count in operators.most_common(_MOST_LISTED)]
+    words = [f"{count:,} {name}" for name, count in operators.most_common(_MOST_LISTED)]
     if len(operators) > _MOST_LISTED:
         words.append("...")
-    return f"{operators.total()} nodes ({', '.join(words)})"
+    return f"{operators.total():,} nodes ({', '.join(words)})"

@@ -25,7 +25,7 @@ def header_problems(release: Release, target: Target, model: Model) -> Iterator[
         if not too_new and allows_ir_version(model, limit):
             lowering = f"with ir_version {limit}, which this model allows"
         message = f"{label} reads IR up to {limit}; this is {ir_version}. {_way_out(later, lowering)}"
-        if lowering or too_new:
+        if lowering or too_new or any(function.overload for function in model.functions):
             message += f" {advice}"
         where = landmark(model, "ir_version")
         yield Problem(codes.UNSUPPORTED_BY_TARGET, message, where, subject=IR_VERSION, suggestion=str(limit))
