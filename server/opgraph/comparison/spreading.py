@@ -99,18 +99,26 @@ class Matching:
     def spread(self, *, surely: bool = False) -> None:
         """Finds all the pairs that follow. With `surely`, those are only the ones that are computed in the same way."""
         queues = self._queues[:1] if surely else self._queues
-        while (level := next((level for level, queue in enumerate(queues) if queue), None)) is not None:
+        level = 0
+        while level < len(queues):
+            if not queues[level]:
+                level += 1
+                continue
             old = queues[level].popleft()
             assert old.partner is not None
+            if level and not _has_open_neighbour(old):
+                continue
             self._ways[level](old, old.partner)
-            if level + 1 < len(self._ways) and (level == 0 or _has_open_neighbour(old)):
+            if level + 1 < len(self._ways):
                 self._queues[level + 1].append(old)
+            if queues[0]:
+                level = 0
 
     def revisit(self, vertices: Iterable[Vertex]) -> None:
         self._queues[0].extend(vertex for vertex in vertices if vertex.partner)
 
     def _operands_of_one_form(self, old: Vertex, new: Vertex) -> None:
-        for before, after in facing_operands(old, new):
+        for before, after in _open_operands(old, new):
             if before.form == after.form:
                 self.pair(before, after)
         if old.controls:
@@ -118,7 +126,7 @@ class Matching:
 
     def _operands_of_one_token(self, old: Vertex, new: Vertex) -> None:
         if len(old.operands) == len(new.operands):
-            for before, after in facing_operands(old, new):
+            for before, after in _open_operands(old, new):
                 if before.token == after.token:
                     self.pair(before, after)
         else:
@@ -137,26 +145,29 @@ class Matching:
         ]
         for key in keys:
             before, after = ([use for use in vertex.users if is_open(use[0])] for vertex in (old, new))
+            if not (before and after):
+                return
             for (first, _), (second, _) in unique_pairs(before, after, key):
                 if first.role is not Role.NODE or self._have_one_rank(first, second):
                     self.pair(first, second)
 
     def _operands_between_pairs(self, old: Vertex, new: Vertex) -> None:
         """Two nodes with the same operands and the same user are one node, whatever their operators are."""
-        for before, after in facing_operands(old, new):
+        for before, after in _open_operands(old, new):
             if before.operands and not (before.blocks or after.blocks):
                 is_closed = not any(map(is_open, (*before.sources(), *after.sources())))
                 if is_closed and operand_pairs(before) == operand_pairs(after):
                     self.pair(before, after)
 
     def _pair_unique(self, old: Iterable[Vertex], new: Iterable[Vertex], key: Callable[[Vertex], Hashable]) -> None:
-        for before, after in unique_pairs(filter(is_open, old), filter(is_open, new), key):
-            self.pair(before, after)
+        if unmatched := list(filter(is_open, old)):
+            for before, after in unique_pairs(unmatched, filter(is_open, new), key):
+                self.pair(before, after)
 
     def _across_gaps(self, old: Vertex, new: Vertex) -> None:
         """Looks upstream from each operand, past nodes that only one model has, for the nearest likely pair."""
         has_found = False
-        for before, after in facing_operands(old, new):
+        for before, after in _open_operands(old, new):
             if not (is_open(before) and is_open(after)):
                 continue
             nearby = grouped(self._upstream(after), lambda found: found[0].operator)
@@ -217,6 +228,14 @@ def block_pairs(old: Vertex, new: Vertex) -> Iterator[tuple[Vertex | None, Verte
 def operand_pairs(vertex: Vertex) -> tuple[int, ...]:
     """Gives the number of the pair that each operand is in, or 0. It leaves out the later operands of a wide node."""
     return tuple(each.pair if each else 0 for each in vertex.operands[:_WIDEST_SIGNATURE])
+
+
+def _open_operands(old: Vertex, new: Vertex) -> Iterable[tuple[Vertex, Vertex]]:
+    """Most nodes have no unmatched operand, and that is quicker to tell than which operands face each other."""
+    for operand in old.operands:
+        if operand is not None and is_open(operand):
+            return facing_operands(old, new)
+    return ()
 
 
 def _users(vertex: Vertex) -> Iterable[Vertex]:
