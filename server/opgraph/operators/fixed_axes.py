@@ -82,7 +82,11 @@ def report_fixed(
     at_one = forced_size(dynamic, 1) if broadcasts else None
     other = f" (or {at_one[1]})" if at_one else ""
     message = f"{_subject(ctx, sizes, at)} can only be {value}{other} here, {reason}."
-    ctx.report(codes.FIXED_DYNAMIC_AXIS, message, Part("input", at if cause is None else cause), group=sizes.key)
+    ctx.problems.append(_problem(sizes, message, at if cause is None else cause))
+
+
+def _problem(sizes: Expr, message: str, index: int) -> Problem:
+    return Problem(codes.FIXED_DYNAMIC_AXIS, message, Part("input", index), group=sizes.key, subject=show_dim(sizes))
 
 
 def _subject(ctx: RuleContext, sizes: Expr, at: int) -> str:
@@ -159,8 +163,7 @@ def report_picked_sample(ctx: RuleContext, axis: int, position: Element) -> None
 
 
 def _suspect(ctx: RuleContext, suspicion: Suspicion, size: Expr, message: str) -> None:
-    problem = Problem(codes.FIXED_DYNAMIC_AXIS, message, Part("input", 1), group=size.key, suspicion=suspicion)
-    ctx.suspected.append(problem)
+    ctx.suspected.append(_problem(size, message, 1)._replace(suspicion=suspicion))
 
 
 def report_fixed_broadcast(ctx: RuleContext, at: Sequence[int]) -> None:

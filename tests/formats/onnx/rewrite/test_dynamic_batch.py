@@ -267,6 +267,7 @@ def test_a_batch_that_is_dynamic_only_in_name_is_mended():
         ("float[1, 4, 1] y", "", "y = Relu (x)", 1),
         ("float[1, ?] y", ", float[1, 4, 1] r", "r = Relu (x) s = Flatten <axis = 0> (r) y = Reshape (s, one)", 1),
         ("float[2, 4] y", ", float[2, 4, 1] r", "r = Relu (x) y = Reshape (r, two)", 2),
+        ("float[?, 4] y", ", float[8, 1] f", "f = Flatten <axis = 2> (x) y = Reshape (f, two)", 2),
     ],
 )
 def test_declarations_that_a_script_left_behind_show_the_old_batch(output, declared, body, size):
@@ -281,9 +282,14 @@ def test_an_old_batch_size_that_nothing_shows_is_not_guessed():
 
 
 def test_a_batch_that_is_dynamic_already_is_only_named():
-    model = model_of("float[N, 4] x", ints(a=[0]), "y = ReduceSum (x, a)", 2)
+    model = model_of("float[N, 4] x", ints(a=[1]), "y = ReduceSum (x, a)", 2)
     new, said = rewritten(model, dynamic=BATCH)
     assert (shape_of(new.graph.input[0]), "dynamic already" in said) == (["batch", 4], True)
+
+
+def test_a_length_that_a_constant_fixes_leaves_a_dynamic_batch_as_it_is():
+    model = model_of("float[batch, seq, 2] x", floats("table", 3, 2), "y = Add (x, table)", 3)
+    assert "dynamic already" in rewritten(model, dynamic=BATCH)[1]
 
 
 def test_functions_are_inlined():
@@ -299,6 +305,7 @@ def test_functions_are_inlined():
         (X, "[bad] y = Softmax <axis = 0> (x)", "mixes samples"),
         (X, "r = Reshape (x, rows) [bad] y = Softmax <axis = 0> (r)", "mixes samples"),
         (X, "[bad] y = ReduceSum (x)", "mixes samples"),
+        ("float[N, 6] x", "[bad] y = Slice (x, first, second)", "picks"),
         (X, "f = Flatten (x) t = Transpose (f) [bad] y = MatMul (f, t)", "mixes samples"),
         (X, "[bad] s = Gather (x, zero) y = Sub (x, s)", "picks"),
         (X, "[bad] s = Slice (x, first, second) y = Sub (x, s)", "picks"),

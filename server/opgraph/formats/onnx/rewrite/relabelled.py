@@ -12,10 +12,12 @@ from opgraph.analysis.conditions.collecting import conditions_of
 from opgraph.checks.report import report
 from opgraph.diagnostics import codes
 from opgraph.errors import RefusalError
+from opgraph.formats.onnx.operators.reading import numbers
 from opgraph.formats.onnx.rewrite.declarations import declared_axes, declared_size, inferred_shapes
 from opgraph.formats.onnx.rewrite.draft import Draft
-from opgraph.graph.dimensions import Dim, Expr, show_dim
-from opgraph.operators.fixed_axes import folded_axis
+from opgraph.formats.onnx.rewrite.sizes import input_axes
+from opgraph.graph.dimensions import Dim, Expr, show_dim, symbols_of
+from opgraph.operators.fixed_axes import folded_axis, forced_size
 from opgraph.shapes.tensors import dims_of
 from opgraph.text.names import quoted
 
@@ -23,9 +25,13 @@ from opgraph.text.names import quoted
 def is_relabelled(draft: Draft, inputs: Mapping[str, int], is_batch: bool) -> bool:
     """Tells whether the model still has a number in the place of this dynamic axis of the inputs."""
     analysis = draft.analyse()
-    if any(finding.code == codes.FIXED_DYNAMIC_AXIS for finding in report(analysis).findings):
+    axis = _axis_of(analysis, inputs)
+    others = {each.name for each in input_axes(analysis) if each != axis}
+    findings = report(analysis).findings
+    if any(each.code == codes.FIXED_DYNAMIC_AXIS and each.subject not in others for each in findings):
         return True
-    return is_batch and any(_declared_numbers(draft.model.graph, analysis, _axis_of(analysis, inputs)))
+    graph = draft.model.graph
+    return is_batch and (any(_stale_sizes(graph, analysis, axis)) or _has_fixed_outputs(graph, analysis))
 
 
 def traced_size(draft: Draft, inputs: Mapping[str, int]) -> int:
@@ -35,7 +41,8 @@ def traced_size(draft: Draft, inputs: Mapping[str, int]) -> int:
     allowed = conditions_of(analysis).everywhere.allowed.get(axis) if isinstance(axis, Expr) else None
     if allowed and allowed.least == allowed.greatest:
         return allowed.least
-    if len(declared := set(_declared_numbers(draft.model.graph, analysis, axis))) == 1:
+    forced = (forced_size(*pair) for pair in _stale_sizes(draft.model.graph, analysis, axis))
+    if len(declared := {size for sizes, size in filter(None, forced) if sizes == axis and size > 0}) == 1:
         return declared.pop()
     # A target's 4 may be a batch of 4, or one of 1 that is merged with 4 heads.
     if (common := gcd(*_numbers_in_targets(analysis, axis))) > 1:
@@ -52,17 +59,22 @@ def _axis_of(analysis: Analysis, inputs: Mapping[str, int]) -> Dim:
     return inferred_shapes(analysis, analysis.model.main)[name][position]
 
 
-def _declared_numbers(graph: GraphProto, analysis: Analysis, axis: Dim) -> Iterator[int]:
-    """Yields the sizes that are the axis by inference and a number by their declarations, or the reverse."""
+def _has_fixed_outputs(graph: GraphProto, analysis: Analysis) -> bool:
+    shapes = inferred_shapes(analysis, analysis.model.main)
+    return all(numbers(shapes.get(output.name)) is not None for output in graph.output)
+
+
+def _stale_sizes(graph: GraphProto, analysis: Analysis, axis: Dim) -> Iterator[tuple[Dim, int]]:
+    """Yields a dynamic size and a number wherever a declaration has the one, and inference finds the other."""
     shapes = inferred_shapes(analysis, analysis.model.main)
     for declaration in (*graph.output, *graph.value_info):
         shape = shapes.get(declaration.name, ())
         for declared, inferred in zip(map(declared_size, declared_axes(declaration)), shape, strict=False):
-            if isinstance(declared, int) and inferred == axis:
-                yield declared
+            if isinstance(declared, int) and axis in symbols_of(inferred):
+                yield inferred, declared
             # If another of its sizes is the axis, the name is only in the wrong place.
-            elif isinstance(inferred, int) and inferred > 0 and declared == show_dim(axis) and axis not in shape:
-                yield inferred
+            elif isinstance(inferred, int) and declared == show_dim(axis) and axis not in shape:
+                yield axis, inferred
 
 
 def _numbers_in_targets(analysis: Analysis, axis: Dim) -> Iterator[int]:

@@ -12,7 +12,7 @@ from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.inputs import model_inputs
 from opgraph.formats.onnx.operators.reading import numbers
 from opgraph.formats.onnx.rewrite.draft import NodeWriter
-from opgraph.graph.dimensions import Dim, Expr
+from opgraph.graph.dimensions import Dim, Expr, at_least
 from opgraph.graph.dimensions.terms import Atom, of_atom
 from opgraph.graph.types import Shape
 
@@ -67,6 +67,10 @@ class SizeWriter:
         return reduce(lambda first, second: self._writer.add(operator, first, second, hint="size"), names)
 
     def _atom(self, atom: Atom) -> str:
+        if atom.kind == "//" and not at_least(atom.arguments[0], 0):
+            # Div rounds towards zero, but the expression rounds down.
+            whole, part = map(self.size, atom.arguments)
+            return self._folded("Div", [self._folded("Sub", [whole, self._folded("Mod", [whole, part])]), part])
         if atom.kind in _OPERATORS:
             return self._folded(_OPERATORS[atom.kind], list(map(self.size, atom.arguments)))
         if of_atom(atom) not in self._axes:
