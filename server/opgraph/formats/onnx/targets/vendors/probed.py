@@ -21,7 +21,7 @@ from opgraph.formats.onnx.targets.vendors.branches import (
     may_give_two_ranks,
 )
 from opgraph.formats.onnx.targets.vendors.neighbours import is_dead, is_known
-from opgraph.formats.onnx.targets.vendors.rules import RuleMatch, candidates, read_rules, sources_fit
+from opgraph.formats.onnx.targets.vendors.rules import Rule, RuleMatch, candidates, read_rules, sources_fit
 from opgraph.formats.onnx.targets.vendors.traits import Application
 from opgraph.graph.model import Kind, Model, Node
 from opgraph.graph.operations import Operation
@@ -101,7 +101,7 @@ class ProbedRuntime(Target):
         }[rule.stage]
         message = f"{self.label} {what}{rule.when(application)}.{rule.advice(application)}"
         dtype = rule.dtype(application)
-        if rule.other_opset or self._has_remedy(application, dtype):
+        if rule.other_opset or self._has_remedy(rule, application):
             message += f" {rewrite_advice(self)}"
         group = f"{dtype} {rule.sources}" if dtype else f"{operator} {candidate.position}"
         problem = Problem(codes.UNSUPPORTED_BY_TARGET, message, rule.where(application), _SEVERITIES[rule.stage], group)
@@ -109,12 +109,12 @@ class ProbedRuntime(Target):
             problem, dtype, when_run=rule.stage != "load", pattern=candidate.pattern, other_version=rule.other_opset
         )
 
-    def _has_remedy(self, application: Application, dtype: str) -> bool:
+    def _has_remedy(self, rule: Rule, application: Application) -> bool:
         operator = str(application.operation)
-        if not dtype:
-            return has_equivalent(application.operation)
+        blamed = [application.value((each.kind, each.subject)) for each in rule.conditions if each.kind == "type"]
         ran = {name for names in self._table["operators"][operator].get("types", {}).values() for name in names}
-        return any(change.new in ran for change in substitutions(operator, [dtype]))
+        can_be_cast = any(change.new in ran for change in substitutions(operator, blamed))
+        return can_be_cast or has_equivalent(application.operation)
 
     def _narrowed(self, ctx: RuleContext) -> Iterator[Verdict]:
         """A node whose inputs are all known is folded at full width."""
