@@ -16,6 +16,8 @@ FED_ELEMENTS = 2**16
 FED_ARRAY_BYTES = 2**30
 # Elements of a tensor that the file fills by repeating one value, past which `diff` does not compare it.
 REPEATED_ELEMENTS = 2**30
+# Elements of one input that `rewrite --verify` makes a sample of.
+SAMPLE_ELEMENTS = 2**26
 # Symbols and operators in one dimension expression.
 EXPRESSION_SIZE = 200
 RANK = 64

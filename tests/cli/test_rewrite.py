@@ -68,8 +68,8 @@ def test_any_form_becomes_any_other(opgraph, given, wanted, folder):
     before = files()
     done = opgraph("rewrite", source, "-o", output, "--axis", "N=2", "--rename", "x=image", "--add-output", "h")
     assert done.stdout.splitlines() == [
-        "Added the output 'h' (float32[N, 64]).",
         "Fixed N = 2.",
+        "Added the output 'h' (float[2,64]).",
         "Renamed 'x' to 'image'.",
         f"Wrote {Path(output)}.",
     ]
@@ -230,3 +230,10 @@ def test_opset_and_target(opgraph):
     unknown = opgraph("rewrite", "m.onnx", "-o", "none.onnx", "--target", "onnxrunime")
     assert "Did you mean 'onnxruntime'" in unknown.stderr
     assert not Path("none.onnx").exists()
+
+
+def test_no_command_is_named_where_freeing_the_batch_would_not_help(opgraph):
+    mean = "m = ReduceMean <keepdims = 0> (x, last)  y = Div (x, m)"
+    Path("m.onnxtxt").write_text(onnx_text(f"net (float[N, 6] x) => (y) <int64[1] last = {{1}}> {{ {mean} }}"))
+    said = opgraph("check", "m.onnxtxt").stdout
+    assert ("fixed-dynamic-axis" in said, "opgraph rewrite" in said) == (True, False)

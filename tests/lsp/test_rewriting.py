@@ -30,7 +30,7 @@ async def test_any_editor_has_its_text_edited(tmp_path):
         (command,) = await rewrites(editor, uri, 2, 2)
         await editor.ask("workspace/executeCommand", command=command["command"], arguments=command["arguments"])
     assert applied == [(1, ", float[N,2] h")]
-    assert editor.messages[-1].message == "opgraph: Added the output 'h' (float32[N, 2])."
+    assert editor.messages[-1].message == "opgraph: Added the output 'h' (float[N,2])."
 
 
 async def test_our_editors_are_told_what_to_ask(tmp_path):

@@ -13,7 +13,7 @@ from opgraph.checks.baked_sizes import Suspect, confirmed
 from opgraph.checks.findings import MOST_RELATED, Place, PlacedProblem, place_of_value
 from opgraph.checks.registry import check
 from opgraph.diagnostics import codes
-from opgraph.diagnostics.problems import DECLARED, OPERATOR, Problem, Severity, Suspicion, name_operands, operands_in
+from opgraph.diagnostics.problems import DECLARED, OPERATOR, Problem, Severity, name_operands, operands_in
 from opgraph.graph.dimensions import Expr
 from opgraph.graph.model import START, Kind, Node, Value
 from opgraph.inference.results import FrameResults
@@ -48,19 +48,21 @@ def inferred_problems(analysis: Analysis) -> Iterator[PlacedProblem]:
 
 
 def _with_rewrite_advice(analysis: Analysis, found: list[PlacedProblem]) -> list[PlacedProblem]:
-    """Names the command that mends a batch which a constant has fixed. It cannot roll up a loop over the samples."""
+    """Names the command that mends a batch which a constant has fixed."""
     fixed = [placed.problem for placed in found if placed.problem.code == codes.FIXED_DYNAMIC_AXIS]
     if not fixed:
         return found
-    unrolled = {problem.group for problem in fixed if problem.suspicion is Suspicion.PICKED_SAMPLE}
-    batches = {axis.key: axis for axis in batch_axes(analysis) if axis.key not in unrolled}
+    beyond_mending = {problem.group for problem in fixed if not problem.suggestion}
+    batches = {axis.key: axis for axis in batch_axes(analysis) if axis.key not in beyond_mending}
 
     def advised(placed: PlacedProblem) -> PlacedProblem:
-        axis = batches.get(placed.problem.group) if placed.problem.code == codes.FIXED_DYNAMIC_AXIS else None
-        if axis is None or (asked := _as_dynamic_flag(analysis, axis)) is None:
+        if placed.problem.code != codes.FIXED_DYNAMIC_AXIS:
             return placed
+        axis = batches.get(placed.problem.group)
+        if axis is None or (asked := _as_dynamic_flag(analysis, axis)) is None:
+            return placed.changed(suggestion="")
         message = f"{placed.problem.message} Try `opgraph rewrite --dynamic {printable(shlex.quote(asked))}`."
-        return placed.changed(message=message, subject=axis.name, suggestion=asked)
+        return placed.changed(message=message, suggestion=asked)
 
     return [*map(advised, found)]
 

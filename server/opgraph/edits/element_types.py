@@ -17,8 +17,8 @@ from opgraph.text.spans import Edit
 
 
 def fixes_on_declaration(analysis: Analysis, finding: Finding, node: Node) -> Iterator[Fix]:
-    value = analysis.operand(node, 0) if finding.where == DECLARED and not node.outputs else None
-    if value is not None:
+    is_declaration = finding.where == DECLARED and not node.outputs and not node.ports
+    if is_declaration and (value := analysis.operand(node, 0)) is not None:
         yield from _fixes(analysis, value)
 
 
@@ -53,8 +53,8 @@ def _wanted_type(analysis: Analysis, node: Node) -> str | None:
     """Gives the element type that is declared for a cast's result, if the cast gives another."""
     if not node.outputs or not require_writer(analysis).is_cast(node):
         return None
-    declared = {each.declared_type.dtype for each in _wrong_declarations(analysis, Value(node, 0))}
-    return declared.pop() if len(declared) == 1 else None
+    declared = {each.declared_type.dtype for each in analysis.scope(node.graph).declaring(node.outputs[0])} - {None}
+    return declared.pop() if len(declared) == 1 and _wrong_declarations(analysis, Value(node, 0)) else None
 
 
 def _contradicted_casts(analysis: Analysis) -> list[tuple[Node, str]]:

@@ -61,6 +61,7 @@ def report_fixed(
     reason: str = "",
     *,
     broadcasts: bool = False,
+    is_baked: bool = True,
 ) -> None:
     """Warn if a size of input `at` must equal one that the input `cause` fixes, or that `reason` explains.
 
@@ -82,11 +83,14 @@ def report_fixed(
     at_one = forced_size(dynamic, 1) if broadcasts else None
     other = f" (or {at_one[1]})" if at_one else ""
     message = f"{_subject(ctx, sizes, at)} can only be {value}{other} here, {reason}."
-    ctx.problems.append(_problem(sizes, message, at if cause is None else cause))
+    ctx.problems.append(_problem(sizes, message, at if cause is None else cause, is_baked))
 
 
-def _problem(sizes: Expr, message: str, index: int) -> Problem:
-    return Problem(codes.FIXED_DYNAMIC_AXIS, message, Part("input", index), group=sizes.key, subject=show_dim(sizes))
+def _problem(sizes: Expr, message: str, index: int, is_baked: bool) -> Problem:
+    """It suggests the size as the axis to free if it `is_baked`: an example's number was written in its place."""
+    name = show_dim(sizes)
+    problem = Problem(codes.FIXED_DYNAMIC_AXIS, message, Part("input", index), group=sizes.key, subject=name)
+    return problem._replace(suggestion=name) if is_baked else problem
 
 
 def _subject(ctx: RuleContext, sizes: Expr, at: int) -> str:
@@ -163,7 +167,8 @@ def report_picked_sample(ctx: RuleContext, axis: int, position: Element) -> None
 
 
 def _suspect(ctx: RuleContext, suspicion: Suspicion, size: Expr, message: str) -> None:
-    ctx.suspected.append(_problem(size, message, 1)._replace(suspicion=suspicion))
+    problem = _problem(size, message, 1, is_baked=suspicion is Suspicion.FOLDED_AXIS)
+    ctx.suspected.append(problem._replace(suspicion=suspicion))
 
 
 def report_fixed_broadcast(ctx: RuleContext, at: Sequence[int]) -> None:
@@ -201,7 +206,9 @@ def _report_misaligned_axis(ctx: RuleContext, at: int, cause: int) -> None:
     size = (ctx.input(at).shape or (None,))[-1]
     if isinstance(features, int) and isinstance(size, Expr) and size.origin and size in leading:
         reason = f"because it lines up with the last axis of {described(cause, ctx.input(cause))}"
-        report_fixed(ctx, size, features, at, None, f"{reason}. A last axis of 1 may be missing", broadcasts=True)
+        report_fixed(
+            ctx, size, features, at, None, f"{reason}. A last axis of 1 may be missing", broadcasts=True, is_baked=False
+        )
 
 
 def _report_folded_axis(ctx: RuleContext, at: int, cause: int) -> None:

@@ -12,6 +12,7 @@ from opgraph.formats.onnx.edit.common import stated_type
 from opgraph.formats.onnx.edit.messages import type_fields
 from opgraph.formats.onnx.rewrite.draft import Draft
 from opgraph.formats.onnx.rewrite.wiring import all_blocks, names_defined, rename_values, with_bodies
+from opgraph.formats.onnx.roundtrip.literals import type_text
 from opgraph.formats.onnx.roundtrip.traversal import Block
 from opgraph.graph.model import Value
 from opgraph.text.names import counted, quoted
@@ -21,8 +22,8 @@ _MOST_LISTED = 4
 _WHERE_NAMES_ARE = " `opgraph dump` lists the names."
 
 
-def add_outputs(draft: Draft, analysis: Analysis, names: Sequence[str]) -> None:
-    """A node's name means its first result. `analysis` is of the draft as it stands."""
+def add_outputs(draft: Draft, analysis: Analysis, names: Sequence[str]) -> list[str]:
+    """Gives the values that it added. A node's name means its first result. `analysis` is of the draft as it stands."""
     graph, added = draft.model.graph, []
     for value in dict.fromkeys(_top_level_value(draft, analysis, name) for name in names):
         name, type_ = value.node.outputs[value.port], stated_type(analysis, value)
@@ -30,16 +31,21 @@ def add_outputs(draft: Draft, analysis: Analysis, names: Sequence[str]) -> None:
             draft.notes.append(f"{quoted(name)} is an output already.")
             continue
         output = graph.output.add(name=name)
+        added.append(name)
         if type_.dtype:
             output.type.CopyFrom(TypeProto(**type_fields(type_)))
-            added.append(f"{quoted(name)} ({analysis.notation.show_type(type_)})")
-        else:
-            added.append(quoted(name))
         if not type_.dtype or (type_.shape is None and not type_.container):
             unknown = "rank" if type_.dtype else "type"
             draft.notes.append(f"The {unknown} of {quoted(name)} is unknown, and onnx's checker asks for an output's.")
-    if added:
-        draft.changes.append(f"Added the output{'s' if len(added) > 1 else ''} {_few(added)}.")
+    return added
+
+
+def report_added(draft: Draft, names: Sequence[str]) -> None:
+    """It comes after the other changes, which may give the new outputs other shapes."""
+    if names:
+        types = {output.name: type_text(output.type) for output in draft.model.graph.output}
+        shown = [f"{quoted(name)} ({types.get(name) or 'no type'})" for name in names]
+        draft.changes.append(f"Added the {'outputs' if len(names) > 1 else 'output'} {_few(shown)}.")
 
 
 def _top_level_value(draft: Draft, analysis: Analysis, name: str) -> Value:

@@ -20,7 +20,7 @@ from opgraph.formats.onnx.rewrite.checking import check_result
 from opgraph.formats.onnx.rewrite.draft import Draft
 from opgraph.formats.onnx.rewrite.dynamic import free_axes
 from opgraph.formats.onnx.rewrite.fixing import fix_axes
-from opgraph.formats.onnx.rewrite.interface import add_outputs, check_renames, rename
+from opgraph.formats.onnx.rewrite.interface import add_outputs, check_renames, rename, report_added
 from opgraph.formats.onnx.rewrite.opsets.conversion import convert_opset
 from opgraph.formats.onnx.rewrite.patching import edits_between
 from opgraph.formats.onnx.rewrite.small_constants import read_small_constants
@@ -43,7 +43,7 @@ def apply(draft: Draft, request: RewriteRequest) -> None:
         read_small_constants(draft)
     before = draft.analyse()
     check_renames(draft, request.renames)
-    add_outputs(draft, before, request.added_outputs)
+    added = add_outputs(draft, before, request.added_outputs)
     if request.dynamic:
         free_axes(draft, request.dynamic)
     if request.axes:
@@ -52,6 +52,7 @@ def apply(draft: Draft, request: RewriteRequest) -> None:
         convert_opset(draft, request.opset)
     if request.target is not None:
         mend_for_target(draft, request.target, may_change_opset=request.opset is None)
+    report_added(draft, added)
     rename(draft, request.renames)
     check_result(draft, before, request)
 

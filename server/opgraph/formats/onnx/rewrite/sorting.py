@@ -41,10 +41,12 @@ def _producers(block: Block) -> dict[str, int]:
         # protobuf gives such a name as bytes, and refuses to store it again.
         if not isinstance(name, str):
             raise RefusalError(f"The name {quoted(name)} is not UTF-8. Rename it in `opgraph view --editable` first.")
+    given = {each if isinstance(each, str) else each.name for each in block.input}
+    given.update(each.name for each in getattr(block, "initializer", ()))
     producers: dict[str, int] = {}
     for position, node in enumerate(block.node):
         for name in filter(None, node.output):
-            if name in producers:
+            if name in producers or name in given:
                 raise RefusalError(f"{quoted(name)} is defined more than once. `opgraph check` shows where.")
             producers[name] = position
     return producers

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import helper
 
+from opgraph import limits
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.costs.examples import example_sizes
 from opgraph.analysis.inputs import dynamic_axes
@@ -21,7 +22,6 @@ from opgraph.graph.model import Value
 from opgraph.graph.tensors.dtypes import DTYPES
 from opgraph.text.names import quoted
 
-_LARGEST_INPUT = 2**28
 _WORDS = ("a", "b", "c")
 
 
@@ -53,7 +53,7 @@ class Sampler:
                 raise RefusalError(f"Cannot verify, since no sample can be made of the input {quoted(name)}, {shown}.")
             shape = (substitute(size, sizes) for size in type_.shape)
             self._shapes[name] = [size if isinstance(size, int) else 1 for size in shape]
-            if prod(self._shapes[name]) > _LARGEST_INPUT:
+            if prod(self._shapes[name]) > limits.SAMPLE_ELEMENTS:
                 raise RefusalError(f"Cannot verify, since the input {quoted(name)} is too large to make a sample of.")
 
     def feed(self, sizes: Mapping[str, tuple[int, int]]) -> dict[str, Any]:
