@@ -18,7 +18,7 @@ from opgraph.formats.onnx.rewrite.opsets.steps import UnfitTypeError, cross
 from opgraph.formats.onnx.rewrite.opsets.upward import UP
 from opgraph.formats.onnx.rewrite.replacing.casts import substitutions_at, surround_with_casts
 from opgraph.formats.onnx.rewrite.replacing.equivalents import write_with_other_operators
-from opgraph.formats.onnx.rewrite.replacing.site import CannotRewriteError, NoEquivalentError, Site
+from opgraph.formats.onnx.rewrite.replacing.rewriter import CannotRewriteError, NodeRewriter, NoEquivalentError
 from opgraph.formats.onnx.rewrite.replacing.tally import Deed, tell_deeds
 from opgraph.formats.onnx.rewrite.replacing.walk import rewrite_nodes
 from opgraph.formats.onnx.roundtrip.stand_ins import copy_of
@@ -147,13 +147,13 @@ class _Conversion:
         def is_wanted(node: Node) -> bool:
             return node.operation.name in operators and not node.operation.domain and node.graph.root in roots
 
-        def visit(site: Site) -> None:
-            site.opset, schema = goal, schema_at("", site.operator, source)
+        def visit(rewriter: NodeRewriter) -> None:
+            rewriter.opset, schema = goal, schema_at("", rewriter.operator, source)
             assert schema is not None
             try:
-                cross(site, UP if goal > source else DOWN, schema, schema_at("", site.operator, goal))
+                cross(rewriter, UP if goal > source else DOWN, schema, schema_at("", rewriter.operator, goal))
             except CannotRewriteError as reason:
-                stuck[site.statement] = reason
+                stuck[rewriter.statement] = reason
 
         changed = rewrite_nodes(draft, analysis, is_wanted, visit)
         if changed and not stuck:
@@ -164,13 +164,13 @@ class _Conversion:
         """Replaces the nodes by others of the same opset, or else inlines the functions that they are in."""
         analysis, left = self._analysed(), []
 
-        def visit(site: Site) -> None:
-            site.opset = source
+        def visit(rewriter: NodeRewriter) -> None:
+            rewriter.opset = source
             try:
-                self.deeds.append(Deed(site.operator, _replace_node(site, stuck[site.statement], goal)))
+                self.deeds.append(Deed(rewriter.operator, _replace_node(rewriter, stuck[rewriter.statement], goal)))
             except CannotRewriteError as reason:
-                site.start_again()
-                left.append((copy_of(site.original), site.statement, str(reason)))
+                rewriter.start_again()
+                left.append((copy_of(rewriter.original), rewriter.statement, str(reason)))
 
         rewrite_nodes(self._draft, analysis, stuck.__contains__, visit)
         self._analysis = None
@@ -181,21 +181,21 @@ class _Conversion:
             inline_functions(self._draft, f"the conversion of {left[0][0].op_type} in them depends on each call")
 
 
-def _replace_node(site: Site, reason: CannotRewriteError, goal: int) -> Substitution | None:
+def _replace_node(rewriter: NodeRewriter, reason: CannotRewriteError, goal: int) -> Substitution | None:
     """For a type that the other opset lacks, exact casts come first, and others last. None loses precision."""
     change = None
     if isinstance(reason, UnfitTypeError):
-        change = next((each for each in substitutions_at(site) if _helps(site, each, goal)), None)
+        change = next((each for each in substitutions_at(rewriter) if _helps(rewriter, each, goal)), None)
     if change is None or not change.is_exact:
         try:
-            write_with_other_operators(site)
+            write_with_other_operators(rewriter)
             return None
         except CannotRewriteError as obstacle:
             if change is None:
                 adds_nothing = isinstance(obstacle, NoEquivalentError) or str(obstacle) == str(reason)
                 raise CannotRewriteError(reason if adds_nothing else f"{reason}, and {obstacle}") from None
-    site.start_again()
-    surround_with_casts(site, change)
+    rewriter.start_again()
+    surround_with_casts(rewriter, change)
     return change
 
 
@@ -203,14 +203,14 @@ def _opset_of(root: ModelProto | FunctionProto) -> int:
     return next((entry.version for entry in root.opset_import if entry.domain in _DEFAULT_DOMAIN), 0)
 
 
-def _helps(site: Site, change: Substitution, goal: int) -> bool:
+def _helps(rewriter: NodeRewriter, change: Substitution, goal: int) -> bool:
     """Tells whether the other opset refuses an input's type, and takes the new one there."""
-    schema = schema_at("", site.operator, goal)
+    schema = schema_at("", rewriter.operator, goal)
     if schema is None or change.loses_precision:
         return False
     formals = [
         parameter_at(schema.inputs, index)
-        for index in range(len(site.original.input))
-        if site.type(index).dtype == change.old
+        for index in range(len(rewriter.original.input))
+        if rewriter.type(index).dtype == change.old
     ]
     return any(((), change.old) not in each.allowed and ((), change.new) in each.allowed for each in formals)

@@ -7,249 +7,251 @@ from onnx import TensorProto
 
 from opgraph.formats.onnx.rewrite.opsets.either_way import EITHER_WAY, mask_covers_keys
 from opgraph.formats.onnx.rewrite.opsets.steps import REDUCTIONS, Steps
-from opgraph.formats.onnx.rewrite.replacing.site import CannotRewriteError, Site
+from opgraph.formats.onnx.rewrite.replacing.rewriter import CannotRewriteError, NodeRewriter
 
 UP = Steps(EITHER_WAY)
 _FLOAT_MAX = float(np.finfo(np.float32).max)
 
 
-def _to_input(site: Site, name: str, index: int, dtype: str = "int64") -> None:
-    if (value := site.pop(name)) is not None:
-        site.set_input(index, site.constant(value, name, dtype))
+def _to_input(rewriter: NodeRewriter, name: str, index: int, dtype: str = "int64") -> None:
+    if (value := rewriter.pop(name)) is not None:
+        rewriter.set_input(index, rewriter.constant(value, name, dtype))
 
 
 @UP.at(2, "GlobalLpPool LpPool Pad")
 @UP.at(6, "Tile")
 @UP.at(7, "Upsample")
 @UP.at(9, "Scan")
-def _redefined(site: Site) -> None:
-    raise CannotRewriteError(f"opset {site.opset} defines it anew")
+def _redefined(rewriter: NodeRewriter) -> None:
+    raise CannotRewriteError(f"opset {rewriter.opset} defines it anew")
 
 
 @UP.at(4, "Concat")
-def _concat_axis(site: Site) -> None:
-    site.set("axis", site.attribute("axis", 1))
+def _concat_axis(rewriter: NodeRewriter) -> None:
+    rewriter.set("axis", rewriter.attribute("axis", 1))
 
 
 @UP.at(5, "Reshape")
-def _reshape_target(site: Site) -> None:
-    _to_input(site, "shape", 1)
+def _reshape_target(rewriter: NodeRewriter) -> None:
+    _to_input(rewriter, "shape", 1)
 
 
 @UP.at(6, "Cast")
-def _cast_type(site: Site) -> None:
-    name = site.attribute("to")
+def _cast_type(rewriter: NodeRewriter) -> None:
+    name = rewriter.attribute("to")
     if name not in TensorProto.DataType.keys():  # noqa: SIM118
         raise CannotRewriteError("its 'to' names no type")
-    site.set("to", TensorProto.DataType.Value(name))
+    rewriter.set("to", TensorProto.DataType.Value(name))
 
 
 @UP.at(6, "Selu")
-def _rounded_defaults(site: Site) -> None:
-    site.set("alpha", site.attribute("alpha", 1.6732))
-    site.set("gamma", site.attribute("gamma", 1.0507))
+def _rounded_defaults(rewriter: NodeRewriter) -> None:
+    rewriter.set("alpha", rewriter.attribute("alpha", 1.6732))
+    rewriter.set("gamma", rewriter.attribute("gamma", 1.0507))
 
 
 @UP.at(7, "Add Sub Mul Div Pow And Or Xor Equal Greater Less")
-def _broadcast_from_axis(site: Site) -> None:
+def _broadcast_from_axis(rewriter: NodeRewriter) -> None:
     """The second operand was lined up at `axis`, and is now lined up at the end."""
-    axis = site.pop("axis")
-    if site.pop("broadcast") and axis is not None and site.rank(1):
-        missing = site.rank(0) - axis % site.rank(0) - site.rank(1)
-        site.set_input(1, site.along("Unsqueeze", site.input(1), range(site.rank(1), site.rank(1) + missing)))
+    axis = rewriter.pop("axis")
+    if rewriter.pop("broadcast") and axis is not None and rewriter.rank(1):
+        missing = rewriter.rank(0) - axis % rewriter.rank(0) - rewriter.rank(1)
+        rewriter.set_input(
+            1, rewriter.along("Unsqueeze", rewriter.input(1), range(rewriter.rank(1), rewriter.rank(1) + missing))
+        )
 
 
 @UP.at(7, "PRelu")
-def _slope_of_channels(site: Site) -> None:
-    if site.rank(1) == 1 and site.type(1).shape != (1,):
-        site.set_input(1, site.along("Unsqueeze", site.input(1), range(1, site.rank(0) - 1)))
+def _slope_of_channels(rewriter: NodeRewriter) -> None:
+    if rewriter.rank(1) == 1 and rewriter.type(1).shape != (1,):
+        rewriter.set_input(1, rewriter.along("Unsqueeze", rewriter.input(1), range(1, rewriter.rank(0) - 1)))
 
 
 @UP.at(7, "Gemm GRU LSTM RNN")
-def _needless_flags(site: Site) -> None:
-    site.drop("broadcast", "output_sequence")
+def _needless_flags(rewriter: NodeRewriter) -> None:
+    rewriter.drop("broadcast", "output_sequence")
 
 
 @UP.at(7, "BatchNormalization Dropout")
-def _test_mode(site: Site) -> None:
-    if not site.pop("is_test", 1):
+def _test_mode(rewriter: NodeRewriter) -> None:
+    if not rewriter.pop("is_test", 1):
         raise CannotRewriteError("it is in training mode, which opset 7 cannot say")
 
 
 @UP.at(9, "Upsample")
-def _upsample_scales(site: Site) -> None:
-    _to_input(site, "scales", 1, "float32")
+def _upsample_scales(rewriter: NodeRewriter) -> None:
+    _to_input(rewriter, "scales", 1, "float32")
 
 
 @UP.at(10, "Upsample")
-def _upsample(site: Site) -> None:
-    site.node.op_type = "Resize"
-    if site.attribute("mode") == "bilinear":
-        site.set("mode", "linear")
+def _upsample(rewriter: NodeRewriter) -> None:
+    rewriter.node.op_type = "Resize"
+    if rewriter.attribute("mode") == "bilinear":
+        rewriter.set("mode", "linear")
 
 
 @UP.at(10, "Slice")
-def _slice_bounds(site: Site) -> None:
+def _slice_bounds(rewriter: NodeRewriter) -> None:
     for index, name in enumerate(("starts", "ends", "axes"), 1):
-        _to_input(site, name, index)
+        _to_input(rewriter, name, index)
 
 
 @UP.at(10, "TopK")
-def _top_count(site: Site) -> None:
-    site.set_input(1, site.constant([site.pop("k")], "k"))
+def _top_count(rewriter: NodeRewriter) -> None:
+    rewriter.set_input(1, rewriter.constant([rewriter.pop("k")], "k"))
 
 
 @UP.at(11, "Clip")
-def _clip_bounds(site: Site) -> None:
-    dtype = site.dtype(0)
+def _clip_bounds(rewriter: NodeRewriter) -> None:
+    dtype = rewriter.dtype(0)
     for index, name, default in ((1, "min", -_FLOAT_MAX), (2, "max", _FLOAT_MAX)):
         # A bound that is left out is now the extreme of the type, and no longer that of float32.
-        bound = site.pop(name, default if dtype == "float64" else None)
+        bound = rewriter.pop(name, default if dtype == "float64" else None)
         if bound is not None:
             with np.errstate(over="ignore"):
-                site.set_input(index, site.constant(bound, name, dtype))
+                rewriter.set_input(index, rewriter.constant(bound, name, dtype))
 
 
 @UP.at(11, "Pad")
-def _pad_amounts(site: Site) -> None:
-    _to_input(site, "pads", 1)
-    if value := site.pop("value"):
-        site.set_input(2, site.constant(value, "value", site.dtype(0)))
+def _pad_amounts(rewriter: NodeRewriter) -> None:
+    _to_input(rewriter, "pads", 1)
+    if value := rewriter.pop("value"):
+        rewriter.set_input(2, rewriter.constant(value, "value", rewriter.dtype(0)))
 
 
 @UP.at(11, "Resize")
-def _resize_coordinates(site: Site) -> None:
+def _resize_coordinates(rewriter: NodeRewriter) -> None:
     """The nearest element was the one below along an axis that grows, and the one above along one that shrinks."""
-    no_region, scales = site.constant([], "roi", "float32"), site.input(1)
-    site.node.input[:] = [site.input(0), no_region, scales]
-    site.set("coordinate_transformation_mode", "asymmetric")
-    if site.attribute("mode", "nearest") != "nearest":
+    no_region, scales = rewriter.constant([], "roi", "float32"), rewriter.input(1)
+    rewriter.node.input[:] = [rewriter.input(0), no_region, scales]
+    rewriter.set("coordinate_transformation_mode", "asymmetric")
+    if rewriter.attribute("mode", "nearest") != "nearest":
         return
-    known = site.known_array(1)
-    factors = (site.type(1).values or [None]) if known is None else known.tolist()
+    known = rewriter.known_array(1)
+    factors = (rewriter.type(1).values or [None]) if known is None else known.tolist()
     if all(isinstance(each, int | float) and each <= 1 for each in factors):
-        site.set("nearest_mode", "ceil")
+        rewriter.set("nearest_mode", "ceil")
         return
-    site.set("nearest_mode", "floor")
+    rewriter.set("nearest_mode", "floor")
     if not all(isinstance(each, int | float) and each >= 1 for each in factors):
-        one = site.constant(1, "one", "float32")
-        shrinking = no_region, site.add("Min", scales, one)
-        smaller = site.add(
-            "Resize", site.input(0), *shrinking, coordinate_transformation_mode="asymmetric", nearest_mode="ceil"
+        one = rewriter.constant(1, "one", "float32")
+        shrinking = no_region, rewriter.add("Min", scales, one)
+        smaller = rewriter.add(
+            "Resize", rewriter.input(0), *shrinking, coordinate_transformation_mode="asymmetric", nearest_mode="ceil"
         )
-        site.node.input[:] = [smaller, no_region, site.add("Max", scales, one)]
+        rewriter.node.input[:] = [smaller, no_region, rewriter.add("Max", scales, one)]
 
 
 @UP.at(11, "Scatter")
-def _scatter(site: Site) -> None:
-    site.node.op_type = "ScatterElements"
+def _scatter(rewriter: NodeRewriter) -> None:
+    rewriter.node.op_type = "ScatterElements"
 
 
 @UP.at(12, "Dropout")
-def _dropout_ratio(site: Site) -> None:
-    _to_input(site, "ratio", 1, "float32")
+def _dropout_ratio(rewriter: NodeRewriter) -> None:
+    _to_input(rewriter, "ratio", 1, "float32")
 
 
 @UP.at(13, "Softmax LogSoftmax Hardmax")
-def _one_axis(site: Site) -> None:
+def _one_axis(rewriter: NodeRewriter) -> None:
     """It worked on all the axes from `axis` on as if they were one, and now works on that axis alone."""
-    axis, sizes = site.attribute("axis", 1), site.type(0).shape
+    axis, sizes = rewriter.attribute("axis", 1), rewriter.type(0).shape
     if axis == -1 or (sizes is not None and all(size == 1 for size in sizes[axis:][1:])):
-        site.set("axis", axis)
+        rewriter.set("axis", axis)
         return
-    shape = site.add("Shape", site.input(0))
-    site.set_input(0, site.add("Flatten", site.input(0), axis=axis))
-    site.set("axis", -1)
-    site.give(site.add("Reshape", site.add_node(), shape))
+    shape = rewriter.add("Shape", rewriter.input(0))
+    rewriter.set_input(0, rewriter.add("Flatten", rewriter.input(0), axis=axis))
+    rewriter.set("axis", -1)
+    rewriter.give(rewriter.add("Reshape", rewriter.add_node(), shape))
 
 
 @UP.at(13, "ReduceSum Squeeze Unsqueeze")
 @UP.at(18, REDUCTIONS)
-def _axes(site: Site) -> None:
-    if axes := site.pop("axes"):
-        site.set_input(1, site.constant(axes, "axes"))
+def _axes(rewriter: NodeRewriter) -> None:
+    if axes := rewriter.pop("axes"):
+        rewriter.set_input(1, rewriter.constant(axes, "axes"))
 
 
 @UP.at(13, "MeanVarianceNormalization")
-def _default_axes(site: Site) -> None:
+def _default_axes(rewriter: NodeRewriter) -> None:
     """onnx's checker fails on the later function if the node leaves them out."""
-    site.set("axes", site.attribute("axes", [0, 2, 3]))
+    rewriter.set("axes", rewriter.attribute("axes", [0, 2, 3]))
 
 
 @UP.at(13, "Split")
-def _split_sizes(site: Site) -> None:
-    if sizes := site.pop("split"):
-        site.set_input(1, site.constant(sizes, "split"))
+def _split_sizes(rewriter: NodeRewriter) -> None:
+    if sizes := rewriter.pop("split"):
+        rewriter.set_input(1, rewriter.constant(sizes, "split"))
 
 
 @UP.at(13, "Resize")
-def _resize_inputs(site: Site) -> None:
+def _resize_inputs(rewriter: NodeRewriter) -> None:
     """An input that is not used was an empty tensor, and is now left out."""
-    mode = site.attribute("coordinate_transformation_mode")
+    mode = rewriter.attribute("coordinate_transformation_mode")
     if mode != "tf_crop_and_resize":
-        site.set_input(1, "")
-    if site.input(3) and site.type(3).shape != (0,):
-        site.set_input(2, "")
+        rewriter.set_input(1, "")
+    if rewriter.input(3) and rewriter.type(3).shape != (0,):
+        rewriter.set_input(2, "")
     else:
-        site.set_input(3, "")
+        rewriter.set_input(3, "")
     if mode == "tf_half_pixel_for_nn":
-        if site.attribute("mode", "nearest") != "nearest" or site.attribute("nearest_mode") != "floor":
+        if rewriter.attribute("mode", "nearest") != "nearest" or rewriter.attribute("nearest_mode") != "floor":
             raise CannotRewriteError("opset 13 has no tf_half_pixel_for_nn")
         # That coordinate is half a pixel further on, so its floor is this one rounded.
-        site.set("coordinate_transformation_mode", "half_pixel")
-        site.set("nearest_mode", "round_prefer_ceil")
+        rewriter.set("coordinate_transformation_mode", "half_pixel")
+        rewriter.set("nearest_mode", "round_prefer_ceil")
 
 
 @UP.at(16, "RoiAlign")
-def _region_coordinates(site: Site) -> None:
-    site.set("coordinate_transformation_mode", "output_half_pixel")
+def _region_coordinates(rewriter: NodeRewriter) -> None:
+    rewriter.set("coordinate_transformation_mode", "output_half_pixel")
 
 
 @UP.at(18, "Split")
-def _split_count(site: Site) -> None:
-    if not site.input(1):
-        site.set("num_outputs", len(site.original.output))
+def _split_count(rewriter: NodeRewriter) -> None:
+    if not rewriter.input(1):
+        rewriter.set("num_outputs", len(rewriter.original.output))
 
 
 @UP.at(20, "DFT")
-def _fourier_axis(site: Site) -> None:
-    site.set_input(2, site.constant(site.pop("axis", 1), "axis"))
+def _fourier_axis(rewriter: NodeRewriter) -> None:
+    rewriter.set_input(2, rewriter.constant(rewriter.pop("axis", 1), "axis"))
 
 
 @UP.at(20, "GridSample")
-def _sampling_mode(site: Site) -> None:
-    if (mode := site.attribute("mode")) in ("bilinear", "bicubic"):
-        site.set("mode", mode.removeprefix("bi"))
+def _sampling_mode(rewriter: NodeRewriter) -> None:
+    if (mode := rewriter.attribute("mode")) in ("bilinear", "bicubic"):
+        rewriter.set("mode", mode.removeprefix("bi"))
 
 
 @UP.at(21, "GroupNormalization")
-def _scales_of_channels(site: Site) -> None:
+def _scales_of_channels(rewriter: NodeRewriter) -> None:
     """There was a scale and a bias for each group, and now there is one for each channel."""
-    groups, shape = site.attribute("num_groups"), site.type(0).shape
+    groups, shape = rewriter.attribute("num_groups"), rewriter.type(0).shape
     if shape and isinstance(shape[1], int):
-        repeats = site.constant([shape[1] // groups], "group_size")
+        repeats = rewriter.constant([shape[1] // groups], "group_size")
     else:
-        repeats = site.add("Div", site.sizes(site.input(0), 1, 2), site.constant([groups], "groups"))
+        repeats = rewriter.add("Div", rewriter.sizes(rewriter.input(0), 1, 2), rewriter.constant([groups], "groups"))
     for index in (1, 2):
-        columns = site.add("Expand", site.along("Unsqueeze", site.input(index), [1]), repeats)
-        site.set_input(index, site.add("Reshape", columns, site.constant([-1], "flat")))
-    if site.type(0).dtype == "float64":
-        site.set("stash_type", TensorProto.DOUBLE)
+        columns = rewriter.add("Expand", rewriter.along("Unsqueeze", rewriter.input(index), [1]), repeats)
+        rewriter.set_input(index, rewriter.add("Reshape", columns, rewriter.constant([-1], "flat")))
+    if rewriter.type(0).dtype == "float64":
+        rewriter.set("stash_type", TensorProto.DOUBLE)
 
 
 @UP.at(24, "Attention")
-def _broadcast_mask(site: Site) -> None:
+def _broadcast_mask(rewriter: NodeRewriter) -> None:
     """A mask with one column was broadcast over the keys, and would now be padded."""
-    columns = (site.type(3).shape or [None])[-1]
-    if not site.input(3) or (isinstance(columns, int) and columns > 1) or mask_covers_keys(site):
+    columns = (rewriter.type(3).shape or [None])[-1]
+    if not rewriter.input(3) or (isinstance(columns, int) and columns > 1) or mask_covers_keys(rewriter):
         return
-    keys = site.sizes(site.input(1), -2, -1)
-    if site.input(4):
-        keys = site.add("Add", keys, site.sizes(site.input(4), -2, -1))
-    site.set_input(3, site.add("Expand", site.input(3), keys))
+    keys = rewriter.sizes(rewriter.input(1), -2, -1)
+    if rewriter.input(4):
+        keys = rewriter.add("Add", keys, rewriter.sizes(rewriter.input(4), -2, -1))
+    rewriter.set_input(3, rewriter.add("Expand", rewriter.input(3), keys))
 
 
 @UP.at(29, "HammingWindow")
-def _hamming_coefficients(site: Site) -> None:
-    site.set("alpha", 25 / 46)
-    site.set("beta", 21 / 46)
+def _hamming_coefficients(rewriter: NodeRewriter) -> None:
+    rewriter.set("alpha", 25 / 46)
+    rewriter.set("beta", 21 / 46)

@@ -9,48 +9,48 @@ from onnx import AttributeProto, FunctionProto, NodeProto, TypeProto, helper
 from onnx.defs import OpSchema
 
 from opgraph.formats.onnx.dtypes import BY_DTYPE
-from opgraph.formats.onnx.rewrite.replacing.site import CannotRewriteError, NoEquivalentError, Site
+from opgraph.formats.onnx.rewrite.replacing.rewriter import CannotRewriteError, NodeRewriter, NoEquivalentError
 from opgraph.formats.onnx.rewrite.wiring import bodies_of, names_defined, rename_values, with_bodies
 from opgraph.formats.onnx.schemas import native_schema, schema_at
 
 
-def write_function_body(site: Site) -> None:
-    schema = schema_at("", site.operator, site.opset)
-    if schema is None or site.statement.operation.domain:
+def write_function_body(rewriter: NodeRewriter) -> None:
+    schema = schema_at("", rewriter.operator, rewriter.opset)
+    if schema is None or rewriter.statement.operation.domain:
         raise NoEquivalentError
     native = native_schema(schema)
     attributes = {name: each.default_value for name, each in native.attributes.items() if each.default_value.type}
-    attributes |= {each.name: each for each in site.original.attribute}
-    function = _function(site, native)
+    attributes |= {each.name: each for each in rewriter.original.attribute}
+    function = _function(rewriter, native)
     for node in (node for block in with_bodies(function) for node in block.node):
         _bind_attributes(node, attributes)
 
-    names = {name: site.input(index) for index, name in enumerate(function.input)}
-    names |= {name: site.output(index) for index, name in enumerate(function.output) if site.output(index)}
-    names |= {name: site.fresh_name(name) for name in sorted(names_defined(function) - {"", *names})}
+    names = {name: rewriter.input(index) for index, name in enumerate(function.input)}
+    names |= {name: rewriter.output(index) for index, name in enumerate(function.output) if rewriter.output(index)}
+    names |= {name: rewriter.fresh_name(name) for name in sorted(names_defined(function) - {"", *names})}
     for block in with_bodies(function)[1:]:
-        rename_values(block, {name: site.fresh_name(name) for name in sorted(names_defined(block) - {""})})
+        rename_values(block, {name: rewriter.fresh_name(name) for name in sorted(names_defined(block) - {""})})
     rename_values(function, names)
     for node in function.node:
-        node.name = site.writer.draft.fresh_name(site.writer.label + node.op_type)
-    site.writer.nodes += function.node
-    site.is_replaced = True
+        node.name = rewriter.writer.draft.fresh_name(rewriter.writer.label + node.op_type)
+    rewriter.writer.nodes += function.node
+    rewriter.is_replaced = True
 
 
-def _function(site: Site, native: OpSchema) -> FunctionProto:
+def _function(rewriter: NodeRewriter, native: OpSchema) -> FunctionProto:
     """Gives the newest of the operator's bodies that is not too new for the opset."""
     # onnx's type stubs lack these members.
     schema: Any = native
     versions = [*schema.function_opset_versions, *schema.context_dependent_function_opset_versions]
-    version = max((each for each in versions if each <= site.opset), default=None)
+    version = max((each for each in versions if each <= rewriter.opset), default=None)
     if version is None:
         raise NoEquivalentError
     if version in schema.function_opset_versions:
         serialized = schema.get_function_with_opset_version(version)
     else:
-        _check_self_contained(site.original)
-        types = [_type_proto(site, index).SerializeToString() for index in range(len(site.original.input))]
-        call = site.original.SerializeToString()
+        _check_self_contained(rewriter.original)
+        types = [_type_proto(rewriter, index).SerializeToString() for index in range(len(rewriter.original.input))]
+        call = rewriter.original.SerializeToString()
         try:
             serialized = schema.get_context_dependent_function_with_opset_version(version, call, types)
         except (RuntimeError, ValueError) as error:
@@ -59,7 +59,7 @@ def _function(site: Site, native: OpSchema) -> FunctionProto:
     if not function.node:
         raise CannotRewriteError("onnx has no function for a node like this")
     for node in (node for block in with_bodies(function) for node in block.node):
-        if not _is_written_alike(node, version, site.opset):
+        if not _is_written_alike(node, version, rewriter.opset):
             raise CannotRewriteError(f"ONNX defines it only with the {node.op_type} of opset {version}")
     return function
 
@@ -80,12 +80,12 @@ def _is_written_alike(node: NodeProto, first: int, second: int) -> bool:
     return old is not None and new is not None and all(each.name in new.attributes for each in node.attribute)
 
 
-def _type_proto(site: Site, index: int) -> TypeProto:
-    if not site.input(index):
+def _type_proto(rewriter: NodeRewriter, index: int) -> TypeProto:
+    if not rewriter.input(index):
         return TypeProto()
-    type_ = site.type(index)
+    type_ = rewriter.type(index)
     shape = None if type_.shape is None else [size if isinstance(size, int) else None for size in type_.shape]
-    tensor = helper.make_tensor_type_proto(BY_DTYPE[site.dtype(index)].number, shape)
+    tensor = helper.make_tensor_type_proto(BY_DTYPE[rewriter.dtype(index)].number, shape)
     return helper.make_sequence_type_proto(tensor) if type_.container == ("seq",) else tensor
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from opgraph.formats.onnx.rewrite.replacing.site import CannotRewriteError, Site
+from opgraph.formats.onnx.rewrite.replacing.rewriter import CannotRewriteError, NodeRewriter
 
 
 class _Term(NamedTuple):
@@ -14,22 +14,22 @@ class _Term(NamedTuple):
     """Each axis has its letter. Those of an ellipsis are numbered from the last, as ".1"."""
 
 
-def write_einsum(site: Site) -> None:
-    terms, wanted = _parse(site)
-    stretched = _stretched(site, terms)
-    result = _summed(site, terms[0], _axes_of(terms[1:]) | set(wanted))
+def write_einsum(rewriter: NodeRewriter) -> None:
+    terms, wanted = _parse(rewriter)
+    stretched = _stretched(rewriter, terms)
+    result = _summed(rewriter, terms[0], _axes_of(terms[1:]) | set(wanted))
     for position, term in enumerate(terms[1:], 2):
         needed = _axes_of(terms[position:]) | set(wanted)
-        result = _product(site, result, _summed(site, term, needed | set(result.axes)), needed, stretched)
-    site.give(_arranged(site, result, wanted))
+        result = _product(rewriter, result, _summed(rewriter, term, needed | set(result.axes)), needed, stretched)
+    rewriter.give(_arranged(rewriter, result, wanted))
 
 
-def _parse(site: Site) -> tuple[list[_Term], list[str]]:
-    left, arrow, right = site.attribute("equation", "").replace(" ", "").partition("->")
+def _parse(rewriter: NodeRewriter) -> tuple[list[_Term], list[str]]:
+    left, arrow, right = rewriter.attribute("equation", "").replace(" ", "").partition("->")
     terms = []
     for index, text in enumerate(left.split(",")):
-        hidden = site.rank(index) - len(text.replace("...", "")) if "..." in text else 0
-        terms.append(_Term(site.input(index), _labels(text, hidden)))
+        hidden = rewriter.rank(index) - len(text.replace("...", "")) if "..." in text else 0
+        terms.append(_Term(rewriter.input(index), _labels(text, hidden)))
         if len(set(terms[-1].axes)) < len(terms[-1].axes):
             raise CannotRewriteError("it takes a diagonal")
     if not arrow:
@@ -46,36 +46,36 @@ def _axes_of(terms: Sequence[_Term]) -> set[str]:
     return {axis for term in terms for axis in term.axes}
 
 
-def _stretched(site: Site, terms: Sequence[_Term]) -> set[str]:
+def _stretched(rewriter: NodeRewriter, terms: Sequence[_Term]) -> set[str]:
     """Gives the axes that have the size 1 in some operand. They may be broadcast, which MatMul's inner axis is not."""
-    pairs = (zip(term.axes, site.type(index).shape or (), strict=False) for index, term in enumerate(terms))
+    pairs = (zip(term.axes, rewriter.type(index).shape or (), strict=False) for index, term in enumerate(terms))
     return {axis for sizes in pairs for axis, size in sizes if size == 1}
 
 
-def _summed(site: Site, term: _Term, needed: set[str]) -> _Term:
+def _summed(rewriter: NodeRewriter, term: _Term, needed: set[str]) -> _Term:
     positions = [position for position, axis in enumerate(term.axes) if axis not in needed]
-    value = site.along("ReduceSum", term.value, positions, keepdims=0)
+    value = rewriter.along("ReduceSum", term.value, positions, keepdims=0)
     return _Term(value, [axis for axis in term.axes if axis in needed])
 
 
-def _arranged(site: Site, term: _Term, axes: Sequence[str]) -> str:
+def _arranged(rewriter: NodeRewriter, term: _Term, axes: Sequence[str]) -> str:
     """Puts a term's axes in this order, with a size of 1 for each that it lacks."""
-    value = site.transpose(term.value, [term.axes.index(axis) for axis in axes if axis in term.axes])
-    return site.along("Unsqueeze", value, [position for position, axis in enumerate(axes) if axis not in term.axes])
+    value = rewriter.transpose(term.value, [term.axes.index(axis) for axis in axes if axis in term.axes])
+    return rewriter.along("Unsqueeze", value, [position for position, axis in enumerate(axes) if axis not in term.axes])
 
 
-def _product(site: Site, first: _Term, second: _Term, needed: set[str], stretched: set[str]) -> _Term:
+def _product(rewriter: NodeRewriter, first: _Term, second: _Term, needed: set[str], stretched: set[str]) -> _Term:
     """MatMul sums along one axis. It broadcasts over the other shared ones, which are summed afterwards."""
     axes = list(dict.fromkeys([*first.axes, *second.axes]))
     inner = next((axis for axis in reversed(axes) if axis not in needed | stretched), None)
     if inner is None:
-        value = site.add("Mul", _arranged(site, first, axes), _arranged(site, second, axes))
-        return _summed(site, _Term(value, axes), needed)
+        value = rewriter.add("Mul", _arranged(rewriter, first, axes), _arranged(rewriter, second, axes))
+        return _summed(rewriter, _Term(value, axes), needed)
     row = next((axis for axis in reversed(first.axes) if axis not in second.axes), "no row")
     column = next((axis for axis in reversed(second.axes) if axis not in first.axes), "no column")
     outer = [axis for axis in axes if axis not in (inner, row, column)]
-    operands = _arranged(site, first, [*outer, row, inner]), _arranged(site, second, [*outer, inner, column])
+    operands = _arranged(rewriter, first, [*outer, row, inner]), _arranged(rewriter, second, [*outer, inner, column])
     made = [*outer, row, column]
     added = [position for position, axis in enumerate(made) if axis not in axes]
-    value = site.along("Squeeze", site.add("MatMul", *operands), added)
-    return _summed(site, _Term(value, [axis for axis in made if axis in axes]), needed)
+    value = rewriter.along("Squeeze", rewriter.add("MatMul", *operands), added)
+    return _summed(rewriter, _Term(value, [axis for axis in made if axis in axes]), needed)

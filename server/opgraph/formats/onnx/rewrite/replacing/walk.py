@@ -10,14 +10,14 @@ from onnx import GraphProto, ModelProto, NodeProto
 from opgraph.analysis.analysis import Analysis
 from opgraph.formats.onnx.rewrite.constants import Constants
 from opgraph.formats.onnx.rewrite.draft import Draft, NodeWriter, refusal_at
-from opgraph.formats.onnx.rewrite.replacing.site import Site
+from opgraph.formats.onnx.rewrite.replacing.rewriter import NodeRewriter
 from opgraph.formats.onnx.rewrite.wiring import names_defined, with_bodies
 from opgraph.formats.onnx.roundtrip.traversal import Block
 from opgraph.graph.model import Node
 
 
 def rewrite_nodes(
-    draft: Draft, analysis: Analysis, is_wanted: Callable[[Node], bool], visit: Callable[[Site], None]
+    draft: Draft, analysis: Analysis, is_wanted: Callable[[Node], bool], visit: Callable[[NodeRewriter], None]
 ) -> dict[Node, list[str]]:
     """Visits the wanted nodes, and drops what their changes leave unread. `analysis` must be of the model as it is.
 
@@ -35,10 +35,10 @@ def rewrite_nodes(
             if not is_wanted(statement):
                 writer.nodes.append(message)
                 continue
-            first, site = len(writer.nodes), Site(message, statement, analysis, writer, constants)
+            first, rewriter = len(writer.nodes), NodeRewriter(message, statement, analysis, writer, constants)
             writer.label = f"{message.name or next(filter(None, message.output), '')}_"
             try:
-                visit(site)
+                visit(rewriter)
             except (ArithmeticError, LookupError, TypeError, ValueError) as error:
                 # A visit takes for granted that a node has the attributes and ranks that its operator needs.
                 if analysis.any_frame(graph).result(statement).problems:
@@ -46,11 +46,11 @@ def rewrite_nodes(
                         message, "Cannot rewrite", "it has a fault, which `opgraph check` shows"
                     ) from error
                 raise
-            if site.is_replaced:
+            if rewriter.is_replaced:
                 _pass_on_labels(message, writer.nodes[first:])
             else:
-                writer.nodes.append(site.node if site.is_changed else message)
-            if site.is_changed:
+                writer.nodes.append(rewriter.node if rewriter.is_changed else message)
+            if rewriter.is_changed:
                 changed[statement] = [name for node in writer.nodes[first:] for name in node.output if name]
         if len(changed) > count:
             writer.finish()

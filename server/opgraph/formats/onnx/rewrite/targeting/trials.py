@@ -13,7 +13,7 @@ from opgraph.checks.targets import refused_nodes
 from opgraph.formats.onnx.rewrite.draft import Draft
 from opgraph.formats.onnx.rewrite.replacing.casts import substitutions_at, surround_with_casts
 from opgraph.formats.onnx.rewrite.replacing.equivalents import write_with_other_operators
-from opgraph.formats.onnx.rewrite.replacing.site import CannotRewriteError, Site
+from opgraph.formats.onnx.rewrite.replacing.rewriter import CannotRewriteError, NodeRewriter
 from opgraph.formats.onnx.rewrite.replacing.tally import Deed
 from opgraph.formats.onnx.rewrite.replacing.walk import rewrite_nodes
 from opgraph.formats.onnx.roundtrip.stand_ins import copy_of
@@ -23,7 +23,7 @@ from opgraph.operators.verdicts import Verdict
 
 _Key: TypeAlias = tuple[str, str]
 """A node is known from one analysis to the next by its function and its first result."""
-_Remedy: TypeAlias = Callable[[Site], Substitution | None]
+_Remedy: TypeAlias = Callable[[NodeRewriter], Substitution | None]
 # An operator's function may use operators that are functions too.
 _DEEPEST = 2
 _MOST_SUBSTITUTIONS = 4
@@ -87,11 +87,11 @@ class Trials:
     def _apply(self, remedy: _Remedy, keys: Collection[_Key]) -> dict[_Key, _Mended]:
         deeds: dict[Node, Deed] = {}
 
-        def visit(site: Site) -> None:
+        def visit(rewriter: NodeRewriter) -> None:
             with suppress(CannotRewriteError):
-                deeds[site.statement] = Deed(site.operator, remedy(site))
+                deeds[rewriter.statement] = Deed(rewriter.operator, remedy(rewriter))
                 return
-            site.start_again()
+            rewriter.start_again()
 
         wanted = {node for node in self.refused if _key(node) in keys}
         mended: dict[_Key, _Mended] = {}
@@ -108,13 +108,13 @@ def _key(node: Node, result: str = "") -> _Key:
     return root.qualified_name if root.is_block else "", result or next(filter(None, node.outputs), "")
 
 
-def _cast(may_lose_precision: bool, choice: int, site: Site) -> Substitution:
+def _cast(may_lose_precision: bool, choice: int, rewriter: NodeRewriter) -> Substitution:
     changes: Sequence[Substitution] = [
-        each for each in substitutions_at(site) if may_lose_precision or not each.loses_precision
+        each for each in substitutions_at(rewriter) if may_lose_precision or not each.loses_precision
     ]
     if choice >= len(changes):
         raise CannotRewriteError("it can compute in no other type")
-    surround_with_casts(site, changes[choice])
+    surround_with_casts(rewriter, changes[choice])
     return changes[choice]
 
 

@@ -33,8 +33,8 @@ class NoEquivalentError(CannotRewriteError):
     """No way is known to write such a node with other operators. It has no message."""
 
 
-class Site:
-    """Its `node` is a copy, which may be changed. Types and values are asked for by the original's positions."""
+class NodeRewriter:
+    """Rewrites one node. Its `node` is a copy to change, and types and values go by the original's positions."""
 
     def __init__(
         self, message: NodeProto, statement: Node, analysis: Analysis, writer: NodeWriter, constants: Constants
