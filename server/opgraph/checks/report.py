@@ -44,8 +44,8 @@ def report(
     `numbers` are the problems that a scan of the stored numbers has found. That takes too long to be done here.
     """
     chosen = severities or {}
-    found = [*analysis.derived(_structural_problems), *_run(analysis, CHECKS), *numbers]
-    found = [_softened(analysis, placed) for placed in found if chosen.get(placed.problem.code, True) is not None]
+    found = [*every_problem(analysis), *(_softened(analysis, placed) for placed in numbers)]
+    found = [placed for placed in found if chosen.get(placed.problem.code, True) is not None]
     if analysis.targets:
         found = reconsidered(analysis, found)
 
@@ -64,6 +64,12 @@ def report(
             findings.append(Finding(placed.code, severity_of(placed), problem.message, span, *details))
     findings.sort(key=lambda finding: (finding.span, finding.code, finding.message))
     return Report(findings, 0 if limit is None else max(len(found) - limit, 0))
+
+
+def every_problem(analysis: Analysis) -> list[PlacedProblem]:
+    """Gives each problem in each of its places, where a report merges those of one cause and leaves some out."""
+    found = [*analysis.derived(_structural_problems), *_run(analysis, CHECKS)]
+    return [_softened(analysis, placed) for placed in found]
 
 
 def refusal(code: str, message: str, severities: Severities | None = None) -> Report:

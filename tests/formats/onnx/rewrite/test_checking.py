@@ -46,3 +46,29 @@ def test_an_axis_that_was_not_fixed_is_noticed(monkeypatch):
     monkeypatch.setattr(run, "fix_axes", lambda *_: None)
     with pytest.raises(RefusalError, match="'batch' would still be dynamic"):
         rewritten(parsed(MENDED), axes={"batch": 2})
+
+
+def two_nodes(first, second):
+    return parsed(f"net (float[n, 2] x, float[3] w) => (a, b) {{ a = {first}  b = {second} }}")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (("Add (x, w)", "Add (x, x)"), ("Add (x, x)", "Add (x, w)")),
+        (("Neg (x)", "Neg (gone)"), ("Neg (x)", "Neg (lost)")),
+        # A report shows these two as one finding.
+        (("Negg (x)", "Neg (x)"), ("Negg (x)", "Negg (x)")),
+    ],
+)
+def test_an_old_error_does_not_excuse_another_of_its_code(monkeypatch, old, new):
+    monkeypatch.setattr(run, "convert_opset", lambda draft, _: draft.replace_model(two_nodes(*new)))
+    with pytest.raises(RefusalError, match=r"a new error in the \w+ node 'b'"):
+        rewritten(two_nodes(*old), opset=19)
+
+
+def test_an_old_error_is_known_under_other_names_and_sizes():
+    _, said = rewritten(
+        two_nodes("Add (x, w)", "Neg (x)"), axes={"n": 5}, opset=13, renames={"a": "b", "b": "a", "w": "v"}
+    )
+    assert "still has 1 error" in said
