@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from onnx import GraphProto, TensorShapeProto, ValueInfoProto
+from onnx import GraphProto, TensorShapeProto, ValueInfoProto, helper
 
 from opgraph.analysis.analysis import Analysis
+from opgraph.formats.onnx.dtypes import BY_DTYPE
 from opgraph.formats.onnx.rewrite.draft import Draft
+from opgraph.formats.onnx.rewrite.wiring import all_blocks
 from opgraph.formats.onnx.roundtrip.traversal import Block
 from opgraph.graph.dimensions import Dim, dim_json
 from opgraph.graph.model import Graph
@@ -65,3 +67,21 @@ def declare_known_sizes(draft: Draft) -> None:
             for axis, size in zip(tensor.shape.dim, shape, strict=True):
                 if isinstance(size, int):
                     set_size(axis, size)
+
+
+def declare_scanned_ranks(draft: Draft) -> None:
+    """Declares the rank of each result of a Scan's body that has no shape.
+
+    onnxruntime must know these, and infers less in an old opset: no rank for a Reshape to computed sizes, say.
+    """
+    if not any(node.op_type == "Scan" for block in all_blocks(draft.model) for node in block.node):
+        return
+    analysis = draft.analyse()
+    for block, graph in draft.blocks_in(analysis):
+        if not isinstance(block, GraphProto) or graph.owner is None or str(graph.owner.operation) != "Scan":
+            continue
+        for declaration, output in zip(block.output, graph.outputs, strict=True):
+            type_ = analysis.input_type(output, 0)
+            if type_.rank is None or type_.dtype not in BY_DTYPE or declaration.type.tensor_type.HasField("shape"):
+                continue
+            declaration.type.CopyFrom(helper.make_tensor_type_proto(BY_DTYPE[type_.dtype].number, [None] * type_.rank))

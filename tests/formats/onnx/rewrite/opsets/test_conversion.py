@@ -262,3 +262,34 @@ def test_random_graphs(seed):
         model, _ = rewritten(model, opset=opset)
         onnx.checker.check_model(model)
         assert_same(results(model, feeds), expected)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int32", "uint32", "int64", "uint64"])
+def test_integer_extremes_hold_over_the_whole_range(dtype):
+    model = model_of(13, "y = Max (a, b)  y2 = Min (a, b)", f"{dtype}[3] a, {dtype}[3] b")
+    least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+    a, b = np.array([most, least, most - 1], dtype), np.array([1, most, most], dtype)
+    found = results(rewritten(model, opset=11)[0], {"a": a, "b": b})
+    assert [each.tolist() for each in found] == [np.maximum(a, b).tolist(), np.minimum(a, b).tolist()]
+
+
+@pytest.mark.parametrize("opset", [17, 12])
+def test_a_branch_that_never_runs_still_loads(opset):
+    """ONNX's function for AffineGrid has a branch for images, which splits the five sizes of a volume in four."""
+    converted(model_of(20, "y = AffineGrid (x, s)", "float[2, 3, 4] x", "int64[5] s = {2, 1, 3, 4, 5}"), opset)
+
+
+@pytest.mark.parametrize("opset", [13, 11])
+def test_a_scan_gets_the_ranks_that_an_old_opset_does_not_infer(opset):
+    node = 'y, y2 = LinearAttention <q_num_heads = 2, kv_num_heads = 2, update_rule = "linear"> (x, x, x)'
+    converted(model_of(27, node, "float[n, m, 8] x"), opset)
+
+
+@pytest.mark.parametrize("kept", [0, 2])
+def test_a_selection_that_may_be_empty_is_reshaped_exactly(kept):
+    nodes = "c = Compress <axis = 0> (x, keep)  t = Transpose (c)  s = Shape (t)  y = Reshape <allowzero = 1> (c, s)"
+    model = model_of(14, nodes, "float[3, 4] x, bool[3] keep")
+    new, said = rewritten(model, opset=13)
+    feeds = random_feeds(model) | {"keep": np.arange(3) < kept}
+    assert_same(results(new, feeds), results(model, feeds))
+    assert "empty" not in said

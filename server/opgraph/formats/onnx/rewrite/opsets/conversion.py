@@ -10,6 +10,7 @@ from onnx import FunctionProto, ModelProto, helper
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.errors import RefusalError
+from opgraph.formats.onnx.rewrite.declarations import declare_scanned_ranks
 from opgraph.formats.onnx.rewrite.draft import Draft, refusal_at
 from opgraph.formats.onnx.rewrite.inlining import inline_functions
 from opgraph.formats.onnx.rewrite.opsets.downward import DOWN, OLDEST_OPSET
@@ -51,6 +52,8 @@ def convert_opset(draft: Draft, goal: int) -> None:
         conversion.step(oldest, oldest + 1)
     while (newest := max(_opsets(draft.model), default=goal)) > goal:
         conversion.step(newest, newest - 1)
+    if goal < start:
+        declare_scanned_ranks(draft)
     if not start:
         draft.model.opset_import.append(helper.make_opsetid("", goal))
 

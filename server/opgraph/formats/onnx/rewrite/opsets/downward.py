@@ -16,7 +16,7 @@ from opgraph.formats.onnx.dtypes import BY_NUMBER
 from opgraph.formats.onnx.rewrite.opsets.either_way import EITHER_WAY, mask_covers_keys
 from opgraph.formats.onnx.rewrite.opsets.steps import REDUCTIONS, Steps
 from opgraph.formats.onnx.rewrite.replacing.rewriter import END, CannotRewriteError, NodeRewriter
-from opgraph.graph.dimensions import floor_divide, multiply
+from opgraph.graph.dimensions import Expr, floor_divide, multiply, symbols_of
 from opgraph.text.names import quoted
 
 DOWN = Steps(EITHER_WAY)
@@ -221,10 +221,11 @@ def _uneven_parts(rewriter: NodeRewriter) -> None:
     size = shape[axis] if shape else None
     if isinstance(size, int):
         part = size // count + 1
-        last = size - part * (count - 1)
-        # With less than nothing for the last part, the node fails either way. It may be in a branch that never runs.
-        if size % count and last >= 0:
-            rewriter.set_input(1, rewriter.constant([part] * (count - 1) + [last], "split"))
+        # If the axis runs out early, the node fails when it runs. It may be in a branch that never does, so it gets
+        # empty parts, with which the model still loads.
+        if size % count:
+            parts = [min(part, max(size - part * index, 0)) for index in range(count)]
+            rewriter.set_input(1, rewriter.constant(parts, "split"))
     elif size is None or multiply(floor_divide(size, count), count) != size:
         total, others = (
             rewriter.sizes(rewriter.input(0), axis, axis + 1 or END),
@@ -254,12 +255,22 @@ def _zero_sizes(rewriter: NodeRewriter) -> None:
     if not rewriter.pop("allowzero"):
         return
     sizes, old = rewriter.type(1).values or [None], rewriter.type(0).shape or ()
+    computed = []
     for axis, size in enumerate(sizes):
         is_kept = size is not None and axis < len(old) and old[axis] == size
         if not is_kept and (size == 0 or (0 in old and not isinstance(size, int))):
             raise CannotRewriteError("before opset 14 it cannot give an axis the size 0")
-        if not isinstance(size, int) and not is_kept and _EMPTY_RESHAPE not in rewriter.writer.draft.notes:
-            rewriter.writer.draft.notes.append(_EMPTY_RESHAPE)
+        if not isinstance(size, int) and not is_kept:
+            computed.append(size)
+    rank, notes = rewriter.output_type(0).rank, rewriter.writer.draft.notes
+    symbols = (each for size in computed if isinstance(size, Expr) for each in symbols_of(size))
+    if rank and any(each.origin == "data" for each in symbols):
+        # A selection is often empty. Its elements are first put in a shape that has a 0 wherever the target has one.
+        column = rewriter.add("Reshape", rewriter.input(0), rewriter.constant([-1] + [1] * (rank - 1), "column"))
+        zeros_and_ones = rewriter.cast(rewriter.cast(rewriter.input(1), "int64", "bool"), "bool", "int64")
+        rewriter.set_input(0, rewriter.add("Expand", column, zeros_and_ones))
+    elif computed and _EMPTY_RESHAPE not in notes:
+        notes.append(_EMPTY_RESHAPE)
 
 
 @DOWN.at(13, "Squeeze Unsqueeze")

@@ -161,12 +161,16 @@ def _power_in_one_type(rewriter: NodeRewriter) -> None:
 
 @_equivalent("Max Min")
 def _extreme(rewriter: NodeRewriter) -> None:
-    if "int" not in rewriter.dtype(0):
+    dtype = rewriter.dtype(0)
+    if "int" not in dtype:
         raise CannotRewriteError("a comparison would treat NaN in another way")
     result, *others = rewriter.original.input
     for other in others:
         wins = rewriter.add("Greater" if rewriter.operator == "Max" else "Less", other, result)
-        result = rewriter.add("Where", wins, other, result)
+        # onnxruntime has no Where for uint64. A cast to int64 and back keeps every bit.
+        carrier = "int64" if dtype == "uint64" else dtype
+        choices = (rewriter.cast(each, dtype, carrier) for each in (other, result))
+        result = rewriter.cast(rewriter.add("Where", wins, *choices), carrier, dtype)
     rewriter.give(result)
 
 
