@@ -11,6 +11,7 @@ from opgraph.errors import RefusalError
 from opgraph.formats.base.rewriting import DynamicAxis
 from opgraph.formats.onnx.rewrite.batching.freeing import free_batch
 from opgraph.formats.onnx.rewrite.declarations import declared_axes
+from opgraph.formats.onnx.rewrite.defaults import fix_defaults_of_shapes
 from opgraph.formats.onnx.rewrite.draft import Draft, FreedAxis
 from opgraph.formats.onnx.rewrite.fixing import set_input_sizes
 from opgraph.formats.onnx.rewrite.folding import MEASURING, fold_shape_arithmetic
@@ -34,6 +35,7 @@ def free_axes(draft: Draft, axes: Sequence[DynamicAxis]) -> None:
     inline_functions(draft, "each call may have the axis in another place")
     if unused := prune(draft.model.graph):
         draft.changes.append(f"Removed {counted(unused, 'node')} that no output needs.")
+    fix_defaults_of_shapes(draft)
     batches = {name: inputs for name, inputs in fixed.items() if _is_batch(name, inputs)}
     extents = {name: inputs for name, inputs in fixed.items() if name not in batches}
     # A batch is followed most surely while the other sizes are numbers. But freeing it folds the arithmetic on those,

@@ -9,6 +9,7 @@ from onnx import NodeProto, ValueInfoProto
 from opgraph.analysis.inputs import dynamic_axes, why_no_axis
 from opgraph.errors import RefusalError
 from opgraph.formats.onnx.rewrite.declarations import declarations_in, declare_known_sizes, declared_axes, set_size
+from opgraph.formats.onnx.rewrite.defaults import fix_defaults_of_shapes
 from opgraph.formats.onnx.rewrite.draft import Draft
 from opgraph.formats.onnx.rewrite.folding import MEASURING, fold_shape_arithmetic
 from opgraph.formats.onnx.rewrite.inlining import inline_functions
@@ -31,6 +32,7 @@ def fix_axes(draft: Draft, sizes: Mapping[str, int]) -> None:
     if any(isinstance(message, NodeProto) and message.op_type in MEASURING for message in inside):
         inline_functions(draft, "their arithmetic on shapes may differ between calls")
     set_input_sizes(draft, sizes)
+    fix_defaults_of_shapes(draft)
     folded = fold_shape_arithmetic(draft)
     declare_known_sizes(draft)
 

@@ -17,6 +17,7 @@ from opgraph.formats.onnx.edit import writer_for
 from opgraph.formats.onnx.edit.common import OnnxWriter
 from opgraph.formats.onnx.edit.conversion import write_as_text
 from opgraph.formats.onnx.rewrite.checking import check_result
+from opgraph.formats.onnx.rewrite.defaults import report_fixed_defaults
 from opgraph.formats.onnx.rewrite.draft import Draft
 from opgraph.formats.onnx.rewrite.dynamic import free_axes
 from opgraph.formats.onnx.rewrite.fixing import fix_axes
@@ -41,7 +42,7 @@ def apply(draft: Draft, request: RewriteRequest) -> None:
     sort_nodes(draft)
     if request.dynamic or request.axes or request.opset is not None or request.target is not None:
         read_small_constants(draft)
-    before = draft.analyse()
+    before, may_have_defaults = draft.analyse(), draft.has_free_initializers
     check_renames(draft, request.renames)
     added = add_outputs(draft, before, request.added_outputs)
     if request.dynamic:
@@ -52,6 +53,8 @@ def apply(draft: Draft, request: RewriteRequest) -> None:
         convert_opset(draft, request.opset)
     if request.target is not None:
         mend_for_target(draft, request.target, may_change_opset=request.opset is None)
+    if may_have_defaults:
+        report_fixed_defaults(draft, before)
     report_added(draft, added)
     rename(draft, request.renames)
     check_result(draft, before, request)

@@ -12,9 +12,9 @@ from onnx import NodeProto, helper
 from opgraph.analysis.analysis import Analysis
 from opgraph.formats.onnx.dtypes import BY_DTYPE
 from opgraph.formats.onnx.rewrite.constants import Constants, NotConstantError
+from opgraph.formats.onnx.rewrite.defaults import fix_defaults_behind
 from opgraph.formats.onnx.rewrite.draft import NodeWriter
 from opgraph.formats.onnx.rewrite.folding import exact_array
-from opgraph.formats.onnx.rewrite.replacing.defaults import fix_defaults_behind
 from opgraph.formats.onnx.roundtrip.stand_ins import copy_of
 from opgraph.formats.onnx.schemas import schema_at
 from opgraph.graph.model import Node, Value
