@@ -39,3 +39,5 @@ EDITOR_SYMBOLS = 5_000
 EDITOR_HINTS = 20_000
 # Boxes in one picture. Past it, the rest stays folded.
 PICTURE_BOXES = 2_000
+# Statements of a model whose picture shows costs, and finds repeated layers without their names.
+PICTURE_COSTED_STATEMENTS = 30_000

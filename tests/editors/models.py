@@ -63,3 +63,32 @@ def place_of(text, word, after=""):
     """Line and column, from 1, of the first `word` that follows `after`."""
     before = text[: text.index(word, text.index(after))]
     return before.count("\n") + 1, len(before) - before.rfind("\n")
+
+
+def encoder(layers=3, named=True):
+    """Gives an embedding, equal layers that each work out a shape, and a head. Only node names tell the modules."""
+    weights, nodes = ["float[10, 4] table", "float[4, 2] classes"], []
+
+    def add(module, result, expression):
+        nodes.append(f'["/{module}/{result}"] {result} = {expression}' if named else f"{result} = {expression}")
+
+    add("embeddings", "rows", "Gather (table, ids)")
+    add("embeddings", "doubled", "Add (rows, rows)")
+    add("embeddings", "x0", "Tanh (doubled)")
+    for n in range(layers):
+        weights.append(f"float[4, 4] w{n}")
+        module = f"encoder/layer.{n}"
+        add(module, f"product{n}", f"MatMul (x{n}, w{n})")
+        add(module, f"shape{n}", f"Shape <end = 1> (product{n})")
+        add(module, f"split{n}", f"Concat <axis = 0> (shape{n}, halves)")
+        add(module, f"heads{n}", f"Reshape (product{n}, split{n})")
+        add(module, f"turned{n}", f"Transpose <perm = [0, 2, 1]> (heads{n})")
+        add(module, f"shares{n}", f"Softmax <axis = 1> (turned{n})")
+        add(module, f"flat{n}", f"Flatten (shares{n})")
+        add(module, f"x{n + 1}", f"Sub (x{n}, flat{n})")
+    add("head", "y", f"MatMul (x{layers}, classes)")
+    sizes = {"table": 40, "classes": 8}
+    stored = [f"{each} = {{{', '.join(['0.5'] * sizes.get(each.split()[-1], 16))}}}" for each in weights]
+    declared = ",\n  ".join([*stored, "int64[2] halves = {2, 2}"])
+    body = "\n  ".join(nodes)
+    return onnx_text(f"net (int64[seq] ids) => (float[seq, 2] y) <\n  {declared}\n> {{\n  {body}\n}}\n")

@@ -1,43 +1,14 @@
 import json
-from importlib.resources import files
 
-import jsonschema
 import pytest
 
 from opgraph import limits
 from opgraph.errors import RefusalError
-from opgraph.picture.composing import Selection, compose
-from opgraph.picture.description import Centre, as_json
+from opgraph.picture.description import Centre
 from opgraph.picture.neighbourhood import centre_at
-from opgraph.text.document import TextDocument
 from tests.editors.models import CROSSWISE
-from tests.support import analyse, findings, onnx_text
-
-SCHEMA = jsonschema.Draft202012Validator(json.loads((files("opgraph.schemas") / "picture.schema.json").read_text()))
-
-
-class Drawn:
-    """A picture, checked for what renderers rely on, and addressed by names."""
-
-    def __init__(self, text, **choices):
-        analysis = analyse(text)
-        self.picture = picture = compose(analysis, findings(analysis), Selection(**choices))
-        SCHEMA.validate(json.loads(json.dumps(as_json(picture, TextDocument(text)))))
-        by_id = {}
-        for box in picture.boxes:
-            assert box.id not in by_id
-            assert box.parent is None or by_id[box.parent].open
-            by_id[box.id] = box
-        assert not any(by_id[arrow.source].open or by_id[arrow.target].open for arrow in picture.arrows)
-        self.boxes = {box.name: box for box in reversed(picture.boxes)}
-        self.arrows = {(by_id[arrow.source].name, by_id[arrow.target].name): arrow for arrow in picture.arrows}
-        self.notes = " ".join(picture.notes)
-
-    def of_kind(self, kind):
-        return {ends for ends, arrow in self.arrows.items() if arrow.kind == kind}
-
-    def faulty(self):
-        return [box.name for box in self.picture.boxes if box.faults]
+from tests.picture.drawn import Drawn
+from tests.support import analyse, onnx_text
 
 
 def chain(count):
@@ -128,7 +99,7 @@ def test_weights_are_written_into_their_nodes_unless_asked_for():
     """)
     folded = Drawn(text)
     assert folded.boxes["add"].lines == ["add", "w [2, 4]"]
-    assert folded.boxes["reshape"].lines == ["reshape", "= {-1}"]
+    assert (folded.boxes["reshape"].title, folded.boxes["reshape"].lines) == ("Reshape to [8]", ["reshape"])
     assert set(Drawn(text, weights=True).arrows) - set(folded.arrows) == {("w", "add"), ("flat", "reshape")}
 
 
@@ -139,12 +110,13 @@ def test_modules_fold_and_take_in_nodes_that_lost_theirs():
     )
     ends = 'input { name: "v0" } output { name: "v120" }'
     text = "\n".join(["ir_version: 10 opset_import { version: 20 } graph { name: 'g'", *nodes, ends, "}"])
-    drawn = Drawn(text)
-    assert [box.title for box in drawn.picture.boxes] == ["v0", "layer0", "layer1", "layer2", "v120"]
+    repeat = Drawn(text).boxes["layer \N{MULTIPLICATION SIGN}3"]
+    drawn = Drawn(text, open={repeat.id})
+    assert drawn.titles() == ["v0", repeat.title, "layer0", "layer1", "layer2", "v120"]
     assert drawn.notes == "120 nodes folded into 3 groups."
     (extent,) = drawn.boxes["net/layer1"].extent
     assert text[slice(*extent)].count("Relu") == 40
-    opened = Drawn(text, open={drawn.boxes["net/layer1"].id})
+    opened = Drawn(text, open={repeat.id, drawn.boxes["net/layer1"].id})
     assert {("net/layer0", "/net/layer1/n40"), ("/net/layer1/n79", "net/layer2")} < set(opened.arrows)
 
 

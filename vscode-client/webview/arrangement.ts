@@ -2,7 +2,7 @@
 import type { Arrow, Box, Picture } from "../src/picture/description";
 import { grown, moved, ORIGIN, type Point, type Rectangle, union } from "./geometry";
 import { type Layout, MARGIN, type Route } from "./layout";
-import { LABEL_HEIGHT, sizeOf, widthOf } from "./sizes";
+import { LABEL_HEIGHT, labelOf, sizeOf, widthOf } from "./sizes";
 
 const STUB = 12;
 
@@ -25,6 +25,16 @@ export class Arrangement {
   drag(id: string, by: Point): void {
     this.drags.set(id, moved(this.drags.get(id) ?? ORIGIN, by));
     this.settle();
+  }
+
+  /** Puts each dragged box back where it was on the screen, which has moved by `shift` since `before`. */
+  keepDragged(before: Arrangement, shift: Point): void {
+    for (const { id, open } of this.picture.boxes) {
+      if (this.drags.has(id) && before.boxes.get(id)?.open === open) {
+        const [wanted, now] = [moved(before.rectangle(id), shift), this.rectangle(id)];
+        this.drag(id, { x: wanted.x - now.x, y: wanted.y - now.y });
+      }
+    }
   }
 
   reset(): void {
@@ -69,7 +79,7 @@ export class Arrangement {
     const marks = this.picture.arrows.flatMap((arrow, index) => {
       const { points, label } = this.route(arrow, index);
       const corners = points.map((point) => ({ ...point, width: 0, height: 0 }));
-      const width = widthOf({ text: arrow.label, role: "label" });
+      const width = widthOf({ text: labelOf(arrow), role: "label" });
       return label ? [...corners, { ...label, width, height: LABEL_HEIGHT }] : corners;
     });
     const all = [...this.rectangles.values(), ...marks];

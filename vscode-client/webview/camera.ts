@@ -4,6 +4,7 @@ import { type D3ZoomEvent, zoom, zoomIdentity, zoomTransform } from "d3-zoom";
 import { centreOf, type Point, type Rectangle } from "./geometry";
 
 const READABLE_SCALE = 0.85;
+const LEAST_READABLE_SCALE = 0.62;
 const EDGE = 24;
 
 export class Camera {
@@ -57,13 +58,18 @@ export class Camera {
 
   /** All of the picture if it can be read that way, and otherwise the part around `start`. */
   introduce(bounds: Rectangle, start: Rectangle): void {
-    const scale = Math.max(this.scaleToFit(bounds), READABLE_SCALE);
+    const fitting = this.scaleToFit(bounds);
+    const scale = fitting >= LEAST_READABLE_SCALE ? fitting : READABLE_SCALE;
     const within = (wanted: number, low: number, size: number, pixels: number) => {
       const half = Math.min(pixels / scale, size) / 2;
       return Math.max(low + half, Math.min(wanted, low + size - half));
     };
     const x = within(centreOf(start).x, bounds.x, bounds.width, this.canvas.clientWidth);
     this.look({ x, y: within(centreOf(start).y, bounds.y, bounds.height, this.canvas.clientHeight) }, scale);
+  }
+
+  centreOn(box: Rectangle): void {
+    this.look(centreOf(box), Math.max(this.scale, READABLE_SCALE));
   }
 
   /** Pans as little as brings a box, or the top left of a large one, on to the screen. */

@@ -8,13 +8,28 @@ const STYLES = [
 // What a canvas may hold.
 const LONGEST_SIDE = 16_000;
 const MOST_PIXELS = 64e6;
+const LEGEND_ROW = 18;
+const LEGEND_WIDTH = 190;
 
-export function toSvg(scene: SVGGElement, { x, y, width, height }: Rectangle): Blob {
-  const element = (name: string, attributes: Record<string, string | number>) => {
-    const made = document.createElementNS("http://www.w3.org/2000/svg", name);
-    Object.entries(attributes).forEach(([key, value]) => made.setAttribute(key, String(value)));
-    return made;
-  };
+function element(name: string, attributes: Record<string, string | number>, text = ""): SVGElement {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", name);
+  Object.entries(attributes).forEach(([key, value]) => made.setAttribute(key, String(value)));
+  made.textContent = text;
+  return made;
+}
+
+function legendRow(entry: Element, x: number, y: number): SVGElement[] {
+  const { color, fontFamily, borderLeftColor: tint } = getComputedStyle(entry);
+  return [
+    element("rect", { x, y, width: 12, height: 12, fill: tint, "fill-opacity": 0.3, stroke: tint }),
+    element("text", { x: x + 18, y: y + 10, fill: color, "font-family": fontFamily, "font-size": 11 }, entry.textContent ?? ""),
+  ];
+}
+
+/** The legend's entries go under the picture. */
+export function toSvg(scene: SVGGElement, bounds: Rectangle, legend: Element[]): { svg: Blob; size: Rectangle } {
+  const { x, y } = bounds;
+  const [width, height] = [Math.max(bounds.width, LEGEND_WIDTH), bounds.height + legend.length * LEGEND_ROW];
   const copy = scene.cloneNode(true) as SVGGElement;
   copy.removeAttribute("transform");
   const copies = copy.querySelectorAll("rect, path, text");
@@ -24,7 +39,9 @@ export function toSvg(scene: SVGGElement, { x, y, width, height }: Rectangle): B
   });
   const svg = element("svg", { width, height, viewBox: `${x} ${y} ${width} ${height}` });
   svg.append(element("rect", { x, y, width, height, fill: getComputedStyle(document.body).backgroundColor }), copy);
-  return new Blob([new XMLSerializer().serializeToString(svg)], { type: "image/svg+xml" });
+  svg.append(...legend.flatMap((entry, row) => legendRow(entry, x + 12, y + bounds.height + row * LEGEND_ROW)));
+  const file = new Blob([new XMLSerializer().serializeToString(svg)], { type: "image/svg+xml" });
+  return { svg: file, size: { x, y, width, height } };
 }
 
 export async function toPng(svg: Blob, { width, height }: Rectangle): Promise<Blob> {

@@ -1,4 +1,4 @@
-// Which box a cursor, a search or an arrow key means.
+// Which box a cursor or an arrow key means.
 import type { Box, Picture, Place, Position } from "../src/picture/description";
 import type { Arrangement } from "./arrangement";
 import { centreOf, distance, type Point } from "./geometry";
@@ -19,12 +19,6 @@ export function boxAt(picture: Picture, position: Position, current: string | un
   const size = ({ box, place }: (typeof around)[0]) =>
     (place[2] - place[0]) * 1e9 + (place[3] - place[1]) - (box.id === current ? 0.5 : 0);
   return least(around, size)?.box;
-}
-
-export function matching(picture: Picture, query: string): Box[] {
-  const wanted = query.trim().toLowerCase();
-  const hasIt = (box: Box) => [box.title, box.name, ...box.lines].some((text) => text.toLowerCase().includes(wanted));
-  return wanted ? picture.boxes.filter(hasIt) : [];
 }
 
 export function nearest(arrangement: Arrangement, boxes: Box[], point: Point): Box | undefined {

@@ -2,7 +2,7 @@
 import ELK, { type ELK as Engine, type ElkExtendedEdge, type ElkNode } from "elkjs/lib/elk-api";
 import type { Arrow, Picture } from "../src/picture/description";
 import type { Point, Rectangle } from "./geometry";
-import { LABEL_HEIGHT, sizeOf, widthOf } from "./sizes";
+import { LABEL_HEIGHT, labelOf, sizeOf, widthOf } from "./sizes";
 
 export interface Route {
   points: Point[];
@@ -68,9 +68,10 @@ function problemOf(picture: Picture): ElkNode {
   });
   root.edges = picture.arrows.map((arrow, index): ElkExtendedEdge => {
     const [from, to] = isLaidBackwards(arrow) ? [arrow.target, arrow.source] : [arrow.source, arrow.target];
-    const label = { text: arrow.label, width: widthOf({ text: arrow.label, role: "label" }), height: LABEL_HEIGHT };
+    const text = labelOf(arrow);
+    const label = { text, width: widthOf({ text, role: "label" }), height: LABEL_HEIGHT };
     const ends = { sources: [nodes.get(from)!.id], targets: [nodes.get(to)!.id] };
-    return { id: `arrow ${index}`, ...ends, labels: arrow.label ? [label] : [] };
+    return { id: `arrow ${index}`, ...ends, labels: text ? [label] : [] };
   });
   return root;
 }

@@ -1,5 +1,5 @@
 // The page's buttons and keys.
-import type { ToPage } from "../src/picture/description";
+import type { Saved, ToPage } from "../src/picture/description";
 import { alongArrows, inReadingOrder } from "./finding";
 import { element } from "./panes";
 import { Viewer } from "./viewer";
@@ -7,8 +7,8 @@ import { Viewer } from "./viewer";
 const PAN = 80;
 const ZOOM = 1.25;
 
-const editor = acquireVsCodeApi();
-const viewer = new Viewer((message) => editor.postMessage(message));
+const editor = acquireVsCodeApi<Saved>();
+const viewer = new Viewer(editor);
 window.addEventListener("message", ({ data }: MessageEvent<ToPage>) => viewer.receive(data));
 
 const buttons: Record<string, () => unknown> = {
@@ -16,6 +16,8 @@ const buttons: Record<string, () => unknown> = {
   "close-level": () => viewer.closeLevel(),
   around: () => viewer.toggleNeighbourhood(),
   weights: () => viewer.toggleWeights(),
+  sizes: () => viewer.toggleShapeArithmetic(),
+  faults: () => viewer.nextFault(1),
   fit: () => viewer.fit(),
   reset: () => viewer.reset(),
   svg: () => viewer.save("svg"),
@@ -59,6 +61,9 @@ const keys: Record<string, (() => unknown) | undefined> = {
   "[": buttons["close-level"],
   a: buttons.around,
   w: buttons.weights,
+  s: buttons.sizes,
+  f: buttons.faults,
+  "Shift+F": () => viewer.nextFault(-1),
   0: buttons.fit,
   r: buttons.reset,
 };

@@ -1,5 +1,5 @@
 // The parts of the page around the picture.
-import type { Box, Picture, View } from "../src/picture/description";
+import type { Box, Found, Picture, View } from "../src/picture/description";
 
 export function element<Kind extends Element = HTMLElement>(id: string): Kind {
   return document.querySelector<Kind>(`#${id}`)!;
@@ -16,6 +16,27 @@ export function showProgress(busy: boolean): void {
 export function showView(view: View): void {
   element("weights").setAttribute("aria-pressed", String(Boolean(view.weights)));
   element("around").setAttribute("aria-pressed", String(Boolean(view.centre)));
+  element("sizes").setAttribute("aria-pressed", String(Boolean(view.shapeArithmetic)));
+}
+
+function tally({ total, number }: Found, one: string, several: string): string {
+  const counted = `${total.toLocaleString("en")} ${total === 1 ? one : several}`;
+  return number === null ? counted : `${number + 1} of ${counted}`;
+}
+
+export function showCounts(matches: Found | undefined, faults: Found): void {
+  element("matches").textContent = matches ? tally(matches, "match", "matches") : "";
+  element("faults").textContent = tally(faults, "fault", "faults");
+  element("faults").hidden = faults.total === 0;
+}
+
+export function showLegend(legend: Picture["legend"]): void {
+  const entries = Object.entries(legend).map(([family, label]) => {
+    const entry = Object.assign(document.createElement("span"), { textContent: label });
+    entry.dataset.family = family;
+    return entry;
+  });
+  element("legend").replaceChildren(...entries);
 }
 
 export function showNotes(notes: string[], failed = false): void {

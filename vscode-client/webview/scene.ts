@@ -4,7 +4,7 @@ import { select, type Selection } from "d3-selection";
 import type { Arrow, Box } from "../src/picture/description";
 import type { Arrangement } from "./arrangement";
 import { headPath, linePath } from "./geometry";
-import { hasToggle, LABEL_HEIGHT, PADDING, ROW_HEIGHT, rowsOf, TOGGLE_WIDTH } from "./sizes";
+import { hasToggle, LABEL_HEIGHT, labelOf, PADDING, ROW_HEIGHT, rowsOf, TOGGLE_WIDTH } from "./sizes";
 
 type Groups<Datum> = Selection<SVGGElement, Datum, SVGGElement, unknown>;
 
@@ -34,7 +34,7 @@ export class Scene {
     // Headings lie above the arrows that cross them.
     const headings = layer(boxes.filter((box) => box.open));
     const leaves = layer(boxes.filter((box) => !box.open));
-    this.labels = layer(arrows).append("text").attr("class", "label").text((arrow) => arrow.label);
+    this.labels = layer(arrows).append("text").attr("class", "label").text(labelOf);
     this.boxes = [frames, headings, leaves];
 
     this.drawOutlines(frames);
@@ -52,6 +52,8 @@ export class Scene {
     const state = (box: Box) => (box.open === null ? "" : box.open ? "open" : "closed");
     groups
       .attr("class", (box) => `box ${box.kind} ${state(box)} ${box.faults[0]?.severity ?? ""}`)
+      .attr("data-family", (box) => box.family)
+      .attr("data-remark", (box) => box.remarks.at(-1)?.kind ?? null)
       .attr("role", "treeitem")
       .attr("aria-label", (box) => [box.title, box.name, ...box.faults.map((fault) => fault.message)].join(", "))
       .attr("aria-expanded", (box) => box.open)
@@ -125,13 +127,12 @@ export class Scene {
       .attr("y", (_, index) => (routes[index]!.label?.y ?? 0) + LABEL_HEIGHT - 3);
   }
 
-  highlight(selected: string | undefined, matches: Box[]): void {
-    const found = new Set(matches);
+  highlight(selected: string | undefined, showsMatches = true): void {
     for (const outlined of this.boxes.map((groups) => groups.filter(".box"))) {
       outlined
         .attr("id", (box) => (box.id === selected ? "selected" : null))
         .attr("aria-selected", (box) => box.id === selected)
-        .classed("match", (box) => found.has(box));
+        .classed("match", (box) => showsMatches && box.matches);
     }
     this.arrows.classed("selected", (arrow) => arrow.source === selected || arrow.target === selected);
   }

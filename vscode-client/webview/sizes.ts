@@ -1,5 +1,5 @@
 // The rows of text in a box, and the room that they take.
-import type { Box } from "../src/picture/description";
+import type { Arrow, Box } from "../src/picture/description";
 
 export const PADDING = 8;
 export const ROW_HEIGHT = 15;
@@ -7,7 +7,7 @@ export const TOGGLE_WIDTH = 18;
 export const LABEL_HEIGHT = 13;
 
 // As in style.css.
-const FONTS = { title: "600 13px", line: "11px", fault: "11px", label: "10.5px" };
+const FONTS = { title: "600 13px", line: "11px", remark: "600 11px", fault: "11px", label: "10.5px" };
 const MESSAGE_ROWS = /\S.{0,42}(?=\s|$)|\S{1,43}/gu;
 const MOST_MESSAGE_ROWS = 4;
 
@@ -36,8 +36,13 @@ export function rowsOf(box: Box): Row[] {
   return [
     { text: box.title, role: "title" },
     ...box.lines.map((text): Row => ({ text, role: "line" })),
+    ...box.remarks.map(({ text }): Row => ({ text, role: "remark" })),
     ...shown.map((text): Row => ({ text, role: "fault" })),
   ];
+}
+
+export function labelOf(arrow: Arrow): string {
+  return [arrow.operand, arrow.label].filter(Boolean).join(": ");
 }
 
 /** For an open box, the size of its heading. */

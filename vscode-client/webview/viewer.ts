@@ -1,13 +1,23 @@
 // What is shown and selected, and how that survives each new picture.
-import type { Box, Picture, Position, ToPage, ToPanel, View } from "../src/picture/description";
+import type { WebviewApi } from "vscode-webview";
+import type { Box, Picture, Position, Saved, ToPage, ToPanel, View } from "../src/picture/description";
 import { Arrangement } from "./arrangement";
 import { Camera } from "./camera";
 import { toBase64, toPng, toSvg } from "./exporting";
-import { boxAt, inReadingOrder, innermostOpen, matching, nearest } from "./finding";
+import { boxAt, inReadingOrder, innermostOpen, nearest } from "./finding";
 import { centreOf, type Point } from "./geometry";
 import { Layouter } from "./layout";
-import { element, showDetails, showNotes, showProgress, showView } from "./panes";
+import { element, showCounts, showDetails, showLegend, showNotes, showProgress, showView } from "./panes";
 import { Scene } from "./scene";
+
+function idsOf(picture: Picture): string[] {
+  return picture.boxes.map((box) => box.id);
+}
+
+/** Going back from nowhere leads to the last, which the server counts as -1. */
+function stepped(from: number | null, step: number): number {
+  return from === null ? Math.min(step, 0) : from + step;
+}
 
 export class Viewer {
   private readonly root = element<SVGGElement>("scene");
@@ -17,14 +27,20 @@ export class Viewer {
   private scene: Scene | undefined;
   private selected: string | undefined;
   private cursor: Position = { line: 0, character: 0 };
-  private query = "";
+  /** The match and the fault that were last stepped to. */
+  private match: number | null = null;
+  private fault: number | null = null;
 
   private shown: View = {};
   private wanted: View = {};
   private serial = 0;
 
-  constructor(private readonly post: (message: ToPanel) => void) {
-    this.request({});
+  constructor(private readonly editor: WebviewApi<Saved>) {
+    this.request({ ...editor.getState()?.view, query: "" });
+  }
+
+  private post(message: ToPanel): void {
+    this.editor.postMessage(message);
   }
 
   get arrangement(): Arrangement | undefined {
@@ -45,7 +61,9 @@ export class Viewer {
       this.fail(message.message);
     } else if (message.serial === this.serial && message.type === "picture") {
       this.cursor = message.cursor ?? this.cursor;
-      this.show(message.picture).catch((error) => this.fail(`The picture could not be laid out: ${String(error)}`));
+      this.show(message.picture)
+        .then(() => this.editor.setState({ uri: message.uri, view: this.shown }))
+        .catch((error) => this.fail(`The picture could not be laid out: ${String(error)}`));
     }
   }
 
@@ -56,6 +74,12 @@ export class Viewer {
   }
 
   private fail(message: string): void {
+    // The value in the middle may have been renamed, and is then found by its place.
+    const middle = this.arrangement?.boxes.get(this.wanted.centre?.box ?? "");
+    if (middle) {
+      this.request({ centre: null, near: { line: middle.place[0], character: middle.place[1] } });
+      return;
+    }
     this.wanted = this.shown;
     showProgress(false);
     showNotes([message], true);
@@ -69,38 +93,55 @@ export class Viewer {
     }
     const before = this.arrangement;
     const isElsewhere = picture.centre?.value !== before?.picture.centre?.value;
-    const isRefolded = wanted.open !== this.shown.open || wanted.weights !== this.shown.weights;
-    if (isElsewhere || isRefolded) {
+    const isRefolded = JSON.stringify(idsOf(picture)) !== JSON.stringify(before && idsOf(before.picture));
+    if (isElsewhere) {
       this.drags.clear();
     }
     // Boxes inside a closed one are remembered too, and are open again when it is.
-    const open = wanted.open ?? picture.boxes.filter((box) => box.open).map((box) => box.id);
-    this.shown = this.wanted = { open, centre: picture.centre, weights: wanted.weights };
+    const open = [...new Set([...(wanted.open ?? []), ...picture.boxes.filter((box) => box.open).map((box) => box.id)])];
+    const isAskedFor = wanted.open !== this.shown.open;
+    this.shown = this.wanted = { ...wanted, open, centre: picture.centre, near: undefined, match: undefined, fault: undefined };
 
     const after = new Arrangement(picture, layout, this.drags);
-    // An unchanged picture keeps its elements, and with them a drag that is under way.
-    if (JSON.stringify(picture) !== JSON.stringify(before?.picture) || isRefolded) {
-      const gestures = { choose: (box: Box) => this.choose(box), toggle: (box: Box) => this.toggle(box) };
-      this.scene = new Scene(this.root, after, gestures);
-    }
+    // The panes go first, since they decide how much room the picture has.
+    const found = this.showPanes(picture);
     if (before && !isElsewhere) {
       this.keepViewpoint(before, after);
     } else {
       this.introduce(after);
     }
-    showView(this.shown);
-    showNotes(picture.notes);
-    showProgress(false);
+    // An unchanged picture keeps its elements, and with them a drag that is under way.
+    if (JSON.stringify(picture) !== JSON.stringify(before?.picture)) {
+      const gestures = { choose: (box: Box) => this.choose(box), toggle: (box: Box) => this.toggle(box) };
+      this.scene = new Scene(this.root, after, gestures);
+    }
+    this.selected = found ?? this.selected;
     this.highlight();
-    if (isRefolded && !isElsewhere && this.selection) {
+    if (found !== null) {
+      this.camera.centreOn(after.rectangle(found));
+    } else if (this.selection && isRefolded && isAskedFor && !isElsewhere) {
       this.camera.reveal(after.rectangle(this.selection.id));
     }
+  }
+
+  /** Gives the box of the match or the fault that was stepped to, if there is one. */
+  private showPanes({ matches, faults, legend, notes }: Picture): string | null {
+    const within = (number: number | null, total: number) => (number !== null && number < total ? number : null);
+    this.match = within(matches.number ?? this.match, matches.total);
+    this.fault = within(faults.number ?? this.fault, faults.total);
+    showCounts(this.shown.query?.trim() ? { ...matches, number: this.match } : undefined, { ...faults, number: this.fault });
+    showView(this.shown);
+    showLegend(legend);
+    showNotes(notes);
+    showProgress(false);
+    return matches.box ?? faults.box;
   }
 
   private introduce(arrangement: Arrangement): void {
     const { picture } = arrangement;
     this.selected = picture.centre?.box ?? boxAt(picture, this.cursor, this.selected)?.id;
-    const start = this.selection ?? inReadingOrder(arrangement, undefined, 0);
+    showDetails(picture, arrangement.boxes.get(this.selected ?? ""));
+    const start = arrangement.boxes.get(this.selected ?? "") ?? inReadingOrder(arrangement, undefined, 0);
     if (start) {
       this.camera.introduce(arrangement.bounds(), arrangement.rectangle(start.id));
     }
@@ -114,13 +155,15 @@ export class Viewer {
       const corner = before.rectangle(id);
       return corner.x >= x && corner.x <= x + width && corner.y >= y && corner.y <= y + height;
     };
-    const leaves = lasting.filter((box) => !box.open);
+    const leaves = lasting.filter((box) => !box.open && !this.drags.has(box.id));
     const anchor =
       lasting.find((box) => box.id === this.selected && inSight(box)) ??
       nearest(before, leaves.length > 0 ? leaves : lasting, centreOf(this.camera.window));
     if (anchor) {
       const [from, to] = [before.rectangle(anchor.id), after.rectangle(anchor.id)];
-      this.camera.follow({ x: centreOf(to).x - centreOf(from).x, y: to.y - from.y });
+      const shift = { x: centreOf(to).x - centreOf(from).x, y: to.y - from.y };
+      this.camera.follow(shift);
+      after.keepDragged(before, shift);
     } else {
       this.introduce(after);
     }
@@ -128,7 +171,7 @@ export class Viewer {
 
   private highlight(): void {
     if (this.scene) {
-      this.scene.highlight(this.selected, matching(this.scene.arrangement.picture, this.query));
+      this.scene.highlight(this.selected);
       showDetails(this.scene.arrangement.picture, this.selection);
     }
   }
@@ -184,19 +227,21 @@ export class Viewer {
     this.request({ centre: null, near: this.wanted.centre ? undefined : this.cursor });
   }
 
-  search(query: string): void {
-    this.query = query;
-    this.highlight();
+  toggleShapeArithmetic(): void {
+    this.request({ shapeArithmetic: !this.wanted.shapeArithmetic });
   }
 
-  /** A name that is not on show may be folded away, so its neighbourhood is asked for. */
+  search(query: string): void {
+    this.match = null;
+    this.request({ query, match: undefined });
+  }
+
   nextMatch(step: number): void {
-    const found = this.arrangement ? matching(this.arrangement.picture, this.query) : [];
-    if (found.length > 0) {
-      this.select(found.at((found.findIndex((box) => box.id === this.selected) + step) % found.length));
-    } else if (this.query.trim()) {
-      this.request({ centre: { value: this.query.trim() } });
-    }
+    this.request({ match: stepped(this.wanted.match ?? this.match, step), fault: undefined });
+  }
+
+  nextFault(step: number): void {
+    this.request({ fault: stepped(this.wanted.fault ?? this.fault, step), match: undefined });
   }
 
   fit(): void {
@@ -213,10 +258,10 @@ export class Viewer {
   async save(format: "svg" | "png"): Promise<void> {
     if (this.scene) {
       const bounds = this.scene.arrangement.bounds();
-      this.scene.highlight(undefined, []);
-      const svg = toSvg(this.root, bounds);
+      this.scene.highlight(undefined, false);
+      const { svg, size } = toSvg(this.root, bounds, [...element("legend").children]);
       this.highlight();
-      this.post({ type: "save", format, base64: await toBase64(format === "svg" ? svg : await toPng(svg, bounds)) });
+      this.post({ type: "save", format, base64: await toBase64(format === "svg" ? svg : await toPng(svg, size)) });
     }
   }
 }

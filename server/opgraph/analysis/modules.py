@@ -69,5 +69,9 @@ def _module_of_weight(scope: Scope, node: Node) -> Module:
         if "." in name and (weight := scope.producer(name, node)) and weight.is_weight:
             readers = [each for each in scope.users.get(name, ()) if each.kind is Kind.NODE]
             if len(readers) == 1:
-                return tuple(_STEP.findall(name.rpartition(".")[0]))[:_DEEPEST]
+                return module_in_name(name)
     return ()
+
+
+def module_in_name(weight_name: str) -> Module:
+    return tuple(_STEP.findall(weight_name.rpartition(".")[0]))[:_DEEPEST]

@@ -23,6 +23,7 @@ from opgraph.workspace.settings import Configuration
 @click.option("--depth", type=click.IntRange(min=0), metavar="N", help="Open blocks and modules this many levels down.")
 @click.option("--around", metavar="VALUE", help="Draw only what is near this value.")
 @click.option("--weights", is_flag=True, help="Give weights boxes of their own.")
+@click.option("--shape-arithmetic", is_flag=True, help="Also draw the nodes that only compute sizes.")
 @input_option
 @resolution_option
 @axis_option
@@ -32,6 +33,7 @@ def draw(
     depth: int | None,
     around: str | None,
     weights: bool,
+    shape_arithmetic: bool,
     inputs: Sequence[str],
     resolutions: Sequence[str],
     axes: Sequence[str],
@@ -42,7 +44,11 @@ def draw(
     from opgraph.picture.writing import FILE_BUDGET, check_output, write_picture
 
     selection = Selection(
-        depth=depth, centre=None if around is None else Centre(around), weights=weights, budget=FILE_BUDGET
+        depth=depth,
+        centre=None if around is None else Centre(around),
+        weights=weights,
+        shape_arithmetic=shape_arithmetic,
+        budget=FILE_BUDGET,
     )
     with refusals(output):
         try:

@@ -47,6 +47,8 @@ class Conventions:
     """Their result has the elements of their first operand, in the same order."""
     shape_operators: Sequence[str] = ()
     """Their result depends on their operand's shape, but not on its elements."""
+    size_operators: Sequence[str] = ()
+    """Their result is their operand's shape, its rank or its number of elements."""
     type_copying_operators: Sequence[str] = ()
     """Of all operands but the first, they read only the element type."""
     rearranging_operators: Sequence[str] = ()

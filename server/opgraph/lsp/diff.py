@@ -53,6 +53,7 @@ def _compared(old: _Source, new: _Source) -> Json | RefusalError:
     from opgraph.comparison import text
     from opgraph.comparison.compare import compare
     from opgraph.comparison.listings import aligned_listings
+    from opgraph.picture.remarks import statement_key
 
     try:
         comparison = compare(_read(old), _read(new))
@@ -60,7 +61,12 @@ def _compared(old: _Source, new: _Source) -> Json | RefusalError:
         return refusal
     before, after = aligned_listings(comparison)
     lines = [printable(line) for line in text.lines(comparison)]
-    return {"old": before, "new": after, "summary": lines[0], "report": "\n".join(lines) + "\n"}
+    keys: dict[str, list[str]] = {"added": [], "changed": []}
+    for change in comparison.changes:
+        for node in filter(None, (vertex.node for vertex in change.new)):
+            keys[change.kind].append(statement_key(comparison.new.analysis, node))
+    shown = {"old": before, "new": after, "summary": lines[0], "report": "\n".join(lines) + "\n"}
+    return {**shown, **keys, "isBinary": comparison.new.analysis.model.is_binary}
 
 
 def _read(source: _Source) -> loading.LoadedModel:

@@ -38,7 +38,17 @@ async def picture(ls: Session, params: Any) -> Encoded:
 
     def described(view: View) -> Encoded:
         opened = None if chosen is None else set(map(str, chosen))
-        selection = Selection(open=opened, centre=_centre(view, fields), weights=bool(fields.get("weights")))
+        selection = Selection(
+            open=opened,
+            centre=_centre(view, fields),
+            weights=bool(fields.get("weights")),
+            shape_arithmetic=bool(fields.get("shapeArithmetic")),
+            query=_optional(fields, "query", str) or "",
+            match=_optional(fields, "match", int),
+            fault=_optional(fields, "fault", int),
+            added=set(map(str, _optional(fields, "added", list) or ())),
+            changed=set(map(str, _optional(fields, "changed", list) or ())),
+        )
         return ls.protocol.encode(as_json(_composed(view, settings, selection), view.text))
 
     return await read_model(ls, uri, described)

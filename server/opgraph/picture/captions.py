@@ -9,11 +9,14 @@ from itertools import islice
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.graph.dimensions import show_dim
-from opgraph.graph.model import Kind, Node
-from opgraph.graph.types import UNKNOWN, TensorType
+from opgraph.graph.model import Kind, Node, Value
+from opgraph.graph.types import UNKNOWN, TensorType, show_shape
 from opgraph.interruption import interruptible
+from opgraph.picture.attributes import telling_attributes
+from opgraph.picture.costs import Costs
 from opgraph.picture.description import CHUNK
-from opgraph.picture.folding import Item
+from opgraph.picture.items import Item
+from opgraph.picture.sources import stored_behind
 from opgraph.picture.wiring import Flow
 from opgraph.text.names import counted, printable
 
@@ -23,6 +26,8 @@ _LABEL_WIDTH = 56
 _MOST_LINES = 5
 _MOST_VALUES = 12
 _MOST_ELEMENTS = 6
+_DOT = " \N{MIDDLE DOT} "
+_TAKE_A_SHAPE = ("reshape", "expand", "broadcastto", "constantofshape")
 # Labels leave this element type out, since nearly every edge has it.
 _USUAL_DTYPE = "float32"
 
@@ -41,32 +46,71 @@ def _at_most(lines: Sequence[str], total: int, most: int) -> list[str]:
 
 
 class Captions:
-    def __init__(self, analysis: Analysis) -> None:
+    def __init__(self, analysis: Analysis, costs: Costs) -> None:
         self._analysis = analysis
+        self._costs = costs
         self.legend: dict[str, None] = {}
 
-    def heading(self, item: Item) -> tuple[str, str]:
+    def heading(self, item: Item, weights: Collection[Flow]) -> tuple[str, str]:
         """Gives a box's title, and its whole name."""
-        if item.kind in ("module", CHUNK, "body"):
+        if item.is_group or item.kind == "body":
             return clipped(item.title), printable("/".join(item.module) if item.kind == "module" else item.title)
         node = item.nodes[0]
-        if item.kind in ("node", "block"):
-            return clipped(node.operation.name or "?"), printable(self._name(node))
-        return clipped(self._name(node)), printable(self._name(node))
+        if item.kind not in ("node", "block"):
+            return clipped(self._name(node)), printable(self._name(node))
+        title = clipped(node.operation.name or "?")
+        if self._target_shape(item, weights):
+            title = _cut(
+                f"{title} to {show_shape(self._type(Flow(Value(node, 0), item.instance)).shape)}", _LABEL_WIDTH
+            )
+        return title, printable(self._name(node))
 
-    def lines(self, item: Item, weights: Collection[Flow]) -> list[str]:
-        if item.kind in ("module", CHUNK, "body"):
-            return [] if item.is_open else self._contents(item.nodes)
+    def _target_shape(self, item: Item, weights: Collection[Flow]) -> Flow | None:
+        """Gives the operand without a box that is the shape of the node's result, as Reshape's second is."""
+        node = item.nodes[0]
+        if item.kind != "node" or node.operation.name.lower() not in _TAKE_A_SHAPE or not node.outputs:
+            return None
+        shape = self._type(Flow(Value(node, 0), item.instance)).shape
+        last = self._analysis.operand(node, len(node.inputs) - 1) if node.inputs else None
+        is_telling = shape is not None and any(size is not None for size in shape)
+        return next((flow for flow in weights if flow.value == last), None) if is_telling else None
+
+    def lines(self, item: Item, weights: Collection[Flow], result: Flow | None) -> list[str]:
+        """`result` is the main value that leaves a group."""
+        if item.is_group or item.kind == "body":
+            return [] if item.is_open else self._group_lines(item, result)
         node = item.nodes[0]
         # An open block's heading has the name of its operator already, and an open module that of the module.
         is_operator = item.parent is not None and item.parent.nodes is item.nodes
         around = "".join(f"{step}/" for step in item.parent.module) if item.parent else ""
         name = self._name(node).removeprefix(f"/{around}" if around else "").removeprefix(around)
-        lines = [clipped(name)] if item.kind in ("node", "block") and not is_operator else []
+        lines = []
+        if item.kind in ("node", "block") and not is_operator:
+            lines += [clipped(name)] if name != node.operation.name else []
+            lines.append(_cut(_DOT.join(telling_attributes(self._analysis, node)), _LABEL_WIDTH))
         if item.kind == "weight":
             lines += [self._label(Flow(value, item.instance)) for value in self._analysis.results(node)[:1]]
-        shown = [self._weight(flow) for flow in islice(weights, _MOST_LINES)]
-        return list(filter(None, lines)) + _at_most(shown, len(weights), _MOST_LINES)
+        in_title = self._target_shape(item, weights)
+        listed = [flow for flow in weights if flow != in_title]
+        if len(listed) > 1 and all(_elements(self._type(flow)) for flow in listed):
+            lines.append(_cut(f"= {', '.join(_elements(self._type(flow)) for flow in listed)}", _LABEL_WIDTH))
+            listed = []
+        lines += _at_most(list(map(self._weight, listed[:_MOST_LINES])), len(listed), _MOST_LINES)
+        if item.kind == "node" and not is_operator:
+            lines += self._costs.of_node(item.nodes, item.instance.frame)
+        elif item.kind == "block" and not item.is_open:
+            lines.append(_DOT.join(self._costs.of_group(item.nodes, item.instance.frame)))
+        return list(filter(None, lines))
+
+    def _group_lines(self, item: Item, result: Flow | None) -> list[str]:
+        """A module with costs is told by its name and by them. Any other group also lists its operators."""
+        costs = self._costs.of_group(item.nodes, item.instance.frame)
+        lines = [] if costs and item.kind != CHUNK else self._contents(item.nodes)
+        if costs:
+            lines.append(_DOT.join(costs))
+        if result is not None and (label := self._label(result)):
+            lines.append(f"\N{RIGHTWARDS ARROW} {label}")
+        return lines
 
     def label(self, flows: Collection[Flow]) -> str:
         return counted(len(flows), "value") if len(flows) > 1 else "".join(map(self._label, flows))
@@ -89,13 +133,14 @@ class Captions:
     def _contents(self, nodes: Sequence[Node]) -> list[str]:
         operators = Counter(node.operation.name for node in interruptible(nodes) if node.kind is Kind.NODE)
         common = ", ".join(name for name, _ in operators.most_common(3)) + (", …" if len(operators) > 3 else "")
-        size = counted(operators.total(), "node") if operators else counted(len(nodes), "value")
-        return [size, _cut(common)] if common else [size]
+        return [_cut(f"{counted(operators.total(), 'node')}: {common}", _LABEL_WIDTH)] if operators else []
 
     def _weight(self, flow: Flow) -> str:
         label = self._label(flow)
         if _elements(self._type(flow)):
             return label
+        if not stored_behind(self._analysis, flow.value.node):
+            return f"computed sizes {label}".rstrip()
         name = self._analysis.conventions.value_name(flow.value)
         return f"{clipped(name, max(_WIDTH - len(label), 12))} {label}".rstrip()
 

@@ -18,6 +18,14 @@ _FILLS = {
     "node": "#ffffff",
     "block": "#e6e0f8",
 }
+_FAMILY_FILLS = {
+    "product": "#ffd9b8",
+    "normalisation": "#c4eeee",
+    "activation": "#fbd3e9",
+    "pooling": "#e6efb4",
+    "layout": "#e4dfd8",
+    "conversion": "#d9dcfb",
+}
 _GROUP_FILL = "#dfeafa"
 _FAULT_COLOURS = {Severity.ERROR: "#d11a2a", Severity.WARNING: "#b36b00"}
 _ARROW_STYLES = {
@@ -61,13 +69,23 @@ def to_dot(picture: Picture) -> str:
         f"  edge {_attributes({**font, 'fontsize': '9', 'color': '#666666', 'arrowsize': '0.7'})}",
         *inside(None, "  "),
         *(f"  {names[a.source]} -> {names[a.target]} {_attributes(_arrow_look(a))}" for a in picture.arrows),
+        *_legend(picture),
         "}",
     ]
     return "\n".join(lines) + "\n"
 
 
+def _legend(picture: Picture) -> Iterator[str]:
+    """This is the only HTML label, and none of its text comes from the model."""
+    rows = (f'<tr><td bgcolor="{_FAMILY_FILLS[family]}">{label}</td></tr>' for family, label in picture.legend.items())
+    if picture.legend:
+        table = f'<table border="0" cellborder="1" color="#999999">{"".join(rows)}</table>'
+        yield f'  legend [shape="plain", style="", fontsize="9", label=<{table}>]'
+
+
 def _box_look(box: Box) -> dict[str, str]:
-    look = _caption(box) | {"fillcolor": _FILLS.get(box.kind, _GROUP_FILL)}
+    fill = _FAMILY_FILLS[box.family] if box.family else _FILLS.get(box.kind, _GROUP_FILL)
+    look = _caption(box) | {"fillcolor": fill}
     return look | {"peripheries": "2"} if box.open is False else look
 
 
@@ -77,7 +95,7 @@ def _frame_look(box: Box) -> dict[str, str]:
 
 
 def _caption(box: Box) -> dict[str, str]:
-    lines = [box.title, *box.lines]
+    lines = [box.title, *box.lines, *(f"[{remark.text}]" for remark in box.remarks)]
     look = {"tooltip": "\n".join([box.name, *(fault.message for fault in box.faults)])}
     if box.faults:
         lines += wrap(box.faults[0].message, _MESSAGE_WIDTH, max_lines=5, placeholder=" …")
@@ -86,7 +104,8 @@ def _caption(box: Box) -> dict[str, str]:
 
 
 def _arrow_look(arrow: Arrow) -> dict[str, str]:
-    label = {"label": f" {arrow.label}"} if arrow.label else {}
+    text = ": ".join(filter(None, (arrow.operand, arrow.label)))
+    label = {"label": f" {text}"} if text else {}
     return label | {"tooltip": "\n".join(arrow.values)} | _ARROW_STYLES[arrow.kind]
 
 

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
 from opgraph.diagnostics.problems import Severity
-from opgraph.graph.model import Graph, Kind, Node
+from opgraph.graph.model import START, Graph, Kind, Node
 from opgraph.inference.results import FrameResults
 from opgraph.picture.description import BoxFinding
-from opgraph.picture.folding import Item
+from opgraph.picture.items import Item
+from opgraph.picture.searching import calls_above
 
 
 class Faults:
@@ -35,7 +36,7 @@ class Faults:
             else:
                 in_graph.setdefault(node.graph, []).append(finding)
         for graph, found in in_graph.items():
-            for call in self._calls_above(graph):
+            for call in calls_above(analysis, graph):
                 self._under.setdefault(call, []).extend(found)
 
     def _subject(self, node: Node | None) -> Node | None:
@@ -43,17 +44,11 @@ class Faults:
             return self._analysis.scope(node.graph).producer(node.inputs[0], node) if node.inputs else None
         return None if node is None or node.kind is Kind.UNREADABLE else node
 
-    def _calls_above(self, graph: Graph) -> Iterator[Node]:
-        graphs, seen = [graph], {graph}
-        for block in graphs:
-            for call in self._analysis.index.calls.get(block, ()):
-                yield call
-                if call.graph not in seen:
-                    seen.add(call.graph)
-                    graphs.append(call.graph)
-
     def marks(self, node: Node) -> bool:
         return node in self._at
+
+    def marked(self) -> list[Node]:
+        return sorted(self._at, key=START)
 
     def of(self, item: Item) -> list[BoxFinding]:
         if not self._at or (item.is_open and item.kind != "block"):

@@ -1,20 +1,23 @@
-"""The tree of boxes. Blocks, modules and chunks of a long list all fold; a box's members are made on demand."""
+"""Making the tree of boxes. Blocks, modules, repeats and chunks all fold; a box's members are made on demand."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
 from math import ceil
 
+from opgraph import limits
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.inputs import is_fed
-from opgraph.analysis.modules import Module, modules_of, shared
-from opgraph.graph.model import Graph, Kind, Node
-from opgraph.inference.results import FrameResults
+from opgraph.analysis.modules import Module, module_in_name, modules_of, shared
+from opgraph.graph.model import Graph, Kind, Node, Value
 from opgraph.interruption import interruptible
+from opgraph.picture.costs import Costs
 from opgraph.picture.description import CHUNK, BoxKind
-from opgraph.picture.sources import is_stored
+from opgraph.picture.items import Instance, Item
+from opgraph.picture.repeats import modules_from_structure
+from opgraph.picture.sections import Likeness, Section, with_loose_nodes_folded, with_repeats_folded
+from opgraph.picture.sources import is_stored, stored_behind
+from opgraph.text.series import before_numbers, without_numbers
 
 # A frame around fewer nodes says less than their own names do.
 _SMALLEST_MODULE = 3
@@ -22,54 +25,15 @@ _SMALLEST_MODULE = 3
 _MOST_MEMBERS = 200
 _MOST_CHUNKS = 30
 _CHUNK_SIZE = 50
-
-
-@dataclass(eq=False)
-class Instance:
-    """A graph as one call runs it. Each call of a function has its own, with its own shapes."""
-
-    graph: Graph
-    frame: FrameResults | None
-    call: Item | None
-    prefix: str
-    shown_in: dict[Node, Item] = field(default_factory=dict)
-    """The box of each statement that is drawn: its own, or the closed one around it."""
-    taken: Counter[str] = field(default_factory=Counter)
-
-    def fresh_id(self, name: str) -> str:
-        self.taken[name] += 1
-        return f"{self.prefix}{self.taken[name]}:{len(name)}:{name}"
-
-
-@dataclass(eq=False)
-class Item:
-    id: str
-    kind: BoxKind
-    instance: Instance
-    nodes: Sequence[Node]
-    """In compute order."""
-    parent: Item | None
-    title: str = ""
-    module: Module = ()
-    """The module that all its members are in."""
-    is_open: bool = False
-    members: list[Item] | None = None
-    inner: Sequence[Instance] = ()
-    """For a block with members, the graphs that it runs."""
-    level: int = field(init=False)
-    """How many blocks and modules are around it."""
-
-    def __post_init__(self) -> None:
-        self.level = self.parent.level + (self.parent.kind in ("block", "module")) if self.parent else 0
-
-    @property
-    def folds(self) -> bool:
-        return self.kind in ("block", "module", CHUNK)
+# An overview of more boxes than this has its rows of loose nodes folded, except nodes with this share of the work.
+_MOST_IN_OVERVIEW = 10
+_NOTABLE_SHARE = 0.1
 
 
 class Folder:
-    def __init__(self, analysis: Analysis, is_drawn: Callable[[Node], bool]) -> None:
+    def __init__(self, analysis: Analysis, is_drawn: Callable[[Node], bool], costs: Costs) -> None:
         self._analysis = analysis
+        self._costs = costs
         self._is_drawn = is_drawn
         self._statements: dict[Graph, list[Node]] = {}
         self._modules: dict[Graph, dict[Node, Module]] = {}
@@ -120,20 +84,87 @@ class Folder:
 
     def _grouped(self, instance: Instance, nodes: Sequence[Node], parent: Item | None, outer: Module) -> list[Item]:
         modules = self._modules_in(instance.graph)
-        if modules and (parent is None or parent.kind != CHUNK):
+        is_part = parent is not None and parent.kind in (CHUNK, "repeat")
+        if modules and not is_part:
             # One module around everything, such as the model's own class, tells nothing apart.
             computed = (node for node in interruptible(nodes) if node.kind is Kind.NODE and not is_fed(node))
             outer = max(outer, shared(modules.get(node, ()) for node in computed), key=len)
-        depth = len(outer)
-        runs = self._runs(nodes, modules, depth)
-        if len(runs) > _MOST_MEMBERS:
+        runs = self._runs(nodes, modules, len(outer))
+        if len(runs) > limits.PICTURE_COSTED_STATEMENTS:
             return self._chunks(instance, runs, parent, outer)
-        return [self._item(instance, run, parent, depth) for run in runs]
+        sections = list(map(Section, runs))
+        if not is_part:
+            sections = self._condensed(instance, sections, parent, len(outer))
+        if len(sections) > _MOST_MEMBERS:
+            return self._chunks(instance, runs, parent, outer)
+        return [self._item(instance, section, parent, outer) for section in sections]
+
+    def _condensed(self, instance: Instance, sections: list[Section], parent: Item | None, depth: int) -> list[Section]:
+        def stands_out(node: Node) -> bool:
+            return self._costs.share([node], instance.frame) >= _NOTABLE_SHARE
+
+        if any(len(section.nodes) > 1 for section in sections):
+            # Optimisers move a few nodes of each module to the top, so a module is placed by its middle node.
+            position = {node: index for index, node in enumerate(self.statements(instance.graph))}
+            sections = sorted(sections, key=lambda section: position[section.nodes[len(section.nodes) // 2]])
+        sections = with_repeats_folded(sections, lambda section: self._likeness(instance, section, depth))
+        groups = [section for section in sections if len(section.nodes) > 1 and not section.is_interface]
+        is_outermost = parent is None or parent.kind in ("block", "body")
+        is_overview = any(is_outermost or section.kind == "repeat" for section in groups)
+        if is_overview and len(sections) > _MOST_IN_OVERVIEW:
+            return list(with_loose_nodes_folded(sections, stands_out, self._title_of_row))
+        return sections
+
+    def _title_of_row(self, nodes: list[Node]) -> str:
+        """A table that is looked up, or a weight such as `head.fc.weight`, tells more than the operators do."""
+        conventions, weights = self._analysis.conventions, self._costs.largest_weights(nodes)
+        others = [node for node in nodes if node.operation.name not in conventions.lookup_operators]
+        if weights and weights[0] not in self._costs.largest_weights(others):
+            return "embeddings"
+        names = (conventions.value_name(Value(each, 0)) for each in weights)
+        if owners := list(dict.fromkeys(owner for name in names if (owner := module_in_name(name)))):
+            title = ", ".join(owner[-1] for owner in owners[:2])
+            return title if len(owners) <= 2 else f"{title}, …"
+        operators = [node.operation.name for node in nodes if node.inputs]
+        return f"{operators[0]} … {operators[-1]}"
+
+    def _likeness(self, instance: Instance, section: Section, depth: int) -> Likeness | None:
+        analysis, node = self._analysis, section.nodes[0]
+        if len(section.nodes) > 1:
+            path = shared(self._modules_in(instance.graph).get(each, ()) for each in section.nodes)
+            name, fewest = "/".join(path[depth:]), 2
+        elif section.is_interface:
+            value = analysis.operand(node, 0) if node.kind is Kind.OUTPUT else Value(node, 0)
+            if value is None or not value.node.outputs or instance.graph.is_block:
+                return None
+            # So `past.0.key` and `past.1.value` are alike.
+            stem = before_numbers(analysis.conventions.value_name(value))
+            return Likeness(stem, (node.kind, analysis.type_of(value).shape), 4) if stem else None
+        elif analysis.conventions.callees(node.operation):
+            name, fewest = node.operation.name, 3
+        else:
+            return None
+        return Likeness(without_numbers(name) or "layer", self._costs.likeness(section.nodes, instance.frame), fewest)
 
     def _modules_in(self, graph: Graph) -> dict[Node, Module]:
         if graph not in self._modules:
-            self._modules[graph] = modules_of(self._analysis.scope(graph), self.statements(graph))
+            analysis = self._analysis
+            scope = analysis.scope(graph)
+            self._modules[graph] = modules_of(scope, analysis.index.ordering(scope).statements())
+            if not self._modules[graph] and analysis.index.size <= limits.PICTURE_COSTED_STATEMENTS:
+                self._modules[graph] = self._modules_from_structure(graph)
         return self._modules[graph]
+
+    def _modules_from_structure(self, graph: Graph) -> dict[Node, Module]:
+        analysis, scope = self._analysis, self._analysis.scope(graph)
+        statements = self.statements(graph)
+        computing = [each for each in statements if each.kind is Kind.NODE and not stored_behind(analysis, each)]
+        modules = modules_from_structure(analysis, [node for node in computing if not is_fed(node)])
+        for node in reversed(statements) if modules else ():
+            if stored_behind(analysis, node):
+                users = (user for name in node.outputs for user in scope.users.get(name, ()))
+                modules[node] = shared(modules.get(user, ()) for user in users)
+        return modules
 
     def _runs(self, nodes: Sequence[Node], modules: dict[Node, Module], depth: int) -> list[list[Node]]:
         """Gives the nodes of each module at this depth together, and each other node alone."""
@@ -149,13 +180,17 @@ class Folder:
             runs += [group] if is_module else [[node] for node in group]
         return runs
 
-    def _item(self, instance: Instance, nodes: list[Node], parent: Item | None, depth: int) -> Item:
+    def _item(self, instance: Instance, section: Section, parent: Item | None, outer: Module) -> Item:
+        nodes = section.nodes
+        if section.kind is not None:
+            item_id = instance.fresh_id(f"{section.kind} {self._analysis.conventions.node_id(nodes[-1])}")
+            return Item(item_id, section.kind, instance, nodes, parent, section.title, outer)
         if len(nodes) == 1:
             return self._single(instance, nodes[0], parent)
         modules = self._modules_in(instance.graph)
         path = shared(modules.get(node, ()) for node in nodes)
         item_id = instance.fresh_id("module " + "/".join(path))
-        return Item(item_id, "module", instance, nodes, parent, "/".join(path[depth:]), path)
+        return Item(item_id, "module", instance, nodes, parent, "/".join(path[len(outer) :]), path)
 
     def _chunks(self, instance: Instance, runs: list[list[Node]], parent: Item | None, outer: Module) -> list[Item]:
         ends = [run for run in interruptible(runs) if run[0].kind is Kind.OUTPUT or is_fed(run[0])]
@@ -184,11 +219,3 @@ class Folder:
         else:
             kind = "block" if self._analysis.index.blocks(node) else "node"
         return Item(instance.fresh_id(name), kind, instance, [node], parent)
-
-
-def visible(items: Sequence[Item]) -> Iterator[Item]:
-    """Yields each visible box, after the one around it."""
-    for item in items:
-        yield item
-        if item.is_open:
-            yield from visible(item.members or ())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
@@ -11,7 +11,7 @@ from opgraph.analysis.bindings import bindings_of_call
 from opgraph.graph.model import Node, Value
 from opgraph.interruption import interruptible
 from opgraph.picture.description import ArrowKind
-from opgraph.picture.folding import Instance, Item
+from opgraph.picture.items import Instance, Item
 from opgraph.picture.sources import stored_behind
 
 
@@ -23,11 +23,12 @@ class Flow(NamedTuple):
 
 
 class Wiring:
-    def __init__(self, analysis: Analysis, items: Iterable[Item]) -> None:
+    def __init__(self, analysis: Analysis, items: Iterable[Item], is_left_out: Callable[[Node], bool]) -> None:
         self._analysis = analysis
+        self._is_left_out = is_left_out
         self.links: dict[tuple[Item, Item, ArrowKind], dict[Flow, None]] = defaultdict(dict)
         self.weights: dict[Item, dict[Flow, None]] = defaultdict(dict)
-        """The weights that each box uses and that have no box."""
+        """The weights and the computed sizes that each box uses, and that have no box."""
         self.operators: dict[Item, Item] = {}
         """For an open block, a box for what no placeholder or result stands for, such as a branch's condition."""
 
@@ -108,7 +109,7 @@ class Wiring:
             return
         holder = owner.shown_in.get(value.node)
         if holder is None:
-            if stored_behind(self._analysis, value.node):
+            if stored_behind(self._analysis, value.node) or self._is_left_out(value.node):
                 self.weights[target][Flow(value, owner)] = None
         elif holder is not target or not target.folds or value.node is reader:
             for source in self._sources(holder, value):

@@ -20,6 +20,12 @@ def without_numbers(name: str) -> str:
     return _NUMBER.sub("", name)
 
 
+def before_numbers(name: str) -> str:
+    """Gives what comes before a name's first number, or nothing if it has none."""
+    number = _NUMBER.search(name)
+    return name[: number.start()] if number else ""
+
+
 def series_in(names: Iterable[str], separators: str = "/") -> list[Series]:
     """The last name of a series is shown without the steps that it shares with the first. A separator ends a step."""
     groups: dict[str, list[str]] = {}

@@ -14,6 +14,9 @@ export interface Box {
   faults: { severity: "error" | "warning"; message: string }[];
   place: Place;
   extent: Place[];
+  family: string | null;
+  remarks: { kind: "cpu" | "added" | "changed"; text: string }[];
+  matches: boolean;
 }
 
 export interface Arrow {
@@ -22,6 +25,7 @@ export interface Arrow {
   kind: "data" | "control" | "loop" | "cycle";
   label: string;
   values: string[];
+  operand: string;
 }
 
 export interface Centre {
@@ -30,12 +34,21 @@ export interface Centre {
   box?: string;
 }
 
+export interface Found {
+  total: number;
+  number: number | null;
+  box: string | null;
+}
+
 export interface Picture {
   title: string;
   boxes: Box[];
   arrows: Arrow[];
   notes: string[];
   centre: Centre | null;
+  legend: Record<string, string>;
+  matches: Found;
+  faults: Found;
 }
 
 export interface Position {
@@ -49,6 +62,24 @@ export interface View {
   /** Asks for the neighbourhood of a place in the text. */
   near?: Position;
   weights?: boolean;
+  shapeArithmetic?: boolean;
+  query?: string;
+  /** Asks to open the way to this match of the query. */
+  match?: number;
+  /** Asks to open the way to this one of the nodes with faults. */
+  fault?: number;
+}
+
+/** What Compare Models found in the new model. */
+export interface Changes {
+  added: string[];
+  changed: string[];
+}
+
+/** What the editor keeps of a panel while the window is reloaded. */
+export interface Saved {
+  uri: string;
+  view: View;
 }
 
 export type ToPanel =
@@ -57,7 +88,7 @@ export type ToPanel =
   | { type: "save"; format: "svg" | "png"; base64: string };
 
 export type ToPage =
-  | { type: "picture"; serial: number; picture: Picture; cursor?: Position }
+  | { type: "picture"; serial: number; uri: string; picture: Picture; cursor?: Position }
   | { type: "failure"; serial: number; message: string }
   | { type: "cursor"; position: Position }
   | { type: "stale" };

@@ -5,25 +5,46 @@ import { RequestType } from "vscode-languageclient/node";
 import { describe, showFailure } from "../messages";
 import { fileOf } from "../protocol";
 import type { Server } from "../server";
-import type { Picture, Place, ToPage, ToPanel, View } from "./description";
+import type { Changes, Picture, Place, Saved, ToPage, ToPanel, View } from "./description";
 import { pageFor } from "./page";
 
-const PictureRequest = new RequestType<{ uri: string } & View, Picture, void>("opgraph/picture");
+const PictureRequest = new RequestType<{ uri: string } & View & Partial<Changes>, Picture, void>("opgraph/picture");
+const VIEW_TYPE = "opgraph.picture";
 const SETTLING_MS = 300;
 
 export class PicturePanel {
   private static readonly shown = new Map<string, PicturePanel>();
 
-  static show(server: Server, extension: vscode.Uri, uri: vscode.Uri): void {
-    const existing = this.shown.get(uri.toString());
-    if (existing) {
-      existing.panel.reveal();
+  static show(server: Server, extension: vscode.Uri, uri: vscode.Uri, changes?: Changes): void {
+    let shown = this.shown.get(uri.toString());
+    if (shown) {
+      shown.panel.reveal();
+      shown.redrawSoon();
     } else {
-      this.shown.set(uri.toString(), new PicturePanel(server, vscode.Uri.joinPath(extension, "dist"), uri));
+      const title = `Graph of ${path.basename(fileOf(uri).fsPath)}`;
+      const panel = vscode.window.createWebviewPanel(VIEW_TYPE, title, vscode.ViewColumn.Beside, {
+        retainContextWhenHidden: true,
+      });
+      shown = new PicturePanel(server, extension, uri, panel);
     }
+    shown.changes = changes;
   }
 
-  private readonly panel: vscode.WebviewPanel;
+  /** Brings the panels back after the window is reloaded. */
+  static restoring(server: Server, extension: vscode.Uri): vscode.Disposable {
+    return vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
+      deserializeWebviewPanel: (panel, saved: Saved | undefined) => {
+        if (saved && !this.shown.has(saved.uri)) {
+          new PicturePanel(server, extension, vscode.Uri.parse(saved.uri), panel);
+        } else {
+          panel.dispose();
+        }
+        return Promise.resolve();
+      },
+    });
+  }
+
+  private changes: Changes | undefined;
   private timer: NodeJS.Timeout | undefined;
   private column = vscode.window.activeTextEditor?.viewColumn;
   /** How long typing must pause. A graph that takes the server long to describe is asked for less eagerly. */
@@ -32,12 +53,13 @@ export class PicturePanel {
 
   private constructor(
     private readonly server: Server,
-    assets: vscode.Uri,
+    extension: vscode.Uri,
     private readonly uri: vscode.Uri,
+    private readonly panel: vscode.WebviewPanel,
   ) {
-    const title = `Graph of ${path.basename(fileOf(uri).fsPath)}`;
-    const options = { enableScripts: true, retainContextWhenHidden: true, localResourceRoots: [assets] };
-    this.panel = vscode.window.createWebviewPanel("opgraph.picture", title, vscode.ViewColumn.Beside, options);
+    PicturePanel.shown.set(uri.toString(), this);
+    const assets = vscode.Uri.joinPath(extension, "dist");
+    this.panel.webview.options = { enableScripts: true, localResourceRoots: [assets] };
     this.panel.webview.html = pageFor(this.panel.webview, assets);
 
     const listeners = vscode.Disposable.from(
@@ -103,10 +125,12 @@ export class PicturePanel {
       await vscode.workspace.openTextDocument(this.uri);
       const client = await this.server.running();
       const began = Date.now();
-      const picture = await client.sendRequest(PictureRequest, { ...view, uri: this.uri.toString() });
+      const uri = this.uri.toString();
+      const picture = await client.sendRequest(PictureRequest, { ...view, ...this.changes, uri });
       this.patience = Math.max(SETTLING_MS, Date.now() - began);
       const active = this.editor()?.selection.active;
-      this.post({ type: "picture", serial, picture, cursor: active && { line: active.line, character: active.character } });
+      const cursor = active && { line: active.line, character: active.character };
+      this.post({ type: "picture", serial, uri, picture, cursor });
     } catch (error) {
       this.post({ type: "failure", serial, message: describe(error) });
     }

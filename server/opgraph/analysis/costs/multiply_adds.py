@@ -60,9 +60,9 @@ def work_of(analysis: Analysis, frame: FrameResults) -> Work:
     return analysis.derived(_Counter).of_frame(frame)
 
 
-def work_of_node(analysis: Analysis, node: Node, frame: FrameResults) -> Work:
-    """Counts one node, for a hover. Its own count is put down to no module, since placing it takes a pass."""
-    return analysis.derived(_Counter).of_nodes([node], frame, lambda _: ())
+def work_of_nodes(analysis: Analysis, nodes: Iterable[Node], frame: FrameResults) -> Work:
+    """Counts some nodes of a graph. Their own counts are put down to no module, since placing them takes a pass."""
+    return analysis.derived(_Counter).of_nodes(nodes, frame, lambda _: ())
 
 
 class _Counter:

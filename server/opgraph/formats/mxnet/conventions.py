@@ -23,7 +23,8 @@ class MxnetConventions(Conventions):
     addresses_by_node = True
     has_unique_names = True
     reshaping_operators = ("Reshape", "reshape", "_npx_reshape", "_np_reshape")
-    shape_operators = ("shape_array", "size_array", "zeros_like", "ones_like")
+    size_operators = ("shape_array", "size_array")
+    shape_operators = (*size_operators, "zeros_like", "ones_like")
 
     def __init__(self, model: Model) -> None:
         assert isinstance(model, SymbolModel)

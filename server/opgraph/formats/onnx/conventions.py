@@ -22,7 +22,8 @@ class OnnxConventions(Conventions):
     has_unique_labels = True
     reshaping_operators = ("Reshape",)
     type_copying_operators = ("CastLike",)
-    shape_operators = ("Shape", "Size", "EyeLike", "RandomNormalLike", "RandomUniformLike")
+    size_operators = ("Shape", "Size")
+    shape_operators = (*size_operators, "EyeLike", "RandomNormalLike", "RandomUniformLike")
     rearranging_operators = ("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Expand", "Tile")
     joining_operators = ("Concat",)
     slicing_operators = ("Slice",)

@@ -27,7 +27,8 @@ _CHANNEL_AXES = {_NHWC: 3, _NCHW: 1}
 class TensorFlowConventions(Conventions):
     addresses_by_node = True
     reshaping_operators = ("Reshape",)
-    shape_operators = ("Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike")
+    size_operators = ("Shape", "ShapeN", "Size", "Rank")
+    shape_operators = (*size_operators, "ZerosLike", "OnesLike")
     rearranging_operators = ("Identity", "StopGradient", "Reshape", "Squeeze", "ExpandDims", "Transpose", "Tile")
     joining_operators = ("Pack",)
     slicing_operators = ("Slice", "StridedSlice")

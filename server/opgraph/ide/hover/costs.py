@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.analysis.costs.multiply_adds import NO_RULE, Work, work_of_node
+from opgraph.analysis.costs.multiply_adds import NO_RULE, Work, work_of_nodes
 from opgraph.analysis.costs.parameters import parameters_read_by
 from opgraph.analysis.costs.printing import show_cost, show_rounded, show_sizes
 from opgraph.graph.dimensions import symbols_of
@@ -18,10 +18,10 @@ def cost_lines(analysis: Analysis, node: Node) -> list[Line]:
     if not analysis.complete:
         return []
     frames = list(dict.fromkeys(visit.frame for visit in analysis.visits(node.graph)))
-    work = work_of_node(analysis, node, analysis.any_frame(node.graph))
+    work = work_of_nodes(analysis, [node], analysis.any_frame(node.graph))
     lines: list[Line] = []
     if work.total:
-        differs = any(work_of_node(analysis, node, frame).total != work.total for frame in frames[1:])
+        differs = any(work_of_nodes(analysis, [node], frame).total != work.total for frame in frames[1:])
         shown = InlineCode(show_cost(work.total))
         if len(shown.text) > _LONGEST_EXPRESSION:
             shown = InlineCode(_at_example(analysis, work))
