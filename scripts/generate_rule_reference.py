@@ -1,4 +1,4 @@
-"""Writes what is derived from the codes' declarations: docs/rules.md, their pages, and their list in the schema."""
+"""Writes what is derived from the codes' declarations: docs/rules.md, their pages, and their lists in settings."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from opgraph.diagnostics import codes
 
 ROOT = Path(__file__).parents[1]
 SCHEMA = ROOT / "schemas" / "settings.schema.json"
+MANIFEST = ROOT / "vscode-client" / "package.json"
 INTRODUCTION = """\
 # Rules
 
@@ -40,9 +41,25 @@ def settings_schema() -> str:
     )
 
 
+def extension_manifest() -> str:
+    """Gives the manifest with the rules that VS Code's settings offer replaced. The rest of it is written by hand."""
+    text = MANIFEST.read_text("utf-8")
+    severities = json.loads(text)["contributes"]["configuration"]["properties"]["opgraph.rules"]["additionalProperties"]
+    # VS Code follows no references here, so each rule repeats the severities.
+    rules = ",\n".join(f"{json.dumps(code)}: {json.dumps(severities)}" for code in codes.ALL)
+    listing = f"\n{textwrap.indent(rules, ' ' * 12)}\n          }}"
+    return re.sub(
+        r'("opgraph.rules": \{.*?"properties": \{).*?\n {10}\}',
+        lambda found: found[1] + listing,
+        text,
+        count=1,
+        flags=re.DOTALL,
+    )
+
+
 def generated_files() -> dict[Path, str]:
     pages = {code.page_path: code.page for code in codes.ALL.values()}
-    return {ROOT / "docs" / "rules.md": manual(), SCHEMA: settings_schema(), **pages}
+    return {ROOT / "docs" / "rules.md": manual(), SCHEMA: settings_schema(), MANIFEST: extension_manifest(), **pages}
 
 
 if __name__ == "__main__":

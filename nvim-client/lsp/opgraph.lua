@@ -11,7 +11,7 @@ return {
   end,
   capabilities = {
     workspace = { textDocumentContent = { dynamicRegistration = false } },
-    experimental = { opgraphRewrite = true },
+    experimental = { opgraphRewrite = true, opgraphChoose = true },
   },
   handlers = {
     ["workspace/textDocumentContent/refresh"] = function(_, parameters)
@@ -22,6 +22,9 @@ return {
   commands = {
     ["opgraph.editAsText"] = function(_, context)
       require("opgraph.commands").edit(context.bufnr)
+    end,
+    ["opgraph.choose"] = function(command, context)
+      require("opgraph.commands").choose(context.bufnr, command.arguments[1])
     end,
     ["opgraph.rewrite"] = function(command, context)
       require("opgraph.commands").rewrite(context.bufnr, command.arguments[1])

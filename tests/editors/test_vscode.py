@@ -2,12 +2,15 @@
 
 import re
 
+import onnx
 import pytest
 
 from opgraph.workspace.loading import read_file
 from tests.editors import models
 from tests.editors.tools import eventually
+from tests.editors.workbench import Panel
 from tests.formats.cntk.builder import crosswise
+from tests.support import onnx_text
 
 pytestmark = pytest.mark.editor
 
@@ -84,11 +87,15 @@ def test_compare_models(code):
     models.write_binary(code.folder / "after.onnx", "Sigmoid")
     code.open("after.onnx")
     code.run("opgraph: Compare Models...")
+    # The dialogue fills in its own text once it has listed the folder.
+    code.expect(code.page.locator(".quick-input-list")).to_contain_text(old.name)
     code.answer("The old model", str(old))
     comparison = code.page.locator(".monaco-diff-editor")
     code.expect(comparison.locator(".editor.modified")).to_contain_text("y = Sigmoid (h)")
     code.expect(comparison.locator(".editor.modified .line-insert")).to_have_count(1)
     code.expect(code.page.get_by_text("1 node changed").first).to_be_attached()
+    code.page.get_by_role("button", name="Show in Graph").click()
+    code.expect(Panel(code, is_open=True).frame.locator(".box[data-remark=changed] .title")).to_have_text("Sigmoid")
 
 
 def test_the_status_item_says_what_is_assumed(code, tmp_path):
@@ -124,13 +131,51 @@ def test_the_status_item_says_what_is_assumed(code, tmp_path):
 
 
 def test_a_closed_model_s_problem_leads_to_its_line(code):
-    model = models.write_binary(code.folder / "unopened.onnx", width=6)
+    model = models.write_binary(code.folder / "unopened.onnx", width=6).rename(code.folder / "unopened.onnx.bak")
+    label = code.explorer_row(model.name).locator("xpath=ancestor::*[contains(@class, 'explorer-item')]")
+    code.expect(label).to_have_attribute("aria-label", re.compile("1 error in this model"))
     code.run("View: Focus Problems (Errors, Warnings, Infos)")
     code.page.locator(".markers-panel .monaco-list-row").filter(has_text="[6, 300]").first.click()
     code.expect(code.lines).to_contain_text("MatMul")
     code.expect(code.position).to_contain_text(f"Ln {models.place_of(listing_of(model), 'MatMul')[0]},")
+    code.expect(code.language).to_contain_text("ONNX Text")
     code.run("View: Toggle Panel Visibility")
     model.unlink()
+
+
+def test_a_listing_opens_with_its_weights_folded(code):
+    onnx.save(onnx.parser.parse_model(models.encoder(12)), code.folder / "layers.onnx")
+    code.open("layers.onnx")
+    code.expect(code.editor.locator(".inline-folded")).to_have_count(1)
+    code.expect(code.lines).to_contain_text("Gather")
+    code.expect(code.lines).not_to_contain_text("float[4,4] w3")
+
+
+def test_source_actions_say_why_they_cannot_apply_and_schedules_are_picked(code):
+    nodes = "g (float[2] x) => (float[2] y) {\n  b = Abs (x)\n  a = Neg (x)\n  y = Add (a, b)\n}\n"
+    rows = code.page.locator(".action-widget .monaco-list-row")
+    code.open("cyclic.onnxtxt", onnx_text(nodes.replace("Abs (x)", "Abs (y)")))
+    code.expect(code.errors.first).to_be_attached()
+    code.run("Source Action...")
+    for title, reason in (("Sort the", "has a cycle"), ("Schedule the", "has a cycle"), ("Fix all", "No fault here")):
+        code.expect(rows.filter(has_text=title)).to_contain_text(reason)
+    code.page.keyboard.press("Escape")
+
+    code.open("scheduled.onnxtxt", onnx_text(nodes))
+    code.expect_graph("3 nodes")
+    code.run("Source Action...")
+    code.expect(rows.filter(has_text="Schedule the nodes")).to_have_count(1)
+    code.page.keyboard.press("Enter")
+    code.answer("Schedule the nodes", "by name")
+    eventually(lambda: code.text().index("Neg") < code.text().index("Abs"))
+
+
+def test_an_empty_file_is_offered_a_model(code):
+    code.open("empty.onnxtxt", "")
+    code.run("Trigger Suggest")
+    code.expect(code.page.locator(".suggest-widget .monaco-list-row.focused")).to_contain_text("model")
+    code.page.keyboard.press("Enter")
+    code.expect_graph("onnx: 1 node")
 
 
 def test_targets_are_picked_on_the_status_bar(code, tmp_path):

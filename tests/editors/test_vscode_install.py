@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -75,3 +76,28 @@ def test_it_installs_the_wheel_that_it_carries_and_keeps_a_server_that_works(tmp
         eventually(lambda: not list(storage.glob("environment/installed-*")), INSTALLING_SECONDS)
         server.unlink()
         expect_a_working_server(code, "replaced.onnxtxt")
+
+
+def write_python_extension(path):
+    """Writes a stand-in for the Python extension, whose active environment is the one that runs these tests."""
+    manifest = {"name": "python", "publisher": "ms-python", "version": "0.0.1", "main": "main.js"}
+    manifest |= {"engines": {"vscode": "^1.106.0"}, "activationEvents": []}
+    script = f"""exports.activate = () => ({{ environments: {{
+        getActiveEnvironmentPath: () => ({{ path: {json.dumps(sys.executable)} }}),
+        resolveEnvironment: async ({{ path }}) => ({{ executable: {{ uri: require("vscode").Uri.file(path) }} }}),
+    }} }});"""
+    with zipfile.ZipFile(path, "w") as package:
+        package.writestr("extension/package.json", json.dumps(manifest))
+        package.writestr("extension/main.js", script)
+    return path
+
+
+def test_it_finds_the_server_in_the_python_extension_s_environment(tmp_path_factory):
+    home, folder = (tmp_path_factory.mktemp(name) for name in ("home", "project"))
+    others = [entry for entry in os.get_exec_path() if not shutil.which("opgraph", path=entry)]
+    stand_in = write_python_extension(home / "python.vsix")
+    with launch(home, folder, os.pathsep.join(others), other_extensions=[stand_in]) as code:
+        code.open("misspelt.onnxtxt", models.MISSPELT)
+        code.expect(code.errors).to_have_count(1)
+    [log] = home.glob("logs/*/exthost*/opgraph.opgraph/opgraph.log")
+    assert f"Starting {Path(sys.executable).with_name('opgraph')}" in log.read_text()

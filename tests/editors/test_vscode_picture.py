@@ -47,8 +47,12 @@ def test_arrows_follow_a_dragged_node(code, panel):
     code.page.mouse.up()
     eventually(lambda: panel.box("finish").bounding_box()["x"] == pytest.approx(before["x"] + 120, abs=2))
     assert tip.bounding_box()["x"] == pytest.approx(tip_before["x"] + 120, abs=2)
+    dragged = panel.box("finish").bounding_box()
+    panel.frame.locator(".toggle").click()
+    eventually(lambda: panel.arrows() == OPENED)
+    assert panel.box("finish").bounding_box() == pytest.approx(dragged, abs=2)
     panel.frame.get_by_role("button", name="Reset").click()
-    eventually(lambda: tip.bounding_box()["x"] == pytest.approx(tip_before["x"], abs=2))
+    eventually(lambda: panel.box("finish").bounding_box()["x"] < dragged["x"] - 50)
 
 
 def test_text_and_picture_lead_to_each_other_and_edits_redraw(code, panel):
@@ -72,6 +76,7 @@ def test_keyboard_search_and_neighbourhood(code, panel):
     panel.canvas.press("/")
     code.page.keyboard.type("mix")
     code.page.keyboard.press("Enter")
+    code.expect(panel.box("mix")).to_have_attribute("aria-selected", "true")
     code.page.keyboard.press("Escape")
     code.page.keyboard.press("Space")
     eventually(lambda: panel.arrows() == OPENED)
@@ -80,7 +85,31 @@ def test_keyboard_search_and_neighbourhood(code, panel):
     code.page.keyboard.press("ArrowDown")
     code.expect(panel.frame.locator("#details")).to_contain_text("product: float32[5, 3]")
     code.page.keyboard.press("a")
-    code.expect(panel.frame.locator("#notes")).to_contain_text("Around")
+    code.expect(panel.frame.locator("#notes")).to_contain_text("Around 'left'")
+    file = next(code.folder.glob("test_keyboard_search*"))
+    file.write_text(models.CROSSWISE.replace("left", "renamed"))
+    code.expect(panel.frame.locator("#notes")).to_contain_text("Around 'renamed'")
+
+
+def test_find_and_faults_reach_into_folded_layers_and_the_view_outlasts_a_reload(code):
+    code.open("layers.onnxtxt", models.encoder().replace("Flatten (shares2)", "Flaten (shares2)"))
+    panel = Panel(code)
+    panel.frame.locator("#search").fill("softmax")
+    code.expect(panel.frame.locator("#matches")).to_have_text("3 matches")
+    for number in (1, 2):
+        panel.frame.locator("#search").press("Enter")
+        code.expect(panel.frame.locator("#matches")).to_have_text(f"{number} of 3 matches")
+    code.expect(panel.box("/encoder/layer.1/shares1")).to_have_attribute("aria-selected", "true")
+    code.expect(panel.box("/encoder/layer.1/shares1")).to_be_in_viewport()
+
+    panel.frame.get_by_role("button", name="1 fault").click()
+    code.expect(panel.box("/encoder/layer.2/flat2")).to_have_attribute("aria-selected", "true")
+    panel.frame.get_by_role("button", name="Shape arithmetic").click()
+    code.expect(panel.box("/encoder/layer.2/shape2")).to_be_attached()
+
+    with code.page.expect_navigation():
+        code.run("Developer: Reload Window")
+    code.expect(Panel(code, is_open=True).box("/encoder/layer.2/shape2")).to_be_attached()
 
 
 def test_a_hostile_name_stays_text_on_screen_and_in_exports(code):
@@ -97,5 +126,5 @@ def test_a_hostile_name_stays_text_on_screen_and_in_exports(code):
         panel.frame.get_by_role("button", name=file.suffix[1:].upper()).click()
         code.accept_file_name(file.name)
         eventually(lambda file=file: file.exists() and file.stat().st_size > 1000)
-    assert name in [text.text for text in ElementTree.parse(svg).iterfind(".//{*}text")]
+    assert {name, "Activation"} < {text.text for text in ElementTree.parse(svg).iterfind(".//{*}text")}
     assert png.read_bytes().startswith(b"\x89PNG")

@@ -40,7 +40,7 @@ _SETTINGS = {
 
 
 @contextmanager
-def _code_server(home, path, settings):
+def _code_server(home, path, settings, others):
     """Yields its address."""
     assert VSIX.exists(), "Package the extension first: npm run package, in vscode-client."
     command = Path(program("code-server"))
@@ -51,7 +51,8 @@ def _code_server(home, path, settings):
     (home / "User").mkdir()
     (home / "User" / "settings.json").write_text(json.dumps(_SETTINGS | settings))
     base = [command, "--user-data-dir", home, "--extensions-dir", home / "extensions"]
-    subprocess.run([*base, "--install-extension", VSIX], env=environment, check=True, timeout=PATIENCE_SECONDS)
+    installing = [word for package in (VSIX, *others) for word in ("--install-extension", package)]
+    subprocess.run([*base, *installing], env=environment, check=True, timeout=PATIENCE_SECONDS)
     log = home / "code-server.log"
     with log.open("w") as output:
         arguments = [*base, "--bind-addr", "127.0.0.1:0", *_SERVING.split()]
@@ -64,11 +65,14 @@ def _code_server(home, path, settings):
 
 
 @contextmanager
-def launch(home, folder, path=None, settings=None):
+def launch(home, folder, path=None, settings=None, other_extensions=()):
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=PATIENCE_SECONDS * 1000)
-    with _code_server(home, path or os.environ["PATH"], settings or {}) as address, sync_playwright() as playwright:
+    with (
+        _code_server(home, path or os.environ["PATH"], settings or {}, other_extensions) as address,
+        sync_playwright() as playwright,
+    ):
         browser = playwright.chromium.launch(executable_path=program("chromium"), args=_OFFLINE.split())
         page = browser.new_page(viewport={"width": 1400, "height": 900})
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
@@ -193,9 +197,10 @@ class Workbench:
 class Panel:
     """The picture of the graph in the active editor."""
 
-    def __init__(self, code):
-        code.expect_graph("node")
-        code.run("opgraph: Show Graph")
+    def __init__(self, code, is_open=False):
+        if not is_open:
+            code.expect_graph("node")
+            code.run("opgraph: Show Graph")
         self.frame = code.page.frame_locator("iframe.webview.ready").frame_locator("#active-frame")
         self.canvas = self.frame.locator("#canvas")
         self.frame.locator(".box").first.wait_for()

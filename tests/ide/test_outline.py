@@ -1,11 +1,16 @@
+import onnx
+
 from opgraph.ide.directory import directory_of
-from opgraph.ide.folding import folds
+from opgraph.ide.folding import folds, weight_list
 from opgraph.ide.inlay_hints import inlay_hints
 from opgraph.ide.symbols import document_symbols
 from opgraph.ide.tokens import tokens
 from opgraph.text.document import TextDocument
 from opgraph.text.spans import Span
+from opgraph.workspace import loading
+from tests.editors.models import encoder
 from tests.ide.marked import CALLS, LOOP, mark, marked
+from tests.support import analyse
 
 
 def outline(text, **options):
@@ -74,3 +79,13 @@ def test_search_finds_whole_names_apart_from_parts():
     assert search("/\u0130/Conv", False) == [("/\u0130/Conv_1", 3)]
     assert search("conv", False) == [("/\u0130/Conv", 2), ("/\u0130/Conv_1", 3)]
     assert [name for name, _ in search("", False)] == ["g", "x", "a", "/\u0130/Conv", "b", "/\u0130/Conv_1"]
+
+
+def test_a_listing_s_weights_can_be_folded(tmp_path):
+    path = tmp_path / "net.onnx"
+    onnx.save(onnx.parser.parse_model(encoder(9)), path)
+    model = loading.read_file(path).model
+    first, last = weight_list(model, TextDocument(model.text))
+    lines = model.text.splitlines()
+    assert (lines[first], last - first, lines[last + 1]) == ("<", 12, ">")
+    assert weight_list(analyse(encoder(9)).model, TextDocument(encoder(9))) is None

@@ -120,3 +120,29 @@ async def test_completion_and_signature_help_while_typing(resolving, bare_editor
     assert signature["label"][slice(*signature["parameters"][help_["activeParameter"]]["label"])] == "B: T"
     bare = await bare_editor.ask_at("signatureHelp", bare_editor.open(uri, text), 3, 15)
     assert [each["label"] for each in bare["signatures"][0]["parameters"]] == ["A: T", "B: T"]
+
+
+async def test_a_client_that_can_gets_reasons_one_schedule_entry_and_snippets(tmp_path):
+    capabilities = {
+        "workspace": {"applyEdit": True},
+        "experimental": {"opgraphChoose": True},
+        "textDocument": {
+            "codeAction": RESOLVING["textDocument"]["codeAction"] | {"disabledSupport": True},
+            "completion": {"completionItem": {"snippetSupport": True}},
+        },
+    }
+    async with started(None, capabilities) as client:
+        found = await actions(client, client.open("untitled:sorted", SORTED), 2, 3, only=["source"])
+        assert found["Sort the graph: Each node is below those that it reads already."]["disabled"]
+        assert [title for title in found if title.startswith("Schedule")] == ["Schedule the nodes..."]
+
+        broken = client.open("untitled:broken", UNSORTED.replace("Relu (x)", "Relu (x"))
+        found = await actions(client, broken, 2, 3, only=["source"])
+        assert [action["disabled"]["reason"][:31] for action in found.values()] == [
+            "Part of the text cannot be read"
+        ] * 3
+
+        [item] = (await client.ask_at("completion", client.open((tmp_path / "new.onnxtxt").as_uri(), ""), 0, 0))[
+            "items"
+        ]
+        assert (item["insertTextFormat"], "${2:net}" in item["textEdit"]["newText"]) == (2, True)

@@ -159,3 +159,15 @@ async def test_a_change_that_is_polled_and_then_reported_gets_one_complaint(edit
     await editor.ask("opgraph/status", uri=uri)
     assert sum("'polled' is not a setting" in shown.message for shown in editor.messages) == 1
     editor.close(uri)
+
+
+async def test_an_editable_text_is_marked_while_its_binary_differs(editor, tmp_path):
+    model = saved(tmp_path / "net.onnx", SOUND)
+    written_to = await editor.command("editAsText", uri=model.as_uri())
+    uri = editor.open(written_to["uri"], (tmp_path / "net.onnxtxt").read_text("utf-8"))
+    await editor.marks(uri)
+    once_unlocked(saved, model, SOUND.replace("Add", "Mul"))
+    [mark] = await editor.marks(uri, "missing-external-data")
+    assert "'net.onnx' has changed since this text was made" in mark["message"]
+    once_unlocked(saved, model, SOUND)
+    await editor.marks(uri)

@@ -70,9 +70,18 @@ async function setInput(server: Server, document: vscode.TextDocument): Promise<
   }
 }
 
+/** A code action that stands for several lets the user pick one. */
+async function choose({ title, choices }: { title: string; choices: vscode.Command[] }): Promise<void> {
+  const items = choices.map((choice) => ({ label: choice.title, choice }));
+  const chosen = (await vscode.window.showQuickPick(items, { title }))?.choice;
+  if (chosen) {
+    await vscode.commands.executeCommand(chosen.command, ...((chosen.arguments ?? []) as unknown[]));
+  }
+}
+
 export function registerCommands(server: Server, extension: vscode.Uri): vscode.Disposable[] {
   const explanations = vscode.window.createOutputChannel("opgraph: Explanation");
-  const comparisons = new Comparisons(server);
+  const comparisons = new Comparisons(server, extension);
   const commands: Record<string, (target: Target, selection: unknown) => unknown> = {
     openListing: chooseListing,
     editAsText: async (target) => editAsText(server, await documentAt(target)),
@@ -97,5 +106,8 @@ export function registerCommands(server: Server, extension: vscode.Uri): vscode.
   const rewriting = vscode.commands.registerCommand(REWRITE, (offer: RewriteOffer) =>
     rewrite(server, offer).catch(showFailure),
   );
-  return [explanations, comparisons, rewriting, ...registered];
+  const choosing = vscode.commands.registerCommand("opgraph.choose", (offer: Parameters<typeof choose>[0]) =>
+    choose(offer).catch(showFailure),
+  );
+  return [PicturePanel.restoring(server, extension), explanations, comparisons, rewriting, choosing, ...registered];
 }

@@ -1,8 +1,10 @@
 // Compare Models: two listings side by side, which the server aligns so that only real changes differ.
 import path from "node:path";
 import * as vscode from "vscode";
-import { withoutLinks } from "./messages";
-import { type Compared, fileOf } from "./protocol";
+import { openListing } from "./listings";
+import { showFailure, withoutLinks } from "./messages";
+import { PicturePanel } from "./picture/panel";
+import { type Compared, fileOf, listingOf } from "./protocol";
 import type { Server } from "./server";
 
 /** The language client serves no document of this scheme. An aligned listing is for reading, and is no model. */
@@ -39,7 +41,10 @@ export class Comparisons implements vscode.TextDocumentContentProvider {
     vscode.workspace.onDidCloseTextDocument((document) => document.isClosed && this.texts.delete(document.uri.toString())),
   ];
 
-  constructor(private readonly server: Server) {}
+  constructor(
+    private readonly server: Server,
+    private readonly extension: vscode.Uri,
+  ) {}
 
   provideTextDocumentContent(uri: vscode.Uri): string {
     return this.texts.get(uri.toString()) ?? "# This comparison is no longer kept. Run Compare Models again.\n";
@@ -57,9 +62,17 @@ export class Comparisons implements vscode.TextDocumentContentProvider {
     const sides = [await this.open("old", old, compared.old), await this.open("new", current, compared.new)];
     await vscode.commands.executeCommand("vscode.diff", ...sides, `${nameOf(old)} ↔ ${nameOf(current)}`);
     this.report.replace(compared.report);
-    void vscode.window
-      .showInformationMessage(withoutLinks(compared.summary), "Show Report")
-      .then((choice) => choice && this.report.show(true));
+    this.offerViews(current, compared).catch(showFailure);
+  }
+
+  private async offerViews(model: vscode.Uri, { summary, added, changed, isBinary }: Compared): Promise<void> {
+    const choice = await vscode.window.showInformationMessage(withoutLinks(summary), "Show Report", "Show in Graph");
+    if (choice === "Show Report") {
+      this.report.show(true);
+    } else if (choice === "Show in Graph") {
+      await (isBinary ? openListing(fileOf(model)) : vscode.window.showTextDocument(model));
+      PicturePanel.show(this.server, this.extension, isBinary ? listingOf(fileOf(model)) : model, { added, changed });
+    }
   }
 
   private async open(side: string, model: vscode.Uri, text: string): Promise<vscode.Uri> {

@@ -1,5 +1,6 @@
 import type * as vscode from "vscode";
 import { registerCommands } from "./commands";
+import { markFaultyModels } from "./decorations";
 import { watchForGraphs } from "./documents";
 import { Listings } from "./listings";
 import { Server } from "./server";
@@ -14,6 +15,7 @@ export function activate(context: vscode.ExtensionContext): void {
     new StatusItem(server),
     ...registerCommands(server, context.extensionUri),
     ...watchForGraphs(server),
+    ...markFaultyModels(),
   );
 }
 

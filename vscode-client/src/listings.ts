@@ -74,6 +74,10 @@ export class Listings implements vscode.TextDocumentContentProvider {
     if (document.uri.scheme !== LISTING_SCHEME) {
       return;
     }
+    if (document.languageId === "plaintext") {
+      // It was opened by a click on a problem, and its model has an unusual extension. This opens it anew.
+      void vscode.languages.setTextDocumentLanguage(document, "onnx-text");
+    }
     const model = fileOf(document.uri).fsPath;
     // A file's name may hold the characters of a pattern.
     const watcher = vscode.workspace.createFileSystemWatcher(new vscode.RelativePattern(path.dirname(model), "*"));

@@ -1,11 +1,12 @@
 import * as vscode from "vscode";
 import { listingOf } from "./protocol";
 
+/** A server of an earlier release does not say which problems are a binary's. */
 const BINARY = /\.(onnx|pb|meta|model|dnn|cmf)$/i;
 
-function isClosedModel(uri: vscode.Uri): boolean {
+function isClosedModel(uri: vscode.Uri, problems: (vscode.Diagnostic & { data?: { listing?: string } })[]): boolean {
   const isText = () => vscode.workspace.textDocuments.some((document) => document.uri.toString() === uri.toString());
-  return uri.scheme === "file" && BINARY.test(uri.path) && !isText();
+  return uri.scheme === "file" && (problems.some(({ data }) => data?.listing) || (BINARY.test(uri.path) && !isText()));
 }
 
 /** The problems of binaries whose listings are closed. They are filed under the listing, so a click finds the line. */
@@ -14,7 +15,7 @@ export class ClosedModelProblems {
 
   /** Keeps a closed model's problems, and gives back any others. */
   divert(uri: vscode.Uri, problems: vscode.Diagnostic[]): vscode.Diagnostic[] {
-    if (!isClosedModel(uri)) {
+    if (!isClosedModel(uri, problems)) {
       this.collection.delete(listingOf(uri));
       return problems;
     }

@@ -46,10 +46,10 @@ export const StatusRequest = new RequestType<{ uri: string }, Status | null, voi
 
 export const StatusChanged = new NotificationType<object>("opgraph/statusChanged");
 
-/** Asks the server to send `StatusChanged`, and to offer rewrites through the command `opgraph.rewrite`. */
+/** Asks the server to send `StatusChanged`, and to use the commands `opgraph.rewrite` and `opgraph.choose`. */
 export const extensions: StaticFeature = {
   fillClientCapabilities(capabilities) {
-    const ours = { opgraphStatusChanged: true, opgraphRewrite: true };
+    const ours = { opgraphStatusChanged: true, opgraphRewrite: true, opgraphChoose: true };
     capabilities.experimental = { ...(capabilities.experimental as object | undefined), ...ours };
   },
   initialize() {},
@@ -73,6 +73,10 @@ export interface Compared {
   new: string;
   summary: string;
   report: string;
+  added: string[];
+  changed: string[];
+  /** Whether the new model is a binary. */
+  isBinary: boolean;
 }
 
 export interface Written {

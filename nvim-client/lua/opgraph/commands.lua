@@ -105,6 +105,18 @@ function M.rewrite(buffer, offer)
   end)
 end
 
+--- A code action that stands for several lets the user pick one.
+function M.choose(buffer, offer)
+  local function title_of(choice)
+    return choice.title
+  end
+  vim.ui.select(offer.choices, { prompt = offer.title, format_item = title_of }, function(choice)
+    if choice then
+      request(buffer, "applyAction", choice.arguments[1], function() end)
+    end
+  end)
+end
+
 local subcommands = {}
 
 function subcommands.listing(_, words)

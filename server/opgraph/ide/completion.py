@@ -1,7 +1,8 @@
-"""Complete operators at the model's version, attributes and their few values, and the values in scope."""
+"""Complete operators at the model's version, attributes and their few values, values in scope, and constructs."""
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from enum import Enum
@@ -10,8 +11,8 @@ from typing import NamedTuple
 
 from opgraph.analysis.analysis import Analysis
 from opgraph.edits.writers import completer_of
-from opgraph.formats.base.completion import Completer, Slot, Wanted
-from opgraph.formats.registry import docs_of
+from opgraph.formats.base.completion import Completer, Slot, Template, Wanted
+from opgraph.formats.registry import docs_of, formats
 from opgraph.graph.model import START, Graph, Kind, Node, Value
 from opgraph.graph.types import UNKNOWN
 from opgraph.ide.labels import attribute_label
@@ -21,6 +22,7 @@ from opgraph.text.spans import Span
 
 # Past this many, the editor asks again as more is typed.
 _MOST_DESCRIBED = 300
+_ONE_WORD = re.compile(r"\ufeff?\s*+(\w*+)\s*+")
 
 
 class Category(Enum):
@@ -30,6 +32,8 @@ class Category(Enum):
     WEIGHT = "weight"
     ATTRIBUTE = "attribute"
     CHOICE = "choice"
+    KEYWORD = "keyword"
+    CONSTRUCT = "construct"
 
 
 class Proposal(NamedTuple):
@@ -39,6 +43,8 @@ class Proposal(NamedTuple):
     """As it is written here."""
     detail: str = ""
     description: str = ""
+    snippet: str = ""
+    """The text with blanks to fill in, if it has any."""
 
 
 class Completion(NamedTuple):
@@ -50,11 +56,36 @@ class Completion(NamedTuple):
 
 
 def completion_at(analysis: Analysis, offset: int) -> Completion | None:
-    completer = completer_of(analysis)
-    slot = None if completer is None else completer.slot_at(offset)
-    if completer is None or slot is None:
+    if (completer := completer_of(analysis)) is None:
         return None
-    graph, typed = analysis.graph_at(offset), completer.text[slot.span.start : offset].strip("\"'^").lower()
+    if (slot := completer.slot_at(offset)) is None:
+        outside = completer.templates_at(offset)
+        return outside and Completion(outside[0], list(map(_proposal, outside[1])), False)
+    graph = analysis.graph_at(offset)
+    found = _words(completer, slot, graph, completer.text[slot.span.start : offset].strip("\"'^").lower())
+    schema = docs_of(analysis).schema(slot.operation, graph) if slot.wanted is not Wanted.INPUT else None
+    constructs = {template.label: _proposal(template) for template in completer.templates_in(slot, schema)}
+    candidates = [constructs.pop(candidate.label, candidate) for candidate in found.candidates]
+    return found._replace(candidates=[*candidates, *constructs.values()])
+
+
+def skeleton_for(text: str, offset: int, suffix: str) -> Completion | None:
+    """Offers a whole model in a file that holds no more than the word that is being typed."""
+    if (word := _ONE_WORD.fullmatch(text)) is None:
+        return None
+    found = [_proposal(template) for format_ in formats() if (template := format_.skeleton(suffix.lower()))]
+    span = Span(*word.span(1)) if word[1] else Span(offset, offset)
+    return Completion(span, found, False) if found else None
+
+
+def _proposal(template: Template) -> Proposal:
+    text = template.plain_text
+    category = Category.CONSTRUCT if "\n" in text else Category.KEYWORD
+    snippet = "" if text == template.snippet else template.snippet
+    return Proposal(category, template.label, text, description=template.description, snippet=snippet)
+
+
+def _words(completer: Completer, slot: Slot, graph: Graph, typed: str) -> Completion:
     if slot.wanted is Wanted.OPERATOR:
         return _operators(completer, slot, graph, typed)
     if slot.wanted is Wanted.INPUT:

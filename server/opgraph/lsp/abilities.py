@@ -30,7 +30,10 @@ class Abilities(NamedTuple):
     versioned_edits: bool = False
     label_offsets: bool = False
     no_active_parameter: bool = False
+    snippets: bool = False
+    disabled_actions: bool = False
     asks_for_rewrites: bool = False
+    offers_choices: bool = False
 
 
 def abilities_of(capabilities: types.ClientCapabilities) -> Abilities:
@@ -46,7 +49,7 @@ def abilities_of(capabilities: types.ClientCapabilities) -> Abilities:
     formats = [each for each in stated("text_document.hover.content_format") or () if each in list(types.MarkupKind)]
     resolved = stated("text_document.code_action.resolve_support.properties") or ()
     tags = stated("text_document.publish_diagnostics.tag_support.value_set") or ()
-    experimental = capabilities.experimental
+    experimental = capabilities.experimental if isinstance(capabilities.experimental, dict) else {}
     return Abilities(
         markdown=next(iter(formats), None) == types.MarkupKind.Markdown,
         definition_links=has("text_document.definition.link_support"),
@@ -73,5 +76,8 @@ def abilities_of(capabilities: types.ClientCapabilities) -> Abilities:
             "text_document.signature_help.signature_information.parameter_information.label_offset_support"
         ),
         no_active_parameter=has("text_document.signature_help.signature_information.no_active_parameter_support"),
-        asks_for_rewrites=isinstance(experimental, dict) and bool(experimental.get("opgraphRewrite")),
+        snippets=has("text_document.completion.completion_item.snippet_support"),
+        disabled_actions=has("text_document.code_action.disabled_support"),
+        asks_for_rewrites=bool(experimental.get("opgraphRewrite")),
+        offers_choices=bool(experimental.get("opgraphChoose")) and has("workspace.apply_edit"),
     )

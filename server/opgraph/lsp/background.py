@@ -42,6 +42,8 @@ class _Publisher(Listener[Directory]):
             report = result.report
             text_uri = uris.listing_uri(path) if report.is_binary else path.as_uri()
             shown = diagnostics_json(report.diagnostics, report.left_out, text_uri, self._session.abilities)
+            if report.is_binary:
+                shown = [diagnostic | {"data": {"listing": text_uri}} for diagnostic in shown]
         self._session.publish_for_file(path, shown)
 
     def progressed(self, done: int, total: int) -> None:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from lsprotocol import types
 
-from opgraph.ide.completion import Category, completion_at
+from opgraph.ide.completion import Category, Completion, completion_at, skeleton_for
 from opgraph.ide.signature_help import Help, signature_help_at
 from opgraph.lsp.answering import answer, reads_names
-from opgraph.lsp.documents import View
+from opgraph.lsp.documents import View, position_json
 from opgraph.lsp.encoding import Encoded
 from opgraph.lsp.protocol import Json
 from opgraph.lsp.session import Session
@@ -26,6 +24,8 @@ _KINDS = {
     Category.WEIGHT: types.CompletionItemKind.Field,
     Category.ATTRIBUTE: types.CompletionItemKind.Property,
     Category.CHOICE: types.CompletionItemKind.Value,
+    Category.KEYWORD: types.CompletionItemKind.Keyword,
+    Category.CONSTRUCT: types.CompletionItemKind.Snippet,
 }
 
 
@@ -35,28 +35,45 @@ def register(session: Session) -> None:
     session.feature(types.TEXT_DOCUMENT_SIGNATURE_HELP, help_options)(signature_help)
 
 
-async def completion(ls: Session, params: types.CompletionParams) -> Encoded | None:
-    work = partial(_completion, params.position)
-    return await answer(ls, params.text_document.uri, work, types_needed=False, is_ready=_has_types_or_is_large)
+async def completion(ls: Session, params: types.CompletionParams) -> Encoded | Json | None:
+    uri, position = params.text_document.uri, params.position
+
+    def work(view: View) -> Json | None:
+        found = completion_at(view.analysis, view.offset(position))
+        return found and _completion_json(ls, view.text, found)
+
+    answered = await answer(ls, uri, work, types_needed=False, is_ready=_has_types_or_is_large)
+    return _skeleton(ls, uri, position) if answered is None else answered
+
+
+def _skeleton(ls: Session, uri: str, position: types.Position) -> Json | None:
+    """An empty file is no model yet, so only its name tells what it is to be."""
+    document = ls.document(uri)
+    if document is None or document.live is None or document.path is None:
+        return None
+    text = document.live.document
+    found = skeleton_for(text.text, text.offset(position.line, position.character), document.path.suffix)
+    return found and _completion_json(ls, text, found)
 
 
 def _has_types_or_is_large(view: View) -> bool:
     return view.analysis.complete or view.analysis.index.size > _MOST_STATEMENTS_AWAITED
 
 
-def _completion(position: types.Position, view: View) -> Json | None:
-    if (found := completion_at(view.analysis, view.offset(position))) is None:
-        return None
-    replaced, first = view.range(found.span), view.text.content.between(*found.span)[:1]
+def _completion_json(ls: Session, text: TextDocument, found: Completion) -> Json:
+    start, end = (position_json(text.position(offset)) for offset in found.span)
+    replaced, first = {"start": start, "end": end}, text.content.between(*found.span)[:1]
     items = []
     for rank, candidate in enumerate(found.candidates):
+        snippet = candidate.snippet if ls.abilities.snippets else ""
         item = {
             "label": printable(candidate.label),
             "kind": _KINDS[candidate.category].value,
             "sortText": f"{rank:05}",
             # Editors match this against all that is typed in the range, an opening quote included.
             "filterText": (first if first in "\"'" else "") + (candidate.text if first.isdigit() else candidate.label),
-            "textEdit": {"range": replaced, "newText": candidate.text},
+            "textEdit": {"range": replaced, "newText": snippet or candidate.text},
+            "insertTextFormat": snippet and types.InsertTextFormat.Snippet.value,
             "detail": candidate.detail,
             "documentation": printable(candidate.description),
         }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -13,7 +13,7 @@ from pygls.exceptions import JsonRpcContentModified, JsonRpcInvalidParams
 from opgraph.checks.report import Severities
 from opgraph.errors import RefusalError
 from opgraph.formats.registry import format_named
-from opgraph.ide.actions import Action, ActionKind, Request, actions_at
+from opgraph.ide.actions import SCHEDULE, Action, ActionKind, Request, actions_at
 from opgraph.ide.rename import renamable_at
 from opgraph.interruption import Interrupted
 from opgraph.lsp.answering import answer, reads_names
@@ -62,7 +62,9 @@ async def code_actions(ls: Session, params: types.CodeActionParams) -> Encoded |
 
 
 def _code_actions(ls: Session, params: types.CodeActionParams, severities: Severities | None, view: View) -> list[Json]:
-    request = Request(view.span(params.range), list(params.context.only or ()), severities)
+    request = Request(
+        view.span(params.range), list(params.context.only or ()), severities, ls.abilities.disabled_actions
+    )
     if view.analysis.model.is_binary:
         return [*rewrite_actions(ls, view, request), *_listing_actions(ls, view, request)]
     return [*_text_actions(ls, params, view, request), *rewrite_actions(ls, view, request)]
@@ -73,19 +75,42 @@ def _text_actions(ls: Session, params: types.CodeActionParams, view: View, reque
     data = {"uri": view.uri, "version": view.version, "selection": request.selection, "only": request.only}
     if not ls.abilities.action_literals:
         # A command can change the text only by asking the client to.
-        return [_command(action.fix.title, data) for action in actions] if ls.abilities.applies_edits else []
+        usable = (action for action in actions if not action.obstacle)
+        return [_command(action.fix.title, data) for action in usable] if ls.abilities.applies_edits else []
+    offered = []
+    schedules = [action for action in actions if action.kind is ActionKind.SCHEDULE]
+    if schedules and (ls.abilities.offers_choices or schedules[0].obstacle):
+        actions = [action for action in actions if action.kind is not ActionKind.SCHEDULE]
+        offered.append(_schedule_picker(schedules, data))
     entries = {action.fix.title: _action_json(ls, view, action, params.context.diagnostics) for action in actions}
     if ls.abilities.lazy_actions:
-        return [entry | {"data": data} for entry in entries.values()]
+        return [*(entry | {"data": data} for entry in entries.values()), *offered]
     # Without `resolve`, the edits that grow with the model wait until the user asks for actions.
     is_asked = bool(request.only) or params.context.trigger_kind == types.CodeActionTriggerKind.Invoked
-    offered = []
+    worked_out = []
     for action in actions:
-        if is_asked or _is_quick(view, action):
+        if action.obstacle:
+            worked_out.append(entries[action.fix.title])
+        elif is_asked or _is_quick(view, action):
             with suppress(RefusalError):
                 if edits := action.fix.edits():
-                    offered.append(entries[action.fix.title] | {"edit": workspace_edit(ls, view, edits)})
-    return offered
+                    worked_out.append(entries[action.fix.title] | {"edit": workspace_edit(ls, view, edits)})
+    return [*worked_out, *offered]
+
+
+def _schedule_picker(schedules: Sequence[Action], data: Json) -> Json:
+    """Gives one entry for all the schedules, whose command lets the user choose among them."""
+    entry: Json = {"title": f"{SCHEDULE}...", "kind": ActionKind.SCHEDULE.value}
+    if schedules[0].obstacle:
+        return entry | _disabled(SCHEDULE, schedules[0].obstacle)
+    choices = [_command(action.fix.title, data) for action in schedules]
+    arguments = [{"title": SCHEDULE, "choices": choices}]
+    return entry | {"command": {"title": SCHEDULE, "command": "opgraph.choose", "arguments": arguments}}
+
+
+def _disabled(title: str, reason: str) -> Json:
+    """VS Code's menu shows only the title of a disabled action, so the reason is there too."""
+    return {"title": f"{title}: {reason}", "disabled": {"reason": reason}}
 
 
 def _is_quick(view: View, action: Action) -> bool:
@@ -107,7 +132,9 @@ def _command(title: str, data: Json) -> Json:
 
 def _action_json(ls: Session, view: View, action: Action, diagnostics: Iterable[types.Diagnostic]) -> Json:
     entry: Json = {"title": action.fix.title, "kind": action.kind.value}
-    if action.fix.is_preferred and ls.abilities.preferred_actions:
+    if action.obstacle:
+        entry |= _disabled(action.fix.title, action.obstacle)
+    elif action.fix.is_preferred and ls.abilities.preferred_actions:
         entry["isPreferred"] = True
     if (finding := action.finding) is not None:
         entry["diagnostics"] = [
@@ -117,14 +144,22 @@ def _action_json(ls: Session, view: View, action: Action, diagnostics: Iterable[
 
 
 async def resolve(ls: Session, params: types.CodeAction) -> types.CodeAction | Encoded:
-    if params.data is None:
+    if params.data is None or params.disabled is not None:
         return params
 
     def resolved(view: View, action: Action, edit: Json) -> Encoded:
         entry = _action_json(ls, view, action, params.diagnostics or ())
         return ls.protocol.encode(entry | {"data": params.data, "edit": edit})
 
-    return await _worked_out(ls, params.title, params.data, resolved)
+    try:
+        return await _worked_out(ls, params.title, params.data, resolved)
+    except RefusalError as refusal:
+        if not ls.abilities.disabled_actions:
+            raise
+        # VS Code would show a failed request under the protocol's name for it.
+        ls.window_show_message(types.ShowMessageParams(types.MessageType.Warning, f"opgraph: {refusal}"))
+        params.disabled = types.CodeActionDisabled(str(refusal))
+        return params
 
 
 async def apply_action(ls: Session, arguments: Json) -> None:

@@ -12,12 +12,11 @@ import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from opgraph.checks.storage import data_files
 from opgraph.lsp import listings, uris
 from opgraph.lsp.documents import Document
 from opgraph.lsp.session import Session
 from opgraph.stamps import FileStamp, stamp_of
-from opgraph.workspace.companions import companions_of
+from opgraph.workspace.companions import companions_of, needed_files
 from opgraph.workspace.live import LiveModel
 from opgraph.workspace.settings import SETTINGS_FILES
 
@@ -65,7 +64,7 @@ async def _current_stamps(session: Session, document: Document) -> Stamps | None
     locations = [document.path.name] if is_listing else []
     patterns: tuple[str, ...] = ()
     if view is not None:
-        locations += data_files(view.analysis)
+        locations += needed_files(view.analysis)
         patterns = view.analysis.model.companions
     # A model may have thousands of data files, on a network drive.
     return await asyncio.to_thread(_stamps_in, document.path.parent, locations, patterns)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import asyncio
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 from lsprotocol import types
 
 from opgraph import limits
 from opgraph.analysis.analysis import Analysis
 from opgraph.ide.directory import Directory, directory_of
-from opgraph.ide.folding import folds
+from opgraph.ide.folding import folds, weight_list
 from opgraph.ide.symbols import OutlineEntry, SymbolKind, document_symbols
 from opgraph.interruption import Interrupted, interruptible
 from opgraph.lsp import uris
@@ -114,5 +114,13 @@ def _directory_slot(analysis: Analysis) -> list[Directory]:
 
 @reads_names
 def folding(ls: Session, view: View, params: types.FoldingRangeParams) -> list[Json]:
-    found = islice(folds(view.analysis.model, view.text), ls.abilities.folding_limit or limits.EDITOR_SYMBOLS)
-    return [{"startLine": first, "endLine": last} for first, last in sorted(found)]
+    model = view.analysis.model
+    weights = weight_list(model, view.text)
+    ranges = chain([weights] if weights else (), folds(model, view.text))
+    found: list[Json] = []
+    for first, last in sorted(islice(ranges, ls.abilities.folding_limit or limits.EDITOR_SYMBOLS)):
+        found.append({"startLine": first, "endLine": last})
+        if (first, last) == weights:
+            # This is the one kind that editors can fold when they open a document.
+            found[-1]["kind"] = types.FoldingRangeKind.Imports.value
+    return found

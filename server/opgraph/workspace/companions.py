@@ -25,12 +25,17 @@ class Companions(NamedTuple):
         return any(matching(changed, pattern) for pattern in self.patterns)
 
 
+def needed_files(analysis: Analysis) -> list[str]:
+    """Gives the locations of a model's data files and, for an editable text, of its binary."""
+    return [*data_files(analysis), *filter(None, [analysis.model.made_from])]
+
+
 def companions_of(analysis: Analysis) -> Companions:
     model = analysis.model
     if model.path is None:
         return Companions()
     folder = model.path.absolute().parent
-    files = [Path(os.path.normpath(folder / location)) for location in data_files(analysis)]
+    files = [Path(os.path.normpath(folder / location)) for location in needed_files(analysis)]
     data = {str(path) for file in files for path in (file, *file.parents) if folder in path.parents}
     # A file that is reached by a link changes where it really is.
     data |= {os.path.realpath(file) for file in files if os.path.islink(file)}  # noqa: PTH114

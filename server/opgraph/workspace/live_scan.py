@@ -15,7 +15,7 @@ from opgraph.checks.numbers.scanning import Scanner
 from opgraph.checks.numbers.stored import stored_tensors
 from opgraph.graph.model import Model
 from opgraph.interruption import Interrupted, Job
-from opgraph.workspace.scanning import scan_failure, wants_numbers
+from opgraph.workspace.scanning import changed_source, scan_failure, wants_numbers
 from opgraph.workspace.settings import FileSettings
 
 T = TypeVar("T")
@@ -92,8 +92,9 @@ class LiveScan:
         # Reading may take minutes, so neither edits nor requests wait for it.
         read = partial(self._scanner.scan, analysis.model, tensors, settings.scans_weights)
         scan = await asyncio.to_thread(job.run, read)
+        changed = await asyncio.to_thread(changed_source, analysis.model) if settings.scans_weights else []
         _end_if_stopped(job)
-        return await self._step(partial(bad_values, analysis, scan.tensors))
+        return [*changed, *await self._step(partial(bad_values, analysis, scan.tensors))]
 
 
 def _end_if_stopped(job: Job) -> None:

@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from opgraph.analysis.analysis import Analysis
-from opgraph.checks.storage import data_files
 from opgraph.errors import RefusalError
 from opgraph.files import atomic_write, free_path, is_same_file
 from opgraph.formats.base.format import Format
 from opgraph.formats.registry import format_named
 from opgraph.text.names import quoted
+from opgraph.workspace.companions import needed_files
 
 
 def refuse_needed_file(analysis: Analysis, output: Path) -> None:
@@ -23,9 +23,7 @@ def refuse_needed_file(analysis: Analysis, output: Path) -> None:
     name, folder = quoted(output.name), model.path.parent
     if is_same_file(output, model.path):
         raise RefusalError(f"{name} is the model itself, so it cannot be replaced. Use another name.")
-    locations = [location for location in data_files(analysis) if "\0" not in location]
-    if model.made_from:
-        locations.append(model.made_from)
+    locations = [location for location in needed_files(analysis) if "\0" not in location]
     for pattern in (*model.companions, *format_named(analysis.format_name).stored_beside(model)):
         locations += glob.glob(pattern, root_dir=folder)  # noqa: PTH207 - Path.glob raises on an absolute pattern
     if any(is_same_file(output, folder / location) for location in locations):

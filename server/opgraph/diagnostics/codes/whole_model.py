@@ -48,7 +48,7 @@ MISSING_EXTERNAL_DATA = Code(
     explanation="""
         There is one mark for each file. An absent file is a warning, since all other checks work without the weights. A
         file that is too short for a tensor in use is an error. The bytes that a tensor needs follow from its type and
-        shape.
+        shape. An editable text also gets this warning if the binary that it was made from has changed since.
         """,
     reported=example("""
         net (float[N, 4] x) => (float[N, 4] y)

@@ -19,6 +19,7 @@ from opgraph.syntax.file_bytes import FileBytes
 
 if TYPE_CHECKING:
     from opgraph.formats.base.comparing import Comparing
+    from opgraph.formats.base.completion import Template
     from opgraph.formats.base.leads import Lead
     from opgraph.formats.base.rewriting import RewriteRequest, Rewritten
     from opgraph.formats.base.writing import Writer
@@ -50,6 +51,10 @@ class Format(ABC):
     """Whether it has `editable_text`, `build` and `reorder_binary`."""
     has_rewrites = False
     """Whether it has `rewrite` and `rewrite_text`."""
+
+    def skeleton(self, suffix: str) -> Template | None:
+        """Gives a small model to begin an empty file with, if a text of this format has that lower-case suffix."""
+        return None
 
     def text_syntax(self, text: str) -> str | None:
         """Gives the syntax of a text of this format, half-typed or not, and None for any other text.

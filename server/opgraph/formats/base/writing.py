@@ -58,6 +58,10 @@ class Writer(FixWriter, ABC):
     @abstractmethod
     def completer(self) -> Completer: ...
 
+    def obstacle_to_moving(self) -> str:
+        """Tells why no statement of this model may be moved, copied or removed. Gives "" if they may."""
+        return ""
+
     def seeder(self) -> Seeder:
         return Seeder()
 

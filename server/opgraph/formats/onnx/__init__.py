@@ -14,6 +14,7 @@ from opgraph.operators.docs import OperatorDocs
 
 if TYPE_CHECKING:
     from opgraph.formats.base.comparing import Comparing
+    from opgraph.formats.base.completion import Template
     from opgraph.formats.base.leads import Lead
     from opgraph.formats.base.rewriting import RewriteRequest, Rewritten
     from opgraph.formats.base.writing import Writer
@@ -27,6 +28,11 @@ class Onnx(Format):
     usual_runtime = "onnxruntime"
     has_editable_binaries = True
     has_rewrites = True
+
+    def skeleton(self, suffix: str) -> Template | None:
+        from opgraph.formats.onnx.edit.templates import SKELETON
+
+        return SKELETON if suffix in (".onnxtxt", ".onnxtext") else None
 
     def text_syntax(self, text: str) -> str | None:
         from opgraph.formats.onnx.read.recognition import text_syntax

@@ -117,7 +117,7 @@ class TensorReader(ExitStack):
         """Takes a data file as it is now, but only while the binary that gave the offsets is as it was."""
         if self.model.is_binary or self.model.made_from:
             binary = sources.find_model(name)
-            if not _is_unchanged(self.model, binary):
+            if not is_unchanged(self.model, binary):
                 raise RefusalError(f"{quoted(name)} has changed since the model was read from it.")
             sources.find_data(binary, [location])
         path = sources.resolve(location)
@@ -129,7 +129,8 @@ def _damaged(error: Exception) -> RefusalError:
     return RefusalError(f"The data of a tensor is damaged: {error}.")
 
 
-def _is_unchanged(model: Model, binary: Path) -> bool:
+def is_unchanged(model: Model, binary: Path) -> bool:
+    """Tells whether the binary that a listing or an editable text was made from is as it was. Raises OSError."""
     if model.is_binary:
         return stamp_of(binary) == model.stamp
     return _digest(binary, stamp_of(binary)) == model.made_from_digest

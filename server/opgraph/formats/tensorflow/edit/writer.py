@@ -146,9 +146,14 @@ class TensorFlowWriter(MessageWriter):
             if field.value == function.name and path[-2:] in _FUNCTION_NAMES
         ]
 
-    def lists_of(self, graph: Graph, statements: Collection[Node]) -> list[TextList]:
+    def obstacle_to_moving(self) -> str:
         if opencv.is_opencv(self.model):
-            raise RefusalError("OpenCV takes this graph's weights from another file, so its nodes are not moved.")
+            return "OpenCV takes this graph's weights from another file, so its nodes are not moved."
+        return ""
+
+    def lists_of(self, graph: Graph, statements: Collection[Node]) -> list[TextList]:
+        if reason := self.obstacle_to_moving():
+            raise RefusalError(reason)
         return super().lists_of(graph, statements)
 
     def copy_extras(self, original: Node, names: Mapping[str, str]) -> list[Edit]:
