@@ -20,7 +20,7 @@ async def test_a_listing_has_the_features_and_follows_its_file(editor, folder):
     editor.report_change(model)
     on_disk = await editor.file_marks(model, "shape-mismatch")
     uri, text = await editor.open_listing(model)
-    assert await editor.marks(uri, "shape-mismatch") == on_disk
+    assert [mark | {"data": {"listing": uri}} for mark in await editor.marks(uri, "shape-mismatch")] == on_disk
     await editor.file_marks(model)
     at = on_disk[0]["range"]["start"]
     assert text.splitlines()[at["line"]][at["character"] :] == "z)"

@@ -3,8 +3,9 @@ from importlib.resources import files
 
 import jsonschema
 
-from opgraph.picture.composing import Selection, compose
+from opgraph.picture.composing import compose
 from opgraph.picture.description import as_json
+from opgraph.picture.selection import Selection
 from opgraph.text.document import TextDocument
 from tests.support import analyse, findings
 

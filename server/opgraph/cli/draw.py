@@ -39,8 +39,9 @@ def draw(
     axes: Sequence[str],
 ) -> None:
     """Draw a model, with its shapes and faults, as DOT or, through Graphviz, as SVG."""
-    from opgraph.picture.composing import Selection, compose
+    from opgraph.picture.composing import compose
     from opgraph.picture.description import Centre
+    from opgraph.picture.selection import Selection
     from opgraph.picture.writing import FILE_BUDGET, check_output, write_picture
 
     selection = Selection(

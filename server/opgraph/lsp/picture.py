@@ -15,9 +15,9 @@ from opgraph.lsp.documents import View
 from opgraph.lsp.encoding import Encoded
 from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.session import Session
-from opgraph.picture.composing import Selection, compose
 from opgraph.picture.description import Centre, Picture, as_json
 from opgraph.picture.neighbourhood import centre_at
+from opgraph.picture.selection import Selection
 from opgraph.picture.writing import FILE_BUDGET, write_picture
 from opgraph.text.names import quoted
 from opgraph.workspace.scanning import check_numbers
@@ -66,6 +66,9 @@ async def draw(ls: Session, arguments: Json) -> Json:
 
 
 def _composed(view: View, settings: FileSettings, selection: Selection) -> Picture:
+    # Costs need NumPy, which the server starts without.
+    from opgraph.picture.composing import compose
+
     numbers = check_numbers(view.analysis, settings, limits.UNASKED_SCAN_BYTES).problems
     found = report(view.analysis, settings.severities, limits.EDITOR_DIAGNOSTICS, numbers)
     return compose(view.analysis, found.findings, selection)

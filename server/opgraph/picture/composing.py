@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from operator import itemgetter
-from typing import NamedTuple
 
 from opgraph import limits
 from opgraph.analysis.analysis import Analysis
@@ -16,7 +15,7 @@ from opgraph.picture.arithmetic import ShapeArithmetic
 from opgraph.picture.attributes import minds_order, ordinal
 from opgraph.picture.captions import Captions, clipped
 from opgraph.picture.costs import Costs
-from opgraph.picture.description import CHUNK, Arrow, Box, Centre, Found, Picture
+from opgraph.picture.description import CHUNK, Arrow, Box, Found, Picture
 from opgraph.picture.extents import extent_of, place_of
 from opgraph.picture.families import FAMILIES, family_of
 from opgraph.picture.faults import Faults
@@ -26,6 +25,7 @@ from opgraph.picture.neighbourhood import find, neighbourhood, neighbours
 from opgraph.picture.opening import Opener
 from opgraph.picture.remarks import Marked, Remarks
 from opgraph.picture.searching import calls_leading_to, drawn_graphs, is_default_holder, matching
+from opgraph.picture.selection import Selection
 from opgraph.picture.sources import stored_behind
 from opgraph.picture.wiring import Flow, Wiring
 from opgraph.text.names import counted, printable, quoted
@@ -35,25 +35,6 @@ _MOST_FAULTS = 10
 _MOST_LABELS = 3
 _OVERVIEW_BOXES = 14
 _NEVER_DRAWN = (Kind.DECLARATION, Kind.UNREADABLE)
-
-
-class Selection(NamedTuple):
-    """What to show. Without `open`, `depth` or `budget`, it is an overview that fits a window."""
-
-    open: Collection[str] | None = None
-    depth: int | None = None
-    centre: Centre | None = None
-    weights: bool = False
-    budget: int | None = None
-    """Modules are opened for as long as there are at most so many boxes."""
-    shape_arithmetic: bool = False
-    query: str = ""
-    match: int | None = None
-    """The way to this match of the query is opened. Past the last one, the count begins again."""
-    fault: int | None = None
-    """The way to this one of the statements with faults is opened."""
-    added: Collection[str] = ()
-    changed: Collection[str] = ()
 
 
 def compose(analysis: Analysis, findings: Sequence[Finding], selection: Selection) -> Picture:

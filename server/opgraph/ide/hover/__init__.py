@@ -39,7 +39,7 @@ def _blocks(analysis: Analysis, cursor: Cursor) -> list[Block]:
         return graph_blocks(analysis, cursor.graph)
     if kind == "operator":
         return operator_blocks(analysis, node)
-    if kind == "attribute" and node.kind is Kind.NODE:
+    if kind == "attribute" and (node.kind is Kind.NODE or cursor.part.key in node.operation.by_name):
         return attribute_blocks(analysis, node, str(cursor.part.key))
     if kind == "input" and cursor.value is not None:
         return value_blocks(analysis, cursor.value)
