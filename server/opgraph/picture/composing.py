@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from operator import itemgetter
 
 from opgraph import limits
 from opgraph.analysis.analysis import Analysis
 from opgraph.checks.findings import Finding
 from opgraph.graph.model import Kind, Node
 from opgraph.interruption import interruptible
-from opgraph.picture.arithmetic import ShapeArithmetic
-from opgraph.picture.attributes import minds_order, ordinal
+from opgraph.picture.arrows import Arrows
 from opgraph.picture.captions import Captions, clipped
 from opgraph.picture.costs import Costs
-from opgraph.picture.description import CHUNK, Arrow, Box, Found, Picture
+from opgraph.picture.description import CHUNK, Box, Found, Picture
 from opgraph.picture.extents import extent_of, place_of
 from opgraph.picture.families import FAMILIES, family_of
 from opgraph.picture.faults import Faults
@@ -24,17 +21,14 @@ from opgraph.picture.items import Instance, Item, visible
 from opgraph.picture.neighbourhood import find, neighbourhood, neighbours
 from opgraph.picture.opening import Opener
 from opgraph.picture.remarks import Marked, Remarks
-from opgraph.picture.searching import calls_leading_to, drawn_graphs, is_default_holder, matching
+from opgraph.picture.searching import calls_leading_to, drawn_graphs, matching
 from opgraph.picture.selection import Selection
-from opgraph.picture.sources import stored_behind
-from opgraph.picture.wiring import Flow, Wiring
+from opgraph.picture.visibility import Visibility
+from opgraph.picture.wiring import Wiring
 from opgraph.text.names import counted, printable, quoted
 
 _MOST_FAULTS = 10
-# A value that fans out is labelled on this many of its arrows.
-_MOST_LABELS = 3
 _OVERVIEW_BOXES = 14
-_NEVER_DRAWN = (Kind.DECLARATION, Kind.UNREADABLE)
 
 
 def compose(analysis: Analysis, findings: Sequence[Finding], selection: Selection) -> Picture:
@@ -50,17 +44,22 @@ class _Composer:
         self._costs = Costs(analysis)
         self._captions = Captions(analysis, self._costs)
         self._remarks = Remarks(analysis, selection.added, selection.changed)
-        self._arithmetic = ShapeArithmetic(analysis)
-        self._left_out: set[Node] = set()
+        self._visibility = Visibility(
+            analysis,
+            self._remarks,
+            self._is_pinned,
+            weights=selection.weights,
+            shape_arithmetic=selection.shape_arithmetic,
+        )
         self._matches = matching(analysis, selection.query)
         self._faulty = [node for node in self._faults.marked() if node.graph in drawn_graphs(analysis)]
         self._sought = _nth(self._matches, selection.match) or _nth(self._faulty, selection.fault)
         # What is sought may be anywhere, so it ends a view of one neighbourhood.
         self._centre = find(analysis, selection.centre) if selection.centre and not self._sought else None
-        self._near = neighbourhood(analysis, self._centre, self._is_drawn) if self._centre else None
+        self._near = neighbourhood(analysis, self._centre, self._visibility.is_drawn) if self._centre else None
         self._graph = self._centre.graph if self._centre else analysis.model.main
 
-        folder = Folder(analysis, self._is_drawn, self._costs)
+        folder = Folder(analysis, self._visibility.is_drawn, self._costs)
         frame = analysis.main_frame if self._graph is analysis.model.main else None
         top = folder.top(Instance(self._graph, frame, None, ""), self._near)
         self._opener = Opener(folder, top)
@@ -69,8 +68,11 @@ class _Composer:
         if self._sought is not None:
             self._found = self._opener.open_way(calls_leading_to(analysis, self._sought), self._sought)
         self._items = list(visible(top))
-        self._wiring = Wiring(analysis, self._items, self._left_out.__contains__)
-        self._results = self._results_of_groups()
+        self._wiring = Wiring(analysis, self._items, self._visibility.left_out.__contains__)
+        self._arrows = Arrows(analysis, self._wiring, self._captions)
+
+    def _is_pinned(self, node: Node) -> bool:
+        return node is self._centre or node is self._sought or self._faults.marks(node)
 
     def _open_as_selected(self) -> None:
         selection = self._selection
@@ -89,7 +91,7 @@ class _Composer:
     def picture(self) -> Picture:
         matches = Marked(self._analysis, self._matches)
         boxes = [self._box(item, matches) for item in (*self._items, *self._wiring.operators.values())]
-        arrows = list(self._arrows())
+        arrows = list(self._arrows.described())
         centre = self._selection.centre if self._centre else None
         if centre is not None:
             centre = centre._replace(box=next(item.id for item in self._items if item.nodes[0] is self._centre))
@@ -110,44 +112,11 @@ class _Composer:
             return Found(len(nodes))
         return Found(len(nodes), number % len(nodes), self._found.id)
 
-    def _is_drawn(self, node: Node) -> bool:
-        if node.kind in _NEVER_DRAWN:
-            return False
-        if node is self._centre or node is self._sought or self._faults.marks(node):
-            return True
-        if is_default_holder(self._analysis, node):
-            return False
-        if not self._selection.shape_arithmetic and node in self._arithmetic and not self._remarks.marks(node):
-            self._left_out.add(node)
-            return False
-        if stored_behind(self._analysis, node) is None:
-            return True
-        return self._selection.weights and not self._serves_only_hidden_nodes(node)
-
-    def _serves_only_hidden_nodes(self, weight: Node) -> bool:
-        users = [user for name in weight.outputs for user in self._analysis.scope(weight.graph).users.get(name, ())]
-        return bool(users) and not any(self._is_drawn(user) for user in users if user is not weight)
-
-    def _results_of_groups(self) -> dict[Item, Flow]:
-        """Gives each closed group's main result, which is the last of the likeliest values that leave it."""
-        leaving: dict[Item, dict[Node, tuple[tuple[bool, bool], Flow]]] = defaultdict(dict)
-        for (source, target, _), flows in self._wiring.links.items():
-            for flow in flows if source.is_group else ():
-                # A cache goes straight to an output, and a mask has no fixed number of features.
-                shape = self._analysis.type_of(flow.value, flow.instance.frame).shape
-                rank = target.nodes[0].kind is not Kind.OUTPUT, bool(shape and isinstance(shape[-1], int))
-                earlier = leaving[source].get(flow.value.node, (rank, flow))
-                leaving[source][flow.value.node] = max(earlier, (rank, flow), key=itemgetter(0))
-        return {
-            item: max((found[node] for node in reversed(item.nodes) if node in found), key=itemgetter(0))[1]
-            for item, found in leaving.items()
-        }
-
     def _box(self, item: Item, matches: Marked) -> Box:
         weights = self._wiring.weights.get(item, ())
-        lines = self._captions.lines(item, weights, self._results.get(item))
+        lines = self._captions.lines(item, weights, self._arrows.results.get(item))
         if self._near is not None and item.parent is None:
-            beyond = set(filter(self._is_drawn, neighbours(self._analysis, item.nodes[0]))) - self._near
+            beyond = set(filter(self._visibility.is_drawn, neighbours(self._analysis, item.nodes[0]))) - self._near
             lines += [f"+ {counted(len(beyond), 'hidden neighbour')}"] if beyond else []
         title, name = self._captions.heading(item, weights)
         return Box(
@@ -166,31 +135,10 @@ class _Composer:
             matches=bool(matches.count_in(item)),
         )
 
-    def _arrows(self) -> Iterator[Arrow]:
-        fan_out: Counter[object] = Counter()
-        fan_in = Counter(target for _, target, _ in self._wiring.links)
-        for (source, target, kind), flows in self._wiring.links.items():
-            fan_out[source, *flows] += 1
-            is_said = fan_out[source, *flows] > _MOST_LABELS or list(flows) == [self._results.get(source)]
-            label = "" if kind == "loop" or is_said else self._captions.label(flows)
-            operand = self._operand(target, flows, is_alone=fan_in[target] == 1)
-            yield Arrow(source.id, target.id, kind, label, self._captions.values(flows), operand)
-
-    def _operand(self, target: Item, flows: Collection[Flow], *, is_alone: bool) -> str:
-        """The only arrow into a node is taken for its first operand, so it needs a number only if it is another."""
-        node = target.nodes[0]
-        if target.kind not in ("node", "block") or not minds_order(node):
-            return ""
-        values = {flow.value for flow in flows}
-        numbers = [number for number, value in enumerate(self._analysis.operands(node), 1) if value in values]
-        if is_alone and numbers[:1] == [1]:
-            return ""
-        return ", ".join([*map(ordinal, numbers[:_MOST_LABELS]), *(["…"] if len(numbers) > _MOST_LABELS else [])])
-
     def _notes(self) -> Iterator[str]:
         if self._near is not None and self._selection.centre is not None:
             shown = sum(node.kind is Kind.NODE for node in self._near)
-            total = sum(map(self._is_drawn, interruptible(self._graph.nodes)))
+            total = sum(map(self._visibility.is_drawn, interruptible(self._graph.nodes)))
             yield f"Around {quoted(clipped(self._selection.centre.value))}: {shown} of {counted(total, 'node')}."
         closed = [item for item in self._items if item.folds and not item.is_open]
         if groups := [item for item in closed if item.kind != "block"]:
@@ -198,8 +146,8 @@ class _Composer:
             yield f"{counted(count, 'node')} folded into {counted(len(groups), 'group')}."
         if blocks := len(closed) - len(groups):
             yield f"{counted(blocks, 'block')} closed."
-        if self._left_out and self._near is None:
-            yield f"{counted(len(self._left_out), 'node')} of shape arithmetic left out."
+        if self._visibility.left_out and self._near is None:
+            yield f"{counted(len(self._visibility.left_out), 'node')} of shape arithmetic left out."
         yield from self._costs.notes()
         yield from self._remarks.notes
         if refused := self._opener.refused:

@@ -11,7 +11,7 @@ from opgraph.formats.base.completion import Completer
 from opgraph.formats.base.text_lists import Piece, TextList
 from opgraph.formats.onnx.dtypes import BY_DTYPE
 from opgraph.formats.onnx.edit.common import OnnxWriter
-from opgraph.formats.onnx.edit.slots import OnnxMessageCompleter
+from opgraph.formats.onnx.edit.completion import OnnxMessageCompleter
 from opgraph.formats.onnx.read.messages.statements import domain_of
 from opgraph.formats.protobuf.writing import Member, MessageWriter
 from opgraph.graph.dimensions import Dim, show_dim

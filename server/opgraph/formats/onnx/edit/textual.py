@@ -11,7 +11,7 @@ from opgraph.formats.base.listing import literals
 from opgraph.formats.base.text_lists import Piece, TextList, indentation
 from opgraph.formats.onnx.dtypes import BY_DTYPE
 from opgraph.formats.onnx.edit.common import OnnxWriter
-from opgraph.formats.onnx.edit.slots import TextualCompleter
+from opgraph.formats.onnx.edit.completion import TextualCompleter
 from opgraph.formats.onnx.read.textual.nodes import normal_domain
 from opgraph.formats.onnx.read.textual.tokens import LINE_STRING, SPACE, WORD
 from opgraph.formats.onnx.read.textual.types import TYPE_WORDS
