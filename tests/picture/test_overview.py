@@ -173,3 +173,29 @@ def test_a_changed_weight_marks_the_box_that_reads_it():
     assert {box.title: box.remarks for box in drawn.picture.boxes if box.remarks} == {
         f"layer {TIMES}3": [("changed", "1 changed")]
     }
+
+
+@pytest.mark.parametrize(
+    ("shape", "operator"),
+    [("[2]", "RandomNormalLike <dtype = 1>"), ("[2, 4]", "ConstantOfShape"), ("[]", "custom.Noise")],
+)
+def test_what_is_made_from_a_shape_and_holds_no_sizes_is_drawn(shape, operator):
+    nodes = f"shape = Shape (x)  made = {operator} (shape)  grown = Exp (made)  y = Add (x, grown)"
+    drawn = Drawn(onnx_text(f"g (float{shape} x) => (float{shape} y) {{ {nodes} }}"))
+    assert "Exp" in drawn.titles()
+    assert "1 node of shape arithmetic left out." in drawn.notes
+
+
+def test_a_constant_that_is_passed_twice_is_written_twice():
+    text = onnx_text("""
+        g (float[9] x) => (float[3] y) <int64[1] zero = {0}, int64[1] five = {5}, int64[1] two = {2}> {
+          [cut] y = Slice (x, zero, five, zero, two)
+        }
+    """)
+    assert Drawn(text).boxes["cut"].lines[-1] == "= {0}, {5}, {0}, {2}"
+
+
+def test_a_fault_that_no_box_leads_to_is_noted():
+    function = '<domain: "local", opset_import: ["" : 18]> F (a) => (b) { b = Neg (missing) }'
+    drawn = Drawn(onnx_text("g (float[2] x) => (float[2] y) { y = Neg (x) }\n" + function))
+    assert "1 node with faults in functions that no box calls." in drawn.notes

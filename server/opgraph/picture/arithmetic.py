@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from opgraph.analysis.analysis import Analysis
 from opgraph.analysis.costs.parameters import parameters_read_by
 from opgraph.graph.model import Graph, Kind, Node, Value
@@ -13,6 +15,8 @@ from opgraph.shapes.tensors import element_count
 
 # Pads, which are the longest lists of sizes, have two for each axis.
 _MOST_SIZES = 32
+# These take a shape, and give numbers that are no sizes. The words are alike in all frameworks.
+_RANDOM = re.compile(r"random|bernoulli|multinomial|dropout|truncatednormal", re.IGNORECASE)
 
 
 class ShapeArithmetic:
@@ -54,6 +58,8 @@ class ShapeArithmetic:
         if not operands or not all(value in computed or stored_behind(analysis, value.node) for value in operands):
             return False
         type_ = analysis.type_of(Value(node, 0))
+        if _RANDOM.search(node.operation.name) or not _may_hold_sizes(type_):
+            return False
         count = element_count(type_)
         if not isinstance(count, int):
             # The shape of a tensor whose rank is unknown has no known length, and nor has what is computed from it.
@@ -70,6 +76,13 @@ class ShapeArithmetic:
             sources = [producer for producer in scope.producers(node) if producer in found]
             found.difference_update(sources)
             queue += sources
+
+
+def _may_hold_sizes(type_: TensorType) -> bool:
+    """Floats that come from sizes, such as scales, are at most a list. An unknown type may be anything."""
+    if _is_float(type_):
+        return (type_.rank or 0) <= 1
+    return type_.dtype is not None
 
 
 def _is_float(type_: TensorType) -> bool:

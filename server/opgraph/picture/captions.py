@@ -92,8 +92,8 @@ class Captions:
             lines += [self._label(Flow(value, item.instance)) for value in self._analysis.results(node)[:1]]
         in_title = self._target_shape(item, weights)
         listed = [flow for flow in weights if flow != in_title]
-        if len(listed) > 1 and all(_elements(self._type(flow)) for flow in listed):
-            lines.append(_cut(f"= {', '.join(_elements(self._type(flow)) for flow in listed)}", _LABEL_WIDTH))
+        if listed and all(_elements(self._type(flow)) for flow in listed):
+            lines.append(self._short_operands(node, listed))
             listed = []
         lines += _at_most(list(map(self._weight, listed[:_MOST_LINES])), len(listed), _MOST_LINES)
         if item.kind == "node" and not is_operator:
@@ -101,6 +101,15 @@ class Captions:
         elif item.kind == "block" and not item.is_open:
             lines.append(_DOT.join(self._costs.of_group(item.nodes, item.instance.frame)))
         return list(filter(None, lines))
+
+    def _short_operands(self, node: Node, flows: Sequence[Flow]) -> str:
+        """Only its position says what each means, so one that is passed twice is written twice."""
+        by_value = {flow.value: flow for flow in flows}
+        operands = [value for value in self._analysis.operands(node) if value and value in by_value]
+        passed = [by_value[value] for value in operands]
+        known = set(passed)
+        captured = [flow for flow in flows if flow not in known]
+        return _cut(f"= {', '.join(_elements(self._type(flow)) for flow in (*passed, *captured))}", _LABEL_WIDTH)
 
     def _group_lines(self, item: Item, result: Flow | None) -> list[str]:
         """A module with costs is told by its name and by them. Any other group also lists its operators."""

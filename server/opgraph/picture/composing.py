@@ -157,6 +157,8 @@ class _Composer:
             )
         if unplaced := self._faults.unplaced:
             yield f"{counted(len(unplaced), 'problem')} outside the nodes. {unplaced[0].message}"
+        if unreached := len(self._faults.marked()) - len(self._faulty):
+            yield f"{counted(unreached, 'node')} with faults in functions that no box calls."
         yield from (f"{printable(line)}." for line in self._captions.legend)
 
 
