@@ -2,6 +2,7 @@
 
 import pytest
 
+from opgraph.errors import RefusalError
 from opgraph.ide.actions import Request, actions_at
 from opgraph.text.spans import Span
 from tests.formats.tensorflow.read.test_files import OPENCV
@@ -49,3 +50,9 @@ def test_nothing_of_an_opencv_graph_is_moved():
     found = actions(OPENCV)
     assert "OpenCV takes" in found[SCHEDULE].obstacle
     assert all(action.obstacle or action.fix.edits() for action in found.values())
+
+
+def test_a_schedule_that_would_move_nothing_says_so():
+    found = actions(onnx_text("g (float[2] x) => (float[2] y) {\na = Abs (x)\ny = Neg (a)\n}"))
+    with pytest.raises(RefusalError, match="in that order already"):
+        found[SCHEDULE].fix.edits()

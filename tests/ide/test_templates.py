@@ -81,3 +81,17 @@ def test_element_types(text):
 @pytest.mark.parametrize("signature", ["float[2, $0] x", "float[2] x$0", "float[2] x, # $0\n float z"])
 def test_no_types_where_none_can_stand(signature):
     assert candidates(f"g ({signature}) => (float[2] y) {{ y = Neg (x) }}") is None
+
+
+def test_a_header_key_that_has_a_value_gets_no_second_one():
+    text = "<ir_ver: 9>\n" + GRAPH % "Neg (x)"
+    found = {each.label: each.text for each in completion_at(analyse(text), text.index(":")).candidates}
+    assert found["ir_version"] == "ir_version"
+
+
+@pytest.mark.parametrize(
+    "node",
+    ["If (condition) <then_branch = yes () => (a) { a = Neg (x) } $0>", "Constant <value = float[2] {1, 2}$0> ()"],
+)
+def test_nothing_is_offered_after_a_whole_value(node):
+    assert candidates(GRAPH % node) is None

@@ -146,8 +146,16 @@ def _orders(analysis: Analysis, graph: Graph, selected: Sequence[Node], obstacle
         yield Action(ActionKind.SORT, sort, obstacle=obstacle)
     firsts = {f"op:{node.operation}": f"with {node.operation} first" for node in selected[:1]}
     for preference, how in (_SCHEDULES | firsts).items():
-        edits = partial(ordering.schedule_graph, analysis, graph, [preference])
+        edits = partial(_schedule, analysis, graph, preference)
         yield Action(ActionKind.SCHEDULE, Fix(printable(f"{SCHEDULE} {how}"), edits), obstacle=obstacle)
+
+
+def _schedule(analysis: Analysis, graph: Graph, preference: str) -> list[Edit]:
+    """Only working a schedule out shows whether it moves anything, so that cannot be an obstacle."""
+    edits = ordering.schedule_graph(analysis, graph, [preference])
+    if not edits:
+        raise RefusalError("The nodes are in that order already.")
+    return edits
 
 
 def _selected_nodes(analysis: Analysis, selection: Span) -> list[Node]:

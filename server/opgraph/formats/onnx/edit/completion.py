@@ -20,6 +20,7 @@ from opgraph.text.spans import Span
 
 # What shows that the rest of a node or of an attribute has been typed already.
 _NEXT_SIGN = re.compile(r"[ \t]*+[(<=\[]")
+_COLON = re.compile(r"[ \t]*+:")
 
 
 class TextualCompleter(Completer):
@@ -51,7 +52,10 @@ class TextualCompleter(Completer):
         main = self.analysis.model.main
         if place.bracket == "<" and place.before_bracket in ("", "}") and place.previous in "<,":
             keys = FUNCTION_FIELDS if place.before_bracket else MODEL_FIELDS
-            return place.span, [templates.header_key(key) for key in keys if key not in place.words]
+            missing = [key for key in keys if key not in place.words]
+            if _COLON.match(self.text, place.span.end):
+                return place.span, [Template(key, key) for key in missing]
+            return place.span, list(map(templates.header_key, missing))
         if not place.bracket and place.previous == "}" and offset >= main.span.end:
             return place.span, [templates.function(main.imports.get(""))]
         statement = statement_before(self.analysis.graph_at(offset), offset)

@@ -67,6 +67,9 @@ def slot_at(text: str, statement: Node, offset: int) -> Slot | None:
             previous = token[0]
         if not levels:
             return None
+    if levels[-1].holds == "attributes" and previous in (">", "]", "}"):
+        # The attribute's value is complete, so only a comma or the list's end can follow.
+        return None
     return _slot(levels, span)
 
 
