@@ -1,5 +1,7 @@
 """What the first view says of a model, and the ways into the rest."""
 
+import re
+
 import pytest
 
 from opgraph.inference.overrides import Overrides
@@ -21,6 +23,12 @@ def test_equal_layers_are_one_box_with_their_costs():
     assert drawn.boxes[f"layer {TIMES}3"].lines == [f"48 parameters {DOT} 86% of multiply-adds", f"{GIVES} [seq, 4]"]
     assert drawn.boxes["/head/y"].lines[-1] == "14% of multiply-adds"
     assert "Shares are for seq = 128." in drawn.notes
+
+
+def test_a_closed_module_names_its_parts():
+    text = re.sub(r"(layer.\d)/(product|shape|split|heads)", r"\1/attention/\2", encoder())
+    text = re.sub(r"(layer.\d)/(turned|shares)", r"\1/mlp/\2", text)
+    assert Drawn(text).boxes[f"layer {TIMES}3"].lines[0] == "attention, mlp"
 
 
 def test_a_layer_that_costs_something_else_is_not_folded():

@@ -19,6 +19,7 @@ from opgraph.picture.items import Item
 from opgraph.picture.sources import stored_behind
 from opgraph.picture.wiring import Flow
 from opgraph.text.names import counted, printable
+from opgraph.text.series import without_numbers
 
 _WIDTH = 36
 _STEP = re.compile(r"[./]")
@@ -26,6 +27,7 @@ _LABEL_WIDTH = 56
 _MOST_LINES = 5
 _MOST_VALUES = 12
 _MOST_ELEMENTS = 6
+_MOST_PARTS = 3
 _DOT = " \N{MIDDLE DOT} "
 _TAKE_A_SHAPE = ("reshape", "expand", "broadcastto", "constantofshape")
 # Labels leave this element type out, since nearly every edge has it.
@@ -112,9 +114,9 @@ class Captions:
         return _cut(f"= {', '.join(_elements(self._type(flow)) for flow in (*passed, *captured))}", _LABEL_WIDTH)
 
     def _group_lines(self, item: Item, result: Flow | None) -> list[str]:
-        """A module with costs is told by its name and by them. Any other group also lists its operators."""
+        """A module with costs is told by them and by its parts. Any other group lists its operators."""
         costs = self._costs.of_group(item.nodes, item.instance.frame)
-        lines = [] if costs and item.kind != CHUNK else self._contents(item.nodes)
+        lines = _parts(item) if costs and item.kind != CHUNK else self._contents(item.nodes)
         if costs:
             lines.append(_DOT.join(costs))
         if result is not None and (label := self._label(result)):
@@ -167,6 +169,19 @@ class Captions:
 
     def _type(self, flow: Flow) -> TensorType:
         return self._analysis.type_of(flow.value, flow.instance.frame)
+
+
+def _parts(item: Item) -> list[str]:
+    """Names the largest modules in a module, or in each of some repeated ones, if they are of several kinds."""
+    depth = len(item.module) + (item.kind == "repeat")
+    sizes = Counter(
+        without_numbers(node.module[depth]) for node in interruptible(item.nodes) if len(node.module) > depth
+    )
+    largest = dict(sizes.most_common(_MOST_PARTS))
+    names = [name for name in sizes if name in largest]
+    if len(sizes) > _MOST_PARTS:
+        names.append("…")
+    return [_cut(", ".join(names))] if len(sizes) > 1 else []
 
 
 def _elements(type_: TensorType) -> str:
