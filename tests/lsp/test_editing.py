@@ -6,7 +6,7 @@ from pygls.exceptions import JsonRpcException
 
 from opgraph.text.document import TextDocument
 from opgraph.text.spans import Edit, apply_edits
-from tests.lsp.editor import binary, span, started
+from tests.lsp.editor import binary, span, started, until
 from tests.support import onnx_text
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -146,3 +146,10 @@ async def test_a_client_that_can_gets_reasons_one_schedule_entry_and_snippets(tm
             "items"
         ]
         assert (item["insertTextFormat"], "${2:net}" in item["textEdit"]["newText"]) == (2, True)
+
+
+async def test_a_schedule_that_moves_nothing_is_no_failure(resolving):
+    found = await actions(resolving, resolving.open("untitled:in-order", SORTED), 2, 3, only=["source.schedule"])
+    resolved = await resolving.ask("codeAction/resolve", **found["Schedule the nodes by name"])
+    assert applied(SORTED, resolved["edit"]) == SORTED
+    await until(lambda: any("in that order already" in each.message for each in resolving.messages))

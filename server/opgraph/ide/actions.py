@@ -40,6 +40,10 @@ _SCHEDULES = {
 }
 
 
+class NoChangeError(RefusalError):
+    """An action was worked out, and has nothing to change. The user is told, but it is no failure."""
+
+
 class ActionKind(StrEnum):
     QUICK_FIX = "quickfix"
     DUPLICATE = "refactor.duplicate"
@@ -133,7 +137,7 @@ def _obstacle_to_fix(analysis: Analysis, finding: Finding) -> str:
 def _fix_all(analysis: Analysis, severities: Severities | None) -> list[Edit]:
     edits, notes = fix_all(analysis, severities)
     if not edits:
-        raise RefusalError(" ".join(notes) or "None of the faults could be fixed without changing results.")
+        raise NoChangeError(" ".join(notes) or "None of the faults could be fixed without changing results.")
     return edits
 
 
@@ -154,7 +158,7 @@ def _schedule(analysis: Analysis, graph: Graph, preference: str) -> list[Edit]:
     """Only working a schedule out shows whether it moves anything, so that cannot be an obstacle."""
     edits = ordering.schedule_graph(analysis, graph, [preference])
     if not edits:
-        raise RefusalError("The nodes are in that order already.")
+        raise NoChangeError("The nodes are in that order already.")
     return edits
 
 

@@ -13,7 +13,7 @@ from pygls.exceptions import JsonRpcContentModified, JsonRpcInvalidParams
 from opgraph.checks.report import Severities
 from opgraph.errors import RefusalError
 from opgraph.formats.registry import format_named
-from opgraph.ide.actions import SCHEDULE, Action, ActionKind, Request, actions_at
+from opgraph.ide.actions import SCHEDULE, Action, ActionKind, NoChangeError, Request, actions_at
 from opgraph.ide.rename import renamable_at
 from opgraph.interruption import Interrupted
 from opgraph.lsp.answering import answer, reads_names
@@ -23,7 +23,7 @@ from opgraph.lsp.encoding import Encoded
 from opgraph.lsp.protocol import Json, text_argument
 from opgraph.lsp.rewriting import rewrite_actions
 from opgraph.lsp.session import Session
-from opgraph.text.spans import Span
+from opgraph.text.spans import Edit, Span
 
 # Up to this many statements, an edit is quick enough to compute at every move of the cursor.
 _SMALL_MODEL = 300
@@ -192,13 +192,25 @@ async def _worked_out(ls: Session, title: str, data: Any, present: Callable[[Vie
         case _:
             raise JsonRpcInvalidParams("This is none of opgraph's code actions.")
 
+    notices = []
+
+    def edits_of(action: Action) -> list[Edit]:
+        try:
+            return action.fix.edits()
+        except NoChangeError as notice:
+            notices.append(notice)
+            return []
+
     def work(view: View) -> Encoded:
         for action in actions_at(view.analysis, view.findings, request):
             if action.fix.title == title:
-                return present(view, action, workspace_edit(ls, view, action.fix.edits()))
+                return present(view, action, workspace_edit(ls, view, edits_of(action)))
         raise RefusalError("This action no longer applies.")
 
     while (view := await ls.view(uri)) is not None and view.version == version:
         with suppress(Interrupted):
-            return await view.read(work)
+            answered = await view.read(work)
+            if notices:
+                ls.window_show_message(types.ShowMessageParams(types.MessageType.Info, f"opgraph: {notices[-1]}"))
+            return answered
     raise JsonRpcContentModified("The document has changed since this action was offered.")
