@@ -69,8 +69,9 @@ class Costs:
         return cost_at(macs, self._example) / total if total else 0
 
     def largest_weights(self, nodes: Sequence[Node]) -> list[Node]:
-        weights = dict.fromkeys(self._weights_read(nodes)) if self._is_counted else {}
-        return sorted(weights, key=self._parameters.__getitem__, reverse=True)
+        if not self._is_counted:
+            return []
+        return sorted(dict.fromkeys(self._weights_read(nodes)), key=self._parameters.__getitem__, reverse=True)
 
     def of_group(self, nodes: Sequence[Node], frame: FrameResults | None) -> list[str]:
         count = sum(self._parameters[weight] for weight in self.largest_weights(nodes))
