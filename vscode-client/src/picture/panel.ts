@@ -12,6 +12,13 @@ const PictureRequest = new RequestType<{ uri: string } & View & Partial<Changes>
 const VIEW_TYPE = "opgraph.picture";
 const SETTLING_MS = 300;
 
+/** A server of an earlier release sends no legend, counts or remarks. */
+function completed(picture: Picture): Picture {
+  const nothing = { total: 0, number: null, box: null };
+  const boxes = picture.boxes.map((box) => Object.assign({ remarks: [] }, box));
+  return Object.assign({ legend: {}, matches: nothing, faults: nothing }, picture, { boxes });
+}
+
 export class PicturePanel {
   private static readonly shown = new Map<string, PicturePanel>();
 
@@ -126,7 +133,7 @@ export class PicturePanel {
       const client = await this.server.running();
       const began = Date.now();
       const uri = this.uri.toString();
-      const picture = await client.sendRequest(PictureRequest, { ...view, ...this.changes, uri });
+      const picture = completed(await client.sendRequest(PictureRequest, { ...view, ...this.changes, uri }));
       this.patience = Math.max(SETTLING_MS, Date.now() - began);
       const active = this.editor()?.selection.active;
       const cursor = active && { line: active.line, character: active.character };
