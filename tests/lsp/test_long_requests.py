@@ -51,7 +51,7 @@ def type_at(client, version, line, column, text):
 
 
 async def test_a_request_is_answered_while_another_runs(client, monkeypatch):
-    detour = Detour(monkeypatch, picture, "compose")
+    detour = Detour(monkeypatch, picture, "_composed")
     drawing = await started(client, detour, "opgraph/picture", uri=URI)
     assert "float32[2]" in str(await client.answer(client.post("textDocument/hover", **AT_X)))
     assert drawing not in client.answers
@@ -89,7 +89,7 @@ async def test_no_edit_is_given_for_a_text_that_has_changed(client, monkeypatch)
 
 
 async def test_a_picture_starts_again_on_the_edited_text(client, monkeypatch):
-    detour = Detour(monkeypatch, picture, "compose", is_endless=True)
+    detour = Detour(monkeypatch, picture, "_composed", is_endless=True)
     number = await started(client, detour, "opgraph/picture", uri=URI)
     type_at(client, 2, 2, 6, "mation")
     assert "summation" in [box["name"] for box in (await client.answer(number))["result"]["boxes"]]

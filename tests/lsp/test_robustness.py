@@ -7,6 +7,7 @@ import random
 import subprocess
 import sys
 import weakref
+from itertools import pairwise
 
 from opgraph.workspace.loading import collector_paused
 from tests.ide.marked import LOOP
@@ -66,9 +67,12 @@ async def test_nothing_is_kept_of_edits_or_closed_documents(client):
         return sys.getallocatedblocks()
 
     client.tell("Open", "untitled:a", 1, SOUND)
-    before = await type_and_undo(2, 100)
-    # Anything kept for each edit would take 2,000 blocks or more.
-    assert await type_and_undo(202, 1000) - before < 1500
+    counts = [await type_and_undo(2, 100)]
+    for first in (202, 1202, 2202):
+        counts.append(await type_and_undo(first, 500))
+    # Anything kept for each edit would take 1,000 blocks or more in every round. The count is the whole process's, so
+    # one round may grow for another reason.
+    assert min(later - earlier for earlier, later in pairwise(counts)) < 750
     analysis = weakref.ref((await client.session.view("untitled:a")).analysis)
     client.tell("Close", "untitled:a")
 
