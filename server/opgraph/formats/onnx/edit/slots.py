@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -51,20 +51,30 @@ def _passed_nodes(owner: Node, offset: int) -> Iterator[Span]:
             yield from _passed_nodes(last, offset)
 
 
-def slot_at(text: str, statement: Node, offset: int) -> Slot | None:
-    """`statement` is the last top-level one that begins before the offset."""
-    levels, span, previous = [_Level("nodes")], Span(offset, offset), ""
-    for token in _tokens_from(text, statement, offset):
+def up_to_cursor(tokens: Iterable[re.Match[str]], offset: int) -> tuple[list[re.Match[str]], Span] | None:
+    """Gives the tokens before a cursor, without comments, and the word at the cursor. Gives None in a comment."""
+    before: list[re.Match[str]] = []
+    for token in tokens:
         if token.start() >= offset + bool(token["word"]):
             break
         if token.end() >= offset and token["comment"]:
             return None
         if token.end() >= offset and token["word"]:
-            span = Span(*token.span())
-            break
+            return before, Span(*token.span())
         if not token["comment"]:
-            _step(levels, token[0], bool(token["word"]), previous)
-            previous = token[0]
+            before.append(token)
+    return before, Span(offset, offset)
+
+
+def slot_at(text: str, statement: Node, offset: int) -> Slot | None:
+    """`statement` is the last top-level one that begins before the offset."""
+    if (found := up_to_cursor(_tokens_from(text, statement, offset), offset)) is None:
+        return None
+    tokens, span = found
+    levels, previous = [_Level("nodes")], ""
+    for token in tokens:
+        _step(levels, token[0], bool(token["word"]), previous)
+        previous = token[0]
         if not levels:
             return None
     if levels[-1].holds == "attributes" and previous in (">", "]", "}"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from opgraph.formats.onnx.edit.slots import TOKEN
+from opgraph.formats.onnx.edit.slots import TOKEN, up_to_cursor
 from opgraph.text.spans import Span
 
 # How many characters before a cursor outside the nodes are looked at.
@@ -26,21 +26,17 @@ class Surroundings(NamedTuple):
 def surroundings_at(text: str, offset: int) -> Surroundings | None:
     """Gives None in a comment."""
     start = text.rfind("\n", 0, max(offset - _SIGHT, 0)) + 1
-    levels, span, previous = [Surroundings(Span(offset, offset), "", "", "", set())], Span(offset, offset), ""
-    for token in TOKEN.finditer(text, max(start, offset - 2 * _SIGHT)):
-        if token.start() >= offset + bool(token["word"]):
-            break
-        if token.end() >= offset and token["comment"]:
-            return None
-        if token.end() >= offset and token["word"]:
-            span = Span(*token.span())
-            break
+    if (found := up_to_cursor(TOKEN.finditer(text, max(start, offset - 2 * _SIGHT)), offset)) is None:
+        return None
+    tokens, span = found
+    levels, previous = [Surroundings(span, "", "", "", set())], ""
+    for token in tokens:
         if token["word"]:
             levels[-1].words.add(token[0].partition(":")[0])
         elif token[0] in "(<[{":
             levels.append(Surroundings(span, "", token[0], previous, set()))
         elif token[0] in ")>]}" and len(levels) > 1:
             levels.pop()
-        if not token["comment"] and token[0] != "\N{BYTE ORDER MARK}":
+        if token[0] != "\N{BYTE ORDER MARK}":
             previous = token[0]
-    return levels[-1]._replace(span=span, previous=previous)
+    return levels[-1]._replace(previous=previous)
