@@ -28,7 +28,7 @@ class Condenser:
 
         if any(len(section.nodes) > 1 for section in sections):
             # Optimisers move a few nodes of each module to the top, so a module is placed by its middle node.
-            position = {node: index for index, node in enumerate(self._contents.statements(instance.graph))}
+            position = self._contents.positions(instance.graph)
             sections = sorted(sections, key=lambda section: position[section.nodes[len(section.nodes) // 2]])
         sections = with_repeats_folded(sections, lambda section: self._likeness(instance, section, depth))
         groups = [section for section in sections if len(section.nodes) > 1 and not section.is_interface]

@@ -19,6 +19,7 @@ class Contents:
         self._analysis = analysis
         self._is_drawn = is_drawn
         self._statements: dict[Graph, list[Node]] = {}
+        self._positions: dict[Graph, dict[Node, int]] = {}
         self._modules: dict[Graph, dict[Node, Module]] = {}
 
     def statements(self, graph: Graph) -> list[Node]:
@@ -36,6 +37,12 @@ class Contents:
                 ordered.append(node)
             self._statements[graph] = [*ordered, *weights]
         return self._statements[graph]
+
+    def positions(self, graph: Graph) -> dict[Node, int]:
+        """Gives the place of each statement in `statements`."""
+        if graph not in self._positions:
+            self._positions[graph] = {node: index for index, node in enumerate(self.statements(graph))}
+        return self._positions[graph]
 
     def modules(self, graph: Graph) -> dict[Node, Module]:
         """Gives the modules that the exporter named or, if it named none, the layers that repeat."""
